@@ -1,0 +1,18 @@
+/* Whole files. These wait for the disk, so they are not for a worker. Every error names the path. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buf.h"
+#include "base/error.h"
+
+/* Replaces the content of *out. A file of more than max_bytes is an error. */
+bool hg_file_read(const char *path, size_t max_bytes, struct hg_buf *out, struct hg_error *err);
+/* The same for a file that a person typed: it must be UTF-8, and a byte order mark is left out. */
+bool hg_file_read_text(const char *path, size_t max_bytes, struct hg_buf *out, struct hg_error *err);
+/* After a crash at any moment the file has its old content or the new. The umask does not apply. */
+bool hg_file_write(const char *path, struct hg_span content, mode_t mode, struct hg_error *err);
+/* Makes the folder, and those above it, with mode 0700 where they are missing. */
+bool hg_folder_make(const char *path, struct hg_error *err);
+/* path as seen from the folder that holds `file`. The caller frees it. */
+char *hg_path_beside(const char *file, const char *path);

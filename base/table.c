@@ -1,0 +1,106 @@
+#include "base/table.h"
+
+#include <assert.h>
+#include <sys/random.h>
+#include <xxhash.h>
+
+#include "base/alloc.h"
+
+struct hg_table_slot {
+	struct hg_span key;
+	uint64_t hash;
+	void *value;
+};
+
+static uint8_t secret[192];
+
+__attribute__((constructor)) static void draw_secret(void)
+{
+	if (getentropy(secret, sizeof secret))
+		abort();
+}
+
+uint64_t hg_hash(struct hg_span bytes)
+{
+	return XXH3_64bits_withSecret(bytes.p, bytes.len, secret, sizeof secret);
+}
+
+void hg_table_fini(struct hg_table *table)
+{
+	free(table->slots);
+	*table = (struct hg_table){ 0 };
+}
+
+/* The key's slot, or the empty one where it would go. */
+static struct hg_table_slot *find(const struct hg_table *table, struct hg_span key, uint64_t hash)
+{
+	for (size_t i = hash;; i++) {
+		struct hg_table_slot *slot = &table->slots[i & (table->room - 1)];
+
+		if (!slot->value || (slot->hash == hash && hg_span_equal(slot->key, key)))
+			return slot;
+	}
+}
+
+void *hg_table_get(const struct hg_table *table, struct hg_span key)
+{
+	return table->count ? find(table, key, hg_hash(key))->value : NULL;
+}
+
+static void grow(struct hg_table *table)
+{
+	struct hg_table old = *table;
+
+	table->room = old.room ? 2 * old.room : 8;
+	table->slots = hg_alloc(table->room, sizeof *table->slots);
+	for (size_t i = 0; i < old.room; i++)
+		if (old.slots[i].value)
+			*find(table, old.slots[i].key, old.slots[i].hash) = old.slots[i];
+	free(old.slots);
+}
+
+void *hg_table_put(struct hg_table *table, struct hg_span key, void *value)
+{
+	assert(value);
+	if (4 * (table->count + 1) > 3 * table->room)
+		grow(table);
+
+	uint64_t hash = hg_hash(key);
+	struct hg_table_slot *slot = find(table, key, hash);
+	void *old = slot->value;
+
+	*slot = (struct hg_table_slot){ key, hash, value };
+	table->count += !old;
+	return old;
+}
+
+void *hg_table_remove(struct hg_table *table, struct hg_span key)
+{
+	if (!table->count)
+		return NULL;
+
+	struct hg_table_slot *slots = table->slots;
+	size_t mask = table->room - 1, hole = find(table, key, hg_hash(key)) - slots;
+	void *old = slots[hole].value;
+
+	if (!old)
+		return NULL;
+	/* Later entries of the run move back, so that no tombstone is needed. */
+	for (size_t i = (hole + 1) & mask; slots[i].value; i = (i + 1) & mask) {
+		if (((i - slots[i].hash) & mask) >= ((i - hole) & mask)) {
+			slots[hole] = slots[i];
+			hole = i;
+		}
+	}
+	slots[hole].value = NULL;
+	table->count--;
+	return old;
+}
+
+void *hg_table_next(const struct hg_table *table, size_t *cursor)
+{
+	while (*cursor < table->room)
+		if (table->slots[(*cursor)++].value)
+			return table->slots[*cursor - 1].value;
+	return NULL;
+}

@@ -1,0 +1,47 @@
+# Each tests/unit/test_*.c and tests/e2e/test_*.c is one cmocka program, run from the top folder with
+# the binary's path in $HYGATE. `make test T=frame` runs those whose name holds "frame".
+TEST_SOURCES := $(sort $(wildcard tests/unit/test_*.c tests/e2e/test_*.c))
+TESTS := $(foreach t,$(patsubst %.c,$(B)/%,$(TEST_SOURCES)),$(if $(findstring $(or $(T),test_),$(notdir $t)),$t))
+TEST_NEEDS := $(B)/hygate
+
+.PHONY: test test-packages format lint lint-packages
+test: $(TESTS:=.run)
+	@echo "$(words $(TESTS)) test programs passed"
+
+test-packages:
+	$(Q)packaging/deps install test
+
+$(call objects,$(call sources,tests)): | test-packages
+
+$(B)/tests/libsupport.a: $(call objects,$(call sources,tests/support))
+	$(Q)mkdir -p $(@D) && rm -f $@ && $(AR) qcs $@ $^
+
+$(patsubst %.c,$(B)/%,$(TEST_SOURCES)): %: %.o $(B)/tests/libsupport.a $(B)/libhygate.a
+	$(call say,LINK,$@)
+	$(Q)$(LINK) -o $@ $^ -lcmocka $(LIBS)
+
+# The output is held back, so that programs which run side by side do not mix theirs.
+.SECONDEXPANSION:
+.PHONY: $(TESTS:=.run)
+$(TESTS:=.run): %.run: % $$(TEST_NEEDS)
+	$(Q)if HYGATE=$(abspath $(B)/hygate) timeout 300 $< >$<.log 2>&1; \
+	then printf '%s  %s\n' "$$(grep '^\[  PASSED  \]' $<.log | tail -n 1)" $(patsubst $(B)/%,%,$<); \
+	else cat $<.log; exit 1; fi
+
+C_FILES = $(sort $(shell find $(FOLDERS) cli tests -name '*.[ch]'))
+SHELL_FILES := packaging/deps .ci/run
+
+lint-packages:
+	$(Q)packaging/deps install lint test
+
+format: lint-packages
+	$(Q)clang-format -i $(C_FILES)
+
+lint: $$(patsubst %.c,$(B)/%.tidy,$$(filter %.c,$$(C_FILES))) | lint-packages
+	$(Q)clang-format --dry-run -Werror $(C_FILES)
+	$(Q)shellcheck $(SHELL_FILES)
+
+# The object stands for the headers that the file includes.
+$(B)/%.tidy: %.c $(B)/%.o .clang-tidy | lint-packages
+	$(call say,TIDY,$<)
+	$(Q)clang-tidy --quiet $< -- $(HG_CPPFLAGS) >$@ 2>&1 || { cat $@; exit 1; }
