@@ -1,0 +1,97 @@
+/* A schema: every packet of one game build, compiled from its layout file (docs/schemas.md). It never
+ * changes once it is made, so any thread may read it. Everything that it points to lives as long as it. */
+#pragma once
+
+#include "base/error.h"
+#include "decoders/role.h"
+
+/* Inbound is from the player, as in the game's PacketAdapters. */
+enum hg_dir { HG_INBOUND, HG_OUTBOUND };
+
+enum hg_channel { HG_CHANNEL_DEFAULT, HG_CHANNEL_CHUNKS, HG_CHANNEL_WORLD_MAP, HG_CHANNEL_VOICE };
+
+enum hg_kind {
+	HG_BOOL,  /* bool and bit(N) */
+	HG_INT,   /* i8 to i64 */
+	HG_FLOAT, /* f32, f64 */
+	HG_UUID,
+	HG_TEXT,  /* str, ascii and their fixed forms */
+	HG_BYTES, /* i8[] */
+	HG_ENUM,
+	HG_STRUCT, /* also Vector3fc and its like, with the fields x, y, z, w */
+	HG_UNION,
+	HG_ARRAY,
+	HG_MAP,
+};
+
+struct hg_field {
+	const char *name;
+	const struct hg_type *type;
+	int32_t null_bit; /* -1 if it cannot be absent */
+	int32_t offset;   /* of a fixed field; of a variable one, that of its offset-table entry, or -1 */
+	bool has_min;
+	int64_t min;
+};
+
+/* A value of an enum, or a member of a union. */
+struct hg_choice {
+	const char *name;
+	int32_t number;
+	const struct hg_type *type; /* of a union's member */
+};
+
+struct hg_type {
+	enum hg_kind kind;
+	const char *name; /* as a layout file spells it */
+	bool fixed;       /* it always takes `size` bytes */
+	uint32_t size;    /* of a variable struct, its var_start */
+	uint32_t limit;   /* most bytes of text, or elements */
+
+	uint8_t mask; /* bool: the bits of its byte that mean true */
+	bool ascii;   /* text */
+	bool sparse;  /* array: elements may be absent */
+
+	const struct hg_type *element; /* array; a map's values */
+	const struct hg_type *key;     /* map */
+
+	const struct hg_field *fields; /* struct, in declaration order */
+	size_t field_count;
+
+	const struct hg_choice *choices; /* enum, union */
+	size_t choice_count;
+};
+
+struct hg_packet_type {
+	int32_t id;
+	size_t index; /* in schema->packets, for tables kept beside the schema */
+	const char *name, *category;
+	bool travels[2]; /* by enum hg_dir */
+	enum hg_channel channel;
+	bool compressed;
+	uint32_t max_bytes; /* the game's own limit */
+	enum hg_role role;
+	const struct hg_type *type; /* a struct */
+};
+
+struct hg_schema {
+	int32_t build, crc;
+	int32_t version; /* the ALPN is hytale/VERSION */
+	const char *game;
+	const char *origin;                   /* the file, or "bundled" */
+	const struct hg_packet_type *packets; /* by rising id */
+	size_t packet_count;
+	const struct hg_packet_type *by_role[HG_ROLE_COUNT]; /* NULL where the build has none */
+};
+
+/* Compiles a layout file's text, which is untrusted: any schema that comes back is safe to walk.
+ * NULL on failure, with origin and the faulty type in the message. */
+struct hg_schema *hg_schema_new(struct hg_span json, const char *origin, struct hg_error *err);
+void hg_schema_free(struct hg_schema *schema);
+
+/* Each returns NULL where there is none, and those that take a type take NULL too. */
+const struct hg_packet_type *hg_schema_packet(const struct hg_schema *schema, int32_t id);
+const struct hg_packet_type *hg_schema_packet_named(const struct hg_schema *schema, const char *name);
+/* A struct, union or enum, or a packet's struct. */
+const struct hg_type *hg_schema_type(const struct hg_schema *schema, const char *name);
+const struct hg_field *hg_type_field(const struct hg_type *type, const char *name);
+const struct hg_choice *hg_type_choice(const struct hg_type *type, const char *name);

@@ -1,0 +1,14 @@
+/* A self-signed P-256 certificate and its key, shown on both legs. Any thread may use one. */
+#pragma once
+
+#include "base/error.h"
+
+struct hg_certificate;
+
+/* A new one, in memory only. */
+struct hg_certificate *hg_certificate_new(struct hg_error *err);
+/* Reads a PEM file that holds both. If there is no file, makes one with mode 0600. */
+struct hg_certificate *hg_certificate_open(const char *path, struct hg_error *err);
+void hg_certificate_free(struct hg_certificate *certificate);
+
+struct hg_span hg_certificate_der(const struct hg_certificate *certificate);
