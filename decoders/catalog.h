@@ -12,7 +12,7 @@ struct hg_catalog {
 struct hg_catalog *hg_catalog_new(const char *folder, struct hg_error *err);
 void hg_catalog_free(struct hg_catalog *catalog);
 
-/* NULL where there is none. */
+/* NULL where there is none. Where a file and a bundled schema share a build, it means the file. */
 const struct hg_schema *hg_catalog_by_crc(const struct hg_catalog *catalog, int32_t crc);
 const struct hg_schema *hg_catalog_by_build(const struct hg_catalog *catalog, int32_t build);
 const struct hg_schema *hg_catalog_newest(const struct hg_catalog *catalog);

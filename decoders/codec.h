@@ -15,6 +15,9 @@ struct hg_codec;
 struct hg_codec *hg_codec_new(int zstd_level);
 void hg_codec_free(struct hg_codec *codec);
 
+/* Whether a body or payload of len bytes is within the game's limit for the packet. */
+bool hg_codec_fits(const struct hg_packet_type *packet, size_t len, struct hg_error *err);
+
 /* Gives the payload of a frame's body: the body itself, or for a compressed packet its content, which is
  * valid until the next call of this function.
  *   HG_MALFORMED  Not zstd as the game takes it, or larger than the packet's own limit.

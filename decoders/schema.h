@@ -2,8 +2,17 @@
  * changes once it is made, so any thread may read it. Everything that it points to lives as long as it. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
+#include "base/table.h"
 #include "decoders/role.h"
+
+enum {
+	HG_DEFAULT_LIMIT = 4096000,   /* of a text, array or map whose type states none */
+	HG_MAX_RECURSION = 32,        /* structs that can hold themselves, one inside the other */
+	HG_MAX_DEPTH = 256,           /* structs, unions, arrays and maps of any type, one inside the other */
+	HG_MAX_EMPTY_ELEMENTS = 4096, /* array elements that take no bytes, in one payload */
+};
 
 /* Inbound is from the player, as in the game's PacketAdapters. */
 enum hg_dir { HG_INBOUND, HG_OUTBOUND };
@@ -27,8 +36,9 @@ enum hg_kind {
 struct hg_field {
 	const char *name;
 	const struct hg_type *type;
-	int32_t null_bit; /* -1 if it cannot be absent */
-	int32_t offset;   /* of a fixed field; of a variable one, that of its offset-table entry, or -1 */
+	const struct hg_type *owner; /* the struct that it belongs to */
+	int32_t null_bit;            /* -1 if it cannot be absent */
+	int32_t offset; /* of a fixed field; of a variable one, that of its offset-table entry, or -1 */
 	bool has_min;
 	int64_t min;
 };
@@ -57,8 +67,18 @@ struct hg_type {
 	const struct hg_field *fields; /* struct, in declaration order */
 	size_t field_count;
 
-	const struct hg_choice *choices; /* enum, union */
+	const struct hg_choice *choices; /* enum, union; by rising number */
 	size_t choice_count;
+
+	/* Worked out once, so that walking a payload decides nothing that the schema already settles. */
+	size_t index;   /* in schema->types */
+	bool plain;     /* any bytes will do for it, or for a variable struct's fixed fields */
+	bool verbatim;  /* fixed, and each of its values has one encoding only */
+	bool recursive; /* it can hold itself */
+	const struct hg_field **checked; /* struct: the fixed fields that some bytes will not do for */
+	size_t checked_count;
+	const struct hg_field **vars; /* struct: the variable fields, in wire order */
+	size_t var_count;
 };
 
 struct hg_packet_type {
@@ -81,6 +101,14 @@ struct hg_schema {
 	const struct hg_packet_type *packets; /* by rising id */
 	size_t packet_count;
 	const struct hg_packet_type *by_role[HG_ROLE_COUNT]; /* NULL where the build has none */
+	const struct hg_type **types;                        /* all of them, i32 and str[] too */
+	size_t type_count;
+
+	/* private */
+	const struct hg_packet_type **by_id;
+	size_t id_count;
+	struct hg_table by_name;
+	struct hg_arena arena;
 };
 
 /* Compiles a layout file's text, which is untrusted: any schema that comes back is safe to walk.
@@ -95,3 +123,13 @@ const struct hg_packet_type *hg_schema_packet_named(const struct hg_schema *sche
 const struct hg_type *hg_schema_type(const struct hg_schema *schema, const char *name);
 const struct hg_field *hg_type_field(const struct hg_type *type, const char *name);
 const struct hg_choice *hg_type_choice(const struct hg_type *type, const char *name);
+/* The same for names that are part of a longer text. */
+const struct hg_field *hg_type_field_span(const struct hg_type *type, struct hg_span name);
+const struct hg_choice *hg_type_choice_span(const struct hg_type *type, struct hg_span name);
+const struct hg_choice *hg_type_choice_numbered(const struct hg_type *type, int64_t number);
+/* The member of a union that is this struct. */
+const struct hg_choice *hg_type_member(const struct hg_type *type, const struct hg_type *member);
+
+/* As a layout file spells them. */
+const char *hg_channel_name(enum hg_channel channel);
+const char *hg_packet_direction(const struct hg_packet_type *packet);

@@ -14,6 +14,7 @@ struct hg_value;
 
 /* Zero, empty, the first of an enum; fields that can be absent are. A union needs hg_value_choose(). */
 struct hg_value *hg_value_new(struct hg_arena *arena, const struct hg_type *type);
+/* NULL for an absent view. */
 struct hg_value *hg_value_of(struct hg_arena *arena, struct hg_view view);
 
 /* For a union whose member is known, the member's type. */
@@ -42,6 +43,8 @@ bool hg_value_set_bytes(struct hg_value *value, struct hg_span to);
 bool hg_value_set_text(struct hg_value *value, const char *to);
 /* Borrows the view, whose type is the value's, or a member of it. An absent view makes it absent. */
 bool hg_value_set_view(struct hg_value *value, struct hg_view to);
+/* Makes it present, and what hg_value_new() gives. */
+bool hg_value_set_default(struct hg_value *value);
 /* False if it cannot be absent. */
 bool hg_value_set_absent(struct hg_value *value);
 

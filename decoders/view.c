@@ -1,0 +1,166 @@
+#include "decoders/view.h"
+
+#include "base/text.h"
+#include "decoders/wire.h"
+
+static bool is(struct hg_view view, enum hg_kind kind)
+{
+	return view.p && view.type->kind == kind;
+}
+
+/* Of a union, its member. */
+static inline struct hg_view view_at(const struct hg_type *type, const uint8_t *p)
+{
+	uint32_t id;
+
+	if (type->kind != HG_UNION)
+		return (struct hg_view){ type, p };
+	p = hg_load_varint(p, &id);
+	return (struct hg_view){ hg_choice_at(type, id)->type, p };
+}
+
+struct hg_view hg_view_field(struct hg_view view, const struct hg_field *field)
+{
+	if (!field)
+		return (struct hg_view){ 0 };
+	if (!view.p || field->owner != view.type || !hg_field_present(field, view.p))
+		return (struct hg_view){ field->type, NULL };
+	return view_at(field->type, hg_field_start(field, view.p));
+}
+
+struct hg_view hg_view_get(struct hg_view view, const char *path)
+{
+	for (struct hg_span rest = hg_span_of(path), name; hg_text_split(&rest, '.', &name);)
+		view = hg_view_field(view, hg_type_field_span(view.type, name));
+	return view;
+}
+
+bool hg_view_bool(struct hg_view view)
+{
+	return is(view, HG_BOOL) && *view.p & view.type->mask;
+}
+
+int64_t hg_view_int(struct hg_view view)
+{
+	return is(view, HG_INT) || is(view, HG_ENUM) ? hg_load_int(view.type, view.p) : 0;
+}
+
+double hg_view_float(struct hg_view view)
+{
+	float narrow;
+	double wide;
+
+	if (!is(view, HG_FLOAT))
+		return is(view, HG_INT) ? (double)hg_load_int(view.type, view.p) : 0;
+	if (view.type->size == sizeof narrow) {
+		memcpy(&narrow, view.p, sizeof narrow);
+		return narrow;
+	}
+	memcpy(&wide, view.p, sizeof wide);
+	return wide;
+}
+
+struct hg_span hg_view_bytes(struct hg_view view)
+{
+	uint32_t len;
+
+	if (!is(view, HG_TEXT) && !is(view, HG_BYTES) && !is(view, HG_UUID))
+		return hg_span("", 0);
+	if (view.type->fixed && view.type->kind == HG_TEXT)
+		return hg_span(view.p, strnlen((const char *)view.p, view.type->size));
+	if (view.type->fixed)
+		return hg_span(view.p, view.type->size);
+
+	const uint8_t *start = hg_load_varint(view.p, &len);
+
+	return hg_span(start, len);
+}
+
+const char *hg_view_enum(struct hg_view view)
+{
+	return is(view, HG_ENUM) ? hg_choice_at(view.type, hg_load_int(view.type, view.p))->name : "";
+}
+
+size_t hg_view_count(struct hg_view view)
+{
+	return hg_view_iter(view).count;
+}
+
+static const uint8_t *end_of_variable(struct hg_view view);
+
+static inline const uint8_t *end_of(struct hg_view view)
+{
+	return view.type->fixed ? view.p + view.type->size : end_of_variable(view);
+}
+
+static const uint8_t *end_of_elements(struct hg_view view)
+{
+	const struct hg_type *key = view.type->key, *element = view.type->element;
+	struct hg_iter it = hg_view_iter(view);
+
+	if (element->fixed && !it.bitmap && (!key || key->fixed))
+		return it.next + it.count * (element->size + (key ? key->size : 0));
+	while (hg_iter_next(&it))
+		continue;
+	return it.next;
+}
+
+static const uint8_t *end_of_variable(struct hg_view view)
+{
+	uint32_t len;
+
+	if (view.type->kind == HG_TEXT || view.type->kind == HG_BYTES) {
+		const uint8_t *start = hg_load_varint(view.p, &len);
+
+		return start + len;
+	}
+	if (view.type->kind != HG_STRUCT)
+		return end_of_elements(view);
+	/* Checked fields lie in order without gaps, so only the last one has to be walked. */
+	for (size_t i = view.type->var_count; i--;) {
+		const struct hg_field *field = view.type->vars[i];
+
+		if (hg_field_present(field, view.p))
+			return end_of(view_at(field->type, hg_field_start(field, view.p)));
+	}
+	return view.p + view.type->size;
+}
+
+struct hg_span hg_view_extent(struct hg_view view)
+{
+	return view.p ? hg_span(view.p, end_of(view) - view.p) : hg_span("", 0);
+}
+
+struct hg_iter hg_view_iter(struct hg_view view)
+{
+	if (!is(view, HG_ARRAY) && !is(view, HG_MAP))
+		return (struct hg_iter){ 0 };
+
+	uint32_t count = view.type->limit;
+	const uint8_t *p = view.type->fixed ? view.p : hg_load_varint(view.p, &count);
+
+	return (struct hg_iter){
+		.type = view.type,
+		.count = count,
+		.bitmap = view.type->sparse ? p : NULL,
+		.next = view.type->sparse ? p + hg_bitmap_bytes(count) : p,
+	};
+}
+
+bool hg_iter_next(struct hg_iter *it)
+{
+	if (it->taken == it->count)
+		return false;
+	it->index = it->taken++;
+	if (it->bitmap && !hg_bit(it->bitmap, it->index)) {
+		it->value = (struct hg_view){ it->type->element, NULL };
+		return true;
+	}
+	if (it->type->key) {
+		it->key = view_at(it->type->key, it->next);
+		it->next = end_of(it->key);
+	}
+	it->value = view_at(it->type->element, it->next);
+	it->next = end_of(it->value);
+	return true;
+}
