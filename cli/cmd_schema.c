@@ -1,0 +1,169 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "cli/schemas.h"
+
+static void list_one(const struct hg_schema *schema)
+{
+	struct hg_buf origin = { 0 };
+
+	hg_text_escape(&origin, hg_span_of(schema->origin));
+	printf("%-6d %-21s %-12d hytale/%-3d %-8zu %s\n", schema->build, schema->game, schema->crc,
+	       schema->version, schema->packet_count, hg_buf_text(&origin));
+	hg_buf_fini(&origin);
+}
+
+static void list_packets(const struct hg_schema *schema)
+{
+	printf("%-5s %-44s %-10s %-9s %s\n", "ID", "PACKET", "DIRECTION", "CHANNEL", "CATEGORY");
+	for (size_t i = 0; i < schema->packet_count; i++) {
+		const struct hg_packet_type *packet = &schema->packets[i];
+
+		printf("%-5d %-44s %-10s %-9s %s\n", packet->id, packet->name, hg_packet_direction(packet),
+		       hg_channel_name(packet->channel), packet->category);
+	}
+}
+
+static int list(const struct hg_args *args, const struct hg_catalog *catalog, const struct hg_schema *schema)
+{
+	(void)args;
+	if (schema) {
+		list_packets(schema);
+		return HG_EXIT_OK;
+	}
+	printf("%-6s %-21s %-12s %-10s %-8s %s\n", "BUILD", "GAME", "CRC", "ALPN", "PACKETS", "FROM");
+	for (size_t i = 0; i < catalog->count; i++)
+		list_one(catalog->schemas[i]);
+	return HG_EXIT_OK;
+}
+
+static void show_fields(const struct hg_type *type)
+{
+	size_t name_width = strlen("FIELD"), type_width = strlen("TYPE");
+
+	if (!type->field_count) {
+		puts("  no fields");
+		return;
+	}
+	for (size_t i = 0; i < type->field_count; i++) {
+		name_width = HG_MAX(name_width, strlen(type->fields[i].name));
+		type_width = HG_MAX(type_width, strlen(type->fields[i].type->name));
+	}
+	printf("\n  %-*s  %-*s  PLACE\n", (int)name_width, "FIELD", (int)type_width, "TYPE");
+	for (size_t i = 0; i < type->field_count; i++) {
+		const struct hg_field *field = &type->fields[i];
+
+		printf("  %-*s  %-*s  ", (int)name_width, field->name, (int)type_width, field->type->name);
+		if (field->type->fixed)
+			printf("byte %d", field->offset);
+		for (size_t var = 0; var < type->var_count; var++)
+			if (type->vars[var] == field)
+				printf("variable %zu", var);
+		if (field->null_bit >= 0)
+			printf(", optional (bit %d)", field->null_bit);
+		if (field->has_min)
+			printf(", at least %" PRId64, field->min);
+		putchar('\n');
+	}
+}
+
+static void show_type(const struct hg_schema *schema, const struct hg_type *type)
+{
+	const struct hg_packet_type *packet = hg_schema_packet_named(schema, type->name);
+	const char *kind = type->kind == HG_ENUM ? "enum" : type->kind == HG_UNION ? "union" : "struct";
+
+	printf("%s %s, build %d\n", packet ? "packet" : kind, type->name, schema->build);
+	if (packet)
+		printf("  id %d, %s, channel %s, category %s, %sat most %u bytes\n", packet->id,
+		       hg_packet_direction(packet), hg_channel_name(packet->channel), packet->category,
+		       packet->compressed ? "compressed, " : "", packet->max_bytes);
+	else if (type->fixed)
+		printf("  %u %s\n", type->size, type->size == 1 ? "byte" : "bytes");
+	if (type->kind == HG_STRUCT)
+		show_fields(type);
+	for (size_t i = 0; i < type->choice_count; i++)
+		printf("%s  %3d  %s\n", i ? "" : "\n", type->choices[i].number, type->choices[i].name);
+}
+
+/* The name as it is spelt wins over one in another case. */
+static const struct hg_type *find(const struct hg_schema *schema, const char *name,
+				  struct hg_nearest *nearest)
+{
+	const struct hg_type *found = hg_schema_type(schema, name);
+
+	for (size_t i = 0; !found && i < schema->type_count; i++) {
+		const struct hg_type *type = hg_schema_type(schema, schema->types[i]->name);
+
+		if (type && !strcasecmp(type->name, name))
+			found = type;
+		else if (type)
+			hg_nearest_offer(nearest, type->name);
+	}
+	return found;
+}
+
+static int show(const struct hg_args *args, const struct hg_catalog *catalog, const struct hg_schema *chosen)
+{
+	const char *name = args->words[1];
+	struct hg_nearest nearest = { .wrong = hg_span_of(name) };
+	struct hg_error err;
+
+	for (size_t i = catalog->count; i--;) {
+		const struct hg_schema *schema = catalog->schemas[i];
+		const struct hg_type *type =
+			!chosen || schema == chosen ? find(schema, name, &nearest) : NULL;
+
+		if (type) {
+			show_type(schema, type);
+			return HG_EXIT_OK;
+		}
+	}
+	hg_error_set(&err, "no packet, struct, union or enum named \"%s\" in %s build%s", name,
+		     chosen ? "that" : "any", hg_nearest_hint(&nearest));
+	return hg_failure(&err);
+}
+
+static const struct verb {
+	const char *name, *usage;
+	size_t word_count; /* the verb included */
+	int (*job)(const struct hg_args *args, const struct hg_catalog *catalog,
+		   const struct hg_schema *schema);
+} verbs[] = {
+	{ "list", "list", 1, list },
+	{ "show", "show NAME", 2, show },
+};
+
+static int run(const struct hg_args *args)
+{
+	if (!args->word_count)
+		return hg_bad_usage(args, "expected list, or show NAME");
+
+	struct hg_nearest nearest = { .wrong = hg_span_of(args->words[0]) };
+
+	for (const struct verb *verb = verbs; verb < verbs + HG_COUNT(verbs); verb++) {
+		if (strcmp(verb->name, args->words[0]) != 0)
+			hg_nearest_offer(&nearest, verb->name);
+		else if (args->word_count != verb->word_count)
+			return hg_bad_usage(args, "expected `hygate schema %s`", verb->usage);
+		else
+			return hg_with_schemas(args, verb->job);
+	}
+	return hg_bad_usage(args, "no verb \"%s\"%s", args->words[0], hg_nearest_hint(&nearest));
+}
+
+const struct hg_command hg_cmd_schema = {
+	.name = "schema",
+	.summary = "list the game builds, and show their packets and types",
+	.usage = "list | show NAME [flags]",
+	.about = "  list       the builds that hygate can decode; with --build, that build's packets\n"
+		 "  show NAME  a packet, struct, union or enum, from the newest build that has it\n",
+	.example = "  hygate schema list\n"
+		   "  hygate schema show ClientMovement --build 100\n",
+	.flags = (const struct hg_flag[]){ { "build", "N", "the game build to look in", 0 },
+					   { HG_SCHEMA_DIR_FLAG },
+					   { 0 } },
+	.max_words = 2,
+	.run = run,
+};
