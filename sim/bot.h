@@ -1,0 +1,45 @@
+/* Stand-in players. A crowd is any number of bots on the caller's loop. A bot logs in, answers pings and
+ * teleports, roams the seeded terrain and chats. */
+#pragma once
+
+#include "sim/bot_login.h"
+#include "sim/host.h"
+
+struct hg_crowd;
+struct hg_bot;
+
+struct hg_bot_options {
+	struct hg_url url;
+	const struct hg_schema *schema; /* outlives the crowd */
+	const char *name;               /* ASCII, at most 16 bytes; copied */
+	const char *password;           /* NULL for none; outlives the crowd */
+	uint64_t seed;                  /* the server's */
+	bool quiet;                     /* once it plays, it only answers */
+	bool mute;                      /* it sends nothing by itself, not even Connect */
+	bool skim;                      /* once it plays, it leaves compressed packets undecoded */
+};
+
+/* Its endpoint counts packets and bytes. */
+struct hg_bot_totals {
+	bool joined; /* it has begun to play, and may have left since */
+	uint64_t sections, entity_updates, chat_lines, pings, teleports;
+	struct hg_violations violations;
+	struct hg_error ending; /* why the connection ended, unless the bot left; otherwise empty */
+};
+
+struct hg_crowd *hg_crowd_new(uv_loop_t *loop, struct hg_error *err);
+/* Every bot leaves. The crowd lets go of the loop once they are through closing. */
+void hg_crowd_stop(struct hg_crowd *crowd);
+/* After it was stopped and the loop has ended. Frees its bots. */
+void hg_crowd_free(struct hg_crowd *crowd);
+
+/* Dials. No event comes before the loop runs again, so there is time to tap the endpoint. */
+struct hg_bot *hg_crowd_add(struct hg_crowd *crowd, const struct hg_bot_options *options);
+
+struct hg_endpoint *hg_bot_endpoint(struct hg_bot *bot);
+const char *hg_bot_name(const struct hg_bot *bot);
+const struct hg_bot_totals *hg_bot_totals(const struct hg_bot *bot);
+bool hg_bot_is_playing(const struct hg_bot *bot);
+void hg_bot_say(struct hg_bot *bot, const char *line);
+/* Says goodbye and closes. */
+void hg_bot_leave(struct hg_bot *bot);

@@ -1,0 +1,39 @@
+/* The terrain as the server streams it: a square of columns around the origin, with nothing beyond.
+ * A column's frames are made once for each build and kept until it is edited. A `dialect` is a schema's
+ * place in the catalog. */
+#pragma once
+
+#include "sim/server.h"
+#include "sim/walker.h"
+
+enum { HG_SIM_LAND_SIDE = 32 }; /* in columns */
+
+struct hg_sim_land;
+
+/* Which columns one player has. Zeroed, none. */
+struct hg_sim_holding {
+	bool loaded[HG_SIM_LAND_SIDE][HG_SIM_LAND_SIDE];
+	int x, z, radius; /* what was last asked for */
+	bool complete;
+};
+
+struct hg_sim_edit {
+	int x, y, z, block;
+};
+
+struct hg_sim_land *hg_sim_land_new(const struct hg_sim_options *options);
+void hg_sim_land_free(struct hg_sim_land *land);
+
+/* One tick's worth: unloads what is left behind, and sends a few columns, the nearest first, unless the
+ * stream is backed up. */
+void hg_sim_land_stream(struct hg_sim_land *land, struct hg_sim_holding *holding, struct hg_point at,
+			int radius, struct hg_endpoint *endpoint, size_t dialect);
+/* The map's tile for that place. */
+void hg_sim_land_send_map(const struct hg_sim_land *land, struct hg_endpoint *endpoint, struct hg_point at);
+
+/* Places or breaks a block in the column of that place. False if it is beyond the land. */
+bool hg_sim_land_edit(struct hg_sim_land *land, struct hg_point at, struct hg_rng *rng,
+		      struct hg_sim_edit *edit);
+/* Sends the edit if the player has its column. */
+void hg_sim_land_tell(const struct hg_sim_holding *holding, struct hg_endpoint *endpoint,
+		      const struct hg_sim_edit *edit);

@@ -1,0 +1,37 @@
+/* Poses on the wire. Movement is most of the traffic, so its fields are resolved once for each build. */
+#pragma once
+
+#include "decoders/value.h"
+#include "sim/walker.h"
+
+/* The fields of a struct that holds x, y and z. */
+struct hg_axes {
+	const struct hg_field *x, *y, *z;
+};
+
+struct hg_motion {
+	const struct hg_field *flags[HG_MOVES], *yaw;
+	struct hg_axes position, step;
+	struct {
+		const struct hg_field *position, *body, *look;
+	} transform;
+	struct {
+		const struct hg_field *states, *relative, *absolute, *body, *look, *ack;
+	} movement;
+};
+
+void hg_motion_init(struct hg_motion *motion, const struct hg_schema *schema);
+
+/* A MovementStates. */
+void hg_motion_put_flags(const struct hg_motion *motion, struct hg_value *states, unsigned flags);
+/* A ModelTransform. */
+void hg_motion_put_transform(const struct hg_motion *motion, struct hg_value *transform,
+			     const struct hg_pose *pose);
+/* A ClientMovement. The position is relative to `from`, unless that is NULL or too far away. */
+void hg_motion_put_movement(const struct hg_motion *motion, struct hg_value *movement,
+			    const struct hg_pose *pose, const struct hg_point *from);
+
+/* A Position. */
+struct hg_point hg_motion_position(const struct hg_motion *motion, struct hg_view position);
+/* Changes what a ClientMovement changes. */
+void hg_motion_apply(const struct hg_motion *motion, struct hg_view movement, struct hg_pose *pose);

@@ -1,0 +1,93 @@
+/* The inside of the stand-in server, shared by server.c, join.c and play.c. */
+#pragma once
+
+#include "base/text.h"
+#include "sim/land.h"
+#include "sim/password.h"
+#include "sim/server.h"
+#include "sim/tracker.h"
+
+/* Named for what the server is waiting for. */
+enum hg_sim_stage {
+	HG_SIM_CONNECT,
+	HG_SIM_OPTIONS,
+	HG_SIM_PASSWORD,
+	HG_SIM_ASSET_REQUEST,
+	HG_SIM_END_OF_SETUP,
+	HG_SIM_READY_FOR_CHUNKS,
+	HG_SIM_READY_FOR_GAMEPLAY,
+	HG_SIM_PLAYING,
+};
+
+/* From hytale/3 on, the reason of a close is a FormattedMessage, play begins with a teleport, and teleport
+ * ids count on instead of starting again. */
+enum { HG_SIM_MODERN_VERSION = 3 };
+
+enum { HG_SIM_PONG_TYPES = 3, HG_SIM_OPEN_PINGS = 64, HG_SIM_BURST_PACKETS = 500 };
+
+struct hg_sim_pings {
+	struct {
+		int32_t id;
+		uint64_t sent_ns;
+	} ring[HG_SIM_OPEN_PINGS];
+	uint64_t sent, answered[HG_SIM_PONG_TYPES];
+	int32_t last_us[HG_SIM_PONG_TYPES];
+};
+
+struct hg_sim_player {
+	struct hg_sim_server *server;
+	struct hg_endpoint endpoint;
+	size_t dialect; /* where its schema is in the catalog */
+	char name[HG_SIM_NAME_BYTES];
+	uint8_t uuid[HG_UUID_BYTES];
+	struct hg_rng rng;
+
+	enum hg_sim_stage stage;
+	uint64_t stage_tick; /* when the stage began; in play, when the last packet came */
+	uint8_t challenge[HG_SIM_CHALLENGE_BYTES];
+	int wrong_passwords;
+	uint64_t bucket_ms, bucket_packets; /* the rate limit: how much of a burst was used, and when */
+
+	int view_radius;
+	struct hg_sim_entity *entity; /* NULL until it is in the world */
+	struct hg_sim_sight sight;
+	struct hg_sim_holding holding;
+	struct hg_sim_pings pings;
+	struct {
+		bool open;
+		uint8_t id, count;
+		struct hg_point to;
+	} teleport;
+};
+
+struct hg_sim_server {
+	struct hg_sim_options options;
+	struct hg_sim_totals totals;
+	struct hg_host host;
+	struct hg_listener *listener;
+	struct hg_rng rng;
+	uint8_t world_uuid[HG_UUID_BYTES];
+	struct hg_buf *tables; /* by dialect */
+	struct hg_sim_tracker *tracker;
+	struct hg_sim_land *land;
+	struct hg_sim_player *players[HG_SIM_MAX_PLAYERS]; /* closed ones stay until the next tick */
+	size_t player_count;
+};
+
+/* server.c */
+void hg_sim_violation(struct hg_sim_player *player, const char *format, ...) HG_PRINTF(2);
+/* Writes a packet once for each build, and sends it to everyone in the world. */
+void hg_sim_broadcast(struct hg_sim_server *server, const char *name,
+		      void (*put)(struct hg_value *packet, const void *what), const void *what);
+
+/* join.c. False if the packet is no step of the join at this stage. */
+bool hg_sim_join_take(struct hg_sim_player *player, const struct hg_arrival *in);
+void hg_sim_join_tick(struct hg_sim_player *player);
+void hg_sim_leave(struct hg_sim_player *player);
+
+/* play.c. False if the packet has no place in a world. */
+bool hg_sim_play_take(struct hg_sim_player *player, const struct hg_arrival *in);
+/* Now and then teleports the player. This changes the world, so it comes before anyone is told of a tick. */
+void hg_sim_play_stir(struct hg_sim_player *player);
+void hg_sim_play_tick(struct hg_sim_player *player);
+void hg_sim_take_view_radius(struct hg_sim_player *player, struct hg_view packet);

@@ -1,0 +1,37 @@
+/* The world's entities, and who has been told of which. An entity's update is encoded at most once a tick
+ * for each build, however many players see it. A `dialect` is a schema's place in the catalog.
+ *
+ * A tick is: step, send for each player, settle. */
+#pragma once
+
+#include "sim/entity.h"
+#include "sim/server.h"
+
+struct hg_sim_tracker;
+
+/* Which entities one player knows. */
+struct hg_sim_sight {
+	bool *known; /* by slot */
+};
+
+struct hg_sim_tracker *hg_sim_tracker_new(const struct hg_sim_options *options);
+void hg_sim_tracker_free(struct hg_sim_tracker *tracker);
+
+const struct hg_motion *hg_sim_tracker_motion(const struct hg_sim_tracker *tracker, size_t dialect);
+
+/* A player's entity, at its spawn point. There is room for HG_SIM_MAX_PLAYERS, counting those that were
+ * removed since the last settling. */
+struct hg_sim_entity *hg_sim_tracker_add(struct hg_sim_tracker *tracker, const char *name,
+					 struct hg_sim_sight *sight);
+/* In a tick, before its step. */
+void hg_sim_tracker_remove(struct hg_sim_entity *entity, struct hg_sim_sight *sight);
+/* Sends a new player their own entity. */
+void hg_sim_tracker_introduce(struct hg_sim_tracker *tracker, const struct hg_sim_entity *own,
+			      struct hg_endpoint *endpoint, size_t dialect);
+
+void hg_sim_tracker_step(struct hg_sim_tracker *tracker, uint64_t tick);
+/* One EntityUpdates, or none if nothing within range_blocks has changed. */
+void hg_sim_tracker_send(struct hg_sim_tracker *tracker, const struct hg_sim_entity *own,
+			 struct hg_sim_sight *sight, int range_blocks, struct hg_endpoint *endpoint,
+			 size_t dialect);
+void hg_sim_tracker_settle(struct hg_sim_tracker *tracker);
