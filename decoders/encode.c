@@ -265,7 +265,7 @@ bool hg_value_encode(const struct hg_value *value, struct hg_buf *out, struct hg
 		return hg_fail(err, "there is no value to encode");
 
 	bool ok = put(&(struct encoder){ .out = out, .err = err }, source_of(value)) || hg_fault_finish(err);
-	bool untouched = value->base.p && !value->parts;
+	bool untouched = value->base.p && !value->parts && value->base.type == value->declared;
 
 	ok = ok && (untouched || is_valid(value->declared, hg_span_skip(hg_buf_span(out), start), err));
 	if (!ok)
