@@ -96,13 +96,20 @@ static inline const uint8_t *end_of(struct hg_view view)
 static const uint8_t *end_of_elements(struct hg_view view)
 {
 	const struct hg_type *key = view.type->key, *element = view.type->element;
-	struct hg_iter it = hg_view_iter(view);
+	uint32_t count;
+	const uint8_t *p = hg_load_varint(view.p, &count), *bitmap = view.type->sparse ? p : NULL;
 
-	if (element->fixed && !it.bitmap && (!key || key->fixed))
-		return it.next + it.count * (element->size + (key ? key->size : 0));
-	while (hg_iter_next(&it))
-		continue;
-	return it.next;
+	if (bitmap)
+		p += hg_bitmap_bytes(count);
+	else if (element->fixed && (!key || key->fixed))
+		return p + (size_t)count * (element->size + (key ? key->size : 0));
+	for (size_t i = 0; i < count; i++) {
+		if (key)
+			p = end_of(view_at(key, p));
+		if (!bitmap || hg_bit(bitmap, i))
+			p = end_of(view_at(element, p));
+	}
+	return p;
 }
 
 static const uint8_t *end_of_variable(struct hg_view view)
@@ -160,7 +167,10 @@ bool hg_iter_next(struct hg_iter *it)
 		it->key = view_at(it->type->key, it->next);
 		it->next = end_of(it->key);
 	}
-	it->value = view_at(it->type->element, it->next);
-	it->next = end_of(it->value);
+
+	struct hg_view value = view_at(it->type->element, it->next);
+
+	it->value = value;
+	it->next = end_of(value);
 	return true;
 }
