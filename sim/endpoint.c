@@ -92,9 +92,10 @@ static void on_data(void *user, int64_t stream, struct hg_span bytes)
 static void announce_close(struct hg_endpoint *endpoint, const struct hg_close *close, bool by_us)
 {
 	endpoint->link = NULL;
-	if (endpoint->tap.events)
+	if (endpoint->tap.events && endpoint->tap.events->closed)
 		endpoint->tap.events->closed(endpoint->tap.user, close, by_us);
-	endpoint->owner.events->closed(endpoint->owner.user, close, by_us);
+	if (endpoint->owner.events->closed)
+		endpoint->owner.events->closed(endpoint->owner.user, close, by_us);
 }
 
 static void on_closed(void *user, const struct hg_close *close)

@@ -27,7 +27,7 @@ struct hg_arrival {
 
 struct hg_endpoint_events {
 	void (*packet)(void *user, const struct hg_arrival *arrival);
-	/* The last event, whichever side closed. hg_endpoint_close() raises it before it returns. */
+	/* Optional. The last event, whichever side closed; hg_endpoint_close() raises it at once. */
 	void (*closed)(void *user, const struct hg_close *close, bool by_us);
 };
 

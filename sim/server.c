@@ -127,15 +127,9 @@ static void on_packet(void *user, const struct hg_arrival *in)
 	}
 }
 
-/* The next tick takes the player out of the world, since this may come in the midst of any other work. */
-static void on_closed(void *user, const struct hg_close *close, bool by_us)
-{
-	(void)user, (void)close, (void)by_us;
-}
-
 static void on_accept(void *user, struct hg_link *link)
 {
-	static const struct hg_endpoint_events events = { on_packet, on_closed };
+	static const struct hg_endpoint_events events = { .packet = on_packet };
 	struct hg_sim_server *server = user;
 
 	if (server->player_count == HG_SIM_MAX_PLAYERS) {
@@ -162,6 +156,7 @@ static void on_accept(void *user, struct hg_link *link)
 		server->options.accepted(server->options.user, player);
 }
 
+/* A connection may close in the midst of any other work, so its player leaves the world only here. */
 static void reap(struct hg_sim_server *server)
 {
 	for (size_t i = server->player_count; i--;) {

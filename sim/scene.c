@@ -1,0 +1,171 @@
+#include "sim/scene.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+
+/* One bot dials at each cue, so that handshakes do not pile up. */
+enum { CUE_MS = 5, GRACE_S = 10 };
+
+static const char *const names[] = { "Ada", "Bramble", "Cinder", "Dune", "Ember", "Fern", "Gale", "Hazel" };
+
+static void at_server(void *user, const struct hg_arrival *in)
+{
+	struct hg_scene *scene = user;
+
+	if (!in->packet || in->packet->role != HG_ROLE_CHAT_MESSAGE)
+		return;
+
+	struct hg_span line = hg_view_bytes(hg_view_get(in->view, "message"));
+
+	scene->clean_arrived |= hg_span_is(line, HG_SCENE_CLEAN_LINE);
+	scene->banned_arrived |= hg_span_is(line, HG_SCENE_BANNED_LINE);
+}
+
+static void at_bot(void *user, const struct hg_arrival *in)
+{
+	struct hg_scene *scene = user;
+
+	if (in->packet && in->packet->role == HG_ROLE_SERVER_MESSAGE)
+		scene->listeners += hg_span_contains(in->payload, hg_span_of(HG_SCENE_CLEAN_LINE));
+}
+
+static void on_accepted(void *user, struct hg_sim_player *player)
+{
+	static const struct hg_endpoint_events events = { .packet = at_server };
+
+	hg_sim_player_endpoint(player)->tap = (struct hg_listening){ &events, user };
+}
+
+static void add_bot(struct hg_scene *scene)
+{
+	static const struct hg_endpoint_events events = { .packet = at_bot };
+	const struct hg_catalog *catalog = scene->world.catalog;
+	size_t index = scene->bot_count, round = index / HG_COUNT(names);
+	char name[32];
+
+	/* The precision leaves the number out in the first round. */
+	snprintf(name, sizeof name, "%s%.0zu", names[index % HG_COUNT(names)], round ? round + 1 : 0);
+
+	struct hg_bot_options options = {
+		.url = scene->door,
+		.schema = catalog->schemas[catalog->count - 1 - index % catalog->count],
+		.name = name,
+		.seed = scene->world.seed,
+		.skim = index >= HG_COUNT(names),
+	};
+	struct hg_bot *bot = hg_crowd_add(scene->crowd, &options);
+
+	hg_bot_endpoint(bot)->tap = (struct hg_listening){ &events, scene };
+	HG_APPEND(scene->bots, scene->bot_count, bot);
+}
+
+static bool everyone_is_there(const struct hg_scene *scene)
+{
+	for (size_t i = 0; i < scene->bot_count; i++)
+		if (hg_bot_endpoint(scene->bots[i])->link && !hg_bot_totals(scene->bots[i])->joined)
+			return false;
+	return scene->bot_count == scene->players;
+}
+
+static void on_cue(uv_timer_t *timer)
+{
+	struct hg_scene *scene = timer->data;
+
+	scene->seconds = (double)(uv_hrtime() - scene->started_ns) / 1e9;
+	if (scene->bot_count < scene->players) {
+		add_bot(scene);
+	} else if (!scene->spoken && everyone_is_there(scene)) {
+		/* They share a stream, so once the second has arrived the first never will. */
+		hg_bot_say(scene->bots[0], HG_SCENE_BANNED_LINE);
+		hg_bot_say(scene->bots[0], HG_SCENE_CLEAN_LINE);
+		scene->spoken = true;
+	}
+
+	/* A short run on a slow machine may need longer to get through the script. */
+	bool through =
+		scene->spoken && (scene->listeners == scene->players || !hg_bot_is_playing(scene->bots[0]));
+
+	if (scene->seconds >= (double)(scene->limit_s + (through ? 0 : GRACE_S)))
+		uv_stop(&scene->loop);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+	struct hg_scene *scene = handle->data;
+
+	(void)number;
+	scene->interrupted = true;
+	uv_stop(&scene->loop);
+}
+
+static void catch_signals(struct hg_scene *scene)
+{
+	static const int numbers[] = { SIGINT, SIGTERM };
+
+	for (size_t i = 0; i < HG_COUNT(numbers); i++) {
+		uv_signal_init(&scene->loop, &scene->signals[i]);
+		scene->signals[i].data = scene;
+		uv_signal_start(&scene->signals[i], on_signal, numbers[i]);
+	}
+}
+
+static void close_down(struct hg_scene *scene)
+{
+	for (size_t i = 0; i < HG_COUNT(scene->signals); i++)
+		uv_close((uv_handle_t *)&scene->signals[i], NULL);
+	if (scene->crowd)
+		hg_crowd_stop(scene->crowd);
+	if (scene->server)
+		hg_sim_server_stop(scene->server);
+	uv_run(&scene->loop, UV_RUN_DEFAULT);
+}
+
+bool hg_scene_init(struct hg_scene *scene, const struct hg_catalog *catalog, uint64_t seed,
+		   struct hg_error *err)
+{
+	*scene = (struct hg_scene){ .world = hg_sim_defaults(catalog) };
+
+	int failure = uv_loop_init(&scene->loop);
+
+	if (failure)
+		return hg_fail(err, "cannot make an event loop: %s", uv_strerror(failure));
+	catch_signals(scene);
+	scene->world.seed = seed;
+	scene->world.accepted = on_accepted;
+	scene->world.user = scene;
+	scene->server = hg_sim_server_new(&scene->loop, &scene->world, err);
+	scene->crowd = scene->server ? hg_crowd_new(&scene->loop, err) : NULL;
+	if (scene->crowd)
+		return true;
+	hg_scene_fini(scene);
+	return false;
+}
+
+void hg_scene_play(struct hg_scene *scene, const struct hg_url *door, size_t players, uint64_t seconds)
+{
+	scene->door = *door;
+	scene->players = players;
+	scene->limit_s = seconds;
+	scene->started_ns = uv_hrtime();
+	uv_timer_init(&scene->loop, &scene->timer);
+	scene->timer.data = scene;
+	uv_timer_start(&scene->timer, on_cue, 0, CUE_MS);
+	uv_run(&scene->loop, UV_RUN_DEFAULT);
+
+	uv_close((uv_handle_t *)&scene->timer, NULL);
+	close_down(scene);
+}
+
+void hg_scene_fini(struct hg_scene *scene)
+{
+	if (!scene->started_ns)
+		close_down(scene);
+	if (scene->crowd)
+		hg_crowd_free(scene->crowd);
+	if (scene->server)
+		hg_sim_server_free(scene->server);
+	free(scene->bots);
+	uv_loop_close(&scene->loop);
+}

@@ -1,0 +1,41 @@
+/* The demo's cast: a server and bots of every build on a loop of their own, and a short script in which
+ * the first bot says a line that should be blocked and then one that should pass. */
+#pragma once
+
+#include "sim/bot.h"
+#include "sim/server.h"
+
+#define HG_SCENE_BANNED_WORD "banned_word"
+#define HG_SCENE_BANNED_LINE "Have you heard the " HG_SCENE_BANNED_WORD "?"
+#define HG_SCENE_CLEAN_LINE "Hello, everyone!"
+
+struct hg_scene {
+	struct hg_sim_server *server;
+	struct hg_bot **bots; /* those that have dialled, so fewer than asked for after an early end */
+	size_t bot_count;
+
+	bool interrupted;    /* by SIGINT or SIGTERM */
+	double seconds;      /* that it ran */
+	bool spoken;         /* the two lines */
+	bool clean_arrived;  /* at the server */
+	bool banned_arrived; /* at the server */
+	size_t listeners;    /* bots that got the clean line back */
+
+	/* private */
+	uv_loop_t loop;
+	uv_timer_t timer;
+	uv_signal_t signals[2];
+	struct hg_crowd *crowd;
+	struct hg_sim_options world;
+	struct hg_url door;
+	size_t players;
+	uint64_t started_ns, limit_s;
+};
+
+/* Binds the server, and catches SIGINT and SIGTERM. A scene must not move. On failure there is nothing to
+ * finish. */
+bool hg_scene_init(struct hg_scene *scene, const struct hg_catalog *catalog, uint64_t seed,
+		   struct hg_error *err);
+/* Bots dial the door, play until the time is up or a signal comes, and leave. Once for a scene. */
+void hg_scene_play(struct hg_scene *scene, const struct hg_url *door, size_t players, uint64_t seconds);
+void hg_scene_fini(struct hg_scene *scene);
