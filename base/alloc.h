@@ -17,7 +17,7 @@ __attribute__((returns_nonnull)) char *hg_format(const char *format, ...) HG_PRI
 
 #define HG_NEW(type) ((type *)hg_alloc(1, sizeof(type)))
 
-/* Appends to an array that only ever grows this way, doubling its room at each power of two. */
+/* Appends to an array that grows only this way: its room is set to double the count at each power of two. */
 #define HG_APPEND(array, count, ...)                                                                         \
 	do {                                                                                                 \
 		if (!((count) & ((count)-1)))                                                                \

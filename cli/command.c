@@ -117,7 +117,7 @@ static int parse(struct hg_args *args, int argc, char **argv, const char *letter
 	return RUN;
 }
 
-int hg_command_run(const struct hg_command *command, int argc, char **argv)
+static int parse_and_run(const struct hg_command *command, int argc, char **argv)
 {
 	struct hg_args args = { .command = command };
 	struct hg_buf letters = { 0 };
@@ -142,5 +142,25 @@ int hg_command_run(const struct hg_command *command, int argc, char **argv)
 	free(args.flags);
 	free(options);
 	hg_buf_fini(&letters);
+	return status;
+}
+
+int hg_command_run(const struct hg_command *command, int argc, char **argv)
+{
+	const struct hg_flag *lists[] = { command->more_flags ? command->more_flags() : NULL,
+					  command->flags };
+	struct hg_command whole = *command;
+	struct hg_flag *flags = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < HG_COUNT(lists); i++)
+		for (const struct hg_flag *flag = lists[i]; flag && flag->name; flag++)
+			HG_APPEND(flags, count, *flag);
+	HG_APPEND(flags, count, (struct hg_flag){ 0 });
+	whole.flags = flags;
+
+	int status = parse_and_run(&whole, argc, argv);
+
+	free(flags);
 	return status;
 }

@@ -33,6 +33,7 @@ struct hg_command {
 	const char *about;   /* whole lines for --help; may be NULL */
 	const char *example; /* whole lines */
 	const struct hg_flag *flags;
+	const struct hg_flag *(*more_flags)(void); /* those that it shares with other commands; may be NULL */
 	size_t max_words;
 	int (*run)(const struct hg_args *args); /* returns the exit status */
 };

@@ -71,7 +71,12 @@ static const char *numbered_file(const char *text)
 
 void child_start(struct child *child, const char *const *args, const char *input)
 {
-	const char *argv[MAX_ARGS] = { getenv("HYGATE") };
+	child_start_program(child, getenv("HYGATE"), args, input);
+}
+
+void child_start_program(struct child *child, const char *program, const char *const *args, const char *input)
+{
+	const char *argv[MAX_ARGS] = { program };
 	const char *in_path = numbered_file(input ? input : "");
 	char *plain[MAX_ARGS];
 
@@ -80,7 +85,7 @@ void child_start(struct child *child, const char *const *args, const char *input
 		assert_true(i + 2 < MAX_ARGS);
 		argv[i + 1] = args[i];
 	}
-	memcpy(plain, argv, sizeof plain); /* execv does not write to them, but is not declared so */
+	memcpy(plain, argv, sizeof plain); /* execvp does not write to them, but is not declared so */
 	*child = (struct child){ .out_path = numbered_file(""), .log_path = numbered_file("") };
 	setenv("HOME", folder, 1);
 	setenv("XDG_RUNTIME_DIR", folder, 1);
@@ -93,7 +98,7 @@ void child_start(struct child *child, const char *const *args, const char *input
 	dup2(open(in_path, O_RDONLY | O_CLOEXEC), STDIN_FILENO);
 	dup2(open(child->out_path, O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
 	dup2(open(child->log_path, O_WRONLY | O_CLOEXEC), STDERR_FILENO);
-	execv(plain[0], plain);
+	execvp(plain[0], plain);
 	_exit(127);
 }
 

@@ -24,6 +24,9 @@ struct child {
 
 /* input is its standard input, or NULL for none. */
 void child_start(struct child *child, const char *const *args, const char *input);
+/* Another program, by its path or from PATH. */
+void child_start_program(struct child *child, const char *program, const char *const *args,
+			 const char *input);
 /* Does not wait. */
 bool child_has_ended(struct child *child);
 /* Waits up to 60 s and returns the status. A sanitizer's report in its log fails the test. */

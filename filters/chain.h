@@ -1,0 +1,48 @@
+/* The game's PacketAdapters. Filters run in the order in which they were registered, until one drops the
+ * packet or kicks. Then every watcher sees it, with its verdict.
+ *
+ * A chain belongs to one thread. Adapters may be registered and deregistered at any time there, also
+ * from inside an adapter: a new one starts with the next packet, and a removed one is never called again. */
+#pragma once
+
+#include "filters/packet.h"
+
+struct hg_adapter {
+	/* One of these two. A filter gets only packets that decode, and none that were injected. It returns
+	 * HG_PASS or HG_DROP; it may edit the packet, and call hg_conn_kick() and hg_conn_send(). */
+	enum hg_verdict (*filter)(void *user, struct hg_packet *packet);
+	void (*watch)(void *user, const struct hg_packet *packet);
+
+	bool inbound, outbound;
+	/* Only once the connection has a player, not during the login. */
+	bool players_only;
+	/* Asked once for each packet type; the others cost no call. NULL wants everything, and for a
+	 * watcher that includes the packets of an unknown id or build. */
+	bool (*wants)(void *user, const struct hg_schema *schema, const struct hg_packet_type *type,
+		      enum hg_dir dir);
+	void *user;
+};
+
+struct hg_chain;
+
+struct hg_chain *hg_chain_new(void);
+void hg_chain_free(struct hg_chain *chain);
+
+/* Copies the adapter. The result names it until it is deregistered. */
+struct hg_registration *hg_chain_register(struct hg_chain *chain, const struct hg_adapter *adapter);
+void hg_chain_deregister(struct hg_chain *chain, struct hg_registration *registration);
+/* For when an adapter's `wants` would now answer otherwise. */
+void hg_chain_refresh(struct hg_chain *chain);
+
+/* The adapters for one packet type and direction. */
+struct hg_route {
+	struct hg_registration **filters, **watchers;
+	size_t filter_count, watcher_count;
+};
+
+/* For the inspector, which calls none of these from inside an adapter. A route is valid until the next
+ * call of hg_chain_route(). schema and type may be NULL. */
+const struct hg_route *hg_chain_route(struct hg_chain *chain, const struct hg_schema *schema,
+				      const struct hg_packet_type *type, enum hg_dir dir);
+void hg_route_filter(const struct hg_route *route, struct hg_packet *packet);
+void hg_route_watch(const struct hg_route *route, const struct hg_packet *packet);

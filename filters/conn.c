@@ -1,0 +1,136 @@
+/* A connection's life, and its streams cut into frames. */
+#include <assert.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "filters/inspector_internal.h"
+
+struct hg_conn *hg_conn_new(struct hg_inspector *inspector, uint64_t id, const char *ip,
+			    const struct hg_sink *sink, void *user)
+{
+	struct hg_conn *conn = HG_NEW(struct hg_conn);
+
+	*conn = (struct hg_conn){ .inspector = inspector, .id = id, .sink = sink, .user = user };
+	snprintf(conn->ip, sizeof conn->ip, "%s", ip);
+	return conn;
+}
+
+void hg_conn_end(struct hg_conn *conn)
+{
+	conn->over = true;
+	conn->sink = NULL;
+}
+
+void hg_conn_free(struct hg_conn *conn)
+{
+	assert(!conn->inspector->busy);
+	for (enum hg_dir dir = HG_INBOUND; dir <= HG_OUTBOUND; dir++) {
+		for (size_t i = 0; i < conn->stream_count[dir]; i++)
+			hg_framer_fini(&conn->streams[dir][i].framer);
+		free(conn->streams[dir]);
+	}
+	for (size_t i = 0; i < conn->notice_count; i++)
+		free(conn->notices[i]);
+	free(conn);
+}
+
+void hg_conn_log(const struct hg_conn *conn, enum hg_level level, const char *format, ...)
+{
+	struct hg_error line;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line.text, sizeof line.text, format, args);
+	va_end(args);
+	hg_log(level, "#%" PRIu64 " %s%s(%s): %s", conn->id, conn->name, conn->name[0] ? " " : "", conn->ip,
+	       line.text);
+}
+
+static struct hg_conn_stream *find_stream(struct hg_conn *conn, enum hg_dir dir, int64_t id)
+{
+	for (size_t i = 0; i < conn->stream_count[dir]; i++)
+		if (conn->streams[dir][i].id == id)
+			return &conn->streams[dir][i];
+	return NULL;
+}
+
+void hg_conn_end_stream(struct hg_conn *conn, enum hg_dir dir, int64_t stream)
+{
+	struct hg_conn_stream *ended = find_stream(conn, dir, stream);
+
+	if (ended) {
+		hg_framer_fini(&ended->framer);
+		*ended = conn->streams[dir][--conn->stream_count[dir]];
+	}
+}
+
+static size_t max_frame_bytes(const struct hg_conn *conn, enum hg_dir dir)
+{
+	if (dir == HG_OUTBOUND)
+		return HG_SERVER_FRAME_BYTES;
+	return hg_conn_has_player(conn) ? HG_PLAYER_FRAME_BYTES : HG_LOGIN_FRAME_BYTES;
+}
+
+static size_t pending_bytes(const struct hg_conn *conn, enum hg_dir dir)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < conn->stream_count[dir]; i++)
+		bytes += hg_framer_pending(&conn->streams[dir][i].framer);
+	return bytes;
+}
+
+static const char *const senders[] = { [HG_INBOUND] = "the player", [HG_OUTBOUND] = "the server" };
+static const char *const excuses[] = {
+	[HG_INBOUND] = "Your game sent data that this server cannot take.",
+	[HG_OUTBOUND] = "The server sent data that cannot be relayed.",
+};
+
+/* NULL after a kick. */
+static struct hg_framer *framer_for(struct hg_conn *conn, enum hg_dir dir, int64_t id)
+{
+	struct hg_conn_stream *stream = find_stream(conn, dir, id);
+
+	if (stream)
+		return &stream->framer;
+	if (conn->stream_count[dir] == HG_CONN_STREAMS) {
+		hg_conn_kick(conn, excuses[dir], "%s has more than %d streams", senders[dir],
+			     HG_CONN_STREAMS);
+		return NULL;
+	}
+	if (dir == HG_INBOUND ? id && !hg_conn_has_player(conn) : conn->stage == HG_STAGE_CONNECT) {
+		hg_conn_kick(conn, excuses[dir], "%s used stream %" PRId64 " before the login", senders[dir],
+			     id);
+		return NULL;
+	}
+	HG_APPEND(conn->streams[dir], conn->stream_count[dir], (struct hg_conn_stream){ .id = id });
+	return &conn->streams[dir][conn->stream_count[dir] - 1].framer;
+}
+
+void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct hg_span bytes, int64_t now_us)
+{
+	conn->now_us = now_us;
+
+	struct hg_framer *framer = conn->over ? NULL : framer_for(conn, dir, stream);
+
+	while (framer && !conn->over) {
+		size_t max_bytes = max_frame_bytes(conn, dir);
+		struct hg_frame frame;
+		enum hg_err result = hg_framer_next(framer, &bytes, max_bytes, &frame);
+
+		if (result == HG_OK) {
+			hg_inspector_handle(conn, dir, stream, &frame);
+		} else if (result != HG_MORE) {
+			hg_conn_kick(conn, excuses[dir],
+				     "%s announced a frame of %d bytes (id %d); the limit is %zu",
+				     senders[dir], frame.length, frame.id, max_bytes);
+		} else {
+			if (pending_bytes(conn, dir) > max_bytes + HG_FRAME_HEADER_BYTES)
+				hg_conn_kick(conn, excuses[dir], "%s has over %zu bytes of unfinished frames",
+					     senders[dir], max_bytes);
+			break;
+		}
+	}
+}

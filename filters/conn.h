@@ -1,0 +1,96 @@
+/* One inspected connection: bytes go in, and what passes comes out at its sink. Adapters read the fields
+ * and call the functions under "For adapters". It belongs to its inspector's thread. */
+#pragma once
+
+#include <netinet/in.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "decoders/frame.h"
+#include "filters/limits.h"
+#include "filters/packet.h"
+
+enum hg_stage {
+	HG_STAGE_CONNECT, /* until Connect */
+	HG_STAGE_LOGIN,   /* until WorldSettings */
+	HG_STAGE_SETUP,   /* until SetClientId; again from each JoinWorld */
+	HG_STAGE_PLAY,    /* and all along for a build that is not decoded */
+};
+
+/* Neither may free the connection, or feed it. */
+struct hg_sink {
+	/* packet->out leaves in packet->dir. */
+	void (*deliver)(void *user, const struct hg_packet *packet);
+	/* Close the connection; nothing is delivered after this. The player has been sent `reason`, unless
+	 * the build is not known. `cause` is for the log. */
+	void (*kick)(void *user, const char *reason, const char *cause);
+};
+
+struct hg_conn {
+	struct hg_inspector *inspector;
+	uint64_t id;
+	char ip[INET6_ADDRSTRLEN];
+	int64_t now_us; /* Unix time of the latest bytes */
+
+	enum hg_stage stage;
+	int32_t crc, build;             /* from Connect */
+	const struct hg_schema *schema; /* NULL before Connect, and for a build that is not decoded */
+	bool unknown_build;             /* no schema has its CRC */
+	char name[64];                  /* "" until it is known */
+	uint8_t uuid[HG_UUID_BYTES];
+	uint64_t undecoded[2]; /* packets, by direction */
+	bool over;             /* kicked or ended: its bytes are ignored */
+
+	/* private */
+	const struct hg_sink *sink;
+	void *user;
+	struct hg_conn_stream {
+		int64_t id;
+		struct hg_framer framer;
+	} * streams[2];
+	size_t stream_count[2];
+	double inflated_bytes; /* a leaky bucket */
+	int64_t inflated_at_us;
+	char *notices[HG_HELD_NOTICES];
+	size_t notice_count;
+	unsigned complaints;
+};
+
+struct hg_conn *hg_conn_new(struct hg_inspector *inspector, uint64_t id, const char *ip,
+			    const struct hg_sink *sink, void *user);
+/* Not from inside an adapter or a sink. There, hg_conn_end() is enough until later. */
+void hg_conn_free(struct hg_conn *conn);
+/* From now on the sink is not called. */
+void hg_conn_end(struct hg_conn *conn);
+
+/* The next bytes of one stream, cut anywhere. Each packet that they complete is handled before this returns.
+ */
+void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct hg_span bytes,
+		  int64_t now_us);
+/* No more will come on this stream. */
+void hg_conn_end_stream(struct hg_conn *conn, enum hg_dir dir, int64_t stream);
+
+/* For adapters, and anyone else on the thread. From inside an adapter, these take effect in order once
+ * the present packet is through. Watchers see what is sent; filters do not. */
+
+/* type belongs to conn->schema. Fails if the packet does not travel that way or does not encode. */
+bool hg_conn_send(struct hg_conn *conn, enum hg_dir dir, const struct hg_packet_type *type,
+		  const struct hg_value *value, struct hg_error *err);
+/* A chat line to the player, held until the client can take it. */
+void hg_conn_tell(struct hg_conn *conn, const char *text);
+/* The player reads `reason`; the rest is for the log. */
+void hg_conn_kick(struct hg_conn *conn, const char *reason, const char *cause, ...) HG_PRINTF(3);
+
+/* A line in the log that starts with who this is. */
+void hg_conn_log(const struct hg_conn *conn, enum hg_level level, const char *format, ...) HG_PRINTF(3);
+
+/* Whether a warning that a peer can provoke at will should still be logged. */
+static inline bool hg_conn_may_complain(struct hg_conn *conn)
+{
+	return conn->complaints < HG_CONN_COMPLAINTS && ++conn->complaints;
+}
+
+static inline bool hg_conn_has_player(const struct hg_conn *conn)
+{
+	return conn->stage >= HG_STAGE_SETUP;
+}

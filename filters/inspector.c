@@ -1,0 +1,234 @@
+#include <assert.h>
+
+#include "base/alloc.h"
+#include "filters/inspector_internal.h"
+
+enum { KEEP_BYTES = 1 << 20 };
+
+struct hg_inspector *hg_inspector_new(const struct hg_inspector_options *options)
+{
+	struct hg_inspector *inspector = HG_NEW(struct hg_inspector);
+
+	inspector->options = *options;
+	inspector->codec = hg_codec_new(options->zstd_level);
+	inspector->chain = hg_chain_new();
+	inspector->last = &inspector->first;
+	return inspector;
+}
+
+void hg_inspector_free(struct hg_inspector *inspector)
+{
+	hg_codec_free(inspector->codec);
+	hg_chain_free(inspector->chain);
+	hg_arena_fini(&inspector->arena);
+	hg_buf_fini(&inspector->payload);
+	hg_buf_fini(&inspector->frame);
+	free(inspector);
+}
+
+struct hg_chain *hg_inspector_chain(struct hg_inspector *inspector)
+{
+	return inspector->chain;
+}
+
+bool hg_inspector_encode(struct hg_inspector *inspector, const struct hg_packet_type *type,
+			 const struct hg_value *value, struct hg_span *payload, struct hg_error *err)
+{
+	struct hg_buf *scratch = &inspector->payload;
+
+	hg_buf_clear(scratch, KEEP_BYTES);
+	if (!hg_value_encode(value, scratch, err))
+		return false;
+	if (scratch->len > type->max_bytes)
+		return hg_fail(err, "%zu bytes is more than a %s may have", scratch->len, type->name);
+	*payload = hg_span(hg_arena_dup(&inspector->arena, hg_buf_span(scratch)), scratch->len);
+	return true;
+}
+
+struct hg_span hg_inspector_frame(struct hg_inspector *inspector, const struct hg_packet_type *type,
+				  struct hg_span payload)
+{
+	struct hg_error err;
+
+	hg_buf_clear(&inspector->frame, KEEP_BYTES);
+	if (!hg_codec_frame(inspector->codec, type, payload, &inspector->frame, &err))
+		hg_log(HG_ERROR, "cannot frame a %s: %s", type->name, err.text);
+	return hg_buf_span(&inspector->frame);
+}
+
+/* Takes the build from the first frame. False after a kick. */
+static bool choose_schema(struct hg_conn *conn, const struct hg_frame *frame)
+{
+	const struct hg_inspector_options *options = &conn->inspector->options;
+
+	if (!hg_connect_peek(frame, &conn->crc, &conn->build)) {
+		hg_conn_kick(conn, "Protocol error.", "its first packet (id %d) is not Connect", frame->id);
+		return false;
+	}
+	conn->schema = hg_catalog_by_crc(options->catalog, conn->crc);
+	conn->unknown_build = !conn->schema;
+	if (conn->unknown_build && options->refuse_unknown_build) {
+		hg_conn_kick(conn, "This server does not support your version of the game.",
+			     "no schema has CRC %d (build %d); put one in gateway.schema_dir, or set "
+			     "gateway.unknown_build=pass",
+			     conn->crc, conn->build);
+		return false;
+	}
+	conn->stage = conn->schema ? HG_STAGE_LOGIN : HG_STAGE_PLAY;
+	return true;
+}
+
+static bool may_inflate(struct hg_conn *conn, size_t bytes)
+{
+	double idle_s = (double)HG_MAX(conn->now_us - conn->inflated_at_us, 0) / 1e6;
+
+	conn->inflated_bytes =
+		HG_MAX(conn->inflated_bytes - idle_s * HG_PLAYER_INFLATE_BYTES_PER_S, 0) + bytes;
+	conn->inflated_at_us = conn->now_us;
+	return conn->inflated_bytes <= HG_PLAYER_INFLATE_BURST_BYTES;
+}
+
+static enum hg_err decode(struct hg_packet *packet, struct hg_span body, struct hg_error *err)
+{
+	const struct hg_packet_type *type = packet->type;
+	struct hg_codec *codec = packet->conn->inspector->codec;
+	bool inbound = packet->dir == HG_INBOUND;
+	struct hg_span payload;
+
+	if (!type || !type->travels[packet->dir]) {
+		hg_error_set(err, "%s",
+			     type ? "it is not sent in this direction" : "this build has no such packet");
+		return HG_MALFORMED;
+	}
+
+	size_t max_bytes = inbound ? HG_PLAYER_PAYLOAD_BYTES : HG_SERVER_PAYLOAD_BYTES;
+	enum hg_err result = hg_codec_inflate(codec, type, body, max_bytes, &payload, err);
+
+	/* One that fails may have been inflated up to the limit before it did. */
+	if (inbound && type->compressed && !may_inflate(packet->conn, result ? max_bytes : payload.len)) {
+		hg_error_set(err, "it sends more than %d MiB of compressed packets at once",
+			     HG_PLAYER_INFLATE_BURST_BYTES >> 20);
+		return HG_TOOBIG;
+	}
+	if (result)
+		return result;
+	packet->size = payload.len;
+	return hg_codec_check(codec, type->type, payload, &packet->view, err);
+}
+
+/* Our schema may be what is wrong, so a packet that does not decode passes wherever that is safe. */
+static void judge_undecoded(struct hg_packet *packet, enum hg_err failure, const struct hg_route *route)
+{
+	struct hg_conn *conn = packet->conn;
+
+	conn->undecoded[packet->dir]++;
+	if (packet->dir == HG_OUTBOUND)
+		return;
+	if (failure == HG_TOOBIG || conn->inspector->options.kick_malformed || !hg_conn_has_player(conn) ||
+	    route->filter_count) {
+		packet->verdict = HG_KICK;
+		hg_conn_kick(conn, "Your game sent a packet that this server cannot take.",
+			     "bad %s (id %d): %s", packet->type ? packet->type->name : "packet", packet->id,
+			     packet->error);
+	}
+}
+
+static void note_identity(const struct hg_packet *packet)
+{
+	struct hg_conn *conn = packet->conn;
+	struct hg_span name = hg_view_bytes(hg_view_get(packet->view, "username"));
+	struct hg_span uuid = hg_view_bytes(hg_view_get(packet->view, "uuid"));
+
+	if (conn->stage != HG_STAGE_LOGIN || conn->name[0] || !name.len || uuid.len != HG_UUID_BYTES)
+		return;
+	name = hg_utf8_cut(name, sizeof conn->name - 1);
+	memcpy(conn->name, name.p, name.len);
+	memcpy(conn->uuid, uuid.p, uuid.len);
+}
+
+static void note_stage(const struct hg_packet *packet)
+{
+	switch (hg_packet_role(packet)) {
+	case HG_ROLE_WORLD_SETTINGS:
+	case HG_ROLE_JOIN_WORLD:
+		packet->conn->stage = HG_STAGE_SETUP;
+		break;
+	case HG_ROLE_SET_CLIENT_ID:
+		packet->conn->stage = HG_STAGE_PLAY;
+		hg_conn_release_notices(packet->conn);
+		break;
+	default:
+		break;
+	}
+}
+
+static void filter(struct hg_packet *packet, const struct hg_route *route)
+{
+	struct hg_inspector *inspector = packet->conn->inspector;
+	enum hg_role role = packet->type->role;
+	struct hg_span payload;
+	struct hg_error err;
+
+	packet->original = packet->view;
+	if (role == HG_ROLE_CONNECT || role == HG_ROLE_INSECURE_OPTIONS)
+		note_identity(packet);
+	hg_route_filter(route, packet);
+
+	if (packet->verdict == HG_EDIT)
+		packet->out = hg_inspector_frame(inspector, packet->type, hg_view_extent(packet->view));
+	else if (packet->verdict == HG_PASS && inspector->options.reencode &&
+		 hg_inspector_encode(inspector, packet->type, hg_value_of(&inspector->arena, packet->view),
+				     &payload, &err))
+		packet->out = hg_inspector_frame(inspector, packet->type, payload);
+}
+
+void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet *packet)
+{
+	struct hg_conn *conn = packet->conn;
+
+	if (hg_packet_is_delivered(packet))
+		note_stage(packet);
+	hg_route_watch(route, packet);
+	if (hg_packet_is_delivered(packet) && conn->sink)
+		conn->sink->deliver(conn->user, packet);
+}
+
+static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame)
+{
+	struct hg_packet packet = {
+		.conn = conn,
+		.dir = dir,
+		.stream = stream,
+		.id = frame->id,
+		.type = conn->schema ? hg_schema_packet(conn->schema, frame->id) : NULL,
+		.frame = frame->whole,
+		.size = frame->body.len,
+		.out = frame->whole,
+	};
+	const struct hg_route *route = hg_chain_route(conn->inspector->chain, conn->schema, packet.type, dir);
+	struct hg_error err;
+	enum hg_err failure = conn->schema ? decode(&packet, frame->body, &err) : HG_OK;
+
+	if (failure) {
+		packet.error = err.text;
+		packet.view = (struct hg_view){ 0 };
+		judge_undecoded(&packet, failure, route);
+	} else if (packet.type) {
+		filter(&packet, route);
+	}
+	if (!hg_packet_is_delivered(&packet))
+		packet.out = hg_span(NULL, 0);
+	hg_inspector_conclude(route, &packet);
+}
+
+void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame)
+{
+	struct hg_inspector *inspector = conn->inspector;
+
+	assert(!inspector->busy);
+	inspector->busy = true;
+	if (conn->stage != HG_STAGE_CONNECT || choose_schema(conn, frame))
+		inspect(conn, dir, stream, frame);
+	inspector->busy = false;
+	hg_inspector_settle(inspector);
+}

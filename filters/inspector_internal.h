@@ -1,0 +1,33 @@
+/* What the inspector's own files share. */
+#pragma once
+
+#include "decoders/codec.h"
+#include "filters/inspector.h"
+
+struct hg_inspector {
+	struct hg_inspector_options options;
+	struct hg_codec *codec;
+	struct hg_chain *chain;
+	struct hg_arena arena; /* for one packet and what it leads to */
+	struct hg_buf payload, frame;
+
+	/* While adapters run, what they send waits here. So the chain is never entered twice. */
+	bool busy;
+	struct hg_deferred *first, **last;
+	unsigned round;
+	size_t deferred_bytes;
+};
+
+/* The payload lies in the arena. */
+bool hg_inspector_encode(struct hg_inspector *inspector, const struct hg_packet_type *type,
+			 const struct hg_value *value, struct hg_span *payload, struct hg_error *err);
+/* The frame is valid until the next call. */
+struct hg_span hg_inspector_frame(struct hg_inspector *inspector, const struct hg_packet_type *type,
+				  struct hg_span payload);
+void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame);
+/* Shows a packet whose verdict is final to the watchers, and delivers it if it passed. */
+void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet *packet);
+
+/* Unless the inspector is busy: carries out what was deferred, and resets the arena. */
+void hg_inspector_settle(struct hg_inspector *inspector);
+void hg_conn_release_notices(struct hg_conn *conn);

@@ -1,0 +1,50 @@
+/* A packet on its way through the chain. It and all that it points to are valid for one call. */
+#pragma once
+
+#include "decoders/value.h"
+
+enum hg_verdict { HG_PASS, HG_EDIT, HG_DROP, HG_KICK };
+
+struct hg_packet {
+	struct hg_conn *conn;
+	enum hg_dir dir;
+	int64_t stream;
+	int32_t id;
+	const struct hg_packet_type *type; /* NULL for an unknown id or build */
+	const char *error;                 /* why it does not decode, or NULL */
+	bool injected;                     /* made here, not by a peer */
+
+	struct hg_span frame;    /* as it came */
+	size_t size;             /* of its payload as it came, uncompressed */
+	struct hg_view original; /* as it came; absent if it was not decoded */
+	struct hg_view view;     /* with the edits so far */
+
+	enum hg_verdict verdict;
+	const char *rule;   /* the label of what gave the verdict, or NULL. A filter may set it */
+	struct hg_span out; /* for watchers: the frame that leaves, if one does */
+
+	/* private */
+	struct hg_value *edit;
+};
+
+/* For a filter: the packet as a value to change. The changes take effect when the filter returns, or
+ * calls hg_packet_commit(). NULL for a protected packet, which the value calls take as "do nothing". */
+struct hg_value *hg_packet_edit(struct hg_packet *packet);
+/* Brings `view` up to date with the edits. False if they gave something that the peer would hang up on;
+ * the packet is then dropped, since its unedited form is what the filter did not want to pass. */
+bool hg_packet_commit(struct hg_packet *packet);
+
+/* The connection depends on these, so no filter can drop or edit them: every packet of a type, or the
+ * one that carries an acknowledgement. */
+bool hg_packet_type_is_protected(const struct hg_packet_type *type);
+bool hg_packet_is_protected(const struct hg_packet *packet);
+
+static inline enum hg_role hg_packet_role(const struct hg_packet *packet)
+{
+	return packet->type && !packet->error ? packet->type->role : HG_ROLE_NONE;
+}
+
+static inline bool hg_packet_is_delivered(const struct hg_packet *packet)
+{
+	return packet->verdict == HG_PASS || packet->verdict == HG_EDIT;
+}
