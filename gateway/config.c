@@ -1,0 +1,212 @@
+/* The keys, and what each takes. */
+#include "gateway/config.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <strings.h>
+#include <uv.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/text.h"
+
+enum kind { TEXT, PATH, URL, URLS, NUMBER, SWITCH, CHOICE };
+enum { MAX_WORKERS = 64 };
+
+#define AT(kind_, member) .kind = (kind_), .offset = offsetof(struct hg_config, member)
+
+const struct hg_config_key hg_config_keys[] = {
+	{ "gateway.listen", "listen", "URL", "where players connect; repeatable (quic://[::]:5520)",
+	  AT(URLS, listen), "quic://[::]:5520" },
+	{ "gateway.backend", "backend", "URL", "the server, such as quic://127.0.0.1:5521",
+	  AT(URL, backend) },
+	{ "gateway.rules", "rules", "FILE", "the rules file", AT(PATH, rules) },
+	{ "gateway.state_dir", "state-dir", "DIR", "where the certificate is kept (~/.local/state/hygate)",
+	  AT(PATH, state_dir) },
+	{ "gateway.schema_dir", "schema-dir", "DIR", "schemas beside the bundled ones",
+	  AT(PATH, schema_dir) },
+	{ "gateway.control", "control", "PATH", "the path reserved for the control socket",
+	  AT(PATH, control) },
+	{ "gateway.workers", "workers", "N", "threads (one for each core)", AT(NUMBER, workers), NULL, 1,
+	  MAX_WORKERS },
+	{ "gateway.unknown_build", NULL, "pass|refuse", NULL, AT(CHOICE, unknown_build) },
+	{ "gateway.malformed", NULL, "pass|kick", NULL, AT(CHOICE, malformed), "pass" },
+	{ "gateway.reencode", "reencode", NULL, "re-encode every packet, edited or not",
+	  AT(SWITCH, reencode) },
+	{ "gateway.zstd_level", NULL, "N", NULL, AT(NUMBER, zstd_level), "3", -7, 19 },
+	{ "gateway.offload", NULL, NULL, NULL, AT(SWITCH, offload), "true" },
+	{ "auth.mode", "auth", "hytale|none", "verify players, or relay the login as it is (hytale)",
+	  AT(CHOICE, auth_mode), "hytale" },
+	{ "auth.allow_open", NULL, NULL, NULL, AT(SWITCH, allow_open) },
+	{ 0 },
+};
+
+static const char *default_state_dir(struct hg_arena *arena)
+{
+	const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+
+	if (!(state && state[0]) && !home)
+		return NULL;
+
+	char *path =
+		state && state[0] ? hg_format("%s/hygate", state) : hg_format("%s/.local/state/hygate", home);
+	const char *kept = hg_arena_dup(arena, hg_span_of(path));
+
+	free(path);
+	return kept;
+}
+
+void hg_config_init(struct hg_config *config)
+{
+	*config = (struct hg_config){
+		.workers = HG_MIN(uv_available_parallelism(), MAX_WORKERS),
+		.unknown_build = HG_UNKNOWN_BY_AUTH_MODE,
+	};
+	config->state_dir = default_state_dir(&config->arena);
+	for (const struct hg_config_key *key = hg_config_keys; key->name; key++) {
+		struct hg_error err;
+		bool ok = !key->initial || hg_config_assign(config, key, key->initial, NULL, &err);
+
+		assert(ok);
+	}
+	config->source++;
+}
+
+void hg_config_fini(struct hg_config *config)
+{
+	hg_arena_fini(&config->arena);
+}
+
+const struct hg_config_key *hg_config_key(const char *name, struct hg_error *err)
+{
+	struct hg_nearest nearest = { .wrong = hg_span_of(name) };
+	const char *dot = strchr(name, '.'), *misplaced = NULL;
+
+	for (const struct hg_config_key *key = hg_config_keys; key->name; key++) {
+		if (!strcasecmp(key->name, name))
+			return key;
+		hg_nearest_offer(&nearest, key->name);
+		if (!strcasecmp(strchr(key->name, '.') + 1, dot ? dot + 1 : name))
+			misplaced = key->name;
+	}
+	if (misplaced)
+		nearest.best = misplaced;
+	hg_error_set(err, "no key named \"%s\"%s", name, hg_nearest_hint(&nearest));
+	return NULL;
+}
+
+bool hg_config_key_is_repeatable(const struct hg_config_key *key)
+{
+	return key->kind == URLS;
+}
+
+/* The value's place among names that stand between bars, or -1. */
+static int choose(const char *names, const char *value)
+{
+	struct hg_span rest = hg_span_of(names), name;
+
+	for (int i = 0; hg_text_split(&rest, '|', &name); i++)
+		if (name.len == strlen(value) && !strncasecmp((const char *)name.p, value, name.len))
+			return i;
+	return -1;
+}
+
+static const char *keep(struct hg_config *config, const char *value, const char *beside)
+{
+	if (!value[0])
+		return NULL;
+
+	char *path = beside ? hg_path_beside(beside, value) : NULL;
+	const char *kept = hg_arena_dup(&config->arena, hg_span_of(path ? path : value));
+
+	free(path);
+	return kept;
+}
+
+static bool add_item(struct hg_config *config, struct hg_config_list *list, const char *item,
+		     struct hg_error *err)
+{
+	if (list->source != config->source)
+		*list = (struct hg_config_list){ .source = config->source };
+	if (list->count == HG_CONFIG_LIST_ITEMS)
+		return hg_fail(err, "more than %d values", HG_CONFIG_LIST_ITEMS);
+	if (item)
+		list->items[list->count++] = item;
+	return true;
+}
+
+static bool assign(struct hg_config *config, const struct hg_config_key *key, const char *value,
+		   const char *file, struct hg_error *err)
+{
+	void *place = (char *)config + key->offset;
+	struct hg_url url;
+	int choice;
+
+	if ((key->kind == URL || key->kind == URLS) && !hg_url_parse(value, &url, err))
+		return false;
+	switch ((enum kind)key->kind) {
+	case TEXT:
+	case URL:
+	case PATH:
+		*(const char **)place = keep(config, value, key->kind == PATH ? file : NULL);
+		return true;
+	case URLS:
+		return add_item(config, place, keep(config, value, NULL), err);
+	case NUMBER:
+		return hg_text_to_int(value, key->min, key->max, place) ||
+		       hg_fail(err, "expected a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"",
+			       key->min, key->max, value);
+	case SWITCH:
+		choice = choose("false|true", value);
+		*(bool *)place = choice == 1;
+		return choice >= 0 || hg_fail(err, "expected true or false, not \"%s\"", value);
+	case CHOICE:
+		choice = choose(key->value, value);
+		*(int *)place = HG_MAX(choice, 0);
+		return choice >= 0 || hg_fail(err, "expected one of %s, not \"%s\"", key->value, value);
+	}
+	return false;
+}
+
+bool hg_config_assign(struct hg_config *config, const struct hg_config_key *key, const char *value,
+		      const char *file, struct hg_error *err)
+{
+	return assign(config, key, value, file, err) || hg_fail_in(err, "%s", key->name);
+}
+
+bool hg_config_set(struct hg_config *config, const char *key, const char *value, struct hg_error *err)
+{
+	const struct hg_config_key *found = hg_config_key(key, err);
+
+	return found && hg_config_assign(config, found, value, NULL, err);
+}
+
+static void check_listener(const struct hg_config *config, const char *text, struct hg_problems *problems)
+{
+	union hg_address address;
+	struct hg_error err;
+	struct hg_url url;
+
+	if (!hg_url_parse(text, &url, &err) || !hg_url_resolve(&url, &address, &err))
+		hg_problem(problems, "gateway.listen: %s", err.text);
+	else if (config->auth_mode == HG_AUTH_NONE && !config->allow_open &&
+		 !hg_address_is_loopback(&address))
+		hg_problem(problems,
+			   "with --auth none, anyone who reaches %s can be any player; listen on 127.0.0.1, "
+			   "or set "
+			   "auth.allow_open=true if you mean it",
+			   text);
+}
+
+void hg_config_check(const struct hg_config *config, struct hg_problems *problems)
+{
+	if (!config->backend)
+		hg_problem(problems,
+			   "no server to relay to; give --backend quic://HOST:PORT, or set gateway.backend");
+	if (config->auth_mode == HG_AUTH_HYTALE)
+		hg_problem(problems,
+			   "this release cannot verify players (auth.mode = hytale); for development, "
+			   "run it with --auth none");
+	for (size_t i = 0; i < config->listen.count; i++)
+		check_listener(config, config->listen.items[i], problems);
+}

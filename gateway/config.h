@@ -1,0 +1,68 @@
+/* The configuration: defaults, then a file, then flags. docs/configuration.md describes every key. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/problems.h"
+#include "gateway/transport/address.h"
+
+enum { HG_CONFIG_LIST_ITEMS = 64 };
+
+enum hg_auth_mode { HG_AUTH_HYTALE, HG_AUTH_NONE };
+enum hg_unknown_build { HG_UNKNOWN_PASS, HG_UNKNOWN_REFUSE, HG_UNKNOWN_BY_AUTH_MODE };
+enum hg_malformed { HG_MALFORMED_PASS, HG_MALFORMED_KICK };
+
+struct hg_config_list {
+	const char *items[HG_CONFIG_LIST_ITEMS];
+	size_t count;
+	int source; /* private */
+};
+
+/* Text that is not set is NULL. A key with a few choices holds its enum in an int. */
+struct hg_config {
+	struct hg_config_list listen;
+	const char *backend;
+	const char *rules, *state_dir, *schema_dir, *control;
+	int64_t workers, zstd_level;
+	int unknown_build, malformed;
+	bool reencode, offload;
+
+	int auth_mode;
+	bool allow_open;
+
+	/* private */
+	struct hg_arena arena;
+	int source;
+};
+
+struct hg_config_key {
+	const char *name;  /* section.key; NULL ends the table */
+	const char *flag;  /* or NULL */
+	const char *value; /* what to call its value; for a choice, the choices between bars */
+	const char *help;
+
+	/* private */
+	int kind;
+	size_t offset;
+	const char *initial;
+	int64_t min, max;
+};
+
+extern const struct hg_config_key hg_config_keys[];
+
+void hg_config_init(struct hg_config *config);
+void hg_config_fini(struct hg_config *config);
+
+/* Sets section.key. Values of a repeatable key add up, and replace those of the default or the file.
+ * An empty value unsets a text. */
+bool hg_config_set(struct hg_config *config, const char *key, const char *value, struct hg_error *err);
+/* Reads an INI file, whose paths are relative to it. Call it before hg_config_set(). */
+void hg_config_read(struct hg_config *config, const char *path, struct hg_problems *problems);
+/* What is wrong with the keys taken together. May wait for DNS. */
+void hg_config_check(const struct hg_config *config, struct hg_problems *problems);
+
+/* For the file reader. NULL, with the nearest name in err, if there is no such key. */
+const struct hg_config_key *hg_config_key(const char *name, struct hg_error *err);
+bool hg_config_key_is_repeatable(const struct hg_config_key *key);
+/* A path is taken as seen from `file`, unless that is NULL. */
+bool hg_config_assign(struct hg_config *config, const struct hg_config_key *key, const char *value,
+		      const char *file, struct hg_error *err);

@@ -1,0 +1,130 @@
+#include <sys/resource.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "gateway/once.h"
+#include "gateway/worker.h"
+
+static void load_rules(struct hg_gateway *gateway, struct hg_problems *problems)
+{
+	const char *text = gateway->extras.rules_text, *path = gateway->config->rules;
+
+	if (text)
+		gateway->rules = hg_rules_parse(hg_span_of(text), "rules", gateway->catalog, problems);
+	else if (path)
+		gateway->rules = hg_rules_load(path, gateway->catalog, problems);
+}
+
+struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct hg_gateway_extras *extras,
+				  struct hg_problems *problems)
+{
+	struct hg_gateway *gateway = HG_NEW(struct hg_gateway);
+	struct hg_error err;
+
+	gateway->config = config;
+	gateway->extras = *extras;
+	gateway->once = hg_once_new();
+	hg_config_check(config, problems);
+	if (config->backend)
+		hg_url_parse(config->backend, &gateway->backend, &err);
+	gateway->catalog = hg_catalog_new(config->schema_dir, &err);
+	if (gateway->catalog)
+		load_rules(gateway, problems);
+	else
+		hg_problem(problems, "%s", err.text);
+	if (!problems->count)
+		return gateway;
+	hg_gateway_free(gateway);
+	return NULL;
+}
+
+static bool open_certificate(struct hg_gateway *gateway, struct hg_error *err)
+{
+	const char *folder = gateway->config->state_dir;
+
+	if (!folder) {
+		gateway->certificate = hg_certificate_new(err);
+	} else if (hg_folder_make(folder, err)) {
+		char *path = hg_format("%s/certificate.pem", folder);
+
+		gateway->certificate = hg_certificate_open(path, err);
+		free(path);
+	}
+	return gateway->certificate;
+}
+
+static bool bind_listeners(struct hg_gateway *gateway, struct hg_error *err)
+{
+	const struct hg_config *config = gateway->config;
+
+	for (size_t i = 0; i < config->listen.count; i++) {
+		struct hg_url url;
+
+		if (!hg_url_parse(config->listen.items[i], &url, err))
+			return false;
+		gateway->listeners[i] = hg_listener_new(&url, config->workers, err);
+		if (!gateway->listeners[i])
+			return false;
+		gateway->listener_count++;
+	}
+	return true;
+}
+
+/* Each player takes a socket to the server, and the usual soft limit is 1,024. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+bool hg_gateway_start(struct hg_gateway *gateway, struct hg_error *err)
+{
+	char text[HG_URL_TEXT_BYTES];
+
+	raise_descriptor_limit();
+	if (!open_certificate(gateway, err) || !bind_listeners(gateway, err))
+		return false;
+	gateway->worker_count = gateway->config->workers;
+	gateway->workers = hg_alloc(gateway->worker_count, sizeof *gateway->workers);
+	for (size_t i = 0; i < gateway->worker_count; i++)
+		if (!hg_worker_start(&gateway->workers[i], gateway, err))
+			return false;
+
+	hg_log(HG_INFO, "relaying to %s (workers: %zu, rules: %zu)", hg_url_format(&gateway->backend, text),
+	       gateway->worker_count, hg_gateway_rule_count(gateway));
+	for (size_t i = 0; i < gateway->listener_count; i++)
+		hg_log(HG_INFO, "listening on %s", hg_url_format(hg_gateway_url(gateway, i), text));
+	return true;
+}
+
+void hg_gateway_free(struct hg_gateway *gateway)
+{
+	for (size_t i = 0; i < gateway->worker_count; i++)
+		hg_worker_stop(&gateway->workers[i]);
+	for (size_t i = 0; i < gateway->worker_count; i++)
+		hg_worker_fini(&gateway->workers[i]);
+	free(gateway->workers);
+	for (size_t i = 0; i < gateway->listener_count; i++)
+		hg_listener_free(gateway->listeners[i]);
+	if (gateway->certificate)
+		hg_certificate_free(gateway->certificate);
+	hg_rules_free(gateway->rules);
+	if (gateway->catalog)
+		hg_catalog_free(gateway->catalog);
+	hg_once_free(gateway->once);
+	free(gateway);
+}
+
+const struct hg_url *hg_gateway_url(const struct hg_gateway *gateway, size_t index)
+{
+	return hg_listener_url(gateway->listeners[index]);
+}
+
+size_t hg_gateway_rule_count(const struct hg_gateway *gateway)
+{
+	return hg_rules_count(gateway->rules);
+}

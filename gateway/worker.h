@@ -1,0 +1,43 @@
+/* A worker, and what all workers share. For the gateway's own files. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
+
+#include "base/table.h"
+#include "filters/rules.h"
+#include "gateway/gateway.h"
+#include "gateway/thread.h"
+#include "gateway/transport/net.h"
+
+/* Workers only read this, but for what is atomic or has a lock. */
+struct hg_gateway {
+	const struct hg_config *config;
+	struct hg_gateway_extras extras;
+	struct hg_url backend;
+	struct hg_catalog *catalog;
+	struct hg_rules *rules;
+	struct hg_certificate *certificate;
+	struct hg_listener *listeners[HG_CONFIG_LIST_ITEMS];
+	size_t listener_count;
+	struct hg_worker *workers;
+	size_t worker_count;
+
+	atomic_uint_fast64_t last_conn_id;
+	struct hg_once *once;
+};
+
+struct hg_worker {
+	struct hg_gateway *gateway;
+	struct hg_thread *thread;
+	struct hg_net *net;
+	struct hg_inspector *inspector;
+	LIST_HEAD(, hg_session) sessions;
+};
+
+/* From the gateway's thread. Both wait for the worker. */
+bool hg_worker_start(struct hg_worker *worker, struct hg_gateway *gateway, struct hg_error *err);
+void hg_worker_fini(struct hg_worker *worker);
+/* Has it turn everyone away, without waiting. */
+void hg_worker_stop(struct hg_worker *worker);
