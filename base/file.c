@@ -30,12 +30,23 @@ bool hg_file_read(const char *path, size_t max_bytes, struct hg_buf *out, struct
 	return true;
 }
 
+static void unify_line_ends(struct hg_buf *text)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < text->len; i++)
+		if (text->p[i] != '\r' || i + 1 == text->len || text->p[i + 1] != '\n')
+			text->p[kept++] = text->p[i] == '\r' ? '\n' : text->p[i];
+	text->len = kept;
+}
+
 bool hg_file_read_text(const char *path, size_t max_bytes, struct hg_buf *out, struct hg_error *err)
 {
 	if (!hg_file_read(path, max_bytes, out, err))
 		return false;
 	if (out->len >= 3 && !memcmp(out->p, "\xef\xbb\xbf", 3))
 		hg_buf_drop(out, 3);
+	unify_line_ends(out);
 
 	size_t good = hg_utf8_valid_bytes(hg_span_of(hg_buf_text(out))), line = 1, column = 1;
 

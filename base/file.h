@@ -8,7 +8,8 @@
 
 /* Replaces the content of *out. A file of more than max_bytes is an error. */
 bool hg_file_read(const char *path, size_t max_bytes, struct hg_buf *out, struct hg_error *err);
-/* The same for a file that a person typed: it must be UTF-8, and a byte order mark is left out. */
+/* The same for a file that a person typed: it must be UTF-8, a byte order mark is left out, and every line
+ * end becomes a line feed. */
 bool hg_file_read_text(const char *path, size_t max_bytes, struct hg_buf *out, struct hg_error *err);
 /* After a crash at any moment the file has its old content or the new. The umask does not apply. */
 bool hg_file_write(const char *path, struct hg_span content, mode_t mode, struct hg_error *err);

@@ -63,10 +63,19 @@ void hg_text_escape(struct hg_buf *out, struct hg_span text)
 
 struct hg_span hg_text_trim(struct hg_span text)
 {
-	while (text.len && isspace(text.p[0]))
-		text = hg_span_skip(text, 1);
-	while (text.len && isspace(text.p[text.len - 1]))
-		text.len--;
+	static const char no_break_space[] = "\xc2\xa0";
+
+	for (size_t before = SIZE_MAX; text.len && text.len != before;) {
+		before = text.len;
+		if (isspace(text.p[0]))
+			text = hg_span_skip(text, 1);
+		else if (isspace(text.p[text.len - 1]))
+			text.len--;
+		else if (text.len >= 2 && !memcmp(text.p, no_break_space, 2))
+			text = hg_span_skip(text, 2);
+		else if (text.len >= 2 && !memcmp(text.p + text.len - 2, no_break_space, 2))
+			text.len -= 2;
+	}
 	return text;
 }
 

@@ -14,7 +14,7 @@ struct hg_span hg_utf8_cut(struct hg_span text, size_t max_bytes);
  * characters, line separators, bidirectional controls and stray bytes are spelt as escapes. */
 void hg_text_escape(struct hg_buf *out, struct hg_span text);
 
-/* Without white space at either end. */
+/* Without white space at either end, no-break spaces from a web page included. */
 struct hg_span hg_text_trim(struct hg_span text);
 /* Takes what comes before the next separator off *rest, and the separator. False once it is empty. */
 bool hg_text_split(struct hg_span *rest, char separator, struct hg_span *part);

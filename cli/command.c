@@ -60,9 +60,9 @@ static int help(const struct hg_command *command)
 
 		snprintf(form, sizeof form, "--%s %s", flag->name, flag->value ? flag->value : "");
 		if (flag->letter)
-			printf("  -%c, %-22s %s\n", flag->letter, form, flag->help);
+			printf("  -%c, %-24s %s\n", flag->letter, form, flag->help);
 		else
-			printf("      %-22s %s\n", form, flag->help);
+			printf("      %-24s %s\n", form, flag->help);
 	}
 	printf("\nExample:\n%s", command->example);
 	return HG_EXIT_OK;

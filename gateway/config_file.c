@@ -80,7 +80,8 @@ static int on_key(void *user, const char *section, const char *key, const char *
 {
 	struct reader *reader = user;
 	struct hg_span bare = hg_text_trim(hg_span_of(section));
-	char *name = hg_format("%.*s%s%s", HG_SPAN_ARG(bare), bare.len ? "." : "", key);
+	char *name = hg_format("%.*s%s%.*s", HG_SPAN_ARG(bare), bare.len ? "." : "",
+			       HG_SPAN_ARG(hg_text_trim(hg_span_of(key))));
 	struct hg_error err;
 
 	(void)value;
