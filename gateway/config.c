@@ -20,6 +20,7 @@ const struct hg_config_key hg_config_keys[] = {
 	  AT(URLS, listen), "quic://[::]:5520" },
 	{ "gateway.backend", "backend", "URL", "the server, such as quic://127.0.0.1:5521",
 	  AT(URL, backend) },
+	{ "gateway.backend_password", NULL, "TEXT", NULL, AT(TEXT, backend_password) },
 	{ "gateway.rules", "rules", "FILE", "the rules file", AT(PATH, rules) },
 	{ "gateway.state_dir", "state-dir", "DIR", "where the certificate is kept (~/.local/state/hygate)",
 	  AT(PATH, state_dir) },
@@ -29,6 +30,8 @@ const struct hg_config_key hg_config_keys[] = {
 	  AT(PATH, control) },
 	{ "gateway.workers", "workers", "N", "threads (one for each core)", AT(NUMBER, workers), NULL, 1,
 	  MAX_WORKERS },
+	{ "gateway.max_players", NULL, "N", NULL, AT(NUMBER, max_players), "0", 0, INT32_MAX },
+	{ "gateway.chunk_rate", NULL, "N", NULL, AT(NUMBER, chunk_rate), NULL, 0, 1000000 },
 	{ "gateway.unknown_build", NULL, "pass|refuse", NULL, AT(CHOICE, unknown_build) },
 	{ "gateway.malformed", NULL, "pass|kick", NULL, AT(CHOICE, malformed), "pass" },
 	{ "gateway.reencode", "reencode", NULL, "re-encode every packet, edited or not",
@@ -38,6 +41,12 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "auth.mode", "auth", "hytale|none", "verify players, or relay the login as it is (hytale)",
 	  AT(CHOICE, auth_mode), "hytale" },
 	{ "auth.allow_open", NULL, NULL, NULL, AT(SWITCH, allow_open) },
+	{ "auth.session_url", NULL, "URL", NULL, AT(TEXT, session_url), "https://sessions.hytale.com" },
+	{ "auth.oauth_url", NULL, "URL", NULL, AT(TEXT, oauth_url), "https://oauth.accounts.hytale.com" },
+	{ "auth.account_url", NULL, "URL", NULL, AT(TEXT, account_url), "https://account-data.hytale.com" },
+	{ "auth.max_logins", NULL, "N", NULL, AT(NUMBER, max_logins), "512", 1, 100000 },
+	{ "auth.max_logins_per_address", NULL, "N", NULL, AT(NUMBER, max_logins_per_address), "16", 1,
+	  100000 },
 	{ 0 },
 };
 
@@ -60,6 +69,7 @@ void hg_config_init(struct hg_config *config)
 {
 	*config = (struct hg_config){
 		.workers = HG_MIN(uv_available_parallelism(), MAX_WORKERS),
+		.chunk_rate = -1,
 		.unknown_build = HG_UNKNOWN_BY_AUTH_MODE,
 	};
 	config->state_dir = default_state_dir(&config->arena);

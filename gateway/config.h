@@ -20,14 +20,18 @@ struct hg_config_list {
 /* Text that is not set is NULL. A key with a few choices holds its enum in an int. */
 struct hg_config {
 	struct hg_config_list listen;
-	const char *backend;
+	const char *backend, *backend_password;
 	const char *rules, *state_dir, *schema_dir, *control;
 	int64_t workers, zstd_level;
+	int64_t max_players; /* 0 for no limit */
+	int64_t chunk_rate;  /* 0 for no limit; -1 to go by the address */
 	int unknown_build, malformed;
 	bool reencode, offload;
 
 	int auth_mode;
 	bool allow_open;
+	const char *session_url, *oauth_url, *account_url;
+	int64_t max_logins, max_logins_per_address;
 
 	/* private */
 	struct hg_arena arena;

@@ -10,6 +10,8 @@ struct hg_gateway;
 /* For a program that has the gateway inside it. All may be zero. */
 struct hg_gateway_extras {
 	const char *rules_text; /* in place of gateway.rules */
+	/* In place of the HYTALE_SERVER_*_TOKEN variables. */
+	const char *session_token, *identity_token;
 	/* Called on each worker's thread as it starts, after the rules are registered. */
 	void (*setup)(void *user, struct hg_chain *chain);
 	void *user;

@@ -1,0 +1,34 @@
+/* The gateway's own game session: where it comes from, and keeping it alive. */
+#pragma once
+
+#include "gateway/auth/http.h"
+
+/* The texts outlive whatever is given them. */
+struct hg_auth_options {
+	const char *session_url, *oauth_url, *account_url;
+	const char *state_dir;                      /* NULL keeps nothing on disk */
+	const char *session_token, *identity_token; /* supplied ones, or NULL; they come before stored ones */
+};
+
+struct hg_credentials;
+
+/* Reads the supplied or the stored credentials. No network, and nothing is written. Without any, the
+ * error says to run `hygate login`. */
+struct hg_credentials *hg_credentials_open(const struct hg_auth_options *options, struct hg_error *err);
+/* After hg_credentials_stop(), if it was started. */
+void hg_credentials_free(struct hg_credentials *credentials);
+
+/* The rest is for the thread of this loop. From now on the session is renewed in time, at once if it has
+ * lapsed, and again and again after a failure. `tried` is called after each attempt, good or bad. */
+void hg_credentials_start(struct hg_credentials *credentials, uv_loop_t *loop, struct hg_http *http,
+			  void (*tried)(void *user), void *user);
+/* Before hg_http_close(). It then holds the loop no longer. */
+void hg_credentials_stop(struct hg_credentials *credentials);
+
+/* NULL while there is no live session. Valid until the loop's next turn. */
+const char *hg_credentials_session_token(const struct hg_credentials *credentials);
+const char *hg_credentials_identity_token(const struct hg_credentials *credentials);
+/* Whether an attempt is under way, so that `tried` will follow. */
+bool hg_credentials_renewing(const struct hg_credentials *credentials);
+/* The service has refused the session token. Renews now, unless an attempt was made moments ago. */
+void hg_credentials_refused(struct hg_credentials *credentials);
