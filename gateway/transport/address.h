@@ -34,3 +34,9 @@ bool hg_address_is_loopback(const union hg_address *address);
 uint16_t hg_address_port(const union hg_address *address);
 /* The address without its port. Returns out. */
 const char *hg_address_ip(const union hg_address *address, char out[INET6_ADDRSTRLEN]);
+/* As bind() and connect() want it. */
+socklen_t hg_address_size(const union hg_address *address);
+/* The same address and port. */
+bool hg_address_equal(const union hg_address *a, const union hg_address *b);
+/* What limits for each address count by: an IPv4 address, or the /64 of an IPv6 one. Points into it. */
+struct hg_span hg_address_site(const union hg_address *address);

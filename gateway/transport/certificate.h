@@ -12,3 +12,5 @@ struct hg_certificate *hg_certificate_open(const char *path, struct hg_error *er
 void hg_certificate_free(struct hg_certificate *certificate);
 
 struct hg_span hg_certificate_der(const struct hg_certificate *certificate);
+/* The private key as DER, for the TLS libraries. */
+struct hg_span hg_certificate_key(const struct hg_certificate *certificate);

@@ -1,0 +1,164 @@
+/* The inside of links and nets, for this folder only.
+ *
+ * A link holds what its user sees: streams, queues, events. Its carrier (QUIC, or TCP with or without TLS)
+ * moves the bytes, and a dialled link gets a new carrier for each address that it tries.
+ *
+ * The calls of link.h only note what is wanted and mark the link dirty. The net acts on that later, in
+ * the link's turn, so no user's call ever re-enters a carrier or frees a link. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/buf.h"
+#include "base/table.h"
+#include "gateway/transport/alpn.h"
+#include "gateway/transport/net.h"
+#include "gateway/transport/queue.h"
+
+/* Times are uv_hrtime()'s nanoseconds. */
+#define HG_MS UINT64_C(1000000)
+#define HG_NEVER UINT64_MAX
+
+/* Open handshakes of one net. */
+enum { HG_MAX_HANDSHAKES = 1024, HG_MAX_SITE_HANDSHAKES = 128, HG_HANDSHAKE_MS = 10000 };
+
+/* It lasts as long as its link. */
+struct hg_stream {
+	int64_t id;
+	struct hg_queue queue;
+	/* What the user has asked for. */
+	bool paused, finish, reset, stop;
+	uint64_t reset_code, stop_code;
+	bool shut; /* takes no more writes */
+	bool high; /* `drained` is due when the queue falls */
+	/* QUIC's progress. */
+	bool open, blocked, fin_sent, reset_sent, stop_sent, ended, closed, replaced;
+	bool stopped, stop_reported;
+	uint64_t stopped_code, owed_bytes;
+};
+
+struct hg_carrier {
+	/* Sends what can be sent. May end the link. */
+	void (*flush)(struct hg_link *link, uint64_t now);
+	/* Releases link->state, without a word to the peer. */
+	void (*drop)(struct hg_link *link);
+};
+
+struct hg_link {
+	struct hg_net *net;
+	const struct hg_carrier *carrier;    /* NULL until a dial has an address */
+	void *state;                         /* the carrier's */
+	const struct hg_link_events *events; /* never NULL */
+	void *user;
+	struct hg_stream **streams; /* stream 0 is the first */
+	size_t stream_count;
+	enum hg_scheme scheme;
+	bool dialled, established, dirty, gone;
+
+	/* Once given up or reported closed, it only has to see the connection out. */
+	bool leaving;
+	struct hg_close farewell;
+	struct hg_buf farewell_reason;
+
+	uv_timer_t timer;
+	uint64_t deadline; /* of the handshake, or of leaving */
+	uint64_t timer_ms;
+
+	struct hg_dial *dial;     /* until a dialled link is established */
+	struct hg_server *server; /* of an accepted link */
+	struct hg_site *site;     /* until an accepted link is established */
+
+	union hg_address peer;
+	char alpn[HG_ALPN_BYTES];
+	struct hg_buf peer_certificate;
+	LIST_ENTRY(hg_link) in_net;
+	TAILQ_ENTRY(hg_link) in_dirty;
+};
+
+/* One share of a listener. It is the first member of the QUIC or TCP server. */
+struct hg_server {
+	struct hg_net *net;
+	enum hg_scheme scheme;
+	int fd; /* the listener's */
+	size_t share, shares;
+	hg_accept_fn *accept;
+	void *user;
+	void (*free)(struct hg_server *server);
+	struct hg_server *next;
+};
+
+struct hg_net {
+	uv_loop_t *loop;
+	uv_idle_t turn;
+	LIST_HEAD(, hg_link) links;
+	TAILQ_HEAD(, hg_link) dirty;
+	size_t dirty_count;
+	struct hg_server *servers;
+	struct hg_table sites; /* those with an open handshake, so HG_MAX_HANDSHAKES at most */
+	size_t handshakes;
+	bool closing;
+
+	struct hg_pool pool;
+	struct hg_udp_io *udp;
+	struct hg_quic_tls *quic_tls;
+	struct hg_tls_context *tls;
+	uint8_t tcp_input[256 << 10];
+};
+
+/* net.c */
+
+/* Has the net take a turn before the loop next waits. */
+void hg_net_wake(struct hg_net *net);
+/* How many handshakes this address has open, and whether the caps allow it another. */
+size_t hg_net_site_handshakes(const struct hg_net *net, const union hg_address *peer);
+bool hg_net_admits(const struct hg_net *net, const union hg_address *peer);
+/* A link that counts as an open handshake until hg_net_end_handshake(). The caller gives it a carrier. */
+struct hg_link *hg_net_begin_handshake(struct hg_server *server, const union hg_address *peer);
+void hg_net_end_handshake(struct hg_link *link);
+
+/* link.c */
+
+struct hg_link *hg_link_new(struct hg_net *net, enum hg_scheme scheme, bool dialled);
+/* Asks for a turn: now, or at a time. Each turn must ask for the next time anew. */
+void hg_link_touch(struct hg_link *link);
+void hg_link_wake_at(struct hg_link *link, uint64_t when);
+void hg_link_take_turn(struct hg_link *link);
+/* NULL if the link has had no such stream. */
+struct hg_stream *hg_link_find_stream(const struct hg_link *link, int64_t id);
+/* Adds it if need be. NULL if that would pass the bound. */
+struct hg_stream *hg_link_stream(struct hg_link *link, int64_t id);
+bool hg_link_opens(const struct hg_link *link, int64_t id);
+/* These raise events: `ready` or the listener's accept, `drained` if it is due, and `closed`. */
+void hg_link_establish(struct hg_link *link);
+void hg_link_check_drained(struct hg_link *link, struct hg_stream *stream);
+void hg_link_report(struct hg_link *link, const struct hg_close *close);
+void hg_link_report_failure(struct hg_link *link, const char *why);
+void hg_link_drop_carrier(struct hg_link *link);
+/* These two drop the carrier, which must return at once. The link's memory lasts until the loop's next
+ * turn. A failure is reported, unless a dial has another address to try. */
+void hg_link_free(struct hg_link *link);
+void hg_link_fail(struct hg_link *link, const char *why);
+
+static inline bool hg_stream_is_uni(int64_t id)
+{
+	return id & 2;
+}
+
+/* Words for an errno, as they reach an operator. */
+const char *hg_socket_error(int error);
+
+/* dial.c */
+
+/* The turn of a link that has no carrier. */
+void hg_dial_proceed(struct hg_link *link, uint64_t now);
+bool hg_dial_has_more(const struct hg_dial *dial);
+void hg_dial_free(struct hg_dial *dial);
+
+/* The carriers. A dial goes to link->peer, and returns what went wrong, or NULL. */
+
+const char *hg_quic_dial(struct hg_link *link, const char *host, const char *alpn);
+const char *hg_tcp_dial(struct hg_link *link, const char *host, const char *alpn);
+/* Takes over the socket. */
+void hg_tcp_accept(struct hg_link *link, int fd);
+struct hg_server *hg_quic_serve(const struct hg_server *base);
+struct hg_server *hg_tcp_serve(const struct hg_server *base);

@@ -1,0 +1,163 @@
+#include "gateway/transport/quic_tls.h"
+
+#include <gnutls/x509.h>
+#include <ngtcp2/ngtcp2_crypto_gnutls.h>
+
+#include "base/alloc.h"
+#include "gateway/transport/alpn.h"
+
+enum { ALPN_EXTENSION = 16 };
+
+/* %COMPAT accepts a certificate whose keyUsage lacks digitalSignature. Its signature is still checked. */
+static const char priorities[] = "NORMAL:-VERS-ALL:+VERS-TLS1.3:-CIPHER-ALL:+AES-128-GCM:+AES-256-GCM:"
+				 "+CHACHA20-POLY1305:%COMPAT:%DISABLE_TLS13_COMPAT_MODE";
+
+struct hg_quic_tls {
+	gnutls_certificate_credentials_t credentials;
+	gnutls_priority_t priorities;
+};
+
+/* GnuTLS only reads through it. */
+static gnutls_datum_t datum(struct hg_span bytes)
+{
+	gnutls_datum_t out = { .size = bytes.len };
+
+	memcpy(&out.data, &bytes.p, sizeof out.data);
+	return out;
+}
+
+struct hg_quic_tls *hg_quic_tls_new(const struct hg_certificate *certificate, struct hg_error *err)
+{
+	struct hg_quic_tls *tls = HG_NEW(struct hg_quic_tls);
+	gnutls_datum_t der = datum(hg_certificate_der(certificate));
+	gnutls_datum_t key = datum(hg_certificate_key(certificate));
+	int status = gnutls_certificate_allocate_credentials(&tls->credentials);
+
+	if (status >= 0)
+		status = gnutls_certificate_set_x509_key_mem(tls->credentials, &der, &key,
+							     GNUTLS_X509_FMT_DER);
+	if (status >= 0)
+		status = gnutls_priority_init(&tls->priorities, priorities, NULL);
+	if (status >= 0)
+		return tls;
+	hg_error_set(err, "GnuTLS cannot use the certificate: %s", gnutls_strerror(status));
+	hg_quic_tls_free(tls);
+	return NULL;
+}
+
+void hg_quic_tls_free(struct hg_quic_tls *tls)
+{
+	if (!tls)
+		return;
+	if (tls->credentials)
+		gnutls_certificate_free_credentials(tls->credentials);
+	if (tls->priorities)
+		gnutls_priority_deinit(tls->priorities);
+	free(tls);
+}
+
+static gnutls_session_t session_new(struct hg_quic_tls *tls, ngtcp2_crypto_conn_ref *ref, unsigned flags)
+{
+	gnutls_session_t session;
+
+	if (gnutls_init(&session, flags | GNUTLS_NO_TICKETS | GNUTLS_NO_END_OF_EARLY_DATA))
+		return NULL;
+	gnutls_session_set_ptr(session, ref);
+	if (!gnutls_priority_set(session, tls->priorities) &&
+	    !gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, tls->credentials) &&
+	    !(flags & GNUTLS_SERVER ? ngtcp2_crypto_gnutls_configure_server_session(session)
+				    : ngtcp2_crypto_gnutls_configure_client_session(session)))
+		return session;
+	gnutls_deinit(session);
+	return NULL;
+}
+
+static int set_alpn(gnutls_session_t session, struct hg_span name)
+{
+	gnutls_datum_t only = datum(name);
+
+	return gnutls_alpn_set_protocols(session, &only, 1, GNUTLS_ALPN_MANDATORY);
+}
+
+static int on_extension(void *chosen, unsigned type, const uint8_t *data, unsigned len)
+{
+	if (type == ALPN_EXTENSION && len > 2)
+		*(struct hg_span *)chosen = hg_alpn_choose(hg_span(data + 2, len - 2));
+	return 0;
+}
+
+/* GnuTLS matches against a fixed list, so the list is made from the offer just before it looks. */
+static int on_client_hello(gnutls_session_t session, unsigned type, unsigned when, unsigned incoming,
+			   const gnutls_datum_t *hello)
+{
+	struct hg_span chosen = { 0 };
+	int status = gnutls_ext_raw_parse(&chosen, on_extension, hello, GNUTLS_EXT_RAW_FLAG_TLS_CLIENT_HELLO);
+
+	(void)type, (void)when, (void)incoming;
+	if (status < 0)
+		return status;
+	return chosen.len ? set_alpn(session, chosen) : GNUTLS_E_NO_APPLICATION_PROTOCOL;
+}
+
+gnutls_session_t hg_quic_tls_server(struct hg_quic_tls *tls, ngtcp2_crypto_conn_ref *ref)
+{
+	gnutls_session_t session = session_new(tls, ref, GNUTLS_SERVER);
+
+	if (!session)
+		return NULL;
+	gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUIRE);
+	gnutls_handshake_set_hook_function(session, GNUTLS_HANDSHAKE_CLIENT_HELLO, GNUTLS_HOOK_PRE,
+					   on_client_hello);
+	return session;
+}
+
+gnutls_session_t hg_quic_tls_client(struct hg_quic_tls *tls, ngtcp2_crypto_conn_ref *ref, const char *host,
+				    const char *alpn)
+{
+	gnutls_session_t session = session_new(tls, ref, GNUTLS_CLIENT | GNUTLS_FORCE_CLIENT_CERT);
+
+	if (!session)
+		return NULL;
+	if (host) /* servers only log it, so a name that GnuTLS refuses is left out */
+		(void)gnutls_server_name_set(session, GNUTLS_NAME_DNS, host, strlen(host));
+	if (!*alpn || !set_alpn(session, hg_span_of(alpn)))
+		return session;
+	gnutls_deinit(session);
+	return NULL;
+}
+
+struct hg_span hg_quic_tls_alpn(gnutls_session_t session)
+{
+	gnutls_datum_t name;
+
+	return gnutls_alpn_get_selected_protocol(session, &name) ? hg_span("", 0)
+								 : hg_span(name.data, name.size);
+}
+
+struct hg_span hg_quic_tls_peer_certificate(gnutls_session_t session)
+{
+	unsigned count = 0;
+	const gnutls_datum_t *chain = gnutls_certificate_get_peers(session, &count);
+
+	return chain && count ? hg_span(chain->data, chain->size) : hg_span(NULL, 0);
+}
+
+void hg_quic_tls_explain(gnutls_session_t session, uint8_t alert, struct hg_error *why)
+{
+	gnutls_datum_t der = datum(hg_quic_tls_peer_certificate(session));
+	const char *name = gnutls_alert_get_name((gnutls_alert_description_t)alert);
+	gnutls_x509_crt_t certificate;
+	unsigned usage = 0;
+
+	hg_error_set(why, "TLS alert %u (%s)", alert, name ? name : "unknown");
+	if (!der.size || gnutls_x509_crt_init(&certificate))
+		return;
+	if (!gnutls_x509_crt_import(certificate, &der, GNUTLS_X509_FMT_DER)) {
+		const char *kind =
+			gnutls_pk_algorithm_get_name(gnutls_x509_crt_get_pk_algorithm(certificate, NULL));
+
+		(void)gnutls_x509_crt_get_key_usage(certificate, &usage, NULL);
+		hg_error_prefix(why, "peer's key %s, keyUsage %#x", kind ? kind : "unknown", usage);
+	}
+	gnutls_x509_crt_deinit(certificate);
+}

@@ -1,0 +1,24 @@
+/* QUIC's TLS handshake, through GnuTLS. */
+#pragma once
+
+#include <gnutls/gnutls.h>
+#include <ngtcp2/ngtcp2_crypto.h>
+
+#include "gateway/transport/certificate.h"
+
+/* What one net's sessions share. */
+struct hg_quic_tls;
+
+struct hg_quic_tls *hg_quic_tls_new(const struct hg_certificate *certificate, struct hg_error *err);
+void hg_quic_tls_free(struct hg_quic_tls *tls);
+
+/* NULL on failure. `ref` outlives the session. `host` is the name for SNI, or NULL. */
+gnutls_session_t hg_quic_tls_server(struct hg_quic_tls *tls, ngtcp2_crypto_conn_ref *ref);
+gnutls_session_t hg_quic_tls_client(struct hg_quic_tls *tls, ngtcp2_crypto_conn_ref *ref, const char *host,
+				    const char *alpn);
+
+/* Empty if there is none. They last as long as the session. */
+struct hg_span hg_quic_tls_alpn(gnutls_session_t session);
+struct hg_span hg_quic_tls_peer_certificate(gnutls_session_t session);
+/* Why a handshake ended with this alert, with the kind and usage of the peer's key if it showed one. */
+void hg_quic_tls_explain(gnutls_session_t session, uint8_t alert, struct hg_error *why);
