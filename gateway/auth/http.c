@@ -1,0 +1,367 @@
+#include "gateway/auth/http.h"
+
+#include <arpa/inet.h>
+#include <curl/curl.h>
+#include <pthread.h>
+#include <strings.h>
+#include <sys/queue.h>
+
+#include "base/alloc.h"
+#include "base/buf.h"
+#include "base/version.h"
+
+struct hg_http_call {
+	struct hg_http *http;
+	LIST_ENTRY(hg_http_call) link;
+	CURL *easy;
+	struct curl_slist *headers;
+	struct hg_buf body;
+	char *title;             /* "METHOD URL" */
+	struct hg_error problem; /* our own, which says more than libcurl's */
+	char curl_problem[CURL_ERROR_SIZE];
+	hg_http_fn *done;
+	void *user;
+};
+
+struct watch {
+	uv_poll_t poll;
+	LIST_ENTRY(watch) link;
+	struct hg_http *http;
+	curl_socket_t socket;
+};
+
+struct hg_http {
+	CURLM *multi; /* NULL once closed */
+	uv_timer_t timer;
+	LIST_HEAD(, hg_http_call) calls;
+	LIST_HEAD(, watch) watches;
+};
+
+static void start_curl(void)
+{
+	curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
+/* libcurl's constructors fail only for lack of memory, where we abort. */
+static void *made(void *object)
+{
+	if (!object)
+		abort();
+	return object;
+}
+
+static bool is_loopback(const char *host)
+{
+	struct in_addr v4;
+
+	return !strcasecmp(host, "localhost") || !strcmp(host, "[::1]") ||
+	       (inet_pton(AF_INET, host, &v4) == 1 && ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
+}
+
+static bool has_part(CURLU *url, CURLUPart which)
+{
+	char *part = NULL;
+	bool has = !curl_url_get(url, which, &part, 0);
+
+	curl_free(part);
+	return has;
+}
+
+/* libcurl's own parser, so that the host which is judged is the host which is dialled. */
+static bool check_url(const char *text, bool *loopback, struct hg_error *err)
+{
+	CURLU *url = made(curl_url());
+	char *scheme = NULL, *host = NULL;
+	bool ok = false;
+
+	if (curl_url_set(url, CURLUPART_URL, text, 0) || curl_url_get(url, CURLUPART_SCHEME, &scheme, 0) ||
+	    curl_url_get(url, CURLUPART_HOST, &host, 0))
+		hg_error_set(err, "\"%s\" is not a URL; write it as https://HOST", text);
+	else if (has_part(url, CURLUPART_USER))
+		hg_error_set(err, "the URL of %s holds a user name or a password; leave them out", host);
+	else if (strpbrk(text, "?#"))
+		hg_error_set(err, "the URL of %s has a ? or a #; leave out everything from there on", host);
+	else if (strcmp(scheme, "https") != 0 && (strcmp(scheme, "http") != 0 || !is_loopback(host)))
+		hg_error_set(err,
+			     "%s would carry tokens unprotected; use https://, or http:// on loopback only",
+			     text);
+	else
+		ok = true;
+	*loopback = ok && is_loopback(host);
+	curl_free(scheme);
+	curl_free(host);
+	curl_url_cleanup(url);
+	return ok;
+}
+
+bool hg_http_check_url(const char *url, struct hg_error *err)
+{
+	bool loopback;
+
+	return check_url(url, &loopback, err);
+}
+
+static void detach(struct hg_http_call *call)
+{
+	LIST_REMOVE(call, link);
+	curl_multi_remove_handle(call->http->multi, call->easy);
+	curl_easy_cleanup(call->easy);
+}
+
+static void free_call(struct hg_http_call *call)
+{
+	curl_slist_free_all(call->headers);
+	hg_buf_fini(&call->body);
+	free(call->title);
+	free(call);
+}
+
+void hg_http_cancel(struct hg_http_call *call)
+{
+	detach(call);
+	free_call(call);
+}
+
+static const char *why_failed(const struct hg_http_call *call, CURLcode result)
+{
+	if (call->problem.text[0])
+		return call->problem.text;
+	return call->curl_problem[0] ? call->curl_problem : curl_easy_strerror(result);
+}
+
+static void finish(struct hg_http_call *call, CURLcode result)
+{
+	struct hg_http_response response = { 0 };
+	json_t *json = NULL;
+	char *summary;
+
+	if (result == CURLE_OK) {
+		curl_easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &response.status);
+		json = json_loadb(hg_buf_text(&call->body), call->body.len, JSON_REJECT_DUPLICATES, NULL);
+		response.json = json_is_object(json) ? json : NULL;
+		summary = hg_format("%s answered %ld", call->title, response.status);
+	} else {
+		summary = hg_format("%s failed: %s", call->title, why_failed(call, result));
+	}
+	response.summary = summary;
+	detach(call);
+	call->done(call->user, &response);
+	json_decref(json);
+	free(summary);
+	free_call(call);
+}
+
+static void advance(struct hg_http *http, curl_socket_t socket, int events)
+{
+	const CURLMsg *message;
+	int count;
+
+	curl_multi_socket_action(http->multi, socket, events, &count);
+	/* A callback may close the client. */
+	while (http->multi && (message = curl_multi_info_read(http->multi, &count))) {
+		char *call;
+
+		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &call);
+		finish((struct hg_http_call *)call, message->data.result);
+	}
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events)
+{
+	const struct watch *watch = poll->data;
+	int ready =
+		(events & UV_READABLE ? CURL_CSELECT_IN : 0) | (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0);
+
+	/* After an error libcurl is to try the socket, and so learn which error it was. */
+	advance(watch->http, watch->socket, status < 0 ? CURL_CSELECT_IN | CURL_CSELECT_OUT : ready);
+}
+
+static void on_timeout(uv_timer_t *timer)
+{
+	advance(timer->data, CURL_SOCKET_TIMEOUT, 0);
+}
+
+static void free_owner(uv_handle_t *handle)
+{
+	free(handle->data);
+}
+
+static void unwatch(struct watch *watch)
+{
+	LIST_REMOVE(watch, link);
+	uv_close((uv_handle_t *)&watch->poll, free_owner);
+}
+
+static int watch_socket(CURL *easy, curl_socket_t socket, int what, void *user, void *assigned)
+{
+	struct hg_http *http = user;
+	struct watch *watch = assigned;
+
+	(void)easy;
+	if (what == CURL_POLL_REMOVE) {
+		if (watch)
+			unwatch(watch);
+		return 0;
+	}
+	if (!watch) {
+		watch = HG_NEW(struct watch);
+		/* An unwatched call times out. To report the failure would end every other call too. */
+		if (uv_poll_init_socket(http->timer.loop, &watch->poll, socket)) {
+			free(watch);
+			return 0;
+		}
+		watch->poll.data = watch;
+		watch->http = http;
+		watch->socket = socket;
+		LIST_INSERT_HEAD(&http->watches, watch, link);
+		curl_multi_assign(http->multi, socket, watch);
+	}
+	uv_poll_start(&watch->poll,
+		      (what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0),
+		      on_ready);
+	return 0;
+}
+
+static int set_timer(CURLM *multi, long delay_ms, void *user)
+{
+	struct hg_http *http = user;
+
+	(void)multi;
+	if (delay_ms < 0)
+		uv_timer_stop(&http->timer);
+	else
+		uv_timer_start(&http->timer, on_timeout, delay_ms, 0);
+	return 0;
+}
+
+struct hg_http *hg_http_new(uv_loop_t *loop)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct hg_http *http = HG_NEW(struct hg_http);
+
+	pthread_once(&once, start_curl);
+	uv_timer_init(loop, &http->timer);
+	http->timer.data = http;
+	http->multi = made(curl_multi_init());
+	curl_multi_setopt(http->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+	curl_multi_setopt(http->multi, CURLMOPT_SOCKETDATA, http);
+	curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+	curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
+	return http;
+}
+
+void hg_http_close(struct hg_http *http)
+{
+	for (struct hg_http_call *call = LIST_FIRST(&http->calls), *next; call; call = next) {
+		next = LIST_NEXT(call, link);
+		hg_http_cancel(call);
+	}
+	/* libuv must let go of a socket before it is closed, and the clean-up does not announce them all. */
+	curl_multi_setopt(http->multi, CURLMOPT_SOCKETFUNCTION, NULL);
+	while (!LIST_EMPTY(&http->watches))
+		unwatch(LIST_FIRST(&http->watches));
+	curl_multi_cleanup(http->multi);
+	http->multi = NULL;
+	uv_close((uv_handle_t *)&http->timer, free_owner);
+}
+
+static size_t take_body(char *bytes, size_t size, size_t count, void *user)
+{
+	struct hg_http_call *call = user;
+
+	if (call->body.len + size * count > HG_HTTP_BODY_BYTES) {
+		hg_error_set(&call->problem, "the answer is longer than %d bytes", HG_HTTP_BODY_BYTES);
+		return CURL_WRITEFUNC_ERROR;
+	}
+	hg_buf_add(&call->body, hg_span(bytes, size * count));
+	return size * count;
+}
+
+static void add_header(struct hg_http_call *call, const char *line)
+{
+	call->headers = made(curl_slist_append(call->headers, line));
+}
+
+static bool add_bearer(struct hg_http_call *call, const char *bearer)
+{
+	for (const char *c = bearer; *c; c++)
+		if (*c <= ' ' || *c > '~')
+			return hg_fail(&call->problem, "the bearer token holds characters that no token has");
+
+	char *line = hg_format("Authorization: Bearer %s", bearer);
+
+	add_header(call, line);
+	free(line);
+	return true;
+}
+
+static void add_body(struct hg_http_call *call, const struct hg_http_request *request)
+{
+	struct hg_buf body = { 0 };
+
+	if (request->json) {
+		char *text = made(json_dumps(request->json, JSON_COMPACT | JSON_ENCODE_ANY));
+
+		hg_buf_add(&body, hg_span_of(text));
+		free(text);
+	}
+	for (size_t i = 0; request->form && request->form[i]; i++) {
+		char *text = made(curl_easy_escape(call->easy, request->form[i], 0));
+
+		hg_buf_printf(&body, "%s%s", !i ? "" : i % 2 ? "=" : "&", text);
+		curl_free(text);
+	}
+	/* libcurl takes a body for a form unless it is told otherwise. An empty value removes a header. */
+	if (!request->form)
+		add_header(call, request->json ? "Content-Type: application/json" : "Content-Type:");
+	add_header(call, "Expect:");
+	curl_easy_setopt(call->easy, CURLOPT_COPYPOSTFIELDS, hg_buf_text(&body));
+	hg_buf_fini(&body);
+}
+
+/* A call that is left without a URL fails on the loop's next turn, and reports its problem then. */
+static void aim(struct hg_http_call *call, const struct hg_http_request *request)
+{
+	size_t base_len = strlen(request->base);
+	bool loopback;
+
+	if (!check_url(request->base, &loopback, &call->problem)) {
+		call->title = hg_format("%s %s", request->method, request->path);
+		return;
+	}
+	while (request->base[base_len - 1] == '/')
+		base_len--;
+	call->title = hg_format("%s %.*s%s", request->method, (int)base_len, request->base, request->path);
+	if (loopback)
+		curl_easy_setopt(call->easy, CURLOPT_PROXY, "");
+	if (!request->bearer || add_bearer(call, request->bearer))
+		curl_easy_setopt(call->easy, CURLOPT_URL, call->title + strlen(request->method) + 1);
+}
+
+struct hg_http_call *hg_http_send(struct hg_http *http, const struct hg_http_request *request,
+				  hg_http_fn *done, void *user)
+{
+	struct hg_http_call *call = HG_NEW(struct hg_http_call);
+	CURL *easy = made(curl_easy_init());
+
+	*call = (struct hg_http_call){ .http = http, .easy = easy, .done = done, .user = user };
+	aim(call, request);
+	add_header(call, "Accept: application/json");
+	if (!strcmp(request->method, "POST"))
+		add_body(call, request);
+	curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
+	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, call->headers);
+	curl_easy_setopt(easy, CURLOPT_USERAGENT, "HytaleServer/hygate-" HG_VERSION);
+	curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)HG_HTTP_TIMEOUT_MS);
+	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+	/* Or else ending a call would wait for its name look-up, and the whole loop with it. */
+	curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, take_body);
+	curl_easy_setopt(easy, CURLOPT_WRITEDATA, call);
+	curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, call->curl_problem);
+	curl_easy_setopt(easy, CURLOPT_PRIVATE, call);
+	LIST_INSERT_HEAD(&http->calls, call, link);
+	if (curl_multi_add_handle(http->multi, easy))
+		abort();
+	return call;
+}
