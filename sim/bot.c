@@ -52,7 +52,7 @@ static void finish_setup(struct hg_bot *bot)
 	hg_put_int(hg_endpoint_begin(endpoint, "ViewRadius"), "value", VIEW_BLOCKS);
 	hg_endpoint_send(endpoint);
 	if (!hg_endpoint_begin(endpoint, "SetupFinalize"))
-		hg_endpoint_begin(endpoint, "PlayerOptions");
+		hg_bot_login_put_skin(&bot->login, hg_endpoint_begin(endpoint, "PlayerOptions"));
 	hg_endpoint_send(endpoint);
 }
 
@@ -117,10 +117,19 @@ static void answer_teleport(struct hg_bot *bot, struct hg_view teleport)
 
 static void take_login(struct hg_bot *bot, const struct hg_arrival *in)
 {
-	if (bot->stage != LOGGING_IN)
-		hg_violations_add(&bot->totals.violations, bot->login.name,
+	struct hg_bot_totals *totals = &bot->totals;
+
+	if (bot->stage != LOGGING_IN) {
+		hg_violations_add(&totals->violations, hg_bot_name(bot),
 				  "a login packet came after the login");
-	else if (!hg_bot_login_take(&bot->login, &bot->endpoint, in, &bot->totals.ending))
+		return;
+	}
+
+	enum hg_bot_step step = hg_bot_login_take(&bot->login, &bot->endpoint, in, &totals->ending);
+
+	if (step == HG_BOT_OBJECTS)
+		hg_violations_add(&totals->violations, hg_bot_name(bot), totals->ending.text);
+	if (step != HG_BOT_GOES_ON)
 		hg_bot_leave(bot);
 }
 
@@ -152,13 +161,14 @@ static void on_packet(void *user, const struct hg_arrival *in)
 	if (bot->options.mute)
 		return;
 	if (in->fault) {
-		hg_violations_add(&bot->totals.violations, bot->login.name, in->fault);
+		hg_violations_add(&bot->totals.violations, bot->login.account.name, in->fault);
 		return;
 	}
 	switch (in->packet->role) {
 	case HG_ROLE_WORLD_SETTINGS:
 		if (bot->stage != LOGGING_IN)
 			break;
+		take_login(bot, in);
 		bot->stage = SETTING_UP;
 		/* An empty list asks for nothing, and an absent one for everything. */
 		hg_value_get(hg_endpoint_begin(&bot->endpoint, "RequestAssets"), "assets");
@@ -257,6 +267,11 @@ void hg_crowd_free(struct hg_crowd *crowd)
 	free(crowd);
 }
 
+struct hg_span hg_crowd_certificate(const struct hg_crowd *crowd)
+{
+	return hg_certificate_der(crowd->host.certificate);
+}
+
 struct hg_bot *hg_crowd_add(struct hg_crowd *crowd, const struct hg_bot_options *options)
 {
 	static const struct hg_endpoint_events events = { on_packet, on_closed };
@@ -267,7 +282,12 @@ struct hg_bot *hg_crowd_add(struct hg_crowd *crowd, const struct hg_bot_options 
 	bot->options = *options;
 	bot->entity_updates = hg_schema_packet_named(schema, "EntityUpdates");
 	bot->load_finished = hg_schema_packet_named(schema, "WorldLoadFinished");
-	hg_bot_login_init(&bot->login, options->name, options->password);
+	bot->login = (struct hg_bot_login){
+		.password = options->password,
+		.issuer = options->issuer,
+		.certificate = hg_crowd_certificate(crowd),
+	};
+	hg_account_init(&bot->login.account, options->name);
 	hg_motion_init(&bot->motion, schema);
 	hg_walker_init(&bot->walker, options->seed, ~options->seed ^ (uint64_t)crowd->count << 32);
 	bot->ticks = hg_rng_below(&bot->walker.rng, REST_TICKS * RESTS_IN);
@@ -293,7 +313,7 @@ struct hg_endpoint *hg_bot_endpoint(struct hg_bot *bot)
 
 const char *hg_bot_name(const struct hg_bot *bot)
 {
-	return bot->login.name;
+	return bot->login.account.name;
 }
 
 const struct hg_bot_totals *hg_bot_totals(const struct hg_bot *bot)

@@ -13,6 +13,7 @@ struct hg_bot_options {
 	const struct hg_schema *schema; /* outlives the crowd */
 	const char *name;               /* ASCII, at most 16 bytes; copied */
 	const char *password;           /* NULL for none; outlives the crowd */
+	const struct hg_issuer *issuer; /* NULL for an insecure login; outlives the crowd */
 	uint64_t seed;                  /* the server's */
 	bool quiet;                     /* once it plays, it only answers */
 	bool mute;                      /* it sends nothing by itself, not even Connect */
@@ -32,6 +33,8 @@ struct hg_crowd *hg_crowd_new(uv_loop_t *loop, struct hg_error *err);
 void hg_crowd_stop(struct hg_crowd *crowd);
 /* After it was stopped and the loop has ended. Frees its bots. */
 void hg_crowd_free(struct hg_crowd *crowd);
+/* The one that all its bots show, in DER. */
+struct hg_span hg_crowd_certificate(const struct hg_crowd *crowd);
 
 /* Dials. No event comes before the loop runs again, so there is time to tap the endpoint. */
 struct hg_bot *hg_crowd_add(struct hg_crowd *crowd, const struct hg_bot_options *options);

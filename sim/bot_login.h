@@ -1,17 +1,30 @@
-/* A bot's login to a server in insecure mode: from Connect until set-up begins. */
+/* A bot's login, from Connect until set-up begins. With an issuer it is that of a release client, which
+ * plays only on a server that has proved itself. Without one, it is for a server in insecure mode. */
 #pragma once
 
-#include "base/text.h"
 #include "sim/endpoint.h"
+#include "sim/issuer.h"
 
 struct hg_bot_login {
-	char name[17];
-	uint8_t uuid[HG_UUID_BYTES]; /* follows from the name */
-	const char *password;
+	struct hg_account account;
+	const char *password;           /* or NULL */
+	const struct hg_issuer *issuer; /* or NULL */
+	struct hg_span certificate;     /* the bot's own */
+
+	/* private */
+	enum { HG_BOT_AWAITS_GRANT, HG_BOT_AWAITS_PROOF, HG_BOT_TRUSTS } trust;
+	bool challenged;
 };
 
-void hg_bot_login_init(struct hg_bot_login *login, const char *name, const char *password);
+enum hg_bot_step {
+	HG_BOT_GOES_ON,
+	HG_BOT_GIVES_UP,
+	HG_BOT_OBJECTS, /* it gives up, and the server is at fault */
+};
+
 void hg_bot_login_start(const struct hg_bot_login *login, struct hg_endpoint *endpoint);
-/* Answers a packet whose role is part of the login. False if it cannot go on. */
-bool hg_bot_login_take(const struct hg_bot_login *login, struct hg_endpoint *endpoint,
-		       const struct hg_arrival *in, struct hg_error *err);
+/* Takes a packet whose role is part of the login, or the WorldSettings that ends it. */
+enum hg_bot_step hg_bot_login_take(struct hg_bot_login *login, struct hg_endpoint *endpoint,
+				   const struct hg_arrival *in, struct hg_error *err);
+/* Sets the packet's `skin`, if it has one. A bot's haircut is its name, so that skins can be told apart. */
+void hg_bot_login_put_skin(const struct hg_bot_login *login, struct hg_value *packet);

@@ -75,12 +75,16 @@ static const char *gateway_log(struct rig *rig)
 	return rig->options.direct ? "" : child_log(&rig->gateway);
 }
 
+static const char *server_complaint(const struct rig *rig)
+{
+	return rig->server ? hg_sim_server_totals(rig->server)->violations.first.text : "";
+}
+
 void rig_turn(struct rig *rig, uint64_t since_ns, const char *waiting_for)
 {
 	if (uv_hrtime() - since_ns > WAIT_S * 1000000000ULL)
 		fail_msg("waited in vain for %s\nthe server's first complaint: %s\nthe gateway's log:\n%s",
-			 waiting_for, hg_sim_server_totals(rig->server)->violations.first.text,
-			 gateway_log(rig));
+			 waiting_for, server_complaint(rig), gateway_log(rig));
 	uv_run(&rig->loop, UV_RUN_ONCE);
 }
 
@@ -96,6 +100,31 @@ void rig_await_log(struct rig *rig, const char *text)
 	}
 }
 
+static size_t add_setting(struct rig *rig, const char **args, size_t count, const char *key,
+			  const char *value)
+{
+	char *setting = hg_format("%s=%s", key, value);
+
+	args[count++] = "--set";
+	args[count++] = hg_arena_dup(&rig->arena, hg_span_of(setting));
+	free(setting);
+	return count;
+}
+
+/* Every service's URL is set, so that no test can reach a real one. */
+static size_t add_auth(struct rig *rig, const char **args, size_t count)
+{
+	static const char *const keys[] = { "auth.session_url", "auth.oauth_url", "auth.account_url" };
+
+	for (size_t i = 0; i < HG_COUNT(keys); i++)
+		count = add_setting(rig, args, count, keys[i], rig->service->url);
+	if (rig->options.password)
+		count = add_setting(rig, args, count, "gateway.backend_password", rig->options.password);
+	setenv("HYTALE_SERVER_SESSION_TOKEN", rig->service->session_token, 1);
+	setenv("HYTALE_SERVER_IDENTITY_TOKEN", rig->service->identity_token, 1);
+	return count;
+}
+
 static void start_gateway(struct rig *rig)
 {
 	static const char mark[] = "listening on ";
@@ -104,11 +133,12 @@ static void start_gateway(struct rig *rig)
 	const char *args[MAX_ARGS] = {
 		"run",
 		"--auth",
-		"none",
+		rig->service ? "hytale" : "none",
 		"--listen",
 		hg_url_format(&any_port, listen),
 		"--backend",
-		hg_url_format(hg_sim_server_url(rig->server), backend),
+		rig->server ? hg_url_format(hg_sim_server_url(rig->server), backend)
+			    : rig->options.backend_url,
 		"--state-dir",
 		scratch_path("state"),
 		"--workers",
@@ -119,6 +149,8 @@ static void start_gateway(struct rig *rig)
 
 	while (args[count])
 		count++;
+	if (rig->service)
+		count = add_auth(rig, args, count);
 	if (rig->options.rules) {
 		args[count++] = "--rules";
 		args[count++] = rig->rules_path = scratch_write("rig.rules", rig->options.rules);
@@ -128,6 +160,8 @@ static void start_gateway(struct rig *rig)
 		args[count++] = *arg;
 	}
 	child_start(&rig->gateway, args, NULL);
+	unsetenv("HYTALE_SERVER_SESSION_TOKEN");
+	unsetenv("HYTALE_SERVER_IDENTITY_TOKEN");
 	rig_await_log(rig, mark);
 
 	const char *line = strstr(gateway_log(rig), mark);
@@ -171,7 +205,13 @@ struct rig *rig_start(const struct rig_options *options)
 	assert_int_equal(uv_loop_init(&rig->loop), 0);
 	uv_timer_init(&rig->loop, &rig->pulse);
 	uv_timer_start(&rig->pulse, on_pulse, PULSE_MS, PULSE_MS);
-	start_server(rig);
+	if (!options->backend_url)
+		start_server(rig);
+	if (options->auth) {
+		rig->service = hg_sim_service_new(&err);
+		if (!rig->service)
+			fail_msg("%s", err.text);
+	}
 	rig->crowd = hg_crowd_new(&rig->loop, &err);
 	if (!rig->crowd)
 		fail_msg("%s", err.text);
@@ -193,7 +233,7 @@ void rig_stop_gateway(struct rig *rig)
 
 void rig_stop_server(struct rig *rig)
 {
-	if (!rig->server_stopped)
+	if (rig->server && !rig->server_stopped)
 		hg_sim_server_stop(rig->server);
 	rig->server_stopped = true;
 }
@@ -207,7 +247,10 @@ void rig_stop(struct rig *rig)
 	uv_run(&rig->loop, UV_RUN_DEFAULT);
 	assert_int_equal(uv_loop_close(&rig->loop), 0);
 	hg_crowd_free(rig->crowd);
-	hg_sim_server_free(rig->server);
+	if (rig->server)
+		hg_sim_server_free(rig->server);
+	if (rig->service)
+		hg_sim_service_free(rig->service);
 	for (size_t i = 0; i < rig->player_count; i++) {
 		rig_forget(&rig->players[i]->client);
 		rig_forget(&rig->players[i]->server);
@@ -226,7 +269,8 @@ static void assert_none(const char *who, const struct hg_violations *violations)
 
 void rig_assert_no_violations(struct rig *rig)
 {
-	assert_none("the server", &hg_sim_server_totals(rig->server)->violations);
+	if (rig->server)
+		assert_none("the server", &hg_sim_server_totals(rig->server)->violations);
 	for (size_t i = 0; i < rig->player_count; i++)
 		assert_none("a player", &hg_bot_totals(rig->players[i]->bot)->violations);
 }
@@ -238,7 +282,8 @@ static struct rig_player *dial(struct rig *rig, int build, const char *name, boo
 		.url = rig->url,
 		.schema = hg_catalog_by_build(rig->catalog, build),
 		.name = name,
-		.password = rig->options.password,
+		.password = rig->service ? NULL : rig->options.password,
+		.issuer = rig->service ? rig->service->issuer : NULL,
 		.seed = hg_sim_defaults(rig->catalog).seed,
 		.quiet = !rig->options.live,
 		.mute = mute,
@@ -273,14 +318,18 @@ static void assert_open(struct rig_player *player)
 		fail_msg("the connection of %s closed: %s\nthe server's first complaint: %s\nthe gateway's "
 			 "log:\n%s",
 			 hg_bot_name(player->bot), hg_bot_totals(player->bot)->ending.text,
-			 hg_sim_server_totals(player->client.rig->server)->violations.first.text,
-			 gateway_log(player->client.rig));
+			 server_complaint(player->client.rig), gateway_log(player->client.rig));
 }
 
 struct rig_player *rig_join(struct rig *rig, int build, const char *name)
 {
 	struct rig_player *player = rig_dial(rig, build, name);
 
+	if (!rig->server) {
+		RIG_UNTIL(rig, has_closed(player) || hg_bot_is_playing(player->bot));
+		assert_open(player);
+		return player;
+	}
 	/* A ViewRadius is the one packet of a quiet join that some builds send outside stream 0. */
 	RIG_UNTIL(rig,
 		  has_closed(player) || (player->at_server && hg_sim_player_is_playing(player->at_server) &&

@@ -15,16 +15,20 @@
 #include "decoders/stream.h"
 #include "sim/bot.h"
 #include "sim/server.h"
+#include "sim/service.h"
 #include "tests/support/process.h"
 
 struct rig_options {
 	enum hg_scheme listen, backend; /* QUIC unless given */
 	const char *rules;              /* the text of a rules file */
 	const char *const *args;        /* more arguments for `hygate run`: ARGS(...) */
-	const char *password;           /* the server's, which players know too */
-	bool direct;                    /* no gateway: players dial the server */
-	bool live;                      /* the whole world, and bots that roam; otherwise both are quiet */
-	bool strict;                    /* the server closes on a violation, and does not just count it */
+	const char *password; /* the server's, which players know too; with auth, only the gateway */
+	const char
+		*backend_url; /* a server outside, in place of the stand-in: players have only a client end */
+	bool auth;            /* the gateway verifies players, against a stand-in session service */
+	bool direct;          /* no gateway: players dial the server */
+	bool live;            /* the whole world, and bots that roam; otherwise both are quiet */
+	bool strict;          /* the server closes on a violation, and does not just count it */
 };
 
 struct rig_packet {
@@ -57,7 +61,8 @@ struct rig {
 	struct hg_url url;      /* where players dial */
 	const char *rules_path; /* NULL without rules */
 	const struct hg_catalog *catalog;
-	struct hg_sim_server *server;
+	struct hg_sim_server *server;   /* NULL with a backend_url */
+	struct hg_sim_service *service; /* NULL without auth */
 	struct hg_crowd *crowd;
 	uv_loop_t loop;
 
@@ -89,13 +94,15 @@ void rig_await_log(struct rig *rig, const char *text);
 /* Neither the server nor a player has found fault with anything that it was sent. */
 void rig_assert_no_violations(struct rig *rig);
 
-/* Returns once the player plays, and all that belongs to the join has arrived at both ends. */
+/* Returns once the player plays, and all that belongs to the join has arrived at both ends. With a
+ * backend_url, only the first. */
 struct rig_player *rig_join(struct rig *rig, int build, const char *name);
 /* Does not wait. The next connection that reaches the server is taken to be this player's. */
 struct rig_player *rig_dial(struct rig *rig, int build, const char *name);
 /* The same for a player who sends nothing, not even Connect or a Pong, unless the test does. */
 struct rig_player *rig_dial_mute(struct rig *rig, int build);
-/* A Ping and its Pongs: then all that either end sent on stream 0 has arrived, or never will. */
+/* A Ping and its Pongs: then all that either end sent on stream 0 has arrived, or never will. Needs
+ * the stand-in server. */
 void rig_sync(struct rig_player *player);
 
 /* The frame of a packet. In json, ' stands for ", and fields that are left out are zero or absent. */

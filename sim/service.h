@@ -1,0 +1,19 @@
+/* A stand-in for the game's session service, with one server's account: HTTP on a free loopback port, on a
+ * thread of its own. Bots go to its issuer directly. */
+#pragma once
+
+#include "sim/issuer.h"
+
+/* None of this changes while it runs. */
+struct hg_sim_service {
+	char url[32];
+	struct hg_issuer *issuer;
+	char *session_token, *identity_token; /* the server's first ones */
+
+	/* private */
+	struct hg_account server;
+	struct MHD_Daemon *daemon;
+};
+
+struct hg_sim_service *hg_sim_service_new(struct hg_error *err);
+void hg_sim_service_free(struct hg_sim_service *service);
