@@ -10,6 +10,9 @@ struct hg_auth_options {
 	const char *session_token, *identity_token; /* supplied ones, or NULL; they come before stored ones */
 };
 
+/* Whether the three URLs are fit to be sent secrets. The error names the key. */
+bool hg_auth_options_check(const struct hg_auth_options *options, struct hg_error *err);
+
 struct hg_credentials;
 
 /* Reads the supplied or the stored credentials. No network, and nothing is written. Without any, the
