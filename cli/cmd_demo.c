@@ -1,0 +1,260 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/table.h"
+#include "cli/command.h"
+#include "gateway/gateway.h"
+#include "sim/scene.h"
+
+#define RULE "drop ChatMessage if message contains \"" HG_SCENE_BANNED_WORD "\""
+
+enum { BOTS_SHOWN = 8, TYPES_SHOWN = 4, MAX_SECONDS = 86400 };
+
+struct count {
+	char *name;
+	uint64_t packets, bytes;
+};
+
+/* What the gateway's watcher saw. The gateway has one worker, and this is read once that has ended. */
+struct traffic {
+	struct hg_table types[2]; /* of struct count, by direction; bounded by the schemas' names */
+	struct count all[2];
+	uint64_t dropped;
+};
+
+static void watch(void *user, const struct hg_packet *packet)
+{
+	struct traffic *traffic = user;
+	struct hg_table *types = &traffic->types[packet->dir];
+	const char *name = packet->type ? packet->type->name : "unknown";
+
+	if (!hg_packet_is_delivered(packet)) {
+		traffic->dropped += packet->verdict == HG_DROP;
+		return;
+	}
+
+	struct count *count = hg_table_get(types, hg_span_of(name));
+
+	if (!count) {
+		count = HG_NEW(struct count);
+		count->name = hg_strdup(name);
+		hg_table_put(types, hg_span_of(count->name), count);
+	}
+	count->packets++;
+	count->bytes += packet->out.len;
+	traffic->all[packet->dir].packets++;
+	traffic->all[packet->dir].bytes += packet->out.len;
+}
+
+static void add_watcher(void *user, struct hg_chain *chain)
+{
+	hg_chain_register(chain, &(struct hg_adapter){
+					 .watch = watch, .inbound = true, .outbound = true, .user = user });
+}
+
+static void traffic_fini(struct traffic *traffic)
+{
+	for (size_t dir = 0; dir < HG_COUNT(traffic->types); dir++) {
+		size_t cursor = 0;
+
+		for (struct count *count; (count = hg_table_next(&traffic->types[dir], &cursor));) {
+			free(count->name);
+			free(count);
+		}
+		hg_table_fini(&traffic->types[dir]);
+	}
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+	const struct count *a = left, *b = right;
+
+	return a->packets == b->packets ? strcmp(a->name, b->name) : a->packets < b->packets ? 1 : -1;
+}
+
+static void print_count(const char *indent, const char *label, const struct count *count)
+{
+	printf("%s%-*s %8" PRIu64 " packets %10.1f KiB\n", indent, 28 - (int)strlen(indent), label,
+	       count->packets, (double)count->bytes / 1024);
+}
+
+static void print_direction(const struct traffic *traffic, enum hg_dir dir, const char *label)
+{
+	const struct hg_table *types = &traffic->types[dir];
+	struct count *sorted = hg_alloc(types->count + 1, sizeof *sorted);
+	size_t cursor = 0, found = 0;
+
+	for (const struct count *count; (count = hg_table_next(types, &cursor));)
+		sorted[found++] = *count;
+	qsort(sorted, found, sizeof *sorted, busiest_first);
+	print_count("  ", label, &traffic->all[dir]);
+	for (size_t i = 0; i < found && i < TYPES_SHOWN; i++)
+		print_count("    ", sorted[i].name, &sorted[i]);
+	free(sorted);
+}
+
+/* NULL if it played, or was still on its way in at an interruption. */
+static const char *trouble_of(const struct hg_scene *scene, const struct hg_bot_totals *totals)
+{
+	if (*totals->ending.text)
+		return totals->ending.text;
+	if (totals->violations.count)
+		return totals->violations.first.text;
+	return totals->joined || scene->interrupted ? NULL : "it never got into the world";
+}
+
+static bool print_bots(const struct hg_scene *scene)
+{
+	size_t played = 0, troubled = 0;
+
+	for (size_t i = 0; i < scene->bot_count; i++) {
+		const struct hg_bot_totals *totals = hg_bot_totals(scene->bots[i]);
+		const char *trouble = trouble_of(scene, totals);
+
+		played += totals->joined && !trouble;
+		if (trouble && troubled++ < BOTS_SHOWN)
+			hg_log(HG_ERROR, "%s could not play: %s", hg_bot_name(scene->bots[i]), trouble);
+	}
+	printf("\n%zu of %zu bots played, in %.1f s\n", played, scene->bot_count, scene->seconds);
+	for (size_t i = 0; i < scene->bot_count && i < BOTS_SHOWN; i++) {
+		const struct hg_bot_totals *totals = hg_bot_totals(scene->bots[i]);
+
+		printf("  %-8s build %-4" PRId32 " got %" PRIu64 " sections of terrain and %" PRIu64
+		       " entity updates\n",
+		       hg_bot_name(scene->bots[i]), hg_bot_endpoint(scene->bots[i])->schema->build,
+		       totals->sections, totals->entity_updates);
+	}
+	if (scene->bot_count > BOTS_SHOWN)
+		printf("  and %zu more\n", scene->bot_count - BOTS_SHOWN);
+	return !troubled;
+}
+
+static bool print_chat(const struct hg_scene *scene, const struct traffic *traffic)
+{
+	puts("\nChat, under the rule: " RULE);
+	if (!scene->clean_arrived) {
+		puts("  The run ended before the bots' lines reached the server.");
+		return scene->interrupted;
+	}
+
+	const char *speaker = hg_bot_name(scene->bots[0]);
+	bool blocked = traffic->dropped && !scene->banned_arrived;
+
+	printf("  passed   %s: " HG_SCENE_CLEAN_LINE "\n", speaker);
+	printf("           It reached the server, and came back to %zu of %zu players.\n", scene->listeners,
+	       scene->bot_count);
+	printf("  %-8s %s: " HG_SCENE_BANNED_LINE "\n", blocked ? "blocked" : "MISSED", speaker);
+	puts(blocked ? "           The server never got it." : "           The rule did not drop it.");
+	return blocked;
+}
+
+static bool print_summary(const struct hg_scene *scene, const struct traffic *traffic)
+{
+	const struct hg_violations *violations = &hg_sim_server_totals(scene->server)->violations;
+	bool played = print_bots(scene);
+
+	puts("\nPassed through the gateway, with the commonest types");
+	print_direction(traffic, HG_INBOUND, "to the server");
+	print_direction(traffic, HG_OUTBOUND, "to the players");
+
+	bool filtered = print_chat(scene, traffic);
+
+	if (violations->count)
+		hg_log(HG_ERROR, "the stand-in server found a violation: %s", violations->first.text);
+	puts("\nNext\n"
+	     "  hygate demo --players 100        a bigger crowd\n"
+	     "  hygate schema show ChatMessage   the fields that a rule can test\n"
+	     "  hygate run --help                put it in front of your own server");
+	return played && filtered && !violations->count;
+}
+
+static bool configure(struct hg_config *config, const struct hg_url *backend, struct hg_error *err)
+{
+	char url[HG_URL_TEXT_BYTES];
+
+	/* Without a state folder, nothing is written. */
+	return hg_config_set(config, "gateway.backend", hg_url_format(backend, url), err) &&
+	       hg_config_set(config, "gateway.listen", "quic://127.0.0.1:0", err) &&
+	       hg_config_set(config, "gateway.state_dir", "", err) &&
+	       hg_config_set(config, "gateway.workers", "1", err) &&
+	       hg_config_set(config, "auth.mode", "none", err);
+}
+
+/* Returns once the gateway has ended. */
+static bool play(struct hg_scene *scene, const struct hg_config *config, struct traffic *traffic,
+		 int64_t players, int64_t seconds, struct hg_error *err)
+{
+	struct hg_gateway_extras extras = { .rules_text = RULE, .setup = add_watcher, .user = traffic };
+	struct hg_problems problems = { 0 };
+	struct hg_gateway *gateway = hg_gateway_new(config, &extras, &problems);
+
+	hg_problems_log(&problems);
+	if (!gateway)
+		return hg_fail(err, "the demo's gateway cannot be set up");
+
+	bool started = hg_gateway_start(gateway, err);
+
+	if (started) {
+		printf("Bots -> hygate -> a stand-in server, over QUIC on loopback, for %" PRId64
+		       " s. Ctrl-C ends it sooner.\n",
+		       seconds);
+		fflush(stdout);
+		hg_scene_play(scene, hg_gateway_url(gateway, 0), players, seconds);
+	}
+	hg_gateway_free(gateway);
+	return started;
+}
+
+static int run(const struct hg_args *args)
+{
+	int64_t seconds = 5, players = BOTS_SHOWN, seed = 1;
+	struct hg_error err;
+
+	if (!hg_args_int(args, "seconds", 1, MAX_SECONDS, &seconds) ||
+	    !hg_args_int(args, "players", 1, HG_SIM_MAX_PLAYERS, &players) ||
+	    !hg_args_int(args, "seed", 0, INT64_MAX, &seed))
+		return HG_EXIT_USAGE;
+
+	struct hg_catalog *catalog = hg_catalog_new(NULL, &err);
+	struct traffic traffic = { 0 };
+	struct hg_config config;
+	struct hg_scene scene;
+	int status;
+
+	if (!catalog)
+		return hg_failure(&err);
+	hg_log_set_level(HG_WARNING);
+	if (!hg_scene_init(&scene, catalog, seed, &err)) {
+		hg_catalog_free(catalog);
+		return hg_failure(&err);
+	}
+	hg_config_init(&config);
+	if (configure(&config, hg_sim_server_url(scene.server), &err) &&
+	    play(&scene, &config, &traffic, players, seconds, &err))
+		status = print_summary(&scene, &traffic) ? HG_EXIT_OK : HG_EXIT_FAILURE;
+	else
+		status = hg_failure(&err);
+	traffic_fini(&traffic);
+	hg_config_fini(&config);
+	hg_scene_fini(&scene);
+	hg_catalog_free(catalog);
+	return status;
+}
+
+static const struct hg_flag flags[] = {
+	{ "seconds", "N", "how long it runs (5)", 0 },
+	{ "players", "N", "how many bots play (8)", 0 },
+	{ "seed", "N", "picks the world (1)", 0 },
+	{ 0 },
+};
+
+const struct hg_command hg_cmd_demo = {
+	.name = "demo",
+	.summary = "see it work: bots play on a stand-in server, through the gateway",
+	.usage = "[flags]",
+	.about = "Everything runs in this process, on loopback, and no file is written.\n",
+	.example = "  hygate demo --players 100 --seconds 10\n",
+	.flags = flags,
+	.run = run,
+};
