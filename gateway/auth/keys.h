@@ -1,0 +1,43 @@
+/* The session service's public keys, their copy in the state folder, and when they may be fetched again.
+ * The caller fetches, and brings the time. */
+#pragma once
+
+#include "gateway/auth/token.h"
+
+enum {
+	HG_MAX_KEYS = 32,
+	HG_KID_BYTES = 256,
+	HG_KEYS_PAUSE_MS =
+		5 * 60 * 1000,   /* between fetches, so that forged tokens cannot flood the service */
+	HG_KEYS_RETRY_MS = 2000, /* the same while we have no key, and nobody can log in */
+};
+
+struct hg_key {
+	char kid[HG_KID_BYTES + 1];
+	uint8_t x[HG_KEY_BYTES];
+};
+
+struct hg_key_set {
+	struct hg_key keys[HG_MAX_KEYS];
+	size_t count;
+};
+
+struct hg_keys {
+	struct hg_key_set set;
+	const char *issuer;
+	char *path; /* of the copy, or NULL */
+	bool fetched_before;
+	uint64_t next_fetch_ms; /* no fetch may start before this */
+};
+
+/* Starts from the copy in state_dir (or NULL), if there is one for this issuer, which must outlive the keys.
+ * A damaged copy is a warning in the log. */
+void hg_keys_init(struct hg_keys *keys, const char *issuer, const char *state_dir);
+void hg_keys_fini(struct hg_keys *keys);
+
+/* Ends a fetch; jwks is NULL if it failed. A set with a usable key replaces ours and the copy, which waits
+ * for the disk. Otherwise the result is false and ours stay. Every fetch but the first starts a pause. */
+bool hg_keys_fetched(struct hg_keys *keys, const json_t *jwks, uint64_t now_ms);
+
+/* Whether the key that the token names has signed it; the first key, if it names none. */
+bool hg_keys_verify(const struct hg_keys *keys, const struct hg_token *token, struct hg_error *err);
