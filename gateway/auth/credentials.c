@@ -160,8 +160,7 @@ static bool adopt_stored(struct hg_credentials *c)
 	     !strcmp(stored.session.token, c->seen.session.token)))
 		return false;
 	c->login = c->seen = stored;
-	c->session = &c->login.session;
-	hg_log(HG_INFO, "now using the stored login of %s", stored.profile.name);
+	hg_log(HG_INFO, "found a stored login, of %s", stored.profile.name);
 	return true;
 }
 
@@ -217,11 +216,12 @@ static const char *advise(const struct hg_http_response *response)
 				    : "if this lasts, check the network and the service's status";
 }
 
-static bool take_session(struct hg_credentials *c, const struct hg_http_response *response,
-			 struct hg_error *err)
+static bool take_session(struct hg_credentials *c, struct hg_game_session *into,
+			 const struct hg_http_response *response, struct hg_error *err)
 {
-	if (!hg_game_session_read(c->session, response, err))
+	if (!hg_game_session_read(into, response, err))
 		return false;
+	c->session = into;
 	store_session(c);
 	hg_log(HG_INFO, "renewed the gateway's session, for %lld s",
 	       (long long)(c->session->expires - time(NULL)));
@@ -233,7 +233,7 @@ static void on_new_session(void *user, const struct hg_http_response *response)
 	struct hg_credentials *c = user;
 	struct hg_error err;
 
-	if (take_session(c, response, &err)) {
+	if (take_session(c, &c->login.session, response, &err)) {
 		succeed(c);
 		return;
 	}
@@ -304,8 +304,9 @@ static void on_exercised(void *user, const struct hg_http_response *response)
 /* A session that is on disk and not yet due needs no call. */
 static bool use_adopted(struct hg_credentials *c)
 {
-	if (!adopt_stored(c) || c->session->expires - MARGIN_S <= time(NULL))
+	if (!adopt_stored(c) || c->login.session.expires - MARGIN_S <= time(NULL))
 		return false;
+	c->session = &c->login.session;
 	succeed(c);
 	return true;
 }
@@ -315,7 +316,7 @@ static void on_refresh(void *user, const struct hg_http_response *response)
 	struct hg_credentials *c = user;
 	struct hg_error err;
 
-	if (take_session(c, response, &err)) {
+	if (take_session(c, c->session, response, &err)) {
 		/* A refresh token lapses after 30 days, however well the session has been kept. */
 		if (has_login(c) && c->login.oauth.access_expires < time(NULL) - EXERCISE_S)
 			request_oauth(c, on_exercised);
@@ -323,10 +324,13 @@ static void on_refresh(void *user, const struct hg_http_response *response)
 			succeed(c);
 		return;
 	}
+
 	/* Supplied tokens give way to a stored login only once they are past saving. */
-	if (uses_supplied(c) && (is_refusal(response) || !is_live(c->session)) && use_adopted(c))
+	bool falls_back = !uses_supplied(c) || is_refusal(response) || !is_live(c->session);
+
+	if (falls_back && use_adopted(c))
 		return;
-	if (!has_login(c)) {
+	if (!falls_back || !has_login(c)) {
 		fail(c, &err,
 		     is_refusal(response) ? "run `hygate login`, or restart with new " VARIABLES
 					  : advise(response));
@@ -341,7 +345,7 @@ static void attempt(struct hg_credentials *c)
 	c->renewing = true;
 	if (!uses_supplied(c) && use_adopted(c))
 		return;
-	if (has_login(c) && !is_live(c->session)) {
+	if (!uses_supplied(c) && !is_live(c->session)) {
 		replace_session(c);
 		return;
 	}

@@ -1,0 +1,162 @@
+#include "tests/support/mock_http.h"
+
+#include <arpa/inet.h>
+#include <microhttpd.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/arena.h"
+#include "base/buf.h"
+#include "tests/support/test.h"
+
+struct answer {
+	const char *path, *body;
+	unsigned status;
+	bool given;
+};
+
+struct mock_http {
+	struct MHD_Daemon *daemon;
+	char url[32];
+	pthread_mutex_t lock; /* for the rest */
+	struct hg_arena texts;
+	struct answer *answers;
+	struct mock_request *requests;
+	size_t answer_count, request_count;
+};
+
+static const char *keep(struct mock_http *mock, const char *text)
+{
+	return hg_arena_dup(&mock->texts, hg_span_of(text ? text : ""));
+}
+
+static struct answer next_answer(struct mock_http *mock, const char *path)
+{
+	struct answer last = { .body = "", .status = MHD_HTTP_NOT_FOUND };
+
+	for (size_t i = 0; i < mock->answer_count; i++) {
+		if (strcmp(mock->answers[i].path, path) != 0)
+			continue;
+		last = mock->answers[i];
+		mock->answers[i].given = true;
+		if (!last.given)
+			break;
+	}
+	return last;
+}
+
+static enum MHD_Result serve(void *user, struct MHD_Connection *connection, const char *path,
+			     const char *method, const char *version, const char *upload,
+			     size_t *upload_bytes, void **state)
+{
+	struct mock_http *mock = user;
+	struct hg_buf *body = *state;
+
+	(void)version;
+	if (!body) {
+		*state = HG_NEW(struct hg_buf);
+		return MHD_YES;
+	}
+	if (*upload_bytes) {
+		hg_buf_add(body, hg_span(upload, *upload_bytes));
+		*upload_bytes = 0;
+		return MHD_YES;
+	}
+
+	const char *authorization = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
+
+	pthread_mutex_lock(&mock->lock);
+
+	struct answer answer = next_answer(mock, path);
+	struct mock_request request = { keep(mock, method), keep(mock, path), keep(mock, hg_buf_text(body)),
+					keep(mock, authorization) };
+
+	HG_APPEND(mock->requests, mock->request_count, request);
+	pthread_mutex_unlock(&mock->lock);
+
+	struct MHD_Response *response = MHD_create_response_from_buffer(
+		strlen(answer.body), hg_strdup(answer.body), MHD_RESPMEM_MUST_FREE);
+	enum MHD_Result result = MHD_queue_response(connection, answer.status, response);
+
+	MHD_destroy_response(response);
+	return result;
+}
+
+static void forget(void *user, struct MHD_Connection *connection, void **state,
+		   enum MHD_RequestTerminationCode why)
+{
+	(void)user, (void)connection, (void)why;
+	if (*state)
+		hg_buf_fini(*state);
+	free(*state);
+}
+
+struct mock_http *mock_http_new(void)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	struct mock_http *mock = HG_NEW(struct mock_http);
+
+	pthread_mutex_init(&mock->lock, NULL);
+	mock->daemon = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, serve,
+					mock, MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_NOTIFY_COMPLETED,
+					forget, NULL, MHD_OPTION_END);
+	assert_non_null(mock->daemon);
+	snprintf(mock->url, sizeof mock->url, "http://127.0.0.1:%u",
+		 MHD_get_daemon_info(mock->daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
+	return mock;
+}
+
+void mock_http_free(struct mock_http *mock)
+{
+	MHD_stop_daemon(mock->daemon);
+	pthread_mutex_destroy(&mock->lock);
+	hg_arena_fini(&mock->texts);
+	free(mock->answers);
+	free(mock->requests);
+	free(mock);
+}
+
+const char *mock_http_url(const struct mock_http *mock)
+{
+	return mock->url;
+}
+
+void mock_http_answer(struct mock_http *mock, const char *path, unsigned status, const char *body)
+{
+	pthread_mutex_lock(&mock->lock);
+
+	struct answer answer = { keep(mock, path), keep(mock, body), status, false };
+
+	HG_APPEND(mock->answers, mock->answer_count, answer);
+	pthread_mutex_unlock(&mock->lock);
+}
+
+/* Counts the path's requests, and copies out the one of that number. */
+static size_t scan(struct mock_http *mock, const char *path, size_t index, struct mock_request *out)
+{
+	size_t count = 0;
+
+	pthread_mutex_lock(&mock->lock);
+	for (size_t i = 0; i < mock->request_count; i++)
+		if (!strcmp(mock->requests[i].path, path) && count++ == index)
+			*out = mock->requests[i];
+	pthread_mutex_unlock(&mock->lock);
+	return count;
+}
+
+size_t mock_http_count(struct mock_http *mock, const char *path)
+{
+	struct mock_request first;
+
+	return scan(mock, path, 0, &first);
+}
+
+struct mock_request mock_http_request(struct mock_http *mock, const char *path, size_t index)
+{
+	struct mock_request request = { 0 };
+
+	if (scan(mock, path, index, &request) <= index)
+		fail_msg("%s has had no request number %zu", path, index);
+	return request;
+}

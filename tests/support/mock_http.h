@@ -1,0 +1,27 @@
+/* An HTTP server on loopback, with a thread of its own, that gives scripted answers and remembers what it
+ * was asked. */
+#pragma once
+
+#include "base/span.h"
+
+struct mock_http;
+
+/* Valid until the server is freed. */
+struct mock_request {
+	const char *method, *path, *body;
+	const char *authorization; /* the header, or "" */
+};
+
+struct mock_http *mock_http_new(void);
+void mock_http_free(struct mock_http *mock);
+/* http://127.0.0.1:PORT */
+const char *mock_http_url(const struct mock_http *mock);
+
+/* Queues an answer for a path. Each is given once, in order, and the last again while no other follows it.
+ * A path with none gets 404. */
+void mock_http_answer(struct mock_http *mock, const char *path, unsigned status, const char *body);
+
+/* How many requests the path has had. */
+size_t mock_http_count(struct mock_http *mock, const char *path);
+/* The path's request of that number, from 0. Fails the test if there is none. */
+struct mock_request mock_http_request(struct mock_http *mock, const char *path, size_t index);
