@@ -54,6 +54,7 @@ const struct hg_command hg_cmd_run = {
 	.usage = "[-c FILE] [flags]",
 	.about = "Runs until SIGTERM or Ctrl-C. A URL is quic://, tcp:// or tls://HOST:PORT.\n",
 	.example =
+		"  hygate run -c hygate.conf\n"
 		"  hygate run --auth none --listen quic://127.0.0.1:5520 --backend quic://127.0.0.1:5521\n",
 	.more_flags = hg_config_flags,
 	.run = run,

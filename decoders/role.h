@@ -7,7 +7,7 @@
 enum hg_role {
 	HG_ROLE_NONE,
 
-	/* The login. Keep these together: hg_role_is_login() relies on it. */
+	/* The login, then the disconnects. Keep each group together: the tests below rely on it. */
 	HG_ROLE_CONNECT,
 	HG_ROLE_AUTH_GRANT,
 	HG_ROLE_AUTH_TOKEN,
@@ -48,4 +48,9 @@ const char *hg_role_name(enum hg_role role);
 static inline bool hg_role_is_login(enum hg_role role)
 {
 	return role >= HG_ROLE_CONNECT && role <= HG_ROLE_PASSWORD_REJECTED;
+}
+
+static inline bool hg_role_is_disconnect(enum hg_role role)
+{
+	return role >= HG_ROLE_DISCONNECT && role <= HG_ROLE_SERVER_DISCONNECT;
 }

@@ -23,6 +23,12 @@ void hg_conn_end(struct hg_conn *conn)
 	conn->sink = NULL;
 }
 
+void hg_conn_stop_decoding(struct hg_conn *conn)
+{
+	conn->stops_decoding = true;
+	conn->stage = HG_STAGE_PLAY;
+}
+
 void hg_conn_free(struct hg_conn *conn)
 {
 	assert(!conn->inspector->busy);

@@ -17,8 +17,11 @@ enum hg_stage {
 	HG_STAGE_PLAY,    /* and all along for a build that is not decoded */
 };
 
-/* Neither may free the connection, or feed it. */
+/* None of these may free the connection, or feed it. */
 struct hg_sink {
+	/* Optional. Is offered each packet that the filters passed, and returns true to keep it from the
+	 * peer. */
+	bool (*take)(void *user, const struct hg_packet *packet);
 	/* packet->out leaves in packet->dir. */
 	void (*deliver)(void *user, const struct hg_packet *packet);
 	/* Close the connection; nothing is delivered after this. The player has been sent `reason`, unless
@@ -54,6 +57,7 @@ struct hg_conn {
 	char *notices[HG_HELD_NOTICES];
 	size_t notice_count;
 	unsigned complaints;
+	bool stops_decoding;
 };
 
 struct hg_conn *hg_conn_new(struct hg_inspector *inspector, uint64_t id, const char *ip,
@@ -69,6 +73,9 @@ void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct 
 		  int64_t now_us);
 /* No more will come on this stream. */
 void hg_conn_end_stream(struct hg_conn *conn, enum hg_dir dir, int64_t stream);
+
+/* From the next frame on, everything is relayed undecoded. */
+void hg_conn_stop_decoding(struct hg_conn *conn);
 
 /* For adapters, and anyone else on the thread. From inside an adapter, these take effect in order once
  * the present packet is through. Watchers see what is sent; filters do not. */

@@ -67,13 +67,15 @@ static bool choose_schema(struct hg_conn *conn, const struct hg_frame *frame)
 	}
 	conn->schema = hg_catalog_by_crc(options->catalog, conn->crc);
 	conn->unknown_build = !conn->schema;
-	if (conn->unknown_build && options->refuse_unknown_build) {
+	if (conn->unknown_build && options->stranger == HG_STRANGER_REFUSED) {
 		hg_conn_kick(conn, "This server does not support your version of the game.",
 			     "no schema has CRC %d (build %d); put one in gateway.schema_dir, or set "
 			     "gateway.unknown_build=pass",
 			     conn->crc, conn->build);
 		return false;
 	}
+	if (conn->unknown_build && options->stranger == HG_STRANGER_AS_NEWEST)
+		conn->schema = hg_catalog_newest(options->catalog);
 	conn->stage = conn->schema ? HG_STAGE_LOGIN : HG_STAGE_PLAY;
 	return true;
 }
@@ -128,8 +130,7 @@ static void judge_undecoded(struct hg_packet *packet, enum hg_err failure, const
 	    route->filter_count) {
 		packet->verdict = HG_KICK;
 		hg_conn_kick(conn, "Your game sent a packet that this server cannot take.",
-			     "bad %s (id %d): %s", packet->type ? packet->type->name : "packet", packet->id,
-			     packet->error);
+			     "bad %s (id %d): %s", hg_packet_name(packet), packet->id, packet->error);
 	}
 }
 
@@ -216,6 +217,10 @@ static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const
 	} else if (packet.type) {
 		filter(&packet, route);
 	}
+	if (hg_packet_is_delivered(&packet) && conn->sink->take && conn->sink->take(conn->user, &packet)) {
+		packet.verdict = conn->over ? HG_KICK : HG_DROP;
+		packet.rule = "login";
+	}
 	if (!hg_packet_is_delivered(&packet))
 		packet.out = hg_span(NULL, 0);
 	hg_inspector_conclude(route, &packet);
@@ -227,6 +232,8 @@ void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, 
 
 	assert(!inspector->busy);
 	inspector->busy = true;
+	if (conn->stops_decoding)
+		conn->schema = NULL;
 	if (conn->stage != HG_STAGE_CONNECT || choose_schema(conn, frame))
 		inspect(conn, dir, stream, frame);
 	inspector->busy = false;

@@ -6,10 +6,13 @@
 #include "filters/chain.h"
 #include "filters/conn.h"
 
+/* What becomes of a connection whose CRC no schema has. */
+enum hg_stranger { HG_STRANGER_UNDECODED, HG_STRANGER_REFUSED, HG_STRANGER_AS_NEWEST };
+
 struct hg_inspector_options {
 	const struct hg_catalog *catalog; /* outlives the inspector */
-	bool refuse_unknown_build;        /* else it is relayed undecoded */
-	bool kick_malformed;              /* even where it would be safe to pass the packet */
+	enum hg_stranger stranger;
+	bool kick_malformed; /* even where it would be safe to pass the packet */
 	bool reencode;
 	int zstd_level;
 };

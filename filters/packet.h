@@ -48,3 +48,8 @@ static inline bool hg_packet_is_delivered(const struct hg_packet *packet)
 {
 	return packet->verdict == HG_PASS || packet->verdict == HG_EDIT;
 }
+
+static inline const char *hg_packet_name(const struct hg_packet *packet)
+{
+	return packet->type ? packet->type->name : "packet";
+}

@@ -9,8 +9,9 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "gateway/auth/http.h"
 
-enum kind { TEXT, PATH, URL, URLS, NUMBER, SWITCH, CHOICE };
+enum kind { TEXT, SERVICE, PATH, URL, URLS, NUMBER, SWITCH, CHOICE };
 enum { MAX_WORKERS = 64 };
 
 #define AT(kind_, member) .kind = (kind_), .offset = offsetof(struct hg_config, member)
@@ -22,8 +23,8 @@ const struct hg_config_key hg_config_keys[] = {
 	  AT(URL, backend) },
 	{ "gateway.backend_password", NULL, "TEXT", NULL, AT(TEXT, backend_password) },
 	{ "gateway.rules", "rules", "FILE", "the rules file", AT(PATH, rules) },
-	{ "gateway.state_dir", "state-dir", "DIR", "where the certificate is kept (~/.local/state/hygate)",
-	  AT(PATH, state_dir) },
+	{ "gateway.state_dir", "state-dir", "DIR",
+	  "where the certificate and credentials are kept (~/.local/state/hygate)", AT(PATH, state_dir) },
 	{ "gateway.schema_dir", "schema-dir", "DIR", "schemas beside the bundled ones",
 	  AT(PATH, schema_dir) },
 	{ "gateway.control", "control", "PATH", "the path reserved for the control socket",
@@ -41,9 +42,10 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "auth.mode", "auth", "hytale|none", "verify players, or relay the login as it is (hytale)",
 	  AT(CHOICE, auth_mode), "hytale" },
 	{ "auth.allow_open", NULL, NULL, NULL, AT(SWITCH, allow_open) },
-	{ "auth.session_url", NULL, "URL", NULL, AT(TEXT, session_url), "https://sessions.hytale.com" },
-	{ "auth.oauth_url", NULL, "URL", NULL, AT(TEXT, oauth_url), "https://oauth.accounts.hytale.com" },
-	{ "auth.account_url", NULL, "URL", NULL, AT(TEXT, account_url), "https://account-data.hytale.com" },
+	{ "auth.session_url", NULL, "URL", NULL, AT(SERVICE, session_url), "https://sessions.hytale.com" },
+	{ "auth.oauth_url", NULL, "URL", NULL, AT(SERVICE, oauth_url), "https://oauth.accounts.hytale.com" },
+	{ "auth.account_url", NULL, "URL", NULL, AT(SERVICE, account_url),
+	  "https://account-data.hytale.com" },
 	{ "auth.max_logins", NULL, "N", NULL, AT(NUMBER, max_logins), "512", 1, 100000 },
 	{ "auth.max_logins_per_address", NULL, "N", NULL, AT(NUMBER, max_logins_per_address), "16", 1,
 	  100000 },
@@ -154,8 +156,11 @@ static bool assign(struct hg_config *config, const struct hg_config_key *key, co
 
 	if ((key->kind == URL || key->kind == URLS) && !hg_url_parse(value, &url, err))
 		return false;
+	if (key->kind == SERVICE && !hg_http_check_url(value, err))
+		return false;
 	switch ((enum kind)key->kind) {
 	case TEXT:
+	case SERVICE:
 	case URL:
 	case PATH:
 		*(const char **)place = keep(config, value, key->kind == PATH ? file : NULL);
@@ -199,6 +204,12 @@ static void check_listener(const struct hg_config *config, const char *text, str
 
 	if (!hg_url_parse(text, &url, &err) || !hg_url_resolve(&url, &address, &err))
 		hg_problem(problems, "gateway.listen: %s", err.text);
+	else if (config->auth_mode == HG_AUTH_HYTALE && url.scheme == HG_TCP)
+		hg_problem(
+			problems,
+			"players cannot be verified on %s, which has no certificate to bind their token to; "
+			"listen on quic:// or tls://, or use --auth none",
+			text);
 	else if (config->auth_mode == HG_AUTH_NONE && !config->allow_open &&
 		 !hg_address_is_loopback(&address))
 		hg_problem(problems,
@@ -213,10 +224,6 @@ void hg_config_check(const struct hg_config *config, struct hg_problems *problem
 	if (!config->backend)
 		hg_problem(problems,
 			   "no server to relay to; give --backend quic://HOST:PORT, or set gateway.backend");
-	if (config->auth_mode == HG_AUTH_HYTALE)
-		hg_problem(problems,
-			   "this release cannot verify players (auth.mode = hytale); for development, "
-			   "run it with --auth none");
 	for (size_t i = 0; i < config->listen.count; i++)
 		check_listener(config, config->listen.items[i], problems);
 }

@@ -15,6 +15,39 @@ static void load_rules(struct hg_gateway *gateway, struct hg_problems *problems)
 		gateway->rules = hg_rules_load(path, gateway->catalog, problems);
 }
 
+static const char *variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && value[0] ? value : NULL;
+}
+
+static void check_credentials(struct hg_gateway *gateway, struct hg_problems *problems)
+{
+	const struct hg_gateway_extras *extras = &gateway->extras;
+	struct hg_auth_options *auth = &gateway->auth;
+	const struct hg_config *config = gateway->config;
+	struct hg_error err;
+
+	*auth = (struct hg_auth_options){
+		.session_url = config->session_url,
+		.oauth_url = config->oauth_url,
+		.account_url = config->account_url,
+		.state_dir = config->state_dir,
+		.session_token = extras->session_token ? extras->session_token
+						       : variable("HYTALE_SERVER_SESSION_TOKEN"),
+		.identity_token = extras->session_token ? extras->identity_token
+							: variable("HYTALE_SERVER_IDENTITY_TOKEN"),
+	};
+
+	struct hg_credentials *credentials = hg_credentials_open(auth, &err);
+
+	if (credentials)
+		hg_credentials_free(credentials);
+	else
+		hg_problem(problems, "%s", err.text);
+}
+
 struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct hg_gateway_extras *extras,
 				  struct hg_problems *problems)
 {
@@ -24,7 +57,10 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	gateway->config = config;
 	gateway->extras = *extras;
 	gateway->once = hg_once_new();
+	gateway->roster = hg_roster_new(config);
 	hg_config_check(config, problems);
+	if (config->auth_mode == HG_AUTH_HYTALE)
+		check_credentials(gateway, problems);
 	if (config->backend)
 		hg_url_parse(config->backend, &gateway->backend, &err);
 	gateway->catalog = hg_catalog_new(config->schema_dir, &err);
@@ -70,6 +106,14 @@ static bool bind_listeners(struct hg_gateway *gateway, struct hg_error *err)
 	return true;
 }
 
+static bool start_authority(struct hg_gateway *gateway, struct hg_error *err)
+{
+	if (gateway->config->auth_mode == HG_AUTH_NONE)
+		return true;
+	gateway->authority = hg_authority_new(&gateway->auth, hg_certificate_der(gateway->certificate), err);
+	return gateway->authority;
+}
+
 /* Each player takes a socket to the server, and the usual soft limit is 1,024. */
 static void raise_descriptor_limit(void)
 {
@@ -86,7 +130,8 @@ bool hg_gateway_start(struct hg_gateway *gateway, struct hg_error *err)
 	char text[HG_URL_TEXT_BYTES];
 
 	raise_descriptor_limit();
-	if (!open_certificate(gateway, err) || !bind_listeners(gateway, err))
+	if (!open_certificate(gateway, err) || !bind_listeners(gateway, err) ||
+	    !start_authority(gateway, err))
 		return false;
 	gateway->worker_count = gateway->config->workers;
 	gateway->workers = hg_alloc(gateway->worker_count, sizeof *gateway->workers);
@@ -105,6 +150,8 @@ void hg_gateway_free(struct hg_gateway *gateway)
 {
 	for (size_t i = 0; i < gateway->worker_count; i++)
 		hg_worker_stop(&gateway->workers[i]);
+	if (gateway->authority)
+		hg_authority_free(gateway->authority);
 	for (size_t i = 0; i < gateway->worker_count; i++)
 		hg_worker_fini(&gateway->workers[i]);
 	free(gateway->workers);
@@ -116,6 +163,7 @@ void hg_gateway_free(struct hg_gateway *gateway)
 	if (gateway->catalog)
 		hg_catalog_free(gateway->catalog);
 	hg_once_free(gateway->once);
+	hg_roster_free(gateway->roster);
 	free(gateway);
 }
 

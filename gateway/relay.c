@@ -2,13 +2,43 @@
 
 #include "base/alloc.h"
 #include "decoders/stream.h"
+#include "gateway/pacer.h"
 
-/* Nothing holds back what we inject ourselves, so past this much it is left out. */
-enum { INJECT_BELOW_BYTES = 8 << 20 };
+enum {
+	/* Nothing holds back what we inject ourselves, so past this much it is left out. */
+	INJECT_BELOW_BYTES = 8 << 20,
+	PACE_MS = 25,
+	/* In a hold, this stands for the pacer's queue. */
+	PACER = -1,
+};
+
+struct hg_pacing {
+	uv_timer_t timer;
+	struct hg_pacer pacer;
+	bool finished; /* the stream ends after what is held */
+};
+
+static void free_pacing(uv_handle_t *timer)
+{
+	free(timer);
+}
 
 void hg_relay_fini(struct hg_relay *relay)
 {
+	if (relay->pacing) {
+		hg_pacer_fini(&relay->pacing->pacer);
+		uv_close((uv_handle_t *)&relay->pacing->timer, free_pacing);
+	}
 	free(relay->holds);
+	*relay = (struct hg_relay){ 0 };
+}
+
+void hg_relay_pace(struct hg_relay *relay, uv_loop_t *loop, int64_t sections_per_s)
+{
+	relay->pacing = HG_NEW(struct hg_pacing);
+	hg_pacer_init(&relay->pacing->pacer, sections_per_s, uv_now(loop));
+	uv_timer_init(loop, &relay->pacing->timer);
+	relay->pacing->timer.data = relay;
 }
 
 static int64_t target_stream(const struct hg_relay *relay, const struct hg_packet *packet)
@@ -29,6 +59,58 @@ static void hold(struct hg_relay *relay, int64_t from, int64_t to)
 	hg_link_pause(relay->from, from, true);
 }
 
+static void forward(struct hg_relay *relay, int64_t from, int64_t to, struct hg_span frame)
+{
+	hg_link_write(relay->to, to, frame);
+	if (hg_link_queued(relay->to, to) > HG_RELAY_HIGH_BYTES)
+		hold(relay, from, to);
+}
+
+static int64_t chunk_stream(const struct hg_link *link)
+{
+	return hg_link_has_streams(link) ? HG_STREAM_CHUNKS : HG_STREAM_DEFAULT;
+}
+
+static void forward_chunks(void *user, struct hg_span frame)
+{
+	struct hg_relay *relay = user;
+
+	forward(relay, chunk_stream(relay->from), chunk_stream(relay->to), frame);
+}
+
+static void on_pace(uv_timer_t *timer)
+{
+	struct hg_relay *relay = timer->data;
+	struct hg_pacer *pacer = &relay->pacing->pacer;
+
+	hg_pacer_release(pacer, uv_now(timer->loop), forward_chunks, relay);
+	if (pacer->bytes < HG_LINK_LOW_BYTES)
+		hg_relay_drained(relay, PACER);
+	if (pacer->bytes)
+		return;
+	uv_timer_stop(timer);
+	if (relay->pacing->finished)
+		hg_link_finish(relay->to, HG_STREAM_CHUNKS);
+}
+
+/* True if the pacer has kept the packet. */
+static bool pace(struct hg_relay *relay, const struct hg_packet *packet)
+{
+	struct hg_pacing *pacing = relay->pacing;
+	bool of_chunks = hg_link_has_streams(relay->from)
+				 ? packet->stream == HG_STREAM_CHUNKS
+				 : packet->type && packet->type->channel == HG_CHANNEL_CHUNKS;
+	bool is_section = packet->type && packet->type->role == HG_ROLE_SET_CHUNK;
+
+	if (!of_chunks || !hg_pacer_hold(&pacing->pacer, packet->out, is_section, uv_now(pacing->timer.loop)))
+		return false;
+	if (!uv_is_active((uv_handle_t *)&pacing->timer))
+		uv_timer_start(&pacing->timer, on_pace, PACE_MS, PACE_MS);
+	if (pacing->pacer.bytes > HG_RELAY_HIGH_BYTES)
+		hold(relay, packet->stream, PACER);
+	return true;
+}
+
 void hg_relay_write(struct hg_relay *relay, const struct hg_packet *packet)
 {
 	if (!relay->to)
@@ -36,14 +118,15 @@ void hg_relay_write(struct hg_relay *relay, const struct hg_packet *packet)
 
 	int64_t stream = target_stream(relay, packet);
 
-	if (packet->injected && hg_link_queued(relay->to, stream) > INJECT_BELOW_BYTES)
-		return;
-	hg_link_write(relay->to, stream, packet->out);
-	if (!packet->injected && hg_link_queued(relay->to, stream) > HG_RELAY_HIGH_BYTES)
-		hold(relay, packet->stream, stream);
+	if (packet->injected) {
+		if (hg_link_queued(relay->to, stream) < INJECT_BELOW_BYTES)
+			hg_link_write(relay->to, stream, packet->out);
+	} else if (!relay->pacing || !pace(relay, packet)) {
+		forward(relay, packet->stream, stream, packet->out);
+	}
 }
 
-/* A link without streams can be held by several streams of the other, so those that remain pause it again. */
+/* One source can be held for several reasons, so those that remain pause it again. */
 void hg_relay_drained(struct hg_relay *relay, int64_t stream)
 {
 	size_t kept = 0;
@@ -57,4 +140,23 @@ void hg_relay_drained(struct hg_relay *relay, int64_t stream)
 	relay->hold_count = kept;
 	for (size_t i = 0; i < kept; i++)
 		hg_link_pause(relay->from, relay->holds[i].from, true);
+}
+
+void hg_relay_ended(struct hg_relay *relay, int64_t stream, bool reset, uint64_t code)
+{
+	if (!relay->to)
+		return;
+	if (reset)
+		hg_link_reset(relay->to, stream, code);
+	else if (stream == HG_STREAM_CHUNKS && relay->pacing && relay->pacing->pacer.bytes)
+		relay->pacing->finished = true;
+	else
+		hg_link_finish(relay->to, stream);
+}
+
+void hg_relay_stopped(struct hg_relay *relay, int64_t stream, uint64_t code)
+{
+	if (relay->from)
+		hg_link_stop(relay->from, stream, code);
+	hg_relay_drained(relay, stream);
 }

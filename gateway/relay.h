@@ -2,6 +2,8 @@
  * while too much is queued. */
 #pragma once
 
+#include <uv.h>
+
 #include "filters/packet.h"
 #include "gateway/transport/link.h"
 
@@ -16,11 +18,18 @@ struct hg_relay {
 		int64_t from, to;
 	} * holds;
 	size_t hold_count;
+	struct hg_pacing *pacing;
 };
 
 void hg_relay_fini(struct hg_relay *relay);
+
+/* From now on the Chunks stream goes at so many sections a second. */
+void hg_relay_pace(struct hg_relay *relay, uv_loop_t *loop, int64_t sections_per_s);
 
 /* Writes packet->out, under its own stream id where both links have streams. */
 void hg_relay_write(struct hg_relay *relay, const struct hg_packet *packet);
 /* For the `drained` event of `to`. */
 void hg_relay_drained(struct hg_relay *relay, int64_t stream);
+/* For the `ended` event of `from`, and the `stopped` event of `to`: the other link's stream does the same. */
+void hg_relay_ended(struct hg_relay *relay, int64_t stream, bool reset, uint64_t code);
+void hg_relay_stopped(struct hg_relay *relay, int64_t stream, uint64_t code);

@@ -6,7 +6,8 @@
 #include "base/alloc.h"
 #include "decoders/stream.h"
 #include "gateway/farewell.h"
-#include "gateway/once.h"
+#include "gateway/pacer.h"
+#include "gateway/remarks.h"
 
 enum { CONNECT_MS = 20000, LAST_WORDS_MS = 2000 };
 
@@ -33,8 +34,7 @@ static void on_freed(uv_handle_t *handle)
 	struct hg_session *session = handle->data;
 
 	hg_conn_free(session->conn);
-	hg_relay_fini(&session->relays[HG_INBOUND]);
-	hg_relay_fini(&session->relays[HG_OUTBOUND]);
+	hg_login_free(session->login);
 	free(session);
 }
 
@@ -42,22 +42,19 @@ static void on_freed(uv_handle_t *handle)
 static void end(struct hg_session *session, const struct hg_close *to_player,
 		const struct hg_close *to_server)
 {
-	const struct hg_conn *conn = session->conn;
-
-	if (conn->undecoded[HG_INBOUND] || conn->undecoded[HG_OUTBOUND])
-		hg_conn_log(conn, HG_INFO,
-			    "packets that did not decode: %" PRIu64 " from the player, %" PRIu64
-			    " from the server",
-			    conn->undecoded[HG_INBOUND], conn->undecoded[HG_OUTBOUND]);
+	hg_remark_end(session);
+	if (session->login)
+		hg_login_cancel(session->login);
+	hg_roster_leave(session->worker->gateway->roster, &session->seat);
 	hg_conn_end(session->conn);
 	if (player_link(session))
 		hg_link_close(player_link(session), to_player);
 	if (server_link(session))
 		hg_link_close(server_link(session), to_server);
-	set_link(session, HG_INBOUND, NULL);
-	set_link(session, HG_OUTBOUND, NULL);
+	hg_relay_fini(&session->relays[HG_INBOUND]);
+	hg_relay_fini(&session->relays[HG_OUTBOUND]);
 	LIST_REMOVE(session, entry);
-	uv_close((uv_handle_t *)&session->deadline, on_freed);
+	uv_close((uv_handle_t *)&session->timer, on_freed);
 }
 
 static void on_kick(void *user, const char *reason, const char *cause)
@@ -72,17 +69,34 @@ static void on_kick(void *user, const char *reason, const char *cause)
 	hg_buf_fini(&phrase);
 }
 
-static void on_deadline(uv_timer_t *timer)
+static void on_timer(uv_timer_t *timer)
 {
 	struct hg_session *session = timer->data;
 
-	hg_conn_kick(session->conn, "Timed out.", "no %s in time", session->awaited);
+	session->then(session);
 }
 
-static void await(struct hg_session *session, const char *what, uint64_t ms)
+void hg_session_after(struct hg_session *session, uint64_t ms, void (*then)(struct hg_session *session))
+{
+	session->then = then;
+	uv_timer_start(&session->timer, on_timer, ms, 0);
+}
+
+static void time_out(struct hg_session *session)
+{
+	hg_conn_kick(session->conn, "The login took too long.", "no %s in time", session->awaited);
+}
+
+void hg_session_await(struct hg_session *session, const char *what, uint64_t ms)
 {
 	session->awaited = what;
-	uv_timer_start(&session->deadline, on_deadline, ms, 0);
+	hg_session_after(session, ms, time_out);
+}
+
+void hg_session_refuse_as_full(struct hg_session *session)
+{
+	hg_conn_kick(session->conn, "The server is full.", "%" PRId64 " players are on (gateway.max_players)",
+		     session->worker->gateway->config->max_players);
 }
 
 /* The links' events */
@@ -95,33 +109,19 @@ static void feed(struct hg_session *session, enum hg_dir dir, int64_t stream, st
 	hg_conn_feed(session->conn, dir, stream, bytes, now.tv_sec * INT64_C(1000000) + now.tv_nsec / 1000);
 }
 
-static void on_last_words_over(uv_timer_t *timer)
+static void end_plainly(struct hg_session *session)
 {
-	struct hg_session *session = timer->data;
-
 	hg_conn_log(session->conn, HG_INFO, "left: stream 0 ended");
 	end(session, &plain_close, &plain_close);
 }
 
 static void mirror_end(struct hg_session *session, enum hg_dir dir, int64_t stream, bool reset, uint64_t code)
 {
-	struct hg_link *to = session->relays[dir].to;
-
 	hg_conn_end_stream(session->conn, dir, stream);
-	if (to && reset)
-		hg_link_reset(to, stream, code);
-	else if (to)
-		hg_link_finish(to, stream);
+	hg_relay_ended(&session->relays[dir], stream, reset, code);
 	/* That ends the game. A close usually follows, whose code is worth relaying. */
 	if (stream == HG_STREAM_DEFAULT)
-		uv_timer_start(&session->deadline, on_last_words_over, LAST_WORDS_MS, 0);
-}
-
-static void mirror_stop(struct hg_session *session, enum hg_dir dir, int64_t stream, uint64_t code)
-{
-	if (session->relays[dir].from)
-		hg_link_stop(session->relays[dir].from, stream, code);
-	hg_relay_drained(&session->relays[dir], stream);
+		hg_session_after(session, LAST_WORDS_MS, end_plainly);
 }
 
 static void on_player_data(void *user, int64_t stream, struct hg_span bytes)
@@ -136,7 +136,7 @@ static void on_player_ended(void *user, int64_t stream, bool reset, uint64_t cod
 
 static void on_player_stopped(void *user, int64_t stream, uint64_t code)
 {
-	mirror_stop(user, HG_OUTBOUND, stream, code);
+	hg_relay_stopped(&((struct hg_session *)user)->relays[HG_OUTBOUND], stream, code);
 }
 
 static void on_player_drained(void *user, int64_t stream)
@@ -175,7 +175,7 @@ static void on_server_ended(void *user, int64_t stream, bool reset, uint64_t cod
 
 static void on_server_stopped(void *user, int64_t stream, uint64_t code)
 {
-	mirror_stop(user, HG_INBOUND, stream, code);
+	hg_relay_stopped(&((struct hg_session *)user)->relays[HG_INBOUND], stream, code);
 }
 
 static void on_server_drained(void *user, int64_t stream)
@@ -224,7 +224,7 @@ static const struct hg_link_events server_events = {
 /* What the inspector passes */
 
 /* The legs agree on an ALPN apart, so the server is offered only the player's. */
-static void dial(struct hg_session *session)
+void hg_session_dial(struct hg_session *session)
 {
 	const struct hg_gateway *gateway = session->worker->gateway;
 	const struct hg_schema *schema = session->conn->schema;
@@ -236,67 +236,78 @@ static void dial(struct hg_session *session)
 	set_link(session, HG_OUTBOUND,
 		 hg_net_dial(session->worker->net, &gateway->backend, alpn[0] ? alpn : derived,
 			     &server_events, session));
-	uv_timer_stop(&session->deadline);
 }
 
-static void announce(struct hg_session *session)
+/* Without a login of our own, the player's Connect is what dials, and the server keeps the time. */
+static bool seat_unverified(struct hg_session *session)
 {
-	const struct hg_conn *conn = session->conn;
-	char uuid[HG_UUID_TEXT_BYTES];
+	struct hg_seat replaced;
 
-	session->announced = true;
-	hg_uuid_format(conn->uuid, uuid);
-	if (conn->schema)
-		hg_conn_log(conn, HG_INFO, "joined (uuid %s, build %d)", uuid, conn->schema->build);
-	else
-		hg_conn_log(conn, HG_WARNING,
-			    "no schema has CRC %d (build %d), so this connection is relayed undecoded and "
-			    "none of "
-			    "the %zu rules is enforced on it; put a schema for it in gateway.schema_dir",
-			    conn->crc, conn->build, hg_gateway_rule_count(session->worker->gateway));
+	if (!hg_roster_seat(session->worker->gateway->roster, &session->seat, NULL, &replaced)) {
+		hg_session_refuse_as_full(session);
+		return false;
+	}
+	uv_timer_stop(&session->timer);
+	hg_session_dial(session);
+	return true;
 }
 
-static void report_undecoded(const struct hg_session *session, const struct hg_packet *packet)
+static bool on_take(void *user, const struct hg_packet *packet)
 {
-	const char *name = packet->type ? packet->type->name : "packet";
-	const char *sender = packet->dir == HG_INBOUND ? "player" : "server";
+	struct hg_session *session = user;
 
-	if (hg_once_first(session->worker->gateway->once, "%d %s %s", session->conn->crc, sender, name))
-		hg_conn_log(session->conn, HG_WARNING,
-			    "passed on the %s's %s (id %d), which does not decode: %s; this is logged once",
-			    sender, name, packet->id, packet->error);
+	if (session->login)
+		return hg_login_take(session->login, packet);
+	return !server_link(session) && !seat_unverified(session);
+}
+
+static void join(struct hg_session *session)
+{
+	int64_t rate = session->worker->gateway->config->chunk_rate;
+
+	session->joined = true;
+	if (session->then == time_out)
+		uv_timer_stop(&session->timer);
+	if (rate < 0)
+		rate = hg_pacer_rate_for(hg_link_peer(player_link(session)));
+	if (rate)
+		hg_relay_pace(&session->relays[HG_OUTBOUND], session->timer.loop, rate);
+	hg_remark_join(session);
 }
 
 static void on_deliver(void *user, const struct hg_packet *packet)
 {
 	struct hg_session *session = user;
-	enum hg_role role = hg_packet_role(packet);
 
-	if (packet->error)
-		report_undecoded(session, packet);
-	if (!session->announced && hg_conn_has_player(session->conn))
-		announce(session);
-	if (role == HG_ROLE_DISCONNECT || role == HG_ROLE_CLIENT_DISCONNECT ||
-	    role == HG_ROLE_SERVER_DISCONNECT)
-		session->goodbye = true;
-	if (packet->dir == HG_INBOUND && !server_link(session) && !session->conn->over)
-		dial(session);
+	hg_remark_packet(session, packet);
+	if (!session->joined && hg_conn_has_player(session->conn))
+		join(session);
+	session->goodbye |= hg_role_is_disconnect(hg_packet_role(packet));
 	hg_relay_write(&session->relays[packet->dir], packet);
 }
 
 void hg_session_accept(void *worker, struct hg_link *link)
 {
-	static const struct hg_sink sink = { .deliver = on_deliver, .kick = on_kick };
+	static const struct hg_sink sink = { .take = on_take, .deliver = on_deliver, .kick = on_kick };
 	struct hg_session *session = HG_NEW(struct hg_session);
+	struct hg_gateway *gateway = ((struct hg_worker *)worker)->gateway;
 	char ip[INET6_ADDRSTRLEN];
+	struct hg_error err;
 
 	session->worker = worker;
-	session->conn = hg_conn_new(session->worker->inspector, ++session->worker->gateway->last_conn_id,
+	session->seat = (struct hg_seat){ .worker = worker, .conn_id = ++gateway->last_conn_id };
+	session->conn = hg_conn_new(session->worker->inspector, session->seat.conn_id,
 				    hg_address_ip(hg_link_peer(link), ip), &sink, session);
 	LIST_INSERT_HEAD(&session->worker->sessions, session, entry);
-	uv_timer_init(hg_thread_loop(session->worker->thread), &session->deadline);
-	session->deadline.data = session;
+	uv_timer_init(hg_thread_loop(session->worker->thread), &session->timer);
+	session->timer.data = session;
 	set_link(session, HG_INBOUND, link);
 	hg_link_set_events(link, &player_events, session);
-	await(session, "Connect", CONNECT_MS);
+	hg_session_await(session, "Connect", CONNECT_MS);
+	if (!gateway->authority)
+		return;
+	session->login = hg_login_new(session);
+	if (!hg_roster_enter(gateway->roster, &session->seat, hg_link_peer(link), &err))
+		hg_conn_kick(session->conn, "Too many players are logging in. Please try again in a moment.",
+			     "%s", err.text);
 }

@@ -2,6 +2,7 @@
  * connection between them. It lives on one worker. */
 #pragma once
 
+#include "gateway/login.h"
 #include "gateway/relay.h"
 #include "gateway/worker.h"
 
@@ -10,12 +11,22 @@ struct hg_session {
 	struct hg_worker *worker;
 	struct hg_conn *conn;
 	struct hg_relay relays[2]; /* by direction */
-	uv_timer_t deadline;
-	const char *awaited; /* what the deadline is for */
+	struct hg_login *login;    /* NULL with --auth none */
+	struct hg_seat seat;
+	uv_timer_t timer;
+	void (*then)(struct hg_session *session); /* what the timer is for */
+	const char *awaited;
 	bool server_answered;
-	bool announced;
+	bool joined;
 	bool goodbye; /* either side has sent its disconnect packet */
 };
 
 /* An hg_accept_fn whose user is the worker. The session frees itself when either link ends, or on a kick. */
 void hg_session_accept(void *worker, struct hg_link *link);
+
+/* For the login. A session has one timer, so each of these two replaces what was set before. */
+void hg_session_after(struct hg_session *session, uint64_t ms, void (*then)(struct hg_session *session));
+/* Kicks the player unless they have joined by then, or something else is awaited. */
+void hg_session_await(struct hg_session *session, const char *what, uint64_t ms);
+void hg_session_dial(struct hg_session *session);
+void hg_session_refuse_as_full(struct hg_session *session);

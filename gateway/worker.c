@@ -1,5 +1,6 @@
 #include "gateway/worker.h"
 
+#include "base/alloc.h"
 #include "gateway/session.h"
 
 struct start {
@@ -7,11 +8,12 @@ struct start {
 	struct hg_error *err;
 };
 
-static bool refuses_unknown_builds(const struct hg_config *config)
+static enum hg_stranger stranger_policy(const struct hg_config *config)
 {
-	if (config->unknown_build == HG_UNKNOWN_BY_AUTH_MODE)
-		return config->auth_mode != HG_AUTH_NONE;
-	return config->unknown_build == HG_UNKNOWN_REFUSE;
+	if (config->auth_mode == HG_AUTH_NONE)
+		return config->unknown_build == HG_UNKNOWN_REFUSE ? HG_STRANGER_REFUSED
+								  : HG_STRANGER_UNDECODED;
+	return config->unknown_build == HG_UNKNOWN_PASS ? HG_STRANGER_AS_NEWEST : HG_STRANGER_REFUSED;
 }
 
 static void start(void *arg)
@@ -22,7 +24,7 @@ static void start(void *arg)
 	struct hg_net_options net = { .certificate = gateway->certificate, .no_offload = !config->offload };
 	struct hg_inspector_options options = {
 		.catalog = gateway->catalog,
-		.refuse_unknown_build = refuses_unknown_builds(config),
+		.stranger = stranger_policy(config),
 		.kick_malformed = config->malformed == HG_MALFORMED_KICK,
 		.reencode = config->reencode,
 		.zstd_level = (int)config->zstd_level,
@@ -61,7 +63,7 @@ static void stop(void *arg)
 void hg_worker_stop(struct hg_worker *worker)
 {
 	if (worker->thread)
-		hg_thread_post(worker->thread, stop, worker);
+		hg_thread_call(worker->thread, stop, worker);
 }
 
 void hg_worker_fini(struct hg_worker *worker)
@@ -70,4 +72,30 @@ void hg_worker_fini(struct hg_worker *worker)
 		return;
 	hg_thread_free(worker->thread);
 	hg_inspector_free(worker->inspector);
+}
+
+struct kick {
+	struct hg_worker *worker;
+	uint64_t conn_id;
+	const char *reason, *cause;
+};
+
+static void kick(void *arg)
+{
+	struct kick *job = arg;
+	struct hg_session *session = LIST_FIRST(&job->worker->sessions);
+
+	while (session && session->conn->id != job->conn_id)
+		session = LIST_NEXT(session, entry);
+	if (session)
+		hg_conn_kick(session->conn, job->reason, "%s", job->cause);
+	free(job);
+}
+
+void hg_worker_kick(struct hg_worker *worker, uint64_t conn_id, const char *reason, const char *cause)
+{
+	struct kick *job = HG_NEW(struct kick);
+
+	*job = (struct kick){ worker, conn_id, reason, cause };
+	hg_thread_post(worker->thread, kick, job);
 }

@@ -1,13 +1,13 @@
 /* A worker, and what all workers share. For the gateway's own files. */
 #pragma once
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "base/table.h"
 #include "filters/rules.h"
+#include "gateway/auth/authority.h"
 #include "gateway/gateway.h"
+#include "gateway/roster.h"
 #include "gateway/thread.h"
 #include "gateway/transport/net.h"
 
@@ -19,6 +19,8 @@ struct hg_gateway {
 	struct hg_catalog *catalog;
 	struct hg_rules *rules;
 	struct hg_certificate *certificate;
+	struct hg_auth_options auth;
+	struct hg_authority *authority; /* NULL with --auth none */
 	struct hg_listener *listeners[HG_CONFIG_LIST_ITEMS];
 	size_t listener_count;
 	struct hg_worker *workers;
@@ -26,6 +28,7 @@ struct hg_gateway {
 
 	atomic_uint_fast64_t last_conn_id;
 	struct hg_once *once;
+	struct hg_roster *roster;
 };
 
 struct hg_worker {
@@ -36,8 +39,11 @@ struct hg_worker {
 	LIST_HEAD(, hg_session) sessions;
 };
 
-/* From the gateway's thread. Both wait for the worker. */
+/* From the gateway's thread, in this order. Each waits for the worker. */
 bool hg_worker_start(struct hg_worker *worker, struct hg_gateway *gateway, struct hg_error *err);
-void hg_worker_fini(struct hg_worker *worker);
-/* Has it turn everyone away, without waiting. */
+/* Turns everyone away. Once all workers are stopped, none posts to another. */
 void hg_worker_stop(struct hg_worker *worker);
+void hg_worker_fini(struct hg_worker *worker);
+
+/* From any thread, without waiting. The connection may be gone by then. The texts must last. */
+void hg_worker_kick(struct hg_worker *worker, uint64_t conn_id, const char *reason, const char *cause);

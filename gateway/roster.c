@@ -1,0 +1,137 @@
+#include "gateway/roster.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "base/alloc.h"
+#include "base/table.h"
+
+struct hg_origin {
+	uint8_t key[8];
+	int64_t logins;
+};
+
+struct hg_roster {
+	const struct hg_config *config;
+	pthread_mutex_t lock;
+	struct hg_table seats, origins;
+	int64_t logins;
+};
+
+struct hg_roster *hg_roster_new(const struct hg_config *config)
+{
+	struct hg_roster *roster = HG_NEW(struct hg_roster);
+
+	roster->config = config;
+	pthread_mutex_init(&roster->lock, NULL);
+	return roster;
+}
+
+void hg_roster_free(struct hg_roster *roster)
+{
+	hg_table_fini(&roster->seats);
+	hg_table_fini(&roster->origins);
+	pthread_mutex_destroy(&roster->lock);
+	free(roster);
+}
+
+static struct hg_origin origin_of(const union hg_address *address)
+{
+	const struct in6_addr *v6 = &address->v6.sin6_addr;
+	struct hg_origin origin = { .key = { 0xff, 0xff, 0xff, 0xff } };
+
+	if (address->any.sa_family == AF_INET)
+		memcpy(origin.key + 4, &address->v4.sin_addr, 4);
+	else if (IN6_IS_ADDR_V4MAPPED(v6))
+		memcpy(origin.key + 4, v6->s6_addr + 12, 4);
+	else
+		memcpy(origin.key, v6, sizeof origin.key);
+	return origin;
+}
+
+static bool enter(struct hg_roster *roster, struct hg_seat *seat, struct hg_origin from, struct hg_error *err)
+{
+	struct hg_origin *origin = hg_table_get(&roster->origins, hg_span(from.key, sizeof from.key));
+
+	if (origin && origin->logins >= roster->config->max_logins_per_address)
+		return hg_fail(err,
+			       "%" PRId64
+			       " logins from its address are under way (auth.max_logins_per_address)",
+			       origin->logins);
+	if (roster->logins >= roster->config->max_logins)
+		return hg_fail(err, "%" PRId64 " logins are under way (auth.max_logins)", roster->logins);
+	if (!origin) {
+		origin = HG_NEW(struct hg_origin);
+		*origin = from;
+		hg_table_put(&roster->origins, hg_span(origin->key, sizeof origin->key), origin);
+	}
+	origin->logins++;
+	roster->logins++;
+	seat->origin = origin;
+	return true;
+}
+
+bool hg_roster_enter(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
+		     struct hg_error *err)
+{
+	pthread_mutex_lock(&roster->lock);
+	bool ok = enter(roster, seat, origin_of(address), err);
+
+	pthread_mutex_unlock(&roster->lock);
+	return ok;
+}
+
+static void end_login(struct hg_roster *roster, struct hg_seat *seat)
+{
+	if (!seat->origin)
+		return;
+	roster->logins--;
+	if (!--seat->origin->logins)
+		free(hg_table_remove(&roster->origins, hg_span(seat->origin->key, sizeof seat->origin->key)));
+	seat->origin = NULL;
+}
+
+static bool has_room(const struct hg_roster *roster, const uint8_t *uuid)
+{
+	return !roster->config->max_players || roster->seats.count < (size_t)roster->config->max_players ||
+	       (uuid && hg_table_get(&roster->seats, hg_span(uuid, HG_UUID_BYTES)));
+}
+
+bool hg_roster_has_room(struct hg_roster *roster, const uint8_t *uuid)
+{
+	pthread_mutex_lock(&roster->lock);
+	bool room = has_room(roster, uuid);
+
+	pthread_mutex_unlock(&roster->lock);
+	return room;
+}
+
+bool hg_roster_seat(struct hg_roster *roster, struct hg_seat *seat, const uint8_t *uuid,
+		    struct hg_seat *replaced)
+{
+	pthread_mutex_lock(&roster->lock);
+	bool room = has_room(roster, uuid);
+	struct hg_seat *old = NULL;
+
+	if (room) {
+		seat->key_bytes = uuid ? HG_UUID_BYTES : sizeof seat->conn_id;
+		memcpy(seat->key, uuid ? (const void *)uuid : &seat->conn_id, seat->key_bytes);
+		old = hg_table_put(&roster->seats, hg_span(seat->key, seat->key_bytes), seat);
+		end_login(roster, seat);
+	}
+	if (old)
+		old->key_bytes = 0;
+	*replaced = old ? *old : (struct hg_seat){ 0 };
+	pthread_mutex_unlock(&roster->lock);
+	return room;
+}
+
+void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat)
+{
+	pthread_mutex_lock(&roster->lock);
+	end_login(roster, seat);
+	if (seat->key_bytes)
+		hg_table_remove(&roster->seats, hg_span(seat->key, seat->key_bytes));
+	seat->key_bytes = 0;
+	pthread_mutex_unlock(&roster->lock);
+}

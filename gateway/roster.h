@@ -1,0 +1,35 @@
+/* Who is on the gateway, across all workers: the players' seats, and the logins in progress. Any thread
+ * may call these. */
+#pragma once
+
+#include "base/text.h"
+#include "gateway/config.h"
+
+struct hg_roster;
+
+/* A connection's place. Its owner fills in the first two fields, and leaves the rest alone. */
+struct hg_seat {
+	struct hg_worker *worker;
+	uint64_t conn_id;
+
+	/* private */
+	uint8_t key[HG_UUID_BYTES];
+	size_t key_bytes;
+	struct hg_origin *origin; /* while its login is counted */
+};
+
+struct hg_roster *hg_roster_new(const struct hg_config *config);
+void hg_roster_free(struct hg_roster *roster);
+
+/* Counts a stranger's login until it is seated or leaves. An IPv6 address counts as its /64. False, naming
+ * the key, if there are too many. */
+bool hg_roster_enter(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
+		     struct hg_error *err);
+/* Whether hg_roster_seat() would succeed now. */
+bool hg_roster_has_room(struct hg_roster *roster, const uint8_t *uuid);
+/* False if the gateway is full. uuid is NULL for a player who is not verified. If the account already has
+ * a seat, this takes it, and *replaced says whose it was; otherwise replaced->worker is NULL. */
+bool hg_roster_seat(struct hg_roster *roster, struct hg_seat *seat, const uint8_t *uuid,
+		    struct hg_seat *replaced);
+/* At any step. */
+void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat);
