@@ -9,7 +9,6 @@
 #include "base/alloc.h"
 #include "base/digest.h"
 
-#define ISSUER "https://sessions.hytale.com"
 #define KEY_ID "stand-in"
 #define HEADER "{\"alg\":\"EdDSA\",\"kid\":\"" KEY_ID "\",\"typ\":\"JWT\"}"
 
@@ -21,6 +20,7 @@
 enum { KEY_BYTES = 32, SIGNATURE_BYTES = 64 };
 
 struct hg_issuer {
+	const char *url;
 	EVP_PKEY *key;
 };
 
@@ -32,7 +32,7 @@ void hg_account_init(struct hg_account *account, const char *name)
 	memcpy(account->uuid, SHA256((const uint8_t *)name, strlen(name), digest), sizeof account->uuid);
 }
 
-struct hg_issuer *hg_issuer_new(struct hg_error *err)
+struct hg_issuer *hg_issuer_new(const char *url, struct hg_error *err)
 {
 	EVP_PKEY *key = EVP_PKEY_Q_keygen(NULL, NULL, "ED25519");
 
@@ -43,6 +43,7 @@ struct hg_issuer *hg_issuer_new(struct hg_error *err)
 
 	struct hg_issuer *issuer = HG_NEW(struct hg_issuer);
 
+	issuer->url = url;
 	issuer->key = key;
 	return issuer;
 }
@@ -78,8 +79,8 @@ static char *sign(const struct hg_issuer *issuer, const char *scope, json_t *cla
 	struct hg_buf token = { 0 };
 	EVP_MD_CTX *context = EVP_MD_CTX_new();
 
-	json_object_update_new(claims, json_pack("{ss ss sI sI}", "iss", ISSUER, "scope", scope, "iat", now,
-						 "exp", now + HG_ISSUER_TOKEN_LIFE_S));
+	json_object_update_new(claims, json_pack("{ss ss sI sI}", "iss", issuer->url, "scope", scope, "iat",
+						 now, "exp", now + HG_ISSUER_TOKEN_LIFE_S));
 
 	char *payload = json_dumps(claims, JSON_COMPACT);
 

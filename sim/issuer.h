@@ -24,8 +24,8 @@ struct hg_account {
 /* The uuid follows from the name. */
 void hg_account_init(struct hg_account *account, const char *name);
 
-/* With a new Ed25519 key. */
-struct hg_issuer *hg_issuer_new(struct hg_error *err);
+/* With a new Ed25519 key. The URL is each token's `iss`, and outlives the issuer. */
+struct hg_issuer *hg_issuer_new(const char *url, struct hg_error *err);
 void hg_issuer_free(struct hg_issuer *issuer);
 /* A new reference. */
 json_t *hg_issuer_key_set(const struct hg_issuer *issuer);

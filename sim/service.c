@@ -1,11 +1,13 @@
 #include "sim/service.h"
 
+#include <errno.h>
 #include <microhttpd.h>
-#include <netinet/in.h>
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
+#include "gateway/transport/address.h"
 
 enum { MAX_BODY_BYTES = 16 << 10, MAX_CONNECTIONS = 2048, IDLE_S = 60 };
 
@@ -145,33 +147,46 @@ static void on_completed(void *user, struct MHD_Connection *connection, void **s
 	free(*state);
 }
 
-struct hg_sim_service *hg_sim_service_new(struct hg_error *err)
+/* Tokens name the service's URL, so the port must be known before the daemon's thread runs. */
+static bool bind_port(struct hg_sim_service *service, int fd, struct hg_error *err)
 {
-	struct sockaddr_in loopback = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	struct hg_issuer *issuer = hg_issuer_new(err);
+	union hg_address at = { .v4 = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) } };
+	socklen_t len = sizeof at.v4;
 
-	if (!issuer)
-		return NULL;
+	if (fd < 0 || bind(fd, &at.any, len) || listen(fd, MAX_CONNECTIONS) || getsockname(fd, &at.any, &len))
+		return hg_fail(err, "the stand-in session service cannot listen: %s", strerror(errno));
+	snprintf(service->url, sizeof service->url, "http://127.0.0.1:%u", hg_address_port(&at));
+	return true;
+}
 
-	struct hg_sim_service *service = HG_NEW(struct hg_sim_service);
-
-	service->issuer = issuer;
+static bool start(struct hg_sim_service *service, int fd, struct hg_error *err)
+{
+	service->issuer = hg_issuer_new(service->url, err);
+	if (!service->issuer)
+		return false;
 	hg_account_init(&service->server, "stand-in server");
-	service->session_token = hg_issuer_session(issuer, &service->server);
-	service->identity_token = hg_issuer_identity(issuer, &service->server, HG_SCOPE_SERVER, NULL);
+	service->session_token = hg_issuer_session(service->issuer, &service->server);
+	service->identity_token =
+		hg_issuer_identity(service->issuer, &service->server, HG_SCOPE_SERVER, NULL);
 	service->daemon =
 		MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request,
-				 service, MHD_OPTION_SOCK_ADDR, &loopback, MHD_OPTION_NOTIFY_COMPLETED,
+				 service, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED,
 				 on_completed, NULL, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
 				 MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_S, MHD_OPTION_END);
-	if (!service->daemon) {
-		hg_error_set(err, "the stand-in session service cannot listen on 127.0.0.1");
-		hg_sim_service_free(service);
-		return NULL;
-	}
-	snprintf(service->url, sizeof service->url, "http://127.0.0.1:%u",
-		 MHD_get_daemon_info(service->daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
-	return service;
+	return service->daemon || hg_fail(err, "the stand-in session service cannot start");
+}
+
+struct hg_sim_service *hg_sim_service_new(struct hg_error *err)
+{
+	struct hg_sim_service *service = HG_NEW(struct hg_sim_service);
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (bind_port(service, fd, err) && start(service, fd, err))
+		return service;
+	if (fd >= 0)
+		close(fd);
+	hg_sim_service_free(service);
+	return NULL;
 }
 
 void hg_sim_service_free(struct hg_sim_service *service)
@@ -180,6 +195,7 @@ void hg_sim_service_free(struct hg_sim_service *service)
 		MHD_stop_daemon(service->daemon);
 	free(service->session_token);
 	free(service->identity_token);
-	hg_issuer_free(service->issuer);
+	if (service->issuer)
+		hg_issuer_free(service->issuer);
 	free(service);
 }
