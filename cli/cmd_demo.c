@@ -130,6 +130,18 @@ static bool print_bots(const struct hg_scene *scene)
 	return !troubled;
 }
 
+/* A bot with an account joins only after the gateway has admitted it and has proved itself. */
+static void print_logins(const struct hg_scene *scene)
+{
+	size_t verified = 0;
+
+	for (size_t i = 0; i < scene->bot_count; i++)
+		verified += hg_bot_totals(scene->bots[i])->joined;
+	printf("\n%zu of %zu players were verified, with tokens from a stand-in session service\n"
+	       "  The gateway entered the server as each of them, with a password that only it knows.\n",
+	       verified, scene->bot_count);
+}
+
 static bool print_chat(const struct hg_scene *scene, const struct traffic *traffic)
 {
 	puts("\nChat, under the rule: " RULE);
@@ -154,6 +166,7 @@ static bool print_summary(const struct hg_scene *scene, const struct traffic *tr
 	const struct hg_violations *violations = &hg_sim_server_totals(scene->server)->violations;
 	bool played = print_bots(scene);
 
+	print_logins(scene);
 	puts("\nPassed through the gateway, with the commonest types");
 	print_direction(traffic, HG_INBOUND, "to the server");
 	print_direction(traffic, HG_OUTBOUND, "to the players");
@@ -169,23 +182,40 @@ static bool print_summary(const struct hg_scene *scene, const struct traffic *tr
 	return played && filtered && !violations->count;
 }
 
-static bool configure(struct hg_config *config, const struct hg_url *backend, struct hg_error *err)
+static bool configure(struct hg_config *config, const struct hg_scene *scene, struct hg_error *err)
 {
-	char url[HG_URL_TEXT_BYTES];
+	char backend[HG_URL_TEXT_BYTES];
+	const char *const settings[][2] = {
+		{ "gateway.backend", hg_url_format(hg_sim_server_url(scene->server), backend) },
+		{ "gateway.backend_password", scene->password },
+		{ "gateway.listen", "quic://127.0.0.1:0" },
+		{ "gateway.state_dir", "" }, /* so that nothing is written */
+		{ "gateway.workers", "1" },
+		/* All three, so that no real service can be asked. */
+		{ "auth.session_url", scene->service->url },
+		{ "auth.oauth_url", scene->service->url },
+		{ "auth.account_url", scene->service->url },
+	};
 
-	/* Without a state folder, nothing is written. */
-	return hg_config_set(config, "gateway.backend", hg_url_format(backend, url), err) &&
-	       hg_config_set(config, "gateway.listen", "quic://127.0.0.1:0", err) &&
-	       hg_config_set(config, "gateway.state_dir", "", err) &&
-	       hg_config_set(config, "gateway.workers", "1", err) &&
-	       hg_config_set(config, "auth.mode", "none", err);
+	for (size_t i = 0; i < HG_COUNT(settings); i++)
+		if (!hg_config_set(config, settings[i][0], settings[i][1], err))
+			return false;
+	/* The whole crowd comes from one address. */
+	config->max_logins = config->max_logins_per_address = HG_SIM_MAX_PLAYERS;
+	return true;
 }
 
 /* Returns once the gateway has ended. */
 static bool play(struct hg_scene *scene, const struct hg_config *config, struct traffic *traffic,
 		 int64_t players, int64_t seconds, struct hg_error *err)
 {
-	struct hg_gateway_extras extras = { .rules_text = RULE, .setup = add_watcher, .user = traffic };
+	struct hg_gateway_extras extras = {
+		.rules_text = RULE,
+		.session_token = scene->service->session_token,
+		.identity_token = scene->service->identity_token,
+		.setup = add_watcher,
+		.user = traffic,
+	};
 	struct hg_problems problems = { 0 };
 	struct hg_gateway *gateway = hg_gateway_new(config, &extras, &problems);
 
@@ -230,8 +260,7 @@ static int run(const struct hg_args *args)
 		return hg_failure(&err);
 	}
 	hg_config_init(&config);
-	if (configure(&config, hg_sim_server_url(scene.server), &err) &&
-	    play(&scene, &config, &traffic, players, seconds, &err))
+	if (configure(&config, &scene, &err) && play(&scene, &config, &traffic, players, seconds, &err))
 		status = print_summary(&scene, &traffic) ? HG_EXIT_OK : HG_EXIT_FAILURE;
 	else
 		status = hg_failure(&err);

@@ -52,6 +52,7 @@ static void add_bot(struct hg_scene *scene)
 		.url = scene->door,
 		.schema = catalog->schemas[catalog->count - 1 - index % catalog->count],
 		.name = name,
+		.issuer = scene->service->issuer,
 		.seed = scene->world.seed,
 		.skim = index >= HG_COUNT(names),
 	};
@@ -122,6 +123,17 @@ static void close_down(struct hg_scene *scene)
 	uv_run(&scene->loop, UV_RUN_DEFAULT);
 }
 
+static bool choose_password(struct hg_scene *scene, struct hg_error *err)
+{
+	uint8_t bytes[HG_UUID_BYTES];
+	int failure = uv_random(NULL, NULL, bytes, sizeof bytes, 0, NULL);
+
+	if (failure)
+		return hg_fail(err, "cannot get random bytes: %s", uv_strerror(failure));
+	hg_uuid_format(bytes, scene->password);
+	return true;
+}
+
 bool hg_scene_init(struct hg_scene *scene, const struct hg_catalog *catalog, uint64_t seed,
 		   struct hg_error *err)
 {
@@ -135,7 +147,9 @@ bool hg_scene_init(struct hg_scene *scene, const struct hg_catalog *catalog, uin
 	scene->world.seed = seed;
 	scene->world.accepted = on_accepted;
 	scene->world.user = scene;
-	scene->server = hg_sim_server_new(&scene->loop, &scene->world, err);
+	scene->world.password = scene->password;
+	scene->service = choose_password(scene, err) ? hg_sim_service_new(err) : NULL;
+	scene->server = scene->service ? hg_sim_server_new(&scene->loop, &scene->world, err) : NULL;
 	scene->crowd = scene->server ? hg_crowd_new(&scene->loop, err) : NULL;
 	if (scene->crowd)
 		return true;
@@ -166,6 +180,8 @@ void hg_scene_fini(struct hg_scene *scene)
 		hg_crowd_free(scene->crowd);
 	if (scene->server)
 		hg_sim_server_free(scene->server);
+	if (scene->service)
+		hg_sim_service_free(scene->service);
 	free(scene->bots);
 	uv_loop_close(&scene->loop);
 }

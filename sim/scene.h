@@ -1,16 +1,19 @@
-/* The demo's cast: a server and bots of every build on a loop of their own, and a short script in which
- * the first bot says a line that should be blocked and then one that should pass. */
+/* The demo's cast: a session service, a server and bots of every build on a loop of their own, and a short
+ * script in which the first bot says a line that should be blocked and then one that should pass. */
 #pragma once
 
 #include "sim/bot.h"
 #include "sim/server.h"
+#include "sim/service.h"
 
 #define HG_SCENE_BANNED_WORD "banned_word"
 #define HG_SCENE_BANNED_LINE "Have you heard the " HG_SCENE_BANNED_WORD "?"
 #define HG_SCENE_CLEAN_LINE "Hello, everyone!"
 
 struct hg_scene {
+	struct hg_sim_service *service;
 	struct hg_sim_server *server;
+	char password[HG_UUID_TEXT_BYTES]; /* the server's, which the bots do not know */
 	struct hg_bot **bots; /* those that have dialled, so fewer than asked for after an early end */
 	size_t bot_count;
 

@@ -30,6 +30,7 @@ TEST(the_demo_shows_every_build_playing_and_a_line_blocked)
 	assert_string_equal(demo.log, "");
 	assert_int_equal(demo.status, 0);
 	assert_contains(demo.out, "5 of 5 bots played");
+	assert_contains(demo.out, "5 of 5 players were verified");
 	assert_contains(demo.out, "build 20 ");
 	assert_contains(demo.out, "build 258 ");
 	assert_contains(demo.out, "ClientMovement");
