@@ -1,0 +1,212 @@
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "gateway/auth/http.h"
+#include "tests/support/canned.h"
+#include "tests/support/test.h"
+
+struct result {
+	bool done, has_json, close_client;
+	long status;
+	char summary[512];
+};
+
+static uv_loop_t loop;
+static struct hg_http *http;
+static struct canned *server;
+
+static void begin(void)
+{
+	uv_loop_init(&loop);
+	http = hg_http_new(&loop);
+	server = canned_new();
+}
+
+static void end(void)
+{
+	if (http)
+		hg_http_close(http);
+	uv_run(&loop, UV_RUN_DEFAULT);
+	assert_int_equal(uv_loop_close(&loop), 0);
+	canned_free(server);
+}
+
+static void on_done(void *user, const struct hg_http_response *response)
+{
+	struct result *result = user;
+
+	assert_false(result->done);
+	result->done = true;
+	result->status = response->status;
+	result->has_json = response->json;
+	snprintf(result->summary, sizeof result->summary, "%s", response->summary);
+	if (result->close_client) {
+		hg_http_close(http);
+		http = NULL;
+	}
+}
+
+static struct hg_http_call *start(struct hg_http_request request, struct result *result)
+{
+	request.method = request.method ? request.method : "GET";
+	request.base = request.base ? request.base : canned_url(server);
+
+	struct hg_http_call *call = hg_http_send(http, &request, on_done, result);
+
+	assert_false(result->done);
+	return call;
+}
+
+static void await(const struct result *result)
+{
+	while (!result->done)
+		uv_run(&loop, UV_RUN_ONCE);
+}
+
+static const struct result *ask(struct hg_http_request request)
+{
+	static struct result result;
+
+	result = (struct result){ 0 };
+	start(request, &result);
+	await(&result);
+	return &result;
+}
+
+#define ASK(...) ask((struct hg_http_request){ __VA_ARGS__ })
+
+TEST(plain_http_is_for_loopback_only)
+{
+	static const char *const good[] = { "https://a.test", "HTTPS://a.test/b/", "http://127.8.0.1:1",
+					    "http://LocalHost", "http://[::1]:1" };
+	static const char *const bad[] = { "",
+					   "a.test",
+					   "http://a.test",
+					   "http://127.0.0.1.a.test",
+					   "http://localhost@a.test",
+					   "https://me:secret@a.test",
+					   "https://a.test/?x",
+					   "ftp://127.0.0.1",
+					   "http://192.0.2.1" };
+	struct hg_error err;
+
+	for (size_t i = 0; i < HG_COUNT(good); i++)
+		assert_true(hg_http_check_url(good[i], &err));
+	for (size_t i = 0; i < HG_COUNT(bad); i++) {
+		assert_false(hg_http_check_url(bad[i], &err));
+		assert_null(strstr(err.text, "secret"));
+	}
+}
+
+TEST(a_request_has_its_headers_and_its_body)
+{
+	begin();
+
+	json_t *json = json_pack("{s:i}", "a", 1);
+	char *base = hg_format("%s/", canned_url(server));
+
+	canned_set(server, "/p", 200, "{}");
+	assert_true(ASK("POST", base, "/p", "abc", .json = json)->has_json);
+	assert_contains(canned_last(server, "/p"), "Authorization: Bearer abc\n");
+	assert_contains(canned_last(server, "/p"), "Accept: application/json\n");
+	assert_contains(canned_last(server, "/p"), "Content-Type: application/json\n");
+	assert_contains(canned_last(server, "/p"), "User-Agent: HytaleServer/");
+	assert_contains(canned_last(server, "/p"), "\n\n{\"a\":1}");
+	ASK("POST", .path = "/p", .form = (const char *const[]){ "a", "b &=", "c", "", NULL });
+	assert_contains(canned_last(server, "/p"), "Content-Type: application/x-www-form-urlencoded\n");
+	assert_contains(canned_last(server, "/p"), "\n\na=b%20%26%3D&c=");
+	ASK("POST", .path = "/p");
+	assert_contains(canned_last(server, "/p"), "Content-Length: 0\n");
+	assert_null(strstr(canned_last(server, "/p"), "Content-Type"));
+	json_decref(json);
+	free(base);
+	end();
+}
+
+TEST(odd_answers_are_reported_and_not_followed)
+{
+	char *huge = hg_format("{}%*s", HG_HTTP_BODY_BYTES, "");
+
+	begin();
+	canned_set(server, "/moved", 302, "");
+	canned_set(server, "/list", 200, "[]");
+	canned_set(server, "/huge", 200, huge);
+	assert_contains(ASK(.path = "/moved")->summary, "/moved answered 302");
+	assert_int_equal(canned_count(server, "/elsewhere"), 0);
+	assert_false(ASK(.path = "/list")->has_json);
+	assert_contains(ASK(.path = "/huge")->summary, "longer than");
+	free(huge);
+	end();
+}
+
+TEST(a_bearer_cannot_add_headers)
+{
+	begin();
+	assert_contains(ASK(.path = "/p", .bearer = "a\r\nX: y")->summary, "bearer token holds");
+	assert_int_equal(canned_count(server, "/p"), 0);
+	end();
+}
+
+TEST(loopback_is_never_reached_through_a_proxy)
+{
+	struct canned *proxy = canned_new();
+
+	setenv("http_proxy", canned_url(proxy), 1);
+	setenv("no_proxy", "other.test", 1);
+	begin();
+	canned_set(server, "/p", 200, "{}");
+	assert_int_equal(ASK(.path = "/p")->status, 200);
+	end();
+	canned_free(proxy);
+	unsetenv("http_proxy");
+}
+
+TEST(a_server_that_has_gone_fails_the_call)
+{
+	begin();
+
+	struct canned *gone = canned_new();
+	char *url = hg_strdup(canned_url(gone));
+
+	canned_free(gone);
+
+	const struct result *result = ASK(.base = url, .path = "/p");
+
+	assert_int_equal(result->status, 0);
+	assert_contains(result->summary, "/p failed: ");
+	free(url);
+	end();
+}
+
+TEST(a_held_call_delays_no_other_and_can_be_ended)
+{
+	struct result cancelled = { 0 }, closed = { 0 }, closing = { .close_client = true };
+
+	begin();
+	canned_set(server, "/held", 0, "");
+
+	struct hg_http_call *call = start((struct hg_http_request){ .path = "/held" }, &cancelled);
+
+	start((struct hg_http_request){ .path = "/held" }, &closed);
+	assert_int_equal(ASK(.path = "/p")->status, 404);
+	hg_http_cancel(call);
+	start((struct hg_http_request){ .path = "/p" }, &closing);
+	await(&closing);
+	end();
+	assert_false(cancelled.done || closed.done);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(plain_http_is_for_loopback_only),
+		cmocka_unit_test(a_request_has_its_headers_and_its_body),
+		cmocka_unit_test(odd_answers_are_reported_and_not_followed),
+		cmocka_unit_test(a_bearer_cannot_add_headers),
+		cmocka_unit_test(loopback_is_never_reached_through_a_proxy),
+		cmocka_unit_test(a_server_that_has_gone_fails_the_call),
+		cmocka_unit_test(a_held_call_delays_no_other_and_can_be_ended),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
