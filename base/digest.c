@@ -3,7 +3,7 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
-static void translate(uint8_t *text, size_t len, const char from[2], const char to[2])
+static void translate(char *text, size_t len, const char from[2], const char to[2])
 {
 	for (size_t i = 0; i < len; i++)
 		if (text[i] == from[0] || text[i] == from[1])
@@ -16,7 +16,7 @@ void hg_base64url_encode(struct hg_buf *out, struct hg_span bytes)
 	size_t len = (bytes.len * 4 + 2) / 3;
 
 	EVP_EncodeBlock(text, bytes.p, (int)bytes.len);
-	translate(text, len, "+/", "-_");
+	translate((char *)text, len, "+/", "-_");
 	out->len += len;
 }
 
@@ -29,7 +29,7 @@ bool hg_base64url_decode(struct hg_buf *out, struct hg_span text)
 	if (!text.len)
 		return true;
 	hg_buf_add(&work, text);
-	translate(work.p, work.len, "-_", "+/");
+	translate((char *)work.p, work.len, "-_", "+/");
 	while (work.len % 4)
 		hg_buf_add(&work, hg_span_of("="));
 

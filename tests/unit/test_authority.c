@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/rng.h"
 #include "gateway/auth/authority.h"
+#include "gateway/auth/login_store.h"
 #include "gateway/auth/token.h"
 #include "tests/support/canned.h"
 #include "tests/support/process.h"
@@ -253,6 +254,26 @@ TEST(a_bad_supplied_token_stops_the_start_but_a_failing_service_does_not)
 	end();
 }
 
+TEST(an_expired_supplied_token_lives_on_in_its_renewal)
+{
+	struct hg_game_session supplied = { .token = "first" },
+			       renewed = { "second", .expires = time(NULL) + 3000 };
+
+	prepare();
+
+	char *expired = sign(1, SERVER ",'exp':1000"), *live = sign(1, SERVER);
+
+	snprintf(supplied.identity_token, sizeof supplied.identity_token, "%s", expired);
+	snprintf(renewed.identity_token, sizeof renewed.identity_token, "%s", live);
+	free(live);
+	options.state_dir = scratch_path("renewed");
+	assert_true(hg_supplied_save(options.state_dir, &supplied, &renewed, &err));
+	assert_true(restart(expired));
+	assert_string_equal(ASK(sign(1, "")), "granted to Alice");
+	assert_contains(canned_last(service, GRANT), "Bearer second");
+	end();
+}
+
 TEST(the_keys_on_disk_bridge_a_failing_fetch)
 {
 	prepare();
@@ -299,6 +320,7 @@ int main(void)
 		cmocka_unit_test(a_dead_session_is_renewed_and_the_call_made_again),
 		cmocka_unit_test(bad_grants_cost_other_players_nothing),
 		cmocka_unit_test(a_bad_supplied_token_stops_the_start_but_a_failing_service_does_not),
+		cmocka_unit_test(an_expired_supplied_token_lives_on_in_its_renewal),
 		cmocka_unit_test(the_keys_on_disk_bridge_a_failing_fetch),
 		cmocka_unit_test(a_request_can_be_cancelled_at_any_moment),
 	};
