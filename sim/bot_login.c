@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/digest.h"
-#include "sim/password.h"
+#include "decoders/password.h"
 
 #define BODY "Default.01"
 
@@ -50,7 +50,7 @@ void hg_bot_login_start(const struct hg_bot_login *login, struct hg_endpoint *en
 static enum hg_bot_step answer(struct hg_bot_login *login, struct hg_endpoint *endpoint,
 			       struct hg_view challenge, struct hg_error *err)
 {
-	uint8_t hash[HG_SIM_ANSWER_BYTES];
+	uint8_t hash[HG_PASSWORD_ANSWER_BYTES];
 
 	if (!hg_view_present(challenge))
 		return HG_BOT_GOES_ON;
@@ -59,7 +59,7 @@ static enum hg_bot_step answer(struct hg_bot_login *login, struct hg_endpoint *e
 		return HG_BOT_GIVES_UP;
 	}
 	login->challenged = true;
-	hg_sim_password_answer(hg_view_bytes(challenge), login->password, hash);
+	hg_password_answer(hg_view_bytes(challenge), login->password, hash);
 	hg_put_bytes(hg_endpoint_begin(endpoint, "PasswordResponse"), "hash", hg_span(hash, sizeof hash));
 	hg_endpoint_send(endpoint);
 	return HG_BOT_GOES_ON;

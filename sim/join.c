@@ -100,10 +100,10 @@ static void take_connect(struct hg_sim_player *player, struct hg_view packet)
 
 static void take_password(struct hg_sim_player *player, struct hg_view packet)
 {
-	uint8_t answer[HG_SIM_ANSWER_BYTES];
+	uint8_t answer[HG_PASSWORD_ANSWER_BYTES];
 
-	hg_sim_password_answer(hg_span(player->challenge, sizeof player->challenge),
-			       player->server->options.password, answer);
+	hg_password_answer(hg_span(player->challenge, sizeof player->challenge),
+			   player->server->options.password, answer);
 	if (hg_span_equal(hg_view_bytes(hg_view_get(packet, "hash")), hg_span(answer, sizeof answer))) {
 		send_empty(player, "PasswordAccepted");
 		begin_setup(player);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/text.h"
+#include "decoders/password.h"
 #include "sim/land.h"
-#include "sim/password.h"
 #include "sim/server.h"
 #include "sim/tracker.h"
 
@@ -23,7 +23,12 @@ enum hg_sim_stage {
  * ids count on instead of starting again. */
 enum { HG_SIM_MODERN_VERSION = 3 };
 
-enum { HG_SIM_PONG_TYPES = 3, HG_SIM_OPEN_PINGS = 64, HG_SIM_BURST_PACKETS = 500 };
+enum {
+	HG_SIM_CHALLENGE_BYTES = 32,
+	HG_SIM_PONG_TYPES = 3,
+	HG_SIM_OPEN_PINGS = 64,
+	HG_SIM_BURST_PACKETS = 500
+};
 
 struct hg_sim_pings {
 	struct {

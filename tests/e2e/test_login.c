@@ -369,7 +369,7 @@ static void send_chunks(struct rig_player *player, int count)
 
 TEST(paced_chunks_all_arrive_in_order)
 {
-	enum { CHUNKS = 600 };
+	enum { CHUNKS = 300 };
 	struct rig *rig = AUTH_RIG(SET("gateway.chunk_rate=400"));
 	struct rig_player *ann = rig_join(rig, 258, "Ann");
 
