@@ -39,6 +39,7 @@ void script_close(struct script *script, uint64_t code, struct hg_span reason)
 void script_fini(struct script *script)
 {
 	hg_buf_fini(&script->lines);
+	hg_buf_fini(&script->password_response);
 	hg_buf_fini(&script->from_client);
 	for (size_t i = 0; i < HG_COUNT(script->from_server); i++)
 		hg_buf_fini(&script->from_server[i]);
