@@ -45,18 +45,18 @@ void hg_link_set_events(struct hg_link *link, const struct hg_link_events *event
 /* Copies the bytes into the stream's queue, which the caller bounds by watching hg_link_queued().
  * A stream of our own is opened under exactly this id, as soon as the peer allows it. Stream 0 is sent
  * first, and the others take turns. Without streams, everything goes to stream 0. */
-void hg_link_write(struct hg_link *link, int64_t stream, struct hg_span bytes);
+void hg_link_write(struct hg_link *link, int64_t id, struct hg_span bytes);
 /* Bytes written that the peer (for TCP, the kernel) has not taken yet. */
-size_t hg_link_queued(const struct hg_link *link, int64_t stream);
+size_t hg_link_queued(const struct hg_link *link, int64_t id);
 /* End our half of a stream: after what is queued, or at once. These three do nothing without streams. */
-void hg_link_finish(struct hg_link *link, int64_t stream);
-void hg_link_reset(struct hg_link *link, int64_t stream, uint64_t code);
+void hg_link_finish(struct hg_link *link, int64_t id);
+void hg_link_reset(struct hg_link *link, int64_t id, uint64_t code);
 /* Asks the peer to stop sending on a stream. */
-void hg_link_stop(struct hg_link *link, int64_t stream, uint64_t code);
+void hg_link_stop(struct hg_link *link, int64_t id, uint64_t code);
 
 /* Back-pressure. A paused stream gets no more credit, so at most one window more arrives on it. The other
  * streams flow on. */
-void hg_link_pause(struct hg_link *link, int64_t stream, bool paused);
+void hg_link_pause(struct hg_link *link, int64_t id, bool paused);
 
 /* Gives the link up: no event follows. It closes once the peer has what was written to stream 0, or
  * after 2 s. A failure goes out as a transport error. The reason is copied, or left out if over 1000 bytes.

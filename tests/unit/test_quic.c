@@ -221,6 +221,10 @@ static struct wire_end *dial_showing(gnutls_certificate_credentials_t credential
 	hg_link_take_turn(client->link);
 	gnutls_session_t session = ((struct hg_quic *)client->link->state)->tls;
 
+	assert_false(gnutls_priority_set_direct(session,
+						"NORMAL:-VERS-ALL:+VERS-TLS1.3:%DISABLE_TLS13_COMPAT_MODE:"
+						"%DEBUG_ALLOW_KEY_USAGE_VIOLATIONS",
+						NULL));
 	assert_false(gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, credentials));
 	hg_net_wake(wire.dialler);
 	return client;
