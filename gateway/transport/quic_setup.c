@@ -6,6 +6,7 @@
 #include "gateway/transport/quic.h"
 
 enum {
+	FIRST_RTT_MS = 100, /* with the usual 333, a loss in a handshake or on a new path costs a second */
 	IDLE_MS = 60000,
 	KEEP_ALIVE_MS = 5000, /* the game's shortest idle timeout is 15 s */
 	FIRST_ID_BYTES = 16,  /* the game's quiche listener loses connections that start with a longer one */
@@ -146,6 +147,7 @@ static struct hg_quic *quic_new(struct hg_link *link, struct setup *setup)
 	hg_quic_set_stream_callbacks(&setup->callbacks);
 	ngtcp2_settings_default(&setup->settings);
 	setup->settings.initial_ts = quic->paced_at = uv_hrtime();
+	setup->settings.initial_rtt = FIRST_RTT_MS * HG_MS;
 	setup->settings.max_tx_udp_payload_size = HG_DATAGRAM_BYTES;
 	setup->settings.handshake_timeout = HG_NEVER; /* the link has its own deadline */
 	ngtcp2_transport_params_default(params);
