@@ -164,7 +164,7 @@ static bool open_session(const struct hg_device_flow *flow, struct caller *calle
 bool hg_device_flow_run(const struct hg_device_flow *flow, struct hg_login *login, struct hg_error *err)
 {
 	struct caller caller = { 0 };
-	struct device device;
+	struct device device = { 0 };
 	int failure = uv_loop_init(&caller.loop);
 
 	if (failure)

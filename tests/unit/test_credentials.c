@@ -140,7 +140,7 @@ TEST(without_credentials_the_error_says_to_log_in)
 
 TEST(a_url_that_is_unfit_names_its_key)
 {
-	char url[64];
+	static char url[64];
 
 	reset();
 	store("0", HOUR_S, HOUR_S);
