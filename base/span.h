@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <strings.h>
 
 struct hg_span {
 	const uint8_t *p;
@@ -43,6 +44,12 @@ static inline bool hg_span_equal(struct hg_span a, struct hg_span b)
 static inline bool hg_span_is(struct hg_span s, const char *text)
 {
 	return hg_span_equal(s, hg_span_of(text));
+}
+
+/* ASCII letters may differ in case. */
+static inline bool hg_span_is_like(struct hg_span s, const char *text)
+{
+	return s.len == strlen(text) && (!s.len || !strncasecmp((const char *)s.p, text, s.len));
 }
 
 static inline bool hg_span_contains(struct hg_span s, struct hg_span part)

@@ -104,6 +104,26 @@ bool hg_text_to_int(const char *text, int64_t min, int64_t max, int64_t *out)
 	return true;
 }
 
+bool hg_text_to_duration(const char *text, int64_t *us)
+{
+	static const struct {
+		const char *name;
+		double us;
+	} units[] = { { "ms", 1e3 },   { "s", 1e6 },     { "m", 60e6 },    { "min", 60e6 },
+		      { "h", 3600e6 }, { "d", 86400e6 }, { "w", 604800e6 } };
+	char *unit;
+	double number = strtod(text, &unit);
+
+	for (size_t i = 0; i < HG_COUNT(units); i++) {
+		if (!strcasecmp(unit, units[i].name) && number * units[i].us >= 1 &&
+		    number * units[i].us < 3e15) {
+			*us = (int64_t)(number * units[i].us);
+			return true;
+		}
+	}
+	return false;
+}
+
 static void to_hex(char *out, const uint8_t *bytes, size_t len)
 {
 	for (size_t i = 0; i < len; i++) {

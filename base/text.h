@@ -21,6 +21,9 @@ bool hg_text_split(struct hg_span *rest, char separator, struct hg_span *part);
 /* Whether all of text is a decimal number from min to max. */
 bool hg_text_to_int(const char *text, int64_t min, int64_t max, int64_t *out);
 
+/* Whether all of text is a time above zero and under 100 years, with its unit: ms, s, m, h, d or w. */
+bool hg_text_to_duration(const char *text, int64_t *us);
+
 /* Appends lower-case hex. */
 void hg_hex_encode(struct hg_buf *out, struct hg_span bytes);
 /* Appends the bytes. False, with nothing appended, unless hex is pairs of hex digits. */

@@ -31,6 +31,8 @@ static const char *const names[HG_ROLE_COUNT] = {
 	[HG_ROLE_CHAT_MESSAGE] = "ChatMessage",
 	[HG_ROLE_SERVER_MESSAGE] = "ServerMessage",
 	[HG_ROLE_SET_CHUNK] = "SetChunk",
+	[HG_ROLE_SET_SERVER_ACCESS] = "SetServerAccess",
+	[HG_ROLE_CONFIGURE_ICE_PEER] = "ConfigureIcePeer",
 	[HG_ROLE_STREAM_OPEN] = "StreamOpen",
 	[HG_ROLE_STREAM_OPEN_RESPONSE] = "StreamOpenResponse",
 };

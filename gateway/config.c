@@ -118,7 +118,7 @@ static int choose(const char *names, const char *value)
 	struct hg_span rest = hg_span_of(names), name;
 
 	for (int i = 0; hg_text_split(&rest, '|', &name); i++)
-		if (name.len == strlen(value) && !strncasecmp((const char *)name.p, value, name.len))
+		if (hg_span_is_like(name, value))
 			return i;
 	return -1;
 }

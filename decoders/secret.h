@@ -1,0 +1,8 @@
+/* Tokens, grants and passwords in packets. */
+#pragma once
+
+#include "decoders/value.h"
+
+bool hg_packet_type_has_secrets(const struct hg_packet_type *type);
+/* Replaces each secret that the view holds with "***", in the value that was made from it. */
+void hg_mask_secrets(const struct hg_packet_type *type, struct hg_view view, struct hg_value *value);
