@@ -64,10 +64,16 @@ static void forget_routes(struct hg_chain *chain)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < chain->count; i++) {
-		if (chain->all[i]->removed)
-			free(chain->all[i]);
-		else
-			chain->all[kept++] = chain->all[i];
+		struct hg_registration *one = chain->all[i];
+		size_t at = kept;
+
+		if (one->removed) {
+			free(one);
+			continue;
+		}
+		for (kept++; at && chain->all[at - 1]->adapter.rank > one->adapter.rank; at--)
+			chain->all[at] = chain->all[at - 1];
+		chain->all[at] = one;
 	}
 	chain->count = kept;
 	chain->schemas = NULL;
@@ -78,7 +84,8 @@ static void forget_routes(struct hg_chain *chain)
 static bool wants(const struct hg_adapter *adapter, const struct hg_schema *schema,
 		  const struct hg_packet_type *type, enum hg_dir dir)
 {
-	if (!(dir == HG_INBOUND ? adapter->inbound : adapter->outbound))
+	if (!(dir == HG_INBOUND ? adapter->inbound : adapter->outbound) ||
+	    (!adapter->filter && !adapter->watch))
 		return false;
 	if (!type)
 		return adapter->watch && !adapter->wants;
@@ -96,7 +103,7 @@ static const struct hg_route *make_route(struct hg_chain *chain, const struct hg
 	for (size_t i = 0; i < count; i++) {
 		struct hg_registration *one = chain->all[i];
 
-		if (!wants(&one->adapter, schema, type, dir))
+		if (one->removed || !wants(&one->adapter, schema, type, dir))
 			continue;
 		if (one->adapter.filter)
 			route->filters[route->filter_count++] = one;
@@ -139,7 +146,7 @@ const struct hg_route *hg_chain_route(struct hg_chain *chain, const struct hg_sc
 
 static bool applies(const struct hg_registration *one, const struct hg_packet *packet)
 {
-	return !one->removed && (!one->adapter.players_only || hg_conn_has_player(packet->conn));
+	return !one->removed && (!one->adapter.players_only || packet->conn->joined);
 }
 
 void hg_route_filter(const struct hg_route *route, struct hg_packet *packet)
@@ -165,4 +172,15 @@ void hg_route_watch(const struct hg_route *route, const struct hg_packet *packet
 	for (size_t i = 0; i < route->watcher_count; i++)
 		if (applies(route->watchers[i], packet))
 			route->watchers[i]->adapter.watch(route->watchers[i]->adapter.user, packet);
+}
+
+void hg_chain_announce(struct hg_chain *chain, struct hg_conn *conn, bool players_only, bool opened)
+{
+	for (size_t i = 0, count = chain->count; i < count; i++) {
+		const struct hg_adapter *adapter = &chain->all[i]->adapter;
+		void (*hook)(void *, struct hg_conn *) = opened ? adapter->opened : adapter->closed;
+
+		if (hook && !chain->all[i]->removed && adapter->players_only == players_only)
+			hook(adapter->user, conn);
+	}
 }

@@ -1,5 +1,5 @@
-/* The game's PacketAdapters. Filters run in the order in which they were registered, until one drops the
- * packet or kicks. Then every watcher sees it, with its verdict.
+/* The game's PacketAdapters. Filters run by rank, then in the order of their registration, until one drops
+ * the packet or kicks. Then every watcher sees it, with its verdict.
  *
  * A chain belongs to one thread. Adapters may be registered and deregistered at any time there, also
  * from inside an adapter: a new one starts with the next packet, and a removed one is never called again. */
@@ -7,12 +7,20 @@
 
 #include "filters/packet.h"
 
+/* The Nth plugin has HG_RANK_PLUGINS + N. */
+enum { HG_RANK_RULES = 0, HG_RANK_PLUGINS = 1 };
+
 struct hg_adapter {
-	/* One of these two. A filter gets only packets that decode, and none that were injected. It returns
-	 * HG_PASS or HG_DROP; it may edit the packet, and call hg_conn_kick() and hg_conn_send(). */
+	/* One of these two at most. A filter gets only packets that decode, and none that were injected. It
+	 * returns HG_PASS or HG_DROP; it may edit the packet, and call hg_conn_kick() and hg_conn_send(). */
 	enum hg_verdict (*filter)(void *user, struct hg_packet *packet);
 	void (*watch)(void *user, const struct hg_packet *packet);
 
+	/* Optional. A connection begins and ends; with players_only, its player joins and leaves. */
+	void (*opened)(void *user, struct hg_conn *conn);
+	void (*closed)(void *user, struct hg_conn *conn);
+
+	int rank;
 	bool inbound, outbound;
 	/* Only once the connection has a player, not during the login. */
 	bool players_only;
@@ -46,3 +54,4 @@ const struct hg_route *hg_chain_route(struct hg_chain *chain, const struct hg_sc
 				      const struct hg_packet_type *type, enum hg_dir dir);
 void hg_route_filter(const struct hg_route *route, struct hg_packet *packet);
 void hg_route_watch(const struct hg_route *route, const struct hg_packet *packet);
+void hg_chain_announce(struct hg_chain *chain, struct hg_conn *conn, bool players_only, bool opened);

@@ -14,6 +14,8 @@ struct hg_conn *hg_conn_new(struct hg_inspector *inspector, uint64_t id, const c
 
 	*conn = (struct hg_conn){ .inspector = inspector, .id = id, .sink = sink, .user = user };
 	snprintf(conn->ip, sizeof conn->ip, "%s", ip);
+	LIST_INSERT_HEAD(&inspector->conns, conn, entry);
+	hg_inspector_announce(conn, false, true);
 	return conn;
 }
 
@@ -32,6 +34,14 @@ void hg_conn_stop_decoding(struct hg_conn *conn)
 void hg_conn_free(struct hg_conn *conn)
 {
 	assert(!conn->inspector->busy);
+	hg_conn_end(conn);
+	if (conn->joined)
+		hg_inspector_announce(conn, true, false);
+	hg_inspector_announce(conn, false, false);
+	LIST_REMOVE(conn, entry);
+	while (conn->data_count)
+		hg_conn_set_data(conn, conn->data[0].key, NULL, NULL);
+	free(conn->data);
 	for (enum hg_dir dir = HG_INBOUND; dir <= HG_OUTBOUND; dir++) {
 		for (size_t i = 0; i < conn->stream_count[dir]; i++)
 			hg_framer_fini(&conn->streams[dir][i].framer);
@@ -40,6 +50,35 @@ void hg_conn_free(struct hg_conn *conn)
 	for (size_t i = 0; i < conn->notice_count; i++)
 		free(conn->notices[i]);
 	free(conn);
+}
+
+static struct hg_conn_datum *find_datum(const struct hg_conn *conn, const void *key)
+{
+	for (size_t i = 0; i < conn->data_count; i++)
+		if (conn->data[i].key == key)
+			return &conn->data[i];
+	return NULL;
+}
+
+void *hg_conn_data(const struct hg_conn *conn, const void *key)
+{
+	const struct hg_conn_datum *datum = find_datum(conn, key);
+
+	return datum ? datum->data : NULL;
+}
+
+void hg_conn_set_data(struct hg_conn *conn, const void *key, void *data, void (*release)(void *data))
+{
+	struct hg_conn_datum *found = find_datum(conn, key), old = { 0 };
+
+	if (found) {
+		old = *found;
+		*found = conn->data[--conn->data_count];
+	}
+	if (data)
+		HG_APPEND(conn->data, conn->data_count, (struct hg_conn_datum){ key, data, release });
+	if (old.release && old.data != data)
+		old.release(old.data);
 }
 
 void hg_conn_log(const struct hg_conn *conn, enum hg_level level, const char *format, ...)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <netinet/in.h>
+#include <sys/queue.h>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -17,7 +18,7 @@ enum hg_stage {
 	HG_STAGE_PLAY,    /* and all along for a build that is not decoded */
 };
 
-/* None of these may free the connection, or feed it. */
+/* None of these may free the connection, or feed it. They may read packet->unmasked. */
 struct hg_sink {
 	/* Optional. Is offered each packet that the filters passed, and returns true to keep it from the
 	 * peer. */
@@ -42,9 +43,17 @@ struct hg_conn {
 	char name[64];                  /* "" until it is known */
 	uint8_t uuid[HG_UUID_BYTES];
 	uint64_t undecoded[2]; /* packets, by direction */
+	bool joined;           /* adapters have been told of its player */
 	bool over;             /* kicked or ended: its bytes are ignored */
 
 	/* private */
+	LIST_ENTRY(hg_conn) entry;
+	struct hg_conn_datum {
+		const void *key;
+		void *data;
+		void (*release)(void *data);
+	} * data;
+	size_t data_count;
 	const struct hg_sink *sink;
 	void *user;
 	struct hg_conn_stream {
@@ -87,6 +96,12 @@ bool hg_conn_send(struct hg_conn *conn, enum hg_dir dir, const struct hg_packet_
 void hg_conn_tell(struct hg_conn *conn, const char *text);
 /* The player reads `reason`; the rest is for the log. */
 void hg_conn_kick(struct hg_conn *conn, const char *reason, const char *cause, ...) HG_PRINTF(3);
+
+/* What an adapter keeps for this connection, under a key of its own, or NULL. */
+void *hg_conn_data(const struct hg_conn *conn, const void *key);
+/* release, which may be NULL, is called when the data is replaced or the connection is freed, after `closed`.
+ */
+void hg_conn_set_data(struct hg_conn *conn, const void *key, void *data, void (*release)(void *data));
 
 /* A line in the log that starts with who this is. */
 void hg_conn_log(const struct hg_conn *conn, enum hg_level level, const char *format, ...) HG_PRINTF(3);

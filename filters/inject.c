@@ -40,9 +40,9 @@ static void inject(const struct hg_deferred *what)
 		.injected = true,
 		.frame = hg_inspector_frame(inspector, what->type, what->payload),
 		.size = what->payload.len,
-		.view = { what->type->type, what->payload.p },
 	};
 
+	hg_packet_set_view(&packet, (struct hg_view){ what->type->type, what->payload.p });
 	packet.original = packet.view;
 	packet.out = packet.frame;
 	hg_inspector_conclude(hg_chain_route(inspector->chain, what->conn->schema, what->type, what->dir),

@@ -31,6 +31,36 @@ struct hg_chain *hg_inspector_chain(struct hg_inspector *inspector)
 	return inspector->chain;
 }
 
+const struct hg_inspector_options *hg_inspector_options(const struct hg_inspector *inspector)
+{
+	return &inspector->options;
+}
+
+struct hg_conn *hg_inspector_next(const struct hg_inspector *inspector, const struct hg_conn *after)
+{
+	return after ? LIST_NEXT(after, entry) : LIST_FIRST(&inspector->conns);
+}
+
+void hg_inspector_announce(struct hg_conn *conn, bool players_only, bool opened)
+{
+	struct hg_inspector *inspector = conn->inspector;
+	bool was_busy = inspector->busy;
+
+	inspector->busy = true;
+	hg_chain_announce(inspector->chain, conn, players_only, opened);
+	inspector->busy = was_busy;
+	hg_inspector_settle(inspector);
+}
+
+void hg_inspector_run(struct hg_inspector *inspector, void (*job)(void *user), void *user)
+{
+	assert(!inspector->busy);
+	inspector->busy = true;
+	job(user);
+	inspector->busy = false;
+	hg_inspector_settle(inspector);
+}
+
 bool hg_inspector_encode(struct hg_inspector *inspector, const struct hg_packet_type *type,
 			 const struct hg_value *value, struct hg_span *payload, struct hg_error *err)
 {
@@ -170,16 +200,17 @@ static void filter(struct hg_packet *packet, const struct hg_route *route)
 	struct hg_span payload;
 	struct hg_error err;
 
+	hg_packet_set_view(packet, packet->view);
 	packet->original = packet->view;
 	if (role == HG_ROLE_CONNECT || role == HG_ROLE_INSECURE_OPTIONS)
 		note_identity(packet);
 	hg_route_filter(route, packet);
 
 	if (packet->verdict == HG_EDIT)
-		packet->out = hg_inspector_frame(inspector, packet->type, hg_view_extent(packet->view));
+		packet->out = hg_inspector_frame(inspector, packet->type, hg_view_extent(packet->unmasked));
 	else if (packet->verdict == HG_PASS && inspector->options.reencode &&
-		 hg_inspector_encode(inspector, packet->type, hg_value_of(&inspector->arena, packet->view),
-				     &payload, &err))
+		 hg_inspector_encode(inspector, packet->type,
+				     hg_value_of(&inspector->arena, packet->unmasked), &payload, &err))
 		packet->out = hg_inspector_frame(inspector, packet->type, payload);
 }
 
@@ -189,6 +220,10 @@ void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet 
 
 	if (hg_packet_is_delivered(packet))
 		note_stage(packet);
+	if (!conn->joined && conn->schema && hg_conn_has_player(conn)) {
+		conn->joined = true;
+		hg_inspector_announce(conn, true, true);
+	}
 	hg_route_watch(route, packet);
 	if (hg_packet_is_delivered(packet) && conn->sink)
 		conn->sink->deliver(conn->user, packet);

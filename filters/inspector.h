@@ -4,6 +4,7 @@
 
 #include "decoders/catalog.h"
 #include "filters/chain.h"
+#include "filters/chat.h"
 #include "filters/conn.h"
 
 /* What becomes of a connection whose CRC no schema has. */
@@ -15,6 +16,7 @@ struct hg_inspector_options {
 	bool kick_malformed; /* even where it would be safe to pass the packet */
 	bool reencode;
 	int zstd_level;
+	struct hg_chat_commands commands; /* outlive the inspector */
 };
 
 struct hg_inspector *hg_inspector_new(const struct hg_inspector_options *options);
@@ -22,3 +24,10 @@ struct hg_inspector *hg_inspector_new(const struct hg_inspector_options *options
 void hg_inspector_free(struct hg_inspector *inspector);
 
 struct hg_chain *hg_inspector_chain(struct hg_inspector *inspector);
+const struct hg_inspector_options *hg_inspector_options(const struct hg_inspector *inspector);
+/* The connection after this one, the first for NULL, and NULL after the last. Some may be over. */
+struct hg_conn *hg_inspector_next(const struct hg_inspector *inspector, const struct hg_conn *after);
+
+/* For an adapter's work that no packet set off, such as a timer's. What the job sends, and whom it kicks,
+ * takes effect when it returns, so no adapter is called from inside it. */
+void hg_inspector_run(struct hg_inspector *inspector, void (*job)(void *user), void *user);

@@ -8,6 +8,7 @@ struct hg_inspector {
 	struct hg_inspector_options options;
 	struct hg_codec *codec;
 	struct hg_chain *chain;
+	LIST_HEAD(, hg_conn) conns;
 	struct hg_arena arena; /* for one packet and what it leads to */
 	struct hg_buf payload, frame;
 
@@ -24,10 +25,13 @@ bool hg_inspector_encode(struct hg_inspector *inspector, const struct hg_packet_
 /* The frame is valid until the next call. */
 struct hg_span hg_inspector_frame(struct hg_inspector *inspector, const struct hg_packet_type *type,
 				  struct hg_span payload);
+void hg_packet_set_view(struct hg_packet *packet, struct hg_view unmasked);
 void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame);
 /* Shows a packet whose verdict is final to the watchers, and delivers it if it passed. */
 void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet *packet);
 
 /* Unless the inspector is busy: carries out what was deferred, and resets the arena. */
 void hg_inspector_settle(struct hg_inspector *inspector);
+/* Calls hg_chain_announce(), whether the inspector is busy or not. */
+void hg_inspector_announce(struct hg_conn *conn, bool players_only, bool opened);
 void hg_conn_release_notices(struct hg_conn *conn);

@@ -1,6 +1,8 @@
 #include "filters/packet.h"
 
-#include "base/log.h"
+#include <stdio.h>
+
+#include "decoders/secret.h"
 #include "filters/inspector_internal.h"
 
 bool hg_packet_type_is_protected(const struct hg_packet_type *type)
@@ -21,10 +23,55 @@ bool hg_packet_is_protected(const struct hg_packet *packet)
 	}
 }
 
+/* Absent if it does not encode, which hides no less. */
+static struct hg_view view_of(const struct hg_packet *packet, const struct hg_value *value)
+{
+	struct hg_span payload = { 0 };
+	struct hg_error err;
+
+	hg_inspector_encode(packet->conn->inspector, packet->type, value, &payload, &err);
+	return (struct hg_view){ packet->type->type, payload.p };
+}
+
+void hg_packet_set_view(struct hg_packet *packet, struct hg_view unmasked)
+{
+	packet->view = packet->unmasked = unmasked;
+	if (!hg_packet_type_has_secrets(packet->type))
+		return;
+
+	struct hg_value *masked = hg_value_of(&packet->conn->inspector->arena, unmasked);
+
+	hg_mask_secrets(packet->type, unmasked, masked);
+	packet->view = view_of(packet, masked);
+}
+
+struct hg_view hg_packet_shown(const struct hg_packet *packet, struct hg_view view)
+{
+	struct hg_inspector *inspector = packet->conn->inspector;
+
+	if (hg_packet_role(packet) != HG_ROLE_CHAT_MESSAGE)
+		return view;
+
+	struct hg_span line = hg_view_bytes(hg_view_get(view, "message"));
+	size_t hidden = hg_chat_secret(&inspector->options.commands, line).len;
+
+	if (!hidden)
+		return view;
+
+	struct hg_value *shown = hg_value_of(&inspector->arena, view);
+	char text[128];
+
+	snprintf(text, sizeof text, "%.*s ***",
+		 HG_SPAN_ARG(hg_utf8_cut(hg_span(line.p, line.len - hidden), 100)));
+	if (!hg_value_set_text(hg_value_get(shown, "message"), text))
+		hg_value_set_default(hg_value_get(shown, "message"));
+	return view_of(packet, shown);
+}
+
 struct hg_value *hg_packet_edit(struct hg_packet *packet)
 {
 	if (!packet->edit && !hg_packet_is_protected(packet))
-		packet->edit = hg_value_of(&packet->conn->inspector->arena, packet->view);
+		packet->edit = hg_value_of(&packet->conn->inspector->arena, packet->unmasked);
 	return packet->edit;
 }
 
@@ -40,7 +87,7 @@ static bool encode_edit(struct hg_packet *packet, struct hg_error *err)
 
 	if (packet->type->role == HG_ROLE_CHAT_MESSAGE && !hg_view_bytes(hg_view_get(view, "message")).len)
 		return hg_fail(err, "the server hangs up on an empty chat line");
-	packet->view = view;
+	hg_packet_set_view(packet, view);
 	return true;
 }
 

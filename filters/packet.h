@@ -14,7 +14,7 @@ struct hg_packet {
 	const char *error;                 /* why it does not decode, or NULL */
 	bool injected;                     /* made here, not by a peer */
 
-	struct hg_span frame;    /* as it came */
+	struct hg_span frame;    /* as it came. This and `out` may hold secrets; the views never do */
 	size_t size;             /* of its payload as it came, uncompressed */
 	struct hg_view original; /* as it came; absent if it was not decoded */
 	struct hg_view view;     /* with the edits so far */
@@ -25,6 +25,7 @@ struct hg_packet {
 
 	/* private */
 	struct hg_value *edit;
+	struct hg_view unmasked; /* `view`, with its secrets */
 };
 
 /* For a filter: the packet as a value to change. The changes take effect when the filter returns, or
@@ -33,6 +34,9 @@ struct hg_value *hg_packet_edit(struct hg_packet *packet);
 /* Brings `view` up to date with the edits. False if they gave something that the peer would hang up on;
  * the packet is then dropped, since its unedited form is what the filter did not want to pass. */
 bool hg_packet_commit(struct hg_packet *packet);
+
+/* One of the packet's views, fit to be logged, recorded or shown: without a secret command's arguments. */
+struct hg_view hg_packet_shown(const struct hg_packet *packet, struct hg_view view);
 
 /* The connection depends on these, so no filter can drop or edit them: every packet of a type, or the
  * one that carries an acknowledgement. */

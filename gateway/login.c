@@ -162,7 +162,7 @@ static bool take_from_server(struct hg_login *login, const struct hg_packet *pac
 		advance(login, ACCEPT, "ConnectAccept from the server");
 		send_packet(login, HG_INBOUND, HG_ROLE_INSECURE_OPTIONS, login->options);
 	} else if (login->step == ACCEPT && role == HG_ROLE_CONNECT_ACCEPT) {
-		on_accept(login, packet->view);
+		on_accept(login, packet->unmasked);
 	} else if (login->step == PASSWORD_VERDICT && role == HG_ROLE_PASSWORD_ACCEPTED) {
 		finish(login);
 	} else if (role == HG_ROLE_PASSWORD_REJECTED) {
@@ -316,9 +316,9 @@ static void take_from_player(struct hg_login *login, const struct hg_packet *pac
 	enum hg_role role = hg_packet_role(packet);
 
 	if (login->step == CONNECT && role == HG_ROLE_CONNECT)
-		on_connect(login, packet->view);
+		on_connect(login, packet->unmasked);
 	else if (login->step == AUTH_TOKEN && role == HG_ROLE_AUTH_TOKEN)
-		on_auth_token(login, packet->view);
+		on_auth_token(login, packet->unmasked);
 	else if (hg_role_is_disconnect(role))
 		hg_conn_kick(login->conn, "Goodbye.", "it gave up the login");
 	else

@@ -1,0 +1,35 @@
+/* Word lists that see through disguises. docs/chat.md says what matches. A list never changes once it is
+ * made, so any thread may use it, each with a matcher of its own. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+/* The lines of a word list. Zeroed, it has none. */
+struct hg_entries {
+	struct hg_span *all; /* trimmed, and none is empty */
+	size_t count;
+	struct hg_buf text; /* private */
+};
+
+/* One entry a line; a line that starts with # is a comment. On failure there is nothing to finish. */
+bool hg_entries_read(struct hg_entries *entries, const char *path, struct hg_error *err);
+void hg_entries_fini(struct hg_entries *entries);
+
+struct hg_words;
+struct hg_matcher;
+
+/* Keeps neither. except may be NULL. An entry that can never match, such as one with no letter, is left out.
+ */
+struct hg_words *hg_words_new(const struct hg_entries *listed, const struct hg_entries *except);
+void hg_words_free(struct hg_words *words);
+
+struct hg_matcher *hg_matcher_new(void);
+void hg_matcher_free(struct hg_matcher *matcher);
+
+/* text is any bytes. These take time linear in it, whatever the list. */
+bool hg_words_find(const struct hg_words *words, struct hg_matcher *matcher, struct hg_span text);
+/* If anything matches, appends the text with one * for each code point of each match, which is never
+ * longer than the text, and returns true. */
+bool hg_words_censor(const struct hg_words *words, struct hg_matcher *matcher, struct hg_span text,
+		     struct hg_buf *out);
