@@ -1,0 +1,261 @@
+/* hygate's interface for plugins, in C99 or C++. A plugin is a shared object that defines `hygate_plugin`:
+ *
+ *     cc -shared -fPIC -o greeter.so greeter.c
+ *
+ * Threads. Each worker thread has its own players and its own instance of the plugin, a `struct hygate`.
+ * Every callback of an instance runs on that thread, one at a time, and the functions here may be called
+ * only from those callbacks. A callback that waits holds up all of the worker's players.
+ *
+ * Failures. A call that fails returns false, 0 or NULL, changes nothing, and leaves the reason in
+ * hygate_error().
+ *
+ * Text is UTF-8 with a terminator. Arguments are copied. Text that is returned is valid until the callback
+ * returns, and one callback may be given 64 MiB of it.
+ *
+ * Later releases only add to this file, so a plugin keeps working with them as it was built. */
+#ifndef HYGATE_PLUGIN_H
+#define HYGATE_PLUGIN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Rises with each release that adds something. hygate loads plugins of its own version and older ones. */
+#define HYGATE_PLUGIN_VERSION 1
+
+#define HYGATE_API __attribute__((visibility("default")))
+#define HYGATE_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
+
+struct hygate;
+/* Valid only during the callback that was given it. */
+struct hygate_packet;
+
+/* A connection, by the number that the log shows for it. It is never 0 and never used again, so it is safe
+ * to keep: once the player has left, or on another worker, calls that take it fail. */
+typedef uint64_t hygate_player;
+/* A filter, watcher, hook or timer of one instance. Never 0, and never used again. */
+typedef uint64_t hygate_handle;
+
+/* ---- The plugin ---- */
+
+struct hygate_plugin {
+	uint32_t version; /* HYGATE_PLUGIN_VERSION */
+	const char *name; /* 1 to 64 letters, digits, - and _. Its settings are under [plugin.NAME] */
+	/* False stops hygate from starting, with hygate_error() as the reason. */
+	bool (*setup)(struct hygate *hg);
+	/* May be NULL. The last callback, also after a setup that failed. By then all that the instance
+	 * registered has been removed, and its players' data released. */
+	void (*shutdown)(struct hygate *hg);
+};
+
+HYGATE_API extern const struct hygate_plugin hygate_plugin;
+
+/* ---- The instance ---- */
+
+HYGATE_API const char *hygate_name(const struct hygate *hg);
+HYGATE_API void hygate_set_data(struct hygate *hg, void *data);
+HYGATE_API void *hygate_data(const struct hygate *hg);
+/* From 0 to hygate_worker_count() - 1. */
+HYGATE_API size_t hygate_worker(const struct hygate *hg);
+HYGATE_API size_t hygate_worker_count(const struct hygate *hg);
+/* A clock that never goes back, the same on every worker. */
+HYGATE_API uint64_t hygate_now_ms(const struct hygate *hg);
+
+/* Why the latest call that failed did so. The next failure overwrites it. */
+HYGATE_API const char *hygate_error(const struct hygate *hg);
+/* Sets that text and returns false: `return hygate_fail(hg, "...")` in setup. */
+HYGATE_API bool hygate_fail(struct hygate *hg, const char *format, ...) HYGATE_PRINTF(2);
+
+/* The value of a key under [plugin.NAME], or `otherwise`. Valid until shutdown returns. */
+HYGATE_API const char *hygate_setting(const struct hygate *hg, const char *key, const char *otherwise);
+/* The keys that are set, from 0; NULL after the last. */
+HYGATE_API const char *hygate_setting_key(const struct hygate *hg, size_t index);
+
+enum hygate_level { HYGATE_ERROR = 0, HYGATE_WARNING = 1, HYGATE_INFO = 2, HYGATE_DEBUG = 3 };
+
+/* A line that starts with the plugin's name, escaped, and cut at 2 KiB. A plugin may write 100 lines at once
+ * and 10 a second after that, over all workers; the rest are counted. */
+HYGATE_API void hygate_log(struct hygate *hg, enum hygate_level level, const char *format, ...)
+	HYGATE_PRINTF(3);
+
+/* ---- Filters, watchers, hooks and timers ----
+ * Any callback may register and deregister these, itself included. A new one starts with the next packet,
+ * and a removed one is never called again. An instance may have 16,384 timers, and 256 of the others. */
+
+/* Inbound is from the player to the server. */
+enum hygate_direction { HYGATE_INBOUND = 1, HYGATE_OUTBOUND = 2 };
+/* Only once the connection has a player. Without it, also during the login. */
+enum { HYGATE_PLAYERS_ONLY = 4 };
+
+enum hygate_verdict { HYGATE_PASS = 0, HYGATE_DROP = 1, HYGATE_EDIT = 2, HYGATE_KICK = 3 };
+
+/* Returns HYGATE_DROP or HYGATE_PASS; a packet that passes takes its edits along. Filters run after the
+ * rules, plugin by plugin, until one drops or disconnects. They get only packets that a peer sent and that
+ * decode. */
+typedef enum hygate_verdict hygate_filter_fn(struct hygate *hg, struct hygate_packet *packet, void *user);
+/* Runs after all filters, also for packets that were dropped or injected, or that do not decode. */
+typedef void hygate_watcher_fn(struct hygate *hg, const struct hygate_packet *packet, void *user);
+typedef void hygate_hook_fn(struct hygate *hg, hygate_player player, void *user);
+typedef void hygate_timer_fn(struct hygate *hg, void *user);
+
+/* `flags` has one direction or both, and perhaps HYGATE_PLAYERS_ONLY. `packets` is names of packets or
+ * categories with commas between them, in at most 4 KiB, or NULL for all. Fails for a name that no known
+ * build has, or that never travels that way. */
+HYGATE_API hygate_handle hygate_register_filter(struct hygate *hg, unsigned flags, const char *packets,
+						hygate_filter_fn *filter, void *user);
+HYGATE_API hygate_handle hygate_register_watcher(struct hygate *hg, unsigned flags, const char *packets,
+						 hygate_watcher_fn *watcher, void *user);
+/* The server has accepted a player's login. */
+HYGATE_API hygate_handle hygate_on_join(struct hygate *hg, hygate_hook_fn *hook, void *user);
+/* The player's name and data can still be read, but nothing can be sent to them. */
+HYGATE_API hygate_handle hygate_on_leave(struct hygate *hg, hygate_hook_fn *hook, void *user);
+/* Once, or again and again. At least 1 ms, at most a year. Calls that a busy worker missed are skipped. */
+HYGATE_API hygate_handle hygate_after(struct hygate *hg, uint64_t ms, hygate_timer_fn *timer, void *user);
+HYGATE_API hygate_handle hygate_every(struct hygate *hg, uint64_t ms, hygate_timer_fn *timer, void *user);
+/* Removes any of the above. False if it is gone already. */
+HYGATE_API bool hygate_deregister(struct hygate *hg, hygate_handle handle);
+
+/* ---- Packets ---- */
+
+/* "" for an id or a build that is not known. */
+HYGATE_API const char *hygate_packet_name(const struct hygate_packet *packet);
+HYGATE_API const char *hygate_packet_category(const struct hygate_packet *packet);
+HYGATE_API int32_t hygate_packet_id(const struct hygate_packet *packet);
+HYGATE_API enum hygate_direction hygate_packet_direction(const struct hygate_packet *packet);
+/* Of its payload as it came, uncompressed. */
+HYGATE_API size_t hygate_packet_size(const struct hygate_packet *packet);
+/* So far, for a filter; final, for a watcher. */
+HYGATE_API enum hygate_verdict hygate_packet_verdict(const struct hygate_packet *packet);
+HYGATE_API hygate_player hygate_packet_player(const struct hygate_packet *packet);
+/* Made by hygate or a plugin, not by a peer. */
+HYGATE_API bool hygate_packet_is_injected(const struct hygate_packet *packet);
+/* The connection depends on it: it cannot be edited, and passes even if a filter drops it. */
+HYGATE_API bool hygate_packet_is_protected(const struct hygate_packet *packet);
+
+/* ---- Fields ----
+ * A path names a value in a packet, in at most 4 KiB:
+ *
+ *     ""                       the packet itself
+ *     message.rawText          a field of a struct, or of the member that a union holds
+ *     message.children[0]      an element of an array, from 0
+ *     message.params[name]     a map's value by its key; ["name"] for a key that has a ] or starts with #
+ *     message.params[#0]       a map's value by its position
+ *
+ * Reads see the edits so far. Tokens and passwords read as "***". */
+
+enum hygate_kind {
+	HYGATE_INVALID = 0, /* a failure: the path is faulty, or this build has no such field */
+	HYGATE_ABSENT = 1,  /* null, inside something null, past an array's end, or a key that a map lacks */
+	HYGATE_BOOL = 2,
+	HYGATE_INT = 3,
+	HYGATE_FLOAT = 4,
+	HYGATE_TEXT = 5,
+	HYGATE_BYTES = 6,
+	HYGATE_UUID = 7,
+	HYGATE_ENUM = 8,
+	HYGATE_STRUCT = 9, /* also the member that a union holds */
+	HYGATE_ARRAY = 10,
+	HYGATE_MAP = 11
+};
+
+HYGATE_API enum hygate_kind hygate_get_kind(const struct hygate_packet *packet, const char *path);
+
+/* Each of these fails for a value that is absent or of another kind. */
+HYGATE_API bool hygate_get_bool(const struct hygate_packet *packet, const char *path, bool *out);
+/* An integer, or an enum's number. */
+HYGATE_API bool hygate_get_int(const struct hygate_packet *packet, const char *path, int64_t *out);
+/* A float or an integer. */
+HYGATE_API bool hygate_get_float(const struct hygate_packet *packet, const char *path, double *out);
+/* Text, bytes, an enum's name, or a uuid with its dashes. A peer can put a NUL inside text, so a filter that
+ * must see all of it uses *size. size may be NULL. */
+HYGATE_API const char *hygate_get_text(const struct hygate_packet *packet, const char *path, size_t *size);
+/* The name of the value's type. For a union, that of its member. */
+HYGATE_API const char *hygate_get_type(const struct hygate_packet *packet, const char *path);
+/* A struct's fields, an array's elements or a map's pairs. 0 for anything else. */
+HYGATE_API size_t hygate_get_count(const struct hygate_packet *packet, const char *path);
+/* The name of a struct's field, or a map's key as text, by its position. */
+HYGATE_API const char *hygate_get_key(const struct hygate_packet *packet, const char *path, size_t index);
+/* Any value of at most 1 MiB, in the form of `hygate decode`; "null" if it is absent. It is fit for a log:
+ * the arguments of a secret command such as /login are left out. */
+HYGATE_API const char *hygate_get_json(const struct hygate_packet *packet, const char *path);
+
+/* For filters. What the path leads through becomes present, a key that a map lacks is added, and the index
+ * just past an array's end appends. Each fails for a protected packet, a value that does not fit the field,
+ * and an edit that a peer would hang up on, such as an empty chat line. Each encodes the packet again; one
+ * callback may encode 64 MiB. */
+HYGATE_API bool hygate_set_bool(struct hygate_packet *packet, const char *path, bool to);
+/* An integer, a float, or an enum by its number. */
+HYGATE_API bool hygate_set_int(struct hygate_packet *packet, const char *path, int64_t to);
+HYGATE_API bool hygate_set_float(struct hygate_packet *packet, const char *path, double to);
+/* Whatever hygate_get_text() reads. */
+HYGATE_API bool hygate_set_text(struct hygate_packet *packet, const char *path, const char *to, size_t size);
+HYGATE_API bool hygate_set_absent(struct hygate_packet *packet, const char *path);
+/* At most 1 MiB. An object changes only the fields that it names; an array replaces all elements. */
+HYGATE_API bool hygate_set_json(struct hygate_packet *packet, const char *path, const char *json);
+
+/* ---- Sending ----
+ * These take effect in order once the callback has returned and its packet is through. Watchers see what is
+ * sent; filters do not. */
+
+/* `json` has the fields that differ from their defaults, in at most 1 MiB, or is NULL. Fails before the
+ * player has joined, for a protected packet or an empty chat line, and past 16 MiB in answer to one packet.
+ * Up to 16 ServerMessages of 64 KiB wait for a client that is not in a world yet. */
+HYGATE_API bool hygate_send(struct hygate *hg, hygate_player player, enum hygate_direction direction,
+			    const char *packet, const char *json);
+/* To every player on every worker, a moment later. Players whose build cannot hold the packet are left out,
+ * and so are those who are not in a world, except for a ServerMessage. Fails if no build can hold it, if
+ * 1,024 broadcasts or 16 MiB are under way, and in a watcher of an injected packet, where it would loop. */
+HYGATE_API bool hygate_broadcast(struct hygate *hg, const char *packet, const char *json);
+/* A chat line, cut at 4 KiB. Up to 16 wait for a client that is not in a world yet. */
+HYGATE_API bool hygate_tell(struct hygate *hg, hygate_player player, const char *text);
+/* The same as a broadcast. */
+HYGATE_API bool hygate_tell_everyone(struct hygate *hg, const char *text);
+/* The player reads `reason`. It also works during the login. */
+HYGATE_API bool hygate_disconnect(struct hygate *hg, hygate_player player, const char *reason);
+
+/* ---- Players of this worker ---- */
+
+/* The name and the uuid are "" until the client has given them, and are only its claim until it has joined.
+ */
+HYGATE_API const char *hygate_player_name(struct hygate *hg, hygate_player player);
+HYGATE_API const char *hygate_player_uuid(struct hygate *hg, hygate_player player);
+HYGATE_API const char *hygate_player_ip(struct hygate *hg, hygate_player player);
+HYGATE_API int32_t hygate_player_build(struct hygate *hg, hygate_player player);
+/* False while the client loads, at first and at each change of world. */
+HYGATE_API bool hygate_player_in_world(struct hygate *hg, hygate_player player);
+
+/* These two know the players who have joined and are still connected. */
+/* By name or uuid, in any letter case. */
+HYGATE_API hygate_player hygate_player_find(struct hygate *hg, const char *name_or_uuid);
+/* The first for 0, and 0 after the last. */
+HYGATE_API hygate_player hygate_player_next(struct hygate *hg, hygate_player after);
+
+typedef void hygate_release_fn(struct hygate *hg, void *data);
+
+/* One pointer for each player and instance. `release`, which may be NULL, is called when other data or NULL
+ * replaces it, after the leave hooks, and before shutdown. It is not called if this fails. */
+HYGATE_API bool hygate_player_set_data(struct hygate *hg, hygate_player player, void *data,
+				       hygate_release_fn *release);
+HYGATE_API void *hygate_player_data(struct hygate *hg, hygate_player player);
+
+/* ---- The shared table ----
+ * Each plugin has one, which all of its instances see, and which lasts until hygate exits. Each call is
+ * atomic. It holds 65,536 keys and 16 MiB; a key has at most 256 bytes, and a value 64 KiB. */
+
+/* NULL if there is none. size may be NULL. */
+HYGATE_API const char *hygate_shared_get(struct hygate *hg, const char *key, size_t *size);
+HYGATE_API bool hygate_shared_set(struct hygate *hg, const char *key, const char *value, size_t size);
+/* False if there was none. */
+HYGATE_API bool hygate_shared_delete(struct hygate *hg, const char *key);
+/* Adds to a value that is a decimal integer; a missing one counts as 0. sum may be NULL. */
+HYGATE_API bool hygate_shared_add(struct hygate *hg, const char *key, int64_t amount, int64_t *sum);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
