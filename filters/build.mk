@@ -1,0 +1,1 @@
+include $(wildcard filters/*/build.mk)

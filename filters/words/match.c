@@ -1,0 +1,323 @@
+/* One pass over the text, with a set of walkers in the trie: one for each way to read the last few glyphs as
+ * the start of an entry. Walkers that agree in all but their start are one, and none is ever dropped for
+ * room, so the trie bounds their number. Few are alive at once, because a walker can skip no letter. */
+#include "base/alloc.h"
+#include "filters/words/glyph.h"
+#include "filters/words/trie.h"
+
+enum { BUCKET_BITS = 8, KEEP_BYTES = 64 << 10 };
+
+#define NOWHERE SIZE_MAX
+
+/* A word is split at every letter or at none, and its second letter tells which. */
+enum style {
+	UNDECIDED,
+	JOINED,
+	SPLIT,
+	BARRED, /* split by symbols such as |, which then stand for no letter */
+};
+
+struct walker {
+	size_t start;
+	union {
+		struct {
+			uint32_t node;
+			uint8_t style, gap, evidence;
+			bool echo; /* the last glyph was a repeat that a match does not end with */
+		};
+		uint64_t key;
+	};
+	uint32_t same_bucket; /* the walker before it there, counted from 1 */
+};
+
+struct walkers {
+	struct walker *all;
+	size_t count, room;
+};
+
+struct match {
+	size_t start, end;
+};
+
+struct hg_matcher {
+	struct walkers now, next;
+	uint32_t buckets[1 << BUCKET_BITS]; /* of next, counted from 1; all 0 between glyphs */
+	struct hg_buf matches; /* struct match, with rising starts: at most one for each code point */
+};
+
+struct scan {
+	const struct hg_words *words;
+	struct hg_matcher *matcher;
+	size_t word_start;           /* NOWHERE unless the last glyph was a letter or digit */
+	size_t open_start[HG_LISTS]; /* of a match that runs to the end of this word, or NOWHERE */
+};
+
+/* One way to take a glyph. */
+struct reading {
+	uint32_t letter;
+	enum hg_evidence evidence;
+	const struct hg_glyph *glyph;
+	bool inner; /* it is not the first part of its cluster */
+};
+
+struct hg_matcher *hg_matcher_new(void)
+{
+	return HG_NEW(struct hg_matcher);
+}
+
+void hg_matcher_free(struct hg_matcher *matcher)
+{
+	if (!matcher)
+		return;
+	free(matcher->now.all);
+	free(matcher->next.all);
+	hg_buf_fini(&matcher->matches);
+	free(matcher);
+}
+
+static uint32_t *bucket_of(struct hg_matcher *matcher, const struct walker *walker)
+{
+	return &matcher->buckets[walker->key * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)];
+}
+
+static void keep(struct hg_matcher *matcher, struct walker walker)
+{
+	struct walkers *next = &matcher->next;
+	uint32_t *bucket = bucket_of(matcher, &walker);
+
+	for (uint32_t i = *bucket; i; i = next->all[i - 1].same_bucket)
+		if (next->all[i - 1].key == walker.key) {
+			next->all[i - 1].start = HG_MIN(next->all[i - 1].start, walker.start);
+			return;
+		}
+	if (next->count == next->room) {
+		next->room = 2 * next->room + 16;
+		next->all = hg_resize(next->all, next->room, sizeof *next->all);
+	}
+	walker.same_bucket = *bucket;
+	next->all[next->count++] = walker;
+	*bucket = next->count;
+}
+
+static void turn(struct hg_matcher *matcher)
+{
+	struct walkers spent = matcher->now;
+
+	matcher->now = matcher->next;
+	matcher->next = spent;
+	matcher->next.count = 0;
+	for (size_t i = 0; i < matcher->now.count; i++)
+		*bucket_of(matcher, &matcher->now.all[i]) = 0;
+}
+
+static void descend(const struct scan *scan, struct walker walker, uint32_t parent, uint32_t letter)
+{
+	walker.node = hg_trie_child(scan->words, parent, letter);
+	if (walker.node)
+		keep(scan->matcher, walker);
+}
+
+static void cross_edge(const struct scan *scan, struct walker walker, uint32_t edge, uint32_t letter)
+{
+	uint32_t between = hg_trie_child(scan->words, walker.node, edge);
+
+	if (between)
+		descend(scan, walker, between, letter);
+}
+
+/* The gap lay between the words of a phrase, or between the letters of a split word. */
+static void read_after_gap(const struct scan *scan, struct walker walker, uint32_t letter)
+{
+	uint32_t last = scan->words->nodes[walker.node].letter;
+	bool pause = hg_gap_is_pause(walker.gap, last), split = walker.style >= SPLIT;
+
+	walker.gap = HG_GAP_NONE;
+	walker.echo = false;
+	cross_edge(scan, walker, HG_EDGE_PAUSE, letter);
+	if (!pause || split)
+		cross_edge(scan, walker, HG_EDGE_GAP, letter);
+	if (walker.style == JOINED || (pause && hg_letter_is_unspaced(last)))
+		return;
+	if (!split)
+		walker.style = SPLIT;
+	descend(scan, walker, walker.node, letter);
+
+	/* Only inner letters repeat across a gap, which keeps the article out of "a a p e". */
+	walker.echo = true;
+	if (letter == last && scan->words->nodes[walker.node].parent >= HG_ROOTS)
+		keep(scan->matcher, walker);
+}
+
+static void read_letter(const struct scan *scan, struct walker walker, const struct reading *reading)
+{
+	if (walker.style == BARRED && reading->glyph->kind == HG_GLYPH_SYMBOL)
+		return;
+	if (walker.evidence != reading->evidence)
+		walker.evidence = HG_EVIDENCE_SURE;
+	if (walker.gap) {
+		read_after_gap(scan, walker, reading->letter);
+		return;
+	}
+	if (reading->letter == scan->words->nodes[walker.node].letter) {
+		/* After a last i, an exclamation mark is just that. */
+		walker.echo = reading->glyph->letter == '!' || (walker.echo && walker.style >= SPLIT);
+		keep(scan->matcher, walker);
+	}
+	if (!reading->inner) {
+		if (walker.style >= SPLIT)
+			return;
+		walker.style = JOINED;
+	}
+	walker.echo = false;
+	descend(scan, walker, walker.node, reading->letter);
+}
+
+static void read_separator(const struct scan *scan, struct walker walker, const struct hg_glyph *glyph)
+{
+	const struct hg_node *node = &scan->words->nodes[walker.node];
+
+	if (walker.style == JOINED ? !(node->edges & hg_edge_bit(HG_EDGE_GAP)) : !node->edges)
+		return;
+
+	/* Were symbols free to be letters or not by turns, a run of them would wake much of the trie. */
+	if (glyph->kind == HG_GLYPH_SYMBOL) {
+		if (walker.style == JOINED || walker.style == SPLIT)
+			return;
+		walker.style = BARRED;
+	}
+	walker.gap = hg_gap_add(walker.gap, glyph->letter == '!' ? HG_GLYPH_STOP : glyph->kind);
+	keep(scan->matcher, walker);
+}
+
+static void begin(const struct scan *scan, const struct reading *reading, size_t at)
+{
+	struct walker walker = { .start = at, .evidence = reading->evidence };
+	uint32_t written = reading->glyph->letter;
+
+	/* A price or a signed number is still a number. */
+	if (written == '$' || written == U'€' || written == U'£' || written == '+')
+		walker.evidence = HG_EVIDENCE_NUMBER;
+	if (scan->word_start == NOWHERE) {
+		descend(scan, walker, HG_ROOT_WORD, reading->letter);
+	} else if (!hg_letter_is_unspaced(reading->letter)) {
+		walker.start = scan->word_start;
+		walker.style = JOINED;
+	}
+	descend(scan, walker, HG_ROOT_ANYWHERE, reading->letter);
+}
+
+static void read_as(const struct scan *scan, const struct reading *reading, size_t at)
+{
+	const struct walkers *now = &scan->matcher->now;
+
+	for (size_t i = 0; i < now->count; i++)
+		read_letter(scan, now->all[i], reading);
+	if (!reading->inner)
+		begin(scan, reading, at);
+}
+
+static void read_glyph(struct scan *scan, const struct hg_glyph *glyph, size_t at, bool inner)
+{
+	const struct walkers *now = &scan->matcher->now;
+	struct reading reading = { glyph->letter, HG_EVIDENCE_SURE, glyph, inner };
+
+	if (glyph->kind == HG_GLYPH_DIGIT)
+		reading.evidence = HG_EVIDENCE_NUMBER;
+	if (glyph->kind != HG_GLYPH_SPACE)
+		read_as(scan, &reading, at);
+	reading.evidence = glyph->looks->evidence;
+	for (const uint16_t *other = glyph->looks->readings; *other; other++) {
+		reading.letter = *other;
+		if (scan->words->letters[*other / 8] >> *other % 8 & 1)
+			read_as(scan, &reading, at);
+	}
+	for (size_t i = 0; glyph->kind >= HG_GLYPH_SYMBOL && i < now->count; i++)
+		read_separator(scan, now->all[i], glyph);
+	turn(scan->matcher);
+	scan->word_start = glyph->kind <= HG_GLYPH_DIGIT ? HG_MIN(scan->word_start, at) : NOWHERE;
+}
+
+/* Takes the earliest start in each list of the matches that end here. Whatever began since lies inside. */
+static void record(struct hg_buf *matches, const size_t start[HG_LISTS], size_t end)
+{
+	size_t earliest = HG_MIN(start[HG_LISTED], start[HG_EXCEPTED]);
+	struct match match = { start[HG_LISTED], end };
+
+	while (matches->len && ((struct match *)(matches->p + matches->len))[-1].start >= earliest)
+		matches->len -= sizeof match;
+	if (start[HG_LISTED] < start[HG_EXCEPTED])
+		hg_buf_add(matches, hg_span(&match, sizeof match));
+}
+
+/* Records the matches that end at this offset. in_word tells whether a letter or digit follows. */
+static void settle(struct scan *scan, size_t end, bool in_word)
+{
+	const struct walkers *now = &scan->matcher->now;
+	size_t start[HG_LISTS] = { NOWHERE, NOWHERE };
+
+	for (const struct walker *walker = now->all; walker != NULL && walker < now->all + now->count;
+	     walker++) {
+		const struct hg_node *node = &scan->words->nodes[walker->node];
+
+		if (!node->ends || walker->gap || walker->echo || walker->evidence != HG_EVIDENCE_SURE)
+			continue;
+
+		bool closed = !in_word || hg_letter_is_unspaced(node->letter);
+		unsigned lists = closed ? node->ends : walker->style < SPLIT ? node->open_ends : 0;
+		size_t *into = closed ? start : scan->open_start;
+
+		for (int list = 0; list < HG_LISTS; list++)
+			if (lists >> list & 1)
+				into[list] = HG_MIN(into[list], walker->start);
+	}
+	for (int list = 0; !in_word && list < HG_LISTS; list++) {
+		start[list] = HG_MIN(start[list], scan->open_start[list]);
+		scan->open_start[list] = NOWHERE;
+	}
+	if (start[HG_LISTED] != NOWHERE || start[HG_EXCEPTED] != NOWHERE)
+		record(&scan->matcher->matches, start, end);
+}
+
+static bool find_matches(const struct hg_words *words, struct hg_matcher *matcher, struct hg_span text,
+			 bool one_is_enough)
+{
+	struct scan scan = { words, matcher, NOWHERE, { NOWHERE, NOWHERE } };
+
+	matcher->now.count = 0;
+	hg_buf_clear(&matcher->matches, KEEP_BYTES);
+	for (struct hg_cluster cluster = { 0 }; hg_cluster_next(&cluster, text);) {
+		settle(&scan, cluster.start, cluster.parts[0].kind <= HG_GLYPH_DIGIT);
+		if (one_is_enough && matcher->matches.len)
+			return true;
+		for (size_t i = 0; i < cluster.count; i++)
+			read_glyph(&scan, &cluster.parts[i], cluster.start, i > 0);
+	}
+	settle(&scan, text.len, false);
+	return matcher->matches.len;
+}
+
+bool hg_words_find(const struct hg_words *words, struct hg_matcher *matcher, struct hg_span text)
+{
+	return find_matches(words, matcher, text, !words->has_exceptions);
+}
+
+bool hg_words_censor(const struct hg_words *words, struct hg_matcher *matcher, struct hg_span text,
+		     struct hg_buf *out)
+{
+	if (!find_matches(words, matcher, text, false))
+		return false;
+
+	const struct match *matches = (const struct match *)matcher->matches.p;
+	size_t done = 0;
+
+	for (size_t i = 0; i < matcher->matches.len / sizeof *matches; i++) {
+		size_t start = HG_MAX(done, matches[i].start);
+		size_t stars = hg_count_code_points(hg_span(text.p + start, matches[i].end - start));
+
+		hg_buf_add(out, hg_span(text.p + done, start - done));
+		memset(hg_buf_extend(out, stars), '*', stars);
+		done = matches[i].end;
+	}
+	hg_buf_add(out, hg_span_skip(text, done));
+	return true;
+}
