@@ -77,8 +77,8 @@ HYGATE_API const char *hygate_setting_key(const struct hygate *hg, size_t index)
 
 enum hygate_level { HYGATE_ERROR = 0, HYGATE_WARNING = 1, HYGATE_INFO = 2, HYGATE_DEBUG = 3 };
 
-/* A line that starts with the plugin's name, escaped, and cut at 2 KiB. A plugin may write 100 lines at once
- * and 10 a second after that, over all workers; the rest are counted. */
+/* A line that starts with the plugin's name, escaped, and cut at 2 KiB. At each level a plugin may write 100
+ * lines at once and 10 a second after that, over all workers; the rest are counted. */
 HYGATE_API void hygate_log(struct hygate *hg, enum hygate_level level, const char *format, ...)
 	HYGATE_PRINTF(3);
 

@@ -1,0 +1,245 @@
+/* The life of an instance, and the calls that are about the instance itself. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "filters/plugin/internal.h"
+
+enum { LOG_BURST_LINES = 100, LOG_MS_PER_LINE = 100, LOG_LINE_BYTES = 2048 };
+
+void hg_plugin_enter(struct hygate *hg)
+{
+	hg->host->depth++;
+}
+
+void hg_plugin_leave(struct hygate *hg)
+{
+	struct hg_plugin_host *host = hg->host;
+
+	if (--host->depth)
+		return;
+	if (host->texts.bytes)
+		hg_arena_reset(&host->texts);
+	host->edited_bytes = 0;
+	hg_path_cache_clear(&host->cache);
+}
+
+const char *hg_plugin_lend(struct hygate *hg, struct hg_span text, size_t *size)
+{
+	if (hg->host->texts.bytes + text.len > HG_PLUGIN_CALL_BYTES) {
+		hygate_fail(hg, "one callback may read %d MiB of text", HG_PLUGIN_CALL_BYTES >> 20);
+		return NULL;
+	}
+	if (size)
+		*size = text.len;
+	return hg_arena_dup(&hg->host->texts, text);
+}
+
+struct start {
+	struct hygate *hg;
+	bool ok;
+	struct hg_error err;
+};
+
+static void set_up(void *user)
+{
+	struct start *start = user;
+	struct hygate *hg = start->hg;
+	const struct hg_plugin *plugin = hg->plugin;
+
+	hg_plugin_enter(hg);
+	start->ok =
+		plugin->native ? plugin->native->setup(hg) : hg_script_setup(plugin->script, hg, &start->err);
+	if (!start->ok && plugin->native)
+		hg_error_set(&start->err, "%s: setup failed: %s", plugin->path,
+			     hg->error.text[0] ? hg->error.text : "it gave no reason");
+	hg_plugin_leave(hg);
+}
+
+static void shut_down(void *user)
+{
+	struct hygate *hg = user;
+
+	hg->closing = true;
+	hg_plugin_deregister_all(hg);
+	hg_plugin_release_all(hg);
+	hg_plugin_enter(hg);
+	if (!hg->plugin->native)
+		hg_script_shutdown(hg);
+	else if (hg->plugin->native->shutdown)
+		hg->plugin->native->shutdown(hg);
+	hg_plugin_leave(hg);
+}
+
+static void instance_free(struct hygate *hg)
+{
+	hg_inspector_run(hg->host->inspector, shut_down, hg);
+	free(hg);
+}
+
+static struct hygate *instance_new(struct hg_plugin_host *host, struct hg_plugin *plugin,
+				   struct hg_problems *problems)
+{
+	struct start start = { .hg = HG_NEW(struct hygate) };
+
+	start.hg->host = host;
+	start.hg->plugin = plugin;
+	start.hg->generation = plugin->generation;
+	hg_inspector_run(host->inspector, set_up, &start);
+	if (start.ok)
+		return start.hg;
+	hg_problem(problems, "%s", start.err.text);
+	instance_free(start.hg);
+	return NULL;
+}
+
+struct hg_plugin_host *hg_plugin_host_new(struct hg_plugins *plugins, struct hg_inspector *inspector,
+					  const struct hg_plugin_outside *outside,
+					  struct hg_problems *problems)
+{
+	struct hg_plugin_host *host = HG_NEW(struct hg_plugin_host);
+
+	host->plugins = plugins;
+	host->inspector = inspector;
+	host->outside = *outside;
+	TAILQ_INIT(&host->timers);
+	hg_plugin_track_players(host);
+	for (; host->count < plugins->count; host->count++) {
+		host->instances[host->count] = instance_new(host, &plugins->all[host->count], problems);
+		if (!host->instances[host->count]) {
+			hg_plugin_host_free(host);
+			return NULL;
+		}
+	}
+	return host;
+}
+
+void hg_plugin_host_free(struct hg_plugin_host *host)
+{
+	if (!host)
+		return;
+	host->closing = true;
+	while (host->count)
+		instance_free(host->instances[--host->count]);
+	hg_plugin_forget_players(host);
+	hg_arena_fini(&host->texts);
+	free(host);
+}
+
+void hg_plugin_host_refresh(struct hg_plugin_host *host, struct hg_problems *problems)
+{
+	for (size_t i = 0; i < host->count; i++) {
+		struct hygate *old = host->instances[i];
+
+		if (old->generation == old->plugin->generation)
+			continue;
+		/* So that a version which fails is tried, and reported, once. */
+		old->generation = old->plugin->generation;
+
+		struct hygate *fresh = instance_new(host, old->plugin, problems);
+
+		if (fresh) {
+			host->instances[i] = fresh;
+			instance_free(old);
+		}
+	}
+}
+
+const char *hygate_name(const struct hygate *hg)
+{
+	return hg->plugin->name;
+}
+
+void hygate_set_data(struct hygate *hg, void *data)
+{
+	hg->data = data;
+}
+
+void *hygate_data(const struct hygate *hg)
+{
+	return hg->data;
+}
+
+size_t hygate_worker(const struct hygate *hg)
+{
+	return hg->host->outside.worker;
+}
+
+size_t hygate_worker_count(const struct hygate *hg)
+{
+	return hg->host->outside.worker_count;
+}
+
+uint64_t hygate_now_ms(const struct hygate *hg)
+{
+	return hg->host->outside.now_ms(hg->host->outside.user);
+}
+
+const char *hygate_error(const struct hygate *hg)
+{
+	return hg->error.text;
+}
+
+bool hygate_fail(struct hygate *hg, const char *format, ...)
+{
+	struct hg_error err; /* an argument may be the error before */
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(err.text, sizeof err.text, format, args);
+	va_end(args);
+	hg->error = err;
+	return false;
+}
+
+const char *hygate_setting(const struct hygate *hg, const char *key, const char *otherwise)
+{
+	for (size_t i = 0; i < hg->plugin->setting_count; i++)
+		if (!strcasecmp(hg->plugin->settings[i]->key, key))
+			return hg->plugin->settings[i]->value;
+	return otherwise;
+}
+
+const char *hygate_setting_key(const struct hygate *hg, size_t index)
+{
+	return index < hg->plugin->setting_count ? hg->plugin->settings[index]->key : NULL;
+}
+
+/* Each level has an allowance of its own, so that chatter cannot crowd out an error. */
+static bool may_log(struct hygate *hg, enum hygate_level level, uint64_t *left_out)
+{
+	struct hg_plugin_log *log = &hg->plugin->logs[level];
+	uint64_t now_ms = hygate_now_ms(hg);
+
+	pthread_mutex_lock(&hg->plugin->lock);
+
+	bool may = log->paid_until_ms < now_ms + LOG_BURST_LINES * LOG_MS_PER_LINE;
+
+	*left_out = log->left_out;
+	log->left_out = may ? 0 : log->left_out + 1;
+	if (may)
+		log->paid_until_ms = HG_MAX(log->paid_until_ms, now_ms) + LOG_MS_PER_LINE;
+	pthread_mutex_unlock(&hg->plugin->lock);
+	return may;
+}
+
+void hygate_log(struct hygate *hg, enum hygate_level level, const char *format, ...)
+{
+	static const enum hg_level levels[] = { HG_ERROR, HG_WARNING, HG_INFO, HG_DEBUG };
+	char line[LOG_LINE_BYTES];
+	uint64_t left_out;
+	va_list args;
+
+	level = HG_MIN((unsigned)level, HYGATE_DEBUG);
+	if (!may_log(hg, level, &left_out))
+		return;
+	va_start(args, format);
+	vsnprintf(line, sizeof line, format, args);
+	va_end(args);
+	if (left_out)
+		hg_log(levels[level], "%s: %s (after %" PRIu64 " more that were left out)", hygate_name(hg),
+		       line, left_out);
+	else
+		hg_log(levels[level], "%s: %s", hygate_name(hg), line);
+}

@@ -1,0 +1,129 @@
+/* What the plugin host's own files share. hygate_plugin.h promises each of these bounds. */
+#pragma once
+
+#include <pthread.h>
+
+#include "decoders/json.h"
+#include "filters/plugin/host.h"
+#include "filters/plugin/path.h"
+#include "filters/plugin/script.h"
+
+enum {
+	HG_MAX_PLUGINS = 64,
+	HG_PLUGIN_NAME_BYTES = 64,
+	HG_PLUGIN_JSON_BYTES = 1 << 20,
+	/* Text that one callback is given, and also what its edits may encode. */
+	HG_PLUGIN_CALL_BYTES = 64 << 20,
+};
+
+/* One file. Workers share it, and change only what `lock` guards. */
+struct hg_plugin {
+	const char *path;
+	char *name;
+	int rank;
+
+	void *library;
+	const struct hygate_plugin *native; /* or else: */
+	struct hg_script *script;
+	unsigned generation; /* of the script */
+
+	const struct hg_plugin_setting **settings;
+	size_t setting_count;
+
+	pthread_mutex_t lock;
+	struct hg_table shared;
+	size_t shared_bytes;
+	struct hg_plugin_log {
+		uint64_t paid_until_ms, left_out;
+	} logs[HYGATE_DEBUG + 1];
+};
+
+struct hg_plugins {
+	const struct hg_catalog *catalog;
+	struct hg_plugin all[HG_MAX_PLUGINS];
+	size_t count;
+};
+
+struct hg_plugin_host {
+	struct hg_plugins *plugins;
+	struct hg_inspector *inspector;
+	struct hg_plugin_outside outside;
+	struct hygate *instances[HG_MAX_PLUGINS]; /* one for each plugin */
+	size_t count;
+	bool closing;
+
+	struct hg_registration *own;                          /* keeps `players` */
+	struct hg_table players;                              /* struct hg_plugin_player, by id */
+	TAILQ_HEAD(hg_plugin_timers, hg_plugin_entry) timers; /* the earliest first */
+
+	/* For the callback that is running. A release function may run inside another callback. */
+	unsigned depth;
+	struct hg_arena texts;
+	size_t edited_bytes;
+	bool watches_injected;
+	struct hg_path_cache cache;
+};
+
+struct hygate {
+	struct hg_plugin_host *host;
+	struct hg_plugin *plugin;
+	unsigned generation;
+	void *data;
+	struct hg_error error;
+	bool closing;
+
+	struct hg_table entries; /* struct hg_plugin_entry, by handle */
+	size_t timer_count;
+	hygate_handle last_handle;
+	struct hg_table player_data; /* by id */
+};
+
+struct hygate_packet {
+	struct hygate *hg;
+	const struct hg_packet *packet;
+	struct hg_packet *editable; /* NULL for a watcher */
+};
+
+struct hg_plugin_player {
+	struct hg_conn *conn;
+	/* ServerMessages that wait for the client to be in a world. */
+	struct hg_plugin_held {
+		const struct hg_packet_type *type;
+		uint8_t *payload;
+	} held[HG_HELD_NOTICES];
+	size_t held_count;
+};
+
+static inline struct hg_span hg_plugin_key(const uint64_t *number)
+{
+	return hg_span(number, sizeof *number);
+}
+
+/* host.c. The first two go around every callback. */
+void hg_plugin_enter(struct hygate *hg);
+void hg_plugin_leave(struct hygate *hg);
+/* A copy that lasts until the callback returns, or NULL and an error. size may be NULL. */
+const char *hg_plugin_lend(struct hygate *hg, struct hg_span text, size_t *size);
+
+/* register.c */
+void hg_plugin_deregister_all(struct hygate *hg);
+
+/* player.c */
+void hg_plugin_track_players(struct hg_plugin_host *host);
+void hg_plugin_forget_players(struct hg_plugin_host *host);
+void hg_plugin_release_all(struct hygate *hg);
+/* NULL and an error if there is none. */
+struct hg_plugin_player *hg_plugin_player(struct hygate *hg, hygate_player id);
+
+/* send.c */
+void hg_plugin_send_held(struct hg_plugin_player *player);
+/* A new reference, or NULL. */
+json_t *hg_plugin_parse(struct hg_span json, struct hg_error *err);
+/* Fills the empty *out. Fails for a packet that a plugin may not make. */
+bool hg_plugin_encode(const struct hg_packet_type *type, const struct hg_value *value, struct hg_buf *out,
+		      struct hg_error *err);
+/* Says that no build has this name, and which is the nearest. Returns false. */
+bool hg_plugin_no_such_packet(struct hygate *hg, struct hg_span name, bool or_category);
+
+/* shared.c */
+void hg_plugin_free_shared(struct hg_plugin *plugin);
