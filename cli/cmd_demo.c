@@ -219,12 +219,9 @@ static bool play(struct hg_scene *scene, const struct hg_config *config, struct 
 	struct hg_problems problems = { 0 };
 	struct hg_gateway *gateway = hg_gateway_new(config, &extras, &problems);
 
+	bool started = gateway && hg_gateway_start(gateway, &problems);
+
 	hg_problems_log(&problems);
-	if (!gateway)
-		return hg_fail(err, "the demo's gateway cannot be set up");
-
-	bool started = hg_gateway_start(gateway, err);
-
 	if (started) {
 		printf("Bots -> hygate -> a stand-in server, over QUIC on loopback, for %" PRId64
 		       " s. Ctrl-C ends it sooner.\n",
@@ -232,8 +229,9 @@ static bool play(struct hg_scene *scene, const struct hg_config *config, struct 
 		fflush(stdout);
 		hg_scene_play(scene, hg_gateway_url(gateway, 0), players, seconds);
 	}
-	hg_gateway_free(gateway);
-	return started;
+	if (gateway)
+		hg_gateway_free(gateway);
+	return started || hg_fail(err, "the demo's gateway cannot be set up");
 }
 
 static int run(const struct hg_args *args)

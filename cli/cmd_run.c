@@ -3,18 +3,32 @@
 #include "cli/configure.h"
 #include "gateway/gateway.h"
 
-static void wait_for_stop(const sigset_t *signals)
+static void reload(struct hg_gateway *gateway)
+{
+	struct hg_problems problems = { 0 };
+
+	hg_gateway_reload(gateway, &problems);
+
+	bool failed = problems.count;
+
+	hg_problems_log(&problems);
+	hg_log(failed ? HG_WARNING : HG_INFO, "%s (rules: %zu)",
+	       failed ? "the files with errors were not reloaded, and stay in force as they were"
+		      : "reloaded",
+	       hg_gateway_rule_count(gateway));
+}
+
+static void wait_for_stop(struct hg_gateway *gateway, const sigset_t *signals)
 {
 	int number;
 
 	while (!sigwait(signals, &number) && number == SIGHUP)
-		;
+		reload(gateway);
 	hg_log(HG_INFO, "stopping");
 }
 
 static int serve(const struct hg_args *args, struct hg_config *config, struct hg_problems *problems)
 {
-	struct hg_error err;
 	sigset_t signals;
 
 	(void)args;
@@ -34,13 +48,13 @@ static int serve(const struct hg_args *args, struct hg_config *config, struct hg
 	signal(SIGPIPE, SIG_IGN);
 	hg_log_start();
 
-	bool started = hg_gateway_start(gateway, &err);
+	bool started = hg_gateway_start(gateway, problems);
 
 	if (started)
-		wait_for_stop(&signals);
+		wait_for_stop(gateway, &signals);
 	hg_gateway_free(gateway);
 	hg_log_stop();
-	return started ? HG_EXIT_OK : hg_failure(&err);
+	return started ? HG_EXIT_OK : HG_EXIT_FAILURE;
 }
 
 static int run(const struct hg_args *args)
@@ -52,7 +66,8 @@ const struct hg_command hg_cmd_run = {
 	.name = "run",
 	.summary = "run the gateway in front of a server",
 	.usage = "[-c FILE] [flags]",
-	.about = "Runs until SIGTERM or Ctrl-C. A URL is quic://, tcp:// or tls://HOST:PORT.\n",
+	.about = "Runs until SIGTERM or Ctrl-C. SIGHUP reloads the rules and the Lua scripts.\n"
+		 "A URL is quic://, tcp:// or tls://HOST:PORT.\n",
 	.example =
 		"  hygate run -c hygate.conf\n"
 		"  hygate run --auth none --listen quic://127.0.0.1:5520 --backend quic://127.0.0.1:5521\n",

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "gateway/auth/http.h"
 
-enum kind { TEXT, SERVICE, PATH, URL, URLS, NUMBER, SWITCH, CHOICE };
+enum kind { TEXT, SERVICE, PATH, PATHS, URL, URLS, NUMBER, SWITCH, CHOICE };
 enum { MAX_WORKERS = 64 };
 
 #define AT(kind_, member) .kind = (kind_), .offset = offsetof(struct hg_config, member)
@@ -49,6 +49,10 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "auth.max_logins", NULL, "N", NULL, AT(NUMBER, max_logins), "512", 1, 100000 },
 	{ "auth.max_logins_per_address", NULL, "N", NULL, AT(NUMBER, max_logins_per_address), "16", 1,
 	  100000 },
+	{ "plugins.load", "plugin", "FILE", "a .so or .lua file, run after the rules; repeatable",
+	  AT(PATHS, plugins) },
+	{ "chat.speech_commands", NULL, "NAMES", NULL, AT(TEXT, commands.speech), HG_SPEECH_COMMANDS },
+	{ "chat.secret_commands", NULL, "NAMES", NULL, AT(TEXT, commands.secret), HG_SECRET_COMMANDS },
 	{ 0 },
 };
 
@@ -109,7 +113,7 @@ const struct hg_config_key *hg_config_key(const char *name, struct hg_error *err
 
 bool hg_config_key_is_repeatable(const struct hg_config_key *key)
 {
-	return key->kind == URLS;
+	return key->kind == URLS || key->kind == PATHS;
 }
 
 /* The value's place among names that stand between bars, or -1. */
@@ -166,7 +170,8 @@ static bool assign(struct hg_config *config, const struct hg_config_key *key, co
 		*(const char **)place = keep(config, value, key->kind == PATH ? file : NULL);
 		return true;
 	case URLS:
-		return add_item(config, place, keep(config, value, NULL), err);
+	case PATHS:
+		return add_item(config, place, keep(config, value, key->kind == PATHS ? file : NULL), err);
 	case NUMBER:
 		return hg_text_to_int(value, key->min, key->max, place) ||
 		       hg_fail(err, "expected a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"",
@@ -189,8 +194,33 @@ bool hg_config_assign(struct hg_config *config, const struct hg_config_key *key,
 	return assign(config, key, value, file, err) || hg_fail_in(err, "%s", key->name);
 }
 
+bool hg_config_is_setting(const char *name)
+{
+	return !strncasecmp(name, "plugin.", strlen("plugin.")) && strchr(name + strlen("plugin."), '.');
+}
+
+static bool add_setting(struct hg_config *config, const char *name, const char *value, struct hg_error *err)
+{
+	char *plugin = hg_arena_dup(&config->arena, hg_span_of(strchr(name, '.') + 1)),
+	     *key = strchr(plugin, '.');
+	struct hg_plugin_setting *setting = config->settings, *end = setting + config->setting_count;
+
+	*key++ = 0;
+	while (setting < end &&
+	       (strcasecmp(setting->plugin, plugin) != 0 || strcasecmp(setting->key, key) != 0))
+		setting++;
+	if (setting == config->settings + HG_CONFIG_SETTINGS)
+		return hg_fail(err, "plugins have %d settings at most", HG_CONFIG_SETTINGS);
+	*setting = (struct hg_plugin_setting){ plugin, key, hg_arena_dup(&config->arena, hg_span_of(value)) };
+	config->setting_count += setting == end;
+	return true;
+}
+
 bool hg_config_set(struct hg_config *config, const char *key, const char *value, struct hg_error *err)
 {
+	if (hg_config_is_setting(key))
+		return add_setting(config, key, value, err);
+
 	const struct hg_config_key *found = hg_config_key(key, err);
 
 	return found && hg_config_assign(config, found, value, NULL, err);

@@ -3,9 +3,10 @@
 
 #include "base/arena.h"
 #include "base/problems.h"
+#include "filters/plugin/host.h"
 #include "gateway/transport/address.h"
 
-enum { HG_CONFIG_LIST_ITEMS = 64 };
+enum { HG_CONFIG_LIST_ITEMS = 64, HG_CONFIG_SETTINGS = 256 };
 
 enum hg_auth_mode { HG_AUTH_HYTALE, HG_AUTH_NONE };
 enum hg_unknown_build { HG_UNKNOWN_PASS, HG_UNKNOWN_REFUSE, HG_UNKNOWN_BY_AUTH_MODE };
@@ -27,6 +28,11 @@ struct hg_config {
 	int64_t chunk_rate;  /* 0 for no limit; -1 to go by the address */
 	int unknown_build, malformed;
 	bool reencode, offload;
+
+	struct hg_chat_commands commands;
+	struct hg_config_list plugins;
+	struct hg_plugin_setting settings[HG_CONFIG_SETTINGS];
+	size_t setting_count;
 
 	int auth_mode;
 	bool allow_open;
@@ -64,7 +70,9 @@ void hg_config_read(struct hg_config *config, const char *path, struct hg_proble
 /* What is wrong with the keys taken together. May wait for DNS. */
 void hg_config_check(const struct hg_config *config, struct hg_problems *problems);
 
-/* For the file reader. NULL, with the nearest name in err, if there is no such key. */
+/* For the file reader. Whether the name has the form plugin.NAME.KEY, which only hg_config_set() takes. */
+bool hg_config_is_setting(const char *name);
+/* NULL, with the nearest name in err, if there is no such key. */
 const struct hg_config_key *hg_config_key(const char *name, struct hg_error *err);
 bool hg_config_key_is_repeatable(const struct hg_config_key *key);
 /* A path is taken as seen from `file`, unless that is NULL. */

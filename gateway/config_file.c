@@ -61,10 +61,19 @@ static bool find_value(struct hg_span line, struct hg_span *value, struct hg_err
 
 static bool take(struct reader *reader, const char *name, struct hg_error *err)
 {
-	const struct hg_config_key *key = hg_config_key(name, err);
-	struct hg_span value;
+	struct hg_span found;
 
-	if (!key || !find_value(reader->line, &value, err))
+	if (!find_value(reader->line, &found, err))
+		return false;
+
+	const char *value = hg_arena_dup(&reader->config->arena, found);
+
+	if (hg_config_is_setting(name))
+		return hg_config_set(reader->config, name, value, err);
+
+	const struct hg_config_key *key = hg_config_key(name, err);
+
+	if (!key)
 		return false;
 
 	size_t *set_at = &reader->set_at[key - hg_config_keys];
@@ -72,8 +81,7 @@ static bool take(struct reader *reader, const char *name, struct hg_error *err)
 	if (*set_at && !hg_config_key_is_repeatable(key))
 		return hg_fail(err, "%s is already set in line %zu; keep one of the two", key->name, *set_at);
 	*set_at = reader->number;
-	return hg_config_assign(reader->config, key, hg_arena_dup(&reader->config->arena, value),
-				reader->path, err);
+	return hg_config_assign(reader->config, key, value, reader->path, err);
 }
 
 static int on_key(void *user, const char *section, const char *key, const char *value)

@@ -5,14 +5,13 @@
 #include "gateway/once.h"
 #include "gateway/worker.h"
 
-static void load_rules(struct hg_gateway *gateway, struct hg_problems *problems)
+static struct hg_rules *load_rules(const struct hg_gateway *gateway, struct hg_problems *problems)
 {
 	const char *text = gateway->extras.rules_text, *path = gateway->config->rules;
 
 	if (text)
-		gateway->rules = hg_rules_parse(hg_span_of(text), "rules", gateway->catalog, problems);
-	else if (path)
-		gateway->rules = hg_rules_load(path, gateway->catalog, problems);
+		return hg_rules_parse(hg_span_of(text), "rules", gateway->catalog, problems);
+	return path ? hg_rules_load(path, gateway->catalog, problems) : NULL;
 }
 
 static const char *variable(const char *name)
@@ -64,10 +63,14 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	if (config->backend)
 		hg_url_parse(config->backend, &gateway->backend, &err);
 	gateway->catalog = hg_catalog_new(config->schema_dir, &err);
-	if (gateway->catalog)
-		load_rules(gateway, problems);
-	else
+	if (gateway->catalog) {
+		gateway->rules = load_rules(gateway, problems);
+		gateway->plugins =
+			hg_plugins_load(config->plugins.items, config->plugins.count, config->settings,
+					config->setting_count, gateway->catalog, problems);
+	} else {
 		hg_problem(problems, "%s", err.text);
+	}
 	if (!problems->count)
 		return gateway;
 	hg_gateway_free(gateway);
@@ -125,19 +128,29 @@ static void raise_descriptor_limit(void)
 	}
 }
 
-bool hg_gateway_start(struct hg_gateway *gateway, struct hg_error *err)
+static bool make_workers(struct hg_gateway *gateway, struct hg_error *err)
 {
-	char text[HG_URL_TEXT_BYTES];
-
-	raise_descriptor_limit();
-	if (!open_certificate(gateway, err) || !bind_listeners(gateway, err) ||
-	    !start_authority(gateway, err))
-		return false;
 	gateway->worker_count = gateway->config->workers;
 	gateway->workers = hg_alloc(gateway->worker_count, sizeof *gateway->workers);
 	for (size_t i = 0; i < gateway->worker_count; i++)
-		if (!hg_worker_start(&gateway->workers[i], gateway, err))
+		if (!hg_worker_init(&gateway->workers[i], gateway, err))
 			return false;
+	return true;
+}
+
+bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
+{
+	char text[HG_URL_TEXT_BYTES];
+	struct hg_error err;
+
+	raise_descriptor_limit();
+	if (!open_certificate(gateway, &err) || !bind_listeners(gateway, &err) ||
+	    !start_authority(gateway, &err) || !make_workers(gateway, &err))
+		hg_problem(problems, "%s", err.text);
+	for (size_t i = 0; i < gateway->worker_count && !problems->count; i++)
+		hg_worker_start(&gateway->workers[i], problems);
+	if (problems->count)
+		return false;
 
 	hg_log(HG_INFO, "relaying to %s (workers: %zu, rules: %zu)", hg_url_format(&gateway->backend, text),
 	       gateway->worker_count, hg_gateway_rule_count(gateway));
@@ -146,8 +159,24 @@ bool hg_gateway_start(struct hg_gateway *gateway, struct hg_error *err)
 	return true;
 }
 
+void hg_gateway_reload(struct hg_gateway *gateway, struct hg_problems *problems)
+{
+	struct hg_rules *old = gateway->rules, *fresh = load_rules(gateway, problems);
+	struct hg_problems repeats = { 0 };
+
+	if (fresh)
+		gateway->rules = fresh;
+	hg_plugins_reload(gateway->plugins, problems);
+	for (size_t i = 0; i < gateway->worker_count; i++)
+		hg_worker_refresh(&gateway->workers[i], problems->count && i ? &repeats : problems);
+	hg_problems_fini(&repeats);
+	if (fresh)
+		hg_rules_free(old);
+}
+
 void hg_gateway_free(struct hg_gateway *gateway)
 {
+	gateway->stopping = true;
 	for (size_t i = 0; i < gateway->worker_count; i++)
 		hg_worker_stop(&gateway->workers[i]);
 	if (gateway->authority)
@@ -160,6 +189,7 @@ void hg_gateway_free(struct hg_gateway *gateway)
 	if (gateway->certificate)
 		hg_certificate_free(gateway->certificate);
 	hg_rules_free(gateway->rules);
+	hg_plugins_free(gateway->plugins);
 	if (gateway->catalog)
 		hg_catalog_free(gateway->catalog);
 	hg_once_free(gateway->once);

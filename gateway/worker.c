@@ -1,11 +1,12 @@
 #include "gateway/worker.h"
 
 #include "base/alloc.h"
+#include "gateway/plugin_port.h"
 #include "gateway/session.h"
 
-struct start {
+struct errand {
 	struct hg_worker *worker;
-	struct hg_error *err;
+	struct hg_problems *problems;
 };
 
 static enum hg_stranger stranger_policy(const struct hg_config *config)
@@ -18,7 +19,8 @@ static enum hg_stranger stranger_policy(const struct hg_config *config)
 
 static void start(void *arg)
 {
-	struct hg_worker *worker = ((struct start *)arg)->worker;
+	struct hg_worker *worker = ((struct errand *)arg)->worker;
+	struct hg_problems *problems = ((struct errand *)arg)->problems;
 	struct hg_gateway *gateway = worker->gateway;
 	const struct hg_config *config = gateway->config;
 	struct hg_net_options net = { .certificate = gateway->certificate, .no_offload = !config->offload };
@@ -28,25 +30,49 @@ static void start(void *arg)
 		.kick_malformed = config->malformed == HG_MALFORMED_KICK,
 		.reencode = config->reencode,
 		.zstd_level = (int)config->zstd_level,
+		.commands = config->commands,
 	};
+	struct hg_error err;
 
 	worker->inspector = hg_inspector_new(&options);
-	hg_rules_register(gateway->rules, hg_inspector_chain(worker->inspector));
+	worker->enforcer = hg_enforcer_new(worker->inspector);
+	hg_enforcer_use(worker->enforcer, gateway->rules);
+	hg_plugin_port_open(worker, problems);
 	if (gateway->extras.setup)
 		gateway->extras.setup(gateway->extras.user, hg_inspector_chain(worker->inspector));
 
-	worker->net = hg_net_new(hg_thread_loop(worker->thread), &net, ((struct start *)arg)->err);
+	if (problems->count)
+		return;
+	worker->net = hg_net_new(hg_thread_loop(worker->thread), &net, &err);
+	if (!worker->net)
+		hg_problem(problems, "%s", err.text);
 	for (size_t i = 0; worker->net && i < gateway->listener_count; i++)
 		hg_net_listen(worker->net, gateway->listeners[i], worker - gateway->workers,
 			      hg_session_accept, worker);
 }
 
-bool hg_worker_start(struct hg_worker *worker, struct hg_gateway *gateway, struct hg_error *err)
+bool hg_worker_init(struct hg_worker *worker, struct hg_gateway *gateway, struct hg_error *err)
 {
 	*worker = (struct hg_worker){ .gateway = gateway, .thread = hg_thread_new("hygate-worker", err) };
-	if (worker->thread)
-		hg_thread_call(worker->thread, start, &(struct start){ worker, err });
-	return worker->net;
+	return worker->thread;
+}
+
+void hg_worker_start(struct hg_worker *worker, struct hg_problems *problems)
+{
+	hg_thread_call(worker->thread, start, &(struct errand){ worker, problems });
+}
+
+static void refresh(void *arg)
+{
+	struct errand *errand = arg;
+
+	hg_enforcer_use(errand->worker->enforcer, errand->worker->gateway->rules);
+	hg_plugin_host_refresh(errand->worker->plugins, errand->problems);
+}
+
+void hg_worker_refresh(struct hg_worker *worker, struct hg_problems *problems)
+{
+	hg_thread_call(worker->thread, refresh, &(struct errand){ worker, problems });
 }
 
 static void stop(void *arg)
@@ -66,12 +92,25 @@ void hg_worker_stop(struct hg_worker *worker)
 		hg_thread_call(worker->thread, stop, worker);
 }
 
+/* Sessions free their connections a turn of the loop after they end, so this may have to be tried again. */
+static void finish(void *arg)
+{
+	struct hg_worker *worker = arg;
+
+	if (hg_inspector_next(worker->inspector, NULL))
+		return;
+	hg_plugin_port_close(worker);
+	hg_enforcer_free(worker->enforcer);
+	hg_inspector_free(worker->inspector);
+	worker->inspector = NULL;
+}
+
 void hg_worker_fini(struct hg_worker *worker)
 {
-	if (!worker->thread)
-		return;
-	hg_thread_free(worker->thread);
-	hg_inspector_free(worker->inspector);
+	while (worker->inspector)
+		hg_thread_call(worker->thread, finish, worker);
+	if (worker->thread)
+		hg_thread_free(worker->thread);
 }
 
 struct kick {

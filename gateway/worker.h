@@ -4,7 +4,8 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "filters/rules.h"
+#include "filters/plugin/host.h"
+#include "filters/rules/rules.h"
 #include "gateway/auth/authority.h"
 #include "gateway/gateway.h"
 #include "gateway/roster.h"
@@ -17,7 +18,8 @@ struct hg_gateway {
 	struct hg_gateway_extras extras;
 	struct hg_url backend;
 	struct hg_catalog *catalog;
-	struct hg_rules *rules;
+	struct hg_rules *rules; /* workers reach them only through their enforcers */
+	struct hg_plugins *plugins;
 	struct hg_certificate *certificate;
 	struct hg_auth_options auth;
 	struct hg_authority *authority; /* NULL with --auth none */
@@ -27,6 +29,8 @@ struct hg_gateway {
 	size_t worker_count;
 
 	atomic_uint_fast64_t last_conn_id;
+	atomic_size_t plugin_messages, plugin_message_bytes; /* under way between workers */
+	atomic_bool stopping;
 	struct hg_once *once;
 	struct hg_roster *roster;
 };
@@ -36,11 +40,20 @@ struct hg_worker {
 	struct hg_thread *thread;
 	struct hg_net *net;
 	struct hg_inspector *inspector;
+	struct hg_enforcer *enforcer;
 	LIST_HEAD(, hg_session) sessions;
+
+	struct hg_plugin_host *plugins;
+	struct hg_plugin_outside outside;
+	uv_timer_t plugin_timer;
 };
 
-/* From the gateway's thread, in this order. Each waits for the worker. */
-bool hg_worker_start(struct hg_worker *worker, struct hg_gateway *gateway, struct hg_error *err);
+/* From the gateway's thread, in this order, each for all workers before the next. Each waits for the worker.
+ */
+bool hg_worker_init(struct hg_worker *worker, struct hg_gateway *gateway, struct hg_error *err);
+void hg_worker_start(struct hg_worker *worker, struct hg_problems *problems);
+/* Takes up the gateway's present rules and scripts. */
+void hg_worker_refresh(struct hg_worker *worker, struct hg_problems *problems);
 /* Turns everyone away. Once all workers are stopped, none posts to another. */
 void hg_worker_stop(struct hg_worker *worker);
 void hg_worker_fini(struct hg_worker *worker);

@@ -1,0 +1,50 @@
+/* Conditions. One is parsed once, bound to each packet type that it may meet, and checked; from then on any
+ * thread may test packets against it. */
+#pragma once
+
+#include "decoders/catalog.h"
+#include "filters/rules/list.h"
+#include "filters/rules/path.h"
+
+struct hg_condition;
+struct hg_binding;
+struct hg_tester;
+
+/* NULL on error. It lives in the lexer's arena. */
+struct hg_condition *hg_condition_parse(struct hg_lexer *lexer, struct hg_lists *lists);
+/* Takes NULL. */
+void hg_condition_fini(struct hg_condition *condition);
+
+/* NULL if it can hold for no packet of this type. For a NULL type only variables have values. */
+const struct hg_binding *hg_condition_bind(struct hg_condition *condition, struct hg_arena *arena,
+					   const struct hg_packet_type *type);
+/* After all the binding: reports a name that no type had, or a comparison that none of them allows. */
+bool hg_condition_check(struct hg_condition *condition, struct hg_lexer *lexer,
+			const struct hg_catalog *catalog);
+
+/* One thread's scratch memory. */
+struct hg_tester *hg_tester_new(void);
+void hg_tester_free(struct hg_tester *tester);
+struct hg_matcher *hg_tester_matcher(struct hg_tester *tester);
+/* Whether a regular expression has hit its limit, and so did not match, since this was last asked. */
+bool hg_tester_gave_up(struct hg_tester *tester);
+
+bool hg_condition_holds(const struct hg_binding *binding, struct hg_tester *tester,
+			const struct hg_packet *packet);
+
+/* What a path's binding has shown so far, for the errors of conditions and of actions. Zero it at first. */
+struct hg_path_use {
+	struct hg_path_miss miss;
+	unsigned kinds;   /* a bit for each hg_scalar_kind at its end */
+	const char *type; /* one of those types' names */
+	bool has_many_types;
+	bool has_free_text;       /* text that is no enum */
+	struct hg_nearest choice; /* `wrong` is set by the caller, and is offered the values of every enum */
+};
+
+void hg_path_use_add(struct hg_path_use *use, const struct hg_field_path *path);
+/* Reports a path that fitted no type. */
+bool hg_path_use_check(struct hg_path_use *use, struct hg_lexer *lexer, const struct hg_lexeme *at,
+		       struct hg_span path);
+/* Reports text that can only be an enum's value, and is none. */
+bool hg_path_use_check_choice(struct hg_path_use *use, struct hg_lexer *lexer, const struct hg_lexeme *at);

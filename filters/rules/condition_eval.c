@@ -1,0 +1,160 @@
+#include "base/alloc.h"
+#include "filters/rules/condition_tree.h"
+
+enum { MATCH_LIMIT = 100000, JIT_STACK_BYTES = 256 << 10, PATTERN_TEXT_BYTES = 16 << 10 };
+
+struct hg_tester {
+	pcre2_match_data *match;
+	pcre2_match_context *context;
+	pcre2_jit_stack *stack;
+	struct hg_matcher *matcher;
+	bool gave_up;
+};
+
+struct hg_tester *hg_tester_new(void)
+{
+	struct hg_tester *tester = HG_NEW(struct hg_tester);
+
+	tester->match = pcre2_match_data_create(1, NULL);
+	tester->context = pcre2_match_context_create(NULL);
+	tester->stack = pcre2_jit_stack_create(32 << 10, JIT_STACK_BYTES, NULL);
+	tester->matcher = hg_matcher_new();
+	pcre2_set_match_limit(tester->context, MATCH_LIMIT);
+	pcre2_jit_stack_assign(tester->context, NULL, tester->stack);
+	return tester;
+}
+
+void hg_tester_free(struct hg_tester *tester)
+{
+	pcre2_match_data_free(tester->match);
+	pcre2_match_context_free(tester->context);
+	pcre2_jit_stack_free(tester->stack);
+	hg_matcher_free(tester->matcher);
+	free(tester);
+}
+
+struct hg_matcher *hg_tester_matcher(struct hg_tester *tester)
+{
+	return tester->matcher;
+}
+
+bool hg_tester_gave_up(struct hg_tester *tester)
+{
+	bool gave_up = tester->gave_up;
+
+	tester->gave_up = false;
+	return gave_up;
+}
+
+struct trial {
+	const struct hg_node *test;
+	struct hg_tester *tester;
+	size_t searched_bytes;
+};
+
+/* The match limit counts afresh at each place in the text, so the text is bounded too. */
+static bool matches(struct trial *trial, struct hg_span text)
+{
+	struct hg_tester *tester = trial->tester;
+	size_t room = PATTERN_TEXT_BYTES - trial->searched_bytes, len = HG_MIN(text.len, room);
+	int result = room ? pcre2_match(trial->test->pattern, text.p, len, 0,
+					len < text.len ? PCRE2_NOTEOL : 0, tester->match, tester->context)
+			  : PCRE2_ERROR_MATCHLIMIT;
+
+	trial->searched_bytes += len;
+	tester->gave_up |= result < PCRE2_ERROR_NOMATCH || (result < 0 && len < text.len);
+	return result >= 0;
+}
+
+static bool is_address(const struct hg_node *test)
+{
+	return test->variable && test->variable->is_address;
+}
+
+static unsigned compare(const struct hg_node *test, const struct hg_scalar *value)
+{
+	struct hg_netmask address;
+
+	if (!is_address(test))
+		return hg_scalar_compare(value, &test->literal);
+	return hg_netmask_parse(value->text, &address) && hg_netmask_covers(&test->range, &address)
+		       ? HG_EQUAL
+		       : HG_UNEQUAL;
+}
+
+static bool holds_for(struct trial *trial, const struct hg_scalar *value)
+{
+	const struct hg_node *test = trial->test;
+	bool is_text = value->kind == HG_SCALAR_TEXT;
+
+	switch (test->op) {
+	case HG_OP_COMPARE:
+		return compare(test, value) & test->orders;
+	case HG_OP_CONTAINS:
+		return is_text && hg_span_contains(value->text, test->literal.text);
+	case HG_OP_MATCHES:
+		return is_text && matches(trial, value->text);
+	case HG_OP_IN:
+		return is_address(test) ? hg_list_covers(test->list, value->text)
+					: hg_list_holds(test->list, value);
+	case HG_OP_HAS:
+		return is_text && hg_words_find(test->words, trial->tester->matcher, value->text);
+	default:
+		return value->kind != HG_SCALAR_ABSENT && (value->kind != HG_SCALAR_BOOL || value->whole);
+	}
+}
+
+static bool visit(void *user, struct hg_view view, struct hg_trail *trail)
+{
+	char room[HG_UUID_TEXT_BYTES];
+	struct hg_scalar value = hg_scalar_of(view, room);
+
+	(void)trail;
+	return holds_for(user, &value);
+}
+
+static enum hg_reach reach_of(enum hg_operator op)
+{
+	if (op == HG_OP_TRUE)
+		return HG_REACH_FIELDS;
+	return op == HG_OP_COMPARE || op == HG_OP_IN ? HG_REACH_ELEMENTS : HG_REACH_TEXTS;
+}
+
+static bool test_holds(const struct hg_node *test, const struct hg_field_path *path, struct hg_tester *tester,
+		       const struct hg_packet *packet)
+{
+	struct trial trial = { test, tester, 0 };
+	char room[HG_UUID_TEXT_BYTES];
+
+	if (test->variable) {
+		struct hg_scalar value = test->variable->get(packet, room);
+
+		return holds_for(&trial, &value);
+	}
+	/* A packet's name alone selects it even if it does not decode. */
+	if (path && !path->depth && test->op == HG_OP_TRUE)
+		return true;
+	return path && hg_path_walk(path, packet->view, reach_of(test->op), visit, &trial);
+}
+
+static bool node_holds(const struct hg_node *node, const struct hg_binding *binding, struct hg_tester *tester,
+		       const struct hg_packet *packet)
+{
+	if (node->op == HG_OP_NOT)
+		return !node_holds(node->first, binding, tester, packet);
+	if (node->op != HG_OP_OR && node->op != HG_OP_AND)
+		return test_holds(node, binding->paths[node->index], tester, packet);
+
+	bool decisive = node->op == HG_OP_OR;
+
+	for (const struct hg_node *operand = node->first; operand; operand = operand->next)
+		if (node_holds(operand, binding, tester, packet) == decisive)
+			return decisive;
+	return !decisive;
+}
+
+bool hg_condition_holds(const struct hg_binding *binding, struct hg_tester *tester,
+			const struct hg_packet *packet)
+{
+	return node_holds(binding->root, binding, tester, packet);
+}

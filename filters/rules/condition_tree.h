@@ -1,0 +1,50 @@
+/* What the files that parse, bind and test a condition share. */
+#pragma once
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include "base/netmask.h"
+#include "filters/rules/condition.h"
+#include "filters/rules/variable.h"
+
+enum hg_operator {
+	HG_OP_OR,
+	HG_OP_AND,
+	HG_OP_NOT,
+	HG_OP_TRUE,
+	HG_OP_COMPARE,
+	HG_OP_CONTAINS,
+	HG_OP_MATCHES,
+	HG_OP_IN,
+	HG_OP_HAS
+};
+
+struct hg_node {
+	enum hg_operator op;
+	struct hg_node *first, *next; /* the operands of or, and, not; this one's sibling */
+
+	/* Of a test */
+	struct hg_node *next_test;
+	size_t index;
+	struct hg_lexeme subject, sign, object;
+	const struct hg_variable *variable; /* NULL for a path */
+	unsigned orders;                    /* compare: those that make it hold */
+	struct hg_scalar literal;
+	struct hg_netmask range; /* compare, for an address */
+	pcre2_code *pattern;
+	struct hg_list *list;
+	const struct hg_words *words;
+	struct hg_path_use use;
+	bool names_a_packet; /* the subject has been seen to start with a packet's name */
+};
+
+struct hg_condition {
+	struct hg_node *root, *tests;
+	size_t test_count;
+};
+
+struct hg_binding {
+	const struct hg_node *root;
+	const struct hg_field_path *paths[]; /* by test; NULL where this type lacks it */
+};

@@ -1,0 +1,200 @@
+#include "base/alloc.h"
+#include "decoders/summary.h"
+#include "filters/rules/quota.h"
+#include "filters/rules/rule.h"
+
+enum { REPLY_PERIOD_US = 1000000, LOGGED_BYTES = 512, KEEP_BYTES = 64 << 10 };
+
+struct hg_enforcer {
+	struct hg_inspector *inspector;
+	struct hg_registration *registration;
+	const struct hg_rules *rules;
+	struct hg_tester *tester;
+	struct hg_buf text;
+};
+
+/* One rule at work on one packet. */
+struct act {
+	struct hg_enforcer *enforcer;
+	const struct hg_rule *rule;
+	struct hg_packet *packet;
+	bool edited;
+};
+
+static bool censor_text(void *user, struct hg_view view, struct hg_trail *trail)
+{
+	struct act *act = user;
+	struct hg_enforcer *enforcer = act->enforcer;
+	struct hg_span text = hg_view_bytes(view), part = text;
+
+	if (!text.len || view.type->kind != HG_TEXT)
+		return false;
+	if (act->packet->type->role == HG_ROLE_CHAT_MESSAGE)
+		part = hg_chat_speech(&hg_inspector_options(enforcer->inspector)->commands, text);
+	hg_buf_clear(&enforcer->text, KEEP_BYTES);
+	hg_buf_add(&enforcer->text, hg_span(text.p, text.len - part.len));
+	if (hg_words_censor(act->rule->words, hg_tester_matcher(enforcer->tester), part, &enforcer->text))
+		act->edited |=
+			hg_value_set_bytes(hg_trail_edit(trail, act->packet), hg_buf_span(&enforcer->text));
+	return false;
+}
+
+/* Asks first, because opening a field for an edit would make it present, and the packet an edited one. */
+static bool would_change(const struct hg_rule *rule, struct hg_view view, const struct hg_trail *trail)
+{
+	const struct hg_type *type = view.type;
+	char room[HG_UUID_TEXT_BYTES];
+	struct hg_scalar now = hg_scalar_of(view, room);
+
+	if (rule->value.kind == HG_SCALAR_ABSENT)
+		return hg_view_present(view) && trail->field && trail->field->null_bit >= 0;
+	if (!type || hg_scalar_kind_of(type) != rule->value.kind ||
+	    hg_scalar_compare(&now, &rule->value) & HG_EQUAL)
+		return false;
+	for (size_t i = 0; type->kind == HG_ENUM && i < type->choice_count; i++)
+		if (hg_span_is_like(rule->value.text, type->choices[i].name))
+			return true;
+	return type->kind != HG_ENUM;
+}
+
+static bool set_field(void *user, struct hg_view view, struct hg_trail *trail)
+{
+	struct act *act = user;
+
+	if (would_change(act->rule, view, trail))
+		act->edited |= hg_rule_assign(act->rule, hg_trail_edit(trail, act->packet));
+	return false;
+}
+
+static void log_packet(struct hg_enforcer *enforcer, const struct hg_rule *rule,
+		       const struct hg_packet *packet)
+{
+	enforcer->text.len = 0;
+	hg_view_summarize(hg_packet_shown(packet, packet->view), LOGGED_BYTES, &enforcer->text);
+	hg_conn_log(packet->conn, HG_INFO, "%s: %s %s", rule->label, packet->type->name,
+		    hg_buf_text(&enforcer->text));
+}
+
+static bool edit(struct hg_enforcer *enforcer, const struct hg_bound_rule *bound, struct hg_packet *packet)
+{
+	struct act act = { enforcer, bound->rule, packet, false };
+
+	if (bound->rule->action == HG_ACT_CENSOR)
+		hg_path_walk(bound->path, packet->view, HG_REACH_TEXTS, censor_text, &act);
+	else
+		hg_path_walk(bound->path, packet->view,
+			     bound->rule->value.kind == HG_SCALAR_ABSENT ? HG_REACH_FIELDS
+									 : HG_REACH_ELEMENTS,
+			     set_field, &act);
+	hg_packet_commit(packet);
+	return act.edited;
+}
+
+/* Carries out a rule whose condition holds. False if it found nothing to do. */
+static bool apply(struct hg_enforcer *enforcer, const struct hg_bound_rule *bound, struct hg_packet *packet)
+{
+	const struct hg_rule *rule = bound->rule;
+
+	switch (rule->action) {
+	case HG_ACT_PASS:
+		return true;
+	case HG_ACT_LOG:
+		log_packet(enforcer, rule, packet);
+		return true;
+	case HG_ACT_KICK:
+		hg_conn_kick(packet->conn,
+			     rule->reply ? rule->reply : "You were disconnected by this server's rules.",
+			     "rule %s, on a %s", rule->label, packet->type->name);
+		return true;
+	case HG_ACT_DROP:
+		return !hg_packet_is_protected(packet);
+	case HG_ACT_LIMIT:
+		return !hg_packet_is_protected(packet) &&
+		       !hg_quota_take(packet->conn, rule->identity, rule->count, rule->period_us);
+	default:
+		return !hg_packet_is_protected(packet) && edit(enforcer, bound, packet);
+	}
+}
+
+static bool condition_holds(struct hg_enforcer *enforcer, const struct hg_bound_rule *bound,
+			    const struct hg_packet *packet)
+{
+	bool holds = !bound->condition || hg_condition_holds(bound->condition, enforcer->tester, packet);
+
+	if (bound->condition && hg_tester_gave_up(enforcer->tester) && hg_conn_may_complain(packet->conn))
+		hg_conn_log(packet->conn, HG_WARNING,
+			    "%s: a regular expression hit its limit on a %s, and counts as not matching",
+			    bound->rule->label, packet->type->name);
+	return holds;
+}
+
+static const struct hg_bound_rule *first_rule(const struct hg_rules *rules, const struct hg_schema *schema,
+					      const struct hg_packet_type *type, enum hg_dir dir)
+{
+	for (size_t s = 0; rules && s < rules->catalog->count; s++)
+		if (rules->catalog->schemas[s] == schema)
+			return rules->chains[s][2 * type->index + dir].first;
+	return NULL;
+}
+
+static enum hg_verdict filter(void *user, struct hg_packet *packet)
+{
+	struct hg_enforcer *enforcer = user;
+
+	for (const struct hg_bound_rule *bound =
+		     first_rule(enforcer->rules, packet->conn->schema, packet->type, packet->dir);
+	     bound; bound = bound->next) {
+		const struct hg_rule *rule = bound->rule;
+		enum hg_action action = rule->action;
+
+		if (!condition_holds(enforcer, bound, packet) || !apply(enforcer, bound, packet))
+			continue;
+		if (action != HG_ACT_LOG && (action != HG_ACT_PASS || !packet->rule))
+			packet->rule = rule->label;
+		/* A flood of packets must not become a flood of replies. */
+		if (rule->reply && action != HG_ACT_KICK &&
+		    hg_quota_take(packet->conn, ~rule->identity, 1, REPLY_PERIOD_US))
+			hg_conn_tell(packet->conn, rule->reply);
+		if (action == HG_ACT_DROP || action == HG_ACT_LIMIT || !hg_packet_is_delivered(packet))
+			return HG_DROP;
+		if (action == HG_ACT_PASS || action == HG_ACT_KICK)
+			break;
+	}
+	return HG_PASS;
+}
+
+static bool wants(void *user, const struct hg_schema *schema, const struct hg_packet_type *type,
+		  enum hg_dir dir)
+{
+	return first_rule(((struct hg_enforcer *)user)->rules, schema, type, dir);
+}
+
+struct hg_enforcer *hg_enforcer_new(struct hg_inspector *inspector)
+{
+	struct hg_enforcer *enforcer = HG_NEW(struct hg_enforcer);
+	struct hg_adapter adapter = { .filter = filter,
+				      .rank = HG_RANK_RULES,
+				      .inbound = true,
+				      .outbound = true,
+				      .wants = wants,
+				      .user = enforcer };
+
+	enforcer->inspector = inspector;
+	enforcer->tester = hg_tester_new();
+	enforcer->registration = hg_chain_register(hg_inspector_chain(inspector), &adapter);
+	return enforcer;
+}
+
+void hg_enforcer_free(struct hg_enforcer *enforcer)
+{
+	hg_chain_deregister(hg_inspector_chain(enforcer->inspector), enforcer->registration);
+	hg_tester_free(enforcer->tester);
+	hg_buf_fini(&enforcer->text);
+	free(enforcer);
+}
+
+void hg_enforcer_use(struct hg_enforcer *enforcer, const struct hg_rules *rules)
+{
+	enforcer->rules = rules;
+	hg_chain_refresh(hg_inspector_chain(enforcer->inspector));
+}

@@ -1,0 +1,231 @@
+#include "filters/rules/list.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/netmask.h"
+#include "base/table.h"
+
+/* Names, uuids and numbers are shorter. */
+enum { KEY_BYTES = 128 };
+
+struct hg_list {
+	const char *name; /* or NULL */
+	struct hg_entries listed, except;
+	struct hg_words *words;
+
+	bool indexed;
+	struct hg_table exact, folded; /* folded has the entries in lower case, and numbers in one form */
+	struct hg_arena keys;
+	struct hg_netmask *ranges;
+	size_t range_count;
+};
+
+void hg_lists_fini(struct hg_lists *lists)
+{
+	for (size_t i = 0; i < lists->count; i++) {
+		struct hg_list *list = lists->all[i];
+
+		hg_entries_fini(&list->listed);
+		hg_entries_fini(&list->except);
+		if (list->words)
+			hg_words_free(list->words);
+		hg_table_fini(&list->exact);
+		hg_table_fini(&list->folded);
+		hg_arena_fini(&list->keys);
+		free(list->ranges);
+		free(list);
+	}
+	free(lists->all);
+}
+
+static bool parse_file(struct hg_lexer *lexer, struct hg_entries *entries)
+{
+	struct hg_lexeme name;
+	struct hg_error err;
+
+	if (!hg_lexer_require_kind(lexer, HG_TOKEN_STRING, "a file's name in quotes", &name))
+		return false;
+
+	char *path = hg_path_beside(lexer->path, (const char *)name.text.p);
+	bool ok = hg_entries_read(entries, path, &err);
+
+	free(path);
+	if (!ok)
+		*entries = (struct hg_entries){ 0 };
+	return ok || hg_lexer_fail(lexer, &name, "%s", err.text);
+}
+
+static bool parse_items(struct hg_lexer *lexer, struct hg_entries *entries)
+{
+	while (!hg_lexer_accept(lexer, "]")) {
+		struct hg_lexeme item = lexer->token;
+		struct hg_scalar unused;
+
+		if (item.kind != HG_TOKEN_STRING && item.kind != HG_TOKEN_NUMBER)
+			return hg_lexer_expected(lexer, "text in quotes, a number or ]");
+		if (!hg_scalar_parse(lexer, &unused))
+			return false;
+		if (item.text.len)
+			HG_APPEND(entries->all, entries->count, item.text);
+		if (!hg_lexer_accept(lexer, ",") && !hg_lexer_at(lexer, "]"))
+			return hg_lexer_expected(lexer, "a comma or ]");
+	}
+	return true;
+}
+
+static bool parse_content(struct hg_lexer *lexer, struct hg_list *list)
+{
+	if (hg_lexer_accept(lexer, "file"))
+		parse_file(lexer, &list->listed);
+	else if (hg_lexer_accept(lexer, "["))
+		parse_items(lexer, &list->listed);
+	else
+		hg_lexer_expected(lexer, "[\"...\", ...] or file \"...\"");
+	if (!hg_lexer_accept(lexer, "except"))
+		return !lexer->failed;
+	if (hg_lexer_accept(lexer, "["))
+		return parse_items(lexer, &list->except);
+	hg_lexer_accept(lexer, "file");
+	return parse_file(lexer, &list->except);
+}
+
+static struct hg_list *add_list(struct hg_lists *lists, const char *name)
+{
+	struct hg_list *list = HG_NEW(struct hg_list);
+
+	list->name = name;
+	HG_APPEND(lists->all, lists->count, list);
+	return list;
+}
+
+static struct hg_list *find(const struct hg_lists *lists, struct hg_nearest *nearest)
+{
+	for (size_t i = 0; i < lists->count; i++) {
+		if (!lists->all[i]->name)
+			continue;
+		if (hg_span_is_like(nearest->wrong, lists->all[i]->name))
+			return lists->all[i];
+		hg_nearest_offer(nearest, lists->all[i]->name);
+	}
+	return NULL;
+}
+
+void hg_lists_define(struct hg_lists *lists, struct hg_lexer *lexer)
+{
+	struct hg_lexeme name;
+
+	if (!hg_lexer_require_kind(lexer, HG_TOKEN_WORD, "the list's name", &name))
+		return;
+	if (find(lists, &(struct hg_nearest){ .wrong = name.text })) {
+		hg_lexer_fail(lexer, &name, "there is already a list named \"%s\"", name.text.p);
+		return;
+	}
+
+	struct hg_list *list = add_list(lists, (const char *)name.text.p);
+
+	if (hg_lexer_require(lexer, "="))
+		parse_content(lexer, list);
+}
+
+struct hg_list *hg_lists_parse(struct hg_lists *lists, struct hg_lexer *lexer)
+{
+	struct hg_nearest nearest = { .wrong = lexer->token.text };
+	struct hg_list *list = lexer->token.kind == HG_TOKEN_WORD ? find(lists, &nearest) : NULL;
+
+	if (list) {
+		hg_lexer_take(lexer);
+		return list;
+	}
+	if (lexer->token.kind == HG_TOKEN_WORD && !hg_lexer_at(lexer, "file")) {
+		hg_lexer_fail(lexer, &lexer->token, "no list named \"%s\" is defined above%s",
+			      nearest.wrong.p, hg_nearest_hint(&nearest));
+		return NULL;
+	}
+	list = add_list(lists, NULL);
+	return parse_content(lexer, list) ? list : NULL;
+}
+
+const struct hg_words *hg_list_words(struct hg_list *list)
+{
+	if (!list->words)
+		list->words = hg_words_new(&list->listed, &list->except);
+	return list->words;
+}
+
+const struct hg_entries *hg_list_entries(const struct hg_list *list)
+{
+	return &list->listed;
+}
+
+/* Empty if it is too long. */
+static struct hg_span lower(struct hg_span text, char key[KEY_BYTES])
+{
+	size_t len = text.len < KEY_BYTES ? text.len : 0;
+
+	for (size_t i = 0; i < len; i++)
+		key[i] = (char)tolower(text.p[i]);
+	key[len] = 0;
+	return hg_span(key, len);
+}
+
+/* The capital cannot clash with text in lower case. */
+static struct hg_span number_key(double number, bool is_single, char key[KEY_BYTES])
+{
+	return hg_span(key, snprintf(key, KEY_BYTES, "%c%a", is_single ? 'S' : 'D',
+				     (is_single ? (float)number : number) + 0.0));
+}
+
+static void add_key(struct hg_list *list, struct hg_span key)
+{
+	if (key.len)
+		hg_table_put(&list->folded, hg_span(hg_arena_dup(&list->keys, key), key.len), list);
+}
+
+void hg_list_index(struct hg_list *list)
+{
+	for (size_t i = 0; !list->indexed && i < list->listed.count; i++) {
+		struct hg_span entry = list->listed.all[i];
+		struct hg_netmask range;
+		char key[KEY_BYTES], *end;
+
+		hg_table_put(&list->exact, entry, list);
+		add_key(list, lower(entry, key));
+
+		double number = strtod(key, &end);
+
+		if (end != key && !*end) {
+			add_key(list, number_key(number, true, key));
+			add_key(list, number_key(number, false, key));
+		}
+		if (hg_netmask_parse(entry, &range))
+			HG_APPEND(list->ranges, list->range_count, range);
+	}
+	list->indexed = true;
+}
+
+bool hg_list_holds(const struct hg_list *list, const struct hg_scalar *value)
+{
+	char key[KEY_BYTES];
+
+	if (value->kind == HG_SCALAR_NUMBER)
+		return hg_table_get(&list->folded, number_key(value->real, value->is_single, key));
+	if (value->kind != HG_SCALAR_TEXT)
+		return false;
+	return value->is_caseless ? hg_table_get(&list->folded, lower(value->text, key))
+				  : hg_table_get(&list->exact, value->text);
+}
+
+bool hg_list_covers(const struct hg_list *list, struct hg_span address)
+{
+	struct hg_netmask parsed;
+
+	if (!hg_netmask_parse(address, &parsed))
+		return false;
+	for (size_t i = 0; i < list->range_count; i++)
+		if (hg_netmask_covers(&list->ranges[i], &parsed))
+			return true;
+	return false;
+}

@@ -1,0 +1,57 @@
+/* A rule, as the files that parse, bind and enforce it share it. */
+#pragma once
+
+#include "filters/rules/condition.h"
+#include "filters/rules/rules.h"
+
+enum hg_action { HG_ACT_PASS, HG_ACT_DROP, HG_ACT_KICK, HG_ACT_CENSOR, HG_ACT_LIMIT, HG_ACT_SET, HG_ACT_LOG };
+
+struct hg_target {
+	struct hg_target *next;
+	struct hg_lexeme token;
+	struct hg_span name, path; /* before and after its first dot */
+	bool matched;
+	struct hg_path_use use;
+};
+
+struct hg_rule {
+	enum hg_action action;
+	const char *label; /* its own, or FILE:LINE */
+	uint64_t identity; /* the same after a reload */
+	struct hg_target *targets;
+	struct hg_condition *condition; /* or NULL */
+	const char *reply;              /* or NULL */
+
+	const struct hg_words *words; /* censor */
+	size_t count;                 /* limit */
+	int64_t period_us;
+	struct hg_scalar value; /* set */
+	struct hg_lexeme value_token;
+};
+
+/* A rule for one packet type and direction. */
+struct hg_bound_rule {
+	struct hg_bound_rule *next;
+	const struct hg_rule *rule;
+	const struct hg_binding *condition; /* NULL if it always holds */
+	const struct hg_field_path *path;   /* censor, set */
+};
+
+struct hg_rule_chain {
+	struct hg_bound_rule *first, *last;
+};
+
+struct hg_rules {
+	const struct hg_catalog *catalog;
+	struct hg_arena arena;
+	struct hg_lists lists;
+	struct hg_rule **all;
+	size_t count;
+	struct hg_rule_chain **chains; /* by schema; in each, two for each packet type */
+};
+
+/* Adds the rule to the chain of every packet type that it applies to, or reports why it cannot. */
+void hg_rule_bind(struct hg_rules *rules, struct hg_rule *rule, struct hg_lexer *lexer);
+
+/* Gives a `set` rule's value to a field. False if it does not fit. */
+bool hg_rule_assign(const struct hg_rule *rule, struct hg_value *field);

@@ -1,0 +1,28 @@
+/* A rules file (docs/rules.md). Once loaded it never changes, and serves every thread. */
+#pragma once
+
+#include "base/problems.h"
+#include "filters/inspector.h"
+
+struct hg_rules;
+
+/* NULL if there are problems, each of which starts with FILE:LINE:COLUMN. The catalog outlives the rules. */
+struct hg_rules *hg_rules_load(const char *path, const struct hg_catalog *catalog,
+			       struct hg_problems *problems);
+/* Files that the text names are looked for beside `path`. */
+struct hg_rules *hg_rules_parse(struct hg_span text, const char *path, const struct hg_catalog *catalog,
+				struct hg_problems *problems);
+
+/* These two take NULL. */
+void hg_rules_free(struct hg_rules *rules);
+size_t hg_rules_count(const struct hg_rules *rules);
+
+/* The filter that applies rules, on one inspector. It starts with none. */
+struct hg_enforcer;
+
+struct hg_enforcer *hg_enforcer_new(struct hg_inspector *inspector);
+/* Before the inspector. */
+void hg_enforcer_free(struct hg_enforcer *enforcer);
+/* From the next packet on. The rules before may then be freed. What a `limit` has counted carries over to a
+ * rule of the same label and rate. */
+void hg_enforcer_use(struct hg_enforcer *enforcer, const struct hg_rules *rules);

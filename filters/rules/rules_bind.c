@@ -1,0 +1,176 @@
+#include "filters/rules/rule.h"
+
+bool hg_rule_assign(const struct hg_rule *rule, struct hg_value *field)
+{
+	const struct hg_scalar *value = &rule->value;
+	const struct hg_type *type = hg_value_type(field);
+	uint8_t uuid[HG_UUID_BYTES];
+
+	if (!type)
+		return false;
+	if (value->kind == HG_SCALAR_ABSENT)
+		return hg_value_set_absent(field);
+	if (value->kind == HG_SCALAR_BOOL)
+		return hg_value_set_bool(field, value->whole);
+	if (value->kind == HG_SCALAR_NUMBER)
+		return type->kind != HG_ENUM && (value->is_whole ? hg_value_set_int(field, value->whole)
+								 : hg_value_set_float(field, value->real));
+	if (type->kind == HG_UUID)
+		return hg_uuid_parse(value->text, uuid) &&
+		       hg_value_set_bytes(field, hg_span(uuid, sizeof uuid));
+	for (size_t i = 0; type->kind == HG_ENUM && i < type->choice_count; i++)
+		if (hg_span_is_like(value->text, type->choices[i].name))
+			return hg_value_set_text(field, type->choices[i].name);
+	return hg_value_set_bytes(field, value->text);
+}
+
+struct binder {
+	struct hg_rules *rules;
+	struct hg_rule *rule;
+	struct hg_lexer *lexer;
+	const struct hg_schema *schema;
+};
+
+static bool value_fits(const struct hg_rule *rule, const struct hg_field *field)
+{
+	const struct hg_type *type = hg_type_innermost(field->type);
+
+	if (rule->value.kind == HG_SCALAR_ABSENT)
+		return field->null_bit >= 0;
+	/* An enum's value need not be in every build; one that is in none is found later. */
+	if (type->kind == HG_ENUM && rule->value.kind == HG_SCALAR_TEXT)
+		return true;
+
+	struct hg_arena scratch = { 0 };
+	bool fits = hg_rule_assign(rule, hg_value_new(&scratch, type));
+
+	hg_arena_fini(&scratch);
+	return fits && (!field->has_min || rule->value.real >= (double)field->min);
+}
+
+static void check_value(const struct binder *binder, const struct hg_packet_type *type,
+			const struct hg_field_path *path)
+{
+	const struct hg_rule *rule = binder->rule;
+	const struct hg_path_step *last = &path->steps[path->depth - 1];
+	bool fits = false;
+
+	for (size_t i = 0; i < last->count; i++)
+		fits |= value_fits(rule, last->fields[i]);
+	if (!fits)
+		hg_lexer_fail(binder->lexer, &rule->value_token,
+			      "this value does not fit %s, which in %s of build %d is %s%s",
+			      last->fields[0]->name, type->name, binder->schema->build,
+			      last->fields[0]->type->name,
+			      rule->value.kind == HG_SCALAR_ABSENT ? " and cannot be absent" : "");
+	else if (type->role == HG_ROLE_CHAT_MESSAGE && !strcmp(last->fields[0]->name, "message") &&
+		 !rule->value.text.len)
+		hg_lexer_fail(binder->lexer, &rule->value_token,
+			      "the server hangs up on an empty chat line; use drop");
+}
+
+static bool changes_packets(enum hg_action action)
+{
+	return action != HG_ACT_PASS && action != HG_ACT_KICK && action != HG_ACT_LOG;
+}
+
+static bool selects(const struct hg_target *target, const struct hg_packet_type *type, enum hg_dir dir)
+{
+	return hg_span_is_like(target->name, type->name) || hg_span_is_like(target->name, type->category) ||
+	       hg_span_is_like(target->name, "any") ||
+	       hg_span_is_like(target->name, dir == HG_INBOUND ? "inbound" : "outbound");
+}
+
+static void bind_target(const struct binder *binder, struct hg_target *target,
+			const struct hg_packet_type *type, struct hg_rule_chain *chain)
+{
+	struct hg_arena *arena = &binder->rules->arena;
+	const struct hg_rule *rule = binder->rule;
+	struct hg_bound_rule bound = { .rule = rule };
+
+	target->matched = true;
+	if (changes_packets(rule->action) && hg_packet_type_is_protected(type) &&
+	    hg_span_is_like(target->name, type->name))
+		hg_lexer_fail(binder->lexer, &target->token,
+			      "the connection depends on %s, so no rule may drop or edit it; kick and log "
+			      "work on it",
+			      type->name);
+	if (rule->condition)
+		bound.condition = hg_condition_bind(rule->condition, arena, type);
+	if (rule->action == HG_ACT_CENSOR || rule->action == HG_ACT_SET) {
+		bound.path = hg_path_bind(arena, type->type, target->path, &target->use.miss);
+		if (!bound.path)
+			return;
+		hg_path_use_add(&target->use, bound.path);
+		if (rule->action == HG_ACT_SET)
+			check_value(binder, type, bound.path);
+	} else if (chain->last && chain->last->rule == rule) {
+		return; /* two of its targets cover this type */
+	}
+	if ((rule->condition && !bound.condition) ||
+	    (changes_packets(rule->action) && hg_packet_type_is_protected(type)))
+		return;
+
+	struct hg_bound_rule *kept = hg_arena_alloc(arena, 1, sizeof *kept);
+
+	*kept = bound;
+	*(chain->last ? &chain->last->next : &chain->first) = kept;
+	chain->last = kept;
+}
+
+static void refuse_target(const struct binder *binder, const struct hg_target *target)
+{
+	const struct hg_catalog *catalog = binder->rules->catalog;
+	struct hg_nearest nearest = { .wrong = target->name };
+
+	hg_nearest_offer(&nearest, "inbound");
+	hg_nearest_offer(&nearest, "outbound");
+	hg_nearest_offer(&nearest, "any");
+	for (size_t s = 0; s < catalog->count; s++) {
+		for (size_t i = 0; i < catalog->schemas[s]->packet_count; i++) {
+			hg_nearest_offer(&nearest, catalog->schemas[s]->packets[i].name);
+			hg_nearest_offer(&nearest, catalog->schemas[s]->packets[i].category);
+		}
+	}
+	hg_lexer_fail(binder->lexer, &target->token, "no packet or category named \"%.*s\"%s",
+		      HG_SPAN_ARG(target->name), hg_nearest_hint(&nearest));
+}
+
+static void check_target(const struct binder *binder, struct hg_target *target)
+{
+	const struct hg_rule *rule = binder->rule;
+	struct hg_path_use *use = &target->use;
+
+	if (!target->matched) {
+		refuse_target(binder, target);
+	} else if (!target->path.len ||
+		   !hg_path_use_check(use, binder->lexer, &target->token, target->path)) {
+		return;
+	} else if (rule->action == HG_ACT_SET) {
+		hg_path_use_check_choice(use, binder->lexer, &rule->value_token);
+	} else if (!use->has_free_text && !(use->kinds & 1u << HG_SCALAR_OTHER)) {
+		hg_lexer_fail(binder->lexer, &target->token, "%s is %s, not text", target->token.text.p,
+			      use->type);
+	}
+}
+
+void hg_rule_bind(struct hg_rules *rules, struct hg_rule *rule, struct hg_lexer *lexer)
+{
+	struct binder binder = { rules, rule, lexer, NULL };
+
+	for (struct hg_target *target = rule->targets; target; target = target->next) {
+		target->use.choice.wrong = rule->value.text;
+		for (size_t s = 0; s < rules->catalog->count; s++) {
+			binder.schema = rules->catalog->schemas[s];
+			for (size_t i = 0; i < 2 * binder.schema->packet_count; i++) {
+				const struct hg_packet_type *type = &binder.schema->packets[i / 2];
+
+				if (type->travels[i % 2] && selects(target, type, i % 2))
+					bind_target(&binder, target, type, &rules->chains[s][i]);
+			}
+		}
+		check_target(&binder, target);
+	}
+	if (rule->condition && !lexer->failed)
+		hg_condition_check(rule->condition, lexer, rules->catalog);
+}

@@ -1,0 +1,286 @@
+#include "base/rng.h"
+#include "filters/rules/rules.h"
+#include "tests/support/inspected.h"
+#include "tests/support/process.h"
+#include "tests/support/test.h"
+
+static struct inspected it;
+static struct hg_enforcer *enforcer;
+static struct hg_rules *rules;
+
+static void use_file(const char *path)
+{
+	struct hg_problems problems = { 0 };
+	struct hg_rules *old = rules;
+
+	rules = hg_rules_load(path, test_catalog(), &problems);
+	if (!rules)
+		fail_msg("%s", problems.lines[0]);
+	hg_enforcer_use(enforcer, rules);
+	hg_rules_free(old);
+}
+
+static void use(const char *text)
+{
+	use_file(scratch_write("test.rules", text));
+}
+
+static void begin(int32_t build)
+{
+	inspected_init(&it, build, NULL);
+	inspected_join(&it);
+	enforcer = hg_enforcer_new(it.inspector);
+}
+
+static void end(void)
+{
+	hg_enforcer_free(enforcer);
+	hg_rules_free(rules);
+	rules = NULL;
+	inspected_fini(&it);
+}
+
+/* What the server gets of a line, or "". */
+static const char *say(const char *line)
+{
+	static struct hg_buf text;
+
+	text.len = 0;
+	hg_buf_printf(&text, "{'message':'%s'}", line);
+
+	const char *out = inspected_send(&it, "ChatMessage", hg_buf_text(&text)),
+		   *start = "ChatMessage {'message':'";
+
+	text.len = 0;
+	if (!strncmp(out, start, strlen(start)))
+		hg_buf_add(&text, hg_span(out + strlen(start), strstr(out, "'}") - out - strlen(start)));
+	return hg_buf_text(&text);
+}
+
+TEST(conditions_hold_as_the_manual_says)
+{
+	static const char marker[] = "{'x':0.1,'z':-3,'name':'my home','shared':true}";
+	static const char tree[] = "{'message':{'messageId':'a.key','children':[{},{'rawText':'deep ad'}]}}";
+	static const struct {
+		const char *packet, *json, *condition;
+		bool holds;
+	} cases[] = {
+		{ "CreateUserMarker", marker, "x == 0.1 and z <= -3 and z > -3.5", true },
+		{ "CreateUserMarker", marker, "x in [0.1, 2] and z in [-3]", true },
+		{ "CreateUserMarker", marker, "NAME CONTAINS \"home\" AND NOT Shared == FALSE", true },
+		{ "CreateUserMarker", marker, "name == \"My home\" or name in [\"MY HOME\"]", false },
+		{ "CreateUserMarker", marker, "not shared and z == 0 or name ~ \"^my\\s\"", true },
+		{ "CreateUserMarker", marker, "markerImage != \"a\" or markerImage", false },
+		{ "CreateUserMarker", "{'x':'NaN'}", "x != 1 and not (x < 1 or x >= 1)", true },
+		{ "CreateUserMarker", marker,
+		  "CreateUserMarker.shared and packet.inbound and packet.size > 10", true },
+		{ "CreateUserMarker", marker, "player.name in [\"alice\"] and player.build == 258", true },
+		{ "CreateUserMarker", marker, "player.uuid == \"00112233-4455-6677-8899-AABBCCDDEEFF\"",
+		  true },
+		{ "CreateUserMarker", marker, "player.ip in [\"::1\", \"192.0.2.0/25\"]", true },
+		{ "CreateUserMarker", marker, "player.ip == \"192.0.2.128/25\"", false },
+		{ "ServerMessage", tree, "message.children.rawText == \"deep ad\"", true },
+		{ "ServerMessage", tree, "message contains \"ad\"", true },
+		{ "ServerMessage", tree, "message contains \"key\"", false },
+		{ "SetGameMode", "{'gameMode':'Creative'}", "gameMode in [\"creative\"]", true },
+		{ "SetServerAccess", "{'password':'hunter2'}", "password contains \"h\"", false },
+	};
+	struct hg_buf text = { 0 };
+
+	begin(258);
+	for (size_t i = 0; i < HG_COUNT(cases); i++) {
+		text.len = 0;
+		hg_buf_printf(&text, "drop %s if %s", cases[i].packet, cases[i].condition);
+		use(hg_buf_text(&text));
+		if (!*inspected_send(&it, cases[i].packet, cases[i].json) != cases[i].holds)
+			fail_msg("wrong: %s", cases[i].condition);
+	}
+	hg_buf_fini(&text);
+	end();
+}
+
+TEST(a_limit_is_a_sliding_window_that_outlasts_a_reload)
+{
+	begin(51);
+	use("calm: limit ChatMessage 2 per 10s");
+	assert_string_equal(say("1"), "1");
+	it.now_us += 6000000;
+	assert_string_equal(say("2"), "2");
+	use("# moved\ncalm: limit ChatMessage 2 per 10s");
+	assert_string_equal(say("3"), "");
+	it.now_us += 4000000;
+	assert_string_equal(say("4"), "4");
+	assert_string_equal(say("5"), "");
+	end();
+}
+
+TEST(a_flood_gets_one_reply_a_second)
+{
+	begin(20);
+	use("drop ChatMessage reply \"No.\"");
+	assert_contains(inspected_send(&it, "ChatMessage", "{'message':'a'}"), "'rawText':'No.'");
+	assert_string_equal(inspected_send(&it, "ChatMessage", "{'message':'a'}"), "");
+	it.now_us += 1000000;
+	assert_contains(inspected_send(&it, "ChatMessage", "{'message':'a'}"), "'rawText':'No.'");
+	end();
+}
+
+TEST(set_changes_what_is_there_and_keeps_secrets_for_the_peer)
+{
+	begin(258);
+	use("set ClientMovement.movementStates.flying = false\nset ServerInfo.fallbackServer = null\n"
+	    "set SetServerAccess.access = \"lan\"\nset EntityUpdates.removed = 4");
+	assert_contains(inspected_send(&it, "ClientMovement", "{'movementStates':{'flying':true}}"),
+			"'flying':false");
+	assert_contains(inspected_send(&it, "ClientMovement", "{}"), "'movementStates':null");
+	assert_contains(inspected_send(&it, "ServerInfo", "{'fallbackServer':{}}"), "'fallbackServer':null");
+	assert_contains(inspected_send(&it, "SetServerAccess", "{'password':'pw'}"),
+			"'access':'LAN','password':'pw'");
+	assert_contains(inspected_send(&it, "EntityUpdates", "{'removed':[1,2]}"), "'removed':[4,4]");
+	end();
+}
+
+TEST(censor_spares_commands_and_translation_keys)
+{
+	begin(100);
+	use("censor ChatMessage.message, ServerMessage with [\"say\", \"chat\"]");
+	assert_string_equal(say("/SAY say it"), "/SAY *** it");
+	assert_string_equal(say("/warp chat"), "/warp chat");
+	assert_contains(inspected_send(&it, "ServerMessage",
+				       "{'message':{'rawText':'chat','messageId':'server.chat.x'}}"),
+			"'rawText':'****','messageId':'server.chat.x'");
+	end();
+}
+
+TEST(a_pattern_that_backtracks_gives_way_to_the_next_rule)
+{
+	begin(258);
+	use("drop ChatMessage if message ~ \"^(a|aa)+$\"\nset ChatMessage.message = \"reached\"");
+	assert_string_equal(say("aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
+				"aaaaaaaaaaa!"),
+			    "reached");
+	end();
+}
+
+TEST(a_file_means_the_same_however_it_was_typed)
+{
+	begin(258);
+	use("\xef\xbb\xbf  LIST Bad = [\r\n  \"x\", # why\r\n]\r\n\r\nDrop\xc2\xa0"
+	    "chatmessage \r\n# between\r\n\tIf Message In bad");
+	assert_string_equal(say("x"), "");
+	assert_string_equal(say("y"), "y");
+	end();
+}
+
+TEST(the_examples_do_what_they_say)
+{
+	begin(258);
+	use_file("docs/examples/family.rules");
+	assert_string_equal(say("you n1tw1ts"), "you *******");
+	assert_string_equal(say("a nitwit villager"), "a nitwit villager");
+	use_file("docs/examples/flood-control.rules");
+	assert_string_equal(say("aaaaaaaaaaaaaaaaaaaa"), "");
+	for (int i = 1; i < 5; i++)
+		assert_string_equal(say("hi"), "hi");
+	assert_string_equal(say("hi"), "");
+	use_file("docs/examples/no-advertising.rules");
+	assert_string_equal(say("discord dot gg/x"), "discord dot gg/x");
+	it.conn->name[0] = 'E';
+	assert_string_equal(say("discord dot gg/x"), "");
+	assert_string_equal(say("join 203.0.113.5"), "");
+	assert_string_equal(say("version 0.7.4 is out"), "version 0.7.4 is out");
+	end();
+}
+
+TEST(each_mistake_is_named_at_its_place)
+{
+	static const char *const cases[][2] = {
+		{ "drop ChatMesage",
+		  "1:6: no packet or category named \"ChatMesage\"; did you mean \"ChatMessage\"?" },
+		{ "kick ClientMovement if movementStates.flyng",
+		  "1:39: movementStates has no field named \"flyng\" in any build; did you mean "
+		  "\"flying\"?" },
+		{ "drop ChatMessage if message contians \"x\"",
+		  "1:29: no operator named \"contians\"; did you mean \"contains\"?" },
+		{ "drop ChatMessage if message = \"x\"", "1:29: write == to compare" },
+		{ "drop ChatMessage if message == “x”",
+		  "1:32: unexpected character “; put text between plain" },
+		{ "drop ChatMessage if message > 3", "1:31: message is str" },
+		{ "drop ChatMessage if (message", "1:29: expected \")\"" },
+		{ "drop ChatMessage\nif message", "2:1: no action named \"if\"; indent" },
+		{ "drop ChatMessage\n  drop Ping", "2:3: a rule starts a line of its own" },
+		{ "drop ChatMessage.message", "1:6: drop takes a whole packet" },
+		{ "drop any if Pnig.id > 1",
+		  "1:13: no packet or field named \"Pnig\"; did you mean \"Ping\"?" },
+		{ "drop SetGameMode if gameMode in [\"Creativ\"]",
+		  "1:33: GameMode has no value named \"Creativ\"" },
+		{ "drop Pong", "1:6: the connection depends on Pong" },
+		{ "limit ChatMessage 5 per 10", "1:25: expected a time" },
+		{ "set ChatMessage.message = \"\"", "1:27: the server hangs up on an empty chat line" },
+		{ "set ServerInfo.maxPlayers = 1.5", "1:29: this value does not fit maxPlayers" },
+		{ "set SetGameMode.gameMode = \"Toaster\"", "1:28: GameMode has no value named" },
+		{ "censor ServerInfo.maxPlayers with [\"x\"]",
+		  "1:8: ServerInfo.maxPlayers is i32, not text" },
+		{ "list a = file \"gone\"\ndrop ChatMessage if message has a", "1:15: cannot read" },
+		{ "$\n  more\nlog Ping", "1:1: unexpected character $" },
+		{ "log Ping if player.ip == \"home\"", "1:26: expected an address" },
+	};
+
+	for (size_t i = 0; i < HG_COUNT(cases); i++) {
+		struct hg_problems problems = { 0 };
+
+		assert_null(hg_rules_parse(hg_span_of(cases[i][0]), "r", test_catalog(), &problems));
+		assert_contains(problems.lines[0], cases[i][1]);
+		assert_int_equal(problems.count, 1);
+		hg_problems_fini(&problems);
+	}
+}
+
+TEST(any_text_is_parsed_or_refused_in_good_order)
+{
+	static const char *const parts[] = {
+		"drop ",    "set ",      "censor ", "limit ", "list ", "ChatMessage", "ServerMessage",
+		".message", ".children", " if ",    "not ",   "(",     ")",           " and ",
+		" or ",     " in ",      " with ",  " == ",   " = ",   " ~ ",         "[",
+		"]",        ",",         "\"",      "\"a\"",  "\\",    "5",           " per ",
+		"1s",       "\n",        "\n ",     "#",      "é",     "a",           ":",
+		".",
+	};
+	struct hg_buf text = { 0 };
+	struct hg_rng rng = { 7 };
+
+	for (int round = 0; round < 3000; round++) {
+		struct hg_problems problems = { 0 };
+
+		text.len = 0;
+		hg_buf_printf(&text, "%s%s", parts[hg_rng_below(&rng, 5)],
+			      round % 2 ? "ChatMessage if message" : "");
+		for (unsigned n = hg_rng_below(&rng, 12); n; n--)
+			hg_buf_printf(&text, "%s", parts[hg_rng_below(&rng, HG_COUNT(parts))]);
+
+		struct hg_rules *parsed = hg_rules_parse(hg_buf_span(&text), "r", test_catalog(), &problems);
+
+		assert_int_equal(!parsed, !!problems.count);
+		hg_rules_free(parsed);
+		hg_problems_fini(&problems);
+	}
+	hg_buf_fini(&text);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(conditions_hold_as_the_manual_says),
+		cmocka_unit_test(a_limit_is_a_sliding_window_that_outlasts_a_reload),
+		cmocka_unit_test(a_flood_gets_one_reply_a_second),
+		cmocka_unit_test(set_changes_what_is_there_and_keeps_secrets_for_the_peer),
+		cmocka_unit_test(censor_spares_commands_and_translation_keys),
+		cmocka_unit_test(a_pattern_that_backtracks_gives_way_to_the_next_rule),
+		cmocka_unit_test(a_file_means_the_same_however_it_was_typed),
+		cmocka_unit_test(the_examples_do_what_they_say),
+		cmocka_unit_test(each_mistake_is_named_at_its_place),
+		cmocka_unit_test(any_text_is_parsed_or_refused_in_good_order),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
