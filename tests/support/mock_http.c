@@ -4,6 +4,7 @@
 #include <microhttpd.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/arena.h"
@@ -20,6 +21,9 @@ struct mock_http {
 	struct MHD_Daemon *daemon;
 	char url[32];
 	pthread_mutex_t lock; /* for the rest */
+	pthread_cond_t changed;
+	bool stopping;
+	const char *forbidden_path, *forbidden;
 	struct hg_arena texts;
 	struct answer *answers;
 	struct mock_request *requests;
@@ -46,6 +50,38 @@ static struct answer next_answer(struct mock_http *mock, const char *path)
 	return last;
 }
 
+static enum MHD_Result note_header(void *text, enum MHD_ValueKind kind, const char *name, const char *value)
+{
+	(void)kind;
+	hg_buf_printf(text, "%s: %s\n", name, value);
+	return MHD_YES;
+}
+
+static struct answer take_request(struct mock_http *mock, struct MHD_Connection *connection,
+				  const char *method, const char *path, const char *body)
+{
+	const char *authorization = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
+	struct hg_buf text = { 0 };
+	struct answer answer;
+
+	hg_buf_printf(&text, "%s\n", method);
+	MHD_get_connection_values(connection, MHD_HEADER_KIND, note_header, &text);
+	hg_buf_printf(&text, "\n%s", body);
+	pthread_mutex_lock(&mock->lock);
+
+	struct mock_request request = { keep(mock, method), keep(mock, path), keep(mock, body),
+					keep(mock, authorization), keep(mock, hg_buf_text(&text)) };
+
+	HG_APPEND(mock->requests, mock->request_count, request);
+	while (!(answer = next_answer(mock, path)).status && !mock->stopping)
+		pthread_cond_wait(&mock->changed, &mock->lock);
+	if (mock->forbidden && !strcmp(path, mock->forbidden_path) && strstr(request.text, mock->forbidden))
+		answer.status = MHD_HTTP_FORBIDDEN;
+	pthread_mutex_unlock(&mock->lock);
+	hg_buf_fini(&text);
+	return answer;
+}
+
 static enum MHD_Result serve(void *user, struct MHD_Connection *connection, const char *path,
 			     const char *method, const char *version, const char *upload,
 			     size_t *upload_bytes, void **state)
@@ -64,20 +100,14 @@ static enum MHD_Result serve(void *user, struct MHD_Connection *connection, cons
 		return MHD_YES;
 	}
 
-	const char *authorization = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
-
-	pthread_mutex_lock(&mock->lock);
-
-	struct answer answer = next_answer(mock, path);
-	struct mock_request request = { keep(mock, method), keep(mock, path), keep(mock, hg_buf_text(body)),
-					keep(mock, authorization) };
-
-	HG_APPEND(mock->requests, mock->request_count, request);
-	pthread_mutex_unlock(&mock->lock);
-
+	struct answer answer = take_request(mock, connection, method, path, hg_buf_text(body));
 	struct MHD_Response *response = MHD_create_response_from_buffer(
 		strlen(answer.body), hg_strdup(answer.body), MHD_RESPMEM_MUST_FREE);
-	enum MHD_Result result = MHD_queue_response(connection, answer.status, response);
+	if (answer.status / 100 == 3)
+		MHD_add_response_header(response, "Location", "/elsewhere");
+
+	enum MHD_Result result =
+		answer.status ? MHD_queue_response(connection, answer.status, response) : MHD_NO;
 
 	MHD_destroy_response(response);
 	return result;
@@ -98,9 +128,11 @@ struct mock_http *mock_http_new(void)
 	struct mock_http *mock = HG_NEW(struct mock_http);
 
 	pthread_mutex_init(&mock->lock, NULL);
-	mock->daemon = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, serve,
-					mock, MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_NOTIFY_COMPLETED,
-					forget, NULL, MHD_OPTION_END);
+	pthread_cond_init(&mock->changed, NULL);
+	mock->daemon =
+		MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC,
+				 0, NULL, NULL, serve, mock, MHD_OPTION_SOCK_ADDR, &address,
+				 MHD_OPTION_NOTIFY_COMPLETED, forget, NULL, MHD_OPTION_END);
 	assert_non_null(mock->daemon);
 	snprintf(mock->url, sizeof mock->url, "http://127.0.0.1:%u",
 		 MHD_get_daemon_info(mock->daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
@@ -109,7 +141,12 @@ struct mock_http *mock_http_new(void)
 
 void mock_http_free(struct mock_http *mock)
 {
+	pthread_mutex_lock(&mock->lock);
+	mock->stopping = true;
+	pthread_cond_broadcast(&mock->changed);
+	pthread_mutex_unlock(&mock->lock);
 	MHD_stop_daemon(mock->daemon);
+	pthread_cond_destroy(&mock->changed);
 	pthread_mutex_destroy(&mock->lock);
 	hg_arena_fini(&mock->texts);
 	free(mock->answers);
@@ -122,13 +159,35 @@ const char *mock_http_url(const struct mock_http *mock)
 	return mock->url;
 }
 
-void mock_http_answer(struct mock_http *mock, const char *path, unsigned status, const char *body)
+static void add_answer(struct mock_http *mock, const char *path, unsigned status, const char *body,
+		       bool alone)
 {
 	pthread_mutex_lock(&mock->lock);
+	for (size_t i = 0; alone && i < mock->answer_count; i++)
+		mock->answers[i].given |= !strcmp(mock->answers[i].path, path);
 
 	struct answer answer = { keep(mock, path), keep(mock, body), status, false };
 
 	HG_APPEND(mock->answers, mock->answer_count, answer);
+	pthread_cond_broadcast(&mock->changed);
+	pthread_mutex_unlock(&mock->lock);
+}
+
+void mock_http_answer(struct mock_http *mock, const char *path, unsigned status, const char *body)
+{
+	add_answer(mock, path, status, body, false);
+}
+
+void mock_http_set(struct mock_http *mock, const char *path, unsigned status, const char *body)
+{
+	add_answer(mock, path, status, body, true);
+}
+
+void mock_http_forbid(struct mock_http *mock, const char *path, const char *authorization)
+{
+	pthread_mutex_lock(&mock->lock);
+	mock->forbidden_path = keep(mock, path);
+	mock->forbidden = keep(mock, authorization);
 	pthread_mutex_unlock(&mock->lock);
 }
 
@@ -159,4 +218,17 @@ struct mock_request mock_http_request(struct mock_http *mock, const char *path, 
 	if (scan(mock, path, index, &request) <= index)
 		fail_msg("%s has had no request number %zu", path, index);
 	return request;
+}
+
+const char *mock_http_last(struct mock_http *mock, const char *path)
+{
+	return mock_http_request(mock, path, mock_http_count(mock, path) - 1).text;
+}
+
+void mock_http_await(struct mock_http *mock, const char *path, size_t count)
+{
+	for (int ms = 0; mock_http_count(mock, path) < count; ms++) {
+		assert_true(ms < 10000);
+		usleep(1000);
+	}
 }

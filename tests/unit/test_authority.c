@@ -7,7 +7,7 @@
 #include "gateway/auth/authority.h"
 #include "gateway/auth/login_store.h"
 #include "gateway/auth/token.h"
-#include "tests/support/canned.h"
+#include "tests/support/mock_http.h"
 #include "tests/support/process.h"
 #include "tests/support/signer.h"
 #include "tests/support/test.h"
@@ -27,7 +27,7 @@ struct ask {
 	char outcome[1024];
 };
 
-static struct canned *service;
+static struct mock_http *service;
 static struct hg_thread *asker;
 static struct hg_authority *authority;
 static struct hg_auth_options options;
@@ -35,7 +35,7 @@ static struct hg_error err;
 
 static char *sign(int key, const char *changes)
 {
-	return signer_sign(key, canned_url(service), time(NULL), changes);
+	return signer_sign(key, mock_http_url(service), time(NULL), changes);
 }
 
 static void publish(int last_key)
@@ -43,20 +43,20 @@ static void publish(int last_key)
 	json_t *set = signer_key_set(1, last_key);
 	char *text = json_dumps(set, 0);
 
-	canned_set(service, KEYS, 200, text);
+	mock_http_set(service, KEYS, 200, text);
 	free(text);
 	json_decref(set);
 }
 
 static void prepare(void)
 {
-	service = canned_new();
+	service = mock_http_new();
 	asker = hg_thread_new("asker", &err);
-	options = (struct hg_auth_options){ canned_url(service), canned_url(service), canned_url(service),
-					    .session_token = "first" };
+	options = (struct hg_auth_options){ mock_http_url(service), mock_http_url(service),
+					    mock_http_url(service), .session_token = "first" };
 	publish(1);
-	canned_set(service, GRANT, 200, "{\"authorizationGrant\":\"granted\"}");
-	canned_set(service, TOKEN, 200, "{\"accessToken\":\"admitted\"}");
+	mock_http_set(service, GRANT, 200, "{\"authorizationGrant\":\"granted\"}");
+	mock_http_set(service, TOKEN, 200, "{\"accessToken\":\"admitted\"}");
 }
 
 static bool restart(char *identity)
@@ -84,7 +84,7 @@ static void end(void)
 	hg_authority_free(authority);
 	authority = NULL;
 	hg_thread_free(asker);
-	canned_free(service);
+	mock_http_free(service);
 }
 
 static void on_answer(void *user, const struct hg_auth_answer *answer)
@@ -143,7 +143,7 @@ static void allow_renewal(void)
 	char *identity = sign(1, SERVER);
 	char *body = hg_format("{\"sessionToken\":\"second\",\"identityToken\":\"%s\"}", identity);
 
-	canned_set(service, REFRESH, 200, body);
+	mock_http_set(service, REFRESH, 200, body);
 	free(body);
 	free(identity);
 }
@@ -154,12 +154,12 @@ TEST(a_login_is_granted_for_our_audience_and_bound_to_our_certificate)
 
 	begin();
 	assert_string_equal(ASK(sign(1, "")), "granted to Alice");
-	assert_contains(canned_last(service, GRANT), "\"aud\":\"us\"");
+	assert_contains(mock_http_last(service, GRANT), "\"aud\":\"us\"");
 	assert_string_equal(ASK(sign(1, "'scope':'hytale:editor'"), .editor = true), "granted to Alice");
 	assert_string_equal(ASK(sign(1, BOUND), .grant = "theirs"), "admitted");
 	hg_fingerprint(hg_span_of("our certificate"), ours);
-	assert_contains(canned_last(service, TOKEN), ours);
-	assert_contains(canned_last(service, TOKEN), "\"authorizationGrant\":\"theirs\"");
+	assert_contains(mock_http_last(service, TOKEN), ours);
+	assert_contains(mock_http_last(service, TOKEN), "\"authorizationGrant\":\"theirs\"");
 	end();
 }
 
@@ -176,7 +176,7 @@ TEST(what_we_can_refuse_ourselves_costs_no_call)
 			"another account");
 	assert_contains(ASK(sign(1, BOUND), .grant = ""), "without a grant");
 	assert_contains(ASK(sign(1, BOUND), .grant = "\xff"), "without a grant");
-	assert_int_equal(canned_count(service, GRANT) + canned_count(service, TOKEN), 0);
+	assert_int_equal(mock_http_count(service, GRANT) + mock_http_count(service, TOKEN), 0);
 	end();
 }
 
@@ -187,10 +187,10 @@ TEST(a_useless_answer_fails_the_login)
 
 	begin();
 	for (size_t i = 0; i < HG_COUNT(bodies); i++) {
-		canned_set(service, GRANT, 200, bodies[i]);
+		mock_http_set(service, GRANT, 200, bodies[i]);
 		assert_contains(ASK(sign(1, "")), "without an authorizationGrant");
 	}
-	canned_set(service, GRANT, 500, "{\"authorizationGrant\":\"granted\"}");
+	mock_http_set(service, GRANT, 500, "{\"authorizationGrant\":\"granted\"}");
 	assert_contains(ASK(sign(1, "")), "answered 500");
 	free(huge);
 	end();
@@ -199,7 +199,7 @@ TEST(a_useless_answer_fails_the_login)
 TEST(one_fetch_serves_all_who_need_a_new_key_and_holds_up_nobody_else)
 {
 	begin();
-	canned_set(service, KEYS, 0, "");
+	mock_http_set(service, KEYS, 0, "");
 
 	struct ask *first = START(sign(2, "")), *second = START(sign(2, "")), *forged = START(sign(3, ""));
 
@@ -209,7 +209,7 @@ TEST(one_fetch_serves_all_who_need_a_new_key_and_holds_up_nobody_else)
 	assert_string_equal(finish(second), "granted to Alice");
 	assert_contains(finish(forged), "not known");
 	assert_contains(ASK(sign(3, "")), "not known");
-	assert_int_equal(canned_count(service, KEYS), 2);
+	assert_int_equal(mock_http_count(service, KEYS), 2);
 	end();
 }
 
@@ -217,27 +217,27 @@ TEST(a_dead_session_is_renewed_and_the_call_made_again)
 {
 	begin();
 	allow_renewal();
-	canned_forbid(service, GRANT, "Bearer first");
+	mock_http_forbid(service, GRANT, "Bearer first");
 	assert_string_equal(ASK(sign(1, "")), "granted to Alice");
-	assert_contains(canned_last(service, GRANT), "Bearer second");
+	assert_contains(mock_http_last(service, GRANT), "Bearer second");
 	end();
 }
 
 TEST(bad_grants_cost_other_players_nothing)
 {
 	begin();
-	canned_set(service, TOKEN, 403, "{}");
-	canned_set(service, REFRESH, 0, "");
+	mock_http_set(service, TOKEN, 403, "{}");
+	mock_http_set(service, REFRESH, 0, "");
 
 	struct ask *bad = START(sign(1, BOUND), .grant = "bad");
 
-	canned_await(service, REFRESH, 1);
+	mock_http_await(service, REFRESH, 1);
 	assert_string_equal(ASK(sign(1, "")), "granted to Alice");
 	allow_renewal();
 	assert_contains(finish(bad), "answered 403");
 	assert_contains(ASK(sign(1, BOUND), .grant = "bad"), "answered 403");
 	assert_string_equal(ASK(sign(1, "")), "granted to Alice");
-	assert_int_equal(canned_count(service, REFRESH), 1);
+	assert_int_equal(mock_http_count(service, REFRESH), 1);
 	end();
 }
 
@@ -248,7 +248,7 @@ TEST(a_bad_supplied_token_stops_the_start_but_a_failing_service_does_not)
 	assert_contains(err.text, "lacks the scope hytale:server");
 	assert_false(restart(sign(2, SERVER)));
 	assert_contains(err.text, "HYTALE_SERVER_IDENTITY_TOKEN is not valid");
-	canned_set(service, KEYS, 500, "");
+	mock_http_set(service, KEYS, 500, "");
 	assert_true(restart(sign(1, SERVER)));
 	assert_contains(ASK(sign(1, "")), "could not be fetched");
 	end();
@@ -270,7 +270,7 @@ TEST(an_expired_supplied_token_lives_on_in_its_renewal)
 	assert_true(hg_supplied_save(options.state_dir, &supplied, &renewed, &err));
 	assert_true(restart(expired));
 	assert_string_equal(ASK(sign(1, "")), "granted to Alice");
-	assert_contains(canned_last(service, GRANT), "Bearer second");
+	assert_contains(mock_http_last(service, GRANT), "Bearer second");
 	end();
 }
 
@@ -279,7 +279,7 @@ TEST(the_keys_on_disk_bridge_a_failing_fetch)
 	prepare();
 	options.state_dir = scratch_path("new/state");
 	assert_true(restart(sign(1, SERVER)));
-	canned_set(service, KEYS, 500, "");
+	mock_http_set(service, KEYS, 500, "");
 	assert_true(restart(sign(1, SERVER)));
 	assert_string_equal(ASK(sign(1, "")), "granted to Alice");
 	end();

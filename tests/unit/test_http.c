@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "gateway/auth/http.h"
-#include "tests/support/canned.h"
+#include "tests/support/mock_http.h"
 #include "tests/support/test.h"
 
 struct result {
@@ -13,13 +13,13 @@ struct result {
 
 static uv_loop_t loop;
 static struct hg_http *http;
-static struct canned *server;
+static struct mock_http *server;
 
 static void begin(void)
 {
 	uv_loop_init(&loop);
 	http = hg_http_new(&loop);
-	server = canned_new();
+	server = mock_http_new();
 }
 
 static void end(void)
@@ -28,7 +28,7 @@ static void end(void)
 		hg_http_close(http);
 	uv_run(&loop, UV_RUN_DEFAULT);
 	assert_int_equal(uv_loop_close(&loop), 0);
-	canned_free(server);
+	mock_http_free(server);
 }
 
 static void on_done(void *user, const struct hg_http_response *response)
@@ -49,7 +49,7 @@ static void on_done(void *user, const struct hg_http_response *response)
 static struct hg_http_call *start(struct hg_http_request request, struct result *result)
 {
 	request.method = request.method ? request.method : "GET";
-	request.base = request.base ? request.base : canned_url(server);
+	request.base = request.base ? request.base : mock_http_url(server);
 
 	struct hg_http_call *call = hg_http_send(http, &request, on_done, result);
 
@@ -103,21 +103,21 @@ TEST(a_request_has_its_headers_and_its_body)
 	begin();
 
 	json_t *json = json_pack("{s:i}", "a", 1);
-	char *base = hg_format("%s/", canned_url(server));
+	char *base = hg_format("%s/", mock_http_url(server));
 
-	canned_set(server, "/p", 200, "{}");
+	mock_http_set(server, "/p", 200, "{}");
 	assert_true(ASK("POST", base, "/p", "abc", .json = json)->has_json);
-	assert_contains(canned_last(server, "/p"), "Authorization: Bearer abc\n");
-	assert_contains(canned_last(server, "/p"), "Accept: application/json\n");
-	assert_contains(canned_last(server, "/p"), "Content-Type: application/json\n");
-	assert_contains(canned_last(server, "/p"), "User-Agent: HytaleServer/");
-	assert_contains(canned_last(server, "/p"), "\n\n{\"a\":1}");
+	assert_contains(mock_http_last(server, "/p"), "Authorization: Bearer abc\n");
+	assert_contains(mock_http_last(server, "/p"), "Accept: application/json\n");
+	assert_contains(mock_http_last(server, "/p"), "Content-Type: application/json\n");
+	assert_contains(mock_http_last(server, "/p"), "User-Agent: HytaleServer/");
+	assert_contains(mock_http_last(server, "/p"), "\n\n{\"a\":1}");
 	ASK("POST", .path = "/p", .form = (const char *const[]){ "a", "b &=", "c", "", NULL });
-	assert_contains(canned_last(server, "/p"), "Content-Type: application/x-www-form-urlencoded\n");
-	assert_contains(canned_last(server, "/p"), "\n\na=b%20%26%3D&c=");
+	assert_contains(mock_http_last(server, "/p"), "Content-Type: application/x-www-form-urlencoded\n");
+	assert_contains(mock_http_last(server, "/p"), "\n\na=b%20%26%3D&c=");
 	ASK("POST", .path = "/p");
-	assert_contains(canned_last(server, "/p"), "Content-Length: 0\n");
-	assert_null(strstr(canned_last(server, "/p"), "Content-Type"));
+	assert_contains(mock_http_last(server, "/p"), "Content-Length: 0\n");
+	assert_null(strstr(mock_http_last(server, "/p"), "Content-Type"));
 	json_decref(json);
 	free(base);
 	end();
@@ -128,11 +128,11 @@ TEST(odd_answers_are_reported_and_not_followed)
 	char *huge = hg_format("{}%*s", HG_HTTP_BODY_BYTES, "");
 
 	begin();
-	canned_set(server, "/moved", 302, "");
-	canned_set(server, "/list", 200, "[]");
-	canned_set(server, "/huge", 200, huge);
+	mock_http_set(server, "/moved", 302, "");
+	mock_http_set(server, "/list", 200, "[]");
+	mock_http_set(server, "/huge", 200, huge);
 	assert_contains(ASK(.path = "/moved")->summary, "/moved answered 302");
-	assert_int_equal(canned_count(server, "/elsewhere"), 0);
+	assert_int_equal(mock_http_count(server, "/elsewhere"), 0);
 	assert_false(ASK(.path = "/list")->has_json);
 	assert_contains(ASK(.path = "/huge")->summary, "longer than");
 	free(huge);
@@ -143,21 +143,21 @@ TEST(a_bearer_cannot_add_headers)
 {
 	begin();
 	assert_contains(ASK(.path = "/p", .bearer = "a\r\nX: y")->summary, "bearer token holds");
-	assert_int_equal(canned_count(server, "/p"), 0);
+	assert_int_equal(mock_http_count(server, "/p"), 0);
 	end();
 }
 
 TEST(loopback_is_never_reached_through_a_proxy)
 {
-	struct canned *proxy = canned_new();
+	struct mock_http *proxy = mock_http_new();
 
-	setenv("http_proxy", canned_url(proxy), 1);
+	setenv("http_proxy", mock_http_url(proxy), 1);
 	setenv("no_proxy", "other.test", 1);
 	begin();
-	canned_set(server, "/p", 200, "{}");
+	mock_http_set(server, "/p", 200, "{}");
 	assert_int_equal(ASK(.path = "/p")->status, 200);
 	end();
-	canned_free(proxy);
+	mock_http_free(proxy);
 	unsetenv("http_proxy");
 }
 
@@ -165,10 +165,10 @@ TEST(a_server_that_has_gone_fails_the_call)
 {
 	begin();
 
-	struct canned *gone = canned_new();
-	char *url = hg_strdup(canned_url(gone));
+	struct mock_http *gone = mock_http_new();
+	char *url = hg_strdup(mock_http_url(gone));
 
-	canned_free(gone);
+	mock_http_free(gone);
 
 	const struct result *result = ASK(.base = url, .path = "/p");
 
@@ -183,7 +183,7 @@ TEST(a_held_call_delays_no_other_and_can_be_ended)
 	struct result cancelled = { 0 }, closed = { 0 }, closing = { .close_client = true };
 
 	begin();
-	canned_set(server, "/held", 0, "");
+	mock_http_set(server, "/held", 0, "");
 
 	struct hg_http_call *call = start((struct hg_http_request){ .path = "/held" }, &cancelled);
 
