@@ -58,15 +58,17 @@ TEST(the_example_counts_players_of_any_build_and_worker)
 	rig_sync(ann);
 	rig_forget(&ann->client);
 	rig_send(&ann->client, "ChatMessage", "{'message':'/online'}");
-	assert_string_equal(rig_await_text(&ann->client, "ServerMessage", "message.rawText"), "Players online: 2");
+	assert_string_equal(rig_await_text(&ann->client, "ServerMessage", "message.rawText"),
+			    "Players online: 2");
 	rig_assert_no_violations(rig);
 	rig_stop(rig);
 }
 
 TEST(check_finds_a_syntax_error)
 {
-	struct outcome outcome = run_hygate(
-		ARGS("check", "--backend", "quic://127.0.0.1:1", "--plugin", scratch_write("bad.lua", "x = 1\r\nx = = 2\r\n")), NULL);
+	struct outcome outcome = run_hygate(ARGS("check", "--backend", "quic://127.0.0.1:1", "--plugin",
+						 scratch_write("bad.lua", "x = 1\r\nx = = 2\r\n")),
+					    NULL);
 
 	assert_int_not_equal(outcome.status, 0);
 	assert_contains(outcome.log, "bad.lua:2: ");

@@ -145,7 +145,8 @@ TEST(a_filter_reads_edits_and_drops_in_every_build)
 		      ON_CHAT("assert(packet._name == 'ChatMessage' and packet._direction == 'inbound')"
 			      "assert(player.in_world and player == hygate.player('alice'))"
 			      "if packet.message == 'no' then return 'drop' end "
-			      "packet.message = player.name .. ' ' .. packet.message .. ' ' .. hygate.settings.colour "
+			      "packet.message = player.name .. ' ' .. packet.message .. ' ' .. "
+			      "hygate.settings.colour "
 			      "assert(packet._verdict == 'edit')"));
 		assert_string_equal(chat("is"), CHAT("Alice is red"));
 		assert_string_equal(chat("no"), "");
@@ -155,22 +156,25 @@ TEST(a_filter_reads_edits_and_drops_in_every_build)
 
 TEST(nested_values_read_and_assign_like_tables)
 {
-	start(258, ON("EntityUpdates",
-		      "local ids = {} for i, u in ipairs(packet.updates) do ids[i] = u.networkId end "
-		      "assert(table.concat(ids, ' ') == '5 6' and #packet.updates == 2)"
-		      "assert(packet.updates[0] == nil and packet.updates[3] == nil and packet.removed == nil)"
-		      "local names = {} for name in pairs(packet.updates[2]) do names[#names + 1] = name end "
-		      "assert(table.concat(names) == 'networkId')"
-		      "local plate = packet.updates[1].updates[1]"
-		      "assert(plate._type == 'NameplateUpdate' and plate.entityStatUpdates == nil)"
-		      "plate.text = plate.text:upper() packet.updates[2] = packet.updates[1]"
-		      "packet.updates[2].networkId = 7 packet.removed = {} packet.removed[1] = 8 / 2")
-			   ON("ClientMovement", "packet.movementStates.flying = not packet.movementStates.flying "
-						"packet.velocity = { x = 1, y = 0.5 } packet.wishMovement = nil"));
-	send_quietly("EntityUpdates", "{'updates':[{'networkId':5,'updates':[{'$type':'NameplateUpdate','text':'a'}]},"
-				      "{'networkId':6}]}");
+	start(258,
+	      ON("EntityUpdates",
+		 "local ids = {} for i, u in ipairs(packet.updates) do ids[i] = u.networkId end "
+		 "assert(table.concat(ids, ' ') == '5 6' and #packet.updates == 2)"
+		 "assert(packet.updates[0] == nil and packet.updates[3] == nil and packet.removed == nil)"
+		 "local names = {} for name in pairs(packet.updates[2]) do names[#names + 1] = name end "
+		 "assert(table.concat(names) == 'networkId')"
+		 "local plate = packet.updates[1].updates[1]"
+		 "assert(plate._type == 'NameplateUpdate' and plate.entityStatUpdates == nil)"
+		 "plate.text = plate.text:upper() packet.updates[2] = packet.updates[1]"
+		 "packet.updates[2].networkId = 7 packet.removed = {} packet.removed[1] = 8 / 2")
+		      ON("ClientMovement", "packet.movementStates.flying = not packet.movementStates.flying "
+					   "packet.velocity = { x = 1, y = 0.5 } packet.wishMovement = nil"));
+	send_quietly("EntityUpdates",
+		     "{'updates':[{'networkId':5,'updates':[{'$type':'NameplateUpdate','text':'a'}]},"
+		     "{'networkId':6}]}");
 	assert_contains(delivered(), "{'removed':[4],");
-	assert_contains(delivered(), "{'networkId':7,'removed':null,'updates':[{'$type':'NameplateUpdate','text':'A'}]}");
+	assert_contains(delivered(),
+			"{'networkId':7,'removed':null,'updates':[{'$type':'NameplateUpdate','text':'A'}]}");
 	send_quietly("ClientMovement", "{'movementStates':{'flying':true},'wishMovement':{}}");
 	assert_contains(delivered(), "'flying':false");
 	assert_contains(delivered(), "'wishMovement':null,'velocity':{'x':1.0,'y':0.5,'z':0.0}");
@@ -187,30 +191,36 @@ TEST(maps_and_unions_are_tables)
 		      "local keys = '' for k, v in pairs(m.params) do keys = keys .. k .. v._type end "
 		      "assert(keys == 'a]\"StringParamValuebIntParamValue' and packet.type == 'Chat')"
 		      "assert(tostring(m.params.b):find('\"value\":2'))"));
-	assert_contains(send_quietly("ServerMessage", "{'message':{}}"), "['b',{'$type':'IntParamValue','value':2}]");
+	assert_contains(send_quietly("ServerMessage", "{'message':{}}"),
+			"['b',{'$type':'IntParamValue','value':2}]");
 	stop();
 }
 
 TEST(a_field_of_another_build_is_nil_and_a_misspelt_one_is_an_error)
 {
-	start(20, ON("ClientMovement", "local s = packet.movementStates s.fallingFar = true assert(s.fallingFar == nil)")
-			  ON_CHAT("if packet.message == 'get' then return packet.mesage end packet.messag = 'x'"));
+	start(20, ON("ClientMovement", "local s = packet.movementStates s.fallingFar = true "
+				       "assert(s.fallingFar == nil)") ON_CHAT(
+			  "if packet.message == 'get' then return packet.mesage end packet.messag = 'x'"));
 	assert_contains(send_quietly("ClientMovement", "{'movementStates':{}}"), "ClientMovement");
-	assert_contains(try_chat("get"), "t.lua:4: ChatMessage has no field \"mesage\"; did you mean \"message\"?");
+	assert_contains(try_chat("get"),
+			"t.lua:4: ChatMessage has no field \"mesage\"; did you mean \"message\"?");
 	assert_contains(try_chat("set"), "no field \"messag\"; did you mean \"message\"?");
 	stop();
 }
 
 TEST(a_failure_takes_back_only_that_calls_edits)
 {
-	start(258, ON_CHAT("packet.message = packet.message .. '1'") ON_CHAT("packet.message = 'half' error('oops')")
-			   ON_CHAT("packet.message = packet.message .. '3'"));
+	start(258, ON_CHAT("packet.message = packet.message .. '1'")
+			   ON_CHAT("packet.message = 'half' error('oops')")
+				   ON_CHAT("packet.message = packet.message .. '3'"));
 	assert_contains(try_chat("a"), "t.lua:4: oops");
 	assert_string_equal(delivered(), CHAT("a13"));
 	stop();
 
-	start(258, ON_CHAT("packet.message = 'half' while true do end") "hygate.watch('*', function(p) "
-		   "if p._name == 'ChatMessage' then print(p._verdict, p.message) end end)");
+	start(258,
+	      ON_CHAT("packet.message = 'half' while true do end") "hygate.watch('*', function(p) "
+								   "if p._name == 'ChatMessage' then "
+								   "print(p._verdict, p.message) end end)");
 	assert_contains(try_chat("a"), "t: pass a");
 	assert_string_equal(delivered(), CHAT("a"));
 	stop();
@@ -227,7 +237,8 @@ TEST(mistakes_in_a_callback_are_explained)
 		{ ON_CHAT("print(player.nmae)"), "did you mean \"name\"?" },
 		{ ON_CHAT("player.score = 1"), "player.data" },
 		{ ON_CHAT("player.tell('x')"), "player expected" },
-		{ ON_CHAT("local t = {} t.children = { t } player:send('ServerMessage', { message = t })"), "hold itself" },
+		{ ON_CHAT("local t = {} t.children = { t } player:send('ServerMessage', { message = t })"),
+		  "hold itself" },
 		{ ON_CHAT("assert(not player:send('ServerMesage'))"), "t.lua:2: not sent: " },
 		{ ON_CHAT("hygate.shared.x = {}"), "not a table" },
 		{ "hygate.watch('ChatMessage', function(p) p.message = 'x' end)", "a watcher cannot change" },
@@ -262,9 +273,10 @@ TEST(a_script_that_cannot_start_says_where)
 
 TEST(handles_used_after_their_time_are_errors)
 {
-	start(258, ON_CHAT("if kept then return kept.message end kept, who = packet, player player.data.n = 1")
-		   "hygate.on_leave(function(p) print(p.name, p.data.n, p == who) end)"
-		   "hygate.after(1, function() print(who.connected, who.id, pcall(tostring, kept)) who:tell('x') end)");
+	start(258, ON_CHAT("if kept then return kept.message end kept, who = packet, player player.data.n = "
+			   "1") "hygate.on_leave(function(p) print(p.name, p.data.n, p == who) end)"
+				"hygate.after(1, function() print(who.connected, who.id, pcall(tostring, "
+				"kept)) who:tell('x') end)");
 	chat("a");
 	assert_contains(try_chat("b"), "t.lua:2: this packet is from a callback that has returned");
 	assert_contains(LOG_OF(leave()), "Alice 1 true");
@@ -275,7 +287,8 @@ TEST(handles_used_after_their_time_are_errors)
 
 TEST(a_callback_that_keeps_looping_is_paused)
 {
-	start(258, "hygate.filter('ChatMessage', function(p) if p.message == 'loop' then while true do end end end, "
+	start(258, "hygate.filter('ChatMessage', function(p) if p.message == 'loop' then while true do end "
+		   "end end, "
 		   "{ on_error = 'drop' })"
 		   "hygate.every(1, function() print('alive') end)");
 	assert_contains(try_chat("loop"), "t.lua:1: stopped at its budget");
@@ -292,8 +305,9 @@ TEST(a_callback_that_keeps_looping_is_paused)
 
 TEST(new_callbacks_bring_no_new_allowance)
 {
-	start(258, "local n = 0 local function loop() n = n + 1 while true do end end "
-		   "for _ = 1, 500 do hygate.after(1, loop) end hygate.after(5, function() print('ran', n) end)");
+	start(258,
+	      "local n = 0 local function loop() n = n + 1 while true do end end "
+	      "for _ = 1, 500 do hygate.after(1, loop) end hygate.after(5, function() print('ran', n) end)");
 	assert_contains(pass_time(1000), "the whole script is paused");
 	assert_contains(pass_time(4000), "ran 10\n");
 	stop();
@@ -326,7 +340,8 @@ TEST(scripts_send_to_both_sides_and_to_everyone)
 	start(258, ON_CHAT("if packet.message == 'bye' then return nil, player:disconnect('Bye') end "
 			   "player:send('ServerMessage', { message = { rawText = 'one', children = {} } })"
 			   "hygate.players()[1]:send_to_server('ChatMessage', { message = 'two' })"
-			   "player:tell('three\\xff') hygate.broadcast('ServerMessage', { message = { rawText = 'all' } })"
+			   "player:tell('three\\xff') hygate.broadcast('ServerMessage', { message = { "
+			   "rawText = 'all' } })"
 			   "return 'drop'"));
 	assert_contains(chat("a"), "'rawText':'one','messageId':null,'children':[]");
 	assert_contains(delivered(), CHAT("two"));
@@ -340,12 +355,15 @@ TEST(scripts_send_to_both_sides_and_to_everyone)
 
 TEST(the_shared_table_keeps_types_over_a_reload)
 {
-	start(258, "local s = hygate.shared s.text, s.n, s.x, s.no, s.gone = '12\\0', 12, 0.1, false, 1 s.gone = nil "
+	start(258, "local s = hygate.shared s.text, s.n, s.x, s.no, s.gone = '12\\0', 12, 0.1, false, 1 "
+		   "s.gone = nil "
 		   "hygate.on_shutdown(function() print('down') end)");
-	scratch_write("t.lua", "local s = hygate.shared "
-			       "assert(s.text == '12\\0' and s.x == 0.1 and s.no == false and s.gone == nil)"
-			       "assert(hygate.shared_add('n', 3) == 15 and not pcall(hygate.shared_add, 'text'))" ON_CHAT(
-				       "packet.message = s.n .. ''"));
+	scratch_write(
+		"t.lua",
+		"local s = hygate.shared "
+		"assert(s.text == '12\\0' and s.x == 0.1 and s.no == false and s.gone == nil)"
+		"assert(hygate.shared_add('n', 3) == 15 and not pcall(hygate.shared_add, 'text'))" ON_CHAT(
+			"packet.message = s.n .. ''"));
 	hg_plugins_reload(plugins, &problems);
 	assert_contains(LOG_OF(hg_plugin_host_refresh(host, &problems)), "down");
 	assert_int_equal(problems.count, 0);
