@@ -129,17 +129,19 @@ static void cross_edge(const struct scan *scan, struct walker walker, uint32_t e
 static void read_after_gap(const struct scan *scan, struct walker walker, uint32_t letter)
 {
 	uint32_t last = scan->words->nodes[walker.node].letter;
-	bool pause = hg_gap_is_pause(walker.gap, last), split = walker.style >= SPLIT;
+	bool pause = hg_gap_is_pause(walker.gap, last);
 
 	walker.gap = HG_GAP_NONE;
 	walker.echo = false;
 	cross_edge(scan, walker, HG_EDGE_PAUSE, letter);
-	if (!pause || split)
+	if (!pause)
 		cross_edge(scan, walker, HG_EDGE_GAP, letter);
 	if (walker.style == JOINED || (pause && hg_letter_is_unspaced(last)))
 		return;
-	if (!split)
+	if (walker.style == UNDECIDED)
 		walker.style = SPLIT;
+	if (pause)
+		cross_edge(scan, walker, HG_EDGE_GAP, letter);
 	descend(scan, walker, walker.node, letter);
 
 	/* Only inner letters repeat across a gap, which keeps the article out of "a a p e". */
@@ -255,8 +257,8 @@ static void settle(struct scan *scan, size_t end, bool in_word)
 	const struct walkers *now = &scan->matcher->now;
 	size_t start[HG_LISTS] = { NOWHERE, NOWHERE };
 
-	for (const struct walker *walker = now->all; walker != NULL && walker < now->all + now->count;
-	     walker++) {
+	for (size_t i = 0; i < now->count; i++) {
+		const struct walker *walker = &now->all[i];
 		const struct hg_node *node = &scan->words->nodes[walker->node];
 
 		if (!node->ends || walker->gap || walker->echo || walker->evidence != HG_EVIDENCE_SURE)

@@ -179,12 +179,12 @@ static bool decomposes(UChar32 c)
 	return canonical || (length == 1 && parts[0] < ASCII_END);
 }
 
-/* Upright strokes and rings are letters in Hebrew and Arabic too, but nobody spells those with Latin ones. */
+/* A stroke or a ring is a letter in Hebrew, Arabic and kana too, but nobody spells those in ASCII. */
 static bool may_stand_for(UChar32 c, UChar32 letter)
 {
 	enum hg_evidence from = alphabet_of(c), to = alphabet_of(letter);
 
-	if (from == to)
+	if (from == to || (to == HG_EVIDENCE_KANA && c < ASCII_END))
 		return false;
 	if (to == HG_EVIDENCE_HEBREW || to == HG_EVIDENCE_ARABIC)
 		return c >> 8 == letter >> 8;
