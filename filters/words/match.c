@@ -14,7 +14,8 @@ enum style {
 	UNDECIDED,
 	JOINED,
 	SPLIT,
-	BARRED, /* split by symbols such as |, which then stand for no letter */
+	BARRED,  /* split by symbols such as |, which then stand for no letter */
+	BAR_DUE, /* the same, before the symbol that each of its gaps must have */
 };
 
 struct walker {
@@ -131,6 +132,10 @@ static void read_after_gap(const struct scan *scan, struct walker walker, uint32
 	uint32_t last = scan->words->nodes[walker.node].letter;
 	bool pause = hg_gap_is_pause(walker.gap, last);
 
+	if (walker.style == BAR_DUE)
+		return;
+	if (walker.style == BARRED)
+		walker.style = BAR_DUE;
 	walker.gap = HG_GAP_NONE;
 	walker.echo = false;
 	cross_edge(scan, walker, HG_EDGE_PAUSE, letter);
@@ -146,13 +151,13 @@ static void read_after_gap(const struct scan *scan, struct walker walker, uint32
 
 	/* Only inner letters repeat across a gap, which keeps the article out of "a a p e". */
 	walker.echo = true;
-	if (letter == last && scan->words->nodes[walker.node].parent >= HG_ROOTS)
+	if (letter == last && !hg_trie_is_first_letter(scan->words, walker.node))
 		keep(scan->matcher, walker);
 }
 
 static void read_letter(const struct scan *scan, struct walker walker, const struct reading *reading)
 {
-	if (walker.style == BARRED && reading->glyph->kind == HG_GLYPH_SYMBOL)
+	if (walker.style >= BARRED && reading->glyph->kind == HG_GLYPH_SYMBOL)
 		return;
 	if (walker.evidence != reading->evidence)
 		walker.evidence = HG_EVIDENCE_SURE;

@@ -1,4 +1,6 @@
-/* A list as the matcher sees it: one trie of the listed and the excepted entries, with a letter an edge. */
+/* A list as the matcher sees it: one trie of the listed and the excepted entries, with a letter an edge.
+ * Nodes lie level by level, so the first letters of even a long list stay in the cache. A node's children
+ * lie together, by hg_letter_rank, and end where those of the next node start. */
 #pragma once
 
 #include "filters/words/words.h"
@@ -9,47 +11,64 @@ enum { HG_ROOT_WORD, HG_ROOT_ANYWHERE, HG_ROOTS };
 /* The edges between the words of a phrase, which no glyph has as its letter. */
 enum { HG_EDGE_GAP = 1, HG_EDGE_PAUSE };
 
+enum { HG_ASCII_LETTERS = 26 };
+
 enum hg_list { HG_LISTED, HG_EXCEPTED, HG_LISTS };
 
 struct hg_node {
-	uint32_t parent, letter;
-	uint32_t edges;          /* the hg_edge_bit of each child, which saves most lookups */
+	uint32_t letter, first_child;
+	uint32_t edges;          /* the hg_edge_bit of each child */
 	uint8_t ends, open_ends; /* a bit for each hg_list with an entry that ends here; and ends in a * */
+	uint8_t ascii_children;
 };
 
 struct hg_words {
-	struct hg_node *nodes;
+	struct hg_node *nodes; /* and a last one that has only its first_child */
 	size_t count;
-	uint32_t *slots; /* the nodes, hashed by parent and letter; at most half full */
-	unsigned slot_bits;
 	bool has_exceptions;
 	uint8_t letters[(UINT16_MAX + 1) /
 			8]; /* a bit for each in use: no other is worth trying as a reading */
 };
 
-static inline uint32_t hg_edge_bit(uint32_t letter)
+/* a to z, and then the rest. */
+static inline uint32_t hg_letter_rank(uint32_t letter)
 {
-	if (letter - 'a' < 26)
-		return 1U << (letter - 'a');
-	return letter <= HG_EDGE_PAUSE ? 1U << 26 : 1U << (27 + letter % 5);
+	return letter - 'a';
 }
 
-/* Where the edge is, or would go. Only the operator chooses the keys, so the hash needs no secret. */
-static inline uint32_t *hg_trie_slot(const struct hg_words *words, uint32_t parent, uint32_t letter)
+/* One each for a to z, one for both gaps, and five that all other letters share. */
+static inline uint32_t hg_edge_bit(uint32_t letter)
 {
-	size_t mask = ((size_t)1 << words->slot_bits) - 1;
-	size_t at = ((uint64_t)letter << 32 | parent) * 0x9e3779b97f4a7c15 >> (64 - words->slot_bits);
+	if (hg_letter_rank(letter) < HG_ASCII_LETTERS)
+		return 1U << hg_letter_rank(letter);
+	return 1U << (HG_ASCII_LETTERS + (letter <= HG_EDGE_PAUSE ? 0 : 1 + letter % 5));
+}
 
-	for (;; at = (at + 1) & mask) {
-		const struct hg_node *node = &words->nodes[words->slots[at]];
-
-		if (!words->slots[at] || (node->parent == parent && node->letter == letter))
-			return &words->slots[at];
-	}
+static inline bool hg_trie_is_first_letter(const struct hg_words *words, uint32_t node)
+{
+	return node < words->nodes[HG_ROOTS].first_child;
 }
 
 /* 0 if there is none. */
 static inline uint32_t hg_trie_child(const struct hg_words *words, uint32_t parent, uint32_t letter)
 {
-	return words->nodes[parent].edges & hg_edge_bit(letter) ? *hg_trie_slot(words, parent, letter) : 0;
+	const struct hg_node *node = &words->nodes[parent];
+	uint32_t bit = hg_edge_bit(letter);
+
+	if (!(node->edges & bit))
+		return 0;
+	if (hg_letter_rank(letter) < HG_ASCII_LETTERS)
+		return node->first_child + __builtin_popcount(node->edges & (bit - 1));
+	for (uint32_t low = node->first_child + node->ascii_children, high = node[1].first_child;
+	     low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (words->nodes[middle].letter == letter)
+			return middle;
+		if (hg_letter_rank(words->nodes[middle].letter) < hg_letter_rank(letter))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return 0;
 }

@@ -6,7 +6,7 @@
 #include "filters/words/glyph.h"
 #include "filters/words/trie.h"
 
-enum { MAX_FILE_BYTES = 16 << 20, FIRST_SLOT_BITS = 6 };
+enum { MAX_FILE_BYTES = 16 << 20 };
 
 bool hg_entries_read(struct hg_entries *entries, const char *path, struct hg_error *err)
 {
@@ -28,31 +28,6 @@ void hg_entries_fini(struct hg_entries *entries)
 	free(entries->all);
 	hg_buf_fini(&entries->text);
 	*entries = (struct hg_entries){ 0 };
-}
-
-static void rehash(struct hg_words *words, unsigned slot_bits)
-{
-	free(words->slots);
-	words->slot_bits = slot_bits;
-	words->slots = hg_alloc((size_t)1 << slot_bits, sizeof *words->slots);
-	for (uint32_t i = HG_ROOTS; i < words->count; i++)
-		*hg_trie_slot(words, words->nodes[i].parent, words->nodes[i].letter) = i;
-}
-
-static uint32_t add_edge(struct hg_words *words, uint32_t parent, uint32_t letter)
-{
-	if (words->count >> (words->slot_bits - 1))
-		rehash(words, words->slot_bits + 1);
-
-	uint32_t *slot = hg_trie_slot(words, parent, letter);
-
-	if (!*slot) {
-		*slot = words->count;
-		words->letters[(uint16_t)letter / 8] |= 1 << letter % 8;
-		words->nodes[parent].edges |= hg_edge_bit(letter);
-		HG_APPEND(words->nodes, words->count, (struct hg_node){ .parent = parent, .letter = letter });
-	}
-	return *slot;
 }
 
 /* An entry as glyphs, without its stars and the spaces around it. */
@@ -90,13 +65,31 @@ static bool spell(struct spelling *spelling, struct hg_span entry)
 	return true;
 }
 
+/* An entry as the edges that lead to its end. */
+struct path {
+	uint32_t *letters;
+	size_t length;
+	uint32_t node; /* how far the trie has been built along it: its root at first */
+	uint8_t ends, open_ends;
+};
+
+struct paths {
+	struct path *all;
+	size_t count;
+};
+
 /* Punctuation between letters is a gap. At either end it is spelling, or "c#" would list every "c". */
-static void add_spelling(struct hg_words *words, const struct spelling *spelling, enum hg_list list)
+static struct path path_of(const struct spelling *spelling, enum hg_list list)
 {
 	const struct hg_glyph *first = &spelling->glyphs[spelling->first],
 			      *last = &spelling->glyphs[spelling->end - 1];
-	uint32_t node =
-		spelling->open_start || first->kind == HG_GLYPH_UNSPACED ? HG_ROOT_ANYWHERE : HG_ROOT_WORD;
+	struct path path = {
+		.letters = hg_alloc(spelling->count, sizeof *path.letters),
+		.node = spelling->open_start || first->kind == HG_GLYPH_UNSPACED ? HG_ROOT_ANYWHERE
+										 : HG_ROOT_WORD,
+		.ends = 1 << list,
+		.open_ends = spelling->open_end << list,
+	};
 	enum hg_gap gap = HG_GAP_NONE;
 
 	for (const struct hg_glyph *glyph = first; glyph <= last; glyph++) {
@@ -104,41 +97,105 @@ static void add_spelling(struct hg_words *words, const struct spelling *spelling
 			gap = hg_gap_add(gap, glyph->kind);
 			continue;
 		}
-		if (gap)
-			node = add_edge(words, node,
-					hg_gap_is_pause(gap, words->nodes[node].letter) ? HG_EDGE_PAUSE
-											: HG_EDGE_GAP);
+		if (gap) {
+			bool pause = hg_gap_is_pause(gap, path.letters[path.length - 1]);
+
+			path.letters[path.length++] = pause ? HG_EDGE_PAUSE : HG_EDGE_GAP;
+		}
 		gap = HG_GAP_NONE;
-		node = add_edge(words, node, glyph->letter);
+		path.letters[path.length++] = glyph->letter;
 	}
-	words->nodes[node].ends |= 1 << list;
-	if (spelling->open_end && last->kind != HG_GLYPH_UNSPACED)
-		words->nodes[node].open_ends |= 1 << list;
+	return path;
 }
 
-static void add_entries(struct hg_words *words, const struct hg_entries *entries, enum hg_list list)
+static void add_paths(struct paths *paths, const struct hg_entries *entries, enum hg_list list)
 {
 	for (size_t i = 0; i < entries->count; i++) {
 		struct spelling spelling = { 0 };
 
 		if (spell(&spelling, entries->all[i]))
-			add_spelling(words, &spelling, list);
+			HG_APPEND(paths->all, paths->count, path_of(&spelling, list));
 		free(spelling.glyphs);
 	}
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+	const struct path *a = left, *b = right;
+
+	if (a->node != b->node)
+		return a->node < b->node ? -1 : 1;
+	for (size_t i = 0; i < a->length && i < b->length; i++)
+		if (a->letters[i] != b->letters[i])
+			return hg_letter_rank(a->letters[i]) < hg_letter_rank(b->letters[i]) ? -1 : 1;
+	return (a->length > b->length) - (a->length < b->length);
+}
+
+static void add_node(struct hg_words *words, uint32_t parent, uint32_t letter)
+{
+	words->nodes[parent].edges |= hg_edge_bit(letter);
+	words->nodes[parent].ascii_children += hg_letter_rank(letter) < HG_ASCII_LETTERS;
+	words->nodes[parent + 1].first_child++;
+	words->letters[(uint16_t)letter / 8] |= 1 << letter % 8;
+	words->nodes[words->count++].letter = letter;
+}
+
+/* Takes each path one edge further, and keeps those that go on. Sorted paths make nodes in their order. */
+static void add_level(struct hg_words *words, struct paths *paths, size_t depth)
+{
+	uint32_t parent = UINT32_MAX;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < paths->count; i++) {
+		struct path path = paths->all[i];
+
+		if (path.node != parent || path.letters[depth] != words->nodes[words->count - 1].letter)
+			add_node(words, path.node, path.letters[depth]);
+		parent = path.node;
+		path.node = words->count - 1;
+		if (depth + 1 < path.length) {
+			paths->all[kept++] = path;
+			continue;
+		}
+		words->nodes[path.node].ends |= path.ends;
+		words->nodes[path.node].open_ends |= path.open_ends;
+		free(path.letters);
+	}
+	paths->count = kept;
+}
+
+/* Uses the paths up. */
+static void build_trie(struct hg_words *words, struct paths *paths)
+{
+	size_t most_nodes = HG_ROOTS + 1;
+
+	for (size_t i = 0; i < paths->count; i++)
+		most_nodes += paths->all[i].length;
+	words->nodes = hg_alloc(most_nodes, sizeof *words->nodes);
+	words->count = HG_ROOTS;
+	if (paths->count)
+		qsort(paths->all, paths->count, sizeof *paths->all, compare_paths);
+	for (size_t depth = 0; paths->count; depth++)
+		add_level(words, paths, depth);
+
+	/* So far first_child has counted the children of the node before. */
+	words->nodes[0].first_child = HG_ROOTS;
+	for (size_t i = 0; i < words->count; i++)
+		words->nodes[i + 1].first_child += words->nodes[i].first_child;
+	words->nodes = hg_resize(words->nodes, words->count + 1, sizeof *words->nodes);
 }
 
 struct hg_words *hg_words_new(const struct hg_entries *listed, const struct hg_entries *except)
 {
 	struct hg_words *words = HG_NEW(struct hg_words);
+	struct paths paths = { 0 };
 
-	while (words->count < HG_ROOTS)
-		HG_APPEND(words->nodes, words->count, (struct hg_node){ 0 });
-	rehash(words, FIRST_SLOT_BITS);
-	add_entries(words, listed, HG_LISTED);
-	words->has_exceptions = except && except->count;
+	add_paths(&paths, listed, HG_LISTED);
 	if (except)
-		add_entries(words, except, HG_EXCEPTED);
-	words->nodes = hg_resize(words->nodes, words->count, sizeof *words->nodes);
+		add_paths(&paths, except, HG_EXCEPTED);
+	words->has_exceptions = except && except->count;
+	build_trie(words, &paths);
+	free(paths.all);
 	return words;
 }
 
@@ -147,6 +204,5 @@ void hg_words_free(struct hg_words *words)
 	if (!words)
 		return;
 	free(words->nodes);
-	free(words->slots);
 	free(words);
 }

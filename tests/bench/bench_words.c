@@ -87,7 +87,7 @@ static void report(struct list *list)
 int main(void)
 {
 	static const char ambiguous[] = "1|!$@+03457 ";
-	static struct list lists[] = { { .size = 100 }, { .size = 100000 } };
+	static struct list lists[] = { { .size = 100 }, { .size = 100000 }, { .size = 1000000 } };
 	struct hg_rng rng = { 2 };
 	struct hg_buf messages = { 0 }, noise = { 0 };
 	size_t masked;

@@ -125,6 +125,7 @@ TEST(a_split_word_is_split_at_every_letter)
 {
 	use("ape\n*rot*", "");
 	assert_all_masked(ARGS("a p e", "a. p. e", "a - p - e", "a|p|e", "4/p/€", "r_o_t"));
+	assert_becomes("what a @-p-e", "what a *****");
 	assert_becomes("what a a.p.e e", "what a ***** e");
 	assert_all_kept(ARGS("a pe", "ap e", "a p elf", "for o t", "r o two"));
 }
@@ -182,6 +183,12 @@ TEST(signs_in_an_entry_are_spelling)
 	use("c#\na$$\nr2d2\n*\n***\n123\n\u200b", "");
 	assert_all_masked(ARGS("C#", "a$$", "R2D2"));
 	assert_all_kept(ARGS("c", "a", "123", "* anything"));
+}
+
+TEST(an_empty_list_matches_nothing)
+{
+	use("", "");
+	assert_all_kept(ARGS("", "a toad", "傻瓜"));
 }
 
 TEST(a_word_after_megabytes_of_noise_is_caught)
@@ -271,6 +278,7 @@ int main(void)
 		cmocka_unit_test(letters_fold_as_their_languages_need),
 		cmocka_unit_test(unspaced_scripts_match_anywhere),
 		cmocka_unit_test(signs_in_an_entry_are_spelling),
+		cmocka_unit_test(an_empty_list_matches_nothing),
 		cmocka_unit_test(a_word_after_megabytes_of_noise_is_caught),
 		cmocka_unit_test(no_crowd_of_near_matches_hides_a_real_one),
 		cmocka_unit_test(nothing_before_or_after_a_word_hides_it),
