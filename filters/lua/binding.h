@@ -65,7 +65,7 @@ void hg_lua_open_packets(lua_State *L);
 /* Runs what was given to hygate.on_shutdown(), if anything. */
 void hg_lua_call_shutdown(struct hg_lua_instance *instance);
 
-void hg_lua_push_player(lua_State *L, hygate_player player);
+void hg_lua_push_player(lua_State *L, hygate_player id);
 /* The instance's present packet. */
 void hg_lua_push_packet(lua_State *L);
 /* The JSON of a packet or a part of one. NULL if the value is something else. */

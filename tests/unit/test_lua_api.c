@@ -199,8 +199,9 @@ TEST(maps_and_unions_are_tables)
 TEST(a_field_of_another_build_is_nil_and_a_misspelt_one_is_an_error)
 {
 	start(20, ON("ClientMovement", "local s = packet.movementStates s.fallingFar = true "
-				       "assert(s.fallingFar == nil)") ON_CHAT(
-			  "if packet.message == 'get' then return packet.mesage end packet.messag = 'x'"));
+				       "assert(s.fallingFar == nil)")
+			  ON_CHAT("if packet.message == 'get' then return packet.mesage end packet.messag = "
+				  "'x'"));
 	assert_contains(send_quietly("ClientMovement", "{'movementStates':{}}"), "ClientMovement");
 	assert_contains(try_chat("get"),
 			"t.lua:4: ChatMessage has no field \"mesage\"; did you mean \"message\"?");

@@ -49,10 +49,9 @@ TEST(no_loop_outlasts_the_budget)
 		"return pcall(spin)",
 		"xpcall(spin, spin)",
 		"while true do xpcall(error, spin) end",
-		"local x <close> = closing spin()",
-		"coroutine.wrap(function() local x <close> = closing spin() end)()",
-		"local c = coroutine.create(function() local x <close> = closing spin() end) "
-		"coroutine.resume(c) coroutine.close(c)",
+		"guarded()",
+		"coroutine.wrap(guarded)()",
+		"local c = coroutine.create(guarded) coroutine.resume(c) coroutine.close(c)",
 		"while true do coroutine.resume(coroutine.create(spin)) end",
 		"local function f() return f() end f()",
 		"string.rep('', math.maxinteger)",
@@ -70,7 +69,8 @@ TEST(no_loop_outlasts_the_budget)
 	lua_State *L = new_state();
 
 	assert_runs(L,
-		    "function spin() while true do end end closing = setmetatable({}, { __close = spin })");
+		    "function spin() while true do end end "
+		    "function guarded() local x <close> = setmetatable({}, { __close = spin }) spin() end");
 	for (size_t i = 0; i < HG_COUNT(scripts); i++) {
 		char text[256];
 
