@@ -25,7 +25,11 @@ bool hg_condition_check(struct hg_condition *condition, struct hg_lexer *lexer,
 /* One thread's scratch memory. */
 struct hg_tester *hg_tester_new(void);
 void hg_tester_free(struct hg_tester *tester);
-struct hg_matcher *hg_tester_matcher(struct hg_tester *tester);
+/* Word lists may search this much from now on. */
+void hg_tester_allow(struct hg_tester *tester, size_t bytes);
+/* The matcher to search this text with, or NULL once the allowance is overdrawn. */
+struct hg_matcher *hg_tester_matcher(struct hg_tester *tester, struct hg_span text);
+bool hg_tester_is_overdrawn(const struct hg_tester *tester);
 /* Whether a regular expression has hit its limit, and so did not match, since this was last asked. */
 bool hg_tester_gave_up(struct hg_tester *tester);
 

@@ -8,7 +8,8 @@ struct hg_tester {
 	pcre2_match_context *context;
 	pcre2_jit_stack *stack;
 	struct hg_matcher *matcher;
-	bool gave_up;
+	size_t allowed_bytes;
+	bool overdrawn, gave_up;
 };
 
 struct hg_tester *hg_tester_new(void)
@@ -19,6 +20,7 @@ struct hg_tester *hg_tester_new(void)
 	tester->context = pcre2_match_context_create(NULL);
 	tester->stack = pcre2_jit_stack_create(32 << 10, JIT_STACK_BYTES, NULL);
 	tester->matcher = hg_matcher_new();
+	tester->allowed_bytes = SIZE_MAX;
 	pcre2_set_match_limit(tester->context, MATCH_LIMIT);
 	pcre2_jit_stack_assign(tester->context, NULL, tester->stack);
 	return tester;
@@ -33,9 +35,24 @@ void hg_tester_free(struct hg_tester *tester)
 	free(tester);
 }
 
-struct hg_matcher *hg_tester_matcher(struct hg_tester *tester)
+void hg_tester_allow(struct hg_tester *tester, size_t bytes)
 {
+	tester->allowed_bytes = bytes;
+	tester->overdrawn = false;
+}
+
+struct hg_matcher *hg_tester_matcher(struct hg_tester *tester, struct hg_span text)
+{
+	tester->overdrawn |= text.len > tester->allowed_bytes;
+	if (tester->overdrawn)
+		return NULL;
+	tester->allowed_bytes -= text.len;
 	return tester->matcher;
+}
+
+bool hg_tester_is_overdrawn(const struct hg_tester *tester)
+{
+	return tester->overdrawn;
 }
 
 bool hg_tester_gave_up(struct hg_tester *tester)
@@ -86,6 +103,7 @@ static bool holds_for(struct trial *trial, const struct hg_scalar *value)
 {
 	const struct hg_node *test = trial->test;
 	bool is_text = value->kind == HG_SCALAR_TEXT;
+	struct hg_matcher *matcher;
 
 	switch (test->op) {
 	case HG_OP_COMPARE:
@@ -98,7 +116,8 @@ static bool holds_for(struct trial *trial, const struct hg_scalar *value)
 		return is_address(test) ? hg_list_covers(test->list, value->text)
 					: hg_list_holds(test->list, value);
 	case HG_OP_HAS:
-		return is_text && hg_words_find(test->words, trial->tester->matcher, value->text);
+		matcher = is_text ? hg_tester_matcher(trial->tester, value->text) : NULL;
+		return matcher && hg_words_find(test->words, matcher, value->text);
 	default:
 		return value->kind != HG_SCALAR_ABSENT && (value->kind != HG_SCALAR_BOOL || value->whole);
 	}

@@ -3,7 +3,14 @@
 #include "filters/rules/quota.h"
 #include "filters/rules/rule.h"
 
-enum { REPLY_PERIOD_US = 1000000, LOGGED_BYTES = 512, KEEP_BYTES = 64 << 10 };
+enum {
+	REPLY_PERIOD_US = 1000000,
+	LOGGED_BYTES = 512,
+	KEEP_BYTES = 64 << 10,
+	/* Of one player's packet, by all rules together. Build 20 allows chat lines of 4 MB, which would hold
+	 * up the worker's other players for a second. */
+	SEARCHED_BYTES = 64 << 10,
+};
 
 struct hg_enforcer {
 	struct hg_inspector *inspector;
@@ -31,9 +38,13 @@ static bool censor_text(void *user, struct hg_view view, struct hg_trail *trail)
 		return false;
 	if (act->packet->type->role == HG_ROLE_CHAT_MESSAGE)
 		part = hg_chat_speech(&hg_inspector_options(enforcer->inspector)->commands, text);
+	struct hg_matcher *matcher = hg_tester_matcher(enforcer->tester, part);
+
+	if (!matcher)
+		return true;
 	hg_buf_clear(&enforcer->text, KEEP_BYTES);
 	hg_buf_add(&enforcer->text, hg_span(text.p, text.len - part.len));
-	if (hg_words_censor(act->rule->words, hg_tester_matcher(enforcer->tester), part, &enforcer->text))
+	if (hg_words_censor(act->rule->words, matcher, part, &enforcer->text))
 		act->edited |=
 			hg_value_set_bytes(hg_trail_edit(trail, act->packet), hg_buf_span(&enforcer->text));
 	return false;
@@ -141,13 +152,23 @@ static enum hg_verdict filter(void *user, struct hg_packet *packet)
 {
 	struct hg_enforcer *enforcer = user;
 
+	hg_tester_allow(enforcer->tester, packet->dir == HG_INBOUND ? SEARCHED_BYTES : SIZE_MAX);
 	for (const struct hg_bound_rule *bound =
 		     first_rule(enforcer->rules, packet->conn->schema, packet->type, packet->dir);
 	     bound; bound = bound->next) {
 		const struct hg_rule *rule = bound->rule;
 		enum hg_action action = rule->action;
 
-		if (!condition_holds(enforcer, bound, packet) || !apply(enforcer, bound, packet))
+		bool acted = condition_holds(enforcer, bound, packet) && apply(enforcer, bound, packet);
+
+		if (hg_tester_is_overdrawn(enforcer->tester)) {
+			packet->rule = rule->label;
+			hg_conn_kick(packet->conn, "Your message is too long.",
+				     "rule %s would have to search over %d KiB of its %s", rule->label,
+				     SEARCHED_BYTES >> 10, packet->type->name);
+			break;
+		}
+		if (!acted)
 			continue;
 		if (action != HG_ACT_LOG && (action != HG_ACT_PASS || !packet->rule))
 			packet->rule = rule->label;

@@ -162,6 +162,19 @@ TEST(a_pattern_that_backtracks_gives_way_to_the_next_rule)
 	end();
 }
 
+TEST(a_line_too_long_to_search_is_not_let_through)
+{
+	struct hg_buf line = { 0 };
+
+	begin(20);
+	use("pass ChatMessage if not message has [\"zebra\"]");
+	hg_buf_printf(&line, "%070000d zebra", 0);
+	assert_string_equal(say(hg_buf_text(&line)), "");
+	assert_contains(it.kick_cause, "over 64 KiB");
+	hg_buf_fini(&line);
+	end();
+}
+
 TEST(a_file_means_the_same_however_it_was_typed)
 {
 	begin(258);
@@ -276,6 +289,7 @@ int main(void)
 		cmocka_unit_test(set_changes_what_is_there_and_keeps_secrets_for_the_peer),
 		cmocka_unit_test(censor_spares_commands_and_translation_keys),
 		cmocka_unit_test(a_pattern_that_backtracks_gives_way_to_the_next_rule),
+		cmocka_unit_test(a_line_too_long_to_search_is_not_let_through),
 		cmocka_unit_test(a_file_means_the_same_however_it_was_typed),
 		cmocka_unit_test(the_examples_do_what_they_say),
 		cmocka_unit_test(each_mistake_is_named_at_its_place),
