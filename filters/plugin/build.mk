@@ -5,13 +5,16 @@ PLUGIN_CALLS := $(shell grep '^HYGATE_API' $(PLUGIN_HEADER) | grep -oP 'hygate_\
 LIBS += $(foreach f,$(PLUGIN_CALLS),-Wl,--require-defined=$f,--export-dynamic-symbol=$f)
 
 # The examples see the public header and nothing else of hygate.
-EXAMPLE_PLUGINS := $(patsubst %.c,$(B)/%.so,$(wildcard docs/examples/*.c))
+EXAMPLE_SOURCES := $(wildcard docs/examples/*.c)
+EXAMPLE_PLUGINS := $(patsubst %.c,$(B)/%.so,$(EXAMPLE_SOURCES))
 all: $(EXAMPLE_PLUGINS)
+lint: $(EXAMPLE_PLUGINS:.so=.tidy)
+lint format: C_FILES += $(EXAMPLE_SOURCES)
 
 $(B)/include/hygate_plugin.h: $(PLUGIN_HEADER)
 	$(Q)mkdir -p $(@D) && cp $< $@
 
-$(B)/%.so: %.c $(B)/include/hygate_plugin.h
+$(EXAMPLE_PLUGINS): $(B)/%.so: %.c $(B)/include/hygate_plugin.h
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D) && $(LINK) -std=c99 -pedantic $(WARNINGS) -I$(B)/include -shared -fPIC -o $@ $<
 

@@ -61,6 +61,8 @@ struct hg_plugin_host {
 	struct hg_arena texts;
 	size_t edited_bytes;
 	bool watches_injected;
+	const struct hg_conn
+		*leaves_world; /* a filter has its JoinWorld, which its stage does not show yet */
 	struct hg_path_cache cache;
 };
 

@@ -120,12 +120,6 @@ static void add_setting(struct hg_plugins *plugins, const struct hg_plugin_setti
 			   setting->plugin, setting->key, hg_nearest_hint(&nearest));
 		return;
 	}
-	for (size_t i = 0; i < plugin->setting_count; i++) {
-		if (!strcasecmp(plugin->settings[i]->key, setting->key)) {
-			plugin->settings[i] = setting;
-			return;
-		}
-	}
 	HG_APPEND(plugin->settings, plugin->setting_count, setting);
 }
 

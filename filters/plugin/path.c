@@ -136,8 +136,8 @@ static bool position_of(const struct hg_type *type, struct hg_view view, const s
 	return true;
 }
 
-static bool read_step(struct hg_view *view, const struct step *step, struct hg_path_cache *cache,
-		      struct hg_error *err)
+static bool read_step(struct hg_view *view, const struct hg_type **declared, const struct step *step,
+		      struct hg_path_cache *cache, struct hg_error *err)
 {
 	const struct hg_type *type = view->type;
 	size_t position;
@@ -148,15 +148,18 @@ static bool read_step(struct hg_view *view, const struct step *step, struct hg_p
 	if (step->form == FIELD) {
 		const struct hg_field *field = field_of(type, step->name, err);
 
-		if (field)
-			*view = hg_view_field(*view, field);
-		return field;
+		if (!field)
+			return false;
+		*view = hg_view_field(*view, field);
+		*declared = field->type;
+		return true;
 	}
 	if (!position_of(type, *view, step, &position, err))
 		return false;
 
 	const struct hg_iter *it = hg_path_element(cache, *view, position);
 
+	*declared = type->element;
 	*view = it ? it->value : (struct hg_view){ type->element, NULL };
 	return true;
 }
@@ -167,14 +170,17 @@ static bool is_short(const char *path, struct hg_error *err)
 	       hg_fail(err, "%.80s...: a path has at most %d bytes", path, HG_PATH_BYTES);
 }
 
-bool hg_path_read(struct hg_view *view, const char *path, struct hg_path_cache *cache, struct hg_error *err)
+bool hg_path_read(struct hg_view *view, const struct hg_type **declared, const char *path,
+		  struct hg_path_cache *cache, struct hg_error *err)
 {
 	struct step step;
 
 	if (!is_short(path, err))
 		return false;
+	*declared = view->type;
 	for (const char *rest = path; *rest;)
-		if (!take_step(&rest, rest == path, &step, err) || !read_step(view, &step, cache, err))
+		if (!take_step(&rest, rest == path, &step, err) ||
+		    !read_step(view, declared, &step, cache, err))
 			return hg_fail_in(err, "%.200s", path);
 	return true;
 }
@@ -224,6 +230,7 @@ struct hg_value *hg_path_open(struct hg_value *value, struct hg_view view, const
 			      struct hg_error *err)
 {
 	struct hg_path_cache cache = { 0 };
+	const struct hg_type *declared;
 	struct step step;
 
 	if (!is_short(path, err))
@@ -235,7 +242,7 @@ struct hg_value *hg_path_open(struct hg_value *value, struct hg_view view, const
 			value = hg_value_field(value, field_of(hg_value_type(value), step.name, err));
 		else
 			value = open_element(value, view, &step, err);
-		if (value && !read_step(&view, &step, &cache, err))
+		if (value && !read_step(&view, &declared, &step, &cache, err))
 			value = NULL;
 	}
 	if (!value)

@@ -21,8 +21,10 @@ static inline void hg_path_cache_clear(struct hg_path_cache *cache)
 	cache->used = 0;
 }
 
-/* Moves *view along the path. It may end up absent. */
-bool hg_path_read(struct hg_view *view, const char *path, struct hg_path_cache *cache, struct hg_error *err);
+/* Moves *view along the path. It may end up absent. *declared is the type of its place, which for a member
+ * of a union is the union. */
+bool hg_path_read(struct hg_view *view, const struct hg_type **declared, const char *path,
+		  struct hg_path_cache *cache, struct hg_error *err);
 /* The place that the path names in a value that was just made from `view`, or NULL. It opens, and adds, what
  * it passes through, also if it then fails. */
 struct hg_value *hg_path_open(struct hg_value *value, struct hg_view view, const char *path,

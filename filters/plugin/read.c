@@ -55,22 +55,25 @@ bool hygate_packet_is_protected(const struct hygate_packet *packet)
 }
 
 /* Moves *view, which is the whole packet, along the path. */
-static bool follow(const struct hygate_packet *packet, const char *path, struct hg_view *view)
+static bool follow(const struct hygate_packet *packet, const char *path, struct hg_view *view,
+		   const struct hg_type **declared)
 {
 	const char *error = packet->packet->error;
 
 	if (!hg_view_present(*view))
 		return hg_fail(&packet->hg->error, "the packet does not decode: %s",
 			       error ? error : "its build is not known");
-	return hg_path_read(view, path, &packet->hg->host->cache, &packet->hg->error);
+	return hg_path_read(view, declared, path, &packet->hg->host->cache, &packet->hg->error);
 }
 
 /* `kinds` has a bit for each enum hg_kind that will do, and `what` says the same in words. */
 static bool find(const struct hygate_packet *packet, const char *path, unsigned kinds, const char *what,
 		 struct hg_view *view)
 {
+	const struct hg_type *declared;
+
 	*view = packet->packet->view;
-	if (!follow(packet, path, view))
+	if (!follow(packet, path, view, &declared))
 		return false;
 	if (!hg_view_present(*view))
 		return hg_fail(&packet->hg->error, "%.200s is absent", path);
@@ -87,8 +90,9 @@ enum hygate_kind hygate_get_kind(const struct hygate_packet *packet, const char 
 		[HG_MAP] = HYGATE_MAP,
 	};
 	struct hg_view view = packet->packet->view;
+	const struct hg_type *declared;
 
-	if (!follow(packet, path, &view))
+	if (!follow(packet, path, &view, &declared))
 		return HYGATE_INVALID;
 	return hg_view_present(view) ? kinds[view.type->kind] : HYGATE_ABSENT;
 }
@@ -172,8 +176,9 @@ const char *hygate_get_key(const struct hygate_packet *packet, const char *path,
 const char *hygate_get_json(const struct hygate_packet *packet, const char *path)
 {
 	struct hg_view view = hg_packet_shown(packet->packet, packet->packet->view);
+	const struct hg_type *declared;
 
-	if (!follow(packet, path, &view))
+	if (!follow(packet, path, &view, &declared))
 		return NULL;
 	if (hg_view_extent(view).len > HG_PLUGIN_JSON_BYTES) {
 		hygate_fail(packet->hg, "%.200s has over %d MiB, too much for JSON; read its parts",
@@ -182,6 +187,10 @@ const char *hygate_get_json(const struct hygate_packet *packet, const char *path
 	}
 
 	json_t *json = hg_json_from_view(view);
+
+	if (hg_view_present(view) && declared->kind == HG_UNION)
+		json_object_set_new(json, "$type", json_string(view.type->name));
+
 	char *text = json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY);
 	const char *lent = hg_plugin_lend(packet->hg, hg_span_of(text), NULL);
 

@@ -82,9 +82,11 @@ static enum hg_verdict call_filter(void *user, struct hg_packet *packet)
 	struct hygate_packet shown = { hg, packet, packet };
 
 	hg_plugin_enter(hg);
+	hg->host->leaves_world = hg_packet_role(packet) == HG_ROLE_JOIN_WORLD ? packet->conn : NULL;
 
 	bool drop = entry->filter(hg, &shown, entry->user) == HYGATE_DROP && !hg_packet_is_protected(packet);
 
+	hg->host->leaves_world = NULL;
 	hg_plugin_leave(hg);
 	if (drop || packet->conn->over)
 		packet->rule = hygate_name(hg);

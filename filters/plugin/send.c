@@ -105,10 +105,12 @@ static bool send_payload(struct hg_conn *conn, enum hg_dir dir, const struct hg_
 	return ok;
 }
 
-static bool send_or_hold(struct hg_plugin_player *player, enum hg_dir dir, const struct made *made,
-			 struct hg_error *err)
+static bool send_or_hold(const struct hg_plugin_host *host, struct hg_plugin_player *player, enum hg_dir dir,
+			 const struct made *made, struct hg_error *err)
 {
-	if (made->type->role != HG_ROLE_SERVER_MESSAGE || player->conn->stage == HG_STAGE_PLAY)
+	bool ready = player->conn->stage == HG_STAGE_PLAY && player->conn != host->leaves_world;
+
+	if (ready || made->type->role != HG_ROLE_SERVER_MESSAGE)
 		return send_payload(player->conn, dir, made->type, made->payload.p, err);
 	if (player->held_count == HG_HELD_NOTICES || made->payload.len > HELD_BYTES)
 		return hg_fail(err, "the client is not in a world, and only %d messages of %d KiB can wait",
@@ -167,7 +169,7 @@ bool hygate_send(struct hygate *hg, hygate_player player, enum hygate_direction 
 
 	json_t *fields = hg_plugin_parse(hg_span_of(json ? json : "{}"), &hg->error);
 	bool ok = fields && make(&made, to->conn->schema, dir, packet, fields, &hg->error) &&
-		  send_or_hold(to, dir, &made, &hg->error);
+		  send_or_hold(hg->host, to, dir, &made, &hg->error);
 
 	hg_buf_fini(&made.payload);
 	json_decref(fields);
@@ -183,12 +185,27 @@ static bool check_line(struct hygate *hg, const char *text)
 	return hg_utf8_valid_bytes(line) == line.len || hygate_fail(hg, "the chat line is not UTF-8");
 }
 
+/* hg_conn_tell() would send it straight behind the JoinWorld, when the client cannot take it. */
+static bool tell_in_next_world(struct hygate *hg, hygate_player player, const char *text)
+{
+	struct hg_span line = hg_utf8_cut(hg_span_of(text), HG_NOTICE_BYTES);
+	json_t *fields = json_pack("{s{ss%}}", "message", "rawText", line.p, line.len);
+	char *json = json_dumps(fields, 0);
+	bool ok = hygate_send(hg, player, HYGATE_OUTBOUND, hg_role_name(HG_ROLE_SERVER_MESSAGE), json);
+
+	free(json);
+	json_decref(fields);
+	return ok;
+}
+
 bool hygate_tell(struct hygate *hg, hygate_player player, const char *text)
 {
 	struct hg_plugin_player *to = reachable(hg, player);
 
 	if (!to || !check_line(hg, text))
 		return false;
+	if (to->conn == hg->host->leaves_world && to->conn->stage == HG_STAGE_PLAY)
+		return tell_in_next_world(hg, player, text);
 	hg_conn_tell(to->conn, text);
 	return true;
 }
@@ -267,8 +284,8 @@ static void send_to_build(struct hg_plugin_host *host, const struct hg_schema *s
 		if (!made.type && !make(&made, schema, HG_OUTBOUND, name, fields, &err))
 			break;
 		if (conn->stage == HG_STAGE_PLAY || made.type->role == HG_ROLE_SERVER_MESSAGE)
-			send_or_hold(hg_table_get(&host->players, hg_plugin_key(&conn->id)), HG_OUTBOUND,
-				     &made, &err);
+			send_or_hold(host, hg_table_get(&host->players, hg_plugin_key(&conn->id)),
+				     HG_OUTBOUND, &made, &err);
 	}
 	hg_buf_fini(&made.payload);
 }
