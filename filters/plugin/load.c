@@ -72,22 +72,24 @@ static bool open_native(struct hg_plugin *plugin, struct hg_error *err)
 	return true;
 }
 
-static struct hg_plugin *named(struct hg_plugins *plugins, const char *name)
+static struct hg_plugin *named(struct hg_plugins *plugins, struct hg_span name)
 {
 	for (size_t i = 0; i < plugins->count; i++)
-		if (plugins->all[i].name && !strcasecmp(plugins->all[i].name, name))
+		if (plugins->all[i].name && hg_span_is_like(name, plugins->all[i].name))
 			return &plugins->all[i];
 	return NULL;
 }
 
 static bool check_name(struct hg_plugins *plugins, const struct hg_plugin *plugin, struct hg_error *err)
 {
-	const struct hg_plugin *first = named(plugins, plugin->name);
 	size_t len = strspn(plugin->name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_");
 
 	if (!len || len > HG_PLUGIN_NAME_BYTES || plugin->name[len])
 		return hg_fail(err, "%s: a plugin's name has 1 to %d letters, digits, - and _, unlike \"%s\"",
 			       plugin->path, HG_PLUGIN_NAME_BYTES, plugin->name);
+
+	const struct hg_plugin *first = named(plugins, hg_span(plugin->name, len));
+
 	if (first != plugin)
 		return hg_fail(err, "%s: a plugin named \"%s\" was already loaded from %s", plugin->path,
 			       plugin->name, first->path);
@@ -110,7 +112,7 @@ static void add_plugin(struct hg_plugins *plugins, const char *path, struct hg_p
 static void add_setting(struct hg_plugins *plugins, const struct hg_plugin_setting *setting,
 			struct hg_problems *problems)
 {
-	struct hg_plugin *plugin = named(plugins, setting->plugin);
+	struct hg_plugin *plugin = named(plugins, hg_span_of(setting->plugin));
 	struct hg_nearest nearest = { .wrong = hg_span_of(setting->plugin) };
 
 	if (!plugin) {
