@@ -14,6 +14,7 @@ struct hg_deferred {
 	const struct hg_packet_type *type; /* NULL for a kick */
 	enum hg_dir dir;
 	struct hg_span payload;
+	const char *notice; /* the text of a chat line of ours, which may have to be held after all */
 	const char *reason, *cause;
 };
 
@@ -49,6 +50,12 @@ static void inject(const struct hg_deferred *what)
 			      &packet);
 }
 
+static void hold_notice(struct hg_conn *conn, const char *text)
+{
+	if (conn->notice_count < HG_HELD_NOTICES)
+		conn->notices[conn->notice_count++] = hg_strdup(text);
+}
+
 void hg_inspector_settle(struct hg_inspector *inspector)
 {
 	if (inspector->busy || !inspector->arena.bytes)
@@ -58,7 +65,9 @@ void hg_inspector_settle(struct hg_inspector *inspector)
 		const struct hg_sink *sink = what->conn->sink;
 
 		inspector->round = what->round;
-		if (sink && what->type) {
+		if (sink && what->notice && what->conn->stage != HG_STAGE_PLAY) {
+			hold_notice(what->conn, what->notice);
+		} else if (sink && what->type) {
 			inject(what);
 		} else if (sink) {
 			hg_conn_end(what->conn);
@@ -73,34 +82,36 @@ void hg_inspector_settle(struct hg_inspector *inspector)
 	hg_arena_reset(&inspector->arena);
 }
 
-static bool defer_packet(struct hg_conn *conn, enum hg_dir dir, const struct hg_packet_type *type,
-			 const struct hg_value *value, struct hg_error *err)
+static bool defer_packet(struct hg_deferred what, const struct hg_value *value, struct hg_error *err)
 {
-	struct hg_deferred what = { .conn = conn, .type = type, .dir = dir };
-
-	if (!type->travels[dir])
-		return hg_fail(err, "%s is not sent to the %s", type->name,
-			       dir == HG_INBOUND ? "server" : "player");
-	if (!hg_inspector_encode(conn->inspector, type, value, &what.payload, err))
+	if (!what.type->travels[what.dir])
+		return hg_fail(err, "%s is not sent to the %s", what.type->name,
+			       what.dir == HG_INBOUND ? "server" : "player");
+	if (!hg_inspector_encode(what.conn->inspector, what.type, value, &what.payload, err))
 		return false;
-	defer(conn->inspector, what);
+	defer(what.conn->inspector, what);
 	return true;
+}
+
+static bool send_packet(struct hg_deferred what, const struct hg_value *value, struct hg_error *err)
+{
+	struct hg_inspector *inspector = what.conn->inspector;
+	bool ok;
+
+	if (what.conn->over)
+		ok = hg_fail(err, "the connection is over");
+	else if (inspector->round >= HG_INJECTED_ROUNDS || inspector->deferred_bytes > HG_INJECTED_BYTES)
+		ok = hg_fail(err, "too many packets were sent in answer to one");
+	else
+		ok = defer_packet(what, value, err);
+	hg_inspector_settle(inspector);
+	return ok;
 }
 
 bool hg_conn_send(struct hg_conn *conn, enum hg_dir dir, const struct hg_packet_type *type,
 		  const struct hg_value *value, struct hg_error *err)
 {
-	struct hg_inspector *inspector = conn->inspector;
-	bool ok;
-
-	if (conn->over)
-		ok = hg_fail(err, "the connection is over");
-	else if (inspector->round >= HG_INJECTED_ROUNDS || inspector->deferred_bytes > HG_INJECTED_BYTES)
-		ok = hg_fail(err, "too many packets were sent in answer to one");
-	else
-		ok = defer_packet(conn, dir, type, value, err);
-	hg_inspector_settle(inspector);
-	return ok;
+	return send_packet((struct hg_deferred){ .conn = conn, .type = type, .dir = dir }, value, err);
 }
 
 /* A new packet whose field, a string or a FormattedMessage, holds as much of the text as is sound. */
@@ -117,17 +128,17 @@ static struct hg_value *saying(struct hg_conn *conn, const struct hg_packet_type
 	return packet;
 }
 
+/* Whether the client can take it is judged when its turn comes: the present packet may be a JoinWorld. */
 void hg_conn_tell(struct hg_conn *conn, const char *text)
 {
-	const struct hg_packet_type *type =
-		conn->schema ? conn->schema->by_role[HG_ROLE_SERVER_MESSAGE] : NULL;
+	struct hg_deferred what = { .conn = conn, .dir = HG_OUTBOUND };
 	struct hg_error err;
 
-	if (type && conn->stage == HG_STAGE_PLAY)
-		hg_conn_send(conn, HG_OUTBOUND, type, saying(conn, type, "message", text), &err);
-	else if (type && conn->notice_count < HG_HELD_NOTICES)
-		conn->notices[conn->notice_count++] =
-			hg_span_dup(hg_utf8_cut(hg_span_of(text), HG_NOTICE_BYTES));
+	what.type = conn->schema ? conn->schema->by_role[HG_ROLE_SERVER_MESSAGE] : NULL;
+	if (!what.type)
+		return;
+	what.notice = hg_arena_dup(&conn->inspector->arena, hg_utf8_cut(hg_span_of(text), HG_NOTICE_BYTES));
+	send_packet(what, saying(conn, what.type, "message", text), &err);
 }
 
 void hg_conn_release_notices(struct hg_conn *conn)
@@ -160,7 +171,8 @@ void hg_conn_kick(struct hg_conn *conn, const char *reason, const char *cause, .
 	vsnprintf(line.text, sizeof line.text, cause, args);
 	va_end(args);
 	if (type)
-		defer_packet(conn, HG_OUTBOUND, type, saying(conn, type, "reason", reason), &err);
+		defer_packet((struct hg_deferred){ .conn = conn, .type = type, .dir = HG_OUTBOUND },
+			     saying(conn, type, "reason", reason), &err);
 	defer(inspector, (struct hg_deferred){
 				 .conn = conn,
 				 .reason = hg_arena_dup(&inspector->arena, hg_span_of(reason)),

@@ -125,6 +125,15 @@ TEST(a_flood_gets_one_reply_a_second)
 	end();
 }
 
+TEST(a_reply_to_a_change_of_world_waits_for_the_new_one)
+{
+	begin(258);
+	use("pass JoinWorld reply \"Bon voyage\"");
+	assert_null(strstr(inspected_send(&it, "JoinWorld", "{}"), "ServerMessage"));
+	assert_contains(inspected_send(&it, "SetClientId", "{}"), "Bon voyage");
+	end();
+}
+
 TEST(set_changes_what_is_there_and_keeps_secrets_for_the_peer)
 {
 	begin(258);
@@ -286,6 +295,7 @@ int main(void)
 		cmocka_unit_test(conditions_hold_as_the_manual_says),
 		cmocka_unit_test(a_limit_is_a_sliding_window_that_outlasts_a_reload),
 		cmocka_unit_test(a_flood_gets_one_reply_a_second),
+		cmocka_unit_test(a_reply_to_a_change_of_world_waits_for_the_new_one),
 		cmocka_unit_test(set_changes_what_is_there_and_keeps_secrets_for_the_peer),
 		cmocka_unit_test(censor_spares_commands_and_translation_keys),
 		cmocka_unit_test(a_pattern_that_backtracks_gives_way_to_the_next_rule),
