@@ -53,6 +53,8 @@ const struct hg_config_key hg_config_keys[] = {
 	  AT(PATHS, plugins) },
 	{ "chat.speech_commands", NULL, "NAMES", NULL, AT(TEXT, commands.speech), HG_SPEECH_COMMANDS },
 	{ "chat.secret_commands", NULL, "NAMES", NULL, AT(TEXT, commands.secret), HG_SECRET_COMMANDS },
+	{ "record.keylog", "keylog", "FILE", "append TLS secrets, with which a capture can be decrypted",
+	  AT(PATH, keylog) },
 	{ 0 },
 };
 

@@ -92,6 +92,16 @@ static bool open_certificate(struct hg_gateway *gateway, struct hg_error *err)
 	return gateway->certificate;
 }
 
+static bool open_keylog(struct hg_gateway *gateway, struct hg_error *err)
+{
+	const char *path = gateway->config->keylog;
+
+	if (!path)
+		return true;
+	gateway->keylog = hg_keylog_open(path, err);
+	return gateway->keylog || hg_fail_in(err, "record.keylog");
+}
+
 static bool bind_listeners(struct hg_gateway *gateway, struct hg_error *err)
 {
 	const struct hg_config *config = gateway->config;
@@ -145,7 +155,7 @@ bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
 
 	raise_descriptor_limit();
 	if (!open_certificate(gateway, &err) || !bind_listeners(gateway, &err) ||
-	    !start_authority(gateway, &err) || !make_workers(gateway, &err))
+	    !open_keylog(gateway, &err) || !start_authority(gateway, &err) || !make_workers(gateway, &err))
 		hg_problem(problems, "%s", err.text);
 	for (size_t i = 0; i < gateway->worker_count && !problems->count; i++)
 		hg_worker_start(&gateway->workers[i], problems);
@@ -184,6 +194,7 @@ void hg_gateway_free(struct hg_gateway *gateway)
 	for (size_t i = 0; i < gateway->worker_count; i++)
 		hg_worker_fini(&gateway->workers[i]);
 	free(gateway->workers);
+	hg_keylog_close(gateway->keylog);
 	for (size_t i = 0; i < gateway->listener_count; i++)
 		hg_listener_free(gateway->listeners[i]);
 	if (gateway->certificate)

@@ -23,7 +23,11 @@ static void start(void *arg)
 	struct hg_problems *problems = ((struct errand *)arg)->problems;
 	struct hg_gateway *gateway = worker->gateway;
 	const struct hg_config *config = gateway->config;
-	struct hg_net_options net = { .certificate = gateway->certificate, .no_offload = !config->offload };
+	struct hg_net_options net = {
+		.certificate = gateway->certificate,
+		.no_offload = !config->offload,
+		.secrets = hg_keylog_secrets(gateway->keylog),
+	};
 	struct hg_inspector_options options = {
 		.catalog = gateway->catalog,
 		.stranger = stranger_policy(config),

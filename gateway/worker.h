@@ -8,6 +8,7 @@
 #include "filters/rules/rules.h"
 #include "gateway/auth/authority.h"
 #include "gateway/gateway.h"
+#include "gateway/keylog.h"
 #include "gateway/roster.h"
 #include "gateway/thread.h"
 #include "gateway/transport/net.h"
@@ -21,6 +22,7 @@ struct hg_gateway {
 	struct hg_rules *rules; /* workers reach them only through their enforcers */
 	struct hg_plugins *plugins;
 	struct hg_certificate *certificate;
+	struct hg_keylog *keylog; /* or NULL */
 	struct hg_auth_options auth;
 	struct hg_authority *authority; /* NULL with --auth none */
 	struct hg_listener *listeners[HG_CONFIG_LIST_ITEMS];

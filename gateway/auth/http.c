@@ -37,8 +37,10 @@ struct hg_http {
 	LIST_HEAD(, watch) watches;
 };
 
+/* libcurl would write the secrets that guard our own credentials to the file that the variable names. */
 static void start_curl(void)
 {
+	unsetenv("SSLKEYLOGFILE");
 	curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 

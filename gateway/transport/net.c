@@ -27,8 +27,8 @@ struct hg_net *hg_net_new(uv_loop_t *loop, const struct hg_net_options *options,
 	LIST_INIT(&net->links);
 	TAILQ_INIT(&net->dirty);
 	net->udp = hg_udp_io_new(loop, !options->no_offload);
-	net->quic_tls = hg_quic_tls_new(options->certificate, err);
-	net->tls = net->quic_tls ? hg_tls_context_new(options->certificate, err) : NULL;
+	net->quic_tls = hg_quic_tls_new(options->certificate, options->secrets, err);
+	net->tls = net->quic_tls ? hg_tls_context_new(options->certificate, options->secrets, err) : NULL;
 	if (!net->tls) {
 		net_free(net);
 		return NULL;

@@ -5,6 +5,7 @@
 
 #include "gateway/transport/certificate.h"
 #include "gateway/transport/link.h"
+#include "gateway/transport/secrets.h"
 
 struct hg_net;
 struct hg_listener;
@@ -12,6 +13,7 @@ struct hg_listener;
 struct hg_net_options {
 	const struct hg_certificate *certificate; /* outlives the net */
 	bool no_offload;                          /* one datagram a send: no GSO and no GRO */
+	struct hg_secrets secrets;                /* of QUIC and TLS, dialled and accepted */
 };
 
 struct hg_net *hg_net_new(uv_loop_t *loop, const struct hg_net_options *options, struct hg_error *err);

@@ -4,6 +4,7 @@
 #include <ngtcp2/ngtcp2_crypto_gnutls.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "gateway/transport/alpn.h"
 
 enum { ALPN_EXTENSION = 16 };
@@ -15,6 +16,7 @@ static const char priorities[] = "NORMAL:-VERS-ALL:+VERS-TLS1.3:-CIPHER-ALL:+AES
 struct hg_quic_tls {
 	gnutls_certificate_credentials_t credentials;
 	gnutls_priority_t priorities;
+	struct hg_secrets secrets;
 };
 
 /* GnuTLS only reads through it. */
@@ -26,13 +28,15 @@ static gnutls_datum_t datum(struct hg_span bytes)
 	return out;
 }
 
-struct hg_quic_tls *hg_quic_tls_new(const struct hg_certificate *certificate, struct hg_error *err)
+struct hg_quic_tls *hg_quic_tls_new(const struct hg_certificate *certificate, struct hg_secrets secrets,
+				    struct hg_error *err)
 {
 	struct hg_quic_tls *tls = HG_NEW(struct hg_quic_tls);
 	gnutls_datum_t der = datum(hg_certificate_der(certificate));
 	gnutls_datum_t key = datum(hg_certificate_key(certificate));
 	int status = gnutls_certificate_allocate_credentials(&tls->credentials);
 
+	tls->secrets = secrets;
 	if (status >= 0)
 		status = gnutls_certificate_set_x509_key_mem(tls->credentials, &der, &key,
 							     GNUTLS_X509_FMT_DER);
@@ -56,6 +60,26 @@ void hg_quic_tls_free(struct hg_quic_tls *tls)
 	free(tls);
 }
 
+/* Set even where secrets go nowhere, because GnuTLS's own function would write them to $SSLKEYLOGFILE. */
+static int on_secret(gnutls_session_t session, const char *label, const gnutls_datum_t *secret)
+{
+	const struct hg_secrets *secrets = gnutls_db_get_ptr(session);
+	gnutls_datum_t client_random;
+	struct hg_buf line = { 0 };
+
+	if (!secrets->line)
+		return 0;
+	gnutls_session_get_random(session, &client_random, NULL);
+	hg_buf_printf(&line, "%s ", label);
+	hg_hex_encode(&line, hg_span(client_random.data, client_random.size));
+	hg_buf_add(&line, hg_span_of(" "));
+	hg_hex_encode(&line, hg_span(secret->data, secret->size));
+	hg_buf_add(&line, hg_span_of("\n"));
+	secrets->line(secrets->user, hg_buf_span(&line));
+	hg_buf_fini(&line);
+	return 0;
+}
+
 static gnutls_session_t session_new(struct hg_quic_tls *tls, ngtcp2_crypto_conn_ref *ref, unsigned flags)
 {
 	gnutls_session_t session;
@@ -63,6 +87,8 @@ static gnutls_session_t session_new(struct hg_quic_tls *tls, ngtcp2_crypto_conn_
 	if (gnutls_init(&session, flags | GNUTLS_NO_TICKETS | GNUTLS_NO_END_OF_EARLY_DATA))
 		return NULL;
 	gnutls_session_set_ptr(session, ref);
+	gnutls_db_set_ptr(session, &tls->secrets); /* ngtcp2 has the usual pointer, and nothing is resumed */
+	gnutls_session_set_keylog_function(session, on_secret);
 	if (!gnutls_priority_set(session, tls->priorities) &&
 	    !gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, tls->credentials) &&
 	    !(flags & GNUTLS_SERVER ? ngtcp2_crypto_gnutls_configure_server_session(session)

@@ -5,11 +5,13 @@
 #include <ngtcp2/ngtcp2_crypto.h>
 
 #include "gateway/transport/certificate.h"
+#include "gateway/transport/secrets.h"
 
 /* What one net's sessions share. */
 struct hg_quic_tls;
 
-struct hg_quic_tls *hg_quic_tls_new(const struct hg_certificate *certificate, struct hg_error *err);
+struct hg_quic_tls *hg_quic_tls_new(const struct hg_certificate *certificate, struct hg_secrets secrets,
+				    struct hg_error *err);
 void hg_quic_tls_free(struct hg_quic_tls *tls);
 
 /* NULL on failure. `ref` outlives the session. `host` is the name for SNI, or NULL. */

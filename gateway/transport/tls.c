@@ -12,6 +12,7 @@
 struct hg_tls_context {
 	SSL_CTX *ssl;
 	BIO_METHOD *sender;
+	struct hg_secrets secrets;
 };
 
 struct hg_tls {
@@ -56,6 +57,19 @@ static int on_alpn(SSL *ssl, const uint8_t **out, uint8_t *out_len, const uint8_
 	return chosen.len ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
 }
 
+static void on_secret(const SSL *ssl, const char *text)
+{
+	const struct hg_secrets *secrets = SSL_CTX_get_app_data(SSL_get_SSL_CTX(ssl));
+
+	if (!secrets->line)
+		return;
+
+	char *line = hg_format("%s\n", text);
+
+	secrets->line(secrets->user, hg_span_of(line));
+	free(line);
+}
+
 static const char *last_reason(void)
 {
 	const char *reason = ERR_reason_error_string(ERR_peek_error());
@@ -80,17 +94,21 @@ static bool configure(SSL_CTX *ssl, const struct hg_certificate *certificate)
 	SSL_CTX_set_verify(ssl, SSL_VERIFY_PEER, NULL);
 	SSL_CTX_set_cert_verify_callback(ssl, trust_any_issuer, NULL);
 	SSL_CTX_set_alpn_select_cb(ssl, on_alpn, NULL);
+	SSL_CTX_set_keylog_callback(ssl, on_secret);
 	return ok;
 }
 
-struct hg_tls_context *hg_tls_context_new(const struct hg_certificate *certificate, struct hg_error *err)
+struct hg_tls_context *hg_tls_context_new(const struct hg_certificate *certificate, struct hg_secrets secrets,
+					  struct hg_error *err)
 {
 	struct hg_tls_context *context = HG_NEW(struct hg_tls_context);
 
+	context->secrets = secrets;
 	context->ssl = SSL_CTX_new(TLS_method());
 	context->sender = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "send");
 	if (context->ssl && context->sender && BIO_meth_set_write(context->sender, on_send) &&
-	    BIO_meth_set_ctrl(context->sender, on_control) && configure(context->ssl, certificate))
+	    BIO_meth_set_ctrl(context->sender, on_control) &&
+	    SSL_CTX_set_app_data(context->ssl, &context->secrets) && configure(context->ssl, certificate))
 		return context;
 	hg_error_set(err, "OpenSSL cannot use the certificate: %s", last_reason());
 	hg_tls_context_free(context);

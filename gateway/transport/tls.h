@@ -5,6 +5,7 @@
 
 #include "base/buf.h"
 #include "gateway/transport/certificate.h"
+#include "gateway/transport/secrets.h"
 
 /* A read into this much room leaves nothing behind in OpenSSL, where polling would not see it. */
 enum { HG_TLS_RECORD_BYTES = 16 << 10 };
@@ -13,7 +14,8 @@ enum { HG_TLS_RECORD_BYTES = 16 << 10 };
 struct hg_tls_context;
 struct hg_tls;
 
-struct hg_tls_context *hg_tls_context_new(const struct hg_certificate *certificate, struct hg_error *err);
+struct hg_tls_context *hg_tls_context_new(const struct hg_certificate *certificate, struct hg_secrets secrets,
+					  struct hg_error *err);
 void hg_tls_context_free(struct hg_tls_context *context);
 
 /* NULL on failure. The socket stays the caller's. `host` is the name for SNI, or NULL; alpn may be "". */
