@@ -243,7 +243,7 @@ struct hg_crowd *hg_crowd_new(uv_loop_t *loop, struct hg_error *err)
 {
 	struct hg_crowd *crowd = HG_NEW(struct hg_crowd);
 
-	if (hg_host_init(&crowd->host, loop, on_tick, crowd, err))
+	if (hg_host_init(&crowd->host, loop, (struct hg_secrets){ 0 }, on_tick, crowd, err))
 		return crowd;
 	free(crowd);
 	return NULL;

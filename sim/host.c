@@ -13,13 +13,14 @@ static void on_timer(uv_timer_t *timer)
 	host->tick(host->user);
 }
 
-bool hg_host_init(struct hg_host *host, uv_loop_t *loop, void (*tick)(void *user), void *user,
-		  struct hg_error *err)
+bool hg_host_init(struct hg_host *host, uv_loop_t *loop, struct hg_secrets secrets, void (*tick)(void *user),
+		  void *user, struct hg_error *err)
 {
 	*host = (struct hg_host){ .certificate = hg_certificate_new(err), .tick = tick, .user = user };
 	if (!host->certificate)
 		return false;
-	host->net = hg_net_new(loop, &(struct hg_net_options){ .certificate = host->certificate }, err);
+	host->net = hg_net_new(
+		loop, &(struct hg_net_options){ .certificate = host->certificate, .secrets = secrets }, err);
 	if (!host->net) {
 		hg_certificate_free(host->certificate);
 		return false;

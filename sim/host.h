@@ -21,8 +21,8 @@ struct hg_host {
 };
 
 /* On failure there is nothing to stop or finish. */
-bool hg_host_init(struct hg_host *host, uv_loop_t *loop, void (*tick)(void *user), void *user,
-		  struct hg_error *err);
+bool hg_host_init(struct hg_host *host, uv_loop_t *loop, struct hg_secrets secrets, void (*tick)(void *user),
+		  void *user, struct hg_error *err);
 /* Once every link is closed. */
 void hg_host_stop(struct hg_host *host);
 /* Once the loop has ended. */

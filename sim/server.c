@@ -214,7 +214,7 @@ struct hg_sim_server *hg_sim_server_new(uv_loop_t *loop, const struct hg_sim_opt
 
 	struct hg_sim_server *server = HG_NEW(struct hg_sim_server);
 
-	if (!hg_host_init(&server->host, loop, on_tick, server, err)) {
+	if (!hg_host_init(&server->host, loop, options->secrets, on_tick, server, err)) {
 		hg_listener_free(listener);
 		free(server);
 		return NULL;

@@ -1,0 +1,8 @@
+# `make samples` plays the scenes of make_samples.c, and rewrites their captures.
+.PHONY: samples
+samples: $(B)/tests/samples/make_samples
+	$(Q)$< captures/samples
+
+$(B)/tests/samples/make_samples: $(call objects,$(call sources,tests/samples)) $(B)/libhygate.a
+	$(call say,LINK,$@)
+	$(Q)$(LINK) -o $@ $^ $(LIBS)
