@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "captures/dissector/dissector.h"
 #include "cli/schemas.h"
 
 static void list_one(const struct hg_schema *schema)
@@ -125,6 +126,18 @@ static int show(const struct hg_args *args, const struct hg_catalog *catalog, co
 	return hg_failure(&err);
 }
 
+static int dissector(const struct hg_args *args, const struct hg_catalog *catalog,
+		     const struct hg_schema *schema)
+{
+	struct hg_buf lua = { 0 };
+
+	(void)args;
+	hg_dissector_write(&lua, catalog, schema);
+	fputs(hg_buf_text(&lua), stdout);
+	hg_buf_fini(&lua);
+	return HG_EXIT_OK;
+}
+
 static const struct verb {
 	const char *name, *usage;
 	size_t word_count; /* the verb included */
@@ -133,12 +146,13 @@ static const struct verb {
 } verbs[] = {
 	{ "list", "list", 1, list },
 	{ "show", "show NAME", 2, show },
+	{ "dissector", "dissector", 1, dissector },
 };
 
 static int run(const struct hg_args *args)
 {
 	if (!args->word_count)
-		return hg_bad_usage(args, "expected list, or show NAME");
+		return hg_bad_usage(args, "expected list, show NAME or dissector");
 
 	struct hg_nearest nearest = { .wrong = hg_span_of(args->words[0]) };
 
@@ -155,12 +169,15 @@ static int run(const struct hg_args *args)
 
 const struct hg_command hg_cmd_schema = {
 	.name = "schema",
-	.summary = "list the game builds, and show their packets and types",
-	.usage = "list | show NAME [flags]",
+	.summary = "list builds, show their packets and types, write a Wireshark dissector",
+	.usage = "list | show NAME | dissector [flags]",
 	.about = "  list       the builds that hygate can decode; with --build, that build's packets\n"
-		 "  show NAME  a packet, struct, union or enum, from the newest build that has it\n",
+		 "  show NAME  a packet, struct, union or enum, from the newest build that has it\n"
+		 "  dissector  a Wireshark dissector in Lua for all builds; --build is for connections\n"
+		 "             whose Connect was missed\n",
 	.example = "  hygate schema list\n"
-		   "  hygate schema show ClientMovement --build 100\n",
+		   "  hygate schema show ClientMovement --build 100\n"
+		   "  hygate schema dissector > hytale.lua\n",
 	.flags = (const struct hg_flag[]){ { "build", "N", "the game build to look in", 0 },
 					   { HG_SCHEMA_DIR_FLAG },
 					   { 0 } },

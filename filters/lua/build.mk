@@ -1,4 +1,4 @@
-LUA_FILES := $(sort $(wildcard filters/lua/*.lua docs/examples/*.lua tests/*/*.lua))
+LUA_FILES := $(sort $(wildcard filters/lua/*.lua captures/dissector/*.lua docs/examples/*.lua tests/*/*.lua))
 LUALS_HOME := $(abspath build/lua-language-server)
 LUALS := $(LUALS_HOME)/bin/lua-language-server
 

@@ -1,0 +1,10 @@
+/* A Wireshark dissector in Lua (docs/wireshark.md): the schemas as tables, then frames.lua, which shows
+ * one frame, and streams.lua, which finds the frames in a capture. */
+#pragma once
+
+#include "base/buf.h"
+#include "decoders/catalog.h"
+
+/* Appends the whole file. `preferred` is the default of the preference hytale.build, or NULL for none. */
+void hg_dissector_write(struct hg_buf *out, const struct hg_catalog *catalog,
+			const struct hg_schema *preferred);
