@@ -1,0 +1,160 @@
+#include "captures/capture.h"
+
+#include <inttypes.h>
+#include <pcap/pcap.h>
+
+#include "base/alloc.h"
+#include "captures/keylog.h"
+#include "captures/quic/tracker.h"
+#include "captures/tcp.h"
+
+/* The bits of a QUIC packet's first byte that mean a long header, and that are fixed. */
+enum { QUIC_MARKS = 0xc0 };
+
+struct hg_capture {
+	struct hg_records *records;
+	struct hg_keylog *keylog; /* or NULL */
+	struct hg_quic_tracker *quic;
+	struct hg_tcp_tracker *tcp;
+	struct hg_fragments fragments;
+	struct hg_span comment;
+
+	uint64_t snapped_count, unknown_link_count;
+	size_t snap_bytes;
+	bool snapped_quic;
+	int unknown_link;
+};
+
+static void add_keys(void *user, struct hg_span lines)
+{
+	struct hg_capture *capture = user;
+
+	hg_quic_tracker_add_keys(capture->quic, lines);
+}
+
+struct hg_capture *hg_capture_open(const struct hg_capture_options *options,
+				   const struct hg_flow_events *events, void *user, struct hg_error *err)
+{
+	struct hg_capture *capture = HG_NEW(struct hg_capture);
+
+	capture->quic = hg_quic_tracker_new(events, user);
+	capture->tcp = hg_tcp_tracker_new(options->catalog, options->assumed, events, user);
+	if (options->keylog)
+		capture->keylog = hg_keylog_open(options->keylog, add_keys, capture, err);
+	if (capture->keylog || !options->keylog)
+		capture->records =
+			options->interface ? hg_records_listen(options->interface, err)
+					   : hg_records_open(options->path, add_keys, capture, err);
+	if (capture->records)
+		return capture;
+	hg_capture_free(capture);
+	return NULL;
+}
+
+void hg_capture_free(struct hg_capture *capture)
+{
+	if (!capture)
+		return;
+	hg_records_free(capture->records);
+	hg_keylog_free(capture->keylog);
+	hg_quic_tracker_free(capture->quic);
+	hg_tcp_tracker_free(capture->tcp);
+	hg_fragments_fini(&capture->fragments);
+	free(capture);
+}
+
+static void take_record(struct hg_capture *capture, const struct hg_record *record)
+{
+	struct hg_segment segment;
+
+	switch (hg_layers_peel(record, &capture->fragments, &segment)) {
+	case HG_CARRIES_UDP:
+		if (!segment.is_cut)
+			hg_quic_tracker_feed(capture->quic, &segment.from, &segment.to, segment.payload,
+					     record->time_us);
+		else if (segment.payload.len && (segment.payload.p[0] & QUIC_MARKS))
+			capture->snapped_quic = true;
+		break;
+	case HG_CARRIES_TCP:
+		hg_tcp_tracker_feed(capture->tcp, &segment);
+		break;
+	case HG_CARRIES_UNKNOWN_LINK:
+		capture->unknown_link = record->link_type;
+		capture->unknown_link_count++;
+		break;
+	case HG_CARRIES_OTHER:
+		break;
+	}
+	if (segment.is_cut) {
+		capture->snapped_count++;
+		capture->snap_bytes = record->bytes.len;
+	}
+}
+
+bool hg_capture_step(struct hg_capture *capture)
+{
+	struct hg_record record;
+
+	capture->comment = hg_span(NULL, 0);
+
+	enum hg_records_result result = hg_records_next(capture->records, &record);
+
+	if (result == HG_RECORDS_OVER)
+		return false;
+	hg_tcp_tracker_tick(capture->tcp, record.time_us);
+	if (result == HG_RECORD_READ) {
+		capture->comment = record.comment;
+		take_record(capture, &record);
+	}
+	if (hg_quic_tracker_lacks_keys(capture->quic)) {
+		/* Only so much can wait for keys, and they may be at the far end of the file. */
+		hg_records_find_secrets(capture->records);
+		if (capture->keylog)
+			hg_keylog_poll(capture->keylog);
+	}
+	return true;
+}
+
+static void explain_records(const struct hg_capture *capture, struct hg_problems *notes)
+{
+	const char *link_name = pcap_datalink_val_to_name(capture->unknown_link);
+
+	if (capture->unknown_link_count)
+		hg_problem(notes,
+			   "%" PRIu64
+			   " record(s) have link type %d (%s), which hygate does not read; capture on "
+			   "an Ethernet or loopback interface, or with `tcpdump -i any`",
+			   capture->unknown_link_count, capture->unknown_link,
+			   link_name ? link_name : "unknown");
+	if (capture->snapped_count)
+		hg_problem(notes,
+			   "a snap length of %zu bytes truncated %" PRIu64
+			   " packet(s), and what they carried is "
+			   "lost; capture again with `tcpdump -s 0`",
+			   capture->snap_bytes, capture->snapped_count);
+}
+
+void hg_capture_finish(struct hg_capture *capture, struct hg_problems *notes)
+{
+	struct hg_problems consequences = { 0 };
+
+	capture->comment = hg_span(NULL, 0);
+	hg_records_explain(capture->records, notes);
+	explain_records(capture, notes);
+	if (capture->keylog)
+		hg_keylog_finish(capture->keylog, notes);
+	/* With datagrams cut, keys and handshakes only seem to be missing. */
+	hg_quic_tracker_finish(capture->quic, capture->snapped_quic ? &consequences : notes);
+	hg_problems_fini(&consequences);
+	hg_tcp_tracker_finish(capture->tcp, notes);
+}
+
+double hg_capture_progress(const struct hg_capture *capture)
+{
+	return hg_records_progress(capture->records);
+}
+
+struct hg_span hg_capture_comment(const struct hg_capture *capture)
+{
+	return capture->comment;
+}

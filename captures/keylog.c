@@ -1,0 +1,119 @@
+#include "captures/keylog.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/buf.h"
+
+enum { MAX_MIB = 256, MAX_LINE_BYTES = 1024, CHUNK_BYTES = 64 << 10, POLL_MS = 200 };
+
+struct hg_keylog {
+	const char *path;
+	int fd;
+	hg_secrets_fn *secrets;
+	void *user;
+	struct hg_buf text; /* between reads, the line that has no end yet */
+	size_t total_bytes;
+	int64_t next_poll_ms;
+	struct hg_error failure; /* after which it reads no more */
+};
+
+static bool starts_with(const struct hg_buf *text, const char *mark)
+{
+	return text->len >= strlen(mark) && !memcmp(text->p, mark, strlen(mark));
+}
+
+static void give_whole_lines(struct hg_keylog *keylog)
+{
+	struct hg_buf *text = &keylog->text;
+	size_t whole = 0;
+
+	if (starts_with(text, "\xef\xbb\xbf"))
+		hg_buf_drop(text, 3);
+	for (size_t i = 0; i < text->len; i++)
+		if (text->p[i] == '\r' || text->p[i] == '\n') {
+			text->p[i] = '\n';
+			whole = i + 1;
+		}
+	keylog->secrets(keylog->user, hg_span(text->p, whole));
+	hg_buf_drop(text, text->len - whole > MAX_LINE_BYTES ? text->len : whole);
+}
+
+static bool read_chunk(struct hg_keylog *keylog)
+{
+	struct hg_buf *text = &keylog->text;
+	ssize_t n = read(keylog->fd, hg_buf_reserve(text, CHUNK_BYTES), CHUNK_BYTES);
+
+	if (n <= 0)
+		return n && hg_fail(&keylog->failure, "%s", strerror(errno));
+	text->len += n;
+	if (!keylog->total_bytes && (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff")))
+		return hg_fail(&keylog->failure, "it is UTF-16; save it as UTF-8");
+	keylog->total_bytes += n;
+	give_whole_lines(keylog);
+	return keylog->total_bytes <= (size_t)MAX_MIB << 20 ||
+	       hg_fail(&keylog->failure, "it is over %d MiB; keep only the lines that the capture needs",
+		       MAX_MIB);
+}
+
+static void read_on(struct hg_keylog *keylog)
+{
+	size_t before = keylog->total_bytes;
+
+	while (!*keylog->failure.text && read_chunk(keylog))
+		;
+	/* The last line may never get an end. If it does, it is given again. */
+	if (keylog->total_bytes > before && keylog->text.len)
+		keylog->secrets(keylog->user, hg_buf_span(&keylog->text));
+}
+
+struct hg_keylog *hg_keylog_open(const char *path, hg_secrets_fn *secrets, void *user, struct hg_error *err)
+{
+	struct hg_keylog *keylog = HG_NEW(struct hg_keylog);
+
+	*keylog = (struct hg_keylog){ .path = path, .secrets = secrets, .user = user };
+	keylog->fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (keylog->fd < 0)
+		hg_error_set(&keylog->failure, "%s; `hygate run --keylog FILE` writes one", strerror(errno));
+	read_on(keylog);
+	if (!*keylog->failure.text)
+		return keylog;
+	hg_error_set(err, "cannot read the key log %s: %s", path, keylog->failure.text);
+	hg_keylog_free(keylog);
+	return NULL;
+}
+
+void hg_keylog_free(struct hg_keylog *keylog)
+{
+	if (!keylog)
+		return;
+	if (keylog->fd >= 0)
+		close(keylog->fd);
+	hg_buf_fini(&keylog->text);
+	free(keylog);
+}
+
+void hg_keylog_poll(struct hg_keylog *keylog)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+
+	int64_t now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+
+	if (now_ms < keylog->next_poll_ms)
+		return;
+	keylog->next_poll_ms = now_ms + POLL_MS;
+	read_on(keylog);
+}
+
+void hg_keylog_finish(struct hg_keylog *keylog, struct hg_problems *notes)
+{
+	read_on(keylog);
+	if (*keylog->failure.text)
+		hg_problem(notes, "cannot read all of the key log %s: %s", keylog->path,
+			   keylog->failure.text);
+}
