@@ -155,13 +155,25 @@ local function need(walk, at, size)
 	end
 end
 
+---Wireshark refuses an empty range at the end of another.
+---@param range ws.Range
+---@param at integer
+---@param size integer
+---@return ws.Range
+local function part(range, at, size)
+	if at < range:len() then
+		return range:range(at, size)
+	end
+	return at > 0 and range:range(at - 1, 0) or range
+end
+
 ---@param walk ws.Walk
 ---@param at integer
 ---@param size integer
 ---@return ws.Range
 local function take(walk, at, size)
 	need(walk, at, size)
-	return walk.range:range(at, size)
+	return part(walk.range, at, size)
 end
 
 ---@param bytes string
@@ -275,7 +287,7 @@ function show.bytes(walk, slot, at, tree)
 	end
 	local item = tree:add_packet_field(slot.field, range, ENC_UTF_8)
 	if not slot.type.fixed and walk.bytes:sub(start + 1, start + size):find("\0", 1, true) then
-		item:append_text(" [holds a NUL; see the bytes]")
+		item:append_text(" [cut at a NUL; see the bytes]")
 	end
 	return start + size, item
 end
@@ -460,7 +472,7 @@ function frames.dissect(build, range, tree, budget)
 	end
 	item:add(header.name, range:range(4, 4), name)
 
-	local body = range:range(HEADER_BYTES, range:len() - HEADER_BYTES)
+	local body = part(range, HEADER_BYTES, range:len() - HEADER_BYTES)
 	local walk = { range = body, bytes = bytes_of(body), types = build.types, budget = budget }
 	---@type boolean, any
 	local done, fault = pcall(show_payload, walk, packet, item)
