@@ -1,0 +1,216 @@
+#include "captures/quic/keys.h"
+
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+
+#include "base/alloc.h"
+#include "captures/quic/packet.h"
+
+enum { IV_BYTES = 12, TAG_BYTES = 16, SAMPLE_BYTES = 16, MAX_NUMBER_BYTES = 4, MAX_KEY_BYTES = 32 };
+enum {
+	LONG_MASKED = 0x0f,
+	LONG_RESERVED = 0x0c,
+	SHORT_MASKED = 0x1f,
+	SHORT_RESERVED = 0x18,
+	KEY_PHASE = 0x04
+};
+enum { REACH = 2, GENERATIONS = 2 * REACH + 1 };
+
+static const struct suite {
+	uint16_t id;
+	size_t secret_bytes, key_bytes;
+	const EVP_MD *(*hash)(void);
+	const EVP_CIPHER *(*aead)(void), *(*mask)(void);
+} suites[] = {
+	{ 0x1301, 32, 16, EVP_sha256, EVP_aes_128_gcm, EVP_aes_128_ecb }, /* also that of Initial packets */
+	{ 0x1302, 48, 32, EVP_sha384, EVP_aes_256_gcm, EVP_aes_256_ecb },
+	{ 0x1303, 32, 32, EVP_sha256, EVP_chacha20_poly1305, EVP_chacha20 },
+};
+
+struct generation {
+	uint8_t secret[HG_QUIC_MAX_SECRET_BYTES], iv[IV_BYTES];
+	EVP_CIPHER_CTX *aead; /* keyed at first use */
+};
+
+struct hg_quic_keys {
+	const struct suite *suite;
+	EVP_CIPHER_CTX *mask;
+	uint64_t next_number;
+	uint64_t current, derived; /* the newest generation that opened a packet, and that has a secret */
+	struct generation ring[GENERATIONS]; /* by generation, modulo its size */
+};
+
+/* With our own arguments, OpenSSL fails only when memory has run out. */
+static void must(bool succeeded)
+{
+	if (!succeeded)
+		abort();
+}
+
+/* HKDF-Expand-Label. No output is longer than the hash, so it is a single HMAC. */
+static void expand(const struct suite *suite, const uint8_t *secret, const char *label, uint8_t *out,
+		   size_t len)
+{
+	uint8_t info[32] = { 0, (uint8_t)len }, block[EVP_MAX_MD_SIZE];
+	size_t label_bytes = (size_t)snprintf((char *)info + 3, sizeof info - 3, "tls13 %s", label);
+
+	info[2] = (uint8_t)label_bytes;
+	info[label_bytes + 4] = 1;
+	must(HMAC(suite->hash(), secret, (int)suite->secret_bytes, info, label_bytes + 5, block, NULL));
+	memcpy(out, block, len);
+}
+
+static EVP_CIPHER_CTX *keyed(const struct suite *suite, const EVP_CIPHER *cipher, const uint8_t *secret,
+			     const char *label, bool encrypts)
+{
+	EVP_CIPHER_CTX *context = EVP_CIPHER_CTX_new();
+	uint8_t key[MAX_KEY_BYTES];
+
+	expand(suite, secret, label, key, suite->key_bytes);
+	must(context && EVP_CipherInit_ex(context, cipher, NULL, key, NULL, encrypts));
+	return context;
+}
+
+struct hg_quic_keys *hg_quic_keys_new(uint16_t suite, struct hg_span secret)
+{
+	for (const struct suite *s = suites; s < suites + HG_COUNT(suites); s++) {
+		if (s->id != suite || s->secret_bytes != secret.len)
+			continue;
+		struct hg_quic_keys *keys = HG_NEW(struct hg_quic_keys);
+
+		keys->suite = s;
+		keys->mask = keyed(s, s->mask(), secret.p, "quic hp", true);
+		memcpy(keys->ring[0].secret, secret.p, secret.len);
+		return keys;
+	}
+	return NULL;
+}
+
+struct hg_quic_keys *hg_quic_keys_new_initial(struct hg_span id, enum hg_dir dir)
+{
+	static const uint8_t salt[] = { 0x38, 0x76, 0x2c, 0xf7, 0xf5, 0x59, 0x34, 0xb3, 0x4d, 0x17,
+					0x9a, 0xe6, 0xa4, 0xc8, 0x0c, 0xad, 0xcc, 0xbb, 0x7f, 0x0a };
+	uint8_t both[EVP_MAX_MD_SIZE], secret[HG_QUIC_MAX_SECRET_BYTES];
+
+	must(HMAC(suites->hash(), salt, sizeof salt, id.p, id.len, both, NULL));
+	expand(suites, both, dir == HG_INBOUND ? "client in" : "server in", secret, suites->secret_bytes);
+	return hg_quic_keys_new(suites->id, hg_span(secret, suites->secret_bytes));
+}
+
+void hg_quic_keys_free(struct hg_quic_keys *keys)
+{
+	if (!keys)
+		return;
+	for (size_t i = 0; i < GENERATIONS; i++)
+		EVP_CIPHER_CTX_free(keys->ring[i].aead);
+	EVP_CIPHER_CTX_free(keys->mask);
+	free(keys);
+}
+
+static void make_mask(struct hg_quic_keys *keys, const uint8_t *sample, uint8_t mask[SAMPLE_BYTES])
+{
+	static const uint8_t zeros[SAMPLE_BYTES];
+	int len;
+
+	if (keys->suite->mask == EVP_chacha20) {
+		must(EVP_EncryptInit_ex(keys->mask, NULL, NULL, NULL, sample));
+		sample = zeros;
+	}
+	must(EVP_EncryptUpdate(keys->mask, mask, &len, sample, SAMPLE_BYTES));
+}
+
+/* Of the numbers that end in these bytes, the nearest to the one expected. */
+static uint64_t widen(uint64_t expected, uint64_t low, size_t bytes)
+{
+	uint64_t window = (uint64_t)1 << 8 * bytes, number = (expected & ~(window - 1)) | low;
+
+	if (number + window / 2 <= expected)
+		return number + window;
+	return number > expected + window / 2 && number >= window ? number - window : number;
+}
+
+bool hg_quic_keys_unmask(struct hg_quic_keys *keys, struct hg_span bytes, size_t number_at,
+			 struct hg_quic_header *out)
+{
+	uint8_t mask[SAMPLE_BYTES];
+	uint64_t low = 0;
+
+	if (bytes.len < number_at + MAX_NUMBER_BYTES + SAMPLE_BYTES)
+		return false;
+	make_mask(keys, bytes.p + number_at + MAX_NUMBER_BYTES, mask);
+
+	bool is_long = bytes.p[0] & HG_QUIC_LONG_BIT;
+
+	out->first = bytes.p[0] ^ (mask[0] & (is_long ? LONG_MASKED : SHORT_MASKED));
+	out->number_at = number_at;
+	out->number_bytes = (out->first & 3u) + 1;
+	for (size_t i = 0; i < out->number_bytes; i++)
+		low = low << 8 | (uint8_t)(bytes.p[number_at + i] ^ mask[1 + i]);
+	out->number = widen(keys->next_number, low, out->number_bytes);
+	return !(out->first & (is_long ? LONG_RESERVED : SHORT_RESERVED));
+}
+
+static struct generation *generation(struct hg_quic_keys *keys, uint64_t n)
+{
+	const struct suite *suite = keys->suite;
+	struct generation *wanted = &keys->ring[n % GENERATIONS];
+
+	for (; keys->derived < n; keys->derived++) {
+		struct generation *next = &keys->ring[(keys->derived + 1) % GENERATIONS];
+
+		EVP_CIPHER_CTX_free(next->aead);
+		next->aead = NULL;
+		expand(suite, keys->ring[keys->derived % GENERATIONS].secret, "quic ku", next->secret,
+		       suite->secret_bytes);
+	}
+	if (!wanted->aead) {
+		wanted->aead = keyed(suite, suite->aead(), wanted->secret, "quic key", false);
+		expand(suite, wanted->secret, "quic iv", wanted->iv, IV_BYTES);
+	}
+	return wanted;
+}
+
+static bool decrypt(const struct generation *key, const struct hg_quic_header *header, struct hg_span packet,
+		    uint8_t *room, struct hg_span *plain)
+{
+	size_t header_bytes = header->number_at + header->number_bytes;
+	size_t body_bytes = packet.len - header_bytes - TAG_BYTES;
+	uint8_t nonce[IV_BYTES], tag[TAG_BYTES];
+	int len;
+
+	memcpy(room, packet.p, header->number_at);
+	room[0] = header->first;
+	for (size_t i = 0; i < header->number_bytes; i++)
+		room[header_bytes - 1 - i] = (uint8_t)(header->number >> 8 * i);
+	memcpy(nonce, key->iv, IV_BYTES);
+	for (size_t i = 0; i < sizeof header->number; i++)
+		nonce[IV_BYTES - 1 - i] ^= (uint8_t)(header->number >> 8 * i);
+	memcpy(tag, packet.p + packet.len - TAG_BYTES, TAG_BYTES);
+	*plain = hg_span(room, body_bytes);
+	return EVP_DecryptInit_ex(key->aead, NULL, NULL, NULL, nonce) &&
+	       EVP_DecryptUpdate(key->aead, NULL, &len, room, (int)header_bytes) &&
+	       EVP_DecryptUpdate(key->aead, room, &len, packet.p + header_bytes, (int)body_bytes) &&
+	       EVP_CIPHER_CTX_ctrl(key->aead, EVP_CTRL_AEAD_SET_TAG, TAG_BYTES, tag) > 0 &&
+	       EVP_DecryptFinal_ex(key->aead, room + body_bytes, &len) > 0;
+}
+
+bool hg_quic_keys_open(struct hg_quic_keys *keys, const struct hg_quic_header *header, struct hg_span packet,
+		       uint8_t *room, struct hg_span *plain)
+{
+	static const int likeliest_first[GENERATIONS] = { 0, 1, -1, -REACH, REACH };
+	bool is_long = header->first & HG_QUIC_LONG_BIT, is_odd = !is_long && header->first & KEY_PHASE;
+
+	if (packet.len < header->number_at + MAX_NUMBER_BYTES + TAG_BYTES)
+		return false;
+	for (size_t i = 0; i < (is_long ? 1 : GENERATIONS); i++) {
+		int64_t n = (int64_t)keys->current + likeliest_first[i];
+
+		if (n < 0 || n % 2 != is_odd ||
+		    !decrypt(generation(keys, (uint64_t)n), header, packet, room, plain))
+			continue;
+		keys->current = HG_MAX(keys->current, (uint64_t)n);
+		keys->next_number = HG_MAX(keys->next_number, header->number + 1);
+		return true;
+	}
+	return false;
+}
