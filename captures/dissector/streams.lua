@@ -98,9 +98,12 @@ local function starts_with_connect(bytes)
 	if known then
 		return i32(bytes, 4) == known.connect
 	end
-	local newest = builds[#builds]
-	return i32(bytes, 4) == newest.connect and i32(bytes, 0) >= CONNECT_BYTES - HEADER_BYTES
-		and i32(bytes, 0) <= newest.packets[newest.connect].max_bytes and number > 0 and number <= MAX_LIKELY_BUILD
+	for _, build in ipairs(builds) do
+		if i32(bytes, 4) == build.connect and starts_with_frame(build, bytes) then
+			return number > 0 and number <= MAX_LIKELY_BUILD
+		end
+	end
+	return false
 end
 
 ---@param connection ws.Connection
@@ -144,7 +147,8 @@ local function cut(piece, own, results)
 		choose_build(connection, bytes, results)
 	end
 	if not connection.build then
-		return lose(stream)
+		lose(stream)
+		return
 	end
 	stream.want = HEADER_BYTES
 	while #bytes - at >= HEADER_BYTES do
@@ -152,7 +156,8 @@ local function cut(piece, own, results)
 		local size = HEADER_BYTES + length
 		if length < 0 or length > MAX_FRAME_BYTES then
 			results[#results + 1] = { note = notes.malformed, text = ("A frame's length is %d"):format(length) }
-			return lose(stream)
+			lose(stream)
+			return
 		elseif #bytes - at < size then
 			stream.want = size
 			break
