@@ -300,6 +300,11 @@ static void close_conn(struct conn *conn)
 	recount(conn);
 }
 
+static bool is_complete(const struct side *side)
+{
+	return side->fin && side->stream.next >= side->fin;
+}
+
 /* Acts on what time and the latest segment have brought about. */
 static void settle(struct conn *conn)
 {
@@ -311,13 +316,12 @@ static void settle(struct conn *conn)
 			if (side->acked > side->stream.next)
 				side->moved_us = since_us;
 		}
-		if (side->fin && side->stream.next >= side->fin && !side->has_ended) {
+		if (conn->stage == GAME && is_complete(side) && !side->has_ended) {
 			side->has_ended = true;
-			if (conn->stage == GAME)
-				break_stream(side);
+			break_stream(side);
 		}
 	}
-	if ((conn->sides[0].has_ended && conn->sides[1].has_ended) ||
+	if ((is_complete(&conn->sides[0]) && is_complete(&conn->sides[1])) ||
 	    (conn->is_reset && conn->tracker->now_us - conn->reset_us > RESET_US))
 		close_conn(conn);
 	recount(conn);
@@ -369,6 +373,8 @@ static bool starts_anew(const struct side *side, const struct hg_segment *segmen
 	const struct conn *conn = side->conn;
 
 	if (segment->flags & TH_SYN) {
+		if (!(segment->flags & TH_ACK) && (conn->stage == IGNORED || conn->is_reset))
+			return true;
 		if (side->has_syn)
 			return segment->seq + 1 != side->first_seq;
 		if (!side->is_seen)
@@ -471,7 +477,7 @@ void hg_tcp_tracker_feed(struct hg_tcp_tracker *tracker, const struct hg_segment
 		return;
 	conn->is_snapped |= segment->is_cut;
 	if (!(segment->flags & TH_RST)) {
-		/* A connection that goes on has not taken the reset. */
+		/* As long as segments come, more may. */
 		conn->reset_us = tracker->now_us;
 		take_segment(side, segment);
 	} else if (!conn->is_reset) {
