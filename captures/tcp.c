@@ -345,19 +345,34 @@ static void evict(struct conn *conn)
 	forget(conn);
 }
 
-static void keep_bounds(struct hg_tcp_tracker *tracker)
+static void remove_all(struct conns *conns, void (*remove)(struct conn *conn))
 {
-	struct conn *conn;
+	for (struct conn *conn = TAILQ_FIRST(&conns->list), *next; conn; conn = next) {
+		next = TAILQ_NEXT(conn, link);
+		remove(conn);
+	}
+}
+
+static void bound_others(struct hg_tcp_tracker *tracker)
+{
+	for (struct conn *conn = TAILQ_FIRST(&tracker->others.list), *next;
+	     conn && (tracker->others.count > MAX_OTHERS || tracker->held_bytes > MAX_HELD_BYTES);
+	     conn = next) {
+		next = TAILQ_NEXT(conn, link);
+		evict(conn);
+	}
+}
+
+static void bound_games(struct hg_tcp_tracker *tracker)
+{
+	struct conn *conn = TAILQ_FIRST(&tracker->games.list);
 
 	if (tracker->games.count > MAX_GAMES) {
-		note(&tracker->evicted, TAILQ_FIRST(&tracker->games.list));
-		evict(TAILQ_FIRST(&tracker->games.list));
+		note(&tracker->evicted, conn);
+		evict(conn);
+		return;
 	}
-	while (tracker->others.count > MAX_OTHERS ||
-	       (tracker->others.count && tracker->held_bytes > MAX_HELD_BYTES))
-		evict(TAILQ_FIRST(&tracker->others.list));
-	for (conn = TAILQ_FIRST(&tracker->games.list); conn && tracker->held_bytes > MAX_HELD_BYTES;
-	     conn = TAILQ_NEXT(conn, link)) {
+	for (; conn && tracker->held_bytes > MAX_HELD_BYTES; conn = TAILQ_NEXT(conn, link)) {
 		for (struct side *side = conn->sides; side < conn->sides + 2; side++) {
 			while (side->stream.held_bytes)
 				skip_hole(side);
@@ -485,7 +500,8 @@ void hg_tcp_tracker_feed(struct hg_tcp_tracker *tracker, const struct hg_segment
 		conn->reset_us = tracker->now_us;
 	}
 	settle(conn);
-	keep_bounds(tracker);
+	bound_others(tracker);
+	bound_games(tracker);
 }
 
 void hg_tcp_tracker_tick(struct hg_tcp_tracker *tracker, int64_t time_us)
@@ -502,8 +518,8 @@ void hg_tcp_tracker_tick(struct hg_tcp_tracker *tracker, int64_t time_us)
 
 void hg_tcp_tracker_finish(struct hg_tcp_tracker *tracker, struct hg_problems *notes)
 {
-	while (tracker->games.count || tracker->others.count)
-		evict(TAILQ_FIRST(tracker->games.count ? &tracker->games.list : &tracker->others.list));
+	remove_all(&tracker->games, evict);
+	remove_all(&tracker->others, evict);
 	if (tracker->missed.count)
 		hg_problem(
 			notes,
@@ -543,8 +559,8 @@ void hg_tcp_tracker_free(struct hg_tcp_tracker *tracker)
 {
 	if (!tracker)
 		return;
-	while (tracker->games.count || tracker->others.count)
-		forget(TAILQ_FIRST(tracker->games.count ? &tracker->games.list : &tracker->others.list));
+	remove_all(&tracker->games, forget);
+	remove_all(&tracker->others, forget);
 	hg_table_fini(&tracker->by_ends);
 	hg_codec_free(tracker->codec);
 	free(tracker);
