@@ -301,10 +301,12 @@ static bool offer_by_id(struct hg_quic_tracker *tracker, const struct datagram *
 	bool is_its_server = is_same_end(&t->server->end, ids->dir == HG_INBOUND ? d->to : d->from);
 	enum hg_quic_outcome outcome = offer(tracker, t, ids->dir, d);
 
-	if (outcome == HG_QUIC_DECRYPTED)
-		bind_path(tracker, t, d, ids->dir);
 	/* A short id can match by chance. */
-	return outcome == HG_QUIC_DECRYPTED || (outcome == HG_QUIC_UNCHECKED && is_its_server);
+	bool is_its = outcome == HG_QUIC_DECRYPTED || (outcome == HG_QUIC_UNCHECKED && is_its_server);
+
+	if (outcome == HG_QUIC_DECRYPTED || (is_its && !hg_table_get(&tracker->paths, KEY(d->pair))))
+		bind_path(tracker, t, d, ids->dir);
+	return is_its;
 }
 
 /* For a new port with an id that is empty, or was announced in a packet that the capture lacks. */
