@@ -204,13 +204,13 @@ static bool tshark_decrypted(void)
 	return failures <= FAILURES_ALLOWED;
 }
 
-/* Silence proves something only if tshark speaks up once the secrets are gone. */
+/* Silence proves something only if tshark speaks up about a copy with one byte in 100,000 spoilt. */
 static void check_tshark(const char *capture)
 {
-	const char *bare = scratch_path("bare.pcapng");
+	const char *spoilt = scratch_path("spoilt.pcapng");
 
-	run_to("/dev/null", ARGS("editcap", "--discard-all-secrets", "-r", capture, bare, "1-1000"));
-	run_to(scratch_path("out"), TSHARK(bare));
+	run_to("/dev/null", ARGS("editcap", "-E", "0.00001", "-o", "48", "--seed", "1", capture, spoilt));
+	run_to(scratch_path("out"), TSHARK(spoilt));
 	if (tshark_decrypted())
 		bench_fail("tshark does not try to decrypt");
 }
