@@ -30,6 +30,7 @@ static const char *const names[HG_ROLE_COUNT] = {
 	[HG_ROLE_CUSTOM_PAGE_EVENT] = "CustomPageEvent",
 	[HG_ROLE_CHAT_MESSAGE] = "ChatMessage",
 	[HG_ROLE_SERVER_MESSAGE] = "ServerMessage",
+	[HG_ROLE_ENTITY_UPDATES] = "EntityUpdates",
 	[HG_ROLE_SET_CHUNK] = "SetChunk",
 	[HG_ROLE_SET_SERVER_ACCESS] = "SetServerAccess",
 	[HG_ROLE_CONFIGURE_ICE_PEER] = "ConfigureIcePeer",

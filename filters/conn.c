@@ -25,6 +25,14 @@ void hg_conn_end(struct hg_conn *conn)
 	conn->sink = NULL;
 }
 
+void hg_conn_assume(struct hg_conn *conn, const struct hg_schema *schema)
+{
+	conn->schema = schema;
+	conn->crc = schema->crc;
+	conn->build = schema->build;
+	conn->stage = HG_STAGE_PLAY;
+}
+
 void hg_conn_stop_decoding(struct hg_conn *conn)
 {
 	conn->stops_decoding = true;
@@ -113,7 +121,7 @@ void hg_conn_end_stream(struct hg_conn *conn, enum hg_dir dir, int64_t stream)
 
 static size_t max_frame_bytes(const struct hg_conn *conn, enum hg_dir dir)
 {
-	if (dir == HG_OUTBOUND)
+	if (dir == HG_OUTBOUND || conn->inspector->options.is_observer)
 		return HG_SERVER_FRAME_BYTES;
 	return hg_conn_has_player(conn) ? HG_PLAYER_FRAME_BYTES : HG_LOGIN_FRAME_BYTES;
 }
@@ -145,7 +153,8 @@ static struct hg_framer *framer_for(struct hg_conn *conn, enum hg_dir dir, int64
 			     HG_CONN_STREAMS);
 		return NULL;
 	}
-	if (dir == HG_INBOUND ? id && !hg_conn_has_player(conn) : conn->stage == HG_STAGE_CONNECT) {
+	if (dir == HG_INBOUND ? id && !hg_conn_has_player(conn) && !conn->inspector->options.is_observer
+			      : conn->stage == HG_STAGE_CONNECT) {
 		hg_conn_kick(conn, excuses[dir], "%s used stream %" PRId64 " before the login", senders[dir],
 			     id);
 		return NULL;

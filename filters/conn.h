@@ -83,6 +83,8 @@ void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct 
 /* No more will come on this stream. */
 void hg_conn_end_stream(struct hg_conn *conn, enum hg_dir dir, int64_t stream);
 
+/* For a connection that is first seen in mid-game, before it is fed. */
+void hg_conn_assume(struct hg_conn *conn, const struct hg_schema *schema);
 /* From the next frame on, everything is relayed undecoded. */
 void hg_conn_stop_decoding(struct hg_conn *conn);
 

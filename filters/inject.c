@@ -40,6 +40,7 @@ static void inject(const struct hg_deferred *what)
 		.type = what->type,
 		.injected = true,
 		.frame = hg_inspector_frame(inspector, what->type, what->payload),
+		.payload = what->payload,
 		.size = what->payload.len,
 	};
 

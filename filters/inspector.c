@@ -97,15 +97,15 @@ static bool choose_schema(struct hg_conn *conn, const struct hg_frame *frame)
 	}
 	conn->schema = hg_catalog_by_crc(options->catalog, conn->crc);
 	conn->unknown_build = !conn->schema;
-	if (conn->unknown_build && options->stranger == HG_STRANGER_REFUSED) {
+	if (conn->unknown_build && options->refuse_unknown_build) {
 		hg_conn_kick(conn, "This server does not support your version of the game.",
 			     "no schema has CRC %d (build %d); put one in gateway.schema_dir, or set "
 			     "gateway.unknown_build=pass",
 			     conn->crc, conn->build);
 		return false;
 	}
-	if (conn->unknown_build && options->stranger == HG_STRANGER_AS_NEWEST)
-		conn->schema = hg_catalog_newest(options->catalog);
+	if (conn->unknown_build)
+		conn->schema = options->guess;
 	conn->stage = conn->schema ? HG_STAGE_LOGIN : HG_STAGE_PLAY;
 	return true;
 }
@@ -137,13 +137,15 @@ static enum hg_err decode(struct hg_packet *packet, struct hg_span body, struct 
 	enum hg_err result = hg_codec_inflate(codec, type, body, max_bytes, &payload, err);
 
 	/* One that fails may have been inflated up to the limit before it did. */
-	if (inbound && type->compressed && !may_inflate(packet->conn, result ? max_bytes : payload.len)) {
+	if (inbound && type->compressed && !packet->conn->inspector->options.is_observer &&
+	    !may_inflate(packet->conn, result ? max_bytes : payload.len)) {
 		hg_error_set(err, "it sends more than %d MiB of compressed packets at once",
 			     HG_PLAYER_INFLATE_BURST_BYTES >> 20);
 		return HG_TOOBIG;
 	}
 	if (result)
 		return result;
+	packet->payload = payload;
 	packet->size = payload.len;
 	return hg_codec_check(codec, type->type, payload, &packet->view, err);
 }
@@ -152,12 +154,14 @@ static enum hg_err decode(struct hg_packet *packet, struct hg_span body, struct 
 static void judge_undecoded(struct hg_packet *packet, enum hg_err failure, const struct hg_route *route)
 {
 	struct hg_conn *conn = packet->conn;
+	const struct hg_inspector_options *options = &conn->inspector->options;
 
 	conn->undecoded[packet->dir]++;
 	if (packet->dir == HG_OUTBOUND)
 		return;
-	if (failure == HG_TOOBIG || conn->inspector->options.kick_malformed || !hg_conn_has_player(conn) ||
-	    route->filter_count) {
+	if (route->filter_count ||
+	    (!options->is_observer &&
+	     (failure == HG_TOOBIG || options->kick_malformed || !hg_conn_has_player(conn)))) {
 		packet->verdict = HG_KICK;
 		hg_conn_kick(conn, "Your game sent a packet that this server cannot take.",
 			     "bad %s (id %d): %s", hg_packet_name(packet), packet->id, packet->error);
@@ -189,7 +193,10 @@ static void note_stage(const struct hg_packet *packet)
 		hg_conn_release_notices(packet->conn);
 		break;
 	default:
-		break;
+		/* A capture may lack the packet that ends the login. */
+		if (packet->conn->stage == HG_STAGE_LOGIN && packet->conn->inspector->options.is_observer &&
+		    !hg_role_is_login(hg_packet_role(packet)))
+			packet->conn->stage = HG_STAGE_SETUP;
 	}
 }
 
@@ -238,6 +245,7 @@ static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const
 		.id = frame->id,
 		.type = conn->schema ? hg_schema_packet(conn->schema, frame->id) : NULL,
 		.frame = frame->whole,
+		.payload = frame->body,
 		.size = frame->body.len,
 		.out = frame->whole,
 	};

@@ -7,12 +7,14 @@
 #include "filters/chat.h"
 #include "filters/conn.h"
 
-/* What becomes of a connection whose CRC no schema has. */
-enum hg_stranger { HG_STRANGER_UNDECODED, HG_STRANGER_REFUSED, HG_STRANGER_AS_NEWEST };
-
 struct hg_inspector_options {
 	const struct hg_catalog *catalog; /* outlives the inspector */
-	enum hg_stranger stranger;
+	/* A connection whose CRC no schema has is refused, or read with the guess, or else left undecoded. */
+	bool refuse_unknown_build;
+	const struct hg_schema *guess;
+	/* For a capture, which has nobody to protect: only a rule, or a frame that cannot be read, ends a
+	 * connection. */
+	bool is_observer;
 	bool kick_malformed; /* even where it would be safe to pass the packet */
 	bool reencode;
 	int zstd_level;

@@ -14,7 +14,8 @@ struct hg_packet {
 	const char *error;                 /* why it does not decode, or NULL */
 	bool injected;                     /* made here, not by a peer */
 
-	struct hg_span frame;    /* as it came. This and `out` may hold secrets; the views never do */
+	struct hg_span frame; /* as it came. This, `payload` and `out` may hold secrets; the views never do */
+	struct hg_span payload;  /* as it came, uncompressed if that can be done */
 	size_t size;             /* of its payload as it came, uncompressed */
 	struct hg_view original; /* as it came; absent if it was not decoded */
 	struct hg_view view;     /* with the edits so far */
@@ -56,4 +57,15 @@ static inline bool hg_packet_is_delivered(const struct hg_packet *packet)
 static inline const char *hg_packet_name(const struct hg_packet *packet)
 {
 	return packet->type ? packet->type->name : "packet";
+}
+
+static inline const char *hg_verdict_name(enum hg_verdict verdict)
+{
+	return (const char *[]){ "pass", "edit", "drop", "kick" }[verdict];
+}
+
+/* As in a layout file. */
+static inline const char *hg_dir_name(enum hg_dir dir)
+{
+	return dir == HG_INBOUND ? "to_server" : "to_client";
 }

@@ -9,14 +9,6 @@ struct errand {
 	struct hg_problems *problems;
 };
 
-static enum hg_stranger stranger_policy(const struct hg_config *config)
-{
-	if (config->auth_mode == HG_AUTH_NONE)
-		return config->unknown_build == HG_UNKNOWN_REFUSE ? HG_STRANGER_REFUSED
-								  : HG_STRANGER_UNDECODED;
-	return config->unknown_build == HG_UNKNOWN_PASS ? HG_STRANGER_AS_NEWEST : HG_STRANGER_REFUSED;
-}
-
 static void start(void *arg)
 {
 	struct hg_worker *worker = ((struct errand *)arg)->worker;
@@ -28,9 +20,12 @@ static void start(void *arg)
 		.no_offload = !config->offload,
 		.secrets = hg_keylog_secrets(gateway->keylog),
 	};
+	bool verifies = config->auth_mode != HG_AUTH_NONE;
 	struct hg_inspector_options options = {
 		.catalog = gateway->catalog,
-		.stranger = stranger_policy(config),
+		.refuse_unknown_build = config->unknown_build == HG_UNKNOWN_REFUSE ||
+					(verifies && config->unknown_build != HG_UNKNOWN_PASS),
+		.guess = verifies ? hg_catalog_newest(gateway->catalog) : NULL,
 		.kick_malformed = config->malformed == HG_MALFORMED_KICK,
 		.reencode = config->reencode,
 		.zstd_level = (int)config->zstd_level,

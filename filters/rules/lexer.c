@@ -138,7 +138,8 @@ static void scan(struct hg_lexer *lexer)
 /* A line that is not indented starts a statement, unless it only closes a bracket. */
 static bool at_statement_end(const struct hg_lexer *lexer)
 {
-	return !lexer->rest.len || (lexer->column == 1 && peek(lexer, 0) != ']' && peek(lexer, 0) != ')');
+	return !lexer->rest.len || (!lexer->is_one_statement && lexer->column == 1 && peek(lexer, 0) != ']' &&
+				    peek(lexer, 0) != ')');
 }
 
 struct hg_lexeme hg_lexer_take(struct hg_lexer *lexer)

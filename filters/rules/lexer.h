@@ -18,12 +18,13 @@ struct hg_lexeme {
 	unsigned line, column;
 };
 
-/* Set the first four fields, and zero the rest. */
+/* Set the fields down to is_one_statement, and zero the rest. */
 struct hg_lexer {
 	const char *path;
 	struct hg_span rest; /* valid UTF-8, with line feeds alone */
 	struct hg_arena *arena;
 	struct hg_problems *problems;
+	bool is_one_statement; /* so its lines need no indentation */
 
 	struct hg_lexeme token; /* the next one to be taken */
 	bool failed;            /* this statement has had its error; from then on there are only ends */

@@ -127,7 +127,7 @@ TEST(an_unknown_build_is_relayed_undecoded_or_refused)
 	assert_string_equal(inspected_send(&it, "Ping", "{}"), "undecoded\n");
 	inspected_fini(&it);
 
-	inspected_init(&it, 258, &(struct hg_inspector_options){ .stranger = HG_STRANGER_REFUSED });
+	inspected_init(&it, 258, &(struct hg_inspector_options){ .refuse_unknown_build = true });
 	assert_string_equal(inspected_send(&it, "Connect", "{'protocolCrc':1234}"), "");
 	assert_contains(it.kick_cause, "CRC 1234");
 	inspected_fini(&it);

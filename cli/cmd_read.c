@@ -1,0 +1,101 @@
+#include "cli/listing.h"
+#include "cli/output.h"
+#include "cli/reading.h"
+#include "cli/reports.h"
+#include "cli/schemas.h"
+#include "cli/tally.h"
+#include "filters/rules/selector.h"
+
+struct job {
+	struct hg_selector *selector;
+	struct hg_listing listing;
+	struct hg_reports reports;
+	bool stats;
+};
+
+static void watch(void *user, const struct hg_packet *packet)
+{
+	struct job *job = user;
+
+	if (packet->injected || !packet->conn->schema || !hg_selector_picks(job->selector, packet))
+		return;
+	if (job->stats)
+		hg_tally_count(packet);
+	else
+		hg_listing_print(&job->listing, packet);
+}
+
+static void setup(void *user, struct hg_inspector *inspector)
+{
+	hg_chain_register(
+		hg_inspector_chain(inspector),
+		&(struct hg_adapter){ .watch = watch, .inbound = true, .outbound = true, .user = user });
+}
+
+static void ended(void *user, uint64_t number, const struct hg_flow *flow, struct hg_conn *conn)
+{
+	struct job *job = user;
+	struct hg_buf text = { 0 };
+
+	if (job->stats)
+		hg_tally_report(&text, number, flow, conn, job->listing.json);
+	hg_reports_add(&job->reports, number, &text);
+}
+
+static int read_capture(const struct hg_args *args, const struct hg_catalog *catalog,
+			const struct hg_schema *assumed)
+{
+	const char *filter = hg_args_get(args, "filter");
+	struct hg_problems problems = { 0 };
+	struct job job = {
+		.selector = filter ? hg_selector_new(filter, "-Y", catalog, &problems) : NULL,
+		.listing = { .json = hg_args_get(args, "json"),
+			     .tree = hg_args_get(args, "tree"),
+			     .bytes = hg_args_get(args, "bytes"),
+			     .colour = hg_output_has_colour() },
+		.stats = hg_args_get(args, "stats"),
+	};
+	struct hg_reading_hooks hooks = {
+		.setup = setup, .ended = ended, .prints_packets = !job.stats, .user = &job
+	};
+
+	if (problems.count) {
+		hg_problems_log(&problems);
+		return HG_EXIT_USAGE;
+	}
+
+	int status = hg_read_capture(args, catalog, assumed, &hooks);
+
+	hg_selector_free(job.selector);
+	hg_listing_fini(&job.listing);
+	return status;
+}
+
+static int run(const struct hg_args *args)
+{
+	return hg_with_schemas(args, read_capture);
+}
+
+const struct hg_command hg_cmd_read = {
+	.name = "read",
+	.summary = "print the packets of a capture",
+	.usage = "FILE|- [flags]",
+	.about = "Reads pcap and pcapng, plain, gzip or zstd. QUIC needs the TLS secrets, which the game is "
+		 "not\n"
+		 "known to write: capture what passes through `hygate run --keylog FILE`.\n",
+	.example = "  hygate read game.pcapng --keylog keys.log -Y 'ChatMessage.message contains \"hi\" or "
+		   "Ping'\n"
+		   "  tcpdump -U -w - port 5520 | hygate read - --keylog keys.log --rules hygate.rules\n",
+	.flags =
+		(const struct hg_flag[]){
+			{ "filter", "EXPR", "only the packets for which this condition holds", 'Y' },
+			{ "tree", NULL, "show every field", 'V' },
+			{ "bytes", NULL, "show the payload's bytes", 'x' },
+			{ "json", NULL, "one JSON object a line", 0 },
+			{ "stats", NULL, "count each connection's packets and bytes by type", 0 },
+			{ 0 },
+		},
+	.more_flags = hg_reading_flags,
+	.max_words = 1,
+	.run = run,
+};

@@ -1,0 +1,258 @@
+#include "cli/reading.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "cli/schemas.h"
+#include "decoders/codec.h"
+#include "filters/rules/rules.h"
+#include "gateway/auth/token.h"
+
+enum { STEPS_BETWEEN_LOOKS = 4096, PROGRESS_AFTER_S = 1 };
+
+const struct hg_flag *hg_reading_flags(void)
+{
+	static const struct hg_flag flags[] = {
+		{ "keylog", "FILE", "TLS secrets, from `hygate run --keylog` ($SSLKEYLOGFILE)", 0 },
+		{ "interface", "NAME", "capture live from this network interface, until Ctrl-C", 'i' },
+		{ "rules", "FILE", "show what these rules would have done", 0 },
+		{ "build", "N", "the game build, for a capture that missed Connect", 0 },
+		{ "secret-commands", "NAMES",
+		  "chat commands whose arguments are hidden, in place of the usual ones", 0 },
+		{ HG_SCHEMA_DIR_FLAG },
+		{ 0 },
+	};
+
+	return flags;
+}
+
+struct reading {
+	const struct hg_reading_hooks *hooks;
+	const struct hg_schema *assumed;
+	struct hg_inspector *inspector;
+	struct hg_capture *capture;
+	uint64_t flows, game_flows;
+	struct hg_problems notes;
+};
+
+struct visit {
+	struct reading *reading;
+	uint64_t number;
+	struct hg_conn *conn;
+};
+
+static const char visit_key;
+
+static const struct visit *visit_of(const struct hg_conn *conn)
+{
+	return hg_conn_data(conn, &visit_key);
+}
+
+struct hg_span hg_reading_comment(const struct hg_conn *conn)
+{
+	return hg_capture_comment(visit_of(conn)->reading->capture);
+}
+
+/* From build 100 on, only the token names a player who logs in. It is not verified: this is only a label. */
+static bool name_from_token(void *user, const struct hg_packet *packet)
+{
+	struct hg_conn *conn = ((struct visit *)user)->conn;
+
+	if (hg_packet_role(packet) != HG_ROLE_CONNECT || conn->name[0])
+		return false;
+
+	json_t *claims = hg_token_claims(hg_view_bytes(hg_view_get(packet->unmasked, "identityToken")));
+	const char *name, *uuid;
+
+	if (!json_unpack(claims, "{s:s, s:{s:s}}", "sub", &uuid, "profile", "username", &name)) {
+		snprintf(conn->name, sizeof conn->name, "%.*s",
+			 HG_SPAN_ARG(hg_utf8_cut(hg_span_of(name), sizeof conn->name - 1)));
+		hg_uuid_parse(hg_span_of(uuid), conn->uuid);
+	}
+	json_decref(claims);
+	return false;
+}
+
+static void ignore_packet(void *user, const struct hg_packet *packet)
+{
+	(void)user, (void)packet;
+}
+
+static void on_kick(void *user, const char *reason, const char *cause)
+{
+	struct visit *visit = user;
+
+	(void)reason;
+	hg_problem(&visit->reading->notes, "connection %llu is not read to its end: %s",
+		   (unsigned long long)visit->number, cause);
+}
+
+static void on_opened(void *user, struct hg_flow *flow)
+{
+	static const struct hg_sink sink = { .take = name_from_token,
+					     .deliver = ignore_packet,
+					     .kick = on_kick };
+	struct reading *reading = user;
+	struct visit *visit = flow->user = HG_NEW(struct visit);
+	char ip[INET6_ADDRSTRLEN];
+
+	*visit = (struct visit){ reading, ++reading->flows, NULL };
+	if (flow->is_quic && strncmp(flow->alpn, "hytale/", strlen("hytale/")) != 0)
+		return;
+	visit->conn =
+		hg_conn_new(reading->inspector, visit->number, hg_flow_ip(&flow->client, ip), &sink, visit);
+	hg_conn_set_data(visit->conn, &visit_key, visit, NULL);
+	if (flow->missed_start)
+		hg_conn_assume(visit->conn, reading->assumed);
+}
+
+static void on_data(void *user, struct hg_flow *flow, enum hg_dir dir, int64_t stream, struct hg_span bytes,
+		    int64_t time_us)
+{
+	struct visit *visit = flow->user;
+
+	(void)user;
+	if (visit->conn)
+		hg_conn_feed(visit->conn, dir, stream, bytes, time_us);
+}
+
+static void on_broken(void *user, struct hg_flow *flow, enum hg_dir dir, int64_t stream)
+{
+	struct visit *visit = flow->user;
+
+	(void)user;
+	if (visit->conn)
+		hg_conn_end_stream(visit->conn, dir, stream);
+}
+
+static void on_closed(void *user, struct hg_flow *flow)
+{
+	struct reading *reading = user;
+	struct visit *visit = flow->user;
+	struct hg_conn *conn = visit->conn;
+
+	if (conn && conn->unknown_build)
+		hg_problem(&reading->notes,
+			   "connection %llu is of build %d with CRC %d, which no schema has; %s",
+			   (unsigned long long)visit->number, conn->build, conn->crc,
+			   conn->schema ? "it was read as --build says"
+					: "give --schema-dir, or try the nearest with --build");
+	reading->game_flows += conn && conn->schema;
+	if (reading->hooks->ended)
+		reading->hooks->ended(reading->hooks->user, visit->number, flow,
+				      conn && conn->schema ? conn : NULL);
+	if (conn)
+		hg_conn_free(conn);
+	free(visit);
+}
+
+static volatile sig_atomic_t interrupted;
+
+static void on_interrupt(int number)
+{
+	(void)number;
+	interrupted = true;
+}
+
+static void read_records(struct reading *reading, bool is_live)
+{
+	bool shows_progress =
+		isatty(STDERR_FILENO) && !(reading->hooks->prints_packets && isatty(STDOUT_FILENO));
+	time_t began = time(NULL);
+	int shown = -1;
+
+	/* The first Ctrl-C ends the reading in good order; a second ends the program. */
+	sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt, .sa_flags = SA_RESETHAND }, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	for (size_t steps = 1; !interrupted && !ferror(stdout) && hg_capture_step(reading->capture);
+	     steps++) {
+		if (is_live)
+			fflush(stdout);
+		if (!shows_progress || steps % STEPS_BETWEEN_LOOKS || time(NULL) <= began + PROGRESS_AFTER_S)
+			continue;
+
+		double progress = hg_capture_progress(reading->capture);
+
+		if (progress >= 0 && (int)(100 * progress) != shown)
+			fprintf(stderr, "reading: %d%%\r", shown = (int)(100 * progress));
+	}
+	if (shown >= 0)
+		fputs("             \r", stderr);
+}
+
+static int conclude(struct reading *reading)
+{
+	hg_capture_finish(reading->capture, &reading->notes);
+	if (fflush(stdout) || ferror(stdout)) {
+		hg_problems_fini(&reading->notes);
+		return HG_EXIT_OK; /* main reports it, unless the reader has just had enough */
+	}
+	if (!reading->game_flows && !reading->notes.count)
+		hg_problem(&reading->notes,
+			   "found no Hytale connection in the capture; was it taken on the right interface?");
+	hg_problems_log(&reading->notes);
+	return reading->game_flows ? HG_EXIT_OK : HG_EXIT_FAILURE;
+}
+
+static int read_with(const struct hg_args *args, struct reading *reading, const struct hg_catalog *catalog)
+{
+	static const struct hg_flow_events events = { on_opened, on_data, on_broken, on_closed };
+	const char *keylog = hg_args_get(args, "keylog"), *usual = getenv("SSLKEYLOGFILE");
+	struct hg_capture_options options = {
+		.path = args->word_count ? args->words[0] : NULL,
+		.interface = hg_args_get(args, "interface"),
+		/* The variable names where a program is to write, so there may be no such file yet. */
+		.keylog = keylog || !usual || access(usual, F_OK) ? keylog : usual,
+		.catalog = catalog,
+		.assumed = reading->assumed,
+	};
+	struct hg_error err;
+
+	if (!options.path == !options.interface)
+		return hg_bad_usage(args, "give a capture file, - for standard input, or --interface");
+	reading->capture = hg_capture_open(&options, &events, reading, &err);
+	if (!reading->capture)
+		return hg_failure(&err);
+	reading->hooks->setup(reading->hooks->user, reading->inspector);
+	read_records(reading, hg_capture_progress(reading->capture) < 0);
+
+	int status = conclude(reading);
+
+	hg_capture_free(reading->capture);
+	return status;
+}
+
+int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog,
+		    const struct hg_schema *assumed, const struct hg_reading_hooks *hooks)
+{
+	const char *path = hg_args_get(args, "rules"), *secret = hg_args_get(args, "secret-commands");
+	struct reading reading = { .hooks = hooks, .assumed = assumed };
+	struct hg_rules *rules = path ? hg_rules_load(path, catalog, &reading.notes) : NULL;
+	struct hg_inspector_options options = {
+		.catalog = catalog,
+		.guess = assumed,
+		.is_observer = true,
+		.zstd_level = HG_DEFAULT_ZSTD_LEVEL,
+		.commands = { HG_SPEECH_COMMANDS, secret ? secret : HG_SECRET_COMMANDS },
+	};
+
+	if (path && !rules) {
+		hg_problems_log(&reading.notes);
+		return HG_EXIT_FAILURE;
+	}
+	reading.inspector = hg_inspector_new(&options);
+
+	struct hg_enforcer *enforcer = hg_enforcer_new(reading.inspector);
+
+	hg_enforcer_use(enforcer, rules);
+
+	int status = read_with(args, &reading, catalog);
+
+	hg_enforcer_free(enforcer);
+	hg_inspector_free(reading.inspector);
+	hg_rules_free(rules);
+	return status;
+}

@@ -1,0 +1,26 @@
+/* A capture on its way through the inspector, for the commands that read one. */
+#pragma once
+
+#include "captures/capture.h"
+#include "cli/command.h"
+#include "filters/inspector.h"
+
+/* The flags that hg_read_capture() reads. */
+const struct hg_flag *hg_reading_flags(void);
+
+struct hg_reading_hooks {
+	/* Registers the command's watchers. */
+	void (*setup)(void *user, struct hg_inspector *inspector);
+	/* Optional. A flow has ended. conn is NULL unless it was the game's, and is freed after this. */
+	void (*ended)(void *user, uint64_t number, const struct hg_flow *flow, struct hg_conn *conn);
+	bool prints_packets; /* so that progress would get in their way on one terminal */
+	void *user;
+};
+
+/* Reads the capture that the arguments name to its end, or until the output is closed or Ctrl-C comes.
+ * assumed is the schema of --build, or NULL. Returns the exit status. */
+int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog,
+		    const struct hg_schema *assumed, const struct hg_reading_hooks *hooks);
+
+/* The capture's comment on the record that is being read, or nothing. */
+struct hg_span hg_reading_comment(const struct hg_conn *conn);

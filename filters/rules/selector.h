@@ -1,0 +1,17 @@
+/* A condition on its own, which picks packets to show: `ChatMessage.message contains "hi" or Ping`.
+ * For one thread. */
+#pragma once
+
+#include "base/problems.h"
+#include "decoders/catalog.h"
+#include "filters/packet.h"
+
+struct hg_selector;
+
+/* NULL if there are problems, each of which starts with NAME:LINE:COLUMN. The catalog outlives it. */
+struct hg_selector *hg_selector_new(const char *text, const char *name, const struct hg_catalog *catalog,
+				    struct hg_problems *problems);
+/* These two take NULL, which picks everything. */
+void hg_selector_free(struct hg_selector *selector);
+/* By the packet as it came. */
+bool hg_selector_picks(struct hg_selector *selector, const struct hg_packet *packet);
