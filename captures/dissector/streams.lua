@@ -59,9 +59,9 @@ proto.prefs.build = Pref.enum("Build", default, "For connections whose Connect w
 
 local read = {}
 for _, name in ipairs({
-	"icmp.type", "icmpv6.type", "tcp.stream", "tcp.seq_raw", "tcp.flags.syn", "tcp.payload", "quic.connection.number",
-	"quic.stream.stream_id", "quic.stream.off", "quic.stream.offset", "quic.stream.len", "quic.stream.length",
-	"quic.stream_data",
+	"frame.number", "icmp.type", "icmpv6.type", "tcp.stream", "tcp.seq_raw", "tcp.flags.syn", "tcp.payload",
+	"quic.connection.number", "quic.stream.stream_id", "quic.stream.off", "quic.stream.offset", "quic.stream.len",
+	"quic.stream.length", "quic.stream_data",
 }) do
 	read[name] = Field.new(name)
 end
@@ -71,9 +71,11 @@ local connections = {}
 ---By the number of the captured packet, then by piece.
 ---@type table<integer, ws.Result[][]>
 local results_of = {}
+---The number of the last captured packet that was fed.
+local fed = 0
 
 function proto.init()
-	connections, results_of = {}, {}
+	connections, results_of, fed = {}, {}, 0
 end
 
 ---@param build? ws.Build
@@ -315,12 +317,18 @@ end
 ---@param pinfo any
 ---@param tree ws.Item
 function proto.dissector(_, pinfo, tree)
+	-- A first pass may build no tree, and so give no fields. Then the feeding waits for a pass that goes in order.
+	if not last("frame.number") or pinfo.visited and pinfo.number > fed + 1 then
+		return
+	end
+	fed = math.max(fed, pinfo.number)
+
 	local pieces, names, budget = pieces_of(pinfo), {}, frames.budget()
 	if #pieces == 0 then
 		return
 	end
-	-- Not pinfo.visited: a first pass may build no tree, and then there are no fields to read.
-	local kept = results_of[pinfo.number] or {}
+	-- A read filter gives the number of a packet that it dropped to the next.
+	local kept = pinfo.visited and results_of[pinfo.number] or {}
 	results_of[pinfo.number] = kept
 	for i, piece in ipairs(pieces) do
 		kept[i] = kept[i] or feed(piece)

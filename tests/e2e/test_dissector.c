@@ -14,6 +14,8 @@
 #include "tests/support/test.h"
 #include "tests/support/toy_schema.h"
 
+#define PLUGIN "plugins/hytale.lua"
+
 enum { LINKTYPE_RAW = 101, MAX_ARGS = 40, BUILD = 51 };
 
 /* So that every stream here passes 2^32. */
@@ -37,33 +39,38 @@ static void write_dissector(const char *const *args)
 	struct outcome done = run_hygate(args, NULL);
 
 	assert_int_equal(done.status, 0);
-	share("hytale.lua", hg_span_of(done.out));
+	share(PLUGIN, hg_span_of(done.out));
+	assert_int_equal(chmod(scratch_path("plugins"), 0755), 0);
 }
 
-/* Runs tshark on `capture`. Newer versions load no script for root. */
+/* Newer versions of Wireshark load no script for root. */
+static const char *run_unprivileged(const char *const *command, const char *const *more, const char *input)
+{
+	const char *args[MAX_ARGS] = { "--reuid=65534", "--regid=65534", "--clear-groups" };
+	size_t count = geteuid() ? 0 : 3;
+
+	while (*command)
+		args[count++] = *command++;
+	while (*more)
+		args[count++] = *more++;
+	args[count] = NULL;
+	assert_int_equal(chmod(scratch_path("."), 0755), 0);
+	child_fini(&tshark);
+	child_start_program(&tshark, "setpriv", args, input);
+	if (child_wait(&tshark) || strstr(child_log(&tshark), "Lua"))
+		fail_msg("%s", child_log(&tshark));
+	assert_null(strstr(child_out(&tshark), "Lua Error"));
+	return child_out(&tshark);
+}
+
+/* Runs tshark on `capture`. */
 static const char *dissect(const char *const *more)
 {
 	char script[512];
-	const char *args[MAX_ARGS] = { "--reuid=65534",
-				       "--regid=65534",
-				       "--clear-groups",
-				       "tshark",
-				       "-nX",
-				       script,
-				       "-r",
-				       share("capture", hg_buf_span(&capture)) };
-	size_t count = 8;
 
-	snprintf(script, sizeof script, "lua_script:%s", scratch_path("hytale.lua"));
-	assert_int_equal(chmod(scratch_path("."), 0755), 0);
-	while (*more)
-		args[count++] = *more++;
-	child_fini(&tshark);
-	child_start_program(&tshark, geteuid() ? "tshark" : "setpriv", geteuid() ? args + 4 : args, NULL);
-	if (child_wait(&tshark) || strstr(child_log(&tshark), "Lua"))
-		fail_msg("tshark: %s", child_log(&tshark));
-	assert_null(strstr(child_out(&tshark), "Lua Error"));
-	return child_out(&tshark);
+	snprintf(script, sizeof script, "lua_script:%s", scratch_path(PLUGIN));
+	return run_unprivileged(ARGS("tshark", "-nX", script, "-r", share("capture", hg_buf_span(&capture))),
+				more, NULL);
 }
 
 static void add_segment(size_t offset, size_t len, bool syn)
@@ -171,6 +178,32 @@ TEST(segments_may_be_split_reordered_repeated_and_overlapping)
 	assert_contains(dissect(ARGS("-2", "-Y", "hytale.name")), " Connect, ChatMessage, ChatMessage\n");
 }
 
+TEST(packets_can_be_looked_at_in_any_order)
+{
+	char folder[512], requests[1024];
+
+	begin();
+	add_connect(schema->crc);
+	add_text("ChatMessage", "message", "spans two");
+	add_segment(0, stream.len - 4, false);
+	add_segment(stream.len - 4, 4, false);
+	snprintf(folder, sizeof folder, "WIRESHARK_PLUGIN_DIR=%s", scratch_path("plugins"));
+	snprintf(requests, sizeof requests,
+		 "{'jsonrpc':'2.0','id':1,'method':'load','params':{'file':'%s'}}\n"
+		 "{'jsonrpc':'2.0','id':2,'method':'frame','params':{'frame':2,'proto':true}}\n"
+		 "{'jsonrpc':'2.0','id':3,'method':'frames'}\n"
+		 "{'jsonrpc':'2.0','id':4,'method':'frame','params':{'frame':2,'proto':true}}\n"
+		 "{'jsonrpc':'2.0','id':5,'method':'frame','params':{'frame':1,'proto':true}}\n",
+		 share("capture", hg_buf_span(&capture)));
+
+	const char *out = strstr(
+		run_unprivileged(ARGS("env", folder), ARGS("sharkd", "-"), toy_json(requests)), "\"id\":4");
+
+	assert_non_null(out);
+	assert_contains(out, "message: spans two");
+	assert_contains(out, "username: Ada");
+}
+
 TEST(a_field_points_at_its_bytes)
 {
 	begin();
@@ -187,6 +220,7 @@ TEST(a_field_points_at_its_bytes)
 
 TEST(every_packet_is_read_to_its_end_with_its_texts_masked_as_hygate_masks_them)
 {
+	struct hg_buf payload = { 0 };
 	size_t secrets = 0, masked = 0;
 
 	begin();
@@ -194,7 +228,6 @@ TEST(every_packet_is_read_to_its_end_with_its_texts_masked_as_hygate_masks_them)
 	for (const struct hg_packet_type *packet = schema->packets;
 	     packet < schema->packets + schema->packet_count; packet++) {
 		struct hg_value *value = new_value(packet->name);
-		struct hg_buf payload = { 0 };
 		struct hg_view view;
 
 		for (size_t i = 0; i < packet->type->field_count; i++)
@@ -202,6 +235,7 @@ TEST(every_packet_is_read_to_its_end_with_its_texts_masked_as_hygate_masks_them)
 			    packet->type->fields[i].type->kind == HG_BYTES)
 				hg_value_set_bytes(hg_value_field(value, &packet->type->fields[i]),
 						   hg_span_of("plain"));
+		payload.len = 0;
 		if (!hg_value_encode(value, &payload, &toy.err)) /* it needs a union's member */
 			continue;
 		add_value(packet->name, value);
@@ -215,8 +249,8 @@ TEST(every_packet_is_read_to_its_end_with_its_texts_masked_as_hygate_masks_them)
 			for (size_t i = 0; i + 3 <= payload.len; i++)
 				secrets += !memcmp(payload.p + i, "***", 3);
 		}
-		hg_buf_fini(&payload);
 	}
+	hg_buf_fini(&payload);
 	capture_stream();
 
 	const char *out = dissect(ARGS("-O", "hytale"));
@@ -360,6 +394,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_quic_sample_reads_the_same_in_one_pass_and_in_two),
 		cmocka_unit_test(segments_may_be_split_reordered_repeated_and_overlapping),
+		cmocka_unit_test(packets_can_be_looked_at_in_any_order),
 		cmocka_unit_test(a_field_points_at_its_bytes),
 		cmocka_unit_test(every_packet_is_read_to_its_end_with_its_texts_masked_as_hygate_masks_them),
 		cmocka_unit_test(a_bad_payload_gets_a_note_and_the_stream_goes_on),
