@@ -13,7 +13,7 @@ enum { QUIC_MARKS = 0xc0 };
 
 struct hg_capture {
 	struct hg_records *records;
-	struct hg_keylog *keylog; /* or NULL */
+	struct hg_keyfile *keylog; /* or NULL */
 	struct hg_quic_tracker *quic;
 	struct hg_tcp_tracker *tcp;
 	struct hg_fragments fragments;
@@ -40,7 +40,7 @@ struct hg_capture *hg_capture_open(const struct hg_capture_options *options,
 	capture->quic = hg_quic_tracker_new(events, user);
 	capture->tcp = hg_tcp_tracker_new(options->catalog, options->assumed, events, user);
 	if (options->keylog)
-		capture->keylog = hg_keylog_open(options->keylog, add_keys, capture, err);
+		capture->keylog = hg_keyfile_open(options->keylog, add_keys, capture, err);
 	if (capture->keylog || !options->keylog)
 		capture->records =
 			options->interface ? hg_records_listen(options->interface, err)
@@ -56,7 +56,7 @@ void hg_capture_free(struct hg_capture *capture)
 	if (!capture)
 		return;
 	hg_records_free(capture->records);
-	hg_keylog_free(capture->keylog);
+	hg_keyfile_free(capture->keylog);
 	hg_quic_tracker_free(capture->quic);
 	hg_tcp_tracker_free(capture->tcp);
 	hg_fragments_fini(&capture->fragments);
@@ -110,7 +110,7 @@ bool hg_capture_step(struct hg_capture *capture)
 		/* Only so much can wait for keys, and they may be at the far end of the file. */
 		hg_records_find_secrets(capture->records);
 		if (capture->keylog)
-			hg_keylog_poll(capture->keylog);
+			hg_keyfile_poll(capture->keylog);
 	}
 	return true;
 }
@@ -142,7 +142,7 @@ void hg_capture_finish(struct hg_capture *capture, struct hg_problems *notes)
 	hg_records_explain(capture->records, notes);
 	explain_records(capture, notes);
 	if (capture->keylog)
-		hg_keylog_finish(capture->keylog, notes);
+		hg_keyfile_finish(capture->keylog, notes);
 	/* With datagrams cut, keys and handshakes only seem to be missing. */
 	hg_quic_tracker_finish(capture->quic, capture->snapped_quic ? &consequences : notes);
 	hg_problems_fini(&consequences);

@@ -10,7 +10,7 @@
 
 enum { MAX_MIB = 256, MAX_LINE_BYTES = 1024, CHUNK_BYTES = 64 << 10, POLL_MS = 200 };
 
-struct hg_keylog {
+struct hg_keyfile {
 	const char *path;
 	int fd;
 	hg_secrets_fn *secrets;
@@ -26,7 +26,7 @@ static bool starts_with(const struct hg_buf *text, const char *mark)
 	return text->len >= strlen(mark) && !memcmp(text->p, mark, strlen(mark));
 }
 
-static void give_whole_lines(struct hg_keylog *keylog)
+static void give_whole_lines(struct hg_keyfile *keylog)
 {
 	struct hg_buf *text = &keylog->text;
 	size_t whole = 0;
@@ -42,7 +42,7 @@ static void give_whole_lines(struct hg_keylog *keylog)
 	hg_buf_drop(text, text->len - whole > MAX_LINE_BYTES ? text->len : whole);
 }
 
-static bool read_chunk(struct hg_keylog *keylog)
+static bool read_chunk(struct hg_keyfile *keylog)
 {
 	struct hg_buf *text = &keylog->text;
 	ssize_t n = read(keylog->fd, hg_buf_reserve(text, CHUNK_BYTES), CHUNK_BYTES);
@@ -59,7 +59,7 @@ static bool read_chunk(struct hg_keylog *keylog)
 		       MAX_MIB);
 }
 
-static void read_on(struct hg_keylog *keylog)
+static void read_on(struct hg_keyfile *keylog)
 {
 	size_t before = keylog->total_bytes;
 
@@ -70,11 +70,11 @@ static void read_on(struct hg_keylog *keylog)
 		keylog->secrets(keylog->user, hg_buf_span(&keylog->text));
 }
 
-struct hg_keylog *hg_keylog_open(const char *path, hg_secrets_fn *secrets, void *user, struct hg_error *err)
+struct hg_keyfile *hg_keyfile_open(const char *path, hg_secrets_fn *secrets, void *user, struct hg_error *err)
 {
-	struct hg_keylog *keylog = HG_NEW(struct hg_keylog);
+	struct hg_keyfile *keylog = HG_NEW(struct hg_keyfile);
 
-	*keylog = (struct hg_keylog){ .path = path, .secrets = secrets, .user = user };
+	*keylog = (struct hg_keyfile){ .path = path, .secrets = secrets, .user = user };
 	keylog->fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (keylog->fd < 0)
 		hg_error_set(&keylog->failure, "%s; `hygate run --keylog FILE` writes one", strerror(errno));
@@ -82,11 +82,11 @@ struct hg_keylog *hg_keylog_open(const char *path, hg_secrets_fn *secrets, void 
 	if (!*keylog->failure.text)
 		return keylog;
 	hg_error_set(err, "cannot read the key log %s: %s", path, keylog->failure.text);
-	hg_keylog_free(keylog);
+	hg_keyfile_free(keylog);
 	return NULL;
 }
 
-void hg_keylog_free(struct hg_keylog *keylog)
+void hg_keyfile_free(struct hg_keyfile *keylog)
 {
 	if (!keylog)
 		return;
@@ -96,7 +96,7 @@ void hg_keylog_free(struct hg_keylog *keylog)
 	free(keylog);
 }
 
-void hg_keylog_poll(struct hg_keylog *keylog)
+void hg_keyfile_poll(struct hg_keyfile *keylog)
 {
 	struct timespec now;
 
@@ -110,7 +110,7 @@ void hg_keylog_poll(struct hg_keylog *keylog)
 	read_on(keylog);
 }
 
-void hg_keylog_finish(struct hg_keylog *keylog, struct hg_problems *notes)
+void hg_keyfile_finish(struct hg_keyfile *keylog, struct hg_problems *notes)
 {
 	read_on(keylog);
 	if (*keylog->failure.text)

@@ -5,13 +5,14 @@
 #include "base/problems.h"
 #include "captures/records.h"
 
-struct hg_keylog;
+struct hg_keyfile;
 
 /* Gives all its lines to `secrets`, as the calls below do with those that are new. The path outlives it. */
-struct hg_keylog *hg_keylog_open(const char *path, hg_secrets_fn *secrets, void *user, struct hg_error *err);
-void hg_keylog_free(struct hg_keylog *keylog);
+struct hg_keyfile *hg_keyfile_open(const char *path, hg_secrets_fn *secrets, void *user,
+				   struct hg_error *err);
+void hg_keyfile_free(struct hg_keyfile *keylog);
 
 /* Reads on, unless it did within the last fifth of a second. */
-void hg_keylog_poll(struct hg_keylog *keylog);
+void hg_keyfile_poll(struct hg_keyfile *keylog);
 /* Reads on for the last time, and tells if some of it could not be read. */
-void hg_keylog_finish(struct hg_keylog *keylog, struct hg_problems *notes);
+void hg_keyfile_finish(struct hg_keyfile *keylog, struct hg_problems *notes);

@@ -168,24 +168,24 @@ TEST(a_key_log_is_read_on_as_it_grows)
 
 	secrets.len = 0;
 
-	struct hg_keylog *keylog = hg_keylog_open(path, keep_secrets, NULL, &err);
+	struct hg_keyfile *keylog = hg_keyfile_open(path, keep_secrets, NULL, &err);
 	int fd = open(path, O_WRONLY | O_APPEND);
 
 	assert_string_equal(hg_buf_text(&secrets), "one\n\ntw");
 	secrets.len = 0;
 	assert_int_equal(write(fd, "o\n", 2), 2);
-	hg_keylog_poll(keylog);
+	hg_keyfile_poll(keylog);
 	assert_string_equal(hg_buf_text(&secrets), "two\n");
 	assert_int_equal(write(fd, "three\n", 6), 6);
-	hg_keylog_finish(keylog, &notes);
+	hg_keyfile_finish(keylog, &notes);
 	assert_string_equal(hg_buf_text(&secrets), "two\nthree\n");
 	assert_int_equal(notes.count, 0);
-	hg_keylog_free(keylog);
+	hg_keyfile_free(keylog);
 	close(fd);
 
-	assert_null(hg_keylog_open(scratch_write("wide", "\xff\xfex"), keep_secrets, NULL, &err));
+	assert_null(hg_keyfile_open(scratch_write("wide", "\xff\xfex"), keep_secrets, NULL, &err));
 	assert_contains(err.text, "UTF-16");
-	assert_null(hg_keylog_open(scratch_path("nowhere"), keep_secrets, NULL, &err));
+	assert_null(hg_keyfile_open(scratch_path("nowhere"), keep_secrets, NULL, &err));
 	assert_contains(err.text, "nowhere");
 }
 
