@@ -98,7 +98,7 @@ static bool open_keylog(struct hg_gateway *gateway, struct hg_error *err)
 
 	if (!path)
 		return true;
-	gateway->keylog = hg_keylog_open(path, err);
+	gateway->keylog = hg_keylog_writer_open(path, err);
 	return gateway->keylog || hg_fail_in(err, "record.keylog");
 }
 
@@ -194,7 +194,7 @@ void hg_gateway_free(struct hg_gateway *gateway)
 	for (size_t i = 0; i < gateway->worker_count; i++)
 		hg_worker_fini(&gateway->workers[i]);
 	free(gateway->workers);
-	hg_keylog_close(gateway->keylog);
+	hg_keylog_writer_close(gateway->keylog);
 	for (size_t i = 0; i < gateway->listener_count; i++)
 		hg_listener_free(gateway->listeners[i]);
 	if (gateway->certificate)

@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "gateway/thread.h"
 
-struct hg_keylog {
+struct hg_keylog_writer {
 	char *path;
 	int fd;
 	struct hg_thread *thread;
@@ -19,12 +19,12 @@ struct hg_keylog {
 };
 
 struct job {
-	struct hg_keylog *keylog;
+	struct hg_keylog_writer *keylog;
 	size_t len;
 	uint8_t line[];
 };
 
-static bool append(struct hg_keylog *keylog, struct hg_span line)
+static bool append(struct hg_keylog_writer *keylog, struct hg_span line)
 {
 	for (size_t done = 0; done < line.len;) {
 		ssize_t count = write(keylog->fd, line.p + done, line.len - done);
@@ -40,7 +40,7 @@ static bool append(struct hg_keylog *keylog, struct hg_span line)
 static void write_line(void *arg)
 {
 	struct job *job = arg;
-	struct hg_keylog *keylog = job->keylog;
+	struct hg_keylog_writer *keylog = job->keylog;
 	bool ok = (!keylog->torn || append(keylog, hg_span_of("\n"))) &&
 		  append(keylog, hg_span(job->line, job->len));
 
@@ -58,7 +58,7 @@ static void write_line(void *arg)
 
 static void queue_line(void *user, struct hg_span line)
 {
-	struct hg_keylog *keylog = user;
+	struct hg_keylog_writer *keylog = user;
 
 	if (keylog->waiting++ >= HG_KEYLOG_BACKLOG) {
 		keylog->dropped++;
@@ -75,7 +75,7 @@ static void queue_line(void *user, struct hg_span line)
 }
 
 /* Without O_NONBLOCK, a pipe that nobody reads would hang the start. A device keeps its mode. */
-static bool open_file(struct hg_keylog *keylog, struct hg_error *err)
+static bool open_file(struct hg_keylog_writer *keylog, struct hg_error *err)
 {
 	struct stat status;
 
@@ -89,14 +89,14 @@ static bool open_file(struct hg_keylog *keylog, struct hg_error *err)
 	return true;
 }
 
-struct hg_keylog *hg_keylog_open(const char *path, struct hg_error *err)
+struct hg_keylog_writer *hg_keylog_writer_open(const char *path, struct hg_error *err)
 {
-	struct hg_keylog *keylog = HG_NEW(struct hg_keylog);
+	struct hg_keylog_writer *keylog = HG_NEW(struct hg_keylog_writer);
 
 	keylog->path = hg_strdup(path);
 	keylog->thread = open_file(keylog, err) ? hg_thread_new("hygate-keylog", err) : NULL;
 	if (!keylog->thread) {
-		hg_keylog_close(keylog);
+		hg_keylog_writer_close(keylog);
 		return NULL;
 	}
 	hg_log(HG_WARNING,
@@ -106,7 +106,7 @@ struct hg_keylog *hg_keylog_open(const char *path, struct hg_error *err)
 	return keylog;
 }
 
-void hg_keylog_close(struct hg_keylog *keylog)
+void hg_keylog_writer_close(struct hg_keylog_writer *keylog)
 {
 	if (!keylog)
 		return;
@@ -118,7 +118,7 @@ void hg_keylog_close(struct hg_keylog *keylog)
 	free(keylog);
 }
 
-struct hg_secrets hg_keylog_secrets(struct hg_keylog *keylog)
+struct hg_secrets hg_keylog_writer_secrets(struct hg_keylog_writer *keylog)
 {
 	return (struct hg_secrets){ keylog ? queue_line : NULL, keylog };
 }

@@ -18,7 +18,7 @@ static void start(void *arg)
 	struct hg_net_options net = {
 		.certificate = gateway->certificate,
 		.no_offload = !config->offload,
-		.secrets = hg_keylog_secrets(gateway->keylog),
+		.secrets = hg_keylog_writer_secrets(gateway->keylog),
 	};
 	bool verifies = config->auth_mode != HG_AUTH_NONE;
 	struct hg_inspector_options options = {

@@ -22,7 +22,7 @@ struct hg_gateway {
 	struct hg_rules *rules; /* workers reach them only through their enforcers */
 	struct hg_plugins *plugins;
 	struct hg_certificate *certificate;
-	struct hg_keylog *keylog; /* or NULL */
+	struct hg_keylog_writer *keylog; /* or NULL */
 	struct hg_auth_options auth;
 	struct hg_authority *authority; /* NULL with --auth none */
 	struct hg_listener *listeners[HG_CONFIG_LIST_ITEMS];
