@@ -35,9 +35,11 @@ static inline uint64_t hg_quic_take_number(struct hg_quic_cursor *in, size_t wid
 
 static inline uint64_t hg_quic_take_varint(struct hg_quic_cursor *in)
 {
-	size_t width = in->rest.len ? (size_t)1 << (in->rest.p[0] >> 6) : 1;
+	uint64_t first = hg_quic_take_number(in, 1), value = first & 0x3f;
 
-	return hg_quic_take_number(in, width) & (UINT64_MAX >> (66 - 8 * width));
+	for (unsigned more = (1u << (first >> 6)) - 1; more; more--)
+		value = value << 8 | hg_quic_take_number(in, 1);
+	return value;
 }
 
 /* Bytes that follow their length, which is `width` bytes wide. */

@@ -40,13 +40,13 @@ static struct hg_quic_logged *entry_for(struct hg_quic_secrets *secrets, const u
 
 	if (entry)
 		return entry;
+	if (++secrets->count > HG_QUIC_MAX_LOGGED)
+		forget_oldest(secrets);
 	entry = HG_NEW(struct hg_quic_logged);
 	memcpy(entry->random, random, sizeof entry->random);
 	hg_table_put(&secrets->by_random, hg_span(entry->random, sizeof entry->random), entry);
 	*(secrets->oldest ? &secrets->newest->newer : &secrets->oldest) = entry;
 	secrets->newest = entry;
-	if (++secrets->count > HG_QUIC_MAX_LOGGED)
-		forget_oldest(secrets);
 	return entry;
 }
 
