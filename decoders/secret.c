@@ -20,11 +20,12 @@ bool hg_packet_type_has_secrets(const struct hg_packet_type *type)
 	}
 }
 
-static bool is_secret(const struct hg_packet_type *type, const struct hg_field *field)
+bool hg_field_is_secret(const struct hg_packet_type *type, const struct hg_field *field)
 {
-	if (type->role == HG_ROLE_CONNECT) /* which mostly describes the client */
-		return strcasestr(field->name, "token");
-	return field->type->kind == HG_TEXT || field->type->kind == HG_BYTES;
+	/* Connect mostly describes the client. */
+	return hg_packet_type_has_secrets(type) &&
+	       (field->type->kind == HG_TEXT || field->type->kind == HG_BYTES) &&
+	       (type->role != HG_ROLE_CONNECT || strcasestr(field->name, "token"));
 }
 
 void hg_mask_secrets(const struct hg_packet_type *type, struct hg_view view, struct hg_value *value)
@@ -32,7 +33,7 @@ void hg_mask_secrets(const struct hg_packet_type *type, struct hg_view view, str
 	for (size_t i = 0; i < type->type->field_count; i++) {
 		const struct hg_field *field = &type->type->fields[i];
 
-		if (is_secret(type, field) && hg_view_bytes(hg_view_field(view, field)).len &&
+		if (hg_field_is_secret(type, field) && hg_view_bytes(hg_view_field(view, field)).len &&
 		    !hg_value_set_bytes(hg_value_field(value, field), hg_span_of("***")))
 			hg_value_set_default(hg_value_field(value, field));
 	}

@@ -34,15 +34,6 @@ static size_t number_of(const struct hg_type *type)
 	return type->index + 1;
 }
 
-/* The fields that hg_mask_secrets() masks. */
-static bool is_masked(const struct hg_packet_type *packet, const struct hg_field *field)
-{
-	if (!packet || !hg_packet_type_has_secrets(packet))
-		return false;
-	return (field->type->kind == HG_TEXT || field->type->kind == HG_BYTES) &&
-	       (packet->role != HG_ROLE_CONNECT || strcasestr(field->name, "token"));
-}
-
 static void write_fields(struct hg_buf *out, const struct hg_schema *schema, const struct hg_type *type)
 {
 	const struct hg_packet_type *packet = hg_schema_packet_named(schema, type->name);
@@ -54,7 +45,7 @@ static void write_fields(struct hg_buf *out, const struct hg_schema *schema, con
 		hg_buf_printf(out, "{");
 		write_name(out, field->name);
 		hg_buf_printf(out, ",%zu,%d,%d%s},", number_of(field->type), field->null_bit, field->offset,
-			      is_masked(packet, field) ? ",secret=true" : "");
+			      packet && hg_field_is_secret(packet, field) ? ",secret=true" : "");
 	}
 	hg_buf_printf(out, "}");
 }
