@@ -44,7 +44,12 @@ static struct hg_table_slot *find(const struct hg_table *table, struct hg_span k
 
 void *hg_table_get(const struct hg_table *table, struct hg_span key)
 {
-	return table->count ? find(table, key, hg_hash(key))->value : NULL;
+	return hg_table_get_hashed(table, key, hg_hash(key));
+}
+
+void *hg_table_get_hashed(const struct hg_table *table, struct hg_span key, uint64_t hash)
+{
+	return table->count ? find(table, key, hash)->value : NULL;
 }
 
 static void grow(struct hg_table *table)

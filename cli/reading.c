@@ -236,6 +236,7 @@ int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog
 		.guess = assumed,
 		.is_observer = true,
 		.zstd_level = HG_DEFAULT_ZSTD_LEVEL,
+		.memo_bytes = HG_MEMO_BYTES,
 		.commands = { HG_SPEECH_COMMANDS, secret ? secret : HG_SECRET_COMMANDS },
 	};
 

@@ -11,6 +11,7 @@ struct hg_inspector *hg_inspector_new(const struct hg_inspector_options *options
 
 	inspector->options = *options;
 	inspector->codec = hg_codec_new(options->zstd_level);
+	inspector->memo = hg_memo_new(options->memo_bytes);
 	inspector->chain = hg_chain_new();
 	inspector->last = &inspector->first;
 	return inspector;
@@ -19,6 +20,7 @@ struct hg_inspector *hg_inspector_new(const struct hg_inspector_options *options
 void hg_inspector_free(struct hg_inspector *inspector)
 {
 	hg_codec_free(inspector->codec);
+	hg_memo_free(inspector->memo);
 	hg_chain_free(inspector->chain);
 	hg_arena_fini(&inspector->arena);
 	hg_buf_fini(&inspector->payload);
@@ -150,6 +152,27 @@ static enum hg_err decode(struct hg_packet *packet, struct hg_span body, struct 
 	return hg_codec_check(codec, type->type, payload, &packet->view, err);
 }
 
+/* Only a server's packets: players send little that repeats, and could crowd it out. */
+static enum hg_err decode_or_recall(struct hg_packet *packet, struct hg_span body, struct hg_error *err)
+{
+	const struct hg_packet_type *type = packet->type;
+	struct hg_memo *memo = packet->conn->inspector->memo;
+	bool is_repeat = false;
+
+	if (type && type->compressed && packet->dir == HG_OUTBOUND &&
+	    hg_memo_find(memo, type, packet->frame, &packet->payload, &is_repeat)) {
+		packet->size = packet->payload.len;
+		packet->view = (struct hg_view){ type->type, packet->payload.p };
+		return HG_OK;
+	}
+
+	enum hg_err result = decode(packet, body, err);
+
+	if (is_repeat && !result)
+		hg_memo_keep(memo, type, packet->frame, packet->payload);
+	return result;
+}
+
 /* Our schema may be what is wrong, so a packet that does not decode passes wherever that is safe. */
 static void judge_undecoded(struct hg_packet *packet, enum hg_err failure, const struct hg_route *route)
 {
@@ -251,7 +274,7 @@ static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const
 	};
 	const struct hg_route *route = hg_chain_route(conn->inspector->chain, conn->schema, packet.type, dir);
 	struct hg_error err;
-	enum hg_err failure = conn->schema ? decode(&packet, frame->body, &err) : HG_OK;
+	enum hg_err failure = conn->schema ? decode_or_recall(&packet, frame->body, &err) : HG_OK;
 
 	if (failure) {
 		packet.error = err.text;

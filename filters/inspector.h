@@ -18,6 +18,7 @@ struct hg_inspector_options {
 	bool kick_malformed; /* even where it would be safe to pass the packet */
 	bool reencode;
 	int zstd_level;
+	size_t memo_bytes;                /* for a server's compressed packets that repeat */
 	struct hg_chat_commands commands; /* outlive the inspector */
 };
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "decoders/codec.h"
+#include "decoders/memo.h"
 #include "filters/inspector.h"
 
 struct hg_inspector {
 	struct hg_inspector_options options;
 	struct hg_codec *codec;
+	struct hg_memo *memo;
 	struct hg_chain *chain;
 	LIST_HEAD(, hg_conn) conns;
 	struct hg_arena arena; /* for one packet and what it leads to */

@@ -1,0 +1,21 @@
+/* Remembers compressed frames that have been inflated and checked, since many players get the same chunks and
+ * id tables. A frame is found by a keyed hash and then compared, so no peer can make two collide. For one
+ * thread. */
+#pragma once
+
+#include "decoders/schema.h"
+
+struct hg_memo;
+
+/* Past max_bytes, the frames that were used longest ago go. */
+struct hg_memo *hg_memo_new(size_t max_bytes);
+void hg_memo_free(struct hg_memo *memo);
+
+/* True, with the checked payload, which is valid until the next hg_memo_keep(). Otherwise *is_repeat says
+ * whether the frame seems to have come before. Only then is it worth keeping, so frames that never repeat
+ * cost one hash. */
+bool hg_memo_find(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
+		  struct hg_span *payload, bool *is_repeat);
+/* Copies both, unless they would take over a quarter of the memo. */
+void hg_memo_keep(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
+		  struct hg_span payload);
