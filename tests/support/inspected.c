@@ -102,28 +102,34 @@ void inspected_fini(struct inspected *it)
 	hg_buf_fini(&it->delivered);
 }
 
-struct hg_span inspected_frame(struct inspected *it, const char *name, const char *json)
+struct hg_value *test_value(struct hg_arena *arena, const struct hg_packet_type *type, const char *json)
 {
-	const struct hg_packet_type *type = hg_schema_packet_named(it->schema, name);
 	char *text = hg_strdup(json);
-	struct hg_arena arena = { 0 };
 	struct hg_error err;
 
 	swap(text, '\'', '"');
 
 	json_t *fields = json_loads(text, JSON_ALLOW_NUL, NULL);
+	struct hg_value *value = hg_value_new(arena, type->type);
 
 	free(text);
-	assert_non_null(type);
 	assert_non_null(fields);
-
-	struct hg_value *value = hg_value_new(&arena, type->type);
-
-	it->frame.len = 0;
-	if (!hg_json_to_value(fields, value, &err) ||
-	    !hg_codec_frame_value(it->codec, type, value, &it->frame, &err))
-		fail_msg("%s: %s", name, err.text);
+	if (!hg_json_to_value(fields, value, &err))
+		fail_msg("%s: %s", type->name, err.text);
 	json_decref(fields);
+	return value;
+}
+
+struct hg_span inspected_frame(struct inspected *it, const char *name, const char *json)
+{
+	const struct hg_packet_type *type = hg_schema_packet_named(it->schema, name);
+	struct hg_arena arena = { 0 };
+	struct hg_error err;
+
+	assert_non_null(type);
+	it->frame.len = 0;
+	if (!hg_codec_frame_value(it->codec, type, test_value(&arena, type, json), &it->frame, &err))
+		fail_msg("%s: %s", name, err.text);
 	hg_arena_fini(&arena);
 	return hg_buf_span(&it->frame);
 }

@@ -21,13 +21,15 @@ struct inspected {
 /* The bundled schemas, loaded once. */
 const struct hg_catalog *test_catalog(void);
 
+/* json gives the fields that differ from the defaults, with ' for ". */
+struct hg_value *test_value(struct hg_arena *arena, const struct hg_packet_type *type, const char *json);
+
 /* options may be NULL. The connection has yet to send Connect. */
 void inspected_init(struct inspected *it, int32_t build, const struct hg_inspector_options *options);
 /* Takes Alice into the world, and forgets what that delivered. */
 void inspected_join(struct inspected *it);
 void inspected_fini(struct inspected *it);
 
-/* json gives the fields that differ from the defaults, with ' for ". */
 struct hg_span inspected_frame(struct inspected *it, const char *name, const char *json);
 /* Feeds a packet the way it travels. Returns the lines of what that delivered. */
 const char *inspected_send(struct inspected *it, const char *name, const char *json);

@@ -1,0 +1,88 @@
+#include "store/content.h"
+
+#include <assert.h>
+
+#include "base/alloc.h"
+#include "base/table.h"
+
+struct shelf {
+	const void *kind;
+	struct hg_table table;
+};
+
+struct hg_contents {
+	size_t bytes, max_bytes;
+	struct shelf *shelves; /* kinds are ours, and few */
+	size_t shelf_count;
+};
+
+struct hg_contents *hg_contents_new(size_t max_bytes)
+{
+	struct hg_contents *contents = HG_NEW(struct hg_contents);
+
+	contents->max_bytes = max_bytes;
+	return contents;
+}
+
+void hg_contents_free(struct hg_contents *contents)
+{
+	assert(!contents->bytes);
+	for (size_t i = 0; i < contents->shelf_count; i++)
+		hg_table_fini(&contents->shelves[i].table);
+	free(contents->shelves);
+	free(contents);
+}
+
+size_t hg_contents_bytes(const struct hg_contents *contents)
+{
+	return contents->bytes;
+}
+
+static struct hg_table *table_of(struct hg_contents *contents, const void *kind)
+{
+	for (size_t i = 0; i < contents->shelf_count; i++)
+		if (contents->shelves[i].kind == kind)
+			return &contents->shelves[i].table;
+	HG_APPEND(contents->shelves, contents->shelf_count, (struct shelf){ .kind = kind });
+	return &contents->shelves[contents->shelf_count - 1].table;
+}
+
+struct hg_content *hg_content_hold(struct hg_contents *contents, const void *kind, struct hg_span bytes)
+{
+	struct hg_table *table = table_of(contents, kind);
+	struct hg_content *content = hg_table_get(table, bytes);
+	size_t charge = sizeof *content + bytes.len;
+
+	if (!content) {
+		if (contents->bytes + charge > contents->max_bytes)
+			return NULL;
+		content = hg_resize(NULL, 1, charge);
+		*content = (struct hg_content){ hg_span(content + 1, bytes.len), .kind = kind, .charge = charge };
+		if (bytes.len)
+			memcpy(content + 1, bytes.p, bytes.len);
+		hg_table_put(table, content->bytes, content);
+		contents->bytes += charge;
+	}
+	content->holders++;
+	return content;
+}
+
+void hg_content_release(struct hg_contents *contents, struct hg_content *content)
+{
+	if (!content || --content->holders)
+		return;
+	hg_table_remove(table_of(contents, content->kind), content->bytes);
+	contents->bytes -= content->charge;
+	if (content->free_derived)
+		content->free_derived(content->derived);
+	free(content);
+}
+
+void hg_content_derive(struct hg_contents *contents, struct hg_content *content, void *derived, size_t bytes,
+		       void (*free_derived)(void *derived))
+{
+	content->derived = derived;
+	content->free_derived = free_derived;
+	content->charge += bytes;
+	contents->bytes += bytes;
+}

@@ -1,0 +1,32 @@
+/* Bytes that many players hold, kept once for each thread: immutable and reference-counted. They are found by a
+ * keyed hash and then compared, so no peer can make two collide. */
+#pragma once
+
+#include "base/span.h"
+
+struct hg_contents;
+
+struct hg_content {
+	struct hg_span bytes;
+	/* What its first holder has worked out from the bytes, for the others. */
+	void *derived;
+
+	/* private */
+	const void *kind;
+	size_t holders, charge;
+	void (*free_derived)(void *derived);
+};
+
+struct hg_contents *hg_contents_new(size_t max_bytes);
+/* Once nothing is held. */
+void hg_contents_free(struct hg_contents *contents);
+size_t hg_contents_bytes(const struct hg_contents *contents);
+
+/* Holds the content with these bytes, making it if it is new. Contents of different kinds, which are any addresses,
+ * are apart. NULL if a new one would take the total past its bound; the caller may then release some and try again. */
+struct hg_content *hg_content_hold(struct hg_contents *contents, const void *kind, struct hg_span bytes);
+/* Takes NULL. */
+void hg_content_release(struct hg_contents *contents, struct hg_content *content);
+/* Once for a content. `bytes` counts toward the total, and free_derived may be NULL. */
+void hg_content_derive(struct hg_contents *contents, struct hg_content *content, void *derived, size_t bytes,
+		       void (*free_derived)(void *derived));

@@ -1,0 +1,40 @@
+#include "store/phrases.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+struct hg_phrase hg_say_time(int64_t time_us)
+{
+	time_t second = time_us / 1000000;
+	struct tm local = { 0 };
+	struct hg_phrase phrase;
+
+	localtime_r(&second, &local);
+	snprintf(phrase.text, sizeof phrase.text, "%02d:%02d:%02d.%03d", local.tm_hour, local.tm_min, local.tm_sec,
+		 (int)(time_us / 1000 % 1000));
+	return phrase;
+}
+
+struct hg_phrase hg_say_span(int64_t us)
+{
+	int64_t s = us / 1000000;
+	struct hg_phrase phrase;
+
+	if (s < 60)
+		snprintf(phrase.text, sizeof phrase.text, "%.1f s", (double)us / 1e6);
+	else if (s < 3600)
+		snprintf(phrase.text, sizeof phrase.text, "%" PRId64 " min %" PRId64 " s", s / 60, s % 60);
+	else
+		snprintf(phrase.text, sizeof phrase.text, "%" PRId64 " h %" PRId64 " min", s / 3600, s / 60 % 60);
+	return phrase;
+}
+
+struct hg_phrase hg_say_when(int64_t time_us, int64_t now_us)
+{
+	struct hg_phrase phrase;
+
+	snprintf(phrase.text, sizeof phrase.text, "at %.16s (%.24s earlier)", hg_say_time(time_us).text,
+		 hg_say_span(now_us > time_us ? now_us - time_us : 0).text);
+	return phrase;
+}

@@ -1,0 +1,74 @@
+/* A shadow: what one player's client has been told, rebuilt from the packets that were delivered. It does no
+ * I/O and reads no clock. Nonsense in a packet becomes a finding, never a failure.
+ *
+ * It is made of parts (store/part.h), each with a header of its own for reading it. */
+#pragma once
+
+#include "decoders/value.h"
+
+/* What the shadows of one thread share: resolved names, and content that many players hold. */
+struct hg_shadows;
+
+struct hg_shadow_limits {
+	size_t entities;      /* of one shadow */
+	size_t sections;      /* of one shadow */
+	size_t content_bytes; /* sections and tables, of all of a thread's shadows together */
+};
+
+#define HG_SHADOW_LIMITS_DEFAULT { 16384, 65536, (size_t)512 << 20 }
+
+struct hg_shadows *hg_shadows_new(const struct hg_shadow_limits *limits);
+/* After its shadows. */
+void hg_shadows_free(struct hg_shadows *shadows);
+
+struct hg_shadow {
+	struct hg_shadows *common;
+	const struct hg_schema *schema;
+	const struct hg_shadow_limits *limits;
+	void *user;
+	int64_t now_us; /* Unix time of the latest packet or tick */
+	/* It has seen this world from its JoinWorld on. Otherwise it began in mid-game or from a snapshot, and must
+	 * not find fault with what it has not seen. */
+	bool saw_join;
+	/* A snapshot is being applied: nothing is a finding, an event or history. */
+	bool restoring;
+
+	struct hg_findings *findings;
+	struct hg_tables *tables;
+	struct hg_entities *entities;
+	struct hg_terrain *terrain;
+	struct hg_player *player;
+	struct hg_pings *pings;
+
+	/* private */
+	const struct hg_dispatch *dispatch;
+	int64_t ticked_us;
+};
+
+/* The schema outlives the shadows that are common to it. */
+struct hg_shadow *hg_shadow_new(struct hg_shadows *common, const struct hg_schema *schema, void *user);
+void hg_shadow_free(struct hg_shadow *shadow);
+
+/* One packet that decodes. */
+struct hg_sighting {
+	const struct hg_packet_type *type;
+	enum hg_dir dir;
+	struct hg_view view;
+	struct hg_span payload; /* the view's bytes, perhaps with trailing ones */
+	int64_t time_us;
+	bool is_snapshot;
+	const char *rule; /* of one that was withheld: what dropped it */
+};
+
+/* Whether any part has a use for this packet type. */
+bool hg_shadow_wants(const struct hg_packet_type *type);
+void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_sighting *packet);
+/* A packet that was not delivered, so that the shadow can say why something is missing. */
+void hg_shadow_withheld(struct hg_shadow *shadow, const struct hg_sighting *packet);
+/* Time has passed. Packets do this too; it costs something four times a second at most. */
+void hg_shadow_tick(struct hg_shadow *shadow, int64_t now_us);
+
+/* Gives the packets that rebuild its present state, but not its history, in a new shadow of the same schema.
+ * The payload is valid for the call. */
+typedef void hg_snapshot_fn(void *user, const struct hg_packet_type *type, enum hg_dir dir, struct hg_span payload);
+void hg_shadow_snapshot(const struct hg_shadow *shadow, hg_snapshot_fn *emit, void *user);

@@ -1,0 +1,27 @@
+/* A shadow to feed packets to, for unit tests. */
+#pragma once
+
+#include "store/findings.h"
+
+struct shadowed {
+	struct hg_shadows *common;
+	struct hg_shadow *shadow;
+	const struct hg_schema *schema;
+	int64_t now_us; /* of the next packet */
+	struct hg_buf text;
+};
+
+/* limits may be NULL. It has seen nothing yet. */
+void shadowed_init(struct shadowed *it, int32_t build, const struct hg_shadow_limits *limits);
+void shadowed_fini(struct shadowed *it);
+
+/* The JSON gives the fields that differ from the defaults, with ' for ". */
+void shadowed_apply(struct shadowed *it, const char *packet, const char *json, ...) HG_PRINTF(3);
+void shadowed_withhold(struct shadowed *it, const char *rule, const char *packet, const char *json);
+/* Lets time pass, with a tick every 100 ms. */
+void shadowed_wait(struct shadowed *it, int64_t ms);
+
+/* The kinds found so far, with a space after each. Valid until the next call. */
+const char *shadowed_findings(struct shadowed *it);
+/* A new shadow, made from a snapshot of this one, each packet of which must decode. The caller frees it. */
+struct hg_shadow *shadow_rebuilt(const struct hg_shadow *shadow);
