@@ -1,0 +1,62 @@
+#include "base/alloc.h"
+#include "store/player/parts.h"
+
+static void init(struct hg_shadow *shadow)
+{
+	shadow->player = HG_NEW(struct hg_player);
+	shadow->player->game_mode = "";
+	hg_inventory_init(shadow);
+}
+
+static void fini(struct hg_shadow *shadow)
+{
+	struct hg_player *player = shadow->player;
+	size_t cursor = 0;
+
+	for (size_t i = 0; i < HG_INVENTORY_SECTIONS; i++)
+		hg_buf_fini(&player->sections[i]);
+	for (void *listed; (listed = hg_table_next(&player->listed, &cursor));)
+		free(listed);
+	hg_table_fini(&player->listed);
+	free(player->events);
+	free(player);
+}
+
+static void set_game_mode(struct hg_shadow *shadow, const struct hg_sighting *packet)
+{
+	shadow->player->game_mode = hg_view_enum(hg_view_get(packet->view, "gameMode"));
+}
+
+const char *hg_player_game_mode(const struct hg_shadow *shadow)
+{
+	return shadow->player->game_mode;
+}
+
+static void write_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot)
+{
+	if (shadow->player->game_mode[0])
+		hg_value_set_text(hg_value_get(hg_snapshot_begin(snapshot, "SetGameMode"), "gameMode"), shadow->player->game_mode);
+	hg_inventory_snapshot(shadow, snapshot);
+	hg_listed_snapshot(shadow, snapshot);
+}
+
+static const struct hg_handler handlers[] = {
+	{ "SetGameMode", set_game_mode, NULL },
+	{ "UpdatePlayerInventory", hg_inventory_update, NULL },
+	{ "SetActiveSlot", hg_inventory_activate, NULL },
+	{ "AddToServerPlayerList", hg_listed_add, NULL },
+	{ "RemoveFromServerPlayerList", hg_listed_remove, NULL },
+	{ "UpdateServerPlayerList", hg_listed_move, NULL },
+	{ "UpdateServerPlayerListPing", hg_listed_ping, NULL },
+	{ "PlaySoundEvent2D", hg_event_sound, NULL },
+	{ "PlaySoundEvent3D", hg_event_sound, NULL },
+	{ "PlaySoundEventEntity", hg_event_sound, NULL },
+	{ "SpawnParticleSystem", hg_event_particles, NULL },
+	{ "SpawnBlockParticleSystem", hg_event_particles, NULL },
+	{ "SpawnModelParticles", hg_event_particles, NULL },
+	{ "PlayAnimation", hg_event_animation, NULL },
+	{ "JoinWorld", hg_event_world, NULL },
+	{ 0 },
+};
+
+const struct hg_part hg_player_part = { .init = init, .fini = fini, .handlers = handlers, .snapshot = write_snapshot };
