@@ -24,6 +24,14 @@ struct hg_view hg_view_field(struct hg_view view, const struct hg_field *field);
 struct hg_view hg_view_get(struct hg_view view, const char *path);
 
 bool hg_view_bool(struct hg_view view);
+/* The same of a struct's bool field, which is not NULL, for code that reads dozens in a row. */
+static inline bool hg_view_flag(struct hg_view view, const struct hg_field *field)
+{
+	if (field->null_bit >= 0 || field->owner != view.type || !view.p)
+		return hg_view_bool(hg_view_field(view, field));
+	return view.p[field->offset] & field->type->mask;
+}
+
 /* An integer, or an enum's number. */
 int64_t hg_view_int(struct hg_view view);
 /* A float or an integer. */

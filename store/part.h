@@ -47,7 +47,9 @@ void *hg_shadows_state(struct hg_shadows *shadows, const struct hg_per_thread *k
 struct hg_contents *hg_shadows_contents(struct hg_shadows *shadows);
 
 /* Begins a packet of a snapshot, and ends the one before. NULL, which the value calls take, if this build lacks it.
- * A packet for both directions goes to the player. Keep each under a few MiB. */
+ * Keep each under a few MiB. */
 struct hg_value *hg_snapshot_begin(struct hg_snapshot *snapshot, const char *packet);
+/* A packet for both directions goes to the player, unless this is called after it was begun. */
+void hg_snapshot_from_player(struct hg_snapshot *snapshot);
 /* A packet that is already encoded. */
 void hg_snapshot_add(struct hg_snapshot *snapshot, const struct hg_packet_type *type, struct hg_span payload);

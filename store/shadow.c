@@ -188,11 +188,12 @@ struct hg_snapshot {
 	struct hg_buf payload;
 	const struct hg_packet_type *type; /* of the packet that is being written */
 	struct hg_value *value;
+	bool from_player;
 };
 
 static void emit_packet(const struct hg_snapshot *snapshot, const struct hg_packet_type *type, struct hg_span payload)
 {
-	snapshot->emit(snapshot->user, type, type->travels[HG_OUTBOUND] ? HG_OUTBOUND : HG_INBOUND, payload);
+	snapshot->emit(snapshot->user, type, type->travels[HG_OUTBOUND] && !snapshot->from_player ? HG_OUTBOUND : HG_INBOUND, payload);
 }
 
 static void end_packet(struct hg_snapshot *snapshot)
@@ -208,6 +209,7 @@ static void end_packet(struct hg_snapshot *snapshot)
 	else
 		hg_log(HG_WARNING, "a snapshot lacks a %s: %s", snapshot->type->name, err.text);
 	snapshot->type = NULL;
+	snapshot->from_player = false;
 	hg_arena_reset(&snapshot->arena);
 }
 
@@ -216,6 +218,11 @@ struct hg_value *hg_snapshot_begin(struct hg_snapshot *snapshot, const char *pac
 	end_packet(snapshot);
 	snapshot->type = hg_schema_packet_named(snapshot->schema, packet);
 	return snapshot->value = snapshot->type ? hg_value_new(&snapshot->arena, snapshot->type->type) : NULL;
+}
+
+void hg_snapshot_from_player(struct hg_snapshot *snapshot)
+{
+	snapshot->from_player = snapshot->type;
 }
 
 void hg_snapshot_add(struct hg_snapshot *snapshot, const struct hg_packet_type *type, struct hg_span payload)

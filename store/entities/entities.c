@@ -1,0 +1,112 @@
+/* The part's life, and the packets that set the scene. */
+#include "base/alloc.h"
+#include "store/entities/internal.h"
+
+const char hg_world_changed[] = "world changed";
+
+static void init(struct hg_shadow *shadow)
+{
+	struct hg_entities *entities = shadow->entities = HG_NEW(struct hg_entities);
+
+	hg_entity_fields_init(shadow);
+	entities->store = hg_store_new(entities->commons->registry, shadow);
+	entities->own_id = HG_NO_ENTITY;
+	entities->ready = true;
+	hg_known_forget_all(entities);
+}
+
+static void fini(struct hg_shadow *shadow)
+{
+	struct hg_entities *entities = shadow->entities;
+
+	hg_known_forget_all(entities);
+	hg_store_free(entities->store);
+	free(entities->teleports);
+	free(entities);
+}
+
+static void join_world(struct hg_shadow *shadow, const struct hg_sighting *packet)
+{
+	struct hg_entities *entities = shadow->entities;
+	struct hg_span world = hg_view_bytes(hg_view_get(packet->view, "worldUuid"));
+	bool stays = entities->in_world && hg_span_equal(world, hg_span(entities->world, sizeof entities->world));
+
+	entities->ready = false;
+	entities->named_us = shadow->now_us;
+	entities->server_seen_us = 0;
+	/* What was sent before the shadow began is still there, and still unknown. */
+	if (stays && !hg_view_bool(hg_view_get(packet->view, "clearWorld"))) {
+		entities->has_evicted |= !shadow->saw_join;
+		return;
+	}
+	hg_known_forget_all(entities);
+	entities->teleports_in_step |= !shadow->restoring && !entities->in_world && !entities->packets;
+	entities->own_id = HG_NO_ENTITY;
+	entities->own_has_had_model = false;
+	entities->mount = 0;
+	entities->in_world = true;
+	entities->joined_us = shadow->now_us;
+	memcpy(entities->world, world.p, HG_MIN(world.len, sizeof entities->world));
+	if (!shadow->restoring)
+		hg_store_raise(entities->store, (struct hg_ref){ 0 }, hg_world_changed, NULL);
+}
+
+static int32_t number(const struct hg_sighting *packet, const char *field)
+{
+	return (int32_t)hg_view_int(hg_view_get(packet->view, field));
+}
+
+static void set_own_id(struct hg_shadow *shadow, const struct hg_sighting *packet)
+{
+	struct hg_entities *entities = shadow->entities;
+
+	entities->own_id = number(packet, "clientId");
+	entities->named_us = shadow->now_us;
+	entities->own_has_had_model = hg_store_get(entities->store, hg_entities_own(shadow), entities->commons->model);
+}
+
+static void set_ready(struct hg_shadow *shadow, const struct hg_sighting *packet)
+{
+	shadow->entities->ready |= hg_view_bool(hg_view_get(packet->view, "readyForGameplay"));
+}
+
+static void set_radius(struct hg_shadow *shadow, const struct hg_sighting *packet)
+{
+	*(packet->dir == HG_INBOUND ? &shadow->entities->wished_radius : &shadow->entities->max_radius) = number(packet, "value");
+}
+
+static void set_rate(struct hg_shadow *shadow, const struct hg_sighting *packet)
+{
+	shadow->entities->ticks_per_s = number(packet, "updatesPerSecond");
+}
+
+/* DismountNPC has no such field, which makes it 0. */
+static void set_mount(struct hg_shadow *shadow, const struct hg_sighting *packet)
+{
+	shadow->entities->mount = number(packet, "entityId");
+}
+
+static void tick(struct hg_shadow *shadow)
+{
+	hg_own_tick(shadow);
+	hg_oddities_tick(shadow);
+}
+
+static const struct hg_handler handlers[] = {
+	{ "EntityUpdates", hg_updates_apply, hg_updates_withheld },
+	{ "ClientMovement", hg_own_move, NULL },
+	{ "ClientTeleport", hg_own_teleport, NULL },
+	{ "SetMovementStates", hg_own_set_states, NULL },
+	{ "JoinWorld", join_world, NULL },
+	{ "SetClientId", set_own_id, NULL },
+	{ "ClientReady", set_ready, NULL },
+	{ "ViewRadius", set_radius, NULL },
+	{ "SetUpdateRate", set_rate, NULL },
+	{ "MountNPC", set_mount, NULL },
+	{ "DismountNPC", set_mount, NULL },
+	{ "Ping", hg_oddities_server_tick, NULL },
+	{ "NetworkTick", hg_oddities_server_tick, NULL },
+	{ 0 },
+};
+
+const struct hg_part hg_entities_part = { init, fini, handlers, tick, hg_entities_snapshot };

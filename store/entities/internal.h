@@ -1,0 +1,181 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/table.h"
+#include "store/content.h"
+#include "store/entities/entities.h"
+#include "store/findings.h"
+#include "store/part.h"
+
+enum { HG_MAX_FLAGS = 64, HG_MAX_TELEPORTS = 256, HG_REMEMBERED_ENTITIES = 1024, HG_KNOWN_TEXT_BYTES = 48 };
+
+/* One thread's. */
+struct hg_entity_commons {
+	struct hg_registry *registry;
+	struct hg_contents *contents; /* apart from the terrain's, which would crowd the components out */
+	struct hg_holder holder;
+	struct hg_mask verbatim; /* the components that are hg_verbatim */
+	int nameplate, model, item, block, mounted;
+};
+
+struct hg_verbatim {
+	const struct hg_type *type;
+	struct hg_content *content;
+};
+
+/* Three numbers in a struct, such as a position. */
+struct hg_triple {
+	const struct hg_field *field, *parts[3];
+};
+
+/* What a member of the union ComponentUpdate does. */
+struct hg_member {
+	enum { HG_MEMBER_IGNORED, HG_MEMBER_KEPT, HG_MEMBER_NEW_SPAWN, HG_MEMBER_EQUIPMENT } role;
+	int component;
+	const struct hg_field *content; /* of a merged one, its one field */
+};
+
+enum hg_stat_op {
+	HG_STAT_UNKNOWN, HG_STAT_INIT, HG_STAT_REMOVE, HG_STAT_PUT_MODIFIER, HG_STAT_REMOVE_MODIFIER, HG_STAT_ADD, HG_STAT_SET,
+	HG_STAT_MINIMIZE, HG_STAT_MAXIMIZE, HG_STAT_RESET, HG_STAT_MIN, HG_STAT_MAX,
+};
+
+/* One schema's names, resolved for the packets that come thirty times a second. */
+struct hg_entity_fields {
+	const struct hg_field *removed, *updates, *id, *removed_components, *updated_components;
+	struct hg_member *members; /* by the index of a type */
+
+	struct hg_triple position, body, look; /* in a ModelTransform */
+
+	const struct hg_field *flags[HG_MAX_FLAGS], *extra_jumps;
+	size_t flag_count;
+
+	const struct hg_field *stat_op, *stat_value;
+	uint8_t stat_ops[256]; /* by the enum's number */
+
+	struct { /* in a ClientMovement */
+		const struct hg_field *states, *ack, *mounted_to;
+		struct hg_triple absolute, relative, body, look;
+	} own;
+};
+
+/* An id that this world has had. */
+struct hg_known {
+	TAILQ_ENTRY(hg_known) entry;
+	int32_t id;
+	struct hg_ref ref; /* zeroed unless it is present */
+	uint64_t removed_by; /* the number of the packet that did */
+
+	enum { HG_NEVER_SENT, HG_PRESENT, HG_REMOVED, HG_EVICTED } fate;
+	int64_t gone_us;
+	double distance; /* from the player when it went, or NaN */
+	char name[HG_KNOWN_TEXT_BYTES];
+
+	uint32_t withheld; /* updates and removals */
+	int64_t withheld_us;
+	char rule[HG_KNOWN_TEXT_BYTES];
+};
+
+TAILQ_HEAD(hg_knowns, hg_known);
+
+struct hg_teleport {
+	int32_t id;
+	bool reported;
+	int64_t sent_us;
+	double target[3]; /* NaN where the server has not said exactly */
+};
+
+struct hg_entities {
+	struct hg_entity_commons *commons;
+	const struct hg_entity_fields *fields;
+	struct hg_store *store;
+
+	struct hg_table by_id;
+	struct hg_knowns present, gone; /* each oldest first */
+	size_t gone_count;
+	int64_t forgotten_up_to; /* the highest id whose record was dropped */
+	bool has_evicted;
+	uint64_t packets;
+
+	bool in_world;
+	uint8_t world[16];
+	int64_t joined_us;
+	int32_t wished_radius, max_radius, ticks_per_s; /* 0 until they are sent */
+
+	int64_t own_id, named_us;
+	bool own_has_had_model;
+	bool ready; /* the server heeds the player's movement */
+	int32_t mount;
+	struct hg_teleport *teleports;
+	size_t teleport_count;
+	bool teleports_in_step; /* every one that is still open was seen */
+
+	int64_t looked_us, server_seen_us;
+	double look_s; /* since the look before */
+	unsigned slow_ticks;
+};
+
+/* Whether a check may rest on not having seen something. */
+static inline bool hg_entities_saw_all(const struct hg_shadow *shadow)
+{
+	return shadow->saw_join && !shadow->entities->has_evicted;
+}
+
+/* fields.c */
+extern const struct hg_per_thread hg_entity_commons_key;
+void hg_entity_fields_init(struct hg_shadow *shadow);
+/* False if it is absent. */
+bool hg_triple_read(const struct hg_triple *triple, struct hg_view outer, double out[3]);
+void hg_triple_write(const struct hg_triple *triple, struct hg_value *outer, const double values[3]);
+
+/* known.c */
+struct hg_known *hg_known_find(const struct hg_entities *entities, int32_t id);
+/* Makes a record, of one that was never sent, if there is none. That may drop the oldest record of one that is gone. */
+struct hg_known *hg_known_get(struct hg_entities *entities, int32_t id);
+/* Moves the holder into the store, evicting if that is full. */
+void hg_known_arrive(struct hg_shadow *shadow, int32_t id, enum hg_reason reason);
+void hg_known_remove(struct hg_shadow *shadow, struct hg_known *known);
+void hg_known_forget_all(struct hg_entities *entities);
+void hg_known_set_text(char place[HG_KNOWN_TEXT_BYTES], struct hg_span text);
+
+/* updates.c */
+hg_handler_fn hg_updates_apply, hg_updates_withheld;
+void hg_transform_move(const struct hg_shadow *shadow, struct hg_transform *transform, const double to[3]);
+/* Forgets its velocity too. */
+void hg_transform_jump(const struct hg_shadow *shadow, struct hg_transform *transform, const double to[3]);
+
+/* movement.c */
+uint64_t hg_movement_read(const struct hg_shadow *shadow, struct hg_view states);
+void hg_movement_write(const struct hg_shadow *shadow, const struct hg_movement *movement, struct hg_value *states);
+/* Both return the flags that changed, for hg_movement_raise(). */
+uint64_t hg_movement_set(const struct hg_shadow *shadow, struct hg_movement *movement, uint64_t flags, bool by_server);
+uint64_t hg_movement_replace(const struct hg_shadow *shadow, struct hg_movement *movement, struct hg_view states);
+/* Systems may move the entity, so no pointer to a component outlasts this. */
+void hg_movement_raise(const struct hg_shadow *shadow, struct hg_ref ref, uint64_t flags, uint64_t toggled, bool by_server);
+/* Such as "idle with sprinting", or NULL. */
+const char *hg_movement_conflict(const struct hg_shadow *shadow, uint64_t flags);
+
+/* stats.c, effects.c */
+void hg_stats_fini(void *user, void *stats);
+void hg_stats_merge(struct hg_shadow *shadow, int32_t entity, struct hg_stats *stats, struct hg_view by_index);
+void hg_stats_write(const struct hg_stats *stats, struct hg_value *by_index);
+void hg_effects_fini(void *user, void *effects);
+void hg_effects_merge(struct hg_shadow *shadow, int32_t entity, struct hg_effects *effects, struct hg_view operations);
+void hg_effects_write(const struct hg_shadow *shadow, const struct hg_effects *effects, struct hg_value *operations);
+
+/* own.c */
+hg_handler_fn hg_own_move, hg_own_teleport, hg_own_set_states;
+void hg_own_tick(struct hg_shadow *shadow);
+void hg_own_write_teleports(const struct hg_shadow *shadow, struct hg_snapshot *snapshot);
+
+/* oddities.c */
+extern const struct hg_system hg_oddities_system;
+void hg_oddities_tick(struct hg_shadow *shadow);
+hg_handler_fn hg_oddities_server_tick;
+/* Whether the section that holds this position is known not to be loaded. */
+bool hg_position_is_unloaded(const struct hg_shadow *shadow, const double position[3]);
+
+/* snapshot.c */
+void hg_entities_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot);

@@ -1,0 +1,264 @@
+/* EntityUpdates. */
+#include <math.h>
+
+#include "store/entities/internal.h"
+
+/* Packets that were held up arrive together, so positions closer in time than this give no velocity. */
+enum { MIN_SAMPLE_US = 100000, MAX_SAMPLE_US = 1000000 };
+
+/* One entry of a packet. A new entity is put together in a holder, and so moves into its archetype once. */
+struct entry {
+	struct hg_shadow *shadow;
+	int32_t id;
+	struct hg_ref ref;
+	struct hg_holder *holder; /* NULL unless it is new */
+	enum hg_reason reason;
+	uint64_t flags, toggled;
+};
+
+static void *ensure(const struct entry *entry, int component)
+{
+	return entry->holder ? hg_holder_ensure(entry->holder, component)
+			     : hg_store_ensure(entry->shadow->entities->store, entry->ref, component);
+}
+
+static void drop(const struct entry *entry, int component)
+{
+	if (entry->holder)
+		hg_holder_drop(entry->holder, component);
+	else
+		hg_store_drop(entry->shadow->entities->store, entry->ref, component);
+}
+
+void hg_transform_jump(const struct hg_shadow *shadow, struct hg_transform *transform, const double to[3])
+{
+	memmove(transform->position, to, sizeof transform->position);
+	memmove(transform->sampled, to, sizeof transform->sampled);
+	memset(transform->velocity, 0, sizeof transform->velocity);
+	transform->moved_us = transform->sampled_us = shadow->now_us;
+	transform->has_position = true;
+}
+
+void hg_transform_move(const struct hg_shadow *shadow, struct hg_transform *transform, const double to[3])
+{
+	int64_t us = shadow->now_us - transform->sampled_us;
+
+	if (!transform->has_position || us < 0 || us > MAX_SAMPLE_US) {
+		hg_transform_jump(shadow, transform, to);
+		return;
+	}
+	memcpy(transform->position, to, sizeof transform->position);
+	transform->moved_us = shadow->now_us;
+	if (us < MIN_SAMPLE_US)
+		return;
+	for (size_t i = 0; i < 3; i++)
+		transform->velocity[i] = (to[i] - transform->sampled[i]) * 1e6 / (double)us;
+	memcpy(transform->sampled, to, sizeof transform->sampled);
+	transform->sampled_us = shadow->now_us;
+}
+
+static bool is_finite(const double values[3])
+{
+	return isfinite(values[0]) && isfinite(values[1]) && isfinite(values[2]);
+}
+
+static void merge_transform(const struct entry *entry, struct hg_view sent)
+{
+	const struct hg_entity_fields *fields = entry->shadow->entities->fields;
+	struct hg_transform *transform = ensure(entry, HG_TRANSFORM);
+	const char *broken = NULL;
+	double position[3];
+
+	if (hg_triple_read(&fields->look, sent, transform->look)) {
+		transform->has_look = true;
+		broken = is_finite(transform->look) ? broken : "look orientation";
+	}
+	if (hg_triple_read(&fields->body, sent, transform->body)) {
+		transform->has_body = true;
+		broken = is_finite(transform->body) ? broken : "body orientation";
+	}
+	if (hg_triple_read(&fields->position, sent, position)) {
+		hg_transform_move(entry->shadow, transform, position);
+		broken = is_finite(position) ? broken : "position";
+	}
+	if (broken)
+		hg_find(entry->shadow, HG_NON_FINITE_TRANSFORM, entry->id,
+			"Entity %d was sent a %s that is NaN or infinite, so it cannot be drawn. Check what moves it for a "
+			"division by zero, such as normalising a zero vector.",
+			entry->id, broken);
+}
+
+static void keep_verbatim(const struct entry *entry, int component, struct hg_view update)
+{
+	struct hg_entities *entities = entry->shadow->entities;
+	struct hg_content *content = hg_content_hold(entities->commons->contents, update.type, hg_view_extent(update));
+
+	if (!content) {
+		hg_find(entry->shadow, HG_STORE_FULL, HG_NO_ENTITY,
+			"The store has no room for more models and other components, and leaves them out. Traffic is not affected.");
+		entities->has_evicted = true;
+		drop(entry, component);
+		return;
+	}
+
+	struct hg_verbatim *kept = ensure(entry, component);
+
+	hg_content_release(entities->commons->contents, kept->content);
+	*kept = (struct hg_verbatim){ update.type, content };
+}
+
+static void check_own(const struct entry *entry, const struct hg_member *member)
+{
+	struct hg_entities *entities = entry->shadow->entities;
+
+	entities->own_has_had_model |= member->component == entities->commons->model;
+	if (member->role == HG_MEMBER_EQUIPMENT && !entities->own_has_had_model && hg_entities_saw_all(entry->shadow))
+		hg_find(entry->shadow, HG_EQUIPMENT_BEFORE_MODEL, entry->id,
+			"The player's own entity (%d) was sent Equipment before any Model, which is reported to crash the "
+			"client. Check for a plugin that equips players as they join.",
+			entry->id);
+}
+
+static void apply_component(struct entry *entry, struct hg_view update)
+{
+	struct hg_shadow *shadow = entry->shadow;
+	const struct hg_member *member = &shadow->entities->fields->members[update.type->index];
+	struct hg_view content = hg_view_field(update, member->content);
+
+	if (member->role == HG_MEMBER_NEW_SPAWN)
+		entry->reason = HG_REASON_SPAWN;
+	if (member->role == HG_MEMBER_NEW_SPAWN || member->role == HG_MEMBER_IGNORED)
+		return;
+	if (member->component == HG_TRANSFORM) {
+		merge_transform(entry, content);
+	} else if (member->component == HG_MOVEMENT) {
+		struct hg_movement *movement = ensure(entry, HG_MOVEMENT);
+
+		entry->toggled ^= hg_movement_replace(shadow, movement, content);
+		entry->flags = movement->flags;
+	} else if (member->component == HG_STATS) {
+		hg_stats_merge(shadow, entry->id, ensure(entry, HG_STATS), content);
+	} else if (member->component == HG_EFFECTS) {
+		hg_effects_merge(shadow, entry->id, ensure(entry, HG_EFFECTS), content);
+	} else {
+		if (entry->id == shadow->entities->own_id)
+			check_own(entry, member);
+		keep_verbatim(entry, member->component, update);
+	}
+}
+
+static void remove_components(const struct entry *entry, struct hg_view names)
+{
+	const struct hg_entity_commons *commons = entry->shadow->entities->commons;
+
+	for (struct hg_iter it = hg_view_iter(names); hg_iter_next(&it);) {
+		int component = hg_registry_component(commons->registry, hg_view_enum(it.value));
+
+		if (component > HG_NETWORKED && (component < HG_MERGED_COMPONENTS || hg_mask_has(commons->verbatim, component)))
+			drop(entry, component);
+	}
+}
+
+static void arrive(struct entry *entry)
+{
+	struct hg_shadow *shadow = entry->shadow;
+
+	if (!hg_holder_get(entry->holder, HG_TRANSFORM) && entry->id != shadow->entities->own_id && hg_entities_saw_all(shadow))
+		hg_find(shadow, HG_SPAWN_WITHOUT_TRANSFORM, entry->id,
+			"The first update of entity %d has no Transform, so the client has nowhere to put it. Check whether its "
+			"real first update was dropped, or a plugin updates an entity that this player cannot see.",
+			entry->id);
+	hg_known_arrive(shadow, entry->id, entry->reason);
+	entry->ref = hg_entities_find(shadow, entry->id);
+}
+
+static void apply_entry(struct hg_shadow *shadow, struct hg_view view)
+{
+	struct hg_entities *entities = shadow->entities;
+	const struct hg_entity_fields *fields = entities->fields;
+	struct entry entry = { .shadow = shadow, .id = (int32_t)hg_view_int(hg_view_field(view, fields->id)), .reason = HG_REASON_LOAD };
+	const struct hg_known *known = hg_known_find(entities, entry.id);
+	struct hg_view removed = hg_view_field(view, fields->removed_components);
+
+	if (known && known->removed_by == entities->packets)
+		hg_find(shadow, HG_REMOVED_AND_UPDATED, entry.id,
+			"One packet both removes and updates entity %d, which the stock server never does. The client may keep a "
+			"part of it. Check for a plugin that writes EntityUpdates itself.",
+			entry.id);
+	if (known && known->fate == HG_PRESENT)
+		entry.ref = known->ref;
+	else
+		entry.holder = &entities->commons->holder;
+
+	struct hg_networked *networked = ensure(&entry, HG_NETWORKED);
+
+	if (!networked)
+		return; /* another's system has removed it */
+	if (entry.holder)
+		*networked = (struct hg_networked){ .id = entry.id, .first_us = shadow->now_us };
+	networked->updated_us = shadow->now_us;
+	networked->updates += !shadow->restoring;
+
+	if (hg_view_present(removed))
+		remove_components(&entry, removed);
+	for (struct hg_iter it = hg_view_iter(hg_view_field(view, fields->updated_components)); hg_iter_next(&it);)
+		if (hg_view_present(it.value))
+			apply_component(&entry, it.value);
+	if (entry.holder)
+		arrive(&entry);
+	if (entry.toggled)
+		hg_movement_raise(shadow, entry.ref, entry.flags, entry.toggled, false);
+}
+
+static void remove_entity(struct hg_shadow *shadow, int32_t id)
+{
+	struct hg_entities *entities = shadow->entities;
+	struct hg_known *known = hg_known_get(entities, id);
+
+	if (known->fate == HG_NEVER_SENT && id > entities->forgotten_up_to && hg_entities_saw_all(shadow))
+		hg_find(shadow, HG_REMOVED_UNKNOWN_ENTITY, id,
+			"Entity %d was removed, but this player was never sent it in this world. Check whether a rule or a plugin "
+			"dropped its updates, or a plugin uses an id from another world.",
+			id);
+	known->removed_by = entities->packets;
+	hg_known_remove(shadow, known);
+}
+
+void hg_updates_apply(struct hg_shadow *shadow, const struct hg_sighting *packet)
+{
+	struct hg_entities *entities = shadow->entities;
+
+	entities->packets++;
+	if (entities->server_seen_us)
+		entities->server_seen_us = shadow->now_us;
+	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, entities->fields->removed)); hg_iter_next(&it);)
+		remove_entity(shadow, (int32_t)hg_view_int(it.value));
+	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, entities->fields->updates)); hg_iter_next(&it);)
+		apply_entry(shadow, it.value);
+}
+
+static struct hg_known *note_withheld(struct hg_shadow *shadow, struct hg_view id, const char *rule)
+{
+	struct hg_known *known = hg_known_get(shadow->entities, (int32_t)hg_view_int(id));
+
+	known->withheld++;
+	known->withheld_us = shadow->now_us;
+	hg_known_set_text(known->rule, hg_span_of(rule ? rule : "a filter"));
+	return known;
+}
+
+void hg_updates_withheld(struct hg_shadow *shadow, const struct hg_sighting *packet)
+{
+	const struct hg_entities *entities = shadow->entities;
+	const struct hg_entity_fields *fields = entities->fields;
+
+	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, fields->removed)); hg_iter_next(&it);)
+		note_withheld(shadow, it.value, packet->rule);
+	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, fields->updates)); hg_iter_next(&it);) {
+		struct hg_known *known = note_withheld(shadow, hg_view_field(it.value, fields->id), packet->rule);
+
+		for (struct hg_iter part = hg_view_iter(hg_view_field(it.value, fields->updated_components)); hg_iter_next(&part);)
+			if (part.value.p && fields->members[part.value.type->index].component == entities->commons->nameplate)
+				hg_known_set_text(known->name, hg_view_bytes(hg_view_get(part.value, "text")));
+	}
+}
