@@ -8,7 +8,7 @@
 #include "filters/packet.h"
 
 /* The Nth plugin has HG_RANK_PLUGINS + N. */
-enum { HG_RANK_RULES = 0, HG_RANK_PLUGINS = 1 };
+enum { HG_RANK_STORE = -1, HG_RANK_RULES = 0, HG_RANK_PLUGINS = 1 };
 
 struct hg_adapter {
 	/* One of these two at most. A filter gets only packets that decode, and none that were injected. It

@@ -48,6 +48,7 @@ struct hg_conn {
 
 	/* private */
 	LIST_ENTRY(hg_conn) entry;
+	struct hg_shadow *shadow;
 	struct hg_conn_datum {
 		const void *key;
 		void *data;

@@ -10,6 +10,7 @@ struct hg_inspector {
 	struct hg_codec *codec;
 	struct hg_memo *memo;
 	struct hg_chain *chain;
+	struct hg_tracker *tracker; /* or NULL */
 	LIST_HEAD(, hg_conn) conns;
 	struct hg_arena arena; /* for one packet and what it leads to */
 	struct hg_buf payload, frame;

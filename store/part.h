@@ -21,6 +21,8 @@ struct hg_part {
 	const struct hg_handler *handlers;
 	void (*tick)(struct hg_shadow *shadow); /* optional; every 250 ms while there is traffic */
 	void (*snapshot)(const struct hg_shadow *shadow, struct hg_snapshot *snapshot); /* optional */
+	/* Optional. One of its packets could not be read, so it no longer knows all that the client does. */
+	void (*missed)(struct hg_shadow *shadow, const struct hg_packet_type *type);
 };
 
 extern const struct hg_part hg_tables_part, hg_entities_part, hg_terrain_part, hg_player_part, hg_pings_part;

@@ -180,6 +180,13 @@ void hg_shadow_withheld(struct hg_shadow *shadow, const struct hg_sighting *pack
 			(*handler)->withheld(shadow, packet);
 }
 
+void hg_shadow_missed(struct hg_shadow *shadow, const struct hg_packet_type *type)
+{
+	for (size_t p = 0; p < HG_COUNT(parts); p++)
+		if (parts[p]->missed && handler_of(parts[p], type))
+			parts[p]->missed(shadow, type);
+}
+
 struct hg_snapshot {
 	const struct hg_schema *schema;
 	hg_snapshot_fn *emit;

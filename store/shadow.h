@@ -65,6 +65,8 @@ bool hg_shadow_wants(const struct hg_packet_type *type);
 void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_sighting *packet);
 /* A packet that was not delivered, so that the shadow can say why something is missing. */
 void hg_shadow_withheld(struct hg_shadow *shadow, const struct hg_sighting *packet);
+/* A packet of this type was delivered, or may have been, but could not be read. */
+void hg_shadow_missed(struct hg_shadow *shadow, const struct hg_packet_type *type);
 /* Time has passed. Packets do this too; it costs something four times a second at most. */
 void hg_shadow_tick(struct hg_shadow *shadow, int64_t now_us);
 

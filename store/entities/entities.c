@@ -36,7 +36,7 @@ static void join_world(struct hg_shadow *shadow, const struct hg_sighting *packe
 	entities->server_seen_us = 0;
 	/* What was sent before the shadow began is still there, and still unknown. */
 	if (stays && !hg_view_bool(hg_view_get(packet->view, "clearWorld"))) {
-		entities->has_evicted |= !shadow->saw_join;
+		entities->has_gaps |= !shadow->saw_join;
 		return;
 	}
 	hg_known_forget_all(entities);
@@ -92,6 +92,14 @@ static void tick(struct hg_shadow *shadow)
 	hg_oddities_tick(shadow);
 }
 
+static void missed(struct hg_shadow *shadow, const struct hg_packet_type *type)
+{
+	if (type->role == HG_ROLE_CLIENT_TELEPORT)
+		shadow->entities->teleports_in_step = false;
+	else if (type->role != HG_ROLE_CLIENT_MOVEMENT && type->role != HG_ROLE_PING)
+		shadow->entities->has_gaps = true;
+}
+
 static const struct hg_handler handlers[] = {
 	{ "EntityUpdates", hg_updates_apply, hg_updates_withheld },
 	{ "ClientMovement", hg_own_move, NULL },
@@ -109,4 +117,4 @@ static const struct hg_handler handlers[] = {
 	{ 0 },
 };
 
-const struct hg_part hg_entities_part = { init, fini, handlers, tick, hg_entities_snapshot };
+const struct hg_part hg_entities_part = { init, fini, handlers, tick, hg_entities_snapshot, missed };

@@ -96,7 +96,7 @@ struct hg_entities {
 	struct hg_knowns present, gone; /* each oldest first */
 	size_t gone_count;
 	int64_t forgotten_up_to; /* the highest id whose record was dropped */
-	bool has_evicted;
+	bool has_gaps; /* it has evicted or missed something */
 	uint64_t packets;
 
 	bool in_world;
@@ -120,7 +120,7 @@ struct hg_entities {
 /* Whether a check may rest on not having seen something. */
 static inline bool hg_entities_saw_all(const struct hg_shadow *shadow)
 {
-	return shadow->saw_join && !shadow->entities->has_evicted;
+	return shadow->saw_join && !shadow->entities->has_gaps;
 }
 
 /* fields.c */

@@ -81,7 +81,7 @@ static void make_room(struct hg_shadow *shadow)
 		"The player has been sent over %zu entities, so the store forgets the oldest. Traffic is not affected. Raise "
 		"store.max_entities to see them all.",
 		shadow->limits->entities);
-	entities->has_evicted = true;
+	entities->has_gaps = true;
 	depart(shadow, oldest, true);
 }
 
@@ -114,5 +114,5 @@ void hg_known_forget_all(struct hg_entities *entities)
 	TAILQ_INIT(&entities->gone);
 	entities->gone_count = 0;
 	entities->forgotten_up_to = INT64_MIN;
-	entities->has_evicted = false;
+	entities->has_gaps = false;
 }

@@ -96,7 +96,7 @@ static void keep_verbatim(const struct entry *entry, int component, struct hg_vi
 	if (!content) {
 		hg_find(entry->shadow, HG_STORE_FULL, HG_NO_ENTITY,
 			"The store has no room for more models and other components, and leaves them out. Traffic is not affected.");
-		entities->has_evicted = true;
+		entities->has_gaps = true;
 		drop(entry, component);
 		return;
 	}

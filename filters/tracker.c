@@ -1,0 +1,114 @@
+#include "filters/tracker.h"
+
+#include "base/alloc.h"
+#include "filters/inspector_internal.h"
+
+struct hg_tracker {
+	struct hg_inspector *inspector;
+	struct hg_registration *registration;
+	struct hg_shadows *shadows;
+	hg_finding_fn *found;
+	void *user;
+};
+
+struct hg_shadow *hg_conn_shadow(const struct hg_conn *conn)
+{
+	return conn->shadow;
+}
+
+struct hg_shadows *hg_tracker_shadows(const struct hg_inspector *inspector)
+{
+	return inspector->tracker ? inspector->tracker->shadows : NULL;
+}
+
+static void on_finding(struct hg_shadow *shadow, const struct hg_finding *finding)
+{
+	struct hg_conn *conn = shadow->user;
+	const struct hg_tracker *tracker = conn->inspector->tracker;
+
+	if (tracker->found)
+		tracker->found(tracker->user, conn, finding);
+}
+
+static void ensure_shadow(struct hg_conn *conn)
+{
+	if (conn->shadow)
+		return;
+	conn->shadow = hg_shadow_new(conn->inspector->tracker->shadows, conn->schema, conn);
+	conn->shadow->findings->raised = on_finding;
+}
+
+static void tick(void *conn)
+{
+	hg_shadow_tick(((struct hg_conn *)conn)->shadow, ((struct hg_conn *)conn)->now_us);
+}
+
+struct hg_shadow *hg_tracker_catch_up(struct hg_conn *conn)
+{
+	ensure_shadow(conn);
+	hg_inspector_run(conn->inspector, tick, conn);
+	return conn->shadow;
+}
+
+static void watch(void *user, const struct hg_packet *packet)
+{
+	struct hg_conn *conn = packet->conn;
+	bool edited = packet->verdict == HG_EDIT;
+	struct hg_sighting sighting = {
+		.type = packet->type,
+		.dir = packet->dir,
+		.view = packet->view,
+		.payload = edited ? hg_view_extent(packet->view) : packet->payload,
+		.time_us = conn->now_us,
+		.rule = packet->rule,
+	};
+
+	(void)user;
+	ensure_shadow(conn);
+	if (packet->error)
+		hg_shadow_missed(conn->shadow, packet->type);
+	else if (hg_packet_is_delivered(packet))
+		hg_shadow_apply(conn->shadow, &sighting);
+	else
+		hg_shadow_withheld(conn->shadow, &sighting);
+}
+
+static bool wants(void *user, const struct hg_schema *schema, const struct hg_packet_type *type, enum hg_dir dir)
+{
+	(void)user, (void)schema;
+	return type->travels[dir] && hg_shadow_wants(type);
+}
+
+static void on_closed(void *user, struct hg_conn *conn)
+{
+	(void)user;
+	if (conn->shadow)
+		hg_shadow_free(conn->shadow);
+	conn->shadow = NULL;
+}
+
+struct hg_tracker *hg_tracker_new(struct hg_inspector *inspector, const struct hg_shadow_limits *limits, hg_finding_fn *found,
+				  void *user)
+{
+	struct hg_tracker *tracker = inspector->tracker = HG_NEW(struct hg_tracker);
+	struct hg_adapter adapter = { .watch = watch,
+				      .closed = on_closed,
+				      .rank = HG_RANK_STORE,
+				      .inbound = true,
+				      .outbound = true,
+				      .wants = wants,
+				      .user = tracker };
+
+	*tracker = (struct hg_tracker){ inspector, hg_chain_register(inspector->chain, &adapter), hg_shadows_new(limits), found, user };
+	return tracker;
+}
+
+void hg_tracker_free(struct hg_tracker *tracker)
+{
+	if (!tracker)
+		return;
+	hg_chain_deregister(tracker->inspector->chain, tracker->registration);
+	tracker->inspector->tracker = NULL;
+	hg_shadows_free(tracker->shadows);
+	free(tracker);
+}

@@ -1,0 +1,18 @@
+/* A shadow as JSON and as sentences. docs/sync.md gives the keys. Each JSON result is a new reference. */
+#pragma once
+
+#include <jansson.h>
+
+#include "store/findings.h"
+#include "store/terrain/terrain.h"
+
+/* All but `conn` and `player`, which the caller knows. */
+json_t *hg_report_state(const struct hg_shadow *shadow);
+json_t *hg_report_pings(const struct hg_shadow *shadow);
+json_t *hg_report_block(const struct hg_shadow *shadow, struct hg_place block);
+json_t *hg_report_finding(const struct hg_finding *finding);
+
+/* "X,Y,Z", with or without spaces and fractions. */
+bool hg_place_parse(const char *rest, struct hg_place *block);
+/* Appends the answer for a place, or for an entity's id or name. */
+void hg_report_why(const struct hg_shadow *shadow, const char *subject, struct hg_buf *out);
