@@ -73,7 +73,8 @@ static void watch(void *user, const struct hg_packet *packet)
 		hg_shadow_withheld(conn->shadow, &sighting);
 }
 
-static bool wants(void *user, const struct hg_schema *schema, const struct hg_packet_type *type, enum hg_dir dir)
+static bool wants(void *user, const struct hg_schema *schema, const struct hg_packet_type *type,
+		  enum hg_dir dir)
 {
 	(void)user, (void)schema;
 	return type->travels[dir] && hg_shadow_wants(type);
@@ -87,8 +88,8 @@ static void on_closed(void *user, struct hg_conn *conn)
 	conn->shadow = NULL;
 }
 
-struct hg_tracker *hg_tracker_new(struct hg_inspector *inspector, const struct hg_shadow_limits *limits, hg_finding_fn *found,
-				  void *user)
+struct hg_tracker *hg_tracker_new(struct hg_inspector *inspector, const struct hg_shadow_limits *limits,
+				  hg_finding_fn *found, void *user)
 {
 	struct hg_tracker *tracker = inspector->tracker = HG_NEW(struct hg_tracker);
 	struct hg_adapter adapter = { .watch = watch,
@@ -99,7 +100,8 @@ struct hg_tracker *hg_tracker_new(struct hg_inspector *inspector, const struct h
 				      .wants = wants,
 				      .user = tracker };
 
-	*tracker = (struct hg_tracker){ inspector, hg_chain_register(inspector->chain, &adapter), hg_shadows_new(limits), found, user };
+	*tracker = (struct hg_tracker){ inspector, hg_chain_register(inspector->chain, &adapter),
+					hg_shadows_new(limits), found, user };
 	return tracker;
 }
 

@@ -10,15 +10,16 @@ struct hg_tracker;
 typedef void hg_finding_fn(void *user, struct hg_conn *conn, const struct hg_finding *finding);
 
 /* Before the inspector has connections or plugins. It watches ahead of all other watchers. */
-struct hg_tracker *hg_tracker_new(struct hg_inspector *inspector, const struct hg_shadow_limits *limits, hg_finding_fn *found,
-				  void *user);
+struct hg_tracker *hg_tracker_new(struct hg_inspector *inspector, const struct hg_shadow_limits *limits,
+				  hg_finding_fn *found, void *user);
 /* After its connections and plugins, and before the inspector. Takes NULL. */
 void hg_tracker_free(struct hg_tracker *tracker);
 
 /* NULL if the inspector has no tracker. */
 struct hg_shadows *hg_tracker_shadows(const struct hg_inspector *inspector);
-/* NULL until a packet has concerned it. Its user is the connection. While a filter runs, it lacks the present packet. */
+/* NULL until a packet has concerned it. Its user is the connection. While a filter runs, it lacks the present
+ * packet. */
 struct hg_shadow *hg_conn_shadow(const struct hg_conn *conn);
-/* The shadow of a connection that has a schema and a tracker, made if need be, and brought up to conn->now_us. Not
- * from inside an adapter. */
+/* The shadow of a connection that has a schema and a tracker, made if need be, and brought up to
+ * conn->now_us. Not from inside an adapter. */
 struct hg_shadow *hg_tracker_catch_up(struct hg_conn *conn);

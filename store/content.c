@@ -57,7 +57,8 @@ struct hg_content *hg_content_hold(struct hg_contents *contents, const void *kin
 		if (contents->bytes + charge > contents->max_bytes)
 			return NULL;
 		content = hg_resize(NULL, 1, charge);
-		*content = (struct hg_content){ hg_span(content + 1, bytes.len), .kind = kind, .charge = charge };
+		*content = (struct hg_content){ hg_span(content + 1, bytes.len), .kind = kind,
+						.charge = charge };
 		if (bytes.len)
 			memcpy(content + 1, bytes.p, bytes.len);
 		hg_table_put(table, content->bytes, content);

@@ -1,5 +1,5 @@
-/* Bytes that many players hold, kept once for each thread: immutable and reference-counted. They are found by a
- * keyed hash and then compared, so no peer can make two collide. */
+/* Bytes that many players hold, kept once for each thread: immutable and reference-counted. They are found by
+ * a keyed hash and then compared, so no peer can make two collide. */
 #pragma once
 
 #include "base/span.h"
@@ -22,8 +22,9 @@ struct hg_contents *hg_contents_new(size_t max_bytes);
 void hg_contents_free(struct hg_contents *contents);
 size_t hg_contents_bytes(const struct hg_contents *contents);
 
-/* Holds the content with these bytes, making it if it is new. Contents of different kinds, which are any addresses,
- * are apart. NULL if a new one would take the total past its bound; the caller may then release some and try again. */
+/* Holds the content with these bytes, making it if it is new. Contents of different kinds, which are any
+ * addresses, are apart. NULL if a new one would take the total past its bound; the caller may then release
+ * some and try again. */
 struct hg_content *hg_content_hold(struct hg_contents *contents, const void *kind, struct hg_span bytes);
 /* Takes NULL. */
 void hg_content_release(struct hg_contents *contents, struct hg_content *content);

@@ -53,7 +53,8 @@ static struct hg_finding *repeated(struct hg_findings *findings, enum hg_finding
 {
 	struct hg_finding *latest = NULL;
 
-	for (struct hg_finding *one = findings->all; findings->of_kind[kind] && one < findings->all + findings->count; one++) {
+	for (struct hg_finding *one = findings->all;
+	     findings->of_kind[kind] && one < findings->all + findings->count; one++) {
 		if (one->kind == kind && one->entity == entity)
 			return one;
 		if (one->kind == kind)
@@ -79,8 +80,14 @@ void hg_find(struct hg_shadow *shadow, enum hg_finding_kind kind, int64_t entity
 	vsnprintf(text.text, sizeof text.text, format, args);
 	va_end(args);
 
-	struct hg_finding finding = { kind, entity, shadow->now_us, shadow->now_us, 1,
-				      hg_span_dup(hg_span(text.text, hg_utf8_valid_bytes(hg_span_of(text.text)))) };
+	struct hg_finding finding = {
+		kind,
+		entity,
+		shadow->now_us,
+		shadow->now_us,
+		1,
+		hg_span_dup(hg_span(text.text, hg_utf8_valid_bytes(hg_span_of(text.text))))
+	};
 
 	HG_APPEND(findings->all, findings->count, finding);
 	findings->of_kind[kind]++;

@@ -56,6 +56,7 @@ void hg_findings_free(struct hg_findings *findings);
 const char *hg_finding_name(enum hg_finding_kind kind);
 bool hg_finding_is_warning(enum hg_finding_kind kind);
 
-/* At the shadow's present time; nothing during a snapshot. A repeat for the same entity is only counted, and its
- * text is not formatted. Past HG_FINDINGS_OF_A_KIND entities, the rest count toward the latest. */
-void hg_find(struct hg_shadow *shadow, enum hg_finding_kind kind, int64_t entity, const char *format, ...) HG_PRINTF(4);
+/* At the shadow's present time; nothing during a snapshot. A repeat for the same entity is only counted, and
+ * its text is not formatted. Past HG_FINDINGS_OF_A_KIND entities, the rest count toward the latest. */
+void hg_find(struct hg_shadow *shadow, enum hg_finding_kind kind, int64_t entity, const char *format, ...)
+	HG_PRINTF(4);

@@ -6,15 +6,15 @@
 typedef void hg_handler_fn(struct hg_shadow *shadow, const struct hg_sighting *packet);
 
 struct hg_handler {
-	const char *packet;      /* its name, which a build may lack; NULL ends the list */
-	hg_handler_fn *apply;    /* either may be NULL */
+	const char *packet;   /* its name, which a build may lack; NULL ends the list */
+	hg_handler_fn *apply; /* either may be NULL */
 	hg_handler_fn *withheld;
 };
 
 struct hg_snapshot;
 
-/* Parts are made, fed and written in the order of the declarations below, and freed in reverse. Each keeps its
- * state in its own field of the shadow. */
+/* Parts are made, fed and written in the order of the declarations below, and freed in reverse. Each keeps
+ * its state in its own field of the shadow. */
 struct hg_part {
 	void (*init)(struct hg_shadow *shadow);
 	void (*fini)(struct hg_shadow *shadow);
@@ -27,8 +27,8 @@ struct hg_part {
 
 extern const struct hg_part hg_tables_part, hg_entities_part, hg_terrain_part, hg_player_part, hg_pings_part;
 
-/* What a part works out once for each schema and thread, such as its fields. `make` fills in `bytes` of zeroed
- * memory, and may allocate in the arena. The key's address is what names it. */
+/* What a part works out once for each schema and thread, such as its fields. `make` fills in `bytes` of
+ * zeroed memory, and may allocate in the arena. The key's address is what names it. */
 struct hg_per_schema {
 	size_t bytes;
 	void (*make)(void *memory, const struct hg_schema *schema, struct hg_arena *arena);
@@ -39,7 +39,8 @@ const void *hg_shadow_resolved(const struct hg_shadow *shadow, const struct hg_p
 /* "Type.field", or NULL if this build lacks it, which views take for absent. */
 const struct hg_field *hg_schema_field(const struct hg_schema *schema, const char *name);
 
-/* What a part keeps once for each thread, made on first use and freed with the hg_shadows, after its shadows. */
+/* What a part keeps once for each thread, made on first use and freed with the hg_shadows, after its shadows.
+ */
 struct hg_per_thread {
 	void *(*make)(void);
 	void (*free)(void *state);
@@ -48,8 +49,8 @@ struct hg_per_thread {
 void *hg_shadows_state(struct hg_shadows *shadows, const struct hg_per_thread *key);
 struct hg_contents *hg_shadows_contents(struct hg_shadows *shadows);
 
-/* Begins a packet of a snapshot, and ends the one before. NULL, which the value calls take, if this build lacks it.
- * Keep each under a few MiB. */
+/* Begins a packet of a snapshot, and ends the one before. NULL, which the value calls take, if this build
+ * lacks it. Keep each under a few MiB. */
 struct hg_value *hg_snapshot_begin(struct hg_snapshot *snapshot, const char *packet);
 /* A packet for both directions goes to the player, unless this is called after it was begun. */
 void hg_snapshot_from_player(struct hg_snapshot *snapshot);

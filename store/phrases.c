@@ -11,8 +11,8 @@ struct hg_phrase hg_say_time(int64_t time_us)
 	struct hg_phrase phrase;
 
 	localtime_r(&second, &local);
-	snprintf(phrase.text, sizeof phrase.text, "%02d:%02d:%02d.%03d", local.tm_hour, local.tm_min, local.tm_sec,
-		 (int)(time_us / 1000 % 1000));
+	snprintf(phrase.text, sizeof phrase.text, "%02d:%02d:%02d.%03d", local.tm_hour, local.tm_min,
+		 local.tm_sec, (int)(time_us / 1000 % 1000));
 	return phrase;
 }
 
@@ -26,7 +26,8 @@ struct hg_phrase hg_say_span(int64_t us)
 	else if (s < 3600)
 		snprintf(phrase.text, sizeof phrase.text, "%" PRId64 " min %" PRId64 " s", s / 60, s % 60);
 	else
-		snprintf(phrase.text, sizeof phrase.text, "%" PRId64 " h %" PRId64 " min", s / 3600, s / 60 % 60);
+		snprintf(phrase.text, sizeof phrase.text, "%" PRId64 " h %" PRId64 " min", s / 3600,
+			 s / 60 % 60);
 	return phrase;
 }
 

@@ -42,7 +42,8 @@ void hg_pings_add(struct hg_shadow *shadow, enum hg_ping_kind kind, int64_t roun
 	if (!series->ring)
 		series->ring = hg_alloc(HG_PING_SAMPLES, sizeof *series->ring);
 	series->ring[series->count++ % HG_PING_SAMPLES] =
-		(struct sample){ (uint32_t)(shadow->now_us / 1000), (uint32_t)HG_MIN(round_trip_us, UINT32_MAX) };
+		(struct sample){ (uint32_t)(shadow->now_us / 1000),
+				 (uint32_t)HG_MIN(round_trip_us, UINT32_MAX) };
 }
 
 static void on_ping(struct hg_shadow *shadow, const struct hg_sighting *packet)
@@ -51,7 +52,8 @@ static void on_ping(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	int64_t reported_us = hg_view_int(hg_view_get(packet->view, "lastPingValueRaw"));
 
 	pings->open[pings->sent++ % OPEN_PINGS] =
-		(struct open_ping){ shadow->now_us, (int32_t)hg_view_int(hg_view_get(packet->view, "id")), ~0u };
+		(struct open_ping){ shadow->now_us, (int32_t)hg_view_int(hg_view_get(packet->view, "id")),
+				    ~0u };
 	if (reported_us > 0)
 		hg_pings_add(shadow, HG_PING_AT_SERVER, reported_us);
 }
@@ -84,7 +86,8 @@ static int rising(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-struct hg_ping_figures hg_pings_over(const struct hg_shadow *shadow, enum hg_ping_kind kind, int64_t window_us)
+struct hg_ping_figures hg_pings_over(const struct hg_shadow *shadow, enum hg_ping_kind kind,
+				     int64_t window_us)
 {
 	const struct series *series = &shadow->pings->series[kind];
 	uint32_t values[HG_PING_SAMPLES], now_ms = (uint32_t)(shadow->now_us / 1000);

@@ -4,15 +4,16 @@
 #include "store/shadow.h"
 
 enum hg_ping_kind {
-	/* From a Ping passing the gateway to each of its three Pongs passing back. Presumably the client sends them on
-	 * receipt, after its packet queue, and on its game tick. */
+	/* From a Ping passing the gateway to each of its three Pongs passing back. Presumably the client
+	 * sends them on receipt, after its packet queue, and on its game tick. */
 	HG_PING_RAW,
 	HG_PING_DIRECT,
 	HG_PING_TICK,
 	/* Each leg's own round trip, as its transport measures it. Not in a capture. */
 	HG_PING_PLAYER_LEG,
 	HG_PING_SERVER_LEG,
-	/* Raw, as the server reports having measured it. What it has over ours and the server's leg is its own delay. */
+	/* Raw, as the server reports having measured it. What it has over ours and the server's leg is its
+	   own delay. */
 	HG_PING_AT_SERVER,
 	HG_PING_KINDS
 };
@@ -26,7 +27,8 @@ struct hg_ping_figures {
 };
 
 /* Over the window that ends at the shadow's present time. */
-struct hg_ping_figures hg_pings_over(const struct hg_shadow *shadow, enum hg_ping_kind kind, int64_t window_us);
+struct hg_ping_figures hg_pings_over(const struct hg_shadow *shadow, enum hg_ping_kind kind,
+				     int64_t window_us);
 /* -1 if there is none. */
 int64_t hg_pings_latest_us(const struct hg_shadow *shadow, enum hg_ping_kind kind);
 /* The client's backlog, from its latest Pong. */

@@ -11,7 +11,10 @@
 /* As in a packet's JSON. */
 static json_t *number(double value)
 {
-	return isfinite(value) ? json_real(value) : json_string(isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+	return isfinite(value) ? json_real(value)
+			       : json_string(isnan(value) ? "NaN"
+					     : value > 0  ? "Infinity"
+							  : "-Infinity");
 }
 
 static json_t *number_if(bool known, double value)
@@ -41,12 +44,15 @@ static json_t *seconds(int64_t us)
 
 static json_t *xyz(const double *v)
 {
-	return v ? json_pack("{s:o, s:o, s:o}", "x", number(v[0]), "y", number(v[1]), "z", number(v[2])) : json_null();
+	return v ? json_pack("{s:o, s:o, s:o}", "x", number(v[0]), "y", number(v[1]), "z", number(v[2]))
+		 : json_null();
 }
 
 static json_t *angles(bool known, const double *v)
 {
-	return known ? json_pack("{s:o, s:o, s:o}", "yaw", number(v[0]), "pitch", number(v[1]), "roll", number(v[2])) : json_null();
+	return known ? json_pack("{s:o, s:o, s:o}", "yaw", number(v[0]), "pitch", number(v[1]), "roll",
+				 number(v[2]))
+		     : json_null();
 }
 
 static json_t *flag_names(const struct hg_shadow *shadow, uint64_t flags)
@@ -68,8 +74,9 @@ static json_t *stats_of(const struct hg_shadow *shadow, const struct hg_stats *s
 		const char *known = hg_tables_name(shadow, HG_TABLE_STATS, stat->index);
 
 		hg_stat_bounds(shadow, stat, &min, &max);
-		json_array_append_new(all, json_pack("{s:i, s:o, s:o, s:o, s:o}", "id", stat->index, "name", name(known), "value",
-						     number(stat->value), "min", number_if(known, min), "max", number_if(known, max)));
+		json_array_append_new(all, json_pack("{s:i, s:o, s:o, s:o, s:o}", "id", stat->index, "name",
+						     name(known), "value", number(stat->value), "min",
+						     number_if(known, min), "max", number_if(known, max)));
 	}
 	return all;
 }
@@ -81,9 +88,12 @@ static json_t *effects_of(const struct hg_shadow *shadow, const struct hg_effect
 	for (size_t i = 0; effects && i < effects->count; i++) {
 		const struct hg_effect *effect = &effects->all[i];
 
-		json_array_append_new(all, json_pack("{s:i, s:o, s:o, s:b}", "id", effect->index, "name",
-						     name(hg_tables_name(shadow, HG_TABLE_EFFECTS, effect->index)), "remaining",
-						     number_if(!effect->infinite, hg_effect_remaining_s(shadow, effect)), "debuff", effect->debuff));
+		json_array_append_new(
+			all,
+			json_pack("{s:i, s:o, s:o, s:b}", "id", effect->index, "name",
+				  name(hg_tables_name(shadow, HG_TABLE_EFFECTS, effect->index)), "remaining",
+				  number_if(!effect->infinite, hg_effect_remaining_s(shadow, effect)),
+				  "debuff", effect->debuff));
 	}
 	return all;
 }
@@ -107,15 +117,20 @@ static json_t *entity_of(const struct hg_shadow *shadow, struct hg_ref ref)
 
 	const struct hg_transform *transform = it.transform ? it.transform : &(struct hg_transform){ 0 };
 
-	return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "id", it.networked->id,
-			 "name", text(it.name), "model", text(it.model), "scale", number_if(it.has_scale, it.scale), "position",
-			 xyz(it.position), "movement", it.movement ? flag_names(shadow, it.movement->flags) : json_null(), "state",
+	return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
+			 "id", it.networked->id, "name", text(it.name), "model", text(it.model), "scale",
+			 number_if(it.has_scale, it.scale), "position", xyz(it.position), "movement",
+			 it.movement ? flag_names(shadow, it.movement->flags) : json_null(), "state",
 			 name(it.movement ? hg_movement_state(shadow, it.movement->flags) : NULL), "health",
-			 number_if(it.has_health, it.health), "max_health", number_if(it.has_health, it.max_health), "body",
-			 angles(transform->has_body, transform->body), "look", angles(transform->has_look, transform->look), "stats",
+			 number_if(it.has_health, it.health), "max_health",
+			 number_if(it.has_health, it.max_health), "body",
+			 angles(transform->has_body, transform->body), "look",
+			 angles(transform->has_look, transform->look), "stats",
 			 stats_of(shadow, hg_store_get(store, ref, HG_STATS)), "effects",
-			 effects_of(shadow, hg_store_get(store, ref, HG_EFFECTS)), "components", components_of(store, ref), "speed",
-			 number_if(it.position, hg_transform_speed(shadow, transform)), "updated", seconds(it.networked->updated_us));
+			 effects_of(shadow, hg_store_get(store, ref, HG_EFFECTS)), "components",
+			 components_of(store, ref), "speed",
+			 number_if(it.position, hg_transform_speed(shadow, transform)), "updated",
+			 seconds(it.networked->updated_us));
 }
 
 static json_t *entities_of(const struct hg_shadow *shadow)
@@ -140,9 +155,11 @@ static json_t *inventory_of(const struct hg_shadow *shadow)
 		json_t *items = hg_view_present(view) ? json_array() : json_null();
 
 		for (struct hg_iter it = hg_view_iter(hg_view_get(view, "items")); hg_iter_next(&it);)
-			json_array_append_new(items, json_pack("{s:I, s:o, s:I}", "slot", (json_int_t)hg_view_int(it.key), "item",
-							       text(hg_view_bytes(hg_view_get(it.value, "itemId"))), "quantity",
-							       (json_int_t)hg_view_int(hg_view_get(it.value, "quantity"))));
+			json_array_append_new(
+				items,
+				json_pack("{s:I, s:o, s:I}", "slot", (json_int_t)hg_view_int(it.key), "item",
+					  text(hg_view_bytes(hg_view_get(it.value, "itemId"))), "quantity",
+					  (json_int_t)hg_view_int(hg_view_get(it.value, "quantity"))));
 		json_object_set_new(sections, section, items);
 	}
 	return sections;
@@ -156,7 +173,9 @@ static json_t *players_of(const struct hg_shadow *shadow)
 
 	for (const struct hg_listed_player *listed; (listed = hg_player_listed(shadow, &cursor));) {
 		hg_uuid_format(listed->uuid, uuid);
-		json_object_set_new(by_uuid, uuid, json_pack("{s:o, s:i}", "name", name(listed->name), "ping", listed->ping_ms));
+		json_object_set_new(
+			by_uuid, uuid,
+			json_pack("{s:o, s:i}", "name", name(listed->name), "ping", listed->ping_ms));
 	}
 	return by_uuid;
 }
@@ -167,9 +186,11 @@ static json_t *events_of(const struct hg_shadow *shadow)
 	const struct hg_event *event;
 
 	for (size_t age = 0; (event = hg_player_event(shadow, age)); age++)
-		json_array_append_new(all, json_pack("{s:o, s:s, s:o, s:o, s:o}", "time", seconds(event->time_us), "kind",
-						     hg_event_kind_name(event->kind), "name", name(event->name), "entity", id(event->entity),
-						     "position", xyz(event->has_position ? event->position : NULL)));
+		json_array_append_new(all,
+				      json_pack("{s:o, s:s, s:o, s:o, s:o}", "time", seconds(event->time_us),
+						"kind", hg_event_kind_name(event->kind), "name",
+						name(event->name), "entity", id(event->entity), "position",
+						xyz(event->has_position ? event->position : NULL)));
 	return all;
 }
 
@@ -187,11 +208,13 @@ json_t *hg_report_pings(const struct hg_shadow *shadow)
 		for (size_t w = 0; w < HG_COUNT(windows); w++) {
 			struct hg_ping_figures f = hg_pings_over(shadow, kind, windows[w].us);
 
-			json_object_set_new(by_window, windows[w].name,
-					    f.count ? json_pack("{s:I, s:f, s:f, s:f, s:f}", "count", (json_int_t)f.count, "min",
-								(double)f.min_us / 1000, "average", (double)f.average_us / 1000, "p99",
-								(double)f.p99_us / 1000, "max", (double)f.max_us / 1000)
-						    : json_null());
+			json_object_set_new(
+				by_window, windows[w].name,
+				f.count ? json_pack("{s:I, s:f, s:f, s:f, s:f}", "count", (json_int_t)f.count,
+						    "min", (double)f.min_us / 1000, "average",
+						    (double)f.average_us / 1000, "p99",
+						    (double)f.p99_us / 1000, "max", (double)f.max_us / 1000)
+					: json_null());
 		}
 		json_object_set_new(kinds, hg_ping_kind_name(kind), by_window);
 	}
@@ -203,11 +226,13 @@ json_t *hg_report_state(const struct hg_shadow *shadow)
 {
 	const char *mode = hg_player_game_mode(shadow);
 
-	return json_pack("{s:o, s:i, s:o, s:I, s:i, s:o, s:o, s:o, s:o, s:o, s:o}", "time", seconds(shadow->now_us), "build",
-			 shadow->schema->build, "own_id", id(hg_entities_own_id(shadow)), "sections", (json_int_t)hg_terrain_count(shadow),
-			 "view_radius", hg_entities_view_radius(shadow), "game_mode", name(mode[0] ? mode : NULL), "entities",
-			 entities_of(shadow), "inventory", inventory_of(shadow), "players", players_of(shadow), "events",
-			 events_of(shadow), "pings", hg_report_pings(shadow));
+	return json_pack("{s:o, s:i, s:o, s:I, s:i, s:o, s:o, s:o, s:o, s:o, s:o}", "time",
+			 seconds(shadow->now_us), "build", shadow->schema->build, "own_id",
+			 id(hg_entities_own_id(shadow)), "sections", (json_int_t)hg_terrain_count(shadow),
+			 "view_radius", hg_entities_view_radius(shadow), "game_mode",
+			 name(mode[0] ? mode : NULL), "entities", entities_of(shadow), "inventory",
+			 inventory_of(shadow), "players", players_of(shadow), "events", events_of(shadow),
+			 "pings", hg_report_pings(shadow));
 }
 
 json_t *hg_report_block(const struct hg_shadow *shadow, struct hg_place block)
@@ -216,16 +241,20 @@ json_t *hg_report_block(const struct hg_shadow *shadow, struct hg_place block)
 
 	if (!hg_terrain_block(shadow, block, &found))
 		return json_pack("{s:n, s:n}", "id", "name");
-	return json_pack("{s:i, s:o, s:i, s:i, s:i, s:o, s:i}", "id", found.id, "name", name(hg_tables_name(shadow, HG_TABLE_BLOCKS, found.id)),
-			 "filler", found.filler, "rotation", found.rotation, "fluid_id", found.fluid, "fluid",
-			 name(found.fluid ? hg_tables_name(shadow, HG_TABLE_FLUIDS, found.fluid) : NULL), "fluid_level", found.fluid_level);
+	return json_pack("{s:i, s:o, s:i, s:i, s:i, s:o, s:i}", "id", found.id, "name",
+			 name(hg_tables_name(shadow, HG_TABLE_BLOCKS, found.id)), "filler", found.filler,
+			 "rotation", found.rotation, "fluid_id", found.fluid, "fluid",
+			 name(found.fluid ? hg_tables_name(shadow, HG_TABLE_FLUIDS, found.fluid) : NULL),
+			 "fluid_level", found.fluid_level);
 }
 
 json_t *hg_report_finding(const struct hg_finding *finding)
 {
-	return json_pack("{s:o, s:s, s:s, s:o, s:o, s:I, s:o}", "time", seconds(finding->first_us), "kind", hg_finding_name(finding->kind),
-			 "severity", hg_finding_is_warning(finding->kind) ? "warning" : "info", "entity", id(finding->entity), "text",
-			 name(finding->text), "count", (json_int_t)finding->count, "last_time", seconds(finding->last_us));
+	return json_pack("{s:o, s:s, s:s, s:o, s:o, s:I, s:o}", "time", seconds(finding->first_us), "kind",
+			 hg_finding_name(finding->kind), "severity",
+			 hg_finding_is_warning(finding->kind) ? "warning" : "info", "entity",
+			 id(finding->entity), "text", name(finding->text), "count",
+			 (json_int_t)finding->count, "last_time", seconds(finding->last_us));
 }
 
 bool hg_place_parse(const char *rest, struct hg_place *block)

@@ -6,8 +6,8 @@
 
 enum { TICK_US = 250000 };
 
-static const struct hg_part *const parts[] = { &hg_tables_part, &hg_entities_part, &hg_terrain_part, &hg_player_part,
-					       &hg_pings_part };
+static const struct hg_part *const parts[] = { &hg_tables_part, &hg_entities_part, &hg_terrain_part,
+					       &hg_player_part, &hg_pings_part };
 
 struct resolved {
 	const struct hg_per_schema *key;
@@ -131,7 +131,9 @@ struct hg_shadow *hg_shadow_new(struct hg_shadows *common, const struct hg_schem
 	static const struct hg_per_schema dispatch = { sizeof(struct hg_dispatch), make_dispatch };
 	struct hg_shadow *shadow = HG_NEW(struct hg_shadow);
 
-	*shadow = (struct hg_shadow){ .common = common, .schema = schema, .limits = &common->limits, .user = user };
+	*shadow = (struct hg_shadow){
+		.common = common, .schema = schema, .limits = &common->limits, .user = user
+	};
 	shadow->dispatch = hg_shadow_resolved(shadow, &dispatch);
 	shadow->findings = hg_findings_new();
 	for (size_t p = 0; p < HG_COUNT(parts); p++)
@@ -164,7 +166,8 @@ void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	shadow->restoring = packet->is_snapshot;
 	if (packet->type->role == HG_ROLE_JOIN_WORLD && packet->is_snapshot)
 		shadow->saw_join = false;
-	for (const struct hg_handler **handler = shadow->dispatch->by_type[packet->type->index]; *handler; handler++)
+	for (const struct hg_handler **handler = shadow->dispatch->by_type[packet->type->index]; *handler;
+	     handler++)
 		if ((*handler)->apply)
 			(*handler)->apply(shadow, packet);
 	if (packet->type->role == HG_ROLE_JOIN_WORLD && !packet->is_snapshot)
@@ -175,7 +178,8 @@ void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_sighting *packet)
 void hg_shadow_withheld(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
 	hg_shadow_tick(shadow, packet->time_us);
-	for (const struct hg_handler **handler = shadow->dispatch->by_type[packet->type->index]; *handler; handler++)
+	for (const struct hg_handler **handler = shadow->dispatch->by_type[packet->type->index]; *handler;
+	     handler++)
 		if ((*handler)->withheld)
 			(*handler)->withheld(shadow, packet);
 }
@@ -198,9 +202,12 @@ struct hg_snapshot {
 	bool from_player;
 };
 
-static void emit_packet(const struct hg_snapshot *snapshot, const struct hg_packet_type *type, struct hg_span payload)
+static void emit_packet(const struct hg_snapshot *snapshot, const struct hg_packet_type *type,
+			struct hg_span payload)
 {
-	snapshot->emit(snapshot->user, type, type->travels[HG_OUTBOUND] && !snapshot->from_player ? HG_OUTBOUND : HG_INBOUND, payload);
+	snapshot->emit(snapshot->user, type,
+		       type->travels[HG_OUTBOUND] && !snapshot->from_player ? HG_OUTBOUND : HG_INBOUND,
+		       payload);
 }
 
 static void end_packet(struct hg_snapshot *snapshot)

@@ -15,7 +15,10 @@ struct hg_shadow_limits {
 	size_t content_bytes; /* sections and tables, of all of a thread's shadows together */
 };
 
-#define HG_SHADOW_LIMITS_DEFAULT { 16384, 65536, (size_t)512 << 20 }
+#define HG_SHADOW_LIMITS_DEFAULT                                                                             \
+	{                                                                                                    \
+		16384, 65536, (size_t)512 << 20                                                              \
+	}
 
 struct hg_shadows *hg_shadows_new(const struct hg_shadow_limits *limits);
 /* After its shadows. */
@@ -27,8 +30,8 @@ struct hg_shadow {
 	const struct hg_shadow_limits *limits;
 	void *user;
 	int64_t now_us; /* Unix time of the latest packet or tick */
-	/* It has seen this world from its JoinWorld on. Otherwise it began in mid-game or from a snapshot, and must
-	 * not find fault with what it has not seen. */
+	/* It has seen this world from its JoinWorld on. Otherwise it began in mid-game or from a snapshot,
+	 * and must not find fault with what it has not seen. */
 	bool saw_join;
 	/* A snapshot is being applied: nothing is a finding, an event or history. */
 	bool restoring;
@@ -72,5 +75,6 @@ void hg_shadow_tick(struct hg_shadow *shadow, int64_t now_us);
 
 /* Gives the packets that rebuild its present state, but not its history, in a new shadow of the same schema.
  * The payload is valid for the call. */
-typedef void hg_snapshot_fn(void *user, const struct hg_packet_type *type, enum hg_dir dir, struct hg_span payload);
+typedef void hg_snapshot_fn(void *user, const struct hg_packet_type *type, enum hg_dir dir,
+			    struct hg_span payload);
 void hg_shadow_snapshot(const struct hg_shadow *shadow, hg_snapshot_fn *emit, void *user);

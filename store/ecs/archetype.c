@@ -3,7 +3,8 @@
 #include "base/alloc.h"
 #include "store/ecs/internal.h"
 
-/* Empty archetypes are kept, since entities come back to them, until there are this many more than entities. */
+/* Empty archetypes are kept, since entities come back to them, until there are this many more than entities.
+ */
 enum { SPARE_ARCHETYPES = 32 };
 
 static struct hg_span key_of(const struct hg_mask *mask)
@@ -56,14 +57,15 @@ static struct hg_ref *ref_at(const struct hg_archetype *archetype, size_t row)
 }
 
 /* from may be NULL. */
-static void fill_row(const struct hg_store *store, struct hg_archetype *to, size_t to_row, const struct hg_archetype *from,
-		     size_t from_row)
+static void fill_row(const struct hg_store *store, struct hg_archetype *to, size_t to_row,
+		     const struct hg_archetype *from, size_t from_row)
 {
 	for (int c = hg_mask_next(to->mask, 0); c >= 0; c = hg_mask_next(to->mask, c + 1)) {
 		size_t bytes = store->registry->components[c].bytes;
 
 		if (from && from->offsets[c])
-			memcpy(hg_archetype_cell(store, to, to_row, c), hg_archetype_cell(store, from, from_row, c), bytes);
+			memcpy(hg_archetype_cell(store, to, to_row, c),
+			       hg_archetype_cell(store, from, from_row, c), bytes);
 		else
 			memset(hg_archetype_cell(store, to, to_row, c), 0, bytes);
 	}
@@ -105,7 +107,8 @@ void hg_archetype_move(struct hg_store *store, struct hg_ref ref, struct hg_mask
 struct hg_chunk hg_archetype_chunk(const struct hg_archetype *archetype, size_t index)
 {
 	return (struct hg_chunk){ HG_MIN(archetype->rows - index * HG_CHUNK_ROWS, HG_CHUNK_ROWS),
-				  ref_at(archetype, index * HG_CHUNK_ROWS), archetype->offsets, archetype->chunks[index] };
+				  ref_at(archetype, index * HG_CHUNK_ROWS), archetype->offsets,
+				  archetype->chunks[index] };
 }
 
 void *hg_chunk_column(const struct hg_chunk *chunk, int component)

@@ -99,7 +99,8 @@ bool hg_commands_submit(struct hg_commands *commands, struct hg_store *store)
 }
 
 /* owned_bytes is what the value holds elsewhere. */
-static bool append(struct hg_commands *commands, struct command command, struct hg_span value, size_t owned_bytes)
+static bool append(struct hg_commands *commands, struct command command, struct hg_span value,
+		   size_t owned_bytes)
 {
 	command.value_bytes = (value.len + sizeof command - 1) / sizeof command * sizeof command;
 
@@ -120,7 +121,8 @@ bool hg_commands_add(struct hg_commands *commands, struct hg_holder *holder, enu
 
 	for (int c = hg_mask_next(holder->mask, 0); c >= 0; c = hg_mask_next(holder->mask, c + 1))
 		owned_bytes += commands->registry->components[c].bytes;
-	if (!append(commands, (struct command){ .kind = ADD, .subject = reason }, hg_span(holder, sizeof *holder), owned_bytes))
+	if (!append(commands, (struct command){ .kind = ADD, .subject = reason },
+		    hg_span(holder, sizeof *holder), owned_bytes))
 		return false;
 	*holder = (struct hg_holder){ .registry = holder->registry };
 	return true;

@@ -40,8 +40,8 @@ struct hg_commands {
 	size_t charged_bytes;
 };
 
-/* Rows have no gaps: the last one moves into the place of one that leaves. Row r is in chunk r / HG_CHUNK_ROWS. A
- * chunk starts with its refs, so an offset of 0 means that there is no such column. */
+/* Rows have no gaps: the last one moves into the place of one that leaves. Row r is in chunk r /
+ * HG_CHUNK_ROWS. A chunk starts with its refs, so an offset of 0 means that there is no such column. */
 struct hg_archetype {
 	struct hg_mask mask;
 	uint32_t offsets[HG_MAX_COMPONENTS];
@@ -86,14 +86,16 @@ static inline void hg_data_fini(const struct hg_data *type, void *value)
 		type->fini(type->user, value);
 }
 
-/* Moves an entity, or places a new one. Components that it gains are zeroed, and those that it loses are just left. */
+/* Moves an entity, or places a new one. Components that it gains are zeroed, and those that it loses are just
+ * left. */
 void hg_archetype_move(struct hg_store *store, struct hg_ref ref, struct hg_mask mask);
 void hg_archetype_leave(struct hg_store *store, struct hg_slot *slot);
 struct hg_chunk hg_archetype_chunk(const struct hg_archetype *archetype, size_t index);
 /* Frees those without entities. */
 void hg_archetypes_sweep(struct hg_store *store);
 
-static inline void *hg_archetype_cell(const struct hg_store *store, const struct hg_archetype *archetype, size_t row, int component)
+static inline void *hg_archetype_cell(const struct hg_store *store, const struct hg_archetype *archetype,
+				      size_t row, int component)
 {
 	return archetype->chunks[row / HG_CHUNK_ROWS] + archetype->offsets[component] +
 	       row % HG_CHUNK_ROWS * store->registry->components[component].bytes;

@@ -63,7 +63,8 @@ static int find(const struct hg_data *all, int count, const char *name)
 
 static int add(struct hg_data *all, int count, const struct hg_data_type *type)
 {
-	int number = find(all, count, type->name) == HG_NO_COMPONENT ? find(all, count, NULL) : HG_NO_COMPONENT;
+	int number =
+		find(all, count, type->name) == HG_NO_COMPONENT ? find(all, count, NULL) : HG_NO_COMPONENT;
 
 	if (number != HG_NO_COMPONENT)
 		all[number] = (struct hg_data){ hg_strdup(type->name), type->bytes, type->fini, type->user };
@@ -73,7 +74,8 @@ static int add(struct hg_data *all, int count, const struct hg_data_type *type)
 int hg_registry_add_component(struct hg_registry *registry, const struct hg_data_type *type)
 {
 	assert_changeable(registry);
-	return type->bytes > HG_COMPONENT_BYTES ? HG_NO_COMPONENT : add(registry->components, HG_MAX_COMPONENTS, type);
+	return type->bytes > HG_COMPONENT_BYTES ? HG_NO_COMPONENT
+						: add(registry->components, HG_MAX_COMPONENTS, type);
 }
 
 int hg_registry_add_resource(struct hg_registry *registry, const struct hg_data_type *type)

@@ -1,8 +1,8 @@
 /* The ECS, after the game's own Store. It knows nothing of packets.
  *
  * A registry says what there can be: components, resources, events and systems. Any number of stores
- * (store/ecs/store.h) share it, and they and it belong to the thread that made it. Nothing may be registered or
- * deregistered while one of its stores is calling a system. */
+ * (store/ecs/store.h) share it, and they and it belong to the thread that made it. Nothing may be registered
+ * or deregistered while one of its stores is calling a system. */
 #pragma once
 
 #include "base/span.h"
@@ -52,8 +52,8 @@ bool hg_query_matches(const struct hg_query *query, struct hg_mask mask);
 
 /* A component or a resource. Its values start zeroed, are aligned for any type, and are moved with memcpy. */
 struct hg_data_type {
-	const char *name; /* copied */
-	size_t bytes;     /* may be 0; HG_COMPONENT_BYTES at most for a component */
+	const char *name;                      /* copied */
+	size_t bytes;                          /* may be 0; HG_COMPONENT_BYTES at most for a component */
 	void (*fini)(void *user, void *value); /* optional */
 	void *user;
 };
@@ -71,9 +71,10 @@ struct hg_chunk {
 /* NULL if these entities lack the component. */
 void *hg_chunk_column(const struct hg_chunk *chunk, int component);
 
-/* While these run, the store can be read and components changed in place. Anything that adds or removes goes into
- * `commands`, which are carried out afterwards. */
-typedef void hg_chunk_fn(void *user, struct hg_store *store, const struct hg_chunk *chunk, struct hg_commands *commands);
+/* While these run, the store can be read and components changed in place. Anything that adds or removes goes
+ * into `commands`, which are carried out afterwards. */
+typedef void hg_chunk_fn(void *user, struct hg_store *store, const struct hg_chunk *chunk,
+			 struct hg_commands *commands);
 
 enum hg_reason { HG_REASON_SPAWN, HG_REASON_LOAD, HG_REASON_REMOVE, HG_REASON_UNLOAD };
 
@@ -82,12 +83,15 @@ struct hg_system {
 	struct hg_query query;
 	hg_chunk_fn *tick;
 	/* After an entity is added, and before it is removed. */
-	void (*added)(void *user, struct hg_store *store, struct hg_ref ref, enum hg_reason reason, struct hg_commands *commands);
-	void (*removed)(void *user, struct hg_store *store, struct hg_ref ref, enum hg_reason reason, struct hg_commands *commands);
+	void (*added)(void *user, struct hg_store *store, struct hg_ref ref, enum hg_reason reason,
+		      struct hg_commands *commands);
+	void (*removed)(void *user, struct hg_store *store, struct hg_ref ref, enum hg_reason reason,
+			struct hg_commands *commands);
 
 	const void *event;
 	/* For an event of the whole store, ref is zeroed and the query is not asked. */
-	void (*handle)(void *user, struct hg_store *store, struct hg_ref ref, const void *data, struct hg_commands *commands);
+	void (*handle)(void *user, struct hg_store *store, struct hg_ref ref, const void *data,
+		       struct hg_commands *commands);
 	void *user;
 };
 
@@ -95,10 +99,12 @@ struct hg_registry *hg_registry_new(void);
 /* After its stores and command buffers. */
 void hg_registry_free(struct hg_registry *registry);
 
-/* Each returns the new one's number, or HG_NO_COMPONENT if the name is taken, it is too large, or there is no room. */
+/* Each returns the new one's number, or HG_NO_COMPONENT if the name is taken, it is too large, or there is no
+ * room. */
 int hg_registry_add_component(struct hg_registry *registry, const struct hg_data_type *type);
 int hg_registry_add_resource(struct hg_registry *registry, const struct hg_data_type *type);
-/* These remove its values from every store. No holder or command may still have one. The number may be given again. */
+/* These remove its values from every store. No holder or command may still have one. The number may be given
+ * again. */
 void hg_registry_drop_component(struct hg_registry *registry, int component);
 void hg_registry_drop_resource(struct hg_registry *registry, int resource);
 

@@ -17,8 +17,10 @@ void hg_store_free(struct hg_store *store)
 {
 	store->flushing = UINT16_MAX; /* so that systems can add nothing more */
 	for (uint32_t i = 0; i < store->slot_count; i++)
-		hg_store_remove(store, (struct hg_ref){ i, store->slots[i].generation }, HG_REASON_UNLOAD, NULL);
-	for (struct hg_commands *commands = STAILQ_FIRST(&store->submitted), *next; commands; commands = next) {
+		hg_store_remove(store, (struct hg_ref){ i, store->slots[i].generation }, HG_REASON_UNLOAD,
+				NULL);
+	for (struct hg_commands *commands = STAILQ_FIRST(&store->submitted), *next; commands;
+	     commands = next) {
 		next = STAILQ_NEXT(commands, entry);
 		hg_commands_release(commands);
 	}
@@ -85,7 +87,9 @@ struct hg_mask hg_store_mask(const struct hg_store *store, struct hg_ref ref)
 
 static void *cell(const struct hg_store *store, const struct hg_slot *slot, int component)
 {
-	return slot && slot->archetype->offsets[component] ? hg_archetype_cell(store, slot->archetype, slot->row, component) : NULL;
+	return slot && slot->archetype->offsets[component]
+		       ? hg_archetype_cell(store, slot->archetype, slot->row, component)
+		       : NULL;
 }
 
 void *hg_store_get(const struct hg_store *store, struct hg_ref ref, int component)
@@ -124,8 +128,10 @@ static void tell_systems(struct hg_store *store, struct hg_ref ref, enum hg_reas
 	for (size_t i = 0; i < registry->system_count; i++) {
 		const struct hg_system *system = registry->systems[i];
 
-		if ((added ? system->added : system->removed) && hg_query_matches(&system->query, hg_store_mask(store, ref)))
-			(added ? system->added : system->removed)(system->user, store, ref, reason, store->pending);
+		if ((added ? system->added : system->removed) &&
+		    hg_query_matches(&system->query, hg_store_mask(store, ref)))
+			(added ? system->added : system->removed)(system->user, store, ref, reason,
+								  store->pending);
 	}
 }
 
@@ -138,7 +144,8 @@ struct hg_ref hg_store_add(struct hg_store *store, struct hg_holder *holder, enu
 
 	hg_archetype_move(store, ref, holder->mask);
 	for (int c = hg_mask_next(holder->mask, 0); c >= 0; c = hg_mask_next(holder->mask, c + 1))
-		memcpy(hg_archetype_cell(store, store->slots[ref.index].archetype, store->slots[ref.index].row, c),
+		memcpy(hg_archetype_cell(store, store->slots[ref.index].archetype,
+					 store->slots[ref.index].row, c),
 		       holder->values[c], store->registry->components[c].bytes);
 	holder->mask = (struct hg_mask){ 0 };
 	hg_visit_begin(store);
@@ -147,7 +154,8 @@ struct hg_ref hg_store_add(struct hg_store *store, struct hg_holder *holder, enu
 	return ref;
 }
 
-void hg_store_remove(struct hg_store *store, struct hg_ref ref, enum hg_reason reason, struct hg_holder *holder)
+void hg_store_remove(struct hg_store *store, struct hg_ref ref, enum hg_reason reason,
+		     struct hg_holder *holder)
 {
 	struct hg_slot *slot = slot_to_change(store, ref);
 
@@ -155,7 +163,8 @@ void hg_store_remove(struct hg_store *store, struct hg_ref ref, enum hg_reason r
 		return;
 	hg_visit_begin(store);
 	tell_systems(store, ref, reason, false);
-	for (int c = hg_mask_next(slot->archetype->mask, 0); c >= 0; c = hg_mask_next(slot->archetype->mask, c + 1)) {
+	for (int c = hg_mask_next(slot->archetype->mask, 0); c >= 0;
+	     c = hg_mask_next(slot->archetype->mask, c + 1)) {
 		void *value = hg_archetype_cell(store, slot->archetype, slot->row, c);
 
 		if (holder)

@@ -1,6 +1,6 @@
 /* A store of entities. Those with the same components share an archetype, whose chunks hold 16 of them with a
- * column for each component. Adding or removing anything may move entities, so a pointer to a component lasts only
- * until then; a ref lasts as long as the entity.
+ * column for each component. Adding or removing anything may move entities, so a pointer to a component lasts
+ * only until then; a ref lasts as long as the entity.
  *
  * It is bound to its registry's thread, and asserts so. Whoever fills it bounds the number of entities. */
 #pragma once
@@ -41,12 +41,14 @@ void *hg_store_get(const struct hg_store *store, struct hg_ref ref, int componen
 /* Made on first use. */
 void *hg_store_resource(struct hg_store *store, int resource);
 
-/* The next six are not for a system, which has its commands instead. For an entity that is gone they do nothing. */
+/* The next six are not for a system, which has its commands instead. For an entity that is gone they do
+ * nothing. */
 
 /* Takes the holder's components, and leaves it empty and usable. */
 struct hg_ref hg_store_add(struct hg_store *store, struct hg_holder *holder, enum hg_reason reason);
 /* Its components go into the holder, which is empty, or are finished if that is NULL. */
-void hg_store_remove(struct hg_store *store, struct hg_ref ref, enum hg_reason reason, struct hg_holder *holder);
+void hg_store_remove(struct hg_store *store, struct hg_ref ref, enum hg_reason reason,
+		     struct hg_holder *holder);
 /* The component, which is added, zeroed, if it was not there. */
 void *hg_store_ensure(struct hg_store *store, struct hg_ref ref, int component);
 /* Adds the component or replaces it, and takes over what the value owns. */
@@ -56,13 +58,14 @@ void hg_store_drop(struct hg_store *store, struct hg_ref ref, int component);
 /* Carries out the commands that other threads have submitted, and then each system's tick. */
 void hg_store_tick(struct hg_store *store);
 
-/* Visits the chunks of the archetypes that match. These may be called from a system too; the commands then wait for
- * the outermost call to end. */
+/* Visits the chunks of the archetypes that match. These may be called from a system too; the commands then
+ * wait for the outermost call to end. */
 void hg_store_each(struct hg_store *store, const struct hg_query *query, hg_chunk_fn *visit, void *user);
 /* Raises an entity's event, or with a zeroed ref the store's. */
 void hg_store_raise(struct hg_store *store, struct hg_ref ref, const void *event, const void *data);
 
-/* Shares the chunks among up to 64 threads and waits for them. A visit gets no store, and may touch only its own chunk.
- * Their commands are carried out afterwards, in the order that hg_store_each() would have given. */
-void hg_store_each_parallel(struct hg_store *store, const struct hg_query *query, size_t threads, hg_chunk_fn *visit,
-			    void *user);
+/* Shares the chunks among up to 64 threads and waits for them. A visit gets no store, and may touch only its
+ * own chunk. Their commands are carried out afterwards, in the order that hg_store_each() would have given.
+ */
+void hg_store_each_parallel(struct hg_store *store, const struct hg_query *query, size_t threads,
+			    hg_chunk_fn *visit, void *user);

@@ -57,7 +57,8 @@ void hg_store_raise(struct hg_store *store, struct hg_ref ref, const void *event
 	for (size_t i = 0; i < registry->system_count; i++) {
 		const struct hg_system *system = registry->systems[i];
 
-		if (system->event == event && (!ref.generation || hg_query_matches(&system->query, hg_store_mask(store, ref))))
+		if (system->event == event &&
+		    (!ref.generation || hg_query_matches(&system->query, hg_store_mask(store, ref))))
 			system->handle(system->user, store, ref, data, commands);
 	}
 	hg_visit_end(store);
@@ -82,7 +83,8 @@ void hg_store_tick(struct hg_store *store)
 	}
 	for (size_t i = 0; i < registry->system_count; i++)
 		if (registry->systems[i]->tick)
-			hg_store_each(store, &registry->systems[i]->query, registry->systems[i]->tick, registry->systems[i]->user);
+			hg_store_each(store, &registry->systems[i]->query, registry->systems[i]->tick,
+				      registry->systems[i]->user);
 }
 
 /* A run of chunks for one thread. */
@@ -109,7 +111,8 @@ struct chunks {
 	size_t count;
 };
 
-static void collect(void *user, struct hg_store *store, const struct hg_chunk *chunk, struct hg_commands *commands)
+static void collect(void *user, struct hg_store *store, const struct hg_chunk *chunk,
+		    struct hg_commands *commands)
 {
 	struct chunks *chunks = user;
 
@@ -117,8 +120,8 @@ static void collect(void *user, struct hg_store *store, const struct hg_chunk *c
 	HG_APPEND(chunks->all, chunks->count, *chunk);
 }
 
-void hg_store_each_parallel(struct hg_store *store, const struct hg_query *query, size_t threads, hg_chunk_fn *visit,
-			    void *user)
+void hg_store_each_parallel(struct hg_store *store, const struct hg_query *query, size_t threads,
+			    hg_chunk_fn *visit, void *user)
 {
 	struct share shares[MAX_THREADS];
 	struct chunks chunks = { 0 };

@@ -1,5 +1,6 @@
-/* The components of a shadow's entities. These five are merged, and so have a form of their own. Every other one that
- * the game sends is registered under the game's name and kept as it came: see hg_entity_component(). */
+/* The components of a shadow's entities. These five are merged, and so have a form of their own. Every other
+ * one that the game sends is registered under the game's name and kept as it came: see hg_entity_component().
+ */
 #pragma once
 
 #include "decoders/view.h"
@@ -58,16 +59,16 @@ struct hg_stats {
 		float value;
 		struct hg_modifier *modifiers;
 		size_t modifier_count;
-	} *all;
+	} * all;
 	size_t count;
 };
 
 struct hg_effects {
 	struct hg_effect {
-		int32_t index; /* in HG_TABLE_EFFECTS */
+		int32_t index;     /* in HG_TABLE_EFFECTS */
 		float remaining_s; /* at applied_us; the countdown is not sent */
 		bool infinite, debuff;
 		int64_t applied_us;
-	} *all;
+	} * all;
 	size_t count;
 };

@@ -14,7 +14,8 @@ static void forget(struct hg_effects *effects, int32_t index)
 			effects->all[i] = effects->all[--effects->count];
 }
 
-void hg_effects_merge(struct hg_shadow *shadow, int32_t entity, struct hg_effects *effects, struct hg_view operations)
+void hg_effects_merge(struct hg_shadow *shadow, int32_t entity, struct hg_effects *effects,
+		      struct hg_view operations)
 {
 	for (struct hg_iter it = hg_view_iter(operations); hg_iter_next(&it);) {
 		struct hg_effect effect = {
@@ -31,8 +32,9 @@ void hg_effects_merge(struct hg_shadow *shadow, int32_t entity, struct hg_effect
 		if (effects->count < HG_MAX_EFFECTS)
 			HG_APPEND(effects->all, effects->count, effect);
 		else
-			hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY, "Entity %d has over %d effects; the store leaves the rest out.",
-				entity, HG_MAX_EFFECTS);
+			hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
+				"Entity %d has over %d effects; the store leaves the rest out.", entity,
+				HG_MAX_EFFECTS);
 	}
 }
 
@@ -43,7 +45,8 @@ float hg_effect_remaining_s(const struct hg_shadow *shadow, const struct hg_effe
 	return effect->infinite ? effect->remaining_s : left > 0 ? left : 0;
 }
 
-void hg_effects_write(const struct hg_shadow *shadow, const struct hg_effects *effects, struct hg_value *operations)
+void hg_effects_write(const struct hg_shadow *shadow, const struct hg_effects *effects,
+		      struct hg_value *operations)
 {
 	for (size_t i = 0; i < effects->count; i++) {
 		const struct hg_effect *effect = &effects->all[i];
@@ -51,7 +54,8 @@ void hg_effects_write(const struct hg_shadow *shadow, const struct hg_effects *e
 
 		hg_value_set_text(hg_value_get(operation, "type"), "Add");
 		hg_value_set_int(hg_value_get(operation, "id"), effect->index);
-		hg_value_set_float(hg_value_get(operation, "remainingTime"), hg_effect_remaining_s(shadow, effect));
+		hg_value_set_float(hg_value_get(operation, "remainingTime"),
+				   hg_effect_remaining_s(shadow, effect));
 		hg_value_set_bool(hg_value_get(operation, "infinite"), effect->infinite);
 		hg_value_set_bool(hg_value_get(operation, "debuff"), effect->debuff);
 	}

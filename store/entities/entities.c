@@ -29,7 +29,8 @@ static void join_world(struct hg_shadow *shadow, const struct hg_sighting *packe
 {
 	struct hg_entities *entities = shadow->entities;
 	struct hg_span world = hg_view_bytes(hg_view_get(packet->view, "worldUuid"));
-	bool stays = entities->in_world && hg_span_equal(world, hg_span(entities->world, sizeof entities->world));
+	bool stays =
+		entities->in_world && hg_span_equal(world, hg_span(entities->world, sizeof entities->world));
 
 	entities->ready = false;
 	entities->named_us = shadow->now_us;
@@ -62,7 +63,8 @@ static void set_own_id(struct hg_shadow *shadow, const struct hg_sighting *packe
 
 	entities->own_id = number(packet, "clientId");
 	entities->named_us = shadow->now_us;
-	entities->own_has_had_model = hg_store_get(entities->store, hg_entities_own(shadow), entities->commons->model);
+	entities->own_has_had_model =
+		hg_store_get(entities->store, hg_entities_own(shadow), entities->commons->model);
 }
 
 static void set_ready(struct hg_shadow *shadow, const struct hg_sighting *packet)
@@ -72,7 +74,8 @@ static void set_ready(struct hg_shadow *shadow, const struct hg_sighting *packet
 
 static void set_radius(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
-	*(packet->dir == HG_INBOUND ? &shadow->entities->wished_radius : &shadow->entities->max_radius) = number(packet, "value");
+	*(packet->dir == HG_INBOUND ? &shadow->entities->wished_radius : &shadow->entities->max_radius) =
+		number(packet, "value");
 }
 
 static void set_rate(struct hg_shadow *shadow, const struct hg_sighting *packet)

@@ -1,5 +1,5 @@
-/* The entities that a player's client knows, their own included, in an ECS store whose user is the shadow. What these
- * calls return is valid until the next packet. */
+/* The entities that a player's client knows, their own included, in an ECS store whose user is the shadow.
+ * What these calls return is valid until the next packet. */
 #pragma once
 
 #include "base/buf.h"
@@ -7,9 +7,10 @@
 #include "store/entities/components.h"
 #include "store/shadow.h"
 
-/* That of all of a thread's shadows. Others may add to it. Its systems tick once a second while there is traffic.
- * An entity is added with HG_REASON_SPAWN if the server marks it as new, and otherwise with HG_REASON_LOAD. It is
- * removed with HG_REASON_REMOVE if the server says so, and otherwise with HG_REASON_UNLOAD. */
+/* That of all of a thread's shadows. Others may add to it. Its systems tick once a second while there is
+ * traffic. An entity is added with HG_REASON_SPAWN if the server marks it as new, and otherwise with
+ * HG_REASON_LOAD. It is removed with HG_REASON_REMOVE if the server says so, and otherwise with
+ * HG_REASON_UNLOAD. */
 struct hg_registry *hg_entities_registry(struct hg_shadows *shadows);
 struct hg_store *hg_entities_store(const struct hg_shadow *shadow);
 
@@ -46,7 +47,8 @@ struct hg_entity {
 
 /* False, with *out zeroed, if it is gone. */
 bool hg_entity_read(const struct hg_shadow *shadow, struct hg_ref ref, struct hg_entity *out);
-/* One that is kept as it came, such as a NameplateUpdate for "Nameplate". Absent for any other, and if it lacks it. */
+/* One that is kept as it came, such as a NameplateUpdate for "Nameplate". Absent for any other, and if it
+ * lacks it. */
 struct hg_view hg_entity_component(const struct hg_shadow *shadow, struct hg_ref ref, int component);
 
 /* 0 once it has not moved for a second. */
@@ -64,6 +66,6 @@ bool hg_movement_has(const struct hg_shadow *shadow, uint64_t flags, const char 
 /* One readable state, such as "sprint-jumping". */
 const char *hg_movement_state(const struct hg_shadow *shadow, uint64_t flags);
 
-/* Appends plain sentences, a line each, on why the player does or does not see the entity with this id or name.
- * A peer's text is escaped. */
+/* Appends plain sentences, a line each, on why the player does or does not see the entity with this id or
+ * name. A peer's text is escaped. */
 void hg_entities_why(const struct hg_shadow *shadow, const char *id_or_name, struct hg_buf *out);

@@ -7,7 +7,8 @@ enum { VERBATIM_BYTES = 128 << 20 };
 
 static void release_verbatim(void *commons, void *value)
 {
-	hg_content_release(((struct hg_entity_commons *)commons)->contents, ((struct hg_verbatim *)value)->content);
+	hg_content_release(((struct hg_entity_commons *)commons)->contents,
+			   ((struct hg_verbatim *)value)->content);
 }
 
 /* HG_NO_COMPONENT if there is no room, or another has the name. */
@@ -17,8 +18,9 @@ static int verbatim_component(struct hg_entity_commons *commons, const char *nam
 
 	if (component != HG_NO_COMPONENT)
 		return hg_mask_has(commons->verbatim, component) ? component : HG_NO_COMPONENT;
-	component = hg_registry_add_component(commons->registry,
-					      &(struct hg_data_type){ name, sizeof(struct hg_verbatim), release_verbatim, commons });
+	component = hg_registry_add_component(
+		commons->registry,
+		&(struct hg_data_type){ name, sizeof(struct hg_verbatim), release_verbatim, commons });
 	if (component != HG_NO_COMPONENT)
 		commons->verbatim = hg_mask_with(commons->verbatim, component);
 	return component;
@@ -82,13 +84,15 @@ bool hg_triple_read(const struct hg_triple *triple, struct hg_view outer, double
 void hg_triple_write(const struct hg_triple *triple, struct hg_value *outer, const double values[3])
 {
 	for (size_t i = 0; i < 3; i++)
-		hg_value_set_float(hg_value_field(hg_value_field(outer, triple->field), triple->parts[i]), values[i]);
+		hg_value_set_float(hg_value_field(hg_value_field(outer, triple->field), triple->parts[i]),
+				   values[i]);
 }
 
 static void resolve_stat_ops(struct hg_entity_fields *fields, const struct hg_schema *schema)
 {
-	static const char *const names[] = { "",    "Init",     "Remove",   "PutModifier", "RemoveModifier", "Add",
-					     "Set", "Minimize", "Maximize", "Reset",       "Min",            "Max" };
+	static const char *const names[] = { "",    "Init", "Remove",   "PutModifier", "RemoveModifier",
+					     "Add", "Set",  "Minimize", "Maximize",    "Reset",
+					     "Min", "Max" };
 
 	fields->stat_op = hg_schema_field(schema, "EntityStatUpdate.op");
 	fields->stat_value = hg_schema_field(schema, "EntityStatUpdate.value");
@@ -132,17 +136,20 @@ static void resolve(void *memory, const struct hg_schema *schema, struct hg_aren
 /* The member XUpdate carries the component X. */
 static struct hg_member member_for(struct hg_entity_commons *commons, const struct hg_type *type)
 {
-	static const char *const contents[HG_MERGED_COMPONENTS] = { "", "transform", "movementStates", "entityStatUpdates",
+	static const char *const contents[HG_MERGED_COMPONENTS] = { "", "transform", "movementStates",
+								    "entityStatUpdates",
 								    "entityEffectUpdates" };
 	const char *suffix = strstr(type->name, "Update");
-	char *name = hg_span_dup(hg_span(type->name, suffix ? (size_t)(suffix - type->name) : strlen(type->name)));
+	char *name =
+		hg_span_dup(hg_span(type->name, suffix ? (size_t)(suffix - type->name) : strlen(type->name)));
 	struct hg_member member = { HG_MEMBER_KEPT, hg_registry_component(commons->registry, name), NULL };
 
 	if (!strcmp(name, "NewSpawn"))
 		member.role = HG_MEMBER_NEW_SPAWN;
 	else if (member.component > HG_NETWORKED && member.component < HG_MERGED_COMPONENTS)
 		member.content = hg_type_field(type, contents[member.component]);
-	else if (!strcmp(name, "CombatText") || (member.component = verbatim_component(commons, name)) == HG_NO_COMPONENT)
+	else if (!strcmp(name, "CombatText") ||
+		 (member.component = verbatim_component(commons, name)) == HG_NO_COMPONENT)
 		member.role = HG_MEMBER_IGNORED;
 	else if (!strcmp(name, "Equipment"))
 		member.role = HG_MEMBER_EQUIPMENT;

@@ -38,8 +38,18 @@ struct hg_member {
 };
 
 enum hg_stat_op {
-	HG_STAT_UNKNOWN, HG_STAT_INIT, HG_STAT_REMOVE, HG_STAT_PUT_MODIFIER, HG_STAT_REMOVE_MODIFIER, HG_STAT_ADD, HG_STAT_SET,
-	HG_STAT_MINIMIZE, HG_STAT_MAXIMIZE, HG_STAT_RESET, HG_STAT_MIN, HG_STAT_MAX,
+	HG_STAT_UNKNOWN,
+	HG_STAT_INIT,
+	HG_STAT_REMOVE,
+	HG_STAT_PUT_MODIFIER,
+	HG_STAT_REMOVE_MODIFIER,
+	HG_STAT_ADD,
+	HG_STAT_SET,
+	HG_STAT_MINIMIZE,
+	HG_STAT_MAXIMIZE,
+	HG_STAT_RESET,
+	HG_STAT_MIN,
+	HG_STAT_MAX,
 };
 
 /* One schema's names, resolved for the packets that come thirty times a second. */
@@ -65,7 +75,7 @@ struct hg_entity_fields {
 struct hg_known {
 	TAILQ_ENTRY(hg_known) entry;
 	int32_t id;
-	struct hg_ref ref; /* zeroed unless it is present */
+	struct hg_ref ref;   /* zeroed unless it is present */
 	uint64_t removed_by; /* the number of the packet that did */
 
 	enum { HG_NEVER_SENT, HG_PRESENT, HG_REMOVED, HG_EVICTED } fate;
@@ -96,7 +106,7 @@ struct hg_entities {
 	struct hg_knowns present, gone; /* each oldest first */
 	size_t gone_count;
 	int64_t forgotten_up_to; /* the highest id whose record was dropped */
-	bool has_gaps; /* it has evicted or missed something */
+	bool has_gaps;           /* it has evicted or missed something */
 	uint64_t packets;
 
 	bool in_world;
@@ -132,7 +142,8 @@ void hg_triple_write(const struct hg_triple *triple, struct hg_value *outer, con
 
 /* known.c */
 struct hg_known *hg_known_find(const struct hg_entities *entities, int32_t id);
-/* Makes a record, of one that was never sent, if there is none. That may drop the oldest record of one that is gone. */
+/* Makes a record, of one that was never sent, if there is none. That may drop the oldest record of one that
+ * is gone. */
 struct hg_known *hg_known_get(struct hg_entities *entities, int32_t id);
 /* Moves the holder into the store, evicting if that is full. */
 void hg_known_arrive(struct hg_shadow *shadow, int32_t id, enum hg_reason reason);
@@ -148,22 +159,29 @@ void hg_transform_jump(const struct hg_shadow *shadow, struct hg_transform *tran
 
 /* movement.c */
 uint64_t hg_movement_read(const struct hg_shadow *shadow, struct hg_view states);
-void hg_movement_write(const struct hg_shadow *shadow, const struct hg_movement *movement, struct hg_value *states);
+void hg_movement_write(const struct hg_shadow *shadow, const struct hg_movement *movement,
+		       struct hg_value *states);
 /* Both return the flags that changed, for hg_movement_raise(). */
-uint64_t hg_movement_set(const struct hg_shadow *shadow, struct hg_movement *movement, uint64_t flags, bool by_server);
-uint64_t hg_movement_replace(const struct hg_shadow *shadow, struct hg_movement *movement, struct hg_view states);
+uint64_t hg_movement_set(const struct hg_shadow *shadow, struct hg_movement *movement, uint64_t flags,
+			 bool by_server);
+uint64_t hg_movement_replace(const struct hg_shadow *shadow, struct hg_movement *movement,
+			     struct hg_view states);
 /* Systems may move the entity, so no pointer to a component outlasts this. */
-void hg_movement_raise(const struct hg_shadow *shadow, struct hg_ref ref, uint64_t flags, uint64_t toggled, bool by_server);
+void hg_movement_raise(const struct hg_shadow *shadow, struct hg_ref ref, uint64_t flags, uint64_t toggled,
+		       bool by_server);
 /* Such as "idle with sprinting", or NULL. */
 const char *hg_movement_conflict(const struct hg_shadow *shadow, uint64_t flags);
 
 /* stats.c, effects.c */
 void hg_stats_fini(void *user, void *stats);
-void hg_stats_merge(struct hg_shadow *shadow, int32_t entity, struct hg_stats *stats, struct hg_view by_index);
+void hg_stats_merge(struct hg_shadow *shadow, int32_t entity, struct hg_stats *stats,
+		    struct hg_view by_index);
 void hg_stats_write(const struct hg_stats *stats, struct hg_value *by_index);
 void hg_effects_fini(void *user, void *effects);
-void hg_effects_merge(struct hg_shadow *shadow, int32_t entity, struct hg_effects *effects, struct hg_view operations);
-void hg_effects_write(const struct hg_shadow *shadow, const struct hg_effects *effects, struct hg_value *operations);
+void hg_effects_merge(struct hg_shadow *shadow, int32_t entity, struct hg_effects *effects,
+		      struct hg_view operations);
+void hg_effects_write(const struct hg_shadow *shadow, const struct hg_effects *effects,
+		      struct hg_value *operations);
 
 /* own.c */
 hg_handler_fn hg_own_move, hg_own_teleport, hg_own_set_states;

@@ -78,7 +78,8 @@ static void make_room(struct hg_shadow *shadow)
 	if (!oldest || entities->by_id.count - entities->gone_count < shadow->limits->entities)
 		return;
 	hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
-		"The player has been sent over %zu entities, so the store forgets the oldest. Traffic is not affected. Raise "
+		"The player has been sent over %zu entities, so the store forgets the oldest. Traffic is not "
+		"affected. Raise "
 		"store.max_entities to see them all.",
 		shadow->limits->entities);
 	entities->has_gaps = true;

@@ -29,7 +29,8 @@ uint64_t hg_movement_read(const struct hg_shadow *shadow, struct hg_view states)
 	return flags;
 }
 
-void hg_movement_write(const struct hg_shadow *shadow, const struct hg_movement *movement, struct hg_value *states)
+void hg_movement_write(const struct hg_shadow *shadow, const struct hg_movement *movement,
+		       struct hg_value *states)
 {
 	const struct hg_entity_fields *fields = shadow->entities->fields;
 
@@ -38,7 +39,8 @@ void hg_movement_write(const struct hg_shadow *shadow, const struct hg_movement 
 	hg_value_set_int(hg_value_field(states, fields->extra_jumps), movement->extra_jumps);
 }
 
-uint64_t hg_movement_set(const struct hg_shadow *shadow, struct hg_movement *movement, uint64_t flags, bool by_server)
+uint64_t hg_movement_set(const struct hg_shadow *shadow, struct hg_movement *movement, uint64_t flags,
+			 bool by_server)
 {
 	uint64_t toggled = shadow->restoring ? 0 : flags ^ movement->flags;
 
@@ -51,19 +53,23 @@ uint64_t hg_movement_set(const struct hg_shadow *shadow, struct hg_movement *mov
 	return toggled;
 }
 
-uint64_t hg_movement_replace(const struct hg_shadow *shadow, struct hg_movement *movement, struct hg_view states)
+uint64_t hg_movement_replace(const struct hg_shadow *shadow, struct hg_movement *movement,
+			     struct hg_view states)
 {
-	movement->extra_jumps = (int32_t)hg_view_int(hg_view_field(states, shadow->entities->fields->extra_jumps));
+	movement->extra_jumps =
+		(int32_t)hg_view_int(hg_view_field(states, shadow->entities->fields->extra_jumps));
 	return hg_movement_set(shadow, movement, hg_movement_read(shadow, states), false);
 }
 
-void hg_movement_raise(const struct hg_shadow *shadow, struct hg_ref ref, uint64_t flags, uint64_t toggled, bool by_server)
+void hg_movement_raise(const struct hg_shadow *shadow, struct hg_ref ref, uint64_t flags, uint64_t toggled,
+		       bool by_server)
 {
 	if (!toggled || !hg_registry_handles(shadow->entities->commons->registry, hg_flag_changed))
 		return;
 	for (; toggled; toggled &= toggled - 1) {
 		size_t bit = __builtin_ctzll(toggled);
-		struct hg_flag_event event = { hg_movement_flag_name(shadow, bit), flags >> bit & 1, by_server };
+		struct hg_flag_event event = { hg_movement_flag_name(shadow, bit), flags >> bit & 1,
+					       by_server };
 
 		hg_store_raise(shadow->entities->store, ref, hg_flag_changed, &event);
 	}
@@ -77,7 +83,8 @@ struct row {
 static const char *look_up(const struct hg_shadow *shadow, uint64_t flags, const struct row *rows)
 {
 	for (; rows->set; rows++)
-		if (hg_movement_has(shadow, flags, rows->set) && (!rows->also || hg_movement_has(shadow, flags, rows->also)) &&
+		if (hg_movement_has(shadow, flags, rows->set) &&
+		    (!rows->also || hg_movement_has(shadow, flags, rows->also)) &&
 		    (!rows->unset || !hg_movement_has(shadow, flags, rows->unset)))
 			break;
 	return rows->answer;
@@ -116,7 +123,8 @@ const char *hg_movement_state(const struct hg_shadow *shadow, uint64_t flags)
 	return look_up(shadow, flags, states);
 }
 
-/* The server's own creatures walk or run while they fly, jump or are horizontally idle, so those are no conflict. */
+/* The server's own creatures walk or run while they fly, jump or are horizontally idle, so those are no
+ * conflict. */
 const char *hg_movement_conflict(const struct hg_shadow *shadow, uint64_t flags)
 {
 	static const struct row conflicts[] = {

@@ -1,4 +1,5 @@
-/* What is normal for a moment, and worth a remark only when it lasts. Entities are looked at once a second. */
+/* What is normal for a moment, and worth a remark only when it lasts. Entities are looked at once a second.
+ */
 #include <math.h>
 #include <stdlib.h>
 
@@ -21,10 +22,12 @@ static bool persists(struct hg_networked *networked, enum oddity oddity, bool no
 
 bool hg_position_is_unloaded(const struct hg_shadow *shadow, const double position[3])
 {
-	if (!(fabs(position[0]) < INT32_MAX && fabs(position[2]) < INT32_MAX && position[1] >= 0 && position[1] < WORLD_HEIGHT))
+	if (!(fabs(position[0]) < INT32_MAX && fabs(position[2]) < INT32_MAX && position[1] >= 0 &&
+	      position[1] < WORLD_HEIGHT))
 		return false;
 
-	struct hg_place section = { (int32_t)floor(position[0] / HG_SECTION_BLOCKS), (int32_t)floor(position[1] / HG_SECTION_BLOCKS),
+	struct hg_place section = { (int32_t)floor(position[0] / HG_SECTION_BLOCKS),
+				    (int32_t)floor(position[1] / HG_SECTION_BLOCKS),
 				    (int32_t)floor(position[2] / HG_SECTION_BLOCKS) };
 
 	return hg_terrain_is_complete(shadow) && hg_terrain_section(shadow, section) == HG_SECTION_UNKNOWN;
@@ -35,43 +38,52 @@ static int32_t ticks_per_s(const struct hg_entities *entities)
 	return entities->ticks_per_s > 0 ? entities->ticks_per_s : USUAL_TICKS_PER_S;
 }
 
-static void look_at_place(struct hg_shadow *shadow, struct hg_networked *networked, const double *position, const double *own)
+static void look_at_place(struct hg_shadow *shadow, struct hg_networked *networked, const double *position,
+			  const double *own)
 {
 	double distance = position && own ? hg_distance(position, own) : 0;
 	int32_t radius = hg_entities_view_radius(shadow);
 
 	if (persists(networked, UNLOADED, position && hg_position_is_unloaded(shadow, position)))
 		hg_find(shadow, HG_ENTITY_IN_UNLOADED_CHUNK, networked->id,
-			"Entity %d has stood for %d s at %.0f, %.0f, %.0f, in a section that the player has not been sent. Check "
+			"Entity %d has stood for %d s at %.0f, %.0f, %.0f, in a section that the player has "
+			"not been sent. Check "
 			"whether chunks arrive at all, and gateway.chunk_rate.",
-			networked->id, lasts_s[UNLOADED], position ? position[0] : 0, position ? position[1] : 0, position ? position[2] : 0);
+			networked->id, lasts_s[UNLOADED], position ? position[0] : 0,
+			position ? position[1] : 0, position ? position[2] : 0);
 	if (persists(networked, BEYOND_VIEW, distance > (double)radius + HG_SECTION_BLOCKS))
 		hg_find(shadow, HG_ENTITY_BEYOND_VIEW, networked->id,
-			"Entity %d is %.0f blocks away, and has been beyond the view radius of %d for %d s without being removed. "
+			"Entity %d is %.0f blocks away, and has been beyond the view radius of %d for %d s "
+			"without being removed. "
 			"Check whether its removal was dropped, or a plugin made it.",
 			networked->id, distance, radius, lasts_s[BEYOND_VIEW]);
 }
 
-static void look_at_conduct(struct hg_shadow *shadow, struct hg_networked *networked, const struct hg_movement *movement)
+static void look_at_conduct(struct hg_shadow *shadow, struct hg_networked *networked,
+			    const struct hg_movement *movement)
 {
 	const struct hg_entities *entities = shadow->entities;
 	const char *conflict = movement ? hg_movement_conflict(shadow, movement->flags) : NULL;
 
-	networked->updates_per_s = (float)((double)(networked->updates - networked->counted_updates) / entities->look_s);
+	networked->updates_per_s =
+		(float)((double)(networked->updates - networked->counted_updates) / entities->look_s);
 	networked->counted_updates = networked->updates;
 	if (persists(networked, CONFLICT, conflict))
 		hg_find(shadow, HG_CONFLICTING_MOVEMENT, networked->id,
-			"Entity %d has had %s for %d s, which should exclude each other. If its animation looks wrong, check what sets "
+			"Entity %d has had %s for %d s, which should exclude each other. If its animation "
+			"looks wrong, check what sets "
 			"its movement flags.",
 			networked->id, conflict ? conflict : "", lasts_s[CONFLICT]);
 	if (persists(networked, RAPID, networked->updates_per_s > 1.5 * ticks_per_s(entities)))
 		hg_find(shadow, HG_RAPID_UPDATES, networked->id,
-			"Entity %d is updated %.0f times a second, while the server ticks %d times. Check for a plugin that sends "
+			"Entity %d is updated %.0f times a second, while the server ticks %d times. Check "
+			"for a plugin that sends "
 			"updates beside the server's own.",
 			networked->id, networked->updates_per_s, ticks_per_s(entities));
 }
 
-static void look_at(void *user, struct hg_store *store, const struct hg_chunk *chunk, struct hg_commands *commands)
+static void look_at(void *user, struct hg_store *store, const struct hg_chunk *chunk,
+		    struct hg_commands *commands)
 {
 	struct hg_shadow *shadow = hg_store_user(store);
 	struct hg_networked *networked = hg_chunk_column(chunk, HG_NETWORKED);
@@ -81,7 +93,8 @@ static void look_at(void *user, struct hg_store *store, const struct hg_chunk *c
 
 	(void)user, (void)commands;
 	for (size_t i = 0; i < chunk->count; i++) {
-		look_at_place(shadow, &networked[i], transforms && transforms[i].has_position ? transforms[i].position : NULL,
+		look_at_place(shadow, &networked[i],
+			      transforms && transforms[i].has_position ? transforms[i].position : NULL,
 			      own && own->has_position ? own->position : NULL);
 		look_at_conduct(shadow, &networked[i], movements ? &movements[i] : NULL);
 	}
@@ -97,11 +110,13 @@ void hg_oddities_server_tick(struct hg_shadow *shadow, const struct hg_sighting 
 	entities->server_seen_us = shadow->now_us;
 	if (!hg_view_present(took))
 		return;
-	entities->slow_ticks = hg_view_int(took) > 3 * 1000000 / ticks_per_s(entities) ? entities->slow_ticks + 1 : 0;
+	entities->slow_ticks =
+		hg_view_int(took) > 3 * 1000000 / ticks_per_s(entities) ? entities->slow_ticks + 1 : 0;
 	if (entities->slow_ticks == SLOW_TICKS)
 		hg_find(shadow, HG_TICK_STALL, HG_NO_ENTITY,
-			"The server has reported %d slow ticks in a row, the latest of %.0f ms. Check its load.", SLOW_TICKS,
-			(double)hg_view_int(took) / 1000);
+			"The server has reported %d slow ticks in a row, the latest of %.0f ms. Check its "
+			"load.",
+			SLOW_TICKS, (double)hg_view_int(took) / 1000);
 }
 
 void hg_oddities_tick(struct hg_shadow *shadow)
@@ -109,10 +124,12 @@ void hg_oddities_tick(struct hg_shadow *shadow)
 	struct hg_entities *entities = shadow->entities;
 	int64_t since_us = llabs(shadow->now_us - entities->looked_us);
 
-	if (entities->ready && entities->server_seen_us && shadow->now_us - entities->server_seen_us > STALL_US) {
+	if (entities->ready && entities->server_seen_us &&
+	    shadow->now_us - entities->server_seen_us > STALL_US) {
 		entities->server_seen_us = 0;
 		hg_find(shadow, HG_TICK_STALL, HG_NO_ENTITY,
-			"The server, which pings every second, has sent no ping and no entity update for 3 s. Check its load and its "
+			"The server, which pings every second, has sent no ping and no entity update for 3 "
+			"s. Check its load and its "
 			"garbage collection, and the network between it and the gateway.");
 	}
 	if (since_us < LOOK_US)

@@ -1,4 +1,5 @@
-/* The player's own entity. The server does not echo it, so it follows what the client sends, as the server does. */
+/* The player's own entity. The server does not echo it, so it follows what the client sends, as the server
+ * does. */
 #include <math.h>
 
 #include "base/alloc.h"
@@ -33,7 +34,8 @@ static void set_flags(struct hg_shadow *shadow, struct hg_view states, bool by_s
 			flags = (flags & ~(UINT64_C(1) << bit)) | (uint64_t)hg_view_bool(flag) << bit;
 	}
 
-	uint64_t toggled = by_server ? hg_movement_set(shadow, movement, flags, true) : hg_movement_replace(shadow, movement, states);
+	uint64_t toggled = by_server ? hg_movement_set(shadow, movement, flags, true)
+				     : hg_movement_replace(shadow, movement, states);
 
 	hg_movement_raise(shadow, hg_entities_own(shadow), movement->flags, toggled, by_server);
 }
@@ -45,11 +47,13 @@ void hg_own_set_states(struct hg_shadow *shadow, const struct hg_sighting *packe
 
 static void pop_teleport(struct hg_entities *entities)
 {
-	memmove(entities->teleports, entities->teleports + 1, --entities->teleport_count * sizeof *entities->teleports);
+	memmove(entities->teleports, entities->teleports + 1,
+		--entities->teleport_count * sizeof *entities->teleports);
 }
 
 /* Each mask has a bit for each of the three. False if that leaves one of them unknown. */
-static bool merge_triple(const double sent[3], int64_t ignored, int64_t relative, bool known, double values[3])
+static bool merge_triple(const double sent[3], int64_t ignored, int64_t relative, bool known,
+			 double values[3])
 {
 	for (size_t i = 0; i < 3; i++)
 		if (!(ignored >> i & 1))
@@ -97,7 +101,8 @@ static void check_place(struct hg_shadow *shadow, const struct hg_teleport *tele
 			squared += (position[i] - teleport->target[i]) * (position[i] - teleport->target[i]);
 	if (!(squared <= ack_tolerance_squared))
 		hg_find(shadow, HG_TELEPORT_ACK_MISMATCH, shadow->entities->own_id,
-			"Teleport %d was acknowledged %.3g blocks from its target, for which the server disconnects. Check for a "
+			"Teleport %d was acknowledged %.3g blocks from its target, for which the server "
+			"disconnects. Check for a "
 			"modified client, or something between the two that edits ClientTeleport.",
 			teleport->id, sqrt(squared));
 }
@@ -113,12 +118,14 @@ static void acknowledge(struct hg_shadow *shadow, int32_t id, const double *posi
 		return; /* it may answer one from before the shadow began */
 	else if (entities->teleport_count)
 		hg_find(shadow, HG_TELEPORT_ACK_MISMATCH, entities->own_id,
-			"The client acknowledged teleport %d while %d was due, for which the server disconnects. Check for a plugin "
+			"The client acknowledged teleport %d while %d was due, for which the server "
+			"disconnects. Check for a plugin "
 			"that sends ClientTeleport itself, or a modified client.",
 			id, entities->teleports[0].id);
 	else
 		hg_find(shadow, HG_TELEPORT_ACK_MISMATCH, entities->own_id,
-			"The client acknowledged teleport %d while none was open, for which the server may disconnect. Check for a "
+			"The client acknowledged teleport %d while none was open, for which the server may "
+			"disconnect. Check for a "
 			"modified client.",
 			id);
 	if (entities->teleport_count)
@@ -133,7 +140,8 @@ static bool is_on_its_mount(const struct hg_shadow *shadow, int64_t mount)
 	if (!mount || mount == entities->mount)
 		return true;
 
-	struct hg_view mounted = hg_entity_component(shadow, hg_entities_own(shadow), entities->commons->mounted);
+	struct hg_view mounted =
+		hg_entity_component(shadow, hg_entities_own(shadow), entities->commons->mounted);
 
 	return hg_view_present(mounted) && hg_view_int(hg_view_get(mounted, "mountedToEntity")) == mount;
 }
@@ -165,7 +173,8 @@ void hg_own_move(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	const struct hg_entity_fields *fields = entities->fields;
 	struct hg_view ack = hg_view_field(packet->view, fields->own.ack);
 	double position[3];
-	const double *absolute = hg_triple_read(&fields->own.absolute, packet->view, position) ? position : NULL;
+	const double *absolute =
+		hg_triple_read(&fields->own.absolute, packet->view, position) ? position : NULL;
 
 	if (hg_view_present(ack))
 		acknowledge(shadow, (int32_t)hg_view_int(hg_view_get(ack, "teleportId")), absolute);
@@ -181,12 +190,14 @@ void hg_own_tick(struct hg_shadow *shadow)
 	struct hg_entities *entities = shadow->entities;
 	struct hg_teleport *oldest = entities->teleport_count ? &entities->teleports[0] : NULL;
 
-	entities->ready |= entities->own_id != HG_NO_ENTITY && shadow->now_us - entities->named_us > READY_AFTER_US;
+	entities->ready |=
+		entities->own_id != HG_NO_ENTITY && shadow->now_us - entities->named_us > READY_AFTER_US;
 	if (!oldest || oldest->reported || shadow->now_us - oldest->sent_us < ACK_WITHIN_US)
 		return;
 	oldest->reported = true;
 	hg_find(shadow, HG_TELEPORT_UNACKNOWLEDGED, entities->own_id,
-		"Teleport %d, sent at %s, has not been acknowledged for 5 s. Until it is, the server ignores where the player "
+		"Teleport %d, sent at %s, has not been acknowledged for 5 s. Until it is, the server ignores "
+		"where the player "
 		"moves. Check the player's ping and whether their client is frozen or still loading.",
 		oldest->id, hg_say_time(oldest->sent_us).text);
 }
@@ -199,6 +210,7 @@ void hg_own_write_teleports(const struct hg_shadow *shadow, struct hg_snapshot *
 		struct hg_value *packet = hg_snapshot_begin(snapshot, "ClientTeleport");
 
 		hg_value_set_int(hg_value_get(packet, "teleportId"), entities->teleports[i].id);
-		hg_triple_write(&entities->fields->position, hg_value_get(packet, "modelTransform"), entities->teleports[i].target);
+		hg_triple_write(&entities->fields->position, hg_value_get(packet, "modelTransform"),
+				entities->teleports[i].target);
 	}
 }

@@ -61,7 +61,8 @@ struct hg_ref *hg_entities_sorted(const struct hg_shadow *shadow, size_t *count)
 int32_t hg_entities_view_radius(const struct hg_shadow *shadow)
 {
 	const struct hg_entities *entities = shadow->entities;
-	int32_t wish = entities->wished_radius > 0 ? (entities->wished_radius - 1) / HG_SECTION_BLOCKS + 1 : USUAL_WISH_CHUNKS;
+	int32_t wish = entities->wished_radius > 0 ? (entities->wished_radius - 1) / HG_SECTION_BLOCKS + 1
+						   : USUAL_WISH_CHUNKS;
 	int32_t most = entities->max_radius > 0 ? entities->max_radius / HG_SECTION_BLOCKS : USUAL_MAX_CHUNKS;
 
 	return HG_MIN(wish, most) * HG_SECTION_BLOCKS;
@@ -70,8 +71,9 @@ int32_t hg_entities_view_radius(const struct hg_shadow *shadow)
 struct hg_view hg_entity_component(const struct hg_shadow *shadow, struct hg_ref ref, int component)
 {
 	const struct hg_entities *entities = shadow->entities;
-	const struct hg_verbatim *kept =
-		hg_mask_has(entities->commons->verbatim, component) ? hg_store_get(entities->store, ref, component) : NULL;
+	const struct hg_verbatim *kept = hg_mask_has(entities->commons->verbatim, component)
+						 ? hg_store_get(entities->store, ref, component)
+						 : NULL;
 
 	return kept ? (struct hg_view){ kept->type, kept->content->bytes.p } : (struct hg_view){ 0 };
 }
@@ -100,7 +102,8 @@ bool hg_entity_read(const struct hg_shadow *shadow, struct hg_ref ref, struct hg
 {
 	const struct hg_entity_commons *commons = shadow->entities->commons;
 	const struct hg_store *store = shadow->entities->store;
-	struct hg_view update = hg_entity_component(shadow, ref, commons->model), model = hg_view_get(update, "model");
+	struct hg_view update = hg_entity_component(shadow, ref, commons->model),
+		       model = hg_view_get(update, "model");
 	double scale = hg_view_float(hg_view_get(update, "entityScale"));
 
 	*out = (struct hg_entity){
@@ -119,10 +122,13 @@ bool hg_entity_read(const struct hg_shadow *shadow, struct hg_ref ref, struct hg
 
 double hg_distance(const double a[3], const double b[3])
 {
-	return sqrt((a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]) + (a[2] - b[2]) * (a[2] - b[2]));
+	return sqrt((a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]) +
+		    (a[2] - b[2]) * (a[2] - b[2]));
 }
 
 double hg_transform_speed(const struct hg_shadow *shadow, const struct hg_transform *transform)
 {
-	return shadow->now_us - transform->moved_us > AT_REST_US ? 0 : hg_distance(transform->velocity, (const double[3]){ 0 });
+	return shadow->now_us - transform->moved_us > AT_REST_US
+		       ? 0
+		       : hg_distance(transform->velocity, (const double[3]){ 0 });
 }

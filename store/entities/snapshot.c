@@ -4,7 +4,8 @@
 
 enum { PACKET_BYTES = 256 << 10, ENTRY_BYTES = 512 };
 
-static void write_transform(const struct hg_entity_fields *fields, const struct hg_transform *transform, struct hg_value *value)
+static void write_transform(const struct hg_entity_fields *fields, const struct hg_transform *transform,
+			    struct hg_value *value)
 {
 	if (transform->has_position)
 		hg_triple_write(&fields->position, value, transform->position);
@@ -14,7 +15,8 @@ static void write_transform(const struct hg_entity_fields *fields, const struct 
 		hg_triple_write(&fields->look, value, transform->look);
 }
 
-static void write_merged(const struct hg_shadow *shadow, int component, const void *data, struct hg_value *content)
+static void write_merged(const struct hg_shadow *shadow, int component, const void *data,
+			 struct hg_value *content)
 {
 	if (component == HG_TRANSFORM)
 		write_transform(shadow->entities->fields, data, content);
@@ -40,10 +42,12 @@ static size_t write_entity(const struct hg_shadow *shadow, struct hg_ref ref, st
 		const struct hg_member *member = &entities->fields->members[members->choices[i].type->index];
 		bool is_kept = member->role == HG_MEMBER_KEPT || member->role == HG_MEMBER_EQUIPMENT;
 		const void *data = is_kept ? hg_store_get(entities->store, ref, member->component) : NULL;
-		struct hg_value *update = data ? hg_value_choose(hg_value_add(updates, NULL), members->choices[i].name) : NULL;
+		struct hg_value *update =
+			data ? hg_value_choose(hg_value_add(updates, NULL), members->choices[i].name) : NULL;
 
 		if (update && member->component < HG_MERGED_COMPONENTS) {
-			write_merged(shadow, member->component, data, hg_value_field(update, member->content));
+			write_merged(shadow, member->component, data,
+				     hg_value_field(update, member->content));
 		} else if (update) {
 			hg_value_set_view(update, hg_entity_component(shadow, ref, member->component));
 			bytes += ((const struct hg_verbatim *)data)->content->bytes.len;
@@ -63,12 +67,14 @@ static void write_scene(const struct hg_entities *entities, struct hg_snapshot *
 		struct hg_value *join = hg_snapshot_begin(snapshot, "JoinWorld");
 
 		hg_value_set_bool(hg_value_get(join, "clearWorld"), true);
-		hg_value_set_bytes(hg_value_get(join, "worldUuid"), hg_span(entities->world, sizeof entities->world));
+		hg_value_set_bytes(hg_value_get(join, "worldUuid"),
+				   hg_span(entities->world, sizeof entities->world));
 	}
 	if (entities->own_id != HG_NO_ENTITY)
 		write_number(snapshot, "SetClientId", "clientId", entities->own_id);
 	if (entities->in_world && entities->ready)
-		hg_value_set_bool(hg_value_get(hg_snapshot_begin(snapshot, "ClientReady"), "readyForGameplay"), true);
+		hg_value_set_bool(
+			hg_value_get(hg_snapshot_begin(snapshot, "ClientReady"), "readyForGameplay"), true);
 	if (entities->max_radius)
 		write_number(snapshot, "ViewRadius", "value", entities->max_radius);
 	if (entities->wished_radius) {
@@ -92,7 +98,8 @@ void hg_entities_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *sn
 	hg_own_write_teleports(shadow, snapshot);
 	for (size_t i = 0; i < count; i++) {
 		if (bytes >= PACKET_BYTES) {
-			entries = hg_value_field(hg_snapshot_begin(snapshot, "EntityUpdates"), shadow->entities->fields->updates);
+			entries = hg_value_field(hg_snapshot_begin(snapshot, "EntityUpdates"),
+						 shadow->entities->fields->updates);
 			bytes = 0;
 		}
 		bytes += write_entity(shadow, refs[i], hg_value_add(entries, NULL));

@@ -67,13 +67,15 @@ static void remove_modifier(struct hg_stat *stat, struct hg_span key)
 	}
 }
 
-static void put_modifier(struct hg_shadow *shadow, struct hg_stat *stat, struct hg_span key, struct hg_view sent)
+static void put_modifier(struct hg_shadow *shadow, struct hg_stat *stat, struct hg_span key,
+			 struct hg_view sent)
 {
 	remove_modifier(stat, key);
 	if (!hg_view_present(sent))
 		return;
 	if (stat->modifier_count == HG_MAX_MODIFIERS) {
-		hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY, "A stat has over %d modifiers; the store leaves the rest out.", HG_MAX_MODIFIERS);
+		hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
+			"A stat has over %d modifiers; the store leaves the rest out.", HG_MAX_MODIFIERS);
 		return;
 	}
 	key = hg_utf8_cut(key, KEY_BYTES);
@@ -89,20 +91,23 @@ static void put_modifier(struct hg_shadow *shadow, struct hg_stat *stat, struct 
 	HG_APPEND(stat->modifiers, stat->modifier_count, modifier);
 }
 
-static void change_modifiers(struct hg_shadow *shadow, struct hg_stat *stat, enum hg_stat_op op, struct hg_view sent)
+static void change_modifiers(struct hg_shadow *shadow, struct hg_stat *stat, enum hg_stat_op op,
+			     struct hg_view sent)
 {
 	if (op == HG_STAT_INIT) {
 		clear_modifiers(stat);
 		for (struct hg_iter it = hg_view_iter(hg_view_get(sent, "modifiers")); hg_iter_next(&it);)
 			put_modifier(shadow, stat, hg_view_bytes(it.key), it.value);
 	} else if (op == HG_STAT_PUT_MODIFIER) {
-		put_modifier(shadow, stat, hg_view_bytes(hg_view_get(sent, "modifierKey")), hg_view_get(sent, "modifier"));
+		put_modifier(shadow, stat, hg_view_bytes(hg_view_get(sent, "modifierKey")),
+			     hg_view_get(sent, "modifier"));
 	} else if (op == HG_STAT_REMOVE_MODIFIER) {
 		remove_modifier(stat, hg_view_bytes(hg_view_get(sent, "modifierKey")));
 	}
 }
 
-static float new_value(enum hg_stat_op op, float value, float operand, const struct hg_stat_type *type, float min, float max)
+static float new_value(enum hg_stat_op op, float value, float operand, const struct hg_stat_type *type,
+		       float min, float max)
 {
 	switch (op) {
 	case HG_STAT_INIT:
@@ -134,14 +139,16 @@ static struct hg_stat *find(struct hg_stats *stats, int32_t index)
 }
 
 /* NULL if there is nothing to work on. */
-static struct hg_stat *stat_for(struct hg_shadow *shadow, int32_t entity, struct hg_stats *stats, int32_t index, enum hg_stat_op op)
+static struct hg_stat *stat_for(struct hg_shadow *shadow, int32_t entity, struct hg_stats *stats,
+				int32_t index, enum hg_stat_op op)
 {
 	struct hg_stat *stat = find(stats, index);
 
 	if (stat || op == HG_STAT_REMOVE)
 		return stat;
 	if (stats->count == HG_MAX_STATS) {
-		hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY, "An entity has over %d stats; the store leaves the rest out.", HG_MAX_STATS);
+		hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
+			"An entity has over %d stats; the store leaves the rest out.", HG_MAX_STATS);
 	} else if (op == HG_STAT_INIT) {
 		HG_APPEND(stats->all, stats->count, (struct hg_stat){ .index = index });
 		return &stats->all[stats->count - 1];
@@ -149,14 +156,17 @@ static struct hg_stat *stat_for(struct hg_shadow *shadow, int32_t entity, struct
 		const char *name = hg_tables_name(shadow, HG_TABLE_STATS, index);
 
 		hg_find(shadow, HG_STAT_BEFORE_INIT, entity,
-			"Stat %d (%.60s) of entity %d was changed before any Init, so the client has no value to change. Check "
-			"whether the entity's first update was dropped, or a plugin sends stat updates itself.",
+			"Stat %d (%.60s) of entity %d was changed before any Init, so the client has no "
+			"value to change. Check "
+			"whether the entity's first update was dropped, or a plugin sends stat updates "
+			"itself.",
 			index, name ? name : "unnamed", entity);
 	}
 	return NULL;
 }
 
-static void operate(struct hg_shadow *shadow, int32_t entity, struct hg_stats *stats, int32_t index, struct hg_view sent)
+static void operate(struct hg_shadow *shadow, int32_t entity, struct hg_stats *stats, int32_t index,
+		    struct hg_view sent)
 {
 	const struct hg_entity_fields *fields = shadow->entities->fields;
 	uint64_t number = hg_view_int(hg_view_field(sent, fields->stat_op));
@@ -174,8 +184,9 @@ static void operate(struct hg_shadow *shadow, int32_t entity, struct hg_stats *s
 	change_modifiers(shadow, stat, op, sent);
 	hg_stat_bounds(shadow, stat, &min, &max);
 
-	float value = new_value(op, stat->value, (float)hg_view_float(hg_view_field(sent, fields->stat_value)),
-				hg_tables_stat(shadow, index), min, max);
+	float value =
+		new_value(op, stat->value, (float)hg_view_float(hg_view_field(sent, fields->stat_value)),
+			  hg_tables_stat(shadow, index), min, max);
 
 	/* A snapshot's value was clamped under the bounds of its time. */
 	stat->value = shadow->restoring ? value : value > max ? max : value < min ? min : value;
@@ -186,9 +197,11 @@ void hg_stats_merge(struct hg_shadow *shadow, int32_t entity, struct hg_stats *s
 	for (struct hg_iter it = hg_view_iter(by_index); hg_iter_next(&it);) {
 		int32_t index = (int32_t)hg_view_int(it.key);
 
-		if (!shadow->restoring && !hg_tables_stat(shadow, index) && hg_tables_know(shadow, HG_TABLE_STATS)) {
+		if (!shadow->restoring && !hg_tables_stat(shadow, index) &&
+		    hg_tables_know(shadow, HG_TABLE_STATS)) {
 			hg_find(shadow, HG_UNKNOWN_TABLE_ID, entity,
-				"Entity %d was sent stat %d, which UpdateEntityStatTypes does not have. Check for a mod that adds a "
+				"Entity %d was sent stat %d, which UpdateEntityStatTypes does not have. "
+				"Check for a mod that adds a "
 				"stat after players have joined.",
 				entity, index);
 			continue;
@@ -213,7 +226,8 @@ void hg_stats_write(const struct hg_stats *stats, struct hg_value *by_index)
 
 			hg_value_set_bytes(key, hg_span(modifier->key, modifier->key_bytes));
 			hg_value_set_text(hg_value_get(value, "target"), modifier->on_max ? "Max" : "Min");
-			hg_value_set_text(hg_value_get(value, "calculationType"), modifier->multiplies ? "Multiplicative" : "Additive");
+			hg_value_set_text(hg_value_get(value, "calculationType"),
+					  modifier->multiplies ? "Multiplicative" : "Additive");
 			hg_value_set_float(hg_value_get(value, "amount"), modifier->amount);
 		}
 	}

@@ -83,7 +83,8 @@ static void merge_transform(const struct entry *entry, struct hg_view sent)
 	}
 	if (broken)
 		hg_find(entry->shadow, HG_NON_FINITE_TRANSFORM, entry->id,
-			"Entity %d was sent a %s that is NaN or infinite, so it cannot be drawn. Check what moves it for a "
+			"Entity %d was sent a %s that is NaN or infinite, so it cannot be drawn. Check what "
+			"moves it for a "
 			"division by zero, such as normalising a zero vector.",
 			entry->id, broken);
 }
@@ -91,11 +92,13 @@ static void merge_transform(const struct entry *entry, struct hg_view sent)
 static void keep_verbatim(const struct entry *entry, int component, struct hg_view update)
 {
 	struct hg_entities *entities = entry->shadow->entities;
-	struct hg_content *content = hg_content_hold(entities->commons->contents, update.type, hg_view_extent(update));
+	struct hg_content *content =
+		hg_content_hold(entities->commons->contents, update.type, hg_view_extent(update));
 
 	if (!content) {
 		hg_find(entry->shadow, HG_STORE_FULL, HG_NO_ENTITY,
-			"The store has no room for more models and other components, and leaves them out. Traffic is not affected.");
+			"The store has no room for more models and other components, and leaves them out. "
+			"Traffic is not affected.");
 		entities->has_gaps = true;
 		drop(entry, component);
 		return;
@@ -112,9 +115,11 @@ static void check_own(const struct entry *entry, const struct hg_member *member)
 	struct hg_entities *entities = entry->shadow->entities;
 
 	entities->own_has_had_model |= member->component == entities->commons->model;
-	if (member->role == HG_MEMBER_EQUIPMENT && !entities->own_has_had_model && hg_entities_saw_all(entry->shadow))
+	if (member->role == HG_MEMBER_EQUIPMENT && !entities->own_has_had_model &&
+	    hg_entities_saw_all(entry->shadow))
 		hg_find(entry->shadow, HG_EQUIPMENT_BEFORE_MODEL, entry->id,
-			"The player's own entity (%d) was sent Equipment before any Model, which is reported to crash the "
+			"The player's own entity (%d) was sent Equipment before any Model, which is reported "
+			"to crash the "
 			"client. Check for a plugin that equips players as they join.",
 			entry->id);
 }
@@ -154,7 +159,8 @@ static void remove_components(const struct entry *entry, struct hg_view names)
 	for (struct hg_iter it = hg_view_iter(names); hg_iter_next(&it);) {
 		int component = hg_registry_component(commons->registry, hg_view_enum(it.value));
 
-		if (component > HG_NETWORKED && (component < HG_MERGED_COMPONENTS || hg_mask_has(commons->verbatim, component)))
+		if (component > HG_NETWORKED &&
+		    (component < HG_MERGED_COMPONENTS || hg_mask_has(commons->verbatim, component)))
 			drop(entry, component);
 	}
 }
@@ -163,10 +169,13 @@ static void arrive(struct entry *entry)
 {
 	struct hg_shadow *shadow = entry->shadow;
 
-	if (!hg_holder_get(entry->holder, HG_TRANSFORM) && entry->id != shadow->entities->own_id && hg_entities_saw_all(shadow))
+	if (!hg_holder_get(entry->holder, HG_TRANSFORM) && entry->id != shadow->entities->own_id &&
+	    hg_entities_saw_all(shadow))
 		hg_find(shadow, HG_SPAWN_WITHOUT_TRANSFORM, entry->id,
-			"The first update of entity %d has no Transform, so the client has nowhere to put it. Check whether its "
-			"real first update was dropped, or a plugin updates an entity that this player cannot see.",
+			"The first update of entity %d has no Transform, so the client has nowhere to put "
+			"it. Check whether its "
+			"real first update was dropped, or a plugin updates an entity that this player "
+			"cannot see.",
 			entry->id);
 	hg_known_arrive(shadow, entry->id, entry->reason);
 	entry->ref = hg_entities_find(shadow, entry->id);
@@ -176,13 +185,16 @@ static void apply_entry(struct hg_shadow *shadow, struct hg_view view)
 {
 	struct hg_entities *entities = shadow->entities;
 	const struct hg_entity_fields *fields = entities->fields;
-	struct entry entry = { .shadow = shadow, .id = (int32_t)hg_view_int(hg_view_field(view, fields->id)), .reason = HG_REASON_LOAD };
+	struct entry entry = { .shadow = shadow,
+			       .id = (int32_t)hg_view_int(hg_view_field(view, fields->id)),
+			       .reason = HG_REASON_LOAD };
 	const struct hg_known *known = hg_known_find(entities, entry.id);
 	struct hg_view removed = hg_view_field(view, fields->removed_components);
 
 	if (known && known->removed_by == entities->packets)
 		hg_find(shadow, HG_REMOVED_AND_UPDATED, entry.id,
-			"One packet both removes and updates entity %d, which the stock server never does. The client may keep a "
+			"One packet both removes and updates entity %d, which the stock server never does. "
+			"The client may keep a "
 			"part of it. Check for a plugin that writes EntityUpdates itself.",
 			entry.id);
 	if (known && known->fate == HG_PRESENT)
@@ -201,7 +213,8 @@ static void apply_entry(struct hg_shadow *shadow, struct hg_view view)
 
 	if (hg_view_present(removed))
 		remove_components(&entry, removed);
-	for (struct hg_iter it = hg_view_iter(hg_view_field(view, fields->updated_components)); hg_iter_next(&it);)
+	for (struct hg_iter it = hg_view_iter(hg_view_field(view, fields->updated_components));
+	     hg_iter_next(&it);)
 		if (hg_view_present(it.value))
 			apply_component(&entry, it.value);
 	if (entry.holder)
@@ -217,7 +230,8 @@ static void remove_entity(struct hg_shadow *shadow, int32_t id)
 
 	if (known->fate == HG_NEVER_SENT && id > entities->forgotten_up_to && hg_entities_saw_all(shadow))
 		hg_find(shadow, HG_REMOVED_UNKNOWN_ENTITY, id,
-			"Entity %d was removed, but this player was never sent it in this world. Check whether a rule or a plugin "
+			"Entity %d was removed, but this player was never sent it in this world. Check "
+			"whether a rule or a plugin "
 			"dropped its updates, or a plugin uses an id from another world.",
 			id);
 	known->removed_by = entities->packets;
@@ -231,9 +245,11 @@ void hg_updates_apply(struct hg_shadow *shadow, const struct hg_sighting *packet
 	entities->packets++;
 	if (entities->server_seen_us)
 		entities->server_seen_us = shadow->now_us;
-	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, entities->fields->removed)); hg_iter_next(&it);)
+	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, entities->fields->removed));
+	     hg_iter_next(&it);)
 		remove_entity(shadow, (int32_t)hg_view_int(it.value));
-	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, entities->fields->updates)); hg_iter_next(&it);)
+	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, entities->fields->updates));
+	     hg_iter_next(&it);)
 		apply_entry(shadow, it.value);
 }
 
@@ -252,13 +268,19 @@ void hg_updates_withheld(struct hg_shadow *shadow, const struct hg_sighting *pac
 	const struct hg_entities *entities = shadow->entities;
 	const struct hg_entity_fields *fields = entities->fields;
 
-	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, fields->removed)); hg_iter_next(&it);)
+	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, fields->removed));
+	     hg_iter_next(&it);)
 		note_withheld(shadow, it.value, packet->rule);
-	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, fields->updates)); hg_iter_next(&it);) {
-		struct hg_known *known = note_withheld(shadow, hg_view_field(it.value, fields->id), packet->rule);
+	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, fields->updates));
+	     hg_iter_next(&it);) {
+		struct hg_known *known =
+			note_withheld(shadow, hg_view_field(it.value, fields->id), packet->rule);
 
-		for (struct hg_iter part = hg_view_iter(hg_view_field(it.value, fields->updated_components)); hg_iter_next(&part);)
-			if (part.value.p && fields->members[part.value.type->index].component == entities->commons->nameplate)
-				hg_known_set_text(known->name, hg_view_bytes(hg_view_get(part.value, "text")));
+		for (struct hg_iter part = hg_view_iter(hg_view_field(it.value, fields->updated_components));
+		     hg_iter_next(&part);)
+			if (part.value.p &&
+			    fields->members[part.value.type->index].component == entities->commons->nameplate)
+				hg_known_set_text(known->name,
+						  hg_view_bytes(hg_view_get(part.value, "text")));
 	}
 }

@@ -26,7 +26,8 @@ static void explain_place(const struct hg_shadow *shadow, const struct hg_entity
 	struct hg_entity own;
 
 	if (!at || !isfinite(at[0] + at[1] + at[2])) {
-		hg_buf_printf(out, "%s, so it cannot be drawn.\n", at ? "Its position is NaN or infinite" : "It has never been given a position");
+		hg_buf_printf(out, "%s, so it cannot be drawn.\n",
+			      at ? "Its position is NaN or infinite" : "It has never been given a position");
 		return;
 	}
 	hg_entity_read(shadow, hg_entities_own(shadow), &own);
@@ -38,12 +39,14 @@ static void explain_place(const struct hg_shadow *shadow, const struct hg_entity
 		hg_buf_printf(out, ", %.1f blocks from the player", distance);
 	hg_buf_printf(out, ".\n");
 	if (distance > radius)
-		hg_buf_printf(out, "That is %.1f blocks beyond the view radius of %d.\n", distance - radius, radius);
+		hg_buf_printf(out, "That is %.1f blocks beyond the view radius of %d.\n", distance - radius,
+			      radius);
 	if (hg_position_is_unloaded(shadow, at))
 		hg_buf_printf(out, "It stands in a section that is not loaded for this player.\n");
 }
 
-static void explain_looks(const struct hg_shadow *shadow, struct hg_ref ref, const struct hg_entity *entity, struct hg_buf *out)
+static void explain_looks(const struct hg_shadow *shadow, struct hg_ref ref, const struct hg_entity *entity,
+			  struct hg_buf *out)
 {
 	const struct hg_entities *entities = shadow->entities;
 	const struct hg_entity_commons *commons = entities->commons;
@@ -51,8 +54,10 @@ static void explain_looks(const struct hg_shadow *shadow, struct hg_ref ref, con
 	if (hg_view_present(hg_view_get(hg_entity_component(shadow, ref, commons->model), "model"))) {
 		hg_buf_printf(out, "Its model is \"");
 		hg_text_escape(out, hg_utf8_cut(entity->model, NAME_BYTES));
-		hg_buf_printf(out, "\", at scale %g%s.\n", entity->scale, entity->scale > 0.01 ? "" : ", which is too small to see");
-	} else if (hg_store_get(entities->store, ref, commons->item) || hg_store_get(entities->store, ref, commons->block)) {
+		hg_buf_printf(out, "\", at scale %g%s.\n", entity->scale,
+			      entity->scale > 0.01 ? "" : ", which is too small to see");
+	} else if (hg_store_get(entities->store, ref, commons->item) ||
+		   hg_store_get(entities->store, ref, commons->block)) {
 		hg_buf_printf(out, "It is a dropped item or a block, which needs no model.\n");
 	} else if (hg_entities_saw_all(shadow)) {
 		hg_buf_printf(out, "It has no model, so there is nothing to draw.\n");
@@ -61,18 +66,21 @@ static void explain_looks(const struct hg_shadow *shadow, struct hg_ref ref, con
 	}
 }
 
-static void explain_present(const struct hg_shadow *shadow, struct hg_ref ref, const struct hg_entity *entity, struct hg_buf *out)
+static void explain_present(const struct hg_shadow *shadow, struct hg_ref ref, const struct hg_entity *entity,
+			    struct hg_buf *out)
 {
 	const struct hg_networked *networked = entity->networked;
 
 	add_subject(networked->id, entity->name, out);
-	hg_buf_printf(out, " is present%s. It was last updated %s", networked->id == shadow->entities->own_id ? ": it is the player" : "",
+	hg_buf_printf(out, " is present%s. It was last updated %s",
+		      networked->id == shadow->entities->own_id ? ": it is the player" : "",
 		      hg_say_when(networked->updated_us, shadow->now_us).text);
 	hg_buf_printf(out, ", and gets %.0f updates a second.\n", networked->updates_per_s);
 	explain_place(shadow, entity, out);
 	explain_looks(shadow, ref, entity, out);
 	if (entity->movement)
-		hg_buf_printf(out, "Its movement state is: %s.\n", hg_movement_state(shadow, entity->movement->flags));
+		hg_buf_printf(out, "Its movement state is: %s.\n",
+			      hg_movement_state(shadow, entity->movement->flags));
 }
 
 static void explain_gone(const struct hg_shadow *shadow, const struct hg_known *known, struct hg_buf *out)
@@ -81,20 +89,26 @@ static void explain_gone(const struct hg_shadow *shadow, const struct hg_known *
 
 	add_subject(known->id, hg_span_of(known->name), out);
 	if (known->fate == HG_NEVER_SENT) {
-		hg_buf_printf(out, " has never reached this player%s.\n", shadow->saw_join ? " in this world" : " since the store began");
+		hg_buf_printf(out, " has never reached this player%s.\n",
+			      shadow->saw_join ? " in this world" : " since the store began");
 		return;
 	}
 	if (known->fate == HG_EVICTED) {
-		hg_buf_printf(out, " was forgotten by the store, which was full, %s. The player may still see it.\n",
-			      hg_say_when(known->gone_us, shadow->now_us).text);
+		hg_buf_printf(
+			out,
+			" was forgotten by the store, which was full, %s. The player may still see it.\n",
+			hg_say_when(known->gone_us, shadow->now_us).text);
 		return;
 	}
-	hg_buf_printf(out, " was removed by the server %s.\n", hg_say_when(known->gone_us, shadow->now_us).text);
+	hg_buf_printf(out, " was removed by the server %s.\n",
+		      hg_say_when(known->gone_us, shadow->now_us).text);
 	if (known->distance > radius)
-		hg_buf_printf(out, "It was then %.1f blocks beyond the view radius of %d.\n", known->distance - radius, radius);
+		hg_buf_printf(out, "It was then %.1f blocks beyond the view radius of %d.\n",
+			      known->distance - radius, radius);
 	else if (isfinite(known->distance))
 		hg_buf_printf(out,
-			      "It was then %.1f blocks away, within the view radius of %d. So it died, was hidden, or was too small to "
+			      "It was then %.1f blocks away, within the view radius of %d. So it died, was "
+			      "hidden, or was too small to "
 			      "be sent at that distance; the packet does not say which.\n",
 			      known->distance, radius);
 }
@@ -108,7 +122,8 @@ static void explain(const struct hg_shadow *shadow, const struct hg_known *known
 	else
 		explain_gone(shadow, known, out);
 	if (known->withheld) {
-		hg_buf_printf(out, "%" PRIu32 " of its updates %s dropped, the latest by ", known->withheld, known->withheld == 1 ? "was" : "were");
+		hg_buf_printf(out, "%" PRIu32 " of its updates %s dropped, the latest by ", known->withheld,
+			      known->withheld == 1 ? "was" : "were");
 		hg_text_escape(out, hg_span_of(known->rule));
 		hg_buf_printf(out, " %s.\n", hg_say_when(known->withheld_us, shadow->now_us).text);
 	}
@@ -116,7 +131,8 @@ static void explain(const struct hg_shadow *shadow, const struct hg_known *known
 		const struct hg_finding *finding = &shadow->findings->all[i];
 
 		if (finding->entity == known->id && finding->last_us >= shadow->entities->joined_us)
-			hg_buf_printf(out, "It has the finding %s, from %s.\n", hg_finding_name(finding->kind), hg_say_time(finding->first_us).text);
+			hg_buf_printf(out, "It has the finding %s, from %s.\n",
+				      hg_finding_name(finding->kind), hg_say_time(finding->first_us).text);
 	}
 }
 
@@ -130,7 +146,8 @@ static bool resembles(struct hg_span text, const char *name, bool in_part)
 }
 
 /* Those that are present first, and then those that went last. Returns how many have the name. */
-static size_t explain_named(const struct hg_shadow *shadow, const char *name, bool in_part, struct hg_buf *out)
+static size_t explain_named(const struct hg_shadow *shadow, const char *name, bool in_part,
+			    struct hg_buf *out)
 {
 	const struct hg_entities *entities = shadow->entities;
 	const struct hg_known *known;
@@ -144,7 +161,8 @@ static size_t explain_named(const struct hg_shadow *shadow, const char *name, bo
 		    count++ < MAX_ANSWERS)
 			explain(shadow, known, out);
 	}
-	for (known = TAILQ_LAST(&entities->gone, hg_knowns); known; known = TAILQ_PREV(known, hg_knowns, entry))
+	for (known = TAILQ_LAST(&entities->gone, hg_knowns); known;
+	     known = TAILQ_PREV(known, hg_knowns, entry))
 		if (resembles(hg_span_of(known->name), name, in_part) && count++ < MAX_ANSWERS)
 			explain(shadow, known, out);
 	if (count > MAX_ANSWERS)
@@ -152,7 +170,8 @@ static size_t explain_named(const struct hg_shadow *shadow, const char *name, bo
 	return count;
 }
 
-static void explain_unknown(const struct hg_shadow *shadow, const char *subject, bool may_be_forgotten, struct hg_buf *out)
+static void explain_unknown(const struct hg_shadow *shadow, const char *subject, bool may_be_forgotten,
+			    struct hg_buf *out)
 {
 	hg_buf_printf(out, "No entity \"");
 	hg_text_escape(out, hg_span_of(subject));
@@ -160,10 +179,15 @@ static void explain_unknown(const struct hg_shadow *shadow, const char *subject,
 		hg_buf_printf(out, "\" was ever sent to this player in this world, which they joined %s.\n",
 			      hg_say_when(shadow->entities->joined_us, shadow->now_us).text);
 	else
-		hg_buf_printf(out, "\" is known. The store began in mid-game, so it may have been sent or removed before.\n");
+		hg_buf_printf(out, "\" is known. The store began in mid-game, so it may have been sent or "
+				   "removed before.\n");
 	if (may_be_forgotten)
-		hg_buf_printf(out, "Only the latest %d that are gone are remembered, so it may be an older one.\n", HG_REMEMBERED_ENTITIES);
-	hg_buf_printf(out, "The server sends entities within %d blocks of the player, unless they are hidden or very small.\n",
+		hg_buf_printf(out,
+			      "Only the latest %d that are gone are remembered, so it may be an older one.\n",
+			      HG_REMEMBERED_ENTITIES);
+	hg_buf_printf(out,
+		      "The server sends entities within %d blocks of the player, unless they are hidden or "
+		      "very small.\n",
 		      hg_entities_view_radius(shadow));
 }
 
@@ -175,6 +199,7 @@ void hg_entities_why(const struct hg_shadow *shadow, const char *id_or_name, str
 
 	if (known)
 		explain(shadow, known, out);
-	else if (!explain_named(shadow, id_or_name, false, out) && (is_id || !explain_named(shadow, id_or_name, true, out)))
+	else if (!explain_named(shadow, id_or_name, false, out) &&
+		 (is_id || !explain_named(shadow, id_or_name, true, out)))
 		explain_unknown(shadow, id_or_name, id <= shadow->entities->forgotten_up_to, out);
 }

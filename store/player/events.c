@@ -5,7 +5,8 @@
 #include "store/player/parts.h"
 #include "store/tables.h"
 
-static struct hg_event *add_event(struct hg_shadow *shadow, enum hg_event_kind kind, struct hg_view entity, struct hg_view position)
+static struct hg_event *add_event(struct hg_shadow *shadow, enum hg_event_kind kind, struct hg_view entity,
+				  struct hg_view position)
 {
 	static const char *const axes[] = { "x", "y", "z" };
 	struct hg_player *player = shadow->player;
@@ -24,7 +25,8 @@ static struct hg_event *add_event(struct hg_shadow *shadow, enum hg_event_kind k
 	return event;
 }
 
-static void name_from_table(const struct hg_shadow *shadow, struct hg_event *event, enum hg_table_kind table, struct hg_view id)
+static void name_from_table(const struct hg_shadow *shadow, struct hg_event *event, enum hg_table_kind table,
+			    struct hg_view id)
 {
 	const char *name = hg_tables_name(shadow, table, (int32_t)hg_view_int(id));
 
@@ -38,14 +40,17 @@ void hg_event_sound(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
 	struct hg_view view = packet->view;
 
-	name_from_table(shadow, add_event(shadow, HG_EVENT_SOUND, hg_view_get(view, "networkId"), hg_view_get(view, "position")),
+	name_from_table(shadow,
+			add_event(shadow, HG_EVENT_SOUND, hg_view_get(view, "networkId"),
+				  hg_view_get(view, "position")),
 			HG_TABLE_SOUNDS, hg_view_get(view, "soundEventIndex"));
 }
 
 void hg_event_particles(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
 	struct hg_view view = packet->view, block = hg_view_get(view, "blockId");
-	struct hg_event *event = add_event(shadow, HG_EVENT_PARTICLES, hg_view_get(view, "entityId"), hg_view_get(view, "position"));
+	struct hg_event *event = add_event(shadow, HG_EVENT_PARTICLES, hg_view_get(view, "entityId"),
+					   hg_view_get(view, "position"));
 	struct hg_iter on_model = hg_view_iter(hg_view_get(view, "modelParticles"));
 
 	if (hg_view_present(block))
@@ -58,7 +63,9 @@ void hg_event_particles(struct hg_shadow *shadow, const struct hg_sighting *pack
 
 void hg_event_animation(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
-	hg_keep_name(add_event(shadow, HG_EVENT_ANIMATION, hg_view_get(packet->view, "entityId"), (struct hg_view){ 0 })->name,
+	hg_keep_name(add_event(shadow, HG_EVENT_ANIMATION, hg_view_get(packet->view, "entityId"),
+			       (struct hg_view){ 0 })
+			     ->name,
 		     hg_view_bytes(hg_view_get(packet->view, "animationId")));
 }
 
@@ -67,7 +74,9 @@ void hg_event_world(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	struct hg_span world = hg_view_bytes(hg_view_get(packet->view, "worldUuid"));
 
 	if (!shadow->restoring && world.len == HG_UUID_BYTES)
-		hg_uuid_format(world.p, add_event(shadow, HG_EVENT_WORLD, (struct hg_view){ 0 }, (struct hg_view){ 0 })->name);
+		hg_uuid_format(world.p,
+			       add_event(shadow, HG_EVENT_WORLD, (struct hg_view){ 0 }, (struct hg_view){ 0 })
+				       ->name);
 }
 
 const struct hg_event *hg_player_event(const struct hg_shadow *shadow, size_t age)

@@ -40,7 +40,9 @@ void hg_inventory_update(struct hg_shadow *shadow, const struct hg_sighting *pac
 			hg_buf_add(&player->sections[i], bytes);
 		else
 			hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
-				"The inventory's %s has %zu bytes, more than the store keeps, so it is unknown here.", field->name, bytes.len);
+				"The inventory's %s has %zu bytes, more than the store keeps, so it is "
+				"unknown here.",
+				field->name, bytes.len);
 	}
 }
 
@@ -70,7 +72,8 @@ static size_t find_active(const struct hg_player *player, int32_t section_id)
 void hg_inventory_activate(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
 	struct hg_player *player = shadow->player;
-	struct hg_active_slot active = { (int32_t)hg_view_int(hg_view_get(packet->view, "inventorySectionId")),
+	struct hg_active_slot active = { (int32_t)hg_view_int(
+						 hg_view_get(packet->view, "inventorySectionId")),
 					 (int32_t)hg_view_int(hg_view_get(packet->view, "activeSlot")) };
 	size_t i = find_active(player, active.section_id);
 
@@ -93,7 +96,8 @@ void hg_inventory_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *s
 
 	for (size_t i = 0; i < player->fields->count; i++)
 		if (player->sections[i].len)
-			hg_value_set_view(hg_value_field(hg_snapshot_begin(snapshot, "UpdatePlayerInventory"), player->fields->sections[i]),
+			hg_value_set_view(hg_value_field(hg_snapshot_begin(snapshot, "UpdatePlayerInventory"),
+							 player->fields->sections[i]),
 					  hg_player_section(shadow, i));
 	for (size_t i = 0; i < player->active_count; i++) {
 		struct hg_value *packet = hg_snapshot_begin(snapshot, "SetActiveSlot");

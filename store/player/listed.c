@@ -30,7 +30,8 @@ static struct hg_listed_player *find_or_add(struct hg_shadow *shadow, struct hg_
 	if (listed || hg_view_bytes(uuid).len != HG_UUID_BYTES)
 		return listed;
 	if (shadow->player->listed.count == HG_LISTED_PLAYERS) {
-		hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY, "The server lists over %d players; the store keeps no more.", HG_LISTED_PLAYERS);
+		hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
+			"The server lists over %d players; the store keeps no more.", HG_LISTED_PLAYERS);
 		return NULL;
 	}
 	listed = HG_NEW(struct hg_listed_player);
@@ -88,7 +89,8 @@ void hg_listed_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snap
 	if (!shadow->player->listed.count)
 		return;
 
-	struct hg_value *players = hg_value_get(hg_snapshot_begin(snapshot, "AddToServerPlayerList"), "players");
+	struct hg_value *players =
+		hg_value_get(hg_snapshot_begin(snapshot, "AddToServerPlayerList"), "players");
 	size_t cursor = 0;
 
 	for (const struct hg_listed_player *listed; (listed = hg_player_listed(shadow, &cursor));) {
@@ -98,6 +100,7 @@ void hg_listed_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snap
 		hg_value_set_text(hg_value_get(entry, "username"), listed->name);
 		hg_value_set_int(hg_value_get(entry, "ping"), listed->ping_ms);
 		if (listed->has_world)
-			hg_value_set_bytes(hg_value_get(entry, "worldUuid"), hg_span(listed->world, HG_UUID_BYTES));
+			hg_value_set_bytes(hg_value_get(entry, "worldUuid"),
+					   hg_span(listed->world, HG_UUID_BYTES));
 	}
 }

@@ -35,7 +35,8 @@ const char *hg_player_game_mode(const struct hg_shadow *shadow)
 static void write_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot)
 {
 	if (shadow->player->game_mode[0])
-		hg_value_set_text(hg_value_get(hg_snapshot_begin(snapshot, "SetGameMode"), "gameMode"), shadow->player->game_mode);
+		hg_value_set_text(hg_value_get(hg_snapshot_begin(snapshot, "SetGameMode"), "gameMode"),
+				  shadow->player->game_mode);
 	hg_inventory_snapshot(shadow, snapshot);
 	hg_listed_snapshot(shadow, snapshot);
 }
@@ -59,4 +60,6 @@ static const struct hg_handler handlers[] = {
 	{ 0 },
 };
 
-const struct hg_part hg_player_part = { .init = init, .fini = fini, .handlers = handlers, .snapshot = write_snapshot };
+const struct hg_part hg_player_part = {
+	.init = init, .fini = fini, .handlers = handlers, .snapshot = write_snapshot
+};

@@ -33,8 +33,10 @@ size_t hg_terrain_count(const struct hg_shadow *shadow);
 /* False unless its section is loaded. */
 bool hg_terrain_block(const struct hg_shadow *shadow, struct hg_place block, struct hg_block *out);
 /* Visits every section that is not unknown, in no order. */
-void hg_terrain_each(const struct hg_shadow *shadow, void (*visit)(void *user, struct hg_place section, enum hg_section_state state),
+void hg_terrain_each(const struct hg_shadow *shadow,
+		     void (*visit)(void *user, struct hg_place section, enum hg_section_state state),
 		     void *user);
 
-/* Appends plain sentences, a line each: its section's state, its value and its last edits. A peer's text is escaped. */
+/* Appends plain sentences, a line each: its section's state, its value and its last edits. A peer's text is
+ * escaped. */
 void hg_terrain_why(const struct hg_shadow *shadow, struct hg_place block, struct hg_buf *out);

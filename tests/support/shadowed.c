@@ -8,7 +8,8 @@
 void shadowed_init(struct shadowed *it, int32_t build, const struct hg_shadow_limits *limits)
 {
 	*it = (struct shadowed){
-		.common = hg_shadows_new(limits ? limits : &(struct hg_shadow_limits)HG_SHADOW_LIMITS_DEFAULT),
+		.common =
+			hg_shadows_new(limits ? limits : &(struct hg_shadow_limits)HG_SHADOW_LIMITS_DEFAULT),
 		.schema = hg_catalog_by_build(test_catalog(), build),
 		.now_us = INT64_C(1800000000000000),
 	};
@@ -92,7 +93,9 @@ struct rebuilding {
 static void restore(void *user, const struct hg_packet_type *type, enum hg_dir dir, struct hg_span payload)
 {
 	struct rebuilding *to = user;
-	struct hg_sighting packet = { .type = type, .dir = dir, .payload = payload, .time_us = to->now_us, .is_snapshot = true };
+	struct hg_sighting packet = {
+		.type = type, .dir = dir, .payload = payload, .time_us = to->now_us, .is_snapshot = true
+	};
 	struct hg_error err;
 
 	if (hg_codec_check(to->codec, type->type, payload, &packet.view, &err))
@@ -102,7 +105,8 @@ static void restore(void *user, const struct hg_packet_type *type, enum hg_dir d
 
 struct hg_shadow *shadow_rebuilt(const struct hg_shadow *shadow)
 {
-	struct rebuilding to = { hg_shadow_new(shadow->common, shadow->schema, NULL), hg_codec_new(HG_DEFAULT_ZSTD_LEVEL), shadow->now_us };
+	struct rebuilding to = { hg_shadow_new(shadow->common, shadow->schema, NULL),
+				 hg_codec_new(HG_DEFAULT_ZSTD_LEVEL), shadow->now_us };
 
 	hg_shadow_snapshot(shadow, restore, &to);
 	hg_codec_free(to.codec);
