@@ -11,7 +11,7 @@
 #include "filters/rules/rules.h"
 #include "gateway/auth/token.h"
 
-enum { STEPS_BETWEEN_LOOKS = 4096, PROGRESS_AFTER_S = 1 };
+enum { STEPS_BETWEEN_LOOKS = 4096, PROGRESS_AFTER_S = 1, MEMO_BYTES = 40 << 20 };
 
 const struct hg_flag *hg_reading_flags(void)
 {
@@ -236,7 +236,7 @@ int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog
 		.guess = assumed,
 		.is_observer = true,
 		.zstd_level = HG_DEFAULT_ZSTD_LEVEL,
-		.memo_bytes = HG_MEMO_BYTES,
+		.memo_bytes = MEMO_BYTES,
 		.commands = { HG_SPEECH_COMMANDS, secret ? secret : HG_SECRET_COMMANDS },
 	};
 
