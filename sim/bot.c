@@ -11,6 +11,7 @@ enum {
 	TICKS_PER_LINE = 30 * HG_TICKS_PER_S,
 	REST_TICKS = 2 * HG_TICKS_PER_S,
 	RESTS_IN = 6,
+	MISS_BLOCKS = 3,
 };
 
 enum stage { LOGGING_IN, SETTING_UP, ENTERING, PLAYING };
@@ -26,6 +27,12 @@ struct hg_bot {
 	struct hg_motion motion;
 	struct hg_walker walker;
 	uint64_t ticks; /* from a start of its own, so that bots do not act in step */
+	struct {
+		enum hg_bot_answer answer; /* to the next one */
+		int64_t id;
+		struct hg_point to;
+		unsigned wait_ticks;
+	} teleport;
 };
 
 struct hg_crowd {
@@ -103,16 +110,28 @@ static struct hg_value *begin_movement(struct hg_bot *bot, const struct hg_point
 	return movement;
 }
 
+static void acknowledge_teleport(struct hg_bot *bot)
+{
+	hg_walker_place(&bot->walker, bot->teleport.to);
+	hg_put_int(begin_movement(bot, NULL), "teleportAck.teleportId", bot->teleport.id);
+	hg_endpoint_send(&bot->endpoint);
+}
+
 static void answer_teleport(struct hg_bot *bot, struct hg_view teleport)
 {
 	struct hg_view position = hg_view_get(teleport, "modelTransform.position");
 
 	bot->totals.teleports++;
-	if (hg_view_present(position))
-		hg_walker_place(&bot->walker, hg_motion_position(&bot->motion, position));
-	hg_put_int(begin_movement(bot, NULL), "teleportAck.teleportId",
-		   hg_view_int(hg_view_get(teleport, "teleportId")));
-	hg_endpoint_send(&bot->endpoint);
+	bot->teleport.id = hg_view_int(hg_view_get(teleport, "teleportId"));
+	bot->teleport.to =
+		hg_view_present(position) ? hg_motion_position(&bot->motion, position) : bot->walker.pose.at;
+	if (bot->teleport.answer == HG_BOT_FROM_ELSEWHERE)
+		bot->teleport.to.x += MISS_BLOCKS;
+	if (bot->teleport.answer == HG_BOT_LATE)
+		bot->teleport.wait_ticks = HG_BOT_LATE_S * HG_TICKS_PER_S;
+	else
+		acknowledge_teleport(bot);
+	bot->teleport.answer = HG_BOT_PROPERLY;
 }
 
 static void take_login(struct hg_bot *bot, const struct hg_arrival *in)
@@ -218,6 +237,9 @@ static void on_closed(void *user, const struct hg_close *close, bool by_us)
 
 static void play(struct hg_bot *bot)
 {
+	if (bot->teleport.wait_ticks && !--bot->teleport.wait_ticks)
+		acknowledge_teleport(bot);
+
 	struct hg_point from = bot->walker.pose.at;
 	struct hg_rng *rng = &bot->walker.rng;
 
@@ -330,6 +352,11 @@ void hg_bot_say(struct hg_bot *bot, const char *line)
 {
 	hg_put_text(hg_endpoint_begin(&bot->endpoint, "ChatMessage"), "message", line);
 	hg_endpoint_send(&bot->endpoint);
+}
+
+void hg_bot_answer_next_teleport(struct hg_bot *bot, enum hg_bot_answer answer)
+{
+	bot->teleport.answer = answer;
 }
 
 void hg_bot_leave(struct hg_bot *bot)

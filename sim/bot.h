@@ -28,6 +28,11 @@ struct hg_bot_totals {
 	struct hg_error ending; /* why the connection ended, unless the bot left; otherwise empty */
 };
 
+/* How a bot acknowledges a teleport. */
+enum hg_bot_answer { HG_BOT_PROPERLY, HG_BOT_FROM_ELSEWHERE, HG_BOT_LATE };
+
+enum { HG_BOT_LATE_S = 6 };
+
 struct hg_crowd *hg_crowd_new(uv_loop_t *loop, struct hg_error *err);
 /* Every bot leaves. The crowd lets go of the loop once they are through closing. */
 void hg_crowd_stop(struct hg_crowd *crowd);
@@ -44,5 +49,6 @@ const char *hg_bot_name(const struct hg_bot *bot);
 const struct hg_bot_totals *hg_bot_totals(const struct hg_bot *bot);
 bool hg_bot_is_playing(const struct hg_bot *bot);
 void hg_bot_say(struct hg_bot *bot, const char *line);
+void hg_bot_answer_next_teleport(struct hg_bot *bot, enum hg_bot_answer answer);
 /* Says goodbye and closes. */
 void hg_bot_leave(struct hg_bot *bot);

@@ -116,8 +116,18 @@ const struct hg_link_events hg_endpoint_link_events = {
 	.closed = on_closed,
 };
 
+void hg_endpoint_stall(struct hg_endpoint *endpoint, bool stalled)
+{
+	endpoint->stalled = stalled;
+	if (stalled || !endpoint->backlog.len)
+		return;
+	hg_endpoint_write(endpoint, HG_STREAM_DEFAULT, hg_buf_span(&endpoint->backlog));
+	endpoint->backlog.len = 0;
+}
+
 void hg_endpoint_close(struct hg_endpoint *endpoint, const struct hg_close *close)
 {
+	hg_endpoint_stall(endpoint, false);
 	if (!endpoint->link)
 		return;
 	hg_link_close(endpoint->link, close);
@@ -130,6 +140,7 @@ void hg_endpoint_fini(struct hg_endpoint *endpoint)
 	for (size_t i = 0; i < endpoint->inlet_count; i++)
 		hg_framer_fini(&endpoint->inlets[i].framer);
 	free(endpoint->inlets);
+	hg_buf_fini(&endpoint->backlog);
 }
 
 struct hg_value *hg_endpoint_begin(struct hg_endpoint *endpoint, const char *name)
@@ -148,7 +159,9 @@ void hg_endpoint_send(struct hg_endpoint *endpoint)
 
 void hg_endpoint_write(struct hg_endpoint *endpoint, int64_t stream, struct hg_span frames)
 {
-	if (endpoint->link && frames.len)
+	if (endpoint->stalled && stream == HG_STREAM_DEFAULT)
+		hg_buf_add(&endpoint->backlog, frames);
+	else if (endpoint->link && frames.len)
 		hg_link_write(endpoint->link, stream, frames);
 }
 

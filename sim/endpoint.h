@@ -51,6 +51,8 @@ struct hg_endpoint {
 
 	struct hg_inlet *inlets; /* one for each stream, so at most HG_LINK_MAX_STREAMS */
 	size_t inlet_count;
+	bool stalled;
+	struct hg_buf backlog; /* of a stall */
 };
 
 extern const struct hg_link_events hg_endpoint_link_events;
@@ -63,5 +65,7 @@ struct hg_value *hg_endpoint_begin(struct hg_endpoint *endpoint, const char *nam
 /* From here on, nothing happens if it is closed. Sends the pen's packet on that packet's stream. */
 void hg_endpoint_send(struct hg_endpoint *endpoint);
 void hg_endpoint_write(struct hg_endpoint *endpoint, int64_t stream, struct hg_span frames);
+/* While it is stalled, what it writes on the default stream waits. The caller keeps that short. */
+void hg_endpoint_stall(struct hg_endpoint *endpoint, bool stalled);
 void hg_endpoint_close(struct hg_endpoint *endpoint, const struct hg_close *close);
 size_t hg_endpoint_queued(const struct hg_endpoint *endpoint, int64_t stream);

@@ -84,7 +84,7 @@ static void put_looks(const struct hg_sim_entity *entity, struct hg_value *compo
 	hg_put_text(add(components, "EquipmentUpdate"), "rightHandItemId", HG_SIM_HELD_ITEM);
 }
 
-static void put_stat(struct hg_value *stats, enum hg_sim_stat stat, const char *op, int value)
+void hg_sim_put_stat(struct hg_value *stats, int stat, const char *op, int value)
 {
 	struct hg_value *change = hg_value_add(hg_put_numbered(stats, "entityStatUpdates", stat), NULL);
 
@@ -97,8 +97,8 @@ static void put_first_stats(const struct hg_sim_entity *entity, bool own, struct
 {
 	for (enum hg_sim_stat stat = 0; stat < HG_SIM_STATS; stat++)
 		if (own || stat == HG_SIM_HEALTH)
-			put_stat(stats, stat, "Init",
-				 stat == HG_SIM_HEALTH ? entity->health : HG_SIM_STAT_MAX);
+			hg_sim_put_stat(stats, stat, "Init",
+					stat == HG_SIM_HEALTH ? entity->health : HG_SIM_STAT_MAX);
 }
 
 static void put_poison(const struct hg_sim_entity *entity, struct hg_value *effects)
@@ -134,7 +134,8 @@ void hg_sim_entity_put(const struct hg_sim_entity *entity, const struct hg_sim_e
 				    hg_value_field(add(components, "MovementStatesUpdate"), layout->states),
 				    pose->flags);
 	if (parts & HG_SIM_WOUNDS)
-		put_stat(add(components, "EntityStatsUpdate"), HG_SIM_HEALTH, "Add", entity->health_change);
+		hg_sim_put_stat(add(components, "EntityStatsUpdate"), HG_SIM_HEALTH, "Add",
+				entity->health_change);
 	if (parts & HG_SIM_POISONING)
 		put_poison(entity, add(components, "EntityEffectsUpdate"));
 }

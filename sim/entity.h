@@ -46,3 +46,5 @@ unsigned hg_sim_entity_news(const struct hg_sim_entity *entity, bool own);
 /* Fills an EntityUpdate: everything if it is the first, otherwise the news. */
 void hg_sim_entity_put(const struct hg_sim_entity *entity, const struct hg_sim_entity_layout *layout,
 		       bool first, bool own, struct hg_value *update);
+/* Adds an operation to an EntityStatsUpdate. */
+void hg_sim_put_stat(struct hg_value *stats, int stat, const char *op, int value);

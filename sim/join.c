@@ -203,6 +203,7 @@ static void enter_world(struct hg_sim_player *player)
 		hg_put_named(hg_endpoint_begin(endpoint, "UpdateFeatures"), "features", "SprintForce"), true);
 	hg_endpoint_send(endpoint);
 	send_number(player, "SetUpdateRate", "updatesPerSecond", HG_TICKS_PER_S);
+	hg_sim_faults_enter(player);
 	hg_sim_tracker_introduce(server->tracker, player->entity, endpoint, player->dialect);
 	send_inventory(player);
 	send_number(player, "UpdateTime", "gameTime.seconds", time(NULL));

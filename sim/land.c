@@ -180,7 +180,7 @@ static bool nearest_missing(const struct hg_sim_holding *holding, int *found_x, 
 	for (int x = holding->x - holding->radius; x <= holding->x + holding->radius; x++) {
 		for (int z = holding->z - holding->radius; z <= holding->z + holding->radius; z++) {
 			if (inside(x, z) && !holding->loaded[x + HALF][z + HALF] &&
-			    rings_away(holding, x, z) < best) {
+			    !holding->withheld[x + HALF][z + HALF] && rings_away(holding, x, z) < best) {
 				best = rings_away(holding, x, z);
 				*found_x = x;
 				*found_z = z;
@@ -264,11 +264,36 @@ bool hg_sim_land_edit(struct hg_sim_land *land, struct hg_point at, struct hg_rn
 	return true;
 }
 
+void hg_sim_land_send_edit(struct hg_endpoint *endpoint, const struct hg_sim_edit *edit)
+{
+	hg_put_int(begin_at(endpoint, "ServerSetBlock", edit->x, edit->y, edit->z), "blockId", edit->block);
+	hg_endpoint_send(endpoint);
+}
+
 void hg_sim_land_tell(const struct hg_sim_holding *holding, struct hg_endpoint *endpoint,
 		      const struct hg_sim_edit *edit)
 {
-	if (!holding->loaded[column_of(edit->x) + HALF][column_of(edit->z) + HALF])
+	if (holding->loaded[column_of(edit->x) + HALF][column_of(edit->z) + HALF])
+		hg_sim_land_send_edit(endpoint, edit);
+}
+
+void hg_sim_land_withhold(struct hg_sim_holding *holding, struct hg_endpoint *endpoint, struct hg_point at)
+{
+	int x = column_of(at.x), z = column_of(at.z);
+
+	if (!inside(x, z))
 		return;
-	hg_put_int(begin_at(endpoint, "ServerSetBlock", edit->x, edit->y, edit->z), "blockId", edit->block);
+	holding->withheld[x + HALF][z + HALF] = true;
+	holding->loaded[x + HALF][z + HALF] = false;
+	send_unload(endpoint, x, z);
+}
+
+void hg_sim_land_send_damaged(struct hg_sim_land *land, struct hg_endpoint *endpoint, struct hg_point at)
+{
+	struct hg_value *packet = begin_at(endpoint, "SetChunk", column_of(at.x), 0, column_of(at.z));
+
+	memset(land->cells, HG_SIM_STONE, sizeof land->cells);
+	put_cells(land, packet, hg_section_write_blocks);
+	hg_put_bytes(packet, "data", hg_span(hg_buf_span(&land->data).p, land->data.len / 2));
 	hg_endpoint_send(endpoint);
 }

@@ -15,6 +15,7 @@ struct hg_sim_holding {
 	bool loaded[HG_SIM_LAND_SIDE][HG_SIM_LAND_SIDE];
 	int x, z, radius; /* what was last asked for */
 	bool complete;
+	bool withheld[HG_SIM_LAND_SIDE][HG_SIM_LAND_SIDE];
 };
 
 struct hg_sim_edit {
@@ -34,6 +35,12 @@ void hg_sim_land_send_map(const struct hg_sim_land *land, struct hg_endpoint *en
 /* Places or breaks a block in the column of that place. False if it is beyond the land. */
 bool hg_sim_land_edit(struct hg_sim_land *land, struct hg_point at, struct hg_rng *rng,
 		      struct hg_sim_edit *edit);
+void hg_sim_land_send_edit(struct hg_endpoint *endpoint, const struct hg_sim_edit *edit);
 /* Sends the edit if the player has its column. */
 void hg_sim_land_tell(const struct hg_sim_holding *holding, struct hg_endpoint *endpoint,
 		      const struct hg_sim_edit *edit);
+
+/* Faults. The first unloads the column of that place, and never sends it again. The second sends that
+ * column's lowest section with half of its data. */
+void hg_sim_land_withhold(struct hg_sim_holding *holding, struct hg_endpoint *endpoint, struct hg_point at);
+void hg_sim_land_send_damaged(struct hg_sim_land *land, struct hg_endpoint *endpoint, struct hg_point at);

@@ -11,6 +11,7 @@ static const char *const flag_names[HG_MOVES] = {
 	[HG_MOVE_SPRINTING] = "sprinting", [HG_MOVE_JUMPING] = "jumping",
 	[HG_MOVE_FALLING] = "falling",     [HG_MOVE_IN_FLUID] = "inFluid",
 	[HG_MOVE_SWIMMING] = "swimming",   [HG_MOVE_ON_GROUND] = "onGround",
+	[HG_MOVE_CROUCHING] = "crouching", [HG_MOVE_SLIDING] = "sliding",
 };
 
 static struct hg_axes axes_of(const struct hg_type *type)
@@ -47,7 +48,7 @@ void hg_motion_put_flags(const struct hg_motion *motion, struct hg_value *states
 			hg_value_set_bool(hg_value_field(states, motion->flags[i]), true);
 }
 
-static void put_position(const struct hg_motion *motion, struct hg_value *position, struct hg_point at)
+void hg_motion_put_position(const struct hg_motion *motion, struct hg_value *position, struct hg_point at)
 {
 	hg_value_set_float(hg_value_field(position, motion->position.x), at.x);
 	hg_value_set_float(hg_value_field(position, motion->position.y), at.y);
@@ -62,7 +63,7 @@ static void put_yaw(const struct hg_motion *motion, struct hg_value *direction, 
 void hg_motion_put_transform(const struct hg_motion *motion, struct hg_value *transform,
 			     const struct hg_pose *pose)
 {
-	put_position(motion, hg_value_field(transform, motion->transform.position), pose->at);
+	hg_motion_put_position(motion, hg_value_field(transform, motion->transform.position), pose->at);
 	put_yaw(motion, hg_value_field(transform, motion->transform.body), pose->yaw);
 	put_yaw(motion, hg_value_field(transform, motion->transform.look), pose->yaw);
 }
@@ -89,7 +90,7 @@ void hg_motion_put_movement(const struct hg_motion *motion, struct hg_value *mov
 {
 	hg_motion_put_flags(motion, hg_value_field(movement, motion->movement.states), pose->flags);
 	if (!from || !put_step(motion, movement, *from, pose->at))
-		put_position(motion, hg_value_field(movement, motion->movement.absolute), pose->at);
+		hg_motion_put_position(motion, hg_value_field(movement, motion->movement.absolute), pose->at);
 	put_yaw(motion, hg_value_field(movement, motion->movement.body), pose->yaw);
 	put_yaw(motion, hg_value_field(movement, motion->movement.look), pose->yaw);
 }

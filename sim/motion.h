@@ -24,6 +24,8 @@ void hg_motion_init(struct hg_motion *motion, const struct hg_schema *schema);
 
 /* A MovementStates. */
 void hg_motion_put_flags(const struct hg_motion *motion, struct hg_value *states, unsigned flags);
+/* A Position. */
+void hg_motion_put_position(const struct hg_motion *motion, struct hg_value *position, struct hg_point at);
 /* A ModelTransform. */
 void hg_motion_put_transform(const struct hg_motion *motion, struct hg_value *transform,
 			     const struct hg_pose *pose);

@@ -111,14 +111,15 @@ static void take_acknowledgement(struct hg_sim_player *player, struct hg_view mo
 {
 	uint8_t id = (uint8_t)hg_view_int(hg_view_get(movement, "teleportAck.teleportId"));
 	struct hg_point to = player->teleport.to;
+	bool missed = pow(at.x - to.x, 2) + pow(at.y - to.y, 2) + pow(at.z - to.z, 2) > teleport_tolerance;
 
 	if (!player->teleport.open || id != player->teleport.id) {
 		hg_sim_violation(player, "teleport %u was acknowledged, but is not open", id);
 	} else if (!hg_view_present(hg_view_get(movement, "absolutePosition")) ||
-		   pow(at.x - to.x, 2) + pow(at.y - to.y, 2) + pow(at.z - to.z, 2) > teleport_tolerance) {
+		   (missed && !player->teleport.may_miss)) {
 		hg_sim_violation(player, "teleport %u was acknowledged from another place", id);
 	} else {
-		player->teleport.open = false;
+		player->teleport.open = player->teleport.may_miss = false;
 		player->server->totals.teleports_acknowledged++;
 	}
 }
@@ -248,7 +249,7 @@ void hg_sim_play_tick(struct hg_sim_player *player)
 
 void hg_sim_play_stir(struct hg_sim_player *player)
 {
-	if (!player->entity || hg_rng_below(&player->rng, TICKS_PER_TELEPORT))
+	if (!player->entity || hg_sim_faults_tick(player) || hg_rng_below(&player->rng, TICKS_PER_TELEPORT))
 		return;
 
 	struct hg_point home = player->entity->walker.home;

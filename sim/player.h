@@ -1,4 +1,4 @@
-/* The inside of the stand-in server, shared by server.c, join.c and play.c. */
+/* The inside of the stand-in server, shared by server.c, join.c, play.c and faults.c. */
 #pragma once
 
 #include "base/text.h"
@@ -60,6 +60,7 @@ struct hg_sim_player {
 	struct hg_sim_pings pings;
 	struct {
 		bool open;
+		bool may_miss; /* a planted fault, so no violation */
 		uint8_t id, count;
 		struct hg_point to;
 	} teleport;
@@ -77,6 +78,8 @@ struct hg_sim_server {
 	struct hg_sim_land *land;
 	struct hg_sim_player *players[HG_SIM_MAX_PLAYERS]; /* closed ones stay until the next tick */
 	size_t player_count;
+	struct hg_sim_plot *plots; /* the faults that were asked for, by player */
+	size_t plot_count;
 };
 
 /* server.c */
@@ -89,6 +92,11 @@ void hg_sim_broadcast(struct hg_sim_server *server, const char *name,
 bool hg_sim_join_take(struct hg_sim_player *player, const struct hg_arrival *in);
 void hg_sim_join_tick(struct hg_sim_player *player);
 void hg_sim_leave(struct hg_sim_player *player);
+
+/* faults.c. Just before the player is sent their own entity. */
+void hg_sim_faults_enter(struct hg_sim_player *player);
+/* Commits those that are due. False if none was ever planted for this player. */
+bool hg_sim_faults_tick(struct hg_sim_player *player);
 
 /* play.c. False if the packet has no place in a world. */
 bool hg_sim_play_take(struct hg_sim_player *player, const struct hg_arrival *in);

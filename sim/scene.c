@@ -59,6 +59,8 @@ static void add_bot(struct hg_scene *scene)
 	struct hg_bot *bot = hg_crowd_add(scene->crowd, &options);
 
 	hg_bot_endpoint(bot)->tap = (struct hg_listening){ &events, scene };
+	if (!index && scene->faults)
+		hg_faults_plant(scene->server, bot, scene->faults);
 	HG_APPEND(scene->bots, scene->bot_count, bot);
 }
 

@@ -2,8 +2,7 @@
  * script in which the first bot says a line that should be blocked and then one that should pass. */
 #pragma once
 
-#include "sim/bot.h"
-#include "sim/server.h"
+#include "sim/faults.h"
 #include "sim/service.h"
 
 #define HG_SCENE_BANNED_WORD "banned_word"
@@ -16,6 +15,8 @@ struct hg_scene {
 	char password[HG_UUID_TEXT_BYTES]; /* the server's, which the bots do not know */
 	struct hg_bot **bots; /* those that have dialled, so fewer than asked for after an early end */
 	size_t bot_count;
+
+	unsigned faults; /* to plant for the first bot, a bit for each; set it before the play */
 
 	bool interrupted;    /* by SIGINT or SIGTERM */
 	double seconds;      /* that it ran */

@@ -246,6 +246,7 @@ void hg_sim_server_free(struct hg_sim_server *server)
 	for (size_t i = 0; i < server->options.catalog->count; i++)
 		hg_buf_fini(&server->tables[i]);
 	free(server->tables);
+	free(server->plots);
 	hg_sim_tracker_free(server->tracker);
 	hg_sim_land_free(server->land);
 	hg_listener_free(server->listener);

@@ -22,6 +22,10 @@ static const char *const effect_names[HG_SIM_EFFECTS] = {
 	[HG_SIM_REGENERATION] = "Regeneration",
 	[HG_SIM_POISON] = "Poison",
 };
+static const char *const sound_names[HG_SIM_SOUNDS] = {
+	[HG_SIM_SILENCE] = "Empty",
+	[HG_SIM_CRY] = "SFX_Hurt",
+};
 
 static void put_block(struct hg_value *block, int id)
 {
@@ -52,6 +56,11 @@ static void put_effect(struct hg_value *effect, int id)
 	hg_put_bool(effect, "debuff", id == HG_SIM_POISON);
 }
 
+static void put_sound(struct hg_value *sound, int id)
+{
+	hg_put_text(sound, "id", sound_names[id]);
+}
+
 static const struct {
 	const char *packet, *map;
 	int count;
@@ -61,6 +70,7 @@ static const struct {
 	{ "UpdateFluids", "fluids", HG_SIM_FLUIDS, put_fluid },
 	{ "UpdateEntityStatTypes", "types", HG_SIM_STATS, put_stat },
 	{ "UpdateEntityEffects", "entityEffects", HG_SIM_EFFECTS, put_effect },
+	{ "UpdateSoundEvents", "soundEvents", HG_SIM_SOUNDS, put_sound },
 };
 
 void hg_sim_write_tables(struct hg_pen *pen, const struct hg_schema *schema, struct hg_buf *out)

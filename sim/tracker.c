@@ -28,6 +28,7 @@ struct hg_sim_tracker {
 	struct hg_sim_entity *entities; /* the creatures, then the players */
 	size_t used, room;
 	int32_t last_id;
+	const struct hg_sim_entity *hurt; /* one of those that were in this tick, or NULL */
 
 	struct hg_arena encodings; /* of this tick */
 	struct hg_pen part_pen;    /* writes them while the endpoint's pen holds the packet */
@@ -150,9 +151,16 @@ void hg_sim_tracker_step(struct hg_sim_tracker *tracker, uint64_t tick)
 		hg_sim_entity_move(creature, &moved.pose);
 		creature->walker = moved;
 	}
-	for (size_t i = 0; i < tracker->used; i++)
-		if (tracker->entities[i].id)
-			hg_sim_entity_live(&tracker->entities[i], tick);
+	tracker->hurt = NULL;
+	for (size_t i = 0; i < tracker->used; i++) {
+		struct hg_sim_entity *entity = &tracker->entities[i];
+
+		if (!entity->id)
+			continue;
+		hg_sim_entity_live(entity, tick);
+		if (entity->changed & HG_SIM_WOUNDS && entity->health_change < -1)
+			tracker->hurt = entity;
+	}
 }
 
 static struct hg_view shared_update(struct hg_sim_tracker *tracker, struct dialect *dialect, size_t slot,
@@ -179,6 +187,30 @@ static bool in_range(const struct hg_sim_entity *entity, struct hg_point from, d
 static struct hg_value *append(struct hg_value *packet, const struct hg_field *list)
 {
 	return hg_value_add(hg_value_field(packet, list), NULL);
+}
+
+static void show_wound(const struct hg_sim_entity *entity, const struct hg_motion *motion,
+		       struct hg_endpoint *endpoint)
+{
+	struct hg_value *packet = hg_endpoint_begin(endpoint, "PlayAnimation");
+
+	hg_put_int(packet, "entityId", entity->id);
+	hg_put_text(packet, "animationId", "Hurt");
+	hg_put_text(packet, "slot", "Status");
+	hg_endpoint_send(endpoint);
+
+	packet = hg_endpoint_begin(endpoint, "PlaySoundEvent3D");
+	hg_put_int(packet, "soundEventIndex", HG_SIM_CRY);
+	hg_put_int(packet, "volumeModifier", 1);
+	hg_put_int(packet, "pitchModifier", 1);
+	hg_motion_put_position(motion, hg_value_get(packet, "position"), entity->walker.pose.at);
+	hg_endpoint_send(endpoint);
+
+	packet = hg_endpoint_begin(endpoint, "SpawnParticleSystem");
+	hg_put_text(packet, "particleSystemId", "Impact");
+	hg_put_int(packet, "scale", 1);
+	hg_motion_put_position(motion, hg_value_get(packet, "position"), entity->walker.pose.at);
+	hg_endpoint_send(endpoint);
 }
 
 void hg_sim_tracker_send(struct hg_sim_tracker *tracker, const struct hg_sim_entity *own,
@@ -211,6 +243,8 @@ void hg_sim_tracker_send(struct hg_sim_tracker *tracker, const struct hg_sim_ent
 	}
 	if (any)
 		hg_endpoint_send(endpoint);
+	if (tracker->hurt && sight->known[tracker->hurt - tracker->entities])
+		show_wound(tracker->hurt, &build->layout.motion, endpoint);
 }
 
 void hg_sim_tracker_settle(struct hg_sim_tracker *tracker)

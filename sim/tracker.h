@@ -30,7 +30,8 @@ void hg_sim_tracker_introduce(struct hg_sim_tracker *tracker, const struct hg_si
 			      struct hg_endpoint *endpoint, size_t dialect);
 
 void hg_sim_tracker_step(struct hg_sim_tracker *tracker, uint64_t tick);
-/* One EntityUpdates, or none if nothing within range_blocks has changed. */
+/* One EntityUpdates, or none if nothing within range_blocks has changed. Then the animation, sound and
+ * particles of a wound, one a tick at most. */
 void hg_sim_tracker_send(struct hg_sim_tracker *tracker, const struct hg_sim_entity *own,
 			 struct hg_sim_sight *sight, int range_blocks, struct hg_endpoint *endpoint,
 			 size_t dialect);

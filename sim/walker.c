@@ -14,7 +14,7 @@ static const double speeds[HG_MOVES] = {
 static const double gravity = 0.035, jump_rise = 0.32, leash = 48, afloat_y = HG_TERRAIN_SEA_Y - 0.25;
 static const double world_edge = 1e6;
 
-enum { TICKS_PER_JUMP = 60, LEAST_GAIT_TICKS = 30, MORE_GAIT_TICKS = 60 };
+enum { TICKS_PER_JUMP = 60, LEAST_GAIT_TICKS = 30, MORE_GAIT_TICKS = 60, SLIDE_TICKS = 15 };
 
 static int block_of(double coordinate)
 {
@@ -34,6 +34,8 @@ static unsigned flags_of(double y, double floor_y, double rise, enum hg_move gai
 		flags |= 1U << (rise > 0 ? HG_MOVE_JUMPING : HG_MOVE_FALLING);
 	else
 		flags |= 1U << (y <= afloat_y ? HG_MOVE_SWIMMING : HG_MOVE_ON_GROUND);
+	if (gait == HG_MOVE_SLIDING)
+		flags |= 1U << HG_MOVE_CROUCHING;
 	if (gait != HG_MOVE_IDLE)
 		return flags | 1U << gait;
 	return flags | 1U << HG_MOVE_HORIZONTAL_IDLE | (y > floor_y ? 0 : 1U << HG_MOVE_IDLE);
@@ -110,5 +112,8 @@ void hg_walker_step(struct hg_walker *walker, bool awake)
 
 	enum hg_move gait = pose->at.y <= afloat_y ? HG_MOVE_SWIMMING : walker->gait;
 
+	/* A sprint ends in a slide. */
+	if (gait == HG_MOVE_SPRINTING && walker->gait_ticks < SLIDE_TICKS && pose->at.y <= floor_y)
+		gait = HG_MOVE_SLIDING;
 	pose->flags = flags_of(pose->at.y, floor_y, walker->rise, awake ? gait : HG_MOVE_IDLE);
 }

@@ -1,7 +1,7 @@
-# `make samples` plays the scenes of make_samples.c, and rewrites their captures.
+# `make samples` plays the scenes of make_samples.c, and rewrites their captures. T=faults picks by name.
 .PHONY: samples
 samples: $(B)/tests/samples/make_samples
-	$(Q)$< captures/samples
+	$(Q)$< captures/samples "$(T)"
 
 $(B)/tests/samples/make_samples: $(call objects,$(call sources,tests/samples)) $(B)/libhygate.a
 	$(call say,LINK,$@)

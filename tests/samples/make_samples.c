@@ -3,9 +3,11 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "sim/faults.h"
+#include "sim/motion.h"
 #include "sim/studio.h"
 
-enum { MAX_BYTES = 150000, CREATURES = 6, VIEW_RADIUS = 1, BEAT_MS = 200 };
+enum { MAX_BYTES = 150000, CREATURES = 6, VIEW_RADIUS = 1, BEAT_MS = 200, GHOST_ID = 777 };
 
 struct scene {
 	const char *file;
@@ -37,9 +39,48 @@ static void stroll(struct hg_studio *studio)
 	say(studio, 0, "The water is lovely today.");
 }
 
+static struct hg_sim_player *newest_player;
+
+static void note_player(void *user, struct hg_sim_player *player)
+{
+	(void)user;
+	newest_player = player;
+}
+
+/* A creature without a model is no fault, but it is a reason not to see one. */
+static void send_ghost(const struct hg_studio *studio, struct hg_endpoint *endpoint)
+{
+	struct hg_value *update = hg_put_element(hg_endpoint_begin(endpoint, "EntityUpdates"), "updates");
+	struct hg_pose pose = hg_pose_at_rest(studio->seed, 4, 4);
+	struct hg_motion motion;
+
+	hg_motion_init(&motion, endpoint->schema);
+	hg_put_int(update, "networkId", GHOST_ID);
+	hg_put_text(hg_value_choose(hg_put_element(update, "updates"), "NameplateUpdate"), "text", "Ghost");
+	hg_motion_put_transform(
+		&motion,
+		hg_value_get(hg_value_choose(hg_put_element(update, "updates"), "TransformUpdate"),
+			     "transform"),
+		&pose);
+	hg_endpoint_send(endpoint);
+}
+
+static void mishaps(struct hg_studio *studio)
+{
+	hg_faults_plant(studio->server, studio->bots[0],
+			1U << HG_FAULT_NON_FINITE_TRANSFORM | 1U << HG_FAULT_REMOVED_UNKNOWN_ENTITY |
+				1U << HG_FAULT_SPAWN_WITHOUT_TRANSFORM | 1U << HG_FAULT_STAT_BEFORE_INIT |
+				1U << HG_FAULT_BAD_CHUNK_DATA | 1U << HG_FAULT_EDIT_IN_UNLOADED_CHUNK |
+				1U << HG_FAULT_TELEPORT_ACK_MISMATCH);
+	send_ghost(studio, hg_sim_player_endpoint(newest_player));
+	hg_studio_play(studio, 3 * BEAT_MS);
+	say(studio, 0, "Where did everybody go?");
+}
+
 static const struct scene scenes[] = {
 	{ "quic-258.pcapng", HG_QUIC, 258, { "Ada", "Bramble" }, quarrel },
 	{ "tcp-51.pcapng", HG_TCP, 51, { "Cinder" }, stroll },
+	{ "faults-258.pcapng", HG_QUIC, 258, { "Dune" }, mishaps },
 };
 
 static void film(const struct scene *scene, const struct hg_catalog *catalog, FILE *capture)
@@ -50,6 +91,7 @@ static void film(const struct scene *scene, const struct hg_catalog *catalog, FI
 	struct hg_error error;
 
 	world.url.scheme = scene->scheme;
+	world.accepted = note_player;
 	world.creatures = CREATURES;
 	world.view_radius = VIEW_RADIUS;
 	if (!hg_studio_init(&studio, &world, capture, &error))
@@ -88,15 +130,16 @@ int main(int argc, char **argv)
 {
 	struct hg_error error;
 
-	if (argc != 2)
-		errx(2, "usage: make_samples FOLDER");
+	if (argc != 3)
+		errx(2, "usage: make_samples FOLDER PART-OF-NAME");
 
 	struct hg_catalog *catalog = hg_catalog_new(NULL, &error);
 
 	if (!catalog)
 		errx(1, "%s", error.text);
 	for (size_t i = 0; i < HG_COUNT(scenes); i++)
-		make(&scenes[i], catalog, argv[1]);
+		if (strstr(scenes[i].file, argv[2]))
+			make(&scenes[i], catalog, argv[1]);
 	hg_catalog_free(catalog);
 	return 0;
 }
