@@ -13,8 +13,8 @@ struct hg_handler {
 
 struct hg_snapshot;
 
-/* Parts are made, fed and written in the order of the declarations below, and freed in reverse. Each keeps
- * its state in its own field of the shadow. */
+/* Parts are made, fed and written in the order of the declarations below, and freed in reverse, except that
+ * the entities go first. Each keeps its state in its own field of the shadow. */
 struct hg_part {
 	void (*init)(struct hg_shadow *shadow);
 	void (*fini)(struct hg_shadow *shadow);

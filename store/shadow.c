@@ -143,8 +143,11 @@ struct hg_shadow *hg_shadow_new(struct hg_shadows *common, const struct hg_schem
 
 void hg_shadow_free(struct hg_shadow *shadow)
 {
+	/* First, since the systems that hear of its entities' removal may read any other part. */
+	hg_entities_part.fini(shadow);
 	for (size_t p = HG_COUNT(parts); p--;)
-		parts[p]->fini(shadow);
+		if (parts[p] != &hg_entities_part)
+			parts[p]->fini(shadow);
 	hg_findings_free(shadow->findings);
 	free(shadow);
 }

@@ -29,6 +29,7 @@ static void join_world(struct hg_shadow *shadow, const struct hg_sighting *packe
 {
 	struct hg_entities *entities = shadow->entities;
 	struct hg_span world = hg_view_bytes(hg_view_get(packet->view, "worldUuid"));
+	bool clears = hg_view_bool(hg_view_get(packet->view, "clearWorld"));
 	bool stays =
 		entities->in_world && hg_span_equal(world, hg_span(entities->world, sizeof entities->world));
 
@@ -36,11 +37,13 @@ static void join_world(struct hg_shadow *shadow, const struct hg_sighting *packe
 	entities->named_us = shadow->now_us;
 	entities->server_seen_us = 0;
 	/* What was sent before the shadow began is still there, and still unknown. */
-	if (stays && !hg_view_bool(hg_view_get(packet->view, "clearWorld"))) {
+	if (stays && !clears) {
 		entities->has_gaps |= !shadow->saw_join;
 		return;
 	}
 	hg_known_forget_all(entities);
+	/* Begun in mid-game, it cannot tell whether this is the world that the client already has. */
+	entities->has_gaps = !clears && !entities->in_world && entities->packets;
 	entities->teleports_in_step |= !shadow->restoring && !entities->in_world && !entities->packets;
 	entities->own_id = HG_NO_ENTITY;
 	entities->own_has_had_model = false;
@@ -99,7 +102,9 @@ static void missed(struct hg_shadow *shadow, const struct hg_packet_type *type)
 {
 	if (type->role == HG_ROLE_CLIENT_TELEPORT)
 		shadow->entities->teleports_in_step = false;
-	else if (type->role != HG_ROLE_CLIENT_MOVEMENT && type->role != HG_ROLE_PING)
+	else if (type->role == HG_ROLE_CLIENT_MOVEMENT)
+		hg_own_missed_move(shadow->entities);
+	else if (type->role != HG_ROLE_PING)
 		shadow->entities->has_gaps = true;
 }
 

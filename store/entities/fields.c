@@ -28,14 +28,14 @@ static int verbatim_component(struct hg_entity_commons *commons, const char *nam
 
 static void *make_commons(void)
 {
-	static const struct hg_data_type merged[HG_MERGED_COMPONENTS] = {
+	struct hg_entity_commons *commons = HG_NEW(struct hg_entity_commons);
+	const struct hg_data_type merged[HG_MERGED_COMPONENTS] = {
 		[HG_NETWORKED] = { "NetworkId", sizeof(struct hg_networked), NULL, NULL },
 		[HG_TRANSFORM] = { "Transform", sizeof(struct hg_transform), NULL, NULL },
 		[HG_MOVEMENT] = { "MovementStates", sizeof(struct hg_movement), NULL, NULL },
-		[HG_STATS] = { "EntityStats", sizeof(struct hg_stats), hg_stats_fini, NULL },
+		[HG_STATS] = { "EntityStats", sizeof(struct hg_stats), hg_stats_fini, commons },
 		[HG_EFFECTS] = { "EntityEffects", sizeof(struct hg_effects), hg_effects_fini, NULL },
 	};
-	struct hg_entity_commons *commons = HG_NEW(struct hg_entity_commons);
 
 	commons->holder.registry = commons->registry = hg_registry_new();
 	commons->contents = hg_contents_new(VERBATIM_BYTES);

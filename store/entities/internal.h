@@ -15,6 +15,7 @@ enum { HG_MAX_FLAGS = 64, HG_MAX_TELEPORTS = 256, HG_REMEMBERED_ENTITIES = 1024,
 struct hg_entity_commons {
 	struct hg_registry *registry;
 	struct hg_contents *contents; /* apart from the terrain's, which would crowd the components out */
+	size_t modifier_bytes;        /* of all its stats */
 	struct hg_holder holder;
 	struct hg_mask verbatim; /* the components that are hg_verbatim */
 	int nameplate, model, item, block, mounted;
@@ -173,10 +174,11 @@ void hg_movement_raise(const struct hg_shadow *shadow, struct hg_ref ref, uint64
 const char *hg_movement_conflict(const struct hg_shadow *shadow, uint64_t flags);
 
 /* stats.c, effects.c */
-void hg_stats_fini(void *user, void *stats);
+void hg_stats_fini(void *commons, void *stats);
 void hg_stats_merge(struct hg_shadow *shadow, int32_t entity, struct hg_stats *stats,
 		    struct hg_view by_index);
-void hg_stats_write(const struct hg_stats *stats, struct hg_value *by_index);
+/* Returns about how many bytes that takes. */
+size_t hg_stats_write(const struct hg_stats *stats, struct hg_value *by_index);
 void hg_effects_fini(void *user, void *effects);
 void hg_effects_merge(struct hg_shadow *shadow, int32_t entity, struct hg_effects *effects,
 		      struct hg_view operations);
@@ -185,6 +187,7 @@ void hg_effects_write(const struct hg_shadow *shadow, const struct hg_effects *e
 
 /* own.c */
 hg_handler_fn hg_own_move, hg_own_teleport, hg_own_set_states;
+void hg_own_missed_move(struct hg_entities *entities);
 void hg_own_tick(struct hg_shadow *shadow);
 void hg_own_write_teleports(const struct hg_shadow *shadow, struct hg_snapshot *snapshot);
 

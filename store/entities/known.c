@@ -64,8 +64,14 @@ static void depart(struct hg_shadow *shadow, struct hg_known *known, bool evicte
 
 void hg_known_remove(struct hg_shadow *shadow, struct hg_known *known)
 {
-	if (known->fate == HG_PRESENT)
+	if (known->fate == HG_PRESENT) {
 		depart(shadow, known, false);
+	} else if (known->fate != HG_REMOVED) {
+		/* The client had it, though the store did not. */
+		known->fate = HG_REMOVED;
+		known->gone_us = shadow->now_us;
+		known->distance = NAN;
+	}
 }
 
 static void make_room(struct hg_shadow *shadow)

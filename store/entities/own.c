@@ -61,6 +61,16 @@ static bool merge_triple(const double sent[3], int64_t ignored, int64_t relative
 	return known || !((ignored | relative) & 7);
 }
 
+/* The client adds angles as floats, and a snapshot can hold no more. */
+static bool merge_angles(const double sent[3], int64_t ignored, int64_t relative, bool known,
+			 double values[3])
+{
+	known = merge_triple(sent, ignored, relative, known, values);
+	for (size_t i = 0; i < 3; i++)
+		values[i] = (float)values[i];
+	return known;
+}
+
 void hg_own_teleport(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
 	struct hg_entities *entities = shadow->entities;
@@ -82,9 +92,9 @@ void hg_own_teleport(struct hg_shadow *shadow, const struct hg_sighting *packet)
 			hg_transform_jump(shadow, own, own->position);
 	}
 	if (hg_triple_read(&fields->body, to, sent))
-		own->has_body = merge_triple(sent, ignored >> 3, relative >> 3, own->has_body, own->body);
+		own->has_body = merge_angles(sent, ignored >> 3, relative >> 3, own->has_body, own->body);
 	if (hg_triple_read(&fields->look, to, sent))
-		own->has_look = merge_triple(sent, ignored >> 6, relative >> 6, own->has_look, own->look);
+		own->has_look = merge_angles(sent, ignored >> 6, relative >> 6, own->has_look, own->look);
 	if (entities->teleport_count == HG_MAX_TELEPORTS) {
 		pop_teleport(entities);
 		entities->teleports_in_step = false;
@@ -183,6 +193,15 @@ void hg_own_move(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	if (!entities->teleport_count)
 		move(shadow, packet->view, absolute);
 	set_flags(shadow, hg_view_field(packet->view, fields->own.states), false);
+}
+
+/* It may have held an acknowledgement. */
+void hg_own_missed_move(struct hg_entities *entities)
+{
+	if (entities->teleport_count) {
+		pop_teleport(entities);
+		entities->teleports_in_step = false;
+	}
 }
 
 void hg_own_tick(struct hg_shadow *shadow)

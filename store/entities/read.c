@@ -71,9 +71,10 @@ int32_t hg_entities_view_radius(const struct hg_shadow *shadow)
 struct hg_view hg_entity_component(const struct hg_shadow *shadow, struct hg_ref ref, int component)
 {
 	const struct hg_entities *entities = shadow->entities;
-	const struct hg_verbatim *kept = hg_mask_has(entities->commons->verbatim, component)
-						 ? hg_store_get(entities->store, ref, component)
-						 : NULL;
+	const struct hg_verbatim *kept =
+		component != HG_NO_COMPONENT && hg_mask_has(entities->commons->verbatim, component)
+			? hg_store_get(entities->store, ref, component)
+			: NULL;
 
 	return kept ? (struct hg_view){ kept->type, kept->content->bytes.p } : (struct hg_view){ 0 };
 }

@@ -1,5 +1,3 @@
-#include <stdlib.h>
-
 #include "store/entities/internal.h"
 
 enum { PACKET_BYTES = 256 << 10, ENTRY_BYTES = 512 };
@@ -15,17 +13,19 @@ static void write_transform(const struct hg_entity_fields *fields, const struct 
 		hg_triple_write(&fields->look, value, transform->look);
 }
 
-static void write_merged(const struct hg_shadow *shadow, int component, const void *data,
-			 struct hg_value *content)
+/* Returns the bytes that it takes beyond ENTRY_BYTES, roughly. */
+static size_t write_merged(const struct hg_shadow *shadow, int component, const void *data,
+			   struct hg_value *content)
 {
 	if (component == HG_TRANSFORM)
 		write_transform(shadow->entities->fields, data, content);
 	else if (component == HG_MOVEMENT)
 		hg_movement_write(shadow, data, content);
 	else if (component == HG_STATS)
-		hg_stats_write(data, content);
+		return hg_stats_write(data, content);
 	else
 		hg_effects_write(shadow, data, content);
+	return 0;
 }
 
 /* Returns about how many bytes that takes. */
@@ -46,8 +46,8 @@ static size_t write_entity(const struct hg_shadow *shadow, struct hg_ref ref, st
 			data ? hg_value_choose(hg_value_add(updates, NULL), members->choices[i].name) : NULL;
 
 		if (update && member->component < HG_MERGED_COMPONENTS) {
-			write_merged(shadow, member->component, data,
-				     hg_value_field(update, member->content));
+			bytes += write_merged(shadow, member->component, data,
+					      hg_value_field(update, member->content));
 		} else if (update) {
 			hg_value_set_view(update, hg_entity_component(shadow, ref, member->component));
 			bytes += ((const struct hg_verbatim *)data)->content->bytes.len;
@@ -89,20 +89,22 @@ static void write_scene(const struct hg_entities *entities, struct hg_snapshot *
 
 void hg_entities_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot)
 {
-	size_t count, bytes = PACKET_BYTES;
-	struct hg_ref *refs = hg_entities_sorted(shadow, &count);
+	size_t bytes = PACKET_BYTES;
+	const struct hg_known *known;
 	struct hg_value *entries = NULL;
 
 	write_scene(shadow->entities, snapshot);
 	/* Before the own entity, so that they do not move it. */
 	hg_own_write_teleports(shadow, snapshot);
-	for (size_t i = 0; i < count; i++) {
+	/* Oldest first, so that the new shadow would evict the same ones. */
+	TAILQ_FOREACH(known, &shadow->entities->present, entry) {
+		if (!hg_store_get(shadow->entities->store, known->ref, HG_NETWORKED))
+			continue;
 		if (bytes >= PACKET_BYTES) {
 			entries = hg_value_field(hg_snapshot_begin(snapshot, "EntityUpdates"),
 						 shadow->entities->fields->updates);
 			bytes = 0;
 		}
-		bytes += write_entity(shadow, refs[i], hg_value_add(entries, NULL));
+		bytes += write_entity(shadow, known->ref, hg_value_add(entries, NULL));
 	}
-	free(refs);
 }

@@ -5,30 +5,35 @@
 #include "store/entities/internal.h"
 #include "store/tables.h"
 
-enum { KEY_BYTES = 256 };
+/* The bounds on entities, stats and modifiers multiply to gigabytes, so a thread's modifiers have one too. */
+enum { KEY_BYTES = 256, THREAD_MODIFIER_BYTES = 64 << 20 };
 
-static void drop_modifier(struct hg_stat *stat, size_t index)
+static size_t charge_for(size_t key_bytes)
 {
+	return sizeof(struct hg_modifier) + key_bytes;
+}
+
+static void drop_modifier(struct hg_entity_commons *commons, struct hg_stat *stat, size_t index)
+{
+	commons->modifier_bytes -= charge_for(stat->modifiers[index].key_bytes);
 	free(stat->modifiers[index].key);
 	stat->modifiers[index] = stat->modifiers[--stat->modifier_count];
 }
 
-static void clear_modifiers(struct hg_stat *stat)
+static void clear_modifiers(struct hg_entity_commons *commons, struct hg_stat *stat)
 {
-	for (size_t i = 0; i < stat->modifier_count; i++)
-		free(stat->modifiers[i].key);
+	while (stat->modifier_count)
+		drop_modifier(commons, stat, stat->modifier_count - 1);
 	free(stat->modifiers);
 	stat->modifiers = NULL;
-	stat->modifier_count = 0;
 }
 
-void hg_stats_fini(void *user, void *value)
+void hg_stats_fini(void *commons, void *value)
 {
 	struct hg_stats *stats = value;
 
-	(void)user;
 	for (size_t i = 0; i < stats->count; i++)
-		clear_modifiers(&stats->all[i]);
+		clear_modifiers(commons, &stats->all[i]);
 	free(stats->all);
 }
 
@@ -56,12 +61,12 @@ void hg_stat_bounds(const struct hg_shadow *shadow, const struct hg_stat *stat, 
 	*max = type ? bound(stat, type->max, true) : INFINITY;
 }
 
-static void remove_modifier(struct hg_stat *stat, struct hg_span key)
+static void remove_modifier(struct hg_entity_commons *commons, struct hg_stat *stat, struct hg_span key)
 {
 	key = hg_utf8_cut(key, KEY_BYTES);
 	for (size_t i = 0; i < stat->modifier_count; i++) {
 		if (hg_span_equal(hg_span(stat->modifiers[i].key, stat->modifiers[i].key_bytes), key)) {
-			drop_modifier(stat, i);
+			drop_modifier(commons, stat, i);
 			return;
 		}
 	}
@@ -70,12 +75,16 @@ static void remove_modifier(struct hg_stat *stat, struct hg_span key)
 static void put_modifier(struct hg_shadow *shadow, struct hg_stat *stat, struct hg_span key,
 			 struct hg_view sent)
 {
-	remove_modifier(stat, key);
+	struct hg_entity_commons *commons = shadow->entities->commons;
+
+	remove_modifier(commons, stat, key);
 	if (!hg_view_present(sent))
 		return;
-	if (stat->modifier_count == HG_MAX_MODIFIERS) {
+	if (stat->modifier_count == HG_MAX_MODIFIERS || commons->modifier_bytes >= THREAD_MODIFIER_BYTES) {
 		hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
-			"A stat has over %d modifiers; the store leaves the rest out.", HG_MAX_MODIFIERS);
+			"A stat has over %d modifiers, or all stats have over %d MiB of them; the store "
+			"leaves the rest out.",
+			HG_MAX_MODIFIERS, THREAD_MODIFIER_BYTES >> 20);
 		return;
 	}
 	key = hg_utf8_cut(key, KEY_BYTES);
@@ -89,20 +98,22 @@ static void put_modifier(struct hg_shadow *shadow, struct hg_stat *stat, struct 
 	};
 
 	HG_APPEND(stat->modifiers, stat->modifier_count, modifier);
+	commons->modifier_bytes += charge_for(key.len);
 }
 
 static void change_modifiers(struct hg_shadow *shadow, struct hg_stat *stat, enum hg_stat_op op,
 			     struct hg_view sent)
 {
 	if (op == HG_STAT_INIT) {
-		clear_modifiers(stat);
+		clear_modifiers(shadow->entities->commons, stat);
 		for (struct hg_iter it = hg_view_iter(hg_view_get(sent, "modifiers")); hg_iter_next(&it);)
 			put_modifier(shadow, stat, hg_view_bytes(it.key), it.value);
 	} else if (op == HG_STAT_PUT_MODIFIER) {
 		put_modifier(shadow, stat, hg_view_bytes(hg_view_get(sent, "modifierKey")),
 			     hg_view_get(sent, "modifier"));
 	} else if (op == HG_STAT_REMOVE_MODIFIER) {
-		remove_modifier(stat, hg_view_bytes(hg_view_get(sent, "modifierKey")));
+		remove_modifier(shadow->entities->commons, stat,
+				hg_view_bytes(hg_view_get(sent, "modifierKey")));
 	}
 }
 
@@ -146,7 +157,8 @@ static struct hg_stat *stat_for(struct hg_shadow *shadow, int32_t entity, struct
 
 	if (stat || op == HG_STAT_REMOVE)
 		return stat;
-	if (stats->count == HG_MAX_STATS) {
+	if (stats->count == HG_MAX_STATS && op == HG_STAT_INIT) {
+		shadow->entities->has_gaps = true;
 		hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
 			"An entity has over %d stats; the store leaves the rest out.", HG_MAX_STATS);
 	} else if (op == HG_STAT_INIT) {
@@ -177,7 +189,7 @@ static void operate(struct hg_shadow *shadow, int32_t entity, struct hg_stats *s
 	if (!stat)
 		return;
 	if (op == HG_STAT_REMOVE) {
-		clear_modifiers(stat);
+		clear_modifiers(shadow->entities->commons, stat);
 		*stat = stats->all[--stats->count];
 		return;
 	}
@@ -211,8 +223,10 @@ void hg_stats_merge(struct hg_shadow *shadow, int32_t entity, struct hg_stats *s
 	}
 }
 
-void hg_stats_write(const struct hg_stats *stats, struct hg_value *by_index)
+size_t hg_stats_write(const struct hg_stats *stats, struct hg_value *by_index)
 {
+	size_t bytes = 0;
+
 	for (size_t s = 0; s < stats->count; s++) {
 		const struct hg_stat *stat = &stats->all[s];
 		struct hg_value *key = NULL, *init = hg_value_add(hg_value_add(by_index, &key), NULL);
@@ -229,6 +243,8 @@ void hg_stats_write(const struct hg_stats *stats, struct hg_value *by_index)
 			hg_value_set_text(hg_value_get(value, "calculationType"),
 					  modifier->multiplies ? "Multiplicative" : "Additive");
 			hg_value_set_float(hg_value_get(value, "amount"), modifier->amount);
+			bytes += charge_for(modifier->key_bytes);
 		}
 	}
+	return bytes;
 }

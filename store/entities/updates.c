@@ -234,8 +234,9 @@ static void remove_entity(struct hg_shadow *shadow, int32_t id)
 			"whether a rule or a plugin "
 			"dropped its updates, or a plugin uses an id from another world.",
 			id);
+	else
+		hg_known_remove(shadow, known);
 	known->removed_by = entities->packets;
-	hg_known_remove(shadow, known);
 }
 
 void hg_updates_apply(struct hg_shadow *shadow, const struct hg_sighting *packet)

@@ -181,6 +181,10 @@ static void explain_unknown(const struct hg_shadow *shadow, const char *subject,
 	else
 		hg_buf_printf(out, "\" is known. The store began in mid-game, so it may have been sent or "
 				   "removed before.\n");
+	if (shadow->saw_join && shadow->entities->has_gaps)
+		hg_buf_printf(
+			out,
+			"The store has missed or forgotten some of what was sent, so that is not certain.\n");
 	if (may_be_forgotten)
 		hg_buf_printf(out,
 			      "Only the latest %d that are gone are remembered, so it may be an older one.\n",

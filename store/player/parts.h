@@ -35,6 +35,7 @@ hg_handler_fn hg_event_sound, hg_event_particles, hg_event_animation, hg_event_w
 static inline void hg_keep_name(char name[64], struct hg_span text)
 {
 	text = hg_utf8_cut(text, 63);
-	memcpy(name, text.p, text.len);
+	if (text.len)
+		memcpy(name, text.p, text.len);
 	name[text.len] = 0;
 }

@@ -2,8 +2,10 @@
 
 #include <stdio.h>
 
+#include "store/report.h"
 #include "tests/support/inspected.h"
 #include "tests/support/test.h"
+#include "tests/support/updates.h"
 
 void shadowed_init(struct shadowed *it, int32_t build, const struct hg_shadow_limits *limits)
 {
@@ -74,6 +76,43 @@ void shadowed_wait(struct shadowed *it, int64_t ms)
 		it->now_us += 1000 * HG_MIN(ms, 100);
 		hg_shadow_tick(it->shadow, it->now_us);
 	}
+}
+
+void shadowed_update(struct shadowed *it, int32_t id, const char *components)
+{
+	shadowed_apply(it, "EntityUpdates", "{'updates':[{'networkId':%d,'updates':[%s]}]}", id, components);
+}
+
+void shadowed_join(struct shadowed *it)
+{
+	shadowed_apply(it, "UpdateEntityStatTypes",
+		       "{'type':'Init','maxId':4,'types':[[3,{'id':'Health','value':80,'max':100}]]}");
+	shadowed_apply(it, "JoinWorld", "{'clearWorld':true}");
+	shadowed_apply(it, "SetClientId", "{'clientId':1}");
+	shadowed_update(it, 1, AT(0, 100, 0) "," MODEL("Player"));
+	shadowed_apply(it, "ClientReady", "{'readyForGameplay':true}");
+}
+
+const char *shadowed_state(struct shadowed *it)
+{
+	json_t *state = hg_report_state(it->shadow);
+	char *text = json_dumps(state, JSON_COMPACT);
+
+	assert_non_null(text);
+	for (char *quote = text; (quote = strchr(quote, '"'));)
+		*quote = '\'';
+	it->text.len = 0;
+	hg_buf_add(&it->text, hg_span_of(text));
+	free(text);
+	json_decref(state);
+	return hg_buf_text(&it->text);
+}
+
+const char *shadowed_why(struct shadowed *it, const char *subject)
+{
+	it->text.len = 0;
+	hg_report_why(it->shadow, subject, &it->text);
+	return hg_buf_text(&it->text);
 }
 
 const char *shadowed_findings(struct shadowed *it)

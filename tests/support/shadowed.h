@@ -21,6 +21,15 @@ void shadowed_withhold(struct shadowed *it, const char *rule, const char *packet
 /* Lets time pass, with a tick every 100 ms. */
 void shadowed_wait(struct shadowed *it, int64_t ms);
 
+/* The components are JSON, with commas between. */
+void shadowed_update(struct shadowed *it, int32_t id, const char *components);
+/* Sends a stat table in which 3 is Health, from 0 to 100 and at first 80. Then the player joins a world as
+ * entity 1, at 0, 100, 0, and is ready. */
+void shadowed_join(struct shadowed *it);
+
+/* Both are valid until the next call. The state is compact JSON, with ' for ". */
+const char *shadowed_state(struct shadowed *it);
+const char *shadowed_why(struct shadowed *it, const char *subject);
 /* The kinds found so far, with a space after each. Valid until the next call. */
 const char *shadowed_findings(struct shadowed *it);
 /* A new shadow, made from a snapshot of this one, each packet of which must decode. The caller frees it. */
