@@ -1,5 +1,6 @@
 #include "cli/listing.h"
 #include "cli/output.h"
+#include "cli/questions.h"
 #include "cli/reading.h"
 #include "cli/reports.h"
 #include "cli/schemas.h"
@@ -10,6 +11,7 @@ struct job {
 	struct hg_selector *selector;
 	struct hg_listing listing;
 	struct hg_reports reports;
+	struct hg_question question;
 	bool stats;
 };
 
@@ -27,9 +29,10 @@ static void watch(void *user, const struct hg_packet *packet)
 
 static void setup(void *user, struct hg_inspector *inspector)
 {
-	hg_chain_register(
-		hg_inspector_chain(inspector),
-		&(struct hg_adapter){ .watch = watch, .inbound = true, .outbound = true, .user = user });
+	if (!((struct job *)user)->question.kind)
+		hg_chain_register(hg_inspector_chain(inspector),
+				  &(struct hg_adapter){
+					  .watch = watch, .inbound = true, .outbound = true, .user = user });
 }
 
 static void ended(void *user, uint64_t number, const struct hg_flow *flow, struct hg_conn *conn)
@@ -39,6 +42,8 @@ static void ended(void *user, uint64_t number, const struct hg_flow *flow, struc
 
 	if (job->stats)
 		hg_tally_report(&text, number, flow, conn, job->listing.json);
+	else if (conn && job->question.kind)
+		hg_question_answer(&job->question, conn, &text);
 	hg_reports_add(&job->reports, number, &text);
 }
 
@@ -48,22 +53,28 @@ static int read_capture(const struct hg_args *args, const struct hg_catalog *cat
 	const char *filter = hg_args_get(args, "filter");
 	struct hg_problems problems = { 0 };
 	struct job job = {
-		.selector = filter ? hg_selector_new(filter, "-Y", catalog, &problems) : NULL,
 		.listing = { .json = hg_args_get(args, "json"),
 			     .tree = hg_args_get(args, "tree"),
 			     .bytes = hg_args_get(args, "bytes"),
 			     .colour = hg_output_has_colour() },
 		.stats = hg_args_get(args, "stats"),
 	};
-	struct hg_reading_hooks hooks = {
-		.setup = setup, .ended = ended, .prints_packets = !job.stats, .user = &job
-	};
 
+	if (!hg_question_parse(args, &job.question))
+		return HG_EXIT_USAGE;
+	job.selector = filter ? hg_selector_new(filter, "-Y", catalog, &problems) : NULL;
 	if (problems.count) {
 		hg_problems_log(&problems);
 		return HG_EXIT_USAGE;
 	}
 
+	struct hg_reading_hooks hooks = {
+		.setup = setup,
+		.ended = ended,
+		.needs_store = job.question.kind || hg_selector_needs_store(job.selector),
+		.prints_packets = !job.stats && !job.question.kind,
+		.user = &job,
+	};
 	int status = hg_read_capture(args, catalog, assumed, &hooks);
 
 	hg_selector_free(job.selector);
@@ -85,6 +96,7 @@ const struct hg_command hg_cmd_read = {
 		 "known to write: capture what passes through `hygate run --keylog FILE`.\n",
 	.example = "  hygate read game.pcapng --keylog keys.log -Y 'ChatMessage.message contains \"hi\" or "
 		   "Ping'\n"
+		   "  hygate read game.pcapng --why Sheep --at 14:03:22\n"
 		   "  tcpdump -U -w - port 5520 | hygate read - --keylog keys.log --rules hygate.rules\n",
 	.flags =
 		(const struct hg_flag[]){
@@ -93,6 +105,12 @@ const struct hg_command hg_cmd_read = {
 			{ "bytes", NULL, "show the payload's bytes", 'x' },
 			{ "json", NULL, "one JSON object a line", 0 },
 			{ "stats", NULL, "count each connection's packets and bytes by type", 0 },
+			{ "state", NULL, "what each client has been told: entities, inventory, pings (JSON)",
+			  0 },
+			{ "findings", NULL, "what looks wrong in it (JSON)", 0 },
+			{ "block", "X,Y,Z", "the block that each client has there (JSON)", 0 },
+			{ "why", "WHAT",
+			  "why a player sees an entity (id or name) or a block (X,Y,Z), or does not", 0 },
 			{ 0 },
 		},
 	.more_flags = hg_reading_flags,

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "cli/moment.h"
 #include "cli/schemas.h"
 #include "decoders/codec.h"
 #include "filters/rules/rules.h"
+#include "filters/tracker.h"
 #include "gateway/auth/token.h"
 
 enum { STEPS_BETWEEN_LOOKS = 4096, PROGRESS_AFTER_S = 1, MEMO_BYTES = 40 << 20 };
@@ -19,6 +21,8 @@ const struct hg_flag *hg_reading_flags(void)
 		{ "keylog", "FILE", "TLS secrets, from `hygate run --keylog` ($SSLKEYLOGFILE)", 0 },
 		{ "interface", "NAME", "capture live from this network interface, until Ctrl-C", 'i' },
 		{ "rules", "FILE", "show what these rules would have done", 0 },
+		{ "at", "TIME",
+		  "stop at this moment: 14:03:22.5, Unix seconds, or +90s from the first packet", 0 },
 		{ "build", "N", "the game build, for a capture that missed Connect", 0 },
 		{ "secret-commands", "NAMES",
 		  "chat commands whose arguments are hidden, in place of the usual ones", 0 },
@@ -36,6 +40,9 @@ struct reading {
 	struct hg_capture *capture;
 	uint64_t flows, game_flows;
 	struct hg_problems notes;
+	struct hg_moment moment;
+	int64_t until_us; /* 0 until the first flow */
+	bool is_past;
 };
 
 struct visit {
@@ -100,6 +107,8 @@ static void on_opened(void *user, struct hg_flow *flow)
 	char ip[INET6_ADDRSTRLEN];
 
 	*visit = (struct visit){ reading, ++reading->flows, NULL };
+	if (!reading->until_us)
+		reading->until_us = hg_moment_resolve(&reading->moment, flow->first_us);
 	if (flow->is_quic && strncmp(flow->alpn, "hytale/", strlen("hytale/")) != 0)
 		return;
 	visit->conn =
@@ -114,8 +123,10 @@ static void on_data(void *user, struct hg_flow *flow, enum hg_dir dir, int64_t s
 {
 	struct visit *visit = flow->user;
 
-	(void)user;
-	if (visit->conn)
+	struct reading *reading = user;
+
+	reading->is_past |= time_us > reading->until_us;
+	if (visit->conn && time_us <= reading->until_us)
 		hg_conn_feed(visit->conn, dir, stream, bytes, time_us);
 }
 
@@ -167,7 +178,8 @@ static void read_records(struct reading *reading, bool is_live)
 	/* The first Ctrl-C ends the reading in good order; a second ends the program. */
 	sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt, .sa_flags = SA_RESETHAND }, NULL);
 	signal(SIGPIPE, SIG_IGN);
-	for (size_t steps = 1; !interrupted && !ferror(stdout) && hg_capture_step(reading->capture);
+	for (size_t steps = 1;
+	     !interrupted && !reading->is_past && !ferror(stdout) && hg_capture_step(reading->capture);
 	     steps++) {
 		if (is_live)
 			fflush(stdout);
@@ -185,14 +197,19 @@ static void read_records(struct reading *reading, bool is_live)
 
 static int conclude(struct reading *reading)
 {
-	hg_capture_finish(reading->capture, &reading->notes);
+	struct hg_problems unfinished = { 0 };
+
+	/* What is unfinished at a moment of the user's choosing is no trouble. */
+	hg_capture_finish(reading->capture, reading->is_past ? &unfinished : &reading->notes);
+	hg_problems_fini(&unfinished);
 	if (fflush(stdout) || ferror(stdout)) {
 		hg_problems_fini(&reading->notes);
 		return HG_EXIT_OK; /* main reports it, unless the reader has just had enough */
 	}
 	if (!reading->game_flows && !reading->notes.count)
-		hg_problem(&reading->notes,
-			   "found no Hytale connection in the capture; was it taken on the right interface?");
+		hg_problem(&reading->notes, "found no Hytale connection %s",
+			   reading->is_past ? "up to the moment of --at"
+					    : "in the capture; was it taken on the right interface?");
 	hg_problems_log(&reading->notes);
 	return reading->game_flows ? HG_EXIT_OK : HG_EXIT_FAILURE;
 }
@@ -213,6 +230,10 @@ static int read_with(const struct hg_args *args, struct reading *reading, const 
 
 	if (!options.path == !options.interface)
 		return hg_bad_usage(args, "give a capture file, - for standard input, or --interface");
+	if (hg_args_get(args, "at") && !hg_moment_parse(hg_args_get(args, "at"), &reading->moment))
+		return hg_bad_usage(args,
+				    "--at takes a time such as 14:03:22.5, Unix seconds, or +90s, not \"%s\"",
+				    hg_args_get(args, "at"));
 	reading->capture = hg_capture_open(&options, &events, reading, &err);
 	if (!reading->capture)
 		return hg_failure(&err);
@@ -248,11 +269,17 @@ int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog
 
 	struct hg_enforcer *enforcer = hg_enforcer_new(reading.inspector);
 
+	struct hg_tracker *tracker = NULL;
+
+	if (hooks->needs_store || hg_rules_need_store(rules))
+		tracker = hg_tracker_new(reading.inspector,
+					 &(struct hg_shadow_limits)HG_SHADOW_LIMITS_DEFAULT, NULL, NULL);
 	hg_enforcer_use(enforcer, rules);
 
 	int status = read_with(args, &reading, catalog);
 
 	hg_enforcer_free(enforcer);
+	hg_tracker_free(tracker);
 	hg_inspector_free(reading.inspector);
 	hg_rules_free(rules);
 	return status;

@@ -13,6 +13,7 @@ struct hg_reading_hooks {
 	void (*setup)(void *user, struct hg_inspector *inspector);
 	/* Optional. A flow has ended. conn is NULL unless it was the game's, and is freed after this. */
 	void (*ended)(void *user, uint64_t number, const struct hg_flow *flow, struct hg_conn *conn);
+	bool needs_store;
 	bool prints_packets; /* so that progress would get in their way on one terminal */
 	void *user;
 };

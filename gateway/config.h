@@ -29,6 +29,8 @@ struct hg_config {
 	int unknown_build, malformed;
 	bool reencode, offload;
 
+	int64_t max_entities, max_sections, store_megabytes;
+
 	struct hg_chat_commands commands;
 	struct hg_config_list plugins;
 	struct hg_plugin_setting settings[HG_CONFIG_SETTINGS];

@@ -8,6 +8,7 @@
 #include "gateway/farewell.h"
 #include "gateway/pacer.h"
 #include "gateway/remarks.h"
+#include "store/pings.h"
 
 enum { CONNECT_MS = 20000, LAST_WORDS_MS = 2000 };
 
@@ -275,6 +276,17 @@ static void join(struct hg_session *session)
 	hg_remark_join(session);
 }
 
+/* Once a second, as the game pings. */
+static void measure_legs(const struct hg_session *session)
+{
+	struct hg_shadow *shadow = hg_conn_shadow(session->conn);
+
+	if (!shadow || !server_link(session))
+		return;
+	hg_pings_add(shadow, HG_PING_PLAYER_LEG, hg_link_round_trip_us(player_link(session)));
+	hg_pings_add(shadow, HG_PING_SERVER_LEG, hg_link_round_trip_us(server_link(session)));
+}
+
 static void on_deliver(void *user, const struct hg_packet *packet)
 {
 	struct hg_session *session = user;
@@ -282,6 +294,8 @@ static void on_deliver(void *user, const struct hg_packet *packet)
 	hg_remark_packet(session, packet);
 	if (!session->joined && hg_conn_has_player(session->conn))
 		join(session);
+	if (hg_packet_role(packet) == HG_ROLE_PING)
+		measure_legs(session);
 	session->goodbye |= hg_role_is_disconnect(hg_packet_role(packet));
 	hg_relay_write(&session->relays[packet->dir], packet);
 }

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "gateway/plugin_port.h"
+#include "gateway/remarks.h"
 #include "gateway/session.h"
 
 struct errand {
@@ -32,9 +33,12 @@ static void start(void *arg)
 		.memo_bytes = HG_MEMO_BYTES / gateway->worker_count,
 		.commands = config->commands,
 	};
+	struct hg_shadow_limits limits = { config->max_entities, config->max_sections,
+					   (size_t)config->store_megabytes << 20 };
 	struct hg_error err;
 
 	worker->inspector = hg_inspector_new(&options);
+	worker->tracker = hg_tracker_new(worker->inspector, &limits, hg_remark_finding, gateway);
 	worker->enforcer = hg_enforcer_new(worker->inspector);
 	hg_enforcer_use(worker->enforcer, gateway->rules);
 	hg_plugin_port_open(worker, problems);
@@ -101,6 +105,7 @@ static void finish(void *arg)
 		return;
 	hg_plugin_port_close(worker);
 	hg_enforcer_free(worker->enforcer);
+	hg_tracker_free(worker->tracker);
 	hg_inspector_free(worker->inspector);
 	worker->inspector = NULL;
 }

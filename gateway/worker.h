@@ -6,6 +6,7 @@
 
 #include "filters/plugin/host.h"
 #include "filters/rules/rules.h"
+#include "filters/tracker.h"
 #include "gateway/auth/authority.h"
 #include "gateway/gateway.h"
 #include "gateway/keylog.h"
@@ -43,6 +44,7 @@ struct hg_worker {
 	struct hg_net *net;
 	struct hg_inspector *inspector;
 	struct hg_enforcer *enforcer;
+	struct hg_tracker *tracker;
 	LIST_HEAD(, hg_session) sessions;
 
 	struct hg_plugin_host *plugins;

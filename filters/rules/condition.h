@@ -12,8 +12,9 @@ struct hg_tester;
 
 /* NULL on error. It lives in the lexer's arena. */
 struct hg_condition *hg_condition_parse(struct hg_lexer *lexer, struct hg_lists *lists);
-/* Takes NULL. */
+/* These two take NULL. */
 void hg_condition_fini(struct hg_condition *condition);
+bool hg_condition_needs_store(const struct hg_condition *condition);
 
 /* NULL if it can hold for no packet of this type. For a NULL type only variables have values. */
 const struct hg_binding *hg_condition_bind(struct hg_condition *condition, struct hg_arena *arena,

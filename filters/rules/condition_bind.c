@@ -156,6 +156,22 @@ static bool check_entries(struct hg_node *test, struct hg_lexer *lexer, const st
 	return true;
 }
 
+static bool check_flag(const struct hg_node *test, struct hg_lexer *lexer, const struct hg_catalog *catalog)
+{
+	struct hg_nearest flag = { .wrong = hg_span_skip(test->subject.text, strlen(test->variable->name)) };
+
+	for (size_t s = 0; s < catalog->count; s++) {
+		const struct hg_type *states = hg_schema_type(catalog->schemas[s], "MovementStates");
+
+		for (size_t i = 0; states && i < states->field_count; i++)
+			if (states->fields[i].type->kind == HG_BOOL)
+				hg_nearest_offer(&flag, states->fields[i].name);
+	}
+	return (flag.best && !flag.distance) ||
+	       hg_lexer_fail(lexer, &test->subject, "no movement flag named \"%s\"%s", flag.wrong.p,
+			     hg_nearest_hint(&flag));
+}
+
 static bool check_test(struct hg_node *test, struct hg_lexer *lexer, const struct hg_catalog *catalog)
 {
 	static const char *const kinds[] = {
@@ -163,6 +179,8 @@ static bool check_test(struct hg_node *test, struct hg_lexer *lexer, const struc
 	};
 	struct hg_path_use *use = &test->use;
 
+	if (test->variable && hg_variable_is_flag(test->variable) && !check_flag(test, lexer, catalog))
+		return false;
 	if (test->variable)
 		*use = (struct hg_path_use){ .kinds = 1u << test->variable->kind,
 					     .type = kinds[test->variable->kind],

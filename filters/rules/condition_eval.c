@@ -146,7 +146,8 @@ static bool test_holds(const struct hg_node *test, const struct hg_field_path *p
 	char room[HG_UUID_TEXT_BYTES];
 
 	if (test->variable) {
-		struct hg_scalar value = test->variable->get(packet, room);
+		struct hg_scalar value =
+			hg_variable_get(test->variable, (const char *)test->subject.text.p, packet, room);
 
 		return holds_for(&trial, &value);
 	}

@@ -96,11 +96,7 @@ static void find_variable(struct hg_lexer *lexer, struct hg_node *test)
 
 	if (strncasecmp(name, "player.", 7) != 0 && strncasecmp(name, "packet.", 7) != 0)
 		return;
-	for (const struct hg_variable *variable = hg_variables; variable->name; variable++) {
-		if (!strcasecmp(variable->name, name))
-			test->variable = variable;
-		hg_nearest_offer(&nearest, variable->name);
-	}
+	test->variable = hg_variable_find(name, &nearest);
 	if (!test->variable)
 		hg_lexer_fail(lexer, &test->subject, "no variable named \"%s\"%s", name,
 			      hg_nearest_hint(&nearest));
@@ -197,4 +193,12 @@ void hg_condition_fini(struct hg_condition *condition)
 {
 	for (struct hg_node *test = condition ? condition->tests : NULL; test; test = test->next_test)
 		pcre2_code_free(test->pattern);
+}
+
+bool hg_condition_needs_store(const struct hg_condition *condition)
+{
+	for (const struct hg_node *test = condition ? condition->tests : NULL; test; test = test->next_test)
+		if (test->variable && test->variable->of_entity)
+			return true;
+	return false;
 }

@@ -13,9 +13,11 @@ struct hg_rules *hg_rules_load(const char *path, const struct hg_catalog *catalo
 struct hg_rules *hg_rules_parse(struct hg_span text, const char *path, const struct hg_catalog *catalog,
 				struct hg_problems *problems);
 
-/* These two take NULL. */
+/* These take NULL. */
 void hg_rules_free(struct hg_rules *rules);
 size_t hg_rules_count(const struct hg_rules *rules);
+/* Whether a condition asks about the player's entity, which takes a tracker. */
+bool hg_rules_need_store(const struct hg_rules *rules);
 
 /* The filter that applies rules, on one inspector. It starts with none. */
 struct hg_enforcer;

@@ -235,3 +235,11 @@ size_t hg_rules_count(const struct hg_rules *rules)
 {
 	return rules ? rules->count : 0;
 }
+
+bool hg_rules_need_store(const struct hg_rules *rules)
+{
+	for (size_t i = 0; i < hg_rules_count(rules); i++)
+		if (hg_condition_needs_store(rules->all[i]->condition))
+			return true;
+	return false;
+}

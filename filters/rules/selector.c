@@ -85,3 +85,8 @@ bool hg_selector_picks(struct hg_selector *selector, const struct hg_packet *pac
 	as_it_came.view = packet->original;
 	return binding && hg_condition_holds(binding, selector->tester, &as_it_came);
 }
+
+bool hg_selector_needs_store(const struct hg_selector *selector)
+{
+	return selector && hg_condition_needs_store(selector->condition);
+}

@@ -11,7 +11,8 @@ struct hg_selector;
 /* NULL if there are problems, each of which starts with NAME:LINE:COLUMN. The catalog outlives it. */
 struct hg_selector *hg_selector_new(const char *text, const char *name, const struct hg_catalog *catalog,
 				    struct hg_problems *problems);
-/* These two take NULL, which picks everything. */
+/* These take NULL, which picks everything. */
 void hg_selector_free(struct hg_selector *selector);
 /* By the packet as it came. */
 bool hg_selector_picks(struct hg_selector *selector, const struct hg_packet *packet);
+bool hg_selector_needs_store(const struct hg_selector *selector);

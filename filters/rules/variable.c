@@ -1,5 +1,11 @@
 #include "filters/rules/variable.h"
 
+#include <ctype.h>
+
+#include "filters/tracker.h"
+#include "store/pings.h"
+#include "store/player/player.h"
+
 #define GETTER(name)                                                                                         \
 	static struct hg_scalar name(const struct hg_packet *packet,                                         \
 				     char room[HG_UUID_TEXT_BYTES] __attribute__((unused)))
@@ -50,15 +56,128 @@ GETTER(packet_stream)
 	return hg_scalar_int(packet->stream);
 }
 
-const struct hg_variable hg_variables[] = {
-	{ "player.name", HG_SCALAR_TEXT, player_name, false },
-	{ "player.uuid", HG_SCALAR_TEXT, player_uuid, false },
-	{ "player.ip", HG_SCALAR_TEXT, player_ip, true },
-	{ "player.build", HG_SCALAR_NUMBER, player_build, false },
-	{ "packet.size", HG_SCALAR_NUMBER, packet_size, false },
-	{ "packet.name", HG_SCALAR_TEXT, packet_name, false },
-	{ "packet.category", HG_SCALAR_TEXT, packet_category, false },
-	{ "packet.inbound", HG_SCALAR_BOOL, packet_inbound, false },
-	{ "packet.stream", HG_SCALAR_NUMBER, packet_stream, false },
-	{ 0 },
+#define OWN_GETTER(getter)                                                                                   \
+	static struct hg_scalar getter(const struct hg_shadow *shadow __attribute__((unused)),               \
+				       const struct hg_entity *own __attribute__((unused)),                  \
+				       const char *name __attribute__((unused)))
+
+static const struct hg_scalar absent = { .kind = HG_SCALAR_ABSENT };
+
+OWN_GETTER(own_id)
+{
+	return own->networked ? hg_scalar_int(own->networked->id) : absent;
+}
+
+OWN_GETTER(own_health)
+{
+	return own->has_health ? hg_scalar_real(own->health) : absent;
+}
+
+OWN_GETTER(own_max_health)
+{
+	return own->has_health ? hg_scalar_real(own->max_health) : absent;
+}
+
+OWN_GETTER(own_position)
+{
+	return own->position ? hg_scalar_real(own->position[tolower(name[strlen(name) - 1]) - 'x']) : absent;
+}
+
+OWN_GETTER(own_speed)
+{
+	return own->position ? hg_scalar_real(hg_transform_speed(shadow, own->transform)) : absent;
+}
+
+OWN_GETTER(own_flag)
+{
+	return own->movement
+		       ? hg_scalar_bool(hg_movement_has(shadow, own->movement->flags, strrchr(name, '.') + 1))
+		       : absent;
+}
+
+OWN_GETTER(own_state)
+{
+	return own->movement
+		       ? hg_scalar_text(hg_span_of(hg_movement_state(shadow, own->movement->flags)), true)
+		       : absent;
+}
+
+OWN_GETTER(own_model)
+{
+	return own->model.p ? hg_scalar_text(own->model, true) : absent;
+}
+
+OWN_GETTER(own_scale)
+{
+	return own->has_scale ? hg_scalar_real(own->scale) : absent;
+}
+
+OWN_GETTER(own_game_mode)
+{
+	return *hg_player_game_mode(shadow) ? hg_scalar_text(hg_span_of(hg_player_game_mode(shadow)), true)
+					    : absent;
+}
+
+OWN_GETTER(own_ping)
+{
+	int64_t us = hg_pings_latest_us(shadow, HG_PING_RAW);
+
+	return us < 0 ? absent : hg_scalar_real((double)us / 1000);
+}
+
+static const struct hg_variable variables[] = {
+	{ "player.name", HG_SCALAR_TEXT, .of_packet = player_name },
+	{ "player.uuid", HG_SCALAR_TEXT, .of_packet = player_uuid },
+	{ "player.ip", HG_SCALAR_TEXT, .is_address = true, .of_packet = player_ip },
+	{ "player.build", HG_SCALAR_NUMBER, .of_packet = player_build },
+	{ "packet.size", HG_SCALAR_NUMBER, .of_packet = packet_size },
+	{ "packet.name", HG_SCALAR_TEXT, .of_packet = packet_name },
+	{ "packet.category", HG_SCALAR_TEXT, .of_packet = packet_category },
+	{ "packet.inbound", HG_SCALAR_BOOL, .of_packet = packet_inbound },
+	{ "packet.stream", HG_SCALAR_NUMBER, .of_packet = packet_stream },
+	{ "player.id", HG_SCALAR_NUMBER, .of_entity = own_id },
+	{ "player.health", HG_SCALAR_NUMBER, .of_entity = own_health },
+	{ "player.max_health", HG_SCALAR_NUMBER, .of_entity = own_max_health },
+	{ "player.position.x", HG_SCALAR_NUMBER, .of_entity = own_position },
+	{ "player.position.y", HG_SCALAR_NUMBER, .of_entity = own_position },
+	{ "player.position.z", HG_SCALAR_NUMBER, .of_entity = own_position },
+	{ "player.speed", HG_SCALAR_NUMBER, .of_entity = own_speed },
+	{ "player.movement.", HG_SCALAR_BOOL, .of_entity = own_flag },
+	{ "player.state", HG_SCALAR_TEXT, .of_entity = own_state },
+	{ "player.model", HG_SCALAR_TEXT, .of_entity = own_model },
+	{ "player.scale", HG_SCALAR_NUMBER, .of_entity = own_scale },
+	{ "player.game_mode", HG_SCALAR_TEXT, .of_entity = own_game_mode },
+	{ "player.ping", HG_SCALAR_NUMBER, .of_entity = own_ping },
 };
+
+bool hg_variable_is_flag(const struct hg_variable *variable)
+{
+	return variable->of_entity == own_flag;
+}
+
+const struct hg_variable *hg_variable_find(const char *name, struct hg_nearest *nearest)
+{
+	for (const struct hg_variable *variable = variables; variable < variables + HG_COUNT(variables);
+	     variable++) {
+		if (!strncasecmp(variable->name, name,
+				 strlen(variable->name) + !hg_variable_is_flag(variable)))
+			return variable;
+		hg_nearest_offer(nearest,
+				 hg_variable_is_flag(variable) ? "player.movement.flying" : variable->name);
+	}
+	return NULL;
+}
+
+struct hg_scalar hg_variable_get(const struct hg_variable *variable, const char *name,
+				 const struct hg_packet *packet, char room[HG_UUID_TEXT_BYTES])
+{
+	const struct hg_shadow *shadow = hg_conn_shadow(packet->conn);
+	struct hg_entity own;
+
+	if (variable->of_packet)
+		return variable->of_packet(packet, room);
+	if (!shadow)
+		return absent;
+	hg_entity_read(shadow, hg_entities_own(shadow), &own);
+	return variable->of_entity(shadow, &own, name);
+}

@@ -3,13 +3,23 @@
 
 #include "filters/conn.h"
 #include "filters/rules/scalar.h"
+#include "store/entities/entities.h"
 
 struct hg_variable {
-	const char *name; /* NULL ends the table */
+	const char *name;
 	enum hg_scalar_kind kind;
-	/* Text may go into `room`. */
-	struct hg_scalar (*get)(const struct hg_packet *packet, char room[HG_UUID_TEXT_BYTES]);
 	bool is_address;
+
+	/* One of the two is set. */
+	struct hg_scalar (*of_packet)(const struct hg_packet *packet, char room[HG_UUID_TEXT_BYTES]);
+	struct hg_scalar (*of_entity)(const struct hg_shadow *shadow, const struct hg_entity *own,
+				      const char *name);
 };
 
-extern const struct hg_variable hg_variables[];
+/* In any letter case. NULL if there is none; every name has then been offered. */
+const struct hg_variable *hg_variable_find(const char *name, struct hg_nearest *nearest);
+/* Whether its name is a prefix, which the name of a movement flag follows. */
+bool hg_variable_is_flag(const struct hg_variable *variable);
+/* name is the one that found it. Text may go into `room`. */
+struct hg_scalar hg_variable_get(const struct hg_variable *variable, const char *name,
+				 const struct hg_packet *packet, char room[HG_UUID_TEXT_BYTES]);

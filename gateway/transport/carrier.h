@@ -42,6 +42,7 @@ struct hg_carrier {
 	void (*flush)(struct hg_link *link, uint64_t now);
 	/* Releases link->state, without a word to the peer. */
 	void (*drop)(struct hg_link *link);
+	int64_t (*round_trip_us)(const struct hg_link *link);
 };
 
 struct hg_link {

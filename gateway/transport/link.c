@@ -323,6 +323,11 @@ const char *hg_link_alpn(const struct hg_link *link)
 	return link->alpn;
 }
 
+int64_t hg_link_round_trip_us(const struct hg_link *link)
+{
+	return link->established ? link->carrier->round_trip_us(link) : -1;
+}
+
 const union hg_address *hg_link_peer(const struct hg_link *link)
 {
 	return &link->peer;

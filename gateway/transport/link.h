@@ -66,6 +66,8 @@ void hg_link_close(struct hg_link *link, const struct hg_close *close);
 bool hg_link_has_streams(const struct hg_link *link);
 /* "" if none was agreed. */
 const char *hg_link_alpn(const struct hg_link *link);
+/* The transport's smoothed estimate, or -1 if it has none. */
+int64_t hg_link_round_trip_us(const struct hg_link *link);
 /* Where the peer is now. */
 const union hg_address *hg_link_peer(const struct hg_link *link);
 /* DER, or empty. Nobody vouches for it, but the peer has proved that it holds the key. */

@@ -229,7 +229,15 @@ static void flush(struct hg_link *link, uint64_t now)
 		hg_link_wake_at(link, held ? now : ngtcp2_conn_get_expiry(quic->conn));
 }
 
-const struct hg_carrier hg_quic_carrier = { flush, drop };
+static int64_t round_trip_us(const struct hg_link *link)
+{
+	ngtcp2_conn_info info;
+
+	ngtcp2_conn_get_conn_info(((struct hg_quic *)link->state)->conn, &info);
+	return (int64_t)(info.smoothed_rtt / NGTCP2_MICROSECONDS);
+}
+
+const struct hg_carrier hg_quic_carrier = { flush, drop, round_trip_us };
 
 /* ngtcp2 would acknowledge within an eighth of a round trip, which on a short path doubles the datagrams
  * of a game. One datagram of data in good order can wait, if we have nothing that may need sending again. */

@@ -190,7 +190,17 @@ static void on_poll(uv_poll_t *poll, int status, int events)
 		hg_link_touch(link);
 }
 
-static const struct hg_carrier carrier = { flush, drop };
+static int64_t round_trip_us(const struct hg_link *link)
+{
+	struct tcp_info info;
+
+	if (getsockopt(((struct tcp *)link->state)->fd, IPPROTO_TCP, TCP_INFO, &info,
+		       &(socklen_t){ sizeof info }))
+		return -1;
+	return info.tcpi_rtt;
+}
+
+static const struct hg_carrier carrier = { flush, drop, round_trip_us };
 
 static struct tcp *tcp_new(struct hg_link *link, int fd)
 {

@@ -91,9 +91,16 @@ void inspected_join(struct inspected *it)
 	it->out[HG_INBOUND].len = it->out[HG_OUTBOUND].len = 0;
 }
 
+void inspected_close(struct inspected *it)
+{
+	if (it->conn)
+		hg_conn_free(it->conn);
+	it->conn = NULL;
+}
+
 void inspected_fini(struct inspected *it)
 {
-	hg_conn_free(it->conn);
+	inspected_close(it);
 	hg_inspector_free(it->inspector);
 	hg_codec_free(it->codec);
 	hg_buf_fini(&it->frame);

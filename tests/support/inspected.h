@@ -28,6 +28,8 @@ struct hg_value *test_value(struct hg_arena *arena, const struct hg_packet_type 
 void inspected_init(struct inspected *it, int32_t build, const struct hg_inspector_options *options);
 /* Takes Alice into the world, and forgets what that delivered. */
 void inspected_join(struct inspected *it);
+/* Frees the connection early, for what must outlive it. */
+void inspected_close(struct inspected *it);
 void inspected_fini(struct inspected *it);
 
 struct hg_span inspected_frame(struct inspected *it, const char *name, const char *json);

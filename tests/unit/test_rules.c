@@ -1,5 +1,6 @@
 #include "base/rng.h"
 #include "filters/rules/rules.h"
+#include "filters/tracker.h"
 #include "tests/support/inspected.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
@@ -7,6 +8,7 @@
 static struct inspected it;
 static struct hg_enforcer *enforcer;
 static struct hg_rules *rules;
+static struct hg_tracker *tracker;
 
 static void use_file(const char *path)
 {
@@ -28,6 +30,8 @@ static void use(const char *text)
 static void begin(int32_t build)
 {
 	inspected_init(&it, build, NULL);
+	tracker =
+		hg_tracker_new(it.inspector, &(struct hg_shadow_limits)HG_SHADOW_LIMITS_DEFAULT, NULL, NULL);
 	inspected_join(&it);
 	enforcer = hg_enforcer_new(it.inspector);
 }
@@ -37,6 +41,8 @@ static void end(void)
 	hg_enforcer_free(enforcer);
 	hg_rules_free(rules);
 	rules = NULL;
+	inspected_close(&it);
+	hg_tracker_free(tracker);
 	inspected_fini(&it);
 }
 
@@ -96,6 +102,28 @@ TEST(conditions_hold_as_the_manual_says)
 			fail_msg("wrong: %s", cases[i].condition);
 	}
 	hg_buf_fini(&text);
+	end();
+}
+
+TEST(conditions_read_the_players_entity_from_the_store)
+{
+	begin(258);
+	use("drop ChatMessage if player.health < 5 or (player.movement.Flying and player.position.y > 100)");
+	assert_string_equal(say("unknown"), "unknown");
+	inspected_send(&it, "UpdateEntityStatTypes", "{'types':[[3,{'id':'Health','max':20}]]}");
+	inspected_send(&it, "EntityUpdates",
+		       "{'updates':[{'networkId':7,'updates':[{'$type':'EntityStatsUpdate',"
+		       "'entityStatUpdates':[[3,[{'op':'Init','value':9}]]]}]}]}");
+	inspected_send(&it, "ClientReady", "{'readyForGameplay':true}");
+	inspected_send(&it, "ClientMovement",
+		       "{'absolutePosition':{'y':101},'movementStates':{'flying':true}}");
+	assert_string_equal(say("high"), "");
+	inspected_send(&it, "ClientMovement", "{'relativePosition':{'y':-20000}}");
+	assert_string_equal(say("lower"), "lower");
+	inspected_send(&it, "EntityUpdates",
+		       "{'updates':[{'networkId':7,'updates':[{'$type':'EntityStatsUpdate',"
+		       "'entityStatUpdates':[[3,[{'op':'Add','value':-5}]]]}]}]}");
+	assert_string_equal(say("hurt"), "");
 	end();
 }
 
@@ -236,6 +264,8 @@ TEST(each_mistake_is_named_at_its_place)
 		  "1:13: no packet or field named \"Pnig\"; did you mean \"Ping\"?" },
 		{ "drop SetGameMode if gameMode in [\"Creativ\"]",
 		  "1:33: GameMode has no value named \"Creativ\"" },
+		{ "log Ping if player.movement.flyng",
+		  "1:13: no movement flag named \"flyng\"; did you mean \"flying\"?" },
 		{ "drop Pong", "1:6: the connection depends on Pong" },
 		{ "limit ChatMessage 5 per 10", "1:25: expected a time" },
 		{ "set ChatMessage.message = \"\"", "1:27: the server hangs up on an empty chat line" },
@@ -293,6 +323,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(conditions_hold_as_the_manual_says),
+		cmocka_unit_test(conditions_read_the_players_entity_from_the_store),
 		cmocka_unit_test(a_limit_is_a_sliding_window_that_outlasts_a_reload),
 		cmocka_unit_test(a_flood_gets_one_reply_a_second),
 		cmocka_unit_test(a_reply_to_a_change_of_world_waits_for_the_new_one),
