@@ -174,12 +174,12 @@ void hg_movement_raise(const struct hg_shadow *shadow, struct hg_ref ref, uint64
 const char *hg_movement_conflict(const struct hg_shadow *shadow, uint64_t flags);
 
 /* stats.c, effects.c */
-void hg_stats_fini(void *commons, void *stats);
+void hg_stats_fini(void *commons, void *value);
 void hg_stats_merge(struct hg_shadow *shadow, int32_t entity, struct hg_stats *stats,
 		    struct hg_view by_index);
 /* Returns about how many bytes that takes. */
 size_t hg_stats_write(const struct hg_stats *stats, struct hg_value *by_index);
-void hg_effects_fini(void *user, void *effects);
+void hg_effects_fini(void *user, void *value);
 void hg_effects_merge(struct hg_shadow *shadow, int32_t entity, struct hg_effects *effects,
 		      struct hg_view operations);
 void hg_effects_write(const struct hg_shadow *shadow, const struct hg_effects *effects,

@@ -1,0 +1,66 @@
+#include "store/player/player.h"
+#include "tests/support/shadowed.h"
+#include "tests/support/test.h"
+
+#define UUID "'00112233-4455-6677-8899-aabbccddeeff'"
+
+TEST(an_inventory_section_is_replaced_only_when_it_is_sent)
+{
+	struct shadowed it;
+
+	shadowed_init(&it, 258, NULL);
+	shadowed_apply(&it, "UpdatePlayerInventory",
+		       "{'hotbar':{'items':[[2,{'itemId':'Sword','quantity':1}]]},'runeBag':{'items':[[0,{'"
+		       "itemId':'Rune'}]]}}");
+	shadowed_apply(&it, "UpdatePlayerInventory", "{'runeBag':{'capacity':4}}");
+	assert_contains(shadowed_state(&it), "'hotbar':[{'slot':2,'item':'Sword','quantity':1}]");
+	assert_contains(shadowed_state(&it), "'runeBag':[]");
+	assert_contains(shadowed_state(&it), "'armor':null");
+	assert_int_equal(hg_player_active_slot(it.shadow, -5), -1);
+	shadowed_apply(&it, "SetActiveSlot", "{'inventorySectionId':-5,'activeSlot':2}");
+	assert_int_equal(hg_player_active_slot(it.shadow, -5), 2);
+	shadowed_fini(&it);
+}
+
+TEST(the_player_list_outlasts_a_world_change)
+{
+	struct shadowed it;
+
+	shadowed_init(&it, 20, NULL);
+	shadowed_apply(&it, "AddToServerPlayerList", "{'players':[{'uuid':" UUID ",'username':'Bob'},{}]}");
+	shadowed_apply(&it, "UpdateServerPlayerListPing", "{'players':[[" UUID ",42]]}");
+	shadowed_apply(&it, "JoinWorld", "{'clearWorld':true}");
+	assert_contains(shadowed_state(&it), UUID ":{'name':'Bob','ping':42}");
+	shadowed_apply(&it, "RemoveFromServerPlayerList", "{'players':[" UUID "," UUID "]}");
+	assert_null(strstr(shadowed_state(&it), "Bob"));
+	shadowed_fini(&it);
+}
+
+TEST(only_the_latest_events_are_kept)
+{
+	struct shadowed it;
+
+	shadowed_init(&it, 20, NULL);
+	for (int i = 0; i < 100; i++)
+		shadowed_apply(&it, "PlaySoundEvent3D", "{'soundEventIndex':%d,'position':{'y':7}}", i);
+	shadowed_apply(&it, "SpawnParticleSystem", "{'particleSystemId':'Smoke'}");
+	shadowed_apply(&it, "PlayAnimation", "{'entityId':9}");
+	assert_int_equal(hg_player_event(it.shadow, 0)->entity, 9);
+	assert_string_equal(hg_player_event(it.shadow, 0)->name, "");
+	assert_string_equal(hg_player_event(it.shadow, 1)->name, "Smoke");
+	assert_string_equal(hg_player_event(it.shadow, 2)->name, "#99");
+	assert_true(hg_player_event(it.shadow, HG_RECENT_EVENTS - 1)->position[1] == 7);
+	assert_null(hg_player_event(it.shadow, HG_RECENT_EVENTS));
+	shadowed_fini(&it);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_inventory_section_is_replaced_only_when_it_is_sent),
+		cmocka_unit_test(the_player_list_outlasts_a_world_change),
+		cmocka_unit_test(only_the_latest_events_are_kept),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
