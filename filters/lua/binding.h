@@ -1,6 +1,7 @@
 /* What the parts of the `hygate` table share. Those that take a lua_State are for inside hg_lua_run(). */
 #pragma once
 
+#include "base/text.h"
 #include "decoders/catalog.h"
 #include "filters/lua/sandbox.h"
 #include "filters/plugin/hygate_plugin.h"
@@ -61,11 +62,19 @@ void hg_lua_open_players(lua_State *L);
 void hg_lua_open_shared(lua_State *L);
 /* Defines the type of a packet's handles. */
 void hg_lua_open_packets(lua_State *L);
+/* And that of an entity's. */
+void hg_lua_open_entities(lua_State *L);
 
 /* Runs what was given to hygate.on_shutdown(), if anything. */
 void hg_lua_call_shutdown(struct hg_lua_instance *instance);
 
 void hg_lua_push_player(lua_State *L, hygate_player id);
+/* The first argument, a player who has not left. */
+hygate_player hg_lua_check_player(lua_State *L);
+void hg_lua_push_entity(lua_State *L, hygate_player player, hygate_entity id);
+/* For a player's __index: pushes what the store has under the key nearest->wrong. False, with the store's
+ * keys offered, if it is none of them. */
+bool hg_lua_push_stored(lua_State *L, struct hg_nearest *nearest);
 /* The instance's present packet. */
 void hg_lua_push_packet(lua_State *L);
 /* The JSON of a packet or a part of one. NULL if the value is something else. */

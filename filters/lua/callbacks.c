@@ -1,4 +1,4 @@
-/* Filters, watchers, hooks and timers: registering them, calling them, and what follows a failure. */
+/* Filters, watchers, hooks, handlers and timers: registering and calling them, and what follows a failure. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -25,7 +25,10 @@ struct hg_lua_callback {
 
 struct call {
 	struct hg_lua_callback *callback;
-	hygate_player player; /* or 0 */
+	hygate_player player;        /* or 0 */
+	const hygate_entity *entity; /* or NULL */
+	const char *flag;            /* or NULL */
+	bool started;
 	bool drops;
 };
 
@@ -97,11 +100,20 @@ static int call_function(lua_State *L)
 
 	lua_rawgetp(L, LUA_REGISTRYINDEX, call->callback);
 	lua_getiuservalue(L, -1, 1);
+
+	int function_at = lua_gettop(L);
+
 	if (instance->packet)
 		hg_lua_push_packet(L);
 	if (call->player)
 		hg_lua_push_player(L, call->player);
-	lua_call(L, !!instance->packet + !!call->player, 1);
+	if (call->entity)
+		hg_lua_push_entity(L, call->player, *call->entity);
+	if (call->flag) {
+		lua_pushstring(L, call->flag);
+		lua_pushboolean(L, call->started);
+	}
+	lua_call(L, lua_gettop(L) - function_at, 1);
 	call->drops = instance->editable && means_drop(L, -1);
 	return 0;
 }
@@ -113,11 +125,12 @@ static void let_go(lua_State *L, const struct hg_lua_callback *callback)
 }
 
 /* Returns whether a filter's packet is to be dropped. */
-static bool invoke(struct hg_lua_instance *instance, struct hg_lua_callback *callback, hygate_player player)
+static bool invoke(struct hg_lua_instance *instance, struct call call)
 {
-	struct call call = { callback, player, callback->drops_on_error };
+	struct hg_lua_callback *callback = call.callback;
 	struct hg_error err;
 
+	call.drops = callback->drops_on_error;
 	/* It may cancel itself, and must outlive the call. */
 	lua_rawgetp(instance->L, LUA_REGISTRYINDEX, callback);
 	if (!pause_of(instance, callback)) {
@@ -146,7 +159,9 @@ static enum hygate_verdict on_filter(struct hygate *hg, struct hygate_packet *pa
 	struct hg_lua_instance *instance = hygate_data(hg);
 
 	instance->packet = instance->editable = packet;
-	return invoke(instance, user, hygate_packet_player(packet)) ? HYGATE_DROP : HYGATE_PASS;
+	return invoke(instance, (struct call){ .callback = user, .player = hygate_packet_player(packet) })
+		       ? HYGATE_DROP
+		       : HYGATE_PASS;
 }
 
 static void on_watch(struct hygate *hg, const struct hygate_packet *packet, void *user)
@@ -154,23 +169,38 @@ static void on_watch(struct hygate *hg, const struct hygate_packet *packet, void
 	struct hg_lua_instance *instance = hygate_data(hg);
 
 	instance->packet = packet;
-	invoke(instance, user, hygate_packet_player(packet));
+	invoke(instance, (struct call){ .callback = user, .player = hygate_packet_player(packet) });
 }
 
 static void on_hook(struct hygate *hg, hygate_player player, void *user)
 {
-	invoke(hygate_data(hg), user, player);
+	invoke(hygate_data(hg), (struct call){ .callback = user, .player = player });
+}
+
+static void on_entity(struct hygate *hg, hygate_player player, hygate_entity entity, void *user)
+{
+	invoke(hygate_data(hg), (struct call){ .callback = user, .player = player, .entity = &entity });
+}
+
+static void on_movement(struct hygate *hg, hygate_player player, hygate_entity entity, const char *flag,
+			bool started, void *user)
+{
+	invoke(hygate_data(hg), (struct call){ .callback = user,
+					       .player = player,
+					       .entity = &entity,
+					       .flag = flag,
+					       .started = started });
 }
 
 static void on_timer(struct hygate *hg, void *user)
 {
-	invoke(hygate_data(hg), user, 0);
+	invoke(hygate_data(hg), (struct call){ .callback = user });
 }
 
 void hg_lua_call_shutdown(struct hg_lua_instance *instance)
 {
 	if (instance->shutdown)
-		invoke(instance, instance->shutdown, 0);
+		invoke(instance, (struct call){ .callback = instance->shutdown });
 }
 
 /* Pushes it. */
@@ -289,6 +319,38 @@ static int add_leave_hook(lua_State *L)
 	return registered(L, callback, hygate_on_leave(hg_lua_hygate(L), on_hook, callback));
 }
 
+static int add_world_hook(lua_State *L)
+{
+	struct hg_lua_callback *callback = new_callback(L, 1);
+
+	return registered(L, callback, hygate_on_world_change(hg_lua_hygate(L), on_hook, callback));
+}
+
+static int add_movement_handler(lua_State *L)
+{
+	struct hg_lua_callback *callback = new_callback(L, 1);
+
+	return registered(L, callback, hygate_on_movement(hg_lua_hygate(L), on_movement, callback));
+}
+
+static int add_system(lua_State *L, enum hygate_moment when)
+{
+	struct hg_lua_callback *callback = new_callback(L, 1);
+
+	return registered(L, callback,
+			  hygate_register_system(hg_lua_hygate(L), when, NULL, on_entity, callback));
+}
+
+static int add_added_handler(lua_State *L)
+{
+	return add_system(L, HYGATE_ADDED);
+}
+
+static int add_removed_handler(lua_State *L)
+{
+	return add_system(L, HYGATE_REMOVED);
+}
+
 static int set_shutdown_hook(lua_State *L)
 {
 	struct hg_lua_instance *instance = hg_lua_instance(L);
@@ -332,6 +394,10 @@ void hg_lua_open_callbacks(lua_State *L)
 		{ "watch", add_watcher },
 		{ "on_join", add_join_hook },
 		{ "on_leave", add_leave_hook },
+		{ "on_world_change", add_world_hook },
+		{ "on_movement", add_movement_handler },
+		{ "on_entity_added", add_added_handler },
+		{ "on_entity_removed", add_removed_handler },
 		{ "on_shutdown", set_shutdown_hook },
 		{ "after", after },
 		{ "every", every },

@@ -16,8 +16,28 @@
 ---@field _injected boolean Made by hygate or a plugin.
 ---@field _protected boolean It cannot be edited or dropped.
 
+---What the store knows of an entity, or of a player's own. Each is nil where the client has not been told.
+---@class hygate.Body
+---@field model string?
+---@field scale number?
+---@field position { x: number, y: number, z: number }?
+---@field speed number? Blocks a second.
+---@field health number?
+---@field max_health number?
+---@field movement table<string, boolean>? Each flag of the player's build, such as `flying`.
+---@field state string? The movement in words, such as "sprint-jumping".
+
+---An entity as one player sees it. It reads the store afresh each time, so it can be kept.
+---@class hygate.Entity: hygate.Body
+---@field id integer The network id.
+---@field present boolean
+---@field own boolean It is the player.
+---@field name string? On its nameplate.
+---@field has fun(self: hygate.Entity, component: string): boolean
+---@field json fun(self: hygate.Entity, component: string): string?
+
 ---Once the player has left, only `id` and `connected` can be read.
----@class hygate.Player
+---@class hygate.Player: hygate.Body
 ---@field id integer
 ---@field connected boolean
 ---@field name string
@@ -26,6 +46,11 @@
 ---@field build integer
 ---@field in_world boolean
 ---@field data table The script's own, for this player.
+---@field ping number? The latest round trip, in milliseconds.
+---@field entity_count integer
+---@field entity fun(self: hygate.Player, id?: integer): hygate.Entity? Their own, without an id.
+---@field entities fun(self: hygate.Player): hygate.Entity[] By rising id.
+---@field block fun(self: hygate.Player, x: number, y: number, z: number): string?
 ---@field tell fun(self: hygate.Player, text: string): boolean, string?
 ---@field send fun(self: hygate.Player, packet: string, fields?: table): boolean, string?
 ---@field send_to_server fun(self: hygate.Player, packet: string, fields?: table): boolean, string?
@@ -43,6 +68,8 @@
 
 ---@alias hygate.Filter fun(packet: hygate.Packet, player: hygate.Player): "drop"|"pass"|nil
 ---@alias hygate.Watcher fun(packet: hygate.Packet, player: hygate.Player)
+---@alias hygate.EntityHandler fun(player: hygate.Player, entity: hygate.Entity)
+---@alias hygate.MovementHandler fun(player: hygate.Player, entity: hygate.Entity, flag: string, started: boolean)
 
 ---@class hygate
 ---@field name string The script's file name, without ".lua".
@@ -55,6 +82,10 @@
 ---@field watch fun(packets: string, watcher: hygate.Watcher, options?: hygate.WatchOptions): hygate.Callback
 ---@field on_join fun(hook: fun(player: hygate.Player)): hygate.Callback
 ---@field on_leave fun(hook: fun(player: hygate.Player)): hygate.Callback
+---@field on_world_change fun(hook: fun(player: hygate.Player)): hygate.Callback
+---@field on_movement fun(handler: hygate.MovementHandler): hygate.Callback
+---@field on_entity_added fun(handler: hygate.EntityHandler): hygate.Callback
+---@field on_entity_removed fun(handler: hygate.EntityHandler): hygate.Callback
 ---@field on_shutdown fun(hook: fun())
 ---@field after fun(seconds: number, timer: fun()): hygate.Callback
 ---@field every fun(seconds: number, timer: fun()): hygate.Callback

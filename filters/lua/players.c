@@ -42,7 +42,7 @@ void hg_lua_push_player(lua_State *L, hygate_player id)
 		release(hg, player);
 }
 
-static hygate_player check_player(lua_State *L)
+hygate_player hg_lua_check_player(lua_State *L)
 {
 	const struct player *player = luaL_checkudata(L, 1, PLAYER);
 
@@ -89,7 +89,7 @@ static const char *check_fields(lua_State *L, int at, hygate_player player)
 
 static int send_packet(lua_State *L, enum hygate_direction direction)
 {
-	hygate_player player = check_player(L);
+	hygate_player player = hg_lua_check_player(L);
 	const char *json = check_fields(L, 2, player);
 
 	return sent(L, hygate_send(hg_lua_hygate(L), player, direction, lua_tostring(L, 2), json));
@@ -107,14 +107,14 @@ static int send_to_server(lua_State *L)
 
 static int tell(lua_State *L)
 {
-	hygate_player player = check_player(L);
+	hygate_player player = hg_lua_check_player(L);
 
 	return sent(L, hygate_tell(hg_lua_hygate(L), player, check_line(L, 2)));
 }
 
 static int disconnect(lua_State *L)
 {
-	hygate_player player = check_player(L);
+	hygate_player player = hg_lua_check_player(L);
 
 	return sent(L, hygate_disconnect(hg_lua_hygate(L), player, check_line(L, 2)));
 }
@@ -148,7 +148,7 @@ static void push_property(lua_State *L, enum property property)
 {
 	struct hygate *hg = hg_lua_hygate(L);
 	const struct player *player = luaL_checkudata(L, 1, PLAYER);
-	hygate_player id = property == ID || property == CONNECTED ? player->id : check_player(L);
+	hygate_player id = property == ID || property == CONNECTED ? player->id : hg_lua_check_player(L);
 
 	if (property == ID)
 		lua_pushinteger(L, (lua_Integer)id);
@@ -179,6 +179,8 @@ static int get(lua_State *L)
 
 	struct hg_nearest nearest = { .wrong = key };
 
+	if (hg_lua_push_stored(L, &nearest))
+		return 1;
 	for (size_t i = 0; i < HG_COUNT(properties); i++)
 		hg_nearest_offer(&nearest, properties[i]);
 	for (size_t i = 0; i < HG_COUNT(methods); i++)

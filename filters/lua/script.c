@@ -118,6 +118,7 @@ static int start(lua_State *L)
 {
 	hg_lua_open_library(L);
 	hg_lua_open_packets(L);
+	hg_lua_open_entities(L);
 	lua_newtable(L);
 	open_instance(L);
 	open_log(L);

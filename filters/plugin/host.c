@@ -104,6 +104,7 @@ struct hg_plugin_host *hg_plugin_host_new(struct hg_plugins *plugins, struct hg_
 	host->inspector = inspector;
 	host->outside = *outside;
 	TAILQ_INIT(&host->timers);
+	TAILQ_INIT(&host->extensions);
 	hg_plugin_track_players(host);
 	for (; host->count < plugins->count; host->count++) {
 		host->instances[host->count] = instance_new(host, &plugins->all[host->count], problems);

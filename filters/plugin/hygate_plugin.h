@@ -25,7 +25,7 @@ extern "C" {
 #endif
 
 /* Rises with each release that adds something. hygate loads plugins of its own version and older ones. */
-#define HYGATE_PLUGIN_VERSION 1
+#define HYGATE_PLUGIN_VERSION 2
 
 #define HYGATE_API __attribute__((visibility("default")))
 #define HYGATE_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
@@ -37,7 +37,7 @@ struct hygate_packet;
 /* A connection, by the number that the log shows for it. It is never 0 and never used again, so it is safe
  * to keep: once the player has left, or on another worker, calls that take it fail. */
 typedef uint64_t hygate_player;
-/* A filter, watcher, hook or timer of one instance. Never 0, and never used again. */
+/* Something that an instance registered, such as a filter. Never 0, and never used again. */
 typedef uint64_t hygate_handle;
 
 /* ---- The plugin ---- */
@@ -253,6 +253,105 @@ HYGATE_API bool hygate_shared_set(struct hygate *hg, const char *key, const char
 HYGATE_API bool hygate_shared_delete(struct hygate *hg, const char *key);
 /* Adds to a value that is a decimal integer; a missing one counts as 0. sum may be NULL. */
 HYGATE_API bool hygate_shared_add(struct hygate *hg, const char *key, int64_t amount, int64_t *sum);
+
+/* ---- Reading the store ----
+ * A player's store is what their client has been told. A filter finds it without its own packet, and a
+ * watcher with it. These calls fail for what the client has not been told, and all of them fail before the
+ * store has had a packet. */
+
+/* The network id that this player knows an entity by. Each world has its own. */
+typedef int32_t hygate_entity;
+
+HYGATE_API bool hygate_own_entity(struct hygate *hg, hygate_player player, hygate_entity *out);
+/* Returns how many there are, their own included, and writes the lowest `capacity` ids in rising order. */
+HYGATE_API size_t hygate_entities(struct hygate *hg, hygate_player player, hygate_entity *out,
+				  size_t capacity);
+
+enum hygate_text {
+	HYGATE_NAME = 0,  /* on its nameplate */
+	HYGATE_MODEL = 1, /* the asset's id */
+	HYGATE_STATE = 2  /* its movement in words, such as "sprint-jumping" */
+};
+
+enum hygate_number {
+	HYGATE_X = 0,
+	HYGATE_Y = 1,
+	HYGATE_Z = 2,
+	HYGATE_SPEED = 3, /* blocks a second */
+	HYGATE_SCALE = 4,
+	HYGATE_HEALTH = 5,
+	HYGATE_MAX_HEALTH = 6
+};
+
+/* size may be NULL; see hygate_get_text(). */
+HYGATE_API const char *hygate_entity_text(struct hygate *hg, hygate_player player, hygate_entity entity,
+					  enum hygate_text what, size_t *size);
+HYGATE_API bool hygate_entity_number(struct hygate *hg, hygate_player player, hygate_entity entity,
+				     enum hygate_number what, double *out);
+/* A movement flag, such as "flying", in any letter case. */
+HYGATE_API bool hygate_entity_flag(struct hygate *hg, hygate_player player, hygate_entity entity,
+				   const char *flag, bool *out);
+/* The flags of this player's build, from 0; NULL after the last. */
+HYGATE_API const char *hygate_flag_name(struct hygate *hg, hygate_player player, size_t index);
+/* A component has the game's name, such as "Nameplate", or a plugin's, "PLUGIN:NAME". NULL asks only whether
+ * the entity is there. */
+HYGATE_API bool hygate_entity_has(struct hygate *hg, hygate_player player, hygate_entity entity,
+				  const char *component);
+/* One of the game's components that is kept as it came, in at most 1 MiB. Transform, movement, stats and
+ * effects are merged instead, and have no JSON. */
+HYGATE_API const char *hygate_entity_json(struct hygate *hg, hygate_player player, hygate_entity entity,
+					  const char *component);
+HYGATE_API const char *hygate_block(struct hygate *hg, hygate_player player, int32_t x, int32_t y, int32_t z);
+/* The latest round trip from a Ping passing hygate to its first Pong. */
+HYGATE_API bool hygate_ping_ms(struct hygate *hg, hygate_player player, double *out);
+
+/* ---- Extending the store ----
+ * What is registered here holds for every store of the worker, and counts among the instance's 256. It cannot
+ * be registered from a system, a handler, or the release function of a component or resource. Any callback
+ * may hygate_deregister() it; from those three, its values are released later, but before shutdown.
+ * Systems and handlers are not called once a connection has ended. */
+
+/* A component is `size` bytes on an entity, at most 1 KiB, and a resource is at most 64 KiB in each store.
+ * `name` has 1 to 64 letters, digits, - and _. `release`, which may be NULL, gets the address of a value that
+ * goes or is replaced, and can neither read nor change a store. */
+HYGATE_API hygate_handle hygate_register_component(struct hygate *hg, const char *name, size_t size,
+						   hygate_release_fn *release);
+HYGATE_API hygate_handle hygate_register_resource(struct hygate *hg, const char *name, size_t size,
+						  hygate_release_fn *release);
+
+/* The value may be changed in place. It is aligned for any type, and may move once the callback returns, or
+ * sets, removes, registers or deregisters anything. */
+HYGATE_API void *hygate_component_get(struct hygate *hg, hygate_player player, hygate_entity entity,
+				      hygate_handle component);
+/* Adds or replaces it with a copy of `value`, or with zeros for NULL. In a system or handler of the same
+ * player, these two wait in a command buffer of 16 MiB until that system's tick, or that event, is over. */
+HYGATE_API bool hygate_component_set(struct hygate *hg, hygate_player player, hygate_entity entity,
+				     hygate_handle component, const void *value);
+/* True also if the entity lacks it. */
+HYGATE_API bool hygate_component_remove(struct hygate *hg, hygate_player player, hygate_entity entity,
+					hygate_handle component);
+/* Zeroed at first. It stays in place, over changes of world too, until the player or the resource goes. */
+HYGATE_API void *hygate_resource(struct hygate *hg, hygate_player player, hygate_handle resource);
+
+enum hygate_moment {
+	HYGATE_TICK = 0,   /* once a second, while the player has traffic */
+	HYGATE_ADDED = 1,  /* the entity has come, with its first components */
+	HYGATE_REMOVED = 2 /* it is about to go, also with its world, and can still be read */
+};
+
+typedef void hygate_system_fn(struct hygate *hg, hygate_player player, hygate_entity entity, void *user);
+typedef void hygate_movement_fn(struct hygate *hg, hygate_player player, hygate_entity entity,
+				const char *flag, bool started, void *user);
+
+/* Calls `system` for each entity that has all of `components`: names with commas between them, in at most
+ * 4 KiB, or NULL for every entity. Fails for a name that no known build or plugin has. Once one of them is
+ * deregistered, the system is not called again. */
+HYGATE_API hygate_handle hygate_register_system(struct hygate *hg, enum hygate_moment when,
+						const char *components, hygate_system_fn *system, void *user);
+/* A movement flag of any entity that the player sees has started or stopped. */
+HYGATE_API hygate_handle hygate_on_movement(struct hygate *hg, hygate_movement_fn *handler, void *user);
+/* The player enters a world, the first one too. The entities of the old one are gone. */
+HYGATE_API hygate_handle hygate_on_world_change(struct hygate *hg, hygate_hook_fn *hook, void *user);
 
 #ifdef __cplusplus
 }

@@ -7,6 +7,7 @@
 #include "filters/plugin/host.h"
 #include "filters/plugin/path.h"
 #include "filters/plugin/script.h"
+#include "store/entities/entities.h"
 
 enum {
 	HG_MAX_PLUGINS = 64,
@@ -55,6 +56,8 @@ struct hg_plugin_host {
 	struct hg_registration *own;                          /* keeps `players` */
 	struct hg_table players;                              /* struct hg_plugin_player, by id */
 	TAILQ_HEAD(hg_plugin_timers, hg_plugin_entry) timers; /* the earliest first */
+	TAILQ_HEAD(, hg_plugin_extension) extensions;
+	bool knows_components; /* those of every build are registered */
 
 	/* For the callback that is running. A release function may run inside another callback. */
 	unsigned depth;
@@ -64,6 +67,15 @@ struct hg_plugin_host {
 	const struct hg_conn
 		*leaves_world; /* a filter has its JoinWorld, which its stage does not show yet */
 	struct hg_path_cache cache;
+	const struct hg_plugin_visit *visit; /* of a system or handler */
+	bool releasing; /* a component or resource, so a store is in the middle of a change */
+};
+
+struct hg_plugin_visit {
+	struct hg_commands *commands;
+	struct hg_ref ref; /* zeroed for an event of the whole store */
+	hygate_entity entity;
+	hygate_player player;
 };
 
 struct hygate {
@@ -109,6 +121,23 @@ const char *hg_plugin_lend(struct hygate *hg, struct hg_span text, size_t *size)
 
 /* register.c */
 void hg_plugin_deregister_all(struct hygate *hg);
+/* A handle whose deregistering retires the extension, or 0 and an error. */
+hygate_handle hg_plugin_adopt(struct hygate *hg, struct hg_plugin_extension *extension);
+/* NULL if the handle is anything else. */
+struct hg_plugin_extension *hg_plugin_extension(struct hygate *hg, hygate_handle handle);
+
+/* read.c. A value of at most HG_PLUGIN_JSON_BYTES, lent. `member` may be NULL. */
+const char *hg_plugin_lend_json(struct hygate *hg, struct hg_view view, const char *what, const char *member);
+
+/* entities.c. These two give NULL and an error if there is none. */
+struct hg_shadow *hg_plugin_shadow(struct hygate *hg, hygate_player player);
+struct hg_shadow *hg_plugin_entity(struct hygate *hg, hygate_player player, hygate_entity entity,
+				   struct hg_ref *ref);
+
+/* extend.c. A retired extension is inert at once, and freed by the first sweep that finds the registry idle.
+ */
+void hg_plugin_retire(struct hg_plugin_extension *extension);
+void hg_plugin_sweep(struct hg_plugin_host *host);
 
 /* player.c */
 void hg_plugin_track_players(struct hg_plugin_host *host);

@@ -173,6 +173,27 @@ const char *hygate_get_key(const struct hygate_packet *packet, const char *path,
 	return NULL;
 }
 
+const char *hg_plugin_lend_json(struct hygate *hg, struct hg_view view, const char *what, const char *member)
+{
+	if (hg_view_extent(view).len > HG_PLUGIN_JSON_BYTES) {
+		hygate_fail(hg, "%.200s has over %d MiB, too much for JSON; read its parts", what,
+			    HG_PLUGIN_JSON_BYTES >> 20);
+		return NULL;
+	}
+
+	json_t *json = hg_json_from_view(view);
+
+	if (member)
+		json_object_set_new(json, "$type", json_string(member));
+
+	char *text = json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY);
+	const char *lent = hg_plugin_lend(hg, hg_span_of(text), NULL);
+
+	free(text);
+	json_decref(json);
+	return lent;
+}
+
 const char *hygate_get_json(const struct hygate_packet *packet, const char *path)
 {
 	struct hg_view view = hg_packet_shown(packet->packet, packet->packet->view);
@@ -180,21 +201,7 @@ const char *hygate_get_json(const struct hygate_packet *packet, const char *path
 
 	if (!follow(packet, path, &view, &declared))
 		return NULL;
-	if (hg_view_extent(view).len > HG_PLUGIN_JSON_BYTES) {
-		hygate_fail(packet->hg, "%.200s has over %d MiB, too much for JSON; read its parts",
-			    *path ? path : "the packet", HG_PLUGIN_JSON_BYTES >> 20);
-		return NULL;
-	}
-
-	json_t *json = hg_json_from_view(view);
-
-	if (hg_view_present(view) && declared->kind == HG_UNION)
-		json_object_set_new(json, "$type", json_string(view.type->name));
-
-	char *text = json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY);
-	const char *lent = hg_plugin_lend(packet->hg, hg_span_of(text), NULL);
-
-	free(text);
-	json_decref(json);
-	return lent;
+	return hg_plugin_lend_json(packet->hg, view, *path ? path : "the packet",
+				   hg_view_present(view) && declared->kind == HG_UNION ? view.type->name
+										       : NULL);
 }

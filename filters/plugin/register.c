@@ -17,7 +17,8 @@ struct hg_plugin_entry {
 	};
 	void *user;
 
-	struct hg_registration *registration; /* NULL for a timer */
+	struct hg_registration *registration; /* a timer has neither of these two */
+	struct hg_plugin_extension *extension;
 	char *packets;
 
 	TAILQ_ENTRY(hg_plugin_entry) queue;
@@ -27,7 +28,7 @@ struct hg_plugin_entry {
 /* A copy of the draft with a handle, or NULL. */
 static struct hg_plugin_entry *entry_new(struct hygate *hg, struct hg_plugin_entry draft)
 {
-	if (hg->closing || !draft.filter) {
+	if (hg->closing || (!draft.filter && !draft.extension)) {
 		hygate_fail(hg, "%s", hg->closing ? "the plugin is shutting down" : "the callback is NULL");
 		return NULL;
 	}
@@ -47,6 +48,8 @@ static void entry_free(struct hg_plugin_entry *entry)
 
 	if (entry->registration) {
 		hg_chain_deregister(hg_inspector_chain(host->inspector), entry->registration);
+	} else if (entry->extension) {
+		hg_plugin_retire(entry->extension);
 	} else {
 		TAILQ_REMOVE(&host->timers, entry, queue);
 		entry->hg->timer_count--;
@@ -62,6 +65,7 @@ bool hygate_deregister(struct hygate *hg, hygate_handle handle)
 	if (!entry)
 		return hygate_fail(hg, "nothing is registered under this handle");
 	entry_free(entry);
+	hg_plugin_sweep(hg->host);
 	return true;
 }
 
@@ -73,6 +77,30 @@ void hg_plugin_deregister_all(struct hygate *hg)
 		entry_free(entry);
 	hg_table_fini(&hg->entries);
 	hg->entries = (struct hg_table){ 0 };
+	hg_plugin_sweep(hg->host);
+}
+
+static bool has_room(struct hygate *hg)
+{
+	return hg->entries.count - hg->timer_count < MAX_ADAPTERS ||
+	       hygate_fail(hg,
+			   "a plugin may have %d filters, watchers and hooks, with what it adds to the store",
+			   MAX_ADAPTERS);
+}
+
+hygate_handle hg_plugin_adopt(struct hygate *hg, struct hg_plugin_extension *extension)
+{
+	const struct hg_plugin_entry *entry =
+		has_room(hg) ? entry_new(hg, (struct hg_plugin_entry){ .extension = extension }) : NULL;
+
+	return entry ? entry->handle : 0;
+}
+
+struct hg_plugin_extension *hg_plugin_extension(struct hygate *hg, hygate_handle handle)
+{
+	const struct hg_plugin_entry *entry = hg_table_get(&hg->entries, hg_plugin_key(&handle));
+
+	return entry ? entry->extension : NULL;
 }
 
 static enum hg_verdict call_filter(void *user, struct hg_packet *packet)
@@ -168,10 +196,7 @@ static bool check_names(struct hygate *hg, const char *packets, const struct hg_
 static hygate_handle add_adapter(struct hygate *hg, struct hg_adapter adapter, const char *packets,
 				 struct hg_plugin_entry draft)
 {
-	if (hg->entries.count - hg->timer_count >= MAX_ADAPTERS)
-		return hygate_fail(hg, "a plugin may have %d filters, watchers and hooks", MAX_ADAPTERS);
-
-	struct hg_plugin_entry *entry = entry_new(hg, draft);
+	struct hg_plugin_entry *entry = has_room(hg) ? entry_new(hg, draft) : NULL;
 
 	if (!entry)
 		return 0;
