@@ -139,21 +139,13 @@ static const char *noun(enum kind kind)
 	return kind == COMPONENT ? "component" : "resource";
 }
 
-static bool is_name(const char *name)
-{
-	size_t len =
-		name ? strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_") : 0;
-
-	return len && len <= HG_PLUGIN_NAME_BYTES && !name[len];
-}
-
 static hygate_handle add_data(struct hygate *hg, enum kind kind, const char *name, size_t bytes,
 			      hygate_release_fn *release)
 {
 	size_t max_bytes = kind == COMPONENT ? HG_COMPONENT_BYTES : RESOURCE_BYTES;
 	char full[FULL_NAME_BYTES];
 
-	if (!is_name(name))
+	if (!name || !hg_plugin_is_name(name))
 		return hygate_fail(hg, "a %s's name has 1 to %d letters, digits, - and _", noun(kind),
 				   HG_PLUGIN_NAME_BYTES);
 	if (bytes > max_bytes)

@@ -39,7 +39,8 @@ struct hg_plugin_outside {
 	void *user;
 };
 
-/* Sets each plugin up, in order, behind the rules. NULL if one fails. */
+/* Sets each plugin up, in order, behind the rules. NULL if one fails. The inspector's tracker, without which
+ * plugins have no store, outlives the host. */
 struct hg_plugin_host *hg_plugin_host_new(struct hg_plugins *plugins, struct hg_inspector *inspector,
 					  const struct hg_plugin_outside *outside,
 					  struct hg_problems *problems);

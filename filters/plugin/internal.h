@@ -119,6 +119,9 @@ void hg_plugin_leave(struct hygate *hg);
 /* A copy that lasts until the callback returns, or NULL and an error. size may be NULL. */
 const char *hg_plugin_lend(struct hygate *hg, struct hg_span text, size_t *size);
 
+/* load.c. Of a plugin, a component or a resource. */
+bool hg_plugin_is_name(const char *name);
+
 /* register.c */
 void hg_plugin_deregister_all(struct hygate *hg);
 /* A handle whose deregistering retires the extension, or 0 and an error. */

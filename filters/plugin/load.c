@@ -80,15 +80,20 @@ static struct hg_plugin *named(struct hg_plugins *plugins, struct hg_span name)
 	return NULL;
 }
 
+bool hg_plugin_is_name(const char *name)
+{
+	size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_");
+
+	return len && len <= HG_PLUGIN_NAME_BYTES && !name[len];
+}
+
 static bool check_name(struct hg_plugins *plugins, const struct hg_plugin *plugin, struct hg_error *err)
 {
-	size_t len = strspn(plugin->name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_");
-
-	if (!len || len > HG_PLUGIN_NAME_BYTES || plugin->name[len])
+	if (!hg_plugin_is_name(plugin->name))
 		return hg_fail(err, "%s: a plugin's name has 1 to %d letters, digits, - and _, unlike \"%s\"",
 			       plugin->path, HG_PLUGIN_NAME_BYTES, plugin->name);
 
-	const struct hg_plugin *first = named(plugins, hg_span(plugin->name, len));
+	const struct hg_plugin *first = named(plugins, hg_span_of(plugin->name));
 
 	if (first != plugin)
 		return hg_fail(err, "%s: a plugin named \"%s\" was already loaded from %s", plugin->path,

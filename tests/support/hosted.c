@@ -55,11 +55,13 @@ static bool broadcast(void *user, struct hg_span message)
 
 static void start(struct hosted *h, int32_t build, struct hg_plugins *plugins, size_t worker)
 {
+	static const struct hg_shadow_limits limits = HG_SHADOW_LIMITS_DEFAULT;
 	struct hg_plugin_outside outside = { worker, 2, now_ms, wake_after, broadcast, h };
 	struct hg_problems problems = { 0 };
 
 	*h = (struct hosted){ .now_ms = 5000, .wake_ms = UINT64_MAX };
 	inspected_init(&h->it, build, NULL);
+	h->tracker = hg_tracker_new(h->it.inspector, &limits, NULL, NULL);
 	h->host = hg_plugin_host_new(plugins, h->it.inspector, &outside, &problems);
 	if (!h->host)
 		fail_msg("%s", problems.lines[0]);
@@ -85,9 +87,17 @@ void hosted_init_beside(struct hosted *h, int32_t build, const struct hosted *fi
 	start(h, build, first->plugins, 1);
 }
 
+void hosted_leave(struct hosted *h)
+{
+	hg_conn_free(h->it.conn);
+	h->it.conn = hg_conn_new(h->it.inspector, ALICE + 1, "", NULL, NULL);
+}
+
 void hosted_fini(struct hosted *h)
 {
 	hg_plugin_host_free(h->host);
+	hosted_leave(h);
+	hg_tracker_free(h->tracker);
 	inspected_fini(&h->it);
 	hg_plugins_free(h->plugins);
 	hg_buf_fini(&h->broadcast);

@@ -4,6 +4,7 @@
 
 #include "filters/plugin/host.h"
 #include "filters/plugin/hygate_plugin.h"
+#include "filters/tracker.h"
 #include "tests/support/inspected.h"
 
 /* The id of the inspected connection. */
@@ -12,6 +13,7 @@ enum { ALICE = 1 };
 struct hosted {
 	struct inspected it;
 	struct hg_plugins *plugins; /* NULL if they are another's */
+	struct hg_tracker *tracker;
 	struct hg_plugin_host *host;
 	struct hygate *hg; /* of the probe */
 
@@ -27,6 +29,8 @@ int probe_shutdowns(void);
 void hosted_init(struct hosted *h, int32_t build, const char *other);
 /* A second worker with the plugins of the first, which outlives it. */
 void hosted_init_beside(struct hosted *h, int32_t build, const struct hosted *first);
+/* Alice goes, and a connection that has sent nothing takes her place. */
+void hosted_leave(struct hosted *h);
 void hosted_fini(struct hosted *h);
 
 /* Moves the clock, and ticks if the host asked to be woken by then. */
