@@ -4,12 +4,13 @@
 #include "base/alloc.h"
 #include "base/table.h"
 #include "cli/command.h"
+#include "filters/tracker.h"
 #include "gateway/gateway.h"
 #include "sim/scene.h"
 
 #define RULE "drop ChatMessage if message contains \"" HG_SCENE_BANNED_WORD "\""
 
-enum { BOTS_SHOWN = 8, TYPES_SHOWN = 4, MAX_SECONDS = 86400 };
+enum { BOTS_SHOWN = 8, TYPES_SHOWN = 4, USUAL_SECONDS = 5, MAX_SECONDS = 86400 };
 
 struct count {
 	char *name;
@@ -21,7 +22,20 @@ struct traffic {
 	struct hg_table types[2]; /* of struct count, by direction; bounded by the schemas' names */
 	struct count all[2];
 	uint64_t dropped;
+	char *findings[HG_FINDING_KINDS]; /* the first of each kind */
 };
+
+static void note_findings(struct traffic *traffic, const struct hg_conn *conn)
+{
+	const struct hg_shadow *shadow = hg_conn_shadow(conn);
+
+	for (size_t i = 0; shadow && i < shadow->findings->count; i++) {
+		const struct hg_finding *finding = &shadow->findings->all[i];
+
+		if (!traffic->findings[finding->kind])
+			traffic->findings[finding->kind] = hg_strdup(finding->text);
+	}
+}
 
 static void watch(void *user, const struct hg_packet *packet)
 {
@@ -29,6 +43,7 @@ static void watch(void *user, const struct hg_packet *packet)
 	struct hg_table *types = &traffic->types[packet->dir];
 	const char *name = packet->type ? packet->type->name : "unknown";
 
+	note_findings(traffic, packet->conn);
 	if (!hg_packet_is_delivered(packet)) {
 		traffic->dropped += packet->verdict == HG_DROP;
 		return;
@@ -64,6 +79,8 @@ static void traffic_fini(struct traffic *traffic)
 		}
 		hg_table_fini(&traffic->types[dir]);
 	}
+	for (size_t kind = 0; kind < HG_FINDING_KINDS; kind++)
+		free(traffic->findings[kind]);
 }
 
 static int busiest_first(const void *left, const void *right)
@@ -161,6 +178,29 @@ static bool print_chat(const struct hg_scene *scene, const struct traffic *traff
 	return blocked;
 }
 
+/* Returns whether each planted fault was found. The texts hold only what the stand-ins sent. */
+static bool print_findings(const struct hg_scene *scene, const struct traffic *traffic)
+{
+	unsigned missed = scene->faults;
+	bool any = false;
+
+	puts("\nSync findings, from what each player was told");
+	for (enum hg_finding_kind kind = 0; kind < HG_FINDING_KINDS; kind++) {
+		if (!traffic->findings[kind])
+			continue;
+		printf("  %s: %s\n", hg_finding_name(kind), traffic->findings[kind]);
+		missed &= ~(1U << hg_fault_named(hg_finding_name(kind)));
+		any = true;
+	}
+	for (enum hg_fault fault = 0; fault < HG_FAULTS; fault++)
+		if (missed >> fault & 1)
+			printf("  MISSED %s, which needs a run of %u s\n", hg_fault_name(fault),
+			       hg_faults_seconds(scene->faults));
+	if (!any && !missed)
+		puts("  None.");
+	return !missed || scene->interrupted;
+}
+
 static bool print_summary(const struct hg_scene *scene, const struct traffic *traffic)
 {
 	const struct hg_violations *violations = &hg_sim_server_totals(scene->server)->violations;
@@ -172,14 +212,16 @@ static bool print_summary(const struct hg_scene *scene, const struct traffic *tr
 	print_direction(traffic, HG_OUTBOUND, "to the players");
 
 	bool filtered = print_chat(scene, traffic);
+	bool found = print_findings(scene, traffic);
 
 	if (violations->count)
 		hg_log(HG_ERROR, "the stand-in server found a violation: %s", violations->first.text);
 	puts("\nNext\n"
 	     "  hygate demo --players 100        a bigger crowd\n"
+	     "  hygate demo --fault tick_stall   plant a sync fault, and see it found\n"
 	     "  hygate schema show ChatMessage   the fields that a rule can test\n"
 	     "  hygate run --help                put it in front of your own server");
-	return played && filtered && !violations->count;
+	return played && filtered && found && !violations->count;
 }
 
 static bool configure(struct hg_config *config, const struct hg_scene *scene, struct hg_error *err)
@@ -234,9 +276,43 @@ static bool play(struct hg_scene *scene, const struct hg_config *config, struct 
 	return started || hg_fail(err, "the demo's gateway cannot be set up");
 }
 
+static void refuse_fault(const struct hg_args *args, const char *name)
+{
+	struct hg_buf kinds = { 0 };
+
+	for (enum hg_fault fault = 0; fault < HG_FAULTS; fault++)
+		hg_buf_printf(&kinds, "%s%s", fault ? ", " : "", hg_fault_name(fault));
+	hg_bad_usage(args, "--fault: no kind is named \"%.80s\"; the kinds are %.*s", name,
+		     HG_SPAN_ARG(hg_buf_span(&kinds)));
+	hg_buf_fini(&kinds);
+}
+
+/* False after reporting bad usage. */
+static bool read_faults(const struct hg_args *args, unsigned *faults)
+{
+	for (const struct hg_given *given = args->flags; given < args->flags + args->flag_count; given++) {
+		if (strcmp(given->flag->name, "fault") != 0)
+			continue;
+
+		enum hg_fault fault = hg_fault_named(given->value);
+
+		if (fault == HG_FAULTS) {
+			refuse_fault(args, given->value);
+			return false;
+		}
+		*faults |= 1U << fault;
+	}
+	return true;
+}
+
 static int run(const struct hg_args *args)
 {
-	int64_t seconds = 5, players = BOTS_SHOWN, seed = 1;
+	unsigned faults = 0;
+
+	if (!read_faults(args, &faults))
+		return HG_EXIT_USAGE;
+
+	int64_t seconds = HG_MAX(USUAL_SECONDS, hg_faults_seconds(faults)), players = BOTS_SHOWN, seed = 1;
 	struct hg_error err;
 
 	if (!hg_args_int(args, "seconds", 1, MAX_SECONDS, &seconds) ||
@@ -257,6 +333,7 @@ static int run(const struct hg_args *args)
 		hg_catalog_free(catalog);
 		return hg_failure(&err);
 	}
+	scene.faults = faults;
 	hg_config_init(&config);
 	if (configure(&config, &scene, &err) && play(&scene, &config, &traffic, players, seconds, &err))
 		status = print_summary(&scene, &traffic) ? HG_EXIT_OK : HG_EXIT_FAILURE;
@@ -270,9 +347,10 @@ static int run(const struct hg_args *args)
 }
 
 static const struct hg_flag flags[] = {
-	{ "seconds", "N", "how long it runs (5)", 0 },
+	{ "seconds", "N", "how long it runs (5, or as long as its faults need)", 0 },
 	{ "players", "N", "how many bots play (8)", 0 },
 	{ "seed", "N", "picks the world (1)", 0 },
+	{ "fault", "KIND", "plants this sync fault for the first bot; may be repeated", 0 },
 	{ 0 },
 };
 
@@ -281,7 +359,8 @@ const struct hg_command hg_cmd_demo = {
 	.summary = "see it work: bots play on a stand-in server, through the gateway",
 	.usage = "[flags]",
 	.about = "Everything runs in this process, on loopback, and no file is written.\n",
-	.example = "  hygate demo --players 100 --seconds 10\n",
+	.example = "  hygate demo --players 100 --seconds 10\n"
+		   "  hygate demo --fault stat_before_init --fault bad_chunk_data\n",
 	.flags = flags,
 	.run = run,
 };
