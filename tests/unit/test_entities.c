@@ -260,6 +260,44 @@ TEST(flags_give_one_readable_state)
 	end_healthy();
 }
 
+static void note_reason(void *heard, struct hg_store *store, struct hg_ref ref, enum hg_reason reason,
+			struct hg_commands *commands)
+{
+	const struct hg_networked *networked = hg_store_get(store, ref, HG_NETWORKED);
+
+	(void)commands;
+	hg_buf_printf(heard, "%s %d, ", (const char *[]){ "spawn", "load", "remove", "unload" }[reason],
+		      networked->id);
+}
+
+static void note_world(void *heard, struct hg_store *store, struct hg_ref ref, const void *data,
+		       struct hg_commands *commands)
+{
+	(void)ref, (void)data, (void)commands;
+	hg_buf_printf(heard, "new world with %zu", hg_store_count(store).entities);
+}
+
+TEST(systems_hear_why_entities_come_and_go)
+{
+	struct hg_buf heard = { 0 };
+	const struct hg_system system = { .added = note_reason,
+					  .removed = note_reason,
+					  .event = hg_world_changed,
+					  .handle = note_world,
+					  .user = &heard };
+
+	join(20);
+	hg_registry_add_system(hg_entities_registry(it.common), &system);
+	shadowed_update(&it, 5, AT(0, 0, 0) ",{'$type':'NewSpawnUpdate'}");
+	shadowed_update(&it, 6, AT(0, 0, 0));
+	shadowed_apply(&it, "EntityUpdates", "{'removed':[5]}");
+	shadowed_apply(&it, "JoinWorld", "{'clearWorld':true}");
+	assert_string_equal(hg_buf_text(&heard),
+			    "spawn 5, load 6, remove 5, unload 1, unload 6, new world with 0");
+	end_healthy();
+	hg_buf_fini(&heard);
+}
+
 static void read_everything(void *calls, struct hg_store *store, struct hg_ref ref, enum hg_reason reason,
 			    struct hg_commands *commands)
 {
@@ -293,6 +331,7 @@ int main(void)
 		cmocka_unit_test(velocity_is_derived_and_ends_with_the_movement),
 		cmocka_unit_test(flags_have_a_history_and_raise_events),
 		cmocka_unit_test(flags_give_one_readable_state),
+		cmocka_unit_test(systems_hear_why_entities_come_and_go),
 		cmocka_unit_test(a_system_can_read_the_whole_shadow_while_it_is_freed),
 	};
 
