@@ -194,7 +194,7 @@ static size_t run(int32_t build, uint64_t seed, bool plausible)
 	/* The clock stands still, since countdowns that start again round differently. */
 	for (int i = 1; i <= PACKETS / 2; i++) {
 		feed(&stream);
-		if (i % 25 == 0)
+		if (i <= 8 || i % 25 == 0)
 			assert_twins(&stream, "after more packets");
 	}
 	hg_shadow_free(stream.twin);
