@@ -6,17 +6,19 @@
 #include "base/alloc.h"
 #include "captures/keylog.h"
 #include "captures/quic/tracker.h"
+#include "captures/recorded.h"
 #include "captures/tcp.h"
 
 /* The bits of a QUIC packet's first byte that mean a long header, and that are fixed. */
 enum { QUIC_MARKS = 0xc0 };
 
 struct hg_capture {
-	struct hg_records *records;
+	struct hg_pcap *records;
 	struct hg_keyfile *keylog; /* or NULL */
 	struct hg_quic_tracker *quic;
 	struct hg_tcp_tracker *tcp;
 	struct hg_fragments fragments;
+	struct hg_recorded recorded;
 	struct hg_span comment;
 
 	uint64_t snapped_count, unknown_link_count;
@@ -37,14 +39,14 @@ struct hg_capture *hg_capture_open(const struct hg_capture_options *options,
 {
 	struct hg_capture *capture = HG_NEW(struct hg_capture);
 
+	capture->recorded = (struct hg_recorded){ .events = events, .user = user };
 	capture->quic = hg_quic_tracker_new(events, user);
 	capture->tcp = hg_tcp_tracker_new(options->catalog, options->assumed, events, user);
 	if (options->keylog)
 		capture->keylog = hg_keyfile_open(options->keylog, add_keys, capture, err);
 	if (capture->keylog || !options->keylog)
-		capture->records =
-			options->interface ? hg_records_listen(options->interface, err)
-					   : hg_records_open(options->path, add_keys, capture, err);
+		capture->records = options->interface ? hg_pcap_listen(options->interface, err)
+						      : hg_pcap_open(options->path, add_keys, capture, err);
 	if (capture->records)
 		return capture;
 	hg_capture_free(capture);
@@ -55,15 +57,16 @@ void hg_capture_free(struct hg_capture *capture)
 {
 	if (!capture)
 		return;
-	hg_records_free(capture->records);
+	hg_pcap_free(capture->records);
 	hg_keyfile_free(capture->keylog);
 	hg_quic_tracker_free(capture->quic);
 	hg_tcp_tracker_free(capture->tcp);
 	hg_fragments_fini(&capture->fragments);
+	hg_recorded_fini(&capture->recorded);
 	free(capture);
 }
 
-static void take_record(struct hg_capture *capture, const struct hg_record *record)
+static void take_record(struct hg_capture *capture, const struct hg_pcap_record *record)
 {
 	struct hg_segment segment;
 
@@ -93,22 +96,25 @@ static void take_record(struct hg_capture *capture, const struct hg_record *reco
 
 bool hg_capture_step(struct hg_capture *capture)
 {
-	struct hg_record record;
+	struct hg_pcap_record record;
 
 	capture->comment = hg_span(NULL, 0);
 
-	enum hg_records_result result = hg_records_next(capture->records, &record);
+	enum hg_pcap_result result = hg_pcap_next(capture->records, &record);
 
-	if (result == HG_RECORDS_OVER)
+	if (result == HG_PCAP_OVER)
 		return false;
 	hg_tcp_tracker_tick(capture->tcp, record.time_us);
-	if (result == HG_RECORD_READ) {
+	if (result == HG_PCAP_READ) {
 		capture->comment = record.comment;
-		take_record(capture, &record);
+		if (record.link_type == HG_RECORD_LINK_TYPE)
+			hg_recorded_feed(&capture->recorded, record.bytes, record.time_us);
+		else
+			take_record(capture, &record);
 	}
 	if (hg_quic_tracker_lacks_keys(capture->quic)) {
 		/* Only so much can wait for keys, and they may be at the far end of the file. */
-		hg_records_find_secrets(capture->records);
+		hg_pcap_find_secrets(capture->records);
 		if (capture->keylog)
 			hg_keyfile_poll(capture->keylog);
 	}
@@ -139,7 +145,7 @@ void hg_capture_finish(struct hg_capture *capture, struct hg_problems *notes)
 	struct hg_problems consequences = { 0 };
 
 	capture->comment = hg_span(NULL, 0);
-	hg_records_explain(capture->records, notes);
+	hg_pcap_explain(capture->records, notes);
 	explain_records(capture, notes);
 	if (capture->keylog)
 		hg_keyfile_finish(capture->keylog, notes);
@@ -147,11 +153,12 @@ void hg_capture_finish(struct hg_capture *capture, struct hg_problems *notes)
 	hg_quic_tracker_finish(capture->quic, capture->snapped_quic ? &consequences : notes);
 	hg_problems_fini(&consequences);
 	hg_tcp_tracker_finish(capture->tcp, notes);
+	hg_recorded_finish(&capture->recorded, notes);
 }
 
 double hg_capture_progress(const struct hg_capture *capture)
 {
-	return hg_records_progress(capture->records);
+	return hg_pcap_progress(capture->records);
 }
 
 struct hg_span hg_capture_comment(const struct hg_capture *capture)

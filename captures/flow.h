@@ -1,9 +1,10 @@
 /* A flow is one connection in a capture: the game over TCP, or any QUIC that decrypts. */
 #pragma once
 
+#include <jansson.h>
 #include <netinet/in.h>
 
-#include "decoders/schema.h"
+#include "captures/record.h"
 
 /* IPv4 is held as mapped into IPv6. */
 struct hg_flow_end {
@@ -20,9 +21,10 @@ const char *hg_flow_end_text(const struct hg_flow_end *end, char out[HG_FLOW_END
 struct hg_flow {
 	struct hg_flow_end client, server;
 	bool is_quic;
-	char alpn[64];         /* "" for TCP. It is a peer's bytes, made printable */
-	bool missed_start;     /* TCP: each direction begins at the first frame that was found */
-	int64_t first_us;      /* Unix time of its first record */
+	bool is_recorded;  /* it has records in place of data, and of its ends only the client's address */
+	char alpn[64];     /* "" for TCP. It is a peer's bytes, made printable */
+	bool missed_start; /* TCP: each direction begins at the first frame that was found */
+	int64_t first_us;  /* Unix time of its first record */
 	uint64_t stream_bytes; /* so far: both directions, each byte once */
 	void *user;            /* the reader's */
 };
@@ -39,4 +41,7 @@ struct hg_flow_events {
 	 * follows on it starts at a frame. */
 	void (*broken)(void *user, struct hg_flow *flow, enum hg_dir dir, int64_t stream);
 	void (*closed)(void *user, struct hg_flow *flow);
+	/* Of a recording, and not its closes. flow is NULL for one that concerns none. facts is its JSON, or
+	 * NULL. */
+	void (*record)(void *user, struct hg_flow *flow, const struct hg_record *record, const json_t *facts);
 };

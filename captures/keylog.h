@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/problems.h"
-#include "captures/records.h"
+#include "captures/pcap.h"
 
 struct hg_keyfile;
 

@@ -196,7 +196,7 @@ static enum hg_carried peel_transport(struct peeling *it)
 	return is_tcp ? HG_CARRIES_TCP : HG_CARRIES_UDP;
 }
 
-enum hg_carried hg_layers_peel(const struct hg_record *record, struct hg_fragments *fragments,
+enum hg_carried hg_layers_peel(const struct hg_pcap_record *record, struct hg_fragments *fragments,
 			       struct hg_segment *out)
 {
 	struct peeling it = { record->bytes, 0, record->time_us, fragments, out };

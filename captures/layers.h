@@ -4,7 +4,7 @@
 
 #include "captures/flow.h"
 #include "captures/fragments.h"
-#include "captures/records.h"
+#include "captures/pcap.h"
 
 enum hg_carried {
 	HG_CARRIES_OTHER, /* or is malformed, or is a fragment that completes nothing */
@@ -24,5 +24,5 @@ struct hg_segment {
 };
 
 /* The payload is valid as long as the record, and until the next call. */
-enum hg_carried hg_layers_peel(const struct hg_record *record, struct hg_fragments *fragments,
+enum hg_carried hg_layers_peel(const struct hg_pcap_record *record, struct hg_fragments *fragments,
 			       struct hg_segment *out);

@@ -54,15 +54,24 @@ void hg_pcapng_begin(struct hg_buf *out, uint16_t link_type)
 void hg_pcapng_packet(struct hg_buf *out, int64_t time_us, struct hg_span head, struct hg_span body,
 		      struct hg_span comment)
 {
-	size_t start = begin_block(out, HG_PCAPNG_PACKET);
+	hg_pcapng_gather(out, time_us, (struct hg_span[]){ head, body }, 2, comment);
+}
+
+void hg_pcapng_gather(struct hg_buf *out, int64_t time_us, const struct hg_span *pieces, size_t count,
+		      struct hg_span comment)
+{
+	size_t start = begin_block(out, HG_PCAPNG_PACKET), len = 0;
+
+	for (size_t i = 0; i < count; i++)
+		len += pieces[i].len;
 
 	add32(out, 0);
 	add32(out, (uint64_t)time_us >> 32);
 	add32(out, (uint32_t)time_us);
-	add32(out, head.len + body.len);
-	add32(out, head.len + body.len);
-	hg_buf_add(out, head);
-	hg_buf_add(out, body);
+	add32(out, len);
+	add32(out, len);
+	for (size_t i = 0; i < count; i++)
+		hg_buf_add(out, pieces[i]);
 	if (comment.len) {
 		comment.len = HG_MIN(comment.len, UINT16_MAX);
 		pad(out, start);

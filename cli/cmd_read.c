@@ -8,6 +8,7 @@
 #include "filters/rules/selector.h"
 
 struct job {
+	const char *filter;
 	struct hg_selector *selector;
 	struct hg_listing listing;
 	struct hg_reports reports;
@@ -19,7 +20,8 @@ static void watch(void *user, const struct hg_packet *packet)
 {
 	struct job *job = user;
 
-	if (packet->injected || !packet->conn->schema || !hg_selector_picks(job->selector, packet))
+	if ((packet->injected && !packet->recorded) || !packet->conn->schema ||
+	    !hg_selector_picks(job->selector, packet))
 		return;
 	if (job->stats)
 		hg_tally_count(packet);
@@ -47,12 +49,20 @@ static void ended(void *user, uint64_t number, const struct hg_flow *flow, struc
 	hg_reports_add(&job->reports, number, &text);
 }
 
+static void rebind(void *user, const struct hg_catalog *catalog, struct hg_problems *problems)
+{
+	struct job *job = user;
+
+	hg_selector_free(job->selector);
+	job->selector = job->filter ? hg_selector_new(job->filter, "-Y", catalog, problems) : NULL;
+}
+
 static int read_capture(const struct hg_args *args, const struct hg_catalog *catalog,
 			const struct hg_schema *assumed)
 {
-	const char *filter = hg_args_get(args, "filter");
 	struct hg_problems problems = { 0 };
 	struct job job = {
+		.filter = hg_args_get(args, "filter"),
 		.listing = { .json = hg_args_get(args, "json"),
 			     .tree = hg_args_get(args, "tree"),
 			     .bytes = hg_args_get(args, "bytes"),
@@ -62,7 +72,7 @@ static int read_capture(const struct hg_args *args, const struct hg_catalog *cat
 
 	if (!hg_question_parse(args, &job.question))
 		return HG_EXIT_USAGE;
-	job.selector = filter ? hg_selector_new(filter, "-Y", catalog, &problems) : NULL;
+	rebind(&job, catalog, &problems);
 	if (problems.count) {
 		hg_problems_log(&problems);
 		return HG_EXIT_USAGE;
@@ -71,6 +81,7 @@ static int read_capture(const struct hg_args *args, const struct hg_catalog *cat
 	struct hg_reading_hooks hooks = {
 		.setup = setup,
 		.ended = ended,
+		.rebind = rebind,
 		.needs_store = job.question.kind || hg_selector_needs_store(job.selector),
 		.prints_packets = !job.stats && !job.question.kind,
 		.user = &job,
@@ -91,7 +102,8 @@ const struct hg_command hg_cmd_read = {
 	.name = "read",
 	.summary = "print the packets of a capture",
 	.usage = "FILE|- [flags]",
-	.about = "Reads pcap and pcapng, plain, gzip or zstd. QUIC needs the TLS secrets, which the game is "
+	.about = "Reads hygate's recordings, and pcap and pcapng, plain, gzip or zstd.\n"
+		 "QUIC needs the TLS secrets, which the game is "
 		 "not\n"
 		 "known to write: capture what passes through `hygate run --keylog FILE`.\n",
 	.example = "  hygate read game.pcapng --keylog keys.log -Y 'ChatMessage.message contains \"hi\" or "

@@ -51,6 +51,8 @@ static void add_json(struct hg_listing *listing, const struct hg_packet *packet)
 				    hg_json_from_view(hg_packet_shown(packet, packet->original)));
 	json_object_set_new(row, "verdict", json_string(hg_verdict_name(packet->verdict)));
 	json_object_set_new(row, "rule", hg_json_text(packet->rule));
+	if (packet->injected)
+		json_object_set_new(row, "injected", json_true());
 	if (packet->verdict == HG_EDIT)
 		json_object_set_new(row, "edited", hg_json_from_view(hg_packet_shown(packet, packet->view)));
 	if (comment.len)
@@ -102,6 +104,8 @@ static void add_summary(struct hg_listing *listing, const struct hg_packet *pack
 {
 	struct hg_buf *line = &listing->line;
 
+	if (packet->injected)
+		hg_buf_printf(line, "[by hygate] ");
 	if (packet->verdict != HG_PASS) {
 		paint(listing, packet->verdict == HG_EDIT ? "1;33" : RED);
 		hg_buf_printf(line, "[%s ", hg_verdict_name(packet->verdict));

@@ -1,15 +1,12 @@
-#include "cli/reading.h"
-
 #include <signal.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "cli/moment.h"
+#include "cli/reading_internal.h"
 #include "cli/schemas.h"
 #include "decoders/codec.h"
-#include "filters/rules/rules.h"
 #include "filters/tracker.h"
 #include "gateway/auth/token.h"
 
@@ -33,27 +30,9 @@ const struct hg_flag *hg_reading_flags(void)
 	return flags;
 }
 
-struct reading {
-	const struct hg_reading_hooks *hooks;
-	const struct hg_schema *assumed;
-	struct hg_inspector *inspector;
-	struct hg_capture *capture;
-	uint64_t flows, game_flows;
-	struct hg_problems notes;
-	struct hg_moment moment;
-	int64_t until_us; /* 0 until the first flow */
-	bool is_past;
-};
-
-struct visit {
-	struct reading *reading;
-	uint64_t number;
-	struct hg_conn *conn;
-};
-
 static const char visit_key;
 
-static const struct visit *visit_of(const struct hg_conn *conn)
+static const struct hg_visit *visit_of(const struct hg_conn *conn)
 {
 	return hg_conn_data(conn, &visit_key);
 }
@@ -66,7 +45,7 @@ struct hg_span hg_reading_comment(const struct hg_conn *conn)
 /* From build 100 on, only the token names a player who logs in. It is not verified: this is only a label. */
 static bool name_from_token(void *user, const struct hg_packet *packet)
 {
-	struct hg_conn *conn = ((struct visit *)user)->conn;
+	struct hg_conn *conn = ((struct hg_visit *)user)->conn;
 
 	if (hg_packet_role(packet) != HG_ROLE_CONNECT || conn->name[0])
 		return false;
@@ -90,7 +69,7 @@ static void ignore_packet(void *user, const struct hg_packet *packet)
 
 static void on_kick(void *user, const char *reason, const char *cause)
 {
-	struct visit *visit = user;
+	struct hg_visit *visit = user;
 
 	(void)reason;
 	hg_problem(&visit->reading->notes, "connection %llu is not read to its end: %s",
@@ -102,11 +81,11 @@ static void on_opened(void *user, struct hg_flow *flow)
 	static const struct hg_sink sink = { .take = name_from_token,
 					     .deliver = ignore_packet,
 					     .kick = on_kick };
-	struct reading *reading = user;
-	struct visit *visit = flow->user = HG_NEW(struct visit);
+	struct hg_reading *reading = user;
+	struct hg_visit *visit = flow->user = HG_NEW(struct hg_visit);
 	char ip[INET6_ADDRSTRLEN];
 
-	*visit = (struct visit){ reading, ++reading->flows, NULL };
+	*visit = (struct hg_visit){ reading, ++reading->flows, NULL };
 	if (!reading->until_us)
 		reading->until_us = hg_moment_resolve(&reading->moment, flow->first_us);
 	if (flow->is_quic && strncmp(flow->alpn, "hytale/", strlen("hytale/")) != 0)
@@ -121,18 +100,15 @@ static void on_opened(void *user, struct hg_flow *flow)
 static void on_data(void *user, struct hg_flow *flow, enum hg_dir dir, int64_t stream, struct hg_span bytes,
 		    int64_t time_us)
 {
-	struct visit *visit = flow->user;
+	struct hg_visit *visit = flow->user;
 
-	struct reading *reading = user;
-
-	reading->is_past |= time_us > reading->until_us;
-	if (visit->conn && time_us <= reading->until_us)
+	if (hg_reading_reaches(user, time_us) && visit->conn)
 		hg_conn_feed(visit->conn, dir, stream, bytes, time_us);
 }
 
 static void on_broken(void *user, struct hg_flow *flow, enum hg_dir dir, int64_t stream)
 {
-	struct visit *visit = flow->user;
+	struct hg_visit *visit = flow->user;
 
 	(void)user;
 	if (visit->conn)
@@ -141,8 +117,8 @@ static void on_broken(void *user, struct hg_flow *flow, enum hg_dir dir, int64_t
 
 static void on_closed(void *user, struct hg_flow *flow)
 {
-	struct reading *reading = user;
-	struct visit *visit = flow->user;
+	struct hg_reading *reading = user;
+	struct hg_visit *visit = flow->user;
 	struct hg_conn *conn = visit->conn;
 
 	if (conn && conn->unknown_build)
@@ -168,7 +144,7 @@ static void on_interrupt(int number)
 	interrupted = true;
 }
 
-static void read_records(struct reading *reading, bool is_live)
+static void read_records(struct hg_reading *reading, bool is_live)
 {
 	bool shows_progress =
 		isatty(STDERR_FILENO) && !(reading->hooks->prints_packets && isatty(STDOUT_FILENO));
@@ -195,7 +171,7 @@ static void read_records(struct reading *reading, bool is_live)
 		fputs("             \r", stderr);
 }
 
-static int conclude(struct reading *reading)
+static int conclude(struct hg_reading *reading)
 {
 	struct hg_problems unfinished = { 0 };
 
@@ -214,16 +190,17 @@ static int conclude(struct reading *reading)
 	return reading->game_flows ? HG_EXIT_OK : HG_EXIT_FAILURE;
 }
 
-static int read_with(const struct hg_args *args, struct reading *reading, const struct hg_catalog *catalog)
+static int read_with(const struct hg_args *args, struct hg_reading *reading)
 {
-	static const struct hg_flow_events events = { on_opened, on_data, on_broken, on_closed };
+	static const struct hg_flow_events events = { on_opened, on_data, on_broken, on_closed,
+						      hg_reading_record };
 	const char *keylog = hg_args_get(args, "keylog"), *usual = getenv("SSLKEYLOGFILE");
 	struct hg_capture_options options = {
 		.path = args->word_count ? args->words[0] : NULL,
 		.interface = hg_args_get(args, "interface"),
 		/* The variable names where a program is to write, so there may be no such file yet. */
 		.keylog = keylog || !usual || access(usual, F_OK) ? keylog : usual,
-		.catalog = catalog,
+		.catalog = &reading->catalog,
 		.assumed = reading->assumed,
 	};
 	struct hg_error err;
@@ -249,38 +226,43 @@ static int read_with(const struct hg_args *args, struct reading *reading, const 
 int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog,
 		    const struct hg_schema *assumed, const struct hg_reading_hooks *hooks)
 {
-	const char *path = hg_args_get(args, "rules"), *secret = hg_args_get(args, "secret-commands");
-	struct reading reading = { .hooks = hooks, .assumed = assumed };
-	struct hg_rules *rules = path ? hg_rules_load(path, catalog, &reading.notes) : NULL;
+	const char *secret = hg_args_get(args, "secret-commands");
+	struct hg_reading reading = { .hooks = hooks,
+				      .assumed = assumed,
+				      .given_schemas = catalog->count,
+				      .rules_path = hg_args_get(args, "rules") };
 	struct hg_inspector_options options = {
-		.catalog = catalog,
+		.catalog = &reading.catalog,
 		.guess = assumed,
 		.is_observer = true,
 		.zstd_level = HG_DEFAULT_ZSTD_LEVEL,
 		.memo_bytes = MEMO_BYTES,
 		.commands = { HG_SPEECH_COMMANDS, secret ? secret : HG_SECRET_COMMANDS },
 	};
-
-	if (path && !rules) {
-		hg_problems_log(&reading.notes);
-		return HG_EXIT_FAILURE;
-	}
-	reading.inspector = hg_inspector_new(&options);
-
-	struct hg_enforcer *enforcer = hg_enforcer_new(reading.inspector);
-
 	struct hg_tracker *tracker = NULL;
 
-	if (hooks->needs_store || hg_rules_need_store(rules))
+	for (size_t i = 0; i < catalog->count; i++)
+		HG_APPEND(reading.catalog.schemas, reading.catalog.count, catalog->schemas[i]);
+	if (reading.rules_path)
+		reading.rules = hg_rules_load(reading.rules_path, &reading.catalog, &reading.notes);
+	reading.inspector = hg_inspector_new(&options);
+	reading.enforcer = hg_enforcer_new(reading.inspector);
+	hg_enforcer_use(reading.enforcer, reading.rules);
+	if (hooks->needs_store || hg_rules_need_store(reading.rules))
 		tracker = hg_tracker_new(reading.inspector,
 					 &(struct hg_shadow_limits)HG_SHADOW_LIMITS_DEFAULT, NULL, NULL);
-	hg_enforcer_use(enforcer, rules);
 
-	int status = read_with(args, &reading, catalog);
+	int status = reading.notes.count ? HG_EXIT_FAILURE : read_with(args, &reading);
 
-	hg_enforcer_free(enforcer);
+	hg_problems_log(&reading.notes);
+	if (hooks->finished)
+		status = hooks->finished(hooks->user, status);
+	hg_enforcer_free(reading.enforcer);
 	hg_tracker_free(tracker);
 	hg_inspector_free(reading.inspector);
-	hg_rules_free(rules);
+	hg_rules_free(reading.rules);
+	while (reading.catalog.count > reading.given_schemas)
+		hg_schema_free(reading.catalog.schemas[--reading.catalog.count]);
+	free(reading.catalog.schemas);
 	return status;
 }

@@ -13,6 +13,10 @@ struct hg_reading_hooks {
 	void (*setup)(void *user, struct hg_inspector *inspector);
 	/* Optional. A flow has ended. conn is NULL unless it was the game's, and is freed after this. */
 	void (*ended)(void *user, uint64_t number, const struct hg_flow *flow, struct hg_conn *conn);
+	/* Optional. A recording has brought a schema, so the catalog has grown. */
+	void (*rebind)(void *user, const struct hg_catalog *catalog, struct hg_problems *problems);
+	/* Optional. Last of all, while a recording's schemas still last. Returns the exit status. */
+	int (*finished)(void *user, int status);
 	bool needs_store;
 	bool prints_packets; /* so that progress would get in their way on one terminal */
 	void *user;

@@ -68,13 +68,15 @@ static void add_json(struct hg_buf *out, uint64_t number, const struct hg_flow *
 				  "payload_bytes", (json_int_t)count->payload_bytes, "undecoded",
 				  (json_int_t)count->undecoded, "stopped", (json_int_t)count->stopped));
 	hg_add_json(out,
-		    json_pack("{s:I, s:o, s:o, s:o, s:s, s:s, s:f, s:I, s:o}", "conn", (json_int_t)number,
+		    json_pack("{s:I, s:o, s:o, s:o, s:s, s:s?, s:f, s:I, s:o}", "conn", (json_int_t)number,
 			      "player", hg_json_text(conn ? conn->name : NULL), "build",
 			      conn ? json_integer(conn->schema->build) : json_null(), "alpn",
-			      hg_json_text(flow->alpn), "client", hg_flow_end_text(&flow->client, client),
-			      "server", hg_flow_end_text(&flow->server, server), "time",
-			      (double)flow->first_us / 1e6, "stream_bytes", (json_int_t)flow->stream_bytes,
-			      "packets", types));
+			      hg_json_text(flow->alpn), "client",
+			      (flow->is_recorded ? hg_flow_ip(&flow->client, client)
+						 : hg_flow_end_text(&flow->client, client)),
+			      "server", flow->is_recorded ? NULL : hg_flow_end_text(&flow->server, server),
+			      "time", (double)flow->first_us / 1e6, "stream_bytes",
+			      (json_int_t)flow->stream_bytes, "packets", types));
 }
 
 static void add_table(struct hg_buf *out, uint64_t number, const struct hg_flow *flow,
@@ -87,9 +89,14 @@ static void add_table(struct hg_buf *out, uint64_t number, const struct hg_flow 
 	if (conn)
 		hg_buf_printf(out, ", build %d, %.1f s", conn->schema->build,
 			      (double)(conn->now_us - flow->first_us) / 1e6);
-	hg_buf_printf(out, "\n  %s to %s, %s%s, %" PRIu64 " stream bytes\n",
-		      hg_flow_end_text(&flow->client, client), hg_flow_end_text(&flow->server, server),
-		      flow->is_quic ? "QUIC " : "TCP", flow->alpn, flow->stream_bytes);
+	if (flow->is_recorded)
+		hg_buf_printf(out, "\n  recorded from %s, %" PRIu64 " stream bytes\n",
+			      hg_flow_ip(&flow->client, client), flow->stream_bytes);
+	else
+		hg_buf_printf(out, "\n  %s to %s, %s%s, %" PRIu64 " stream bytes\n",
+			      hg_flow_end_text(&flow->client, client),
+			      hg_flow_end_text(&flow->server, server), flow->is_quic ? "QUIC " : "TCP",
+			      flow->alpn, flow->stream_bytes);
 	if (counts)
 		hg_buf_printf(out, "     %-32s %9s %12s %12s\n", "Packet", "Count", "Bytes", "Inflated");
 	for (const struct count *count = counts; count && count->packets; count++) {

@@ -40,6 +40,8 @@ static bool add_file(struct hg_catalog *catalog, const char *path, struct hg_err
 
 	if (hg_file_read_text(path, MAX_FILE_BYTES, &text, err))
 		schema = hg_schema_new(hg_buf_span(&text), path, err);
+	if (schema)
+		schema->source = hg_span(hg_arena_dup(&schema->arena, hg_buf_span(&text)), text.len);
 	hg_buf_fini(&text);
 	if (!schema)
 		return false;

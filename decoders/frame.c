@@ -67,3 +67,12 @@ void hg_frame_write(struct hg_buf *out, int32_t id, struct hg_span body)
 	hg_buf_add(out, hg_span(header, sizeof header));
 	hg_buf_add(out, body);
 }
+
+bool hg_frame_read(struct hg_span bytes, struct hg_frame *out)
+{
+	struct hg_framer framer = { 0 };
+	bool ok = hg_framer_next(&framer, &bytes, bytes.len, out) == HG_OK && !bytes.len;
+
+	hg_framer_fini(&framer);
+	return ok;
+}

@@ -33,5 +33,7 @@ enum hg_err hg_framer_next(struct hg_framer *framer, struct hg_span *in, size_t 
 /* Bytes of the unfinished frame that it holds. */
 size_t hg_framer_pending(const struct hg_framer *framer);
 
+/* False unless the bytes are exactly one frame. */
+bool hg_frame_read(struct hg_span bytes, struct hg_frame *out);
 /* Appends a header and the body as it is. */
 void hg_frame_write(struct hg_buf *out, int32_t id, struct hg_span body);

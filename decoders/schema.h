@@ -97,7 +97,8 @@ struct hg_schema {
 	int32_t build, crc;
 	int32_t version; /* the ALPN is hytale/VERSION */
 	const char *game;
-	const char *origin;                   /* the file, or "bundled" */
+	const char *origin;    /* the file, or "bundled" */
+	struct hg_span source; /* the file's text, for a recording to carry; empty for a bundled one */
 	const struct hg_packet_type *packets; /* by rising id */
 	size_t packet_count;
 	const struct hg_packet_type *by_role[HG_ROLE_COUNT]; /* NULL where the build has none */

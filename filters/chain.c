@@ -146,7 +146,8 @@ const struct hg_route *hg_chain_route(struct hg_chain *chain, const struct hg_sc
 
 static bool applies(const struct hg_registration *one, const struct hg_packet *packet)
 {
-	return !one->removed && (!one->adapter.players_only || packet->conn->joined);
+	return !one->removed && (!packet->snapshot || one->adapter.snapshots) &&
+	       (!one->adapter.players_only || packet->conn->joined);
 }
 
 void hg_route_filter(const struct hg_route *route, struct hg_packet *packet)

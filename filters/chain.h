@@ -8,7 +8,7 @@
 #include "filters/packet.h"
 
 /* The Nth plugin has HG_RANK_PLUGINS + N. */
-enum { HG_RANK_STORE = -1, HG_RANK_RULES = 0, HG_RANK_PLUGINS = 1 };
+enum { HG_RANK_STORE = -2, HG_RANK_MUTES = -1, HG_RANK_RULES = 0, HG_RANK_PLUGINS = 1 };
 
 struct hg_adapter {
 	/* One of these two at most. A filter gets only packets that decode, and none that were injected. It
@@ -24,6 +24,8 @@ struct hg_adapter {
 	bool inbound, outbound;
 	/* Only once the connection has a player, not during the login. */
 	bool players_only;
+	/* For a watcher: also the packets of a snapshot. */
+	bool snapshots;
 	/* Asked once for each packet type; the others cost no call. NULL wants everything, and for a
 	 * watcher that includes the packets of an unknown id or build. */
 	bool (*wants)(void *user, const struct hg_schema *schema, const struct hg_packet_type *type,

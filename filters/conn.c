@@ -60,6 +60,12 @@ void hg_conn_free(struct hg_conn *conn)
 	free(conn);
 }
 
+void hg_conn_dump(struct hg_conn *conn, const char *why)
+{
+	if (conn->sink && conn->sink->dump)
+		conn->sink->dump(conn->user, why);
+}
+
 static struct hg_conn_datum *find_datum(const struct hg_conn *conn, const void *key)
 {
 	for (size_t i = 0; i < conn->data_count; i++)
@@ -175,7 +181,7 @@ void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct 
 		enum hg_err result = hg_framer_next(framer, &bytes, max_bytes, &frame);
 
 		if (result == HG_OK) {
-			hg_inspector_handle(conn, dir, stream, &frame);
+			hg_inspector_handle(conn, dir, stream, &frame, NULL);
 		} else if (result != HG_MORE) {
 			hg_conn_kick(conn, excuses[dir],
 				     "%s announced a frame of %d bytes (id %d); the limit is %zu",
@@ -187,4 +193,14 @@ void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct 
 			break;
 		}
 	}
+}
+
+void hg_conn_replay(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct hg_span frame,
+		    const struct hg_past *past, int64_t now_us)
+{
+	struct hg_frame whole;
+
+	conn->now_us = now_us;
+	if (!conn->over && hg_frame_read(frame, &whole))
+		hg_inspector_handle(conn, dir, stream, &whole, past);
 }

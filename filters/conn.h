@@ -28,6 +28,8 @@ struct hg_sink {
 	/* Close the connection; nothing is delivered after this. The player has been sent `reason`, unless
 	 * the build is not known. `cause` is for the log. */
 	void (*kick)(void *user, const char *reason, const char *cause);
+	/* Optional. See hg_conn_dump(). */
+	void (*dump)(void *user, const char *why);
 };
 
 struct hg_conn {
@@ -81,6 +83,17 @@ void hg_conn_end(struct hg_conn *conn);
  */
 void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct hg_span bytes,
 		  int64_t now_us);
+/* What a recording says of a packet. With HG_PASS, filters judge it afresh, unless a peer did not send it. */
+struct hg_past {
+	enum hg_verdict verdict;
+	const char *rule;
+	struct hg_span out; /* the frame that left, if it was edited */
+	bool injected, snapshot;
+};
+
+/* One whole frame of a recording, for a connection that has a schema. Anything else is ignored. */
+void hg_conn_replay(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct hg_span frame,
+		    const struct hg_past *past, int64_t now_us);
 /* No more will come on this stream. */
 void hg_conn_end_stream(struct hg_conn *conn, enum hg_dir dir, int64_t stream);
 
@@ -99,6 +112,9 @@ bool hg_conn_send(struct hg_conn *conn, enum hg_dir dir, const struct hg_packet_
 void hg_conn_tell(struct hg_conn *conn, const char *text);
 /* The player reads `reason`; the rest is for the log. */
 void hg_conn_kick(struct hg_conn *conn, const char *reason, const char *cause, ...) HG_PRINTF(3);
+
+/* Asks for the connection's last minute to be saved, where there is a flight recorder. */
+void hg_conn_dump(struct hg_conn *conn, const char *why);
 
 /* What an adapter keeps for this connection, under a key of its own, or NULL. */
 void *hg_conn_data(const struct hg_conn *conn, const void *key);

@@ -259,7 +259,33 @@ void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet 
 		conn->sink->deliver(conn->user, packet);
 }
 
-static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame)
+/* Gives a recorded packet the verdict that it had. An edit that does not decode leaves the view as it came.
+ */
+static void relive(struct hg_packet *packet, const struct hg_past *past)
+{
+	struct hg_inspector *inspector = packet->conn->inspector;
+	struct hg_frame out;
+	struct hg_error err;
+
+	packet->verdict = past->verdict;
+	packet->rule = past->rule;
+	if (packet->error)
+		return;
+	/* The next decoding reuses the memory. */
+	packet->payload.p = (const uint8_t *)hg_arena_dup(&inspector->arena, packet->payload);
+	hg_packet_set_view(packet, (struct hg_view){ packet->type->type, packet->payload.p });
+	packet->original = packet->view;
+
+	struct hg_packet edited = *packet;
+
+	if (past->verdict == HG_EDIT && hg_frame_read(past->out, &out) && !decode(&edited, out.body, &err)) {
+		hg_packet_set_view(packet, edited.view);
+		packet->out = past->out;
+	}
+}
+
+static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
+		    const struct hg_past *past)
 {
 	struct hg_packet packet = {
 		.conn = conn,
@@ -267,6 +293,9 @@ static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const
 		.stream = stream,
 		.id = frame->id,
 		.type = conn->schema ? hg_schema_packet(conn->schema, frame->id) : NULL,
+		.recorded = past,
+		.injected = past && past->injected,
+		.snapshot = past && past->snapshot,
 		.frame = frame->whole,
 		.payload = frame->body,
 		.size = frame->body.len,
@@ -279,20 +308,24 @@ static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const
 	if (failure) {
 		packet.error = err.text;
 		packet.view = (struct hg_view){ 0 };
-		judge_undecoded(&packet, failure, route);
-	} else if (packet.type) {
-		filter(&packet, route);
 	}
+	if (past && packet.type && (past->verdict != HG_PASS || past->injected || past->snapshot))
+		relive(&packet, past);
+	else if (failure)
+		judge_undecoded(&packet, failure, route);
+	else if (packet.type)
+		filter(&packet, route);
 	if (hg_packet_is_delivered(&packet) && conn->sink->take && conn->sink->take(conn->user, &packet)) {
 		packet.verdict = conn->over ? HG_KICK : HG_DROP;
-		packet.rule = "login";
+		packet.rule = HG_RULE_LOGIN;
 	}
 	if (!hg_packet_is_delivered(&packet))
 		packet.out = hg_span(NULL, 0);
 	hg_inspector_conclude(route, &packet);
 }
 
-void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame)
+void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
+			 const struct hg_past *past)
 {
 	struct hg_inspector *inspector = conn->inspector;
 
@@ -301,7 +334,7 @@ void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, 
 	if (conn->stops_decoding)
 		conn->schema = NULL;
 	if (conn->stage != HG_STAGE_CONNECT || choose_schema(conn, frame))
-		inspect(conn, dir, stream, frame);
+		inspect(conn, dir, stream, frame, past);
 	inspector->busy = false;
 	hg_inspector_settle(inspector);
 }

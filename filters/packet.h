@@ -5,6 +5,9 @@
 
 enum hg_verdict { HG_PASS, HG_EDIT, HG_DROP, HG_KICK };
 
+/* The `rule` of a login packet that the gateway answered itself. */
+#define HG_RULE_LOGIN "login"
+
 struct hg_packet {
 	struct hg_conn *conn;
 	enum hg_dir dir;
@@ -12,7 +15,9 @@ struct hg_packet {
 	int32_t id;
 	const struct hg_packet_type *type; /* NULL for an unknown id or build */
 	const char *error;                 /* why it does not decode, or NULL */
-	bool injected;                     /* made here, not by a peer */
+	bool injected;                     /* made by a gateway, not by a peer */
+	bool recorded;                     /* it comes from a recording */
+	bool snapshot;                     /* part of one: only for a watcher that asks */
 
 	struct hg_span frame; /* as it came. This, `payload` and `out` may hold secrets; the views never do */
 	struct hg_span payload;  /* as it came, uncompressed if that can be done */

@@ -50,6 +50,28 @@ struct hg_shadow *hg_tracker_catch_up(struct hg_conn *conn)
 	return conn->shadow;
 }
 
+void hg_tracker_gap(struct hg_conn *conn)
+{
+	for (size_t i = 0; conn->shadow && i < conn->schema->packet_count; i++)
+		hg_shadow_missed(conn->shadow, &conn->schema->packets[i]);
+}
+
+void hg_tracker_restart(struct hg_conn *conn)
+{
+	struct hg_shadow *old = conn->shadow;
+
+	if (!old)
+		return;
+	conn->shadow = NULL;
+	ensure_shadow(conn);
+
+	struct hg_findings *none = conn->shadow->findings;
+
+	conn->shadow->findings = old->findings;
+	old->findings = none;
+	hg_shadow_free(old);
+}
+
 static void watch(void *user, const struct hg_packet *packet)
 {
 	struct hg_conn *conn = packet->conn;
@@ -60,6 +82,7 @@ static void watch(void *user, const struct hg_packet *packet)
 		.view = packet->view,
 		.payload = edited ? hg_view_extent(packet->view) : packet->payload,
 		.time_us = conn->now_us,
+		.is_snapshot = packet->snapshot,
 		.rule = packet->rule,
 	};
 
@@ -97,6 +120,7 @@ struct hg_tracker *hg_tracker_new(struct hg_inspector *inspector, const struct h
 				      .rank = HG_RANK_STORE,
 				      .inbound = true,
 				      .outbound = true,
+				      .snapshots = true,
 				      .wants = wants,
 				      .user = tracker };
 

@@ -23,3 +23,7 @@ struct hg_shadow *hg_conn_shadow(const struct hg_conn *conn);
 /* The shadow of a connection that has a schema and a tracker, made if need be, and brought up to
  * conn->now_us. Not from inside an adapter. */
 struct hg_shadow *hg_tracker_catch_up(struct hg_conn *conn);
+
+/* For a recording. Packets were left out; or a snapshot follows, so all but the findings is forgotten. */
+void hg_tracker_gap(struct hg_conn *conn);
+void hg_tracker_restart(struct hg_conn *conn);

@@ -112,6 +112,9 @@ static bool apply(struct hg_enforcer *enforcer, const struct hg_bound_rule *boun
 	case HG_ACT_LOG:
 		log_packet(enforcer, rule, packet);
 		return true;
+	case HG_ACT_DUMP:
+		hg_conn_dump(packet->conn, rule->label);
+		return true;
 	case HG_ACT_KICK:
 		hg_conn_kick(packet->conn,
 			     rule->reply ? rule->reply : "You were disconnected by this server's rules.",
@@ -170,7 +173,8 @@ static enum hg_verdict filter(void *user, struct hg_packet *packet)
 		}
 		if (!acted)
 			continue;
-		if (action != HG_ACT_LOG && (action != HG_ACT_PASS || !packet->rule))
+		atomic_fetch_add_explicit(rule->hits, 1, memory_order_relaxed);
+		if (action != HG_ACT_LOG && action != HG_ACT_DUMP && (action != HG_ACT_PASS || !packet->rule))
 			packet->rule = rule->label;
 		/* A flood of packets must not become a flood of replies. */
 		if (rule->reply && action != HG_ACT_KICK &&

@@ -1,10 +1,21 @@
 /* A rule, as the files that parse, bind and enforce it share it. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "filters/rules/condition.h"
 #include "filters/rules/rules.h"
 
-enum hg_action { HG_ACT_PASS, HG_ACT_DROP, HG_ACT_KICK, HG_ACT_CENSOR, HG_ACT_LIMIT, HG_ACT_SET, HG_ACT_LOG };
+enum hg_action {
+	HG_ACT_PASS,
+	HG_ACT_DROP,
+	HG_ACT_KICK,
+	HG_ACT_CENSOR,
+	HG_ACT_LIMIT,
+	HG_ACT_SET,
+	HG_ACT_LOG,
+	HG_ACT_DUMP
+};
 
 struct hg_target {
 	struct hg_target *next;
@@ -17,7 +28,9 @@ struct hg_target {
 struct hg_rule {
 	enum hg_action action;
 	const char *label; /* its own, or FILE:LINE */
-	uint64_t identity; /* the same after a reload */
+	unsigned line;
+	atomic_uint_fast64_t *hits; /* the one thing that changes */
+	uint64_t identity;          /* the same after a reload */
 	struct hg_target *targets;
 	struct hg_condition *condition; /* or NULL */
 	const char *reply;              /* or NULL */

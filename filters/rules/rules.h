@@ -19,6 +19,14 @@ size_t hg_rules_count(const struct hg_rules *rules);
 /* Whether a condition asks about the player's entity, which takes a tracker. */
 bool hg_rules_need_store(const struct hg_rules *rules);
 
+struct hg_rule_facts {
+	const char *label, *action;
+	unsigned line;
+	uint64_t hits; /* how often it has acted since it was loaded */
+};
+
+struct hg_rule_facts hg_rules_at(const struct hg_rules *rules, size_t index);
+
 /* The filter that applies rules, on one inspector. It starts with none. */
 struct hg_enforcer;
 

@@ -71,7 +71,8 @@ static void check_value(const struct binder *binder, const struct hg_packet_type
 
 static bool changes_packets(enum hg_action action)
 {
-	return action != HG_ACT_PASS && action != HG_ACT_KICK && action != HG_ACT_LOG;
+	return action != HG_ACT_PASS && action != HG_ACT_KICK && action != HG_ACT_LOG &&
+	       action != HG_ACT_DUMP;
 }
 
 static bool selects(const struct hg_target *target, const struct hg_packet_type *type, enum hg_dir dir)

@@ -15,7 +15,7 @@ enum {
 
 static const char *const actions[] = {
 	[HG_ACT_PASS] = "pass",   [HG_ACT_DROP] = "drop", [HG_ACT_KICK] = "kick", [HG_ACT_CENSOR] = "censor",
-	[HG_ACT_LIMIT] = "limit", [HG_ACT_SET] = "set",   [HG_ACT_LOG] = "log",
+	[HG_ACT_LIMIT] = "limit", [HG_ACT_SET] = "set",   [HG_ACT_LOG] = "log",   [HG_ACT_DUMP] = "dump",
 };
 
 static bool find_action(const struct hg_lexeme *word, enum hg_action *action, struct hg_nearest *nearest)
@@ -165,6 +165,8 @@ static void parse_rule(struct hg_rules *rules, struct hg_lexer *lexer, struct hg
 			   : rule->condition ? "and, or, reply or the end of the rule"
 					     : "if, reply or the end of the rule");
 	name_rule(rules, lexer, rule, line);
+	rule->line = line;
+	rule->hits = hg_arena_alloc(&rules->arena, 1, sizeof *rule->hits);
 	HG_APPEND(rules->all, rules->count, rule);
 	if (!lexer->failed)
 		hg_rule_bind(rules, rule, lexer);
@@ -242,4 +244,11 @@ bool hg_rules_need_store(const struct hg_rules *rules)
 		if (hg_condition_needs_store(rules->all[i]->condition))
 			return true;
 	return false;
+}
+
+struct hg_rule_facts hg_rules_at(const struct hg_rules *rules, size_t index)
+{
+	const struct hg_rule *rule = rules->all[index];
+
+	return (struct hg_rule_facts){ rule->label, actions[rule->action], rule->line, *rule->hits };
 }

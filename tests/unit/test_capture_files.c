@@ -135,7 +135,7 @@ TEST(sections_may_differ_and_each_record_keeps_its_comment)
 TEST(secrets_come_as_they_pass_or_ahead_on_request)
 {
 	struct hg_error err;
-	struct hg_record record;
+	struct hg_pcap_record record;
 
 	captured_begin_raw();
 	hg_pcapng_secrets(&captured.file, hg_span_of("early\n"));
@@ -146,18 +146,18 @@ TEST(secrets_come_as_they_pass_or_ahead_on_request)
 	secrets.len = 0;
 
 	const char *path = scratch_write_bytes("secrets", hg_buf_span(&captured.file));
-	struct hg_records *records = hg_records_open(path, keep_secrets, NULL, &err);
+	struct hg_pcap *records = hg_pcap_open(path, keep_secrets, NULL, &err);
 
-	assert_int_equal(hg_records_next(records, &record), HG_RECORD_READ);
+	assert_int_equal(hg_pcap_next(records, &record), HG_PCAP_READ);
 	assert_string_equal(hg_buf_text(&secrets), "early\n");
 	secrets.len = 0;
-	hg_records_find_secrets(records);
+	hg_pcap_find_secrets(records);
 	assert_string_equal(hg_buf_text(&secrets), "early\nend\n");
 	secrets.len = 0;
-	while (hg_records_next(records, &record) == HG_RECORD_READ)
+	while (hg_pcap_next(records, &record) == HG_PCAP_READ)
 		;
 	assert_string_equal(hg_buf_text(&secrets), "end\n");
-	hg_records_free(records);
+	hg_pcap_free(records);
 }
 
 TEST(a_key_log_is_read_on_as_it_grows)
@@ -193,9 +193,9 @@ TEST(loopback_is_read_live_or_the_missing_permission_is_explained)
 {
 	struct sockaddr_in self = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	struct hg_span mark = hg_span_of(scratch_path("mark"));
-	struct hg_record record;
+	struct hg_pcap_record record;
 	struct hg_error err;
-	struct hg_records *records = hg_records_listen("lo", &err);
+	struct hg_pcap *records = hg_pcap_listen("lo", &err);
 
 	if (!records) {
 		assert_contains(err.text, "sudo tcpdump -i lo");
@@ -208,11 +208,11 @@ TEST(loopback_is_read_live_or_the_missing_permission_is_explained)
 	assert_int_equal(bind(fd, (struct sockaddr *)&self, sizeof self), 0);
 	assert_int_equal(getsockname(fd, (struct sockaddr *)&self, &(socklen_t){ sizeof self }), 0);
 	assert_int_equal(sendto(fd, mark.p, mark.len, 0, (struct sockaddr *)&self, sizeof self), mark.len);
-	while (hg_records_next(records, &record) == HG_RECORD_READ ? !hg_span_contains(record.bytes, mark)
-								   : ++waits)
+	while (hg_pcap_next(records, &record) == HG_PCAP_READ ? !hg_span_contains(record.bytes, mark)
+							      : ++waits)
 		assert_true(waits < 40);
 	assert_int_equal(record.link_type, DLT_EN10MB);
-	hg_records_free(records);
+	hg_pcap_free(records);
 	close(fd);
 }
 

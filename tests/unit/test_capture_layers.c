@@ -81,7 +81,7 @@ TEST(lengths_that_offload_left_zero_or_wrapped_mean_the_whole_record)
 {
 	static uint8_t packet[70000] = { 0x45, [9] = IPPROTO_UDP };
 	static struct hg_fragments fragments;
-	struct hg_record record = { .link_type = DLT_RAW, .bytes = hg_span(packet, 3000) };
+	struct hg_pcap_record record = { .link_type = DLT_RAW, .bytes = hg_span(packet, 3000) };
 	struct hg_segment segment;
 
 	assert_int_equal(hg_layers_peel(&record, &fragments, &segment), HG_CARRIES_UDP);

@@ -2,7 +2,7 @@
  * that we saw last is the record that libpcap returns. libpcap wants one byte order, link type and snap
  * length in a file, which merged captures do not have. So it is shown each section as a file of its own, in
  * which all interfaces are alike. */
-#include "captures/records.h"
+#include "captures/pcap.h"
 
 #include <inttypes.h>
 #include <pcap/pcap.h>
@@ -24,7 +24,7 @@ enum {
 	LIVE_WAIT_MS = 250,
 };
 
-struct hg_records {
+struct hg_pcap {
 	const char *name;
 	pcap_t *pcap;           /* NULL between sections */
 	struct hg_input *input; /* NULL on an interface */
@@ -43,7 +43,7 @@ struct hg_records {
 	char stream_buffer[STREAM_BYTES];
 };
 
-static void give_secrets(const struct hg_records *records, const struct hg_block *block)
+static void give_secrets(const struct hg_pcap *records, const struct hg_block *block)
 {
 	struct hg_span lines = hg_block_secrets(block);
 
@@ -52,7 +52,7 @@ static void give_secrets(const struct hg_records *records, const struct hg_block
 }
 
 /* False at the end of the section. */
-static bool next_block(struct hg_records *records)
+static bool next_block(struct hg_pcap *records)
 {
 	struct hg_block *block = &records->block;
 	enum hg_err result = hg_block_peek(records->input, block);
@@ -76,7 +76,7 @@ static bool next_block(struct hg_records *records)
 
 static ssize_t read_pcapng(void *cookie, char *out, size_t room)
 {
-	struct hg_records *records = cookie;
+	struct hg_pcap *records = cookie;
 
 	if (records->block_given == records->block.bytes.len && !next_block(records))
 		return 0;
@@ -93,7 +93,7 @@ static ssize_t read_pcapng(void *cookie, char *out, size_t room)
 
 static ssize_t read_pcap(void *cookie, char *out, size_t room)
 {
-	struct hg_records *records = cookie;
+	struct hg_pcap *records = cookie;
 	struct hg_span bytes = hg_input_peek(records->input, 1);
 	size_t n = HG_MIN(room, bytes.len);
 
@@ -104,7 +104,7 @@ static ssize_t read_pcap(void *cookie, char *out, size_t room)
 }
 
 /* libpcap has failed. That is down to the end of the stream, if it got there. */
-static void note_failure(struct hg_records *records, FILE *stream, const char *why)
+static void note_failure(struct hg_pcap *records, FILE *stream, const char *why)
 {
 	if (!feof(stream))
 		snprintf(records->damage, sizeof records->damage, "%s", why);
@@ -112,7 +112,7 @@ static void note_failure(struct hg_records *records, FILE *stream, const char *w
 		records->is_cut = true;
 }
 
-static void open_section(struct hg_records *records)
+static void open_section(struct hg_pcap *records)
 {
 	cookie_io_functions_t io = { .read = records->is_pcapng ? read_pcapng : read_pcap };
 	FILE *stream = fopencookie(records, "r", io);
@@ -130,7 +130,7 @@ static void open_section(struct hg_records *records)
 	}
 }
 
-static bool start_file(struct hg_records *records, struct hg_error *err)
+static bool start_file(struct hg_pcap *records, struct hg_error *err)
 {
 	struct hg_span start = hg_input_peek(records->input, sizeof(uint32_t));
 	bool is_empty = !start.len && hg_input_state(records->input) != HG_INPUT_CUT;
@@ -153,9 +153,9 @@ static bool start_file(struct hg_records *records, struct hg_error *err)
 		       "it is cut short within its header, or is not a capture; copy or capture it again");
 }
 
-struct hg_records *hg_records_open(const char *path, hg_secrets_fn *secrets, void *user, struct hg_error *err)
+struct hg_pcap *hg_pcap_open(const char *path, hg_secrets_fn *secrets, void *user, struct hg_error *err)
 {
-	struct hg_records *records = HG_NEW(struct hg_records);
+	struct hg_pcap *records = HG_NEW(struct hg_pcap);
 
 	records->name = strcmp(path, "-") ? path : "standard input";
 	records->secrets = secrets;
@@ -164,11 +164,11 @@ struct hg_records *hg_records_open(const char *path, hg_secrets_fn *secrets, voi
 	if (records->input && start_file(records, err))
 		return records;
 	hg_error_prefix(err, "cannot read %s", records->name);
-	hg_records_free(records);
+	hg_pcap_free(records);
 	return NULL;
 }
 
-static bool start_interface(struct hg_records *records, struct hg_error *err)
+static bool start_interface(struct hg_pcap *records, struct hg_error *err)
 {
 	char why[PCAP_ERRBUF_SIZE];
 	pcap_t *pcap = records->pcap = pcap_create(records->name, why);
@@ -193,19 +193,19 @@ static bool start_interface(struct hg_records *records, struct hg_error *err)
 	return !pcap_setnonblock(pcap, true, why) || hg_fail(err, "%s", why);
 }
 
-struct hg_records *hg_records_listen(const char *interface, struct hg_error *err)
+struct hg_pcap *hg_pcap_listen(const char *interface, struct hg_error *err)
 {
-	struct hg_records *records = HG_NEW(struct hg_records);
+	struct hg_pcap *records = HG_NEW(struct hg_pcap);
 
 	records->name = interface;
 	if (start_interface(records, err))
 		return records;
 	hg_error_prefix(err, "cannot capture on %s", interface);
-	hg_records_free(records);
+	hg_pcap_free(records);
 	return NULL;
 }
 
-void hg_records_free(struct hg_records *records)
+void hg_pcap_free(struct hg_pcap *records)
 {
 	if (!records)
 		return;
@@ -216,7 +216,7 @@ void hg_records_free(struct hg_records *records)
 }
 
 /* Returns what pcap_next_ex() does. */
-static int take_record(struct hg_records *records, struct hg_record *out)
+static int take_record(struct hg_pcap *records, struct hg_pcap_record *out)
 {
 	struct pcap_pkthdr *header;
 	const uint8_t *bytes;
@@ -225,7 +225,7 @@ static int take_record(struct hg_records *records, struct hg_record *out)
 	if (status != 1)
 		return status;
 	records->count++;
-	*out = (struct hg_record){
+	*out = (struct hg_pcap_record){
 		/* The casts keep the time in a damaged record from overflowing anyone's sums. */
 		.time_us = (int64_t)(uint32_t)header->ts.tv_sec * 1000000 + (uint32_t)header->ts.tv_usec,
 		.link_type = pcap_datalink(records->pcap),
@@ -240,50 +240,50 @@ static int take_record(struct hg_records *records, struct hg_record *out)
 	return status;
 }
 
-static enum hg_records_result next_live(struct hg_records *records, struct hg_record *out)
+static enum hg_pcap_result next_live(struct hg_pcap *records, struct hg_pcap_record *out)
 {
 	int status = take_record(records, out);
 	struct timespec now;
 
 	if (status == 1)
-		return HG_RECORD_READ;
+		return HG_PCAP_READ;
 	if (status) {
 		snprintf(records->damage, sizeof records->damage, "%s", pcap_geterr(records->pcap));
-		return HG_RECORDS_OVER;
+		return HG_PCAP_OVER;
 	}
 	clock_gettime(CLOCK_REALTIME, &now);
 	out->time_us = (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 	poll(&(struct pollfd){ pcap_get_selectable_fd(records->pcap), POLLIN, 0 }, 1, LIVE_WAIT_MS);
-	return HG_RECORD_NOT_YET;
+	return HG_PCAP_NOT_YET;
 }
 
-static enum hg_records_result next_in_file(struct hg_records *records, struct hg_record *out)
+static enum hg_pcap_result next_in_file(struct hg_pcap *records, struct hg_pcap_record *out)
 {
 	for (;; open_section(records)) {
 		if (records->pcap) {
 			int status = take_record(records, out);
 
 			if (status == 1)
-				return HG_RECORD_READ;
+				return HG_PCAP_READ;
 			if (status != PCAP_ERROR_BREAK)
 				note_failure(records, pcap_file(records->pcap), pcap_geterr(records->pcap));
 			pcap_close(records->pcap);
 			records->pcap = NULL;
 		}
 		if (!records->at_next_section)
-			return HG_RECORDS_OVER;
+			return HG_PCAP_OVER;
 	}
 }
 
-enum hg_records_result hg_records_next(struct hg_records *records, struct hg_record *out)
+enum hg_pcap_result hg_pcap_next(struct hg_pcap *records, struct hg_pcap_record *out)
 {
-	enum hg_records_result result = records->input ? next_in_file(records, out) : next_live(records, out);
+	enum hg_pcap_result result = records->input ? next_in_file(records, out) : next_live(records, out);
 
-	records->is_over = result == HG_RECORDS_OVER;
+	records->is_over = result == HG_PCAP_OVER;
 	return result;
 }
 
-void hg_records_find_secrets(struct hg_records *records)
+void hg_pcap_find_secrets(struct hg_pcap *records)
 {
 	if (!records->is_pcapng || records->found_secrets)
 		return;
@@ -298,12 +298,12 @@ void hg_records_find_secrets(struct hg_records *records)
 	hg_input_free(input);
 }
 
-double hg_records_progress(const struct hg_records *records)
+double hg_pcap_progress(const struct hg_pcap *records)
 {
 	return records->input ? hg_input_progress(records->input) : -1;
 }
 
-static void explain_interface(struct hg_records *records, struct hg_problems *notes)
+static void explain_interface(struct hg_pcap *records, struct hg_problems *notes)
 {
 	struct pcap_stat stats;
 
@@ -316,7 +316,7 @@ static void explain_interface(struct hg_records *records, struct hg_problems *no
 			   stats.ps_drop, records->name);
 }
 
-static void explain_file(const struct hg_records *records, struct hg_problems *notes)
+static void explain_file(const struct hg_pcap *records, struct hg_problems *notes)
 {
 	enum hg_input_state state = hg_input_state(records->input);
 
@@ -338,7 +338,7 @@ static void explain_file(const struct hg_records *records, struct hg_problems *n
 			   records->name);
 }
 
-void hg_records_explain(struct hg_records *records, struct hg_problems *notes)
+void hg_pcap_explain(struct hg_pcap *records, struct hg_problems *notes)
 {
 	if (records->input)
 		explain_file(records, notes);

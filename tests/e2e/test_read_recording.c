@@ -1,0 +1,152 @@
+#include "base/alloc.h"
+#include "base/file.h"
+#include "captures/record.h"
+#include "tests/support/inspected.h"
+#include "tests/support/process.h"
+#include "tests/support/test.h"
+
+static struct inspected maker;
+static struct hg_buf file;
+
+static void add(struct hg_record record)
+{
+	record.conn = record.conn ? record.conn : 40;
+	record.time_us = INT64_C(1800000000000000) + (int64_t)file.len;
+	hg_recording_add(&file, &record);
+}
+
+static void add_open(int32_t crc, const char *more)
+{
+	char *json =
+		hg_format("{\"build\":258,\"crc\":%d,\"player\":\"Ann\",\"ip\":\"192.0.2.1\"%s}", crc, more);
+
+	add((struct hg_record){ .kind = HG_RECORD_OPEN, .body = hg_span_of(json) });
+	free(json);
+}
+
+static void add_packet(struct hg_record record, const char *name, const char *json)
+{
+	record.kind = HG_RECORD_PACKET;
+	record.dir =
+		hg_schema_packet_named(maker.schema, name)->travels[HG_INBOUND] ? HG_INBOUND : HG_OUTBOUND;
+	record.frame = inspected_frame(&maker, name, json);
+	add(record);
+}
+
+static void begin(void)
+{
+	inspected_init(&maker, 258, NULL);
+	hg_recording_begin(&file);
+}
+
+static const char *save(void)
+{
+	const char *path = scratch_write_bytes("game.pcapng", hg_buf_span(&file));
+
+	hg_buf_fini(&file);
+	inspected_fini(&maker);
+	return path;
+}
+
+TEST(verdicts_are_those_recorded_unless_rules_are_tried)
+{
+	struct hg_buf edited = { 0 };
+
+	begin();
+	add_open(maker.schema->crc, "");
+	hg_buf_add(&edited, inspected_frame(&maker, "ChatMessage", "{'message':'a ***'}"));
+	add_packet((struct hg_record){ .verdict = HG_RECORD_EDIT,
+				       .rule = hg_span_of("polite"),
+				       .out = hg_buf_span(&edited) },
+		   "ChatMessage", "{'message':'a cad'}");
+	add_packet((struct hg_record){ .injected = true }, "ServerMessage",
+		   "{'message':{'rawText':'Manners!'}}");
+	add((struct hg_record){ .kind = 99, .body = hg_span_of("from a later release") });
+	hg_buf_fini(&edited);
+
+	const char *path = save();
+	struct outcome outcome = run_hygate(ARGS("read", path), NULL);
+
+	assert_string_equal(outcome.log, "");
+	assert_contains(outcome.out, "  1 Ann              -> ChatMessage                      7  [edit "
+				     "polite] \"a cad\" => \"a ***\"\n");
+	assert_contains(outcome.out, "[by hygate] \"Manners!\"\n");
+	outcome = run_hygate(ARGS("read", path, "--rules",
+				  scratch_write("r", "new: drop any if player.ip == \"192.0.2.1\"")),
+			     NULL);
+	assert_contains(outcome.out, "[drop new] \"a cad\"\n");
+	assert_contains(outcome.out, "[by hygate] \"Manners!\"\n");
+}
+
+TEST(a_snapshot_feeds_the_store_alone_and_replaces_what_it_had)
+{
+	begin();
+	add_open(maker.schema->crc, "");
+	add_packet((struct hg_record){ 0 }, "EntityUpdates", "{'updates':[{'networkId':111}]}");
+	add((struct hg_record){ .kind = HG_RECORD_GAP, .body = hg_span_of("{\"lost\":7}") });
+	add_open(maker.schema->crc, ",\"snapshot\":true");
+	add_packet((struct hg_record){ .snapshot = true }, "EntityUpdates",
+		   "{'updates':[{'networkId':222}]}");
+
+	const char *path = save();
+	struct outcome outcome = run_hygate(ARGS("read", path, "--state"), NULL);
+
+	assert_contains(outcome.out, "\"entities\":[{\"id\":222,");
+	assert_contains(outcome.log, "left out 7 record(s)");
+	assert_null(strstr(run_hygate(ARGS("read", path), NULL).out, "updated: 222"));
+}
+
+TEST(a_recording_brings_its_schema_and_large_packets_come_whole)
+{
+	struct hg_buf layout = { 0 }, json = { 0 };
+	struct hg_error err;
+
+	begin();
+	assert_true(hg_file_read("decoders/schemas/build-258.json", 1 << 20, &layout, &err));
+
+	uint8_t *crc = memmem(layout.p, layout.len, "\"crc\":-", 7);
+
+	assert_non_null(crc);
+	crc[6] = ' ';
+	add((struct hg_record){ .kind = HG_RECORD_SCHEMA, .body = hg_buf_span(&layout) });
+	add_open(-maker.schema->crc, "");
+	hg_buf_printf(&json, "{'motd':'%0600000d','maxPlayers':12}", 0);
+	add_packet((struct hg_record){ 0 }, "ServerInfo", hg_buf_text(&json));
+	hg_buf_fini(&layout);
+	hg_buf_fini(&json);
+
+	const char *rules = scratch_write("r", "full: drop ServerInfo");
+	struct outcome outcome =
+		run_hygate(ARGS("read", save(), "-Y", "ServerInfo.maxPlayers == 12", "--rules", rules), NULL);
+
+	assert_string_equal(outcome.log, "");
+	assert_contains(outcome.out, "[drop full] motd=\"000");
+}
+
+TEST(a_later_format_is_named)
+{
+	begin();
+	add_open(maker.schema->crc, "");
+
+	uint8_t *head = memmem(file.p, file.len, "HYGR", 4);
+
+	assert_non_null(head);
+	head[4]++;
+
+	struct outcome outcome = run_hygate(ARGS("read", save()), NULL);
+
+	assert_contains(outcome.log, "the recording has format 2");
+	assert_int_equal(outcome.status, 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(verdicts_are_those_recorded_unless_rules_are_tried),
+		cmocka_unit_test(a_snapshot_feeds_the_store_alone_and_replaces_what_it_had),
+		cmocka_unit_test(a_recording_brings_its_schema_and_large_packets_come_whole),
+		cmocka_unit_test(a_later_format_is_named),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
