@@ -31,6 +31,15 @@ struct hg_config {
 
 	int64_t max_entities, max_sections, store_megabytes;
 
+	const char *metrics, *control_group;
+	int log_level;  /* an hg_level */
+	int log_format; /* text, json */
+	const char *audit_file;
+	int64_t audit_megabytes, audit_files;
+	const char *record_file, *record_dir;
+	int64_t record_megabytes, record_files, flight_megabytes, flight_seconds;
+	bool dump_on_warning;
+
 	struct hg_chat_commands commands;
 	struct hg_config_list plugins;
 	struct hg_plugin_setting settings[HG_CONFIG_SETTINGS];

@@ -1,9 +1,13 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
 #include "gateway/once.h"
-#include "gateway/worker.h"
+#include "gateway/service.h"
 
 static struct hg_rules *load_rules(const struct hg_gateway *gateway, struct hg_problems *problems)
 {
@@ -55,11 +59,16 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 
 	gateway->config = config;
 	gateway->extras = *extras;
+	gateway->state_lock = -1;
+	pthread_mutex_init(&gateway->rules_lock, NULL);
 	gateway->once = hg_once_new();
 	gateway->roster = hg_roster_new(config);
 	hg_config_check(config, problems);
 	if (config->auth_mode == HG_AUTH_HYTALE)
 		check_credentials(gateway, problems);
+	gateway->sanctions = hg_sanctions_open(config->state_dir, &err);
+	if (!gateway->sanctions)
+		hg_problem(problems, "%s", err.text);
 	if (config->backend)
 		hg_url_parse(config->backend, &gateway->backend, &err);
 	gateway->catalog = hg_catalog_new(config->schema_dir, &err);
@@ -77,13 +86,35 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	return NULL;
 }
 
+/* The kernel lets go of the lock however the process ends. */
+static bool lock_state_dir(struct hg_gateway *gateway, const char *folder, struct hg_error *err)
+{
+	gateway->state_lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (gateway->state_lock >= 0 && !flock(gateway->state_lock, LOCK_EX | LOCK_NB))
+		return true;
+	if (errno == EWOULDBLOCK)
+		return hg_fail(
+			err,
+			"another gateway is using the state folder %s; stop it, or give another --state-dir",
+			folder);
+	return hg_fail(err, "cannot lock the state folder %s: %s", folder, strerror(errno));
+}
+
+static bool open_services(struct hg_gateway *gateway, struct hg_error *err)
+{
+	for (const struct hg_service *const *service = hg_services; *service; service++)
+		if ((*service)->open && !(*service)->open(gateway, err))
+			return false;
+	return gateway->services_opened = true;
+}
+
 static bool open_certificate(struct hg_gateway *gateway, struct hg_error *err)
 {
 	const char *folder = gateway->config->state_dir;
 
 	if (!folder) {
 		gateway->certificate = hg_certificate_new(err);
-	} else if (hg_folder_make(folder, err)) {
+	} else if (hg_folder_make(folder, err) && lock_state_dir(gateway, folder, err)) {
 		char *path = hg_format("%s/certificate.pem", folder);
 
 		gateway->certificate = hg_certificate_open(path, err);
@@ -155,13 +186,16 @@ bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
 
 	raise_descriptor_limit();
 	if (!open_certificate(gateway, &err) || !bind_listeners(gateway, &err) ||
-	    !open_keylog(gateway, &err) || !start_authority(gateway, &err) || !make_workers(gateway, &err))
+	    !open_keylog(gateway, &err) || !start_authority(gateway, &err) || !open_services(gateway, &err) ||
+	    !make_workers(gateway, &err))
 		hg_problem(problems, "%s", err.text);
 	for (size_t i = 0; i < gateway->worker_count && !problems->count; i++)
 		hg_worker_start(&gateway->workers[i], problems);
 	if (problems->count)
 		return false;
 
+	gateway->started_s = time(NULL);
+	HG_EACH_SERVICE(start, gateway);
 	hg_log(HG_INFO, "relaying to %s (workers: %zu, rules: %zu)", hg_url_format(&gateway->backend, text),
 	       gateway->worker_count, hg_gateway_rule_count(gateway));
 	for (size_t i = 0; i < gateway->listener_count; i++)
@@ -171,6 +205,8 @@ bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
 
 void hg_gateway_reload(struct hg_gateway *gateway, struct hg_problems *problems)
 {
+	pthread_mutex_lock(&gateway->rules_lock);
+
 	struct hg_rules *old = gateway->rules, *fresh = load_rules(gateway, problems);
 	struct hg_problems repeats = { 0 };
 
@@ -182,17 +218,21 @@ void hg_gateway_reload(struct hg_gateway *gateway, struct hg_problems *problems)
 	hg_problems_fini(&repeats);
 	if (fresh)
 		hg_rules_free(old);
+	pthread_mutex_unlock(&gateway->rules_lock);
 }
 
 void hg_gateway_free(struct hg_gateway *gateway)
 {
 	gateway->stopping = true;
+	if (gateway->services_opened)
+		HG_EACH_SERVICE(stop, gateway);
 	for (size_t i = 0; i < gateway->worker_count; i++)
 		hg_worker_stop(&gateway->workers[i]);
 	if (gateway->authority)
 		hg_authority_free(gateway->authority);
 	for (size_t i = 0; i < gateway->worker_count; i++)
 		hg_worker_fini(&gateway->workers[i]);
+	HG_EACH_SERVICE(close, gateway);
 	free(gateway->workers);
 	hg_keylog_writer_close(gateway->keylog);
 	for (size_t i = 0; i < gateway->listener_count; i++)
@@ -205,6 +245,10 @@ void hg_gateway_free(struct hg_gateway *gateway)
 		hg_catalog_free(gateway->catalog);
 	hg_once_free(gateway->once);
 	hg_roster_free(gateway->roster);
+	hg_sanctions_free(gateway->sanctions);
+	pthread_mutex_destroy(&gateway->rules_lock);
+	if (gateway->state_lock >= 0)
+		close(gateway->state_lock);
 	free(gateway);
 }
 
@@ -213,7 +257,12 @@ const struct hg_url *hg_gateway_url(const struct hg_gateway *gateway, size_t ind
 	return hg_listener_url(gateway->listeners[index]);
 }
 
-size_t hg_gateway_rule_count(const struct hg_gateway *gateway)
+size_t hg_gateway_rule_count(struct hg_gateway *gateway)
 {
-	return hg_rules_count(gateway->rules);
+	pthread_mutex_lock(&gateway->rules_lock);
+
+	size_t count = hg_rules_count(gateway->rules);
+
+	pthread_mutex_unlock(&gateway->rules_lock);
+	return count;
 }

@@ -1,5 +1,5 @@
 /* The gateway: listeners, and worker threads that each own a share of the connections. These calls are for
- * the one thread that made it. */
+ * the one thread that made it, except that any thread but a worker may reload it or count its rules. */
 #pragma once
 
 #include "filters/inspector.h"
@@ -31,4 +31,4 @@ void hg_gateway_free(struct hg_gateway *gateway);
 
 /* One listener of a started gateway, with its real port. */
 const struct hg_url *hg_gateway_url(const struct hg_gateway *gateway, size_t index);
-size_t hg_gateway_rule_count(const struct hg_gateway *gateway);
+size_t hg_gateway_rule_count(struct hg_gateway *gateway);

@@ -213,8 +213,10 @@ static bool agrees_with_connect(const struct hg_login *login)
 static bool take_answer(struct hg_login *login, const struct hg_auth_answer *answer)
 {
 	login->request = NULL;
-	if (answer->reason)
+	if (answer->reason) {
+		login->session->outcome = HG_LOGIN_UNVERIFIED;
 		hg_conn_kick(login->conn, answer->reason, "%s", answer->cause);
+	}
 	return !login->conn->over;
 }
 
@@ -260,6 +262,9 @@ static void on_admission(void *user, const struct hg_auth_answer *answer)
 		return;
 	snprintf(conn->name, sizeof conn->name, "%s", login->identity.name);
 	memcpy(conn->uuid, login->identity.uuid, HG_UUID_BYTES);
+	login->session->verified = true;
+	if (hg_session_enforce_bans(login->session))
+		return;
 	if (!hg_roster_seat(gateway_of(login)->roster, &login->session->seat, conn->uuid, &replaced)) {
 		hg_session_refuse_as_full(login->session);
 		return;
@@ -290,6 +295,7 @@ static void on_connect(struct hg_login *login, struct hg_view connect)
 	    !hg_view_bytes(hg_view_get(connect, "referralSource.host")).len) {
 		hg_conn_kick(login->conn, protocol_error, "its Connect has referral data without a source");
 	} else if (!token.len) {
+		login->session->outcome = HG_LOGIN_UNVERIFIED;
 		hg_conn_kick(login->conn, "This server requires you to be signed in to your Hytale account.",
 			     "its Connect has no identity token");
 	} else {
@@ -319,7 +325,7 @@ static void take_from_player(struct hg_login *login, const struct hg_packet *pac
 		on_connect(login, packet->unmasked);
 	else if (login->step == AUTH_TOKEN && role == HG_ROLE_AUTH_TOKEN)
 		on_auth_token(login, packet->unmasked);
-	else if (hg_role_is_disconnect(role))
+	else if ((login->session->goodbye = hg_role_is_disconnect(role)))
 		hg_conn_kick(login->conn, "Goodbye.", "it gave up the login");
 	else
 		hg_conn_kick(login->conn, protocol_error, "it sent %s out of turn", hg_packet_name(packet));

@@ -68,12 +68,11 @@ void hg_remark_end(const struct hg_session *session)
 
 /* What a server gets wrong it gets wrong for every player who is near, so each kind is logged once a minute.
  */
-void hg_remark_finding(void *gateway, struct hg_conn *conn, const struct hg_finding *finding)
+void hg_remark_finding(struct hg_once *once, struct hg_conn *conn, const struct hg_finding *finding)
 {
 	const char *kind = hg_finding_name(finding->kind);
 	bool warns = hg_finding_is_warning(finding->kind) || finding->kind == HG_STORE_FULL;
 
-	if (hg_once_first(((struct hg_gateway *)gateway)->once, "%s %d", kind,
-			  (int)(finding->first_us / 60000000)))
+	if (hg_once_first(once, "%s %d", kind, (int)(finding->first_us / 60000000)))
 		hg_conn_log(conn, warns ? HG_WARNING : HG_INFO, "%s: %s", kind, finding->text);
 }

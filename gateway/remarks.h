@@ -7,5 +7,4 @@ void hg_remark_join(const struct hg_session *session);
 /* For every delivered packet. It says nothing about most, and each thing once. */
 void hg_remark_packet(const struct hg_session *session, const struct hg_packet *packet);
 void hg_remark_end(const struct hg_session *session);
-/* An hg_finding_fn whose user is the gateway. */
-void hg_remark_finding(void *gateway, struct hg_conn *conn, const struct hg_finding *finding);
+void hg_remark_finding(struct hg_once *once, struct hg_conn *conn, const struct hg_finding *finding);

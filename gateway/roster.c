@@ -135,3 +135,13 @@ void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat)
 	seat->key_bytes = 0;
 	pthread_mutex_unlock(&roster->lock);
 }
+
+size_t hg_roster_players(struct hg_roster *roster)
+{
+	pthread_mutex_lock(&roster->lock);
+
+	size_t count = roster->seats.count;
+
+	pthread_mutex_unlock(&roster->lock);
+	return count;
+}

@@ -31,5 +31,6 @@ bool hg_roster_has_room(struct hg_roster *roster, const uint8_t *uuid);
  * a seat, this takes it, and *replaced says whose it was; otherwise replaced->worker is NULL. */
 bool hg_roster_seat(struct hg_roster *roster, struct hg_seat *seat, const uint8_t *uuid,
 		    struct hg_seat *replaced);
+size_t hg_roster_players(struct hg_roster *roster);
 /* At any step. */
 void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat);

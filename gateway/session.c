@@ -8,6 +8,7 @@
 #include "gateway/farewell.h"
 #include "gateway/pacer.h"
 #include "gateway/remarks.h"
+#include "gateway/service.h"
 #include "store/pings.h"
 
 enum { CONNECT_MS = 20000, LAST_WORDS_MS = 2000 };
@@ -44,6 +45,7 @@ static void end(struct hg_session *session, const struct hg_close *to_player,
 		const struct hg_close *to_server)
 {
 	hg_remark_end(session);
+	session->worker->logins[session->outcome] += !session->joined;
 	if (session->login)
 		hg_login_cancel(session->login);
 	hg_roster_leave(session->worker->gateway->roster, &session->seat);
@@ -65,6 +67,8 @@ static void on_kick(void *user, const char *reason, const char *cause)
 	struct hg_close close = hg_farewell(session->conn, session->worker->gateway->catalog,
 					    hg_link_alpn(player_link(session)), reason, &phrase);
 
+	if (session->outcome == HG_LOGIN_ABANDONED && !session->goodbye)
+		session->outcome = session->conn->unknown_build ? HG_LOGIN_UNKNOWN_BUILD : HG_LOGIN_REFUSED;
 	hg_conn_log(session->conn, HG_INFO, "disconnected: %s", cause);
 	end(session, &close, &plain_close);
 	hg_buf_fini(&phrase);
@@ -85,6 +89,7 @@ void hg_session_after(struct hg_session *session, uint64_t ms, void (*then)(stru
 
 static void time_out(struct hg_session *session)
 {
+	session->outcome = HG_LOGIN_TIMED_OUT;
 	hg_conn_kick(session->conn, "The login took too long.", "no %s in time", session->awaited);
 }
 
@@ -96,8 +101,22 @@ void hg_session_await(struct hg_session *session, const char *what, uint64_t ms)
 
 void hg_session_refuse_as_full(struct hg_session *session)
 {
+	session->outcome = HG_LOGIN_FULL;
 	hg_conn_kick(session->conn, "The server is full.", "%" PRId64 " players are on (gateway.max_players)",
 		     session->worker->gateway->config->max_players);
+}
+
+bool hg_session_enforce_bans(struct hg_session *session)
+{
+	struct hg_conn *conn = session->conn;
+	struct hg_error told;
+
+	if (!hg_sanctions_apply(session->worker->gateway->sanctions, HG_BAN, conn->ip,
+				session->verified ? conn->name : "", conn->uuid, &told))
+		return false;
+	session->outcome = HG_LOGIN_BANNED;
+	hg_conn_kick(conn, told.text, "banned");
+	return true;
 }
 
 /* The links' events */
@@ -191,6 +210,7 @@ static void on_server_closed(void *user, const struct hg_close *close)
 	static const char lost[] = "The connection to the server was lost.";
 
 	set_link(session, HG_OUTBOUND, NULL);
+	session->outcome = HG_LOGIN_SERVER_FAILED;
 	if (!session->server_answered) {
 		hg_conn_kick(session->conn, "The server cannot be reached. Please try again later.",
 			     "cannot reach %s: %.*s (code %" PRIu64 ")", gateway->config->backend,
@@ -253,9 +273,23 @@ static bool seat_unverified(struct hg_session *session)
 	return true;
 }
 
+/* It waits for Connect, so that the player can be told in their own build. */
+static bool turn_away(struct hg_session *session)
+{
+	if (!session->worker->gateway->draining || server_link(session))
+		return hg_session_enforce_bans(session);
+	session->outcome = HG_LOGIN_FULL;
+	hg_conn_kick(session->conn, "The server is about to restart. Please try again in a few minutes.",
+		     "the gateway is draining");
+	return true;
+}
+
 static bool on_take(void *user, const struct hg_packet *packet)
 {
 	struct hg_session *session = user;
+
+	if (!session->joined && packet->dir == HG_INBOUND && turn_away(session))
+		return true;
 
 	if (session->login)
 		return hg_login_take(session->login, packet);
@@ -267,6 +301,7 @@ static void join(struct hg_session *session)
 	int64_t rate = session->worker->gateway->config->chunk_rate;
 
 	session->joined = true;
+	session->worker->logins[HG_LOGIN_JOINED]++;
 	if (session->then == time_out)
 		uv_timer_stop(&session->timer);
 	if (rate < 0)
@@ -300,15 +335,28 @@ static void on_deliver(void *user, const struct hg_packet *packet)
 	hg_relay_write(&session->relays[packet->dir], packet);
 }
 
+static void on_dump(void *user, const char *why)
+{
+	struct hg_session *session = user;
+
+	HG_EACH_SERVICE(incident, session->worker, session->conn, why, true);
+}
+
 void hg_session_accept(void *worker, struct hg_link *link)
 {
-	static const struct hg_sink sink = { .take = on_take, .deliver = on_deliver, .kick = on_kick };
+	static const struct hg_sink sink = {
+		.take = on_take, .deliver = on_deliver, .kick = on_kick, .dump = on_dump
+	};
 	struct hg_session *session = HG_NEW(struct hg_session);
 	struct hg_gateway *gateway = ((struct hg_worker *)worker)->gateway;
 	char ip[INET6_ADDRSTRLEN];
 	struct hg_error err;
 
 	session->worker = worker;
+	session->worker->accepted++;
+	session->accepted_s = time(NULL);
+	session->outcome = HG_LOGIN_ABANDONED;
+	session->verified = !gateway->authority;
 	session->seat = (struct hg_seat){ .worker = worker, .conn_id = ++gateway->last_conn_id };
 	session->conn = hg_conn_new(session->worker->inspector, session->seat.conn_id,
 				    hg_address_ip(hg_link_peer(link), ip), &sink, session);
@@ -321,7 +369,9 @@ void hg_session_accept(void *worker, struct hg_link *link)
 	if (!gateway->authority)
 		return;
 	session->login = hg_login_new(session);
-	if (!hg_roster_enter(gateway->roster, &session->seat, hg_link_peer(link), &err))
-		hg_conn_kick(session->conn, "Too many players are logging in. Please try again in a moment.",
-			     "%s", err.text);
+	if (hg_roster_enter(gateway->roster, &session->seat, hg_link_peer(link), &err))
+		return;
+	session->outcome = HG_LOGIN_FULL;
+	hg_conn_kick(session->conn, "Too many players are logging in. Please try again in a moment.", "%s",
+		     err.text);
 }

@@ -18,7 +18,10 @@ struct hg_session {
 	const char *awaited;
 	bool server_answered;
 	bool joined;
-	bool goodbye; /* either side has sent its disconnect packet */
+	bool verified;           /* conn->name and conn->uuid are as good as they get */
+	enum hg_outcome outcome; /* of its login, should it end now */
+	int64_t accepted_s;      /* Unix time */
+	bool goodbye;            /* either side has sent its disconnect packet */
 };
 
 /* An hg_accept_fn whose user is the worker. The session frees itself when either link ends, or on a kick. */
@@ -30,3 +33,6 @@ void hg_session_after(struct hg_session *session, uint64_t ms, void (*then)(stru
 void hg_session_await(struct hg_session *session, const char *what, uint64_t ms);
 void hg_session_dial(struct hg_session *session);
 void hg_session_refuse_as_full(struct hg_session *session);
+
+/* Kicks the player if a ban applies, and says whether one does. */
+bool hg_session_enforce_bans(struct hg_session *session);

@@ -1,14 +1,26 @@
 #include "gateway/worker.h"
 
 #include "base/alloc.h"
+#include "gateway/mute.h"
 #include "gateway/plugin_port.h"
 #include "gateway/remarks.h"
+#include "gateway/service.h"
 #include "gateway/session.h"
 
 struct errand {
 	struct hg_worker *worker;
 	struct hg_problems *problems;
 };
+
+static void on_finding(void *user, struct hg_conn *conn, const struct hg_finding *finding)
+{
+	struct hg_worker *worker = user;
+
+	worker->findings[finding->kind]++;
+	hg_remark_finding(worker->gateway->once, conn, finding);
+	if (hg_finding_is_warning(finding->kind))
+		HG_EACH_SERVICE(incident, worker, conn, hg_finding_name(finding->kind), false);
+}
 
 static void start(void *arg)
 {
@@ -38,7 +50,9 @@ static void start(void *arg)
 	struct hg_error err;
 
 	worker->inspector = hg_inspector_new(&options);
-	worker->tracker = hg_tracker_new(worker->inspector, &limits, hg_remark_finding, gateway);
+	worker->tracker = hg_tracker_new(worker->inspector, &limits, on_finding, worker);
+	hg_mute_register(worker);
+	HG_EACH_SERVICE(attach, worker);
 	worker->enforcer = hg_enforcer_new(worker->inspector);
 	hg_enforcer_use(worker->enforcer, gateway->rules);
 	hg_plugin_port_open(worker, problems);
@@ -104,6 +118,7 @@ static void finish(void *arg)
 	if (hg_inspector_next(worker->inspector, NULL))
 		return;
 	hg_plugin_port_close(worker);
+	HG_EACH_SERVICE(detach, worker);
 	hg_enforcer_free(worker->enforcer);
 	hg_tracker_free(worker->tracker);
 	hg_inspector_free(worker->inspector);

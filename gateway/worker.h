@@ -1,6 +1,7 @@
 /* A worker, and what all workers share. For the gateway's own files. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
 
@@ -11,8 +12,23 @@
 #include "gateway/gateway.h"
 #include "gateway/keylog.h"
 #include "gateway/roster.h"
+#include "gateway/sanctions.h"
 #include "gateway/thread.h"
 #include "gateway/transport/net.h"
+
+/* How a connection's login ended. */
+enum hg_outcome {
+	HG_LOGIN_JOINED,
+	HG_LOGIN_ABANDONED,  /* by the player */
+	HG_LOGIN_UNVERIFIED, /* its tokens, or the session service */
+	HG_LOGIN_BANNED,
+	HG_LOGIN_FULL, /* or draining, or too many logins at once */
+	HG_LOGIN_TIMED_OUT,
+	HG_LOGIN_UNKNOWN_BUILD,
+	HG_LOGIN_SERVER_FAILED, /* it could not be reached, or said no */
+	HG_LOGIN_REFUSED,       /* anything else, such as a rule or a bad packet */
+	HG_LOGIN_OUTCOMES
+};
 
 /* Workers only read this, but for what is atomic or has a lock. */
 struct hg_gateway {
@@ -20,7 +36,9 @@ struct hg_gateway {
 	struct hg_gateway_extras extras;
 	struct hg_url backend;
 	struct hg_catalog *catalog;
-	struct hg_rules *rules; /* workers reach them only through their enforcers */
+	pthread_mutex_t
+		rules_lock; /* for reloading, and for reading `rules`. A worker has its enforcer instead */
+	struct hg_rules *rules;
 	struct hg_plugins *plugins;
 	struct hg_certificate *certificate;
 	struct hg_keylog_writer *keylog; /* or NULL */
@@ -36,6 +54,17 @@ struct hg_gateway {
 	atomic_bool stopping;
 	struct hg_once *once;
 	struct hg_roster *roster;
+	struct hg_sanctions *sanctions;
+	atomic_bool draining; /* nobody new is admitted */
+	int64_t started_s;    /* Unix time */
+	int state_lock;       /* a descriptor, or -1 */
+
+	/* The services' (gateway/service.h). */
+	bool services_opened;
+	struct hg_audit *audit;
+	struct hg_control *control;
+	struct hg_metrics *metrics;
+	struct hg_recorder *recorder;
 };
 
 struct hg_worker {
@@ -50,6 +79,10 @@ struct hg_worker {
 	struct hg_plugin_host *plugins;
 	struct hg_plugin_outside outside;
 	uv_timer_t plugin_timer;
+
+	uint64_t accepted, logins[HG_LOGIN_OUTCOMES], findings[HG_FINDING_KINDS];
+	struct hg_meter *meter;
+	struct hg_record_tap *record_tap;
 };
 
 /* From the gateway's thread, in this order, each for all workers before the next. Each waits for the worker.
