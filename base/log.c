@@ -1,47 +1,127 @@
 #include "base/log.h"
 
+#include <errno.h>
+#include <jansson.h>
+#include <limits.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
-enum { LINE_BYTES = 2048, BACKLOG_BYTES = 1 << 20 };
+enum { LINE_BYTES = 2048, BACKLOG_BYTES = 1 << 20, LEVELS = HG_DEBUG + 1, PATIENCE_S = 2 };
 
+static const char *const level_names[LEVELS] = { "error", "warning", "info", "debug" };
 static enum hg_level threshold = HG_INFO;
+static enum hg_log_format line_format = HG_LOG_TEXT;
 
 static struct {
 	pthread_mutex_t lock;
-	pthread_cond_t wake;
+	pthread_cond_t wake, ended;
 	pthread_t thread;
-	bool running;
+	enum { DIRECT, RUNNING, STOPPING, ABANDONED } state;
 	struct hg_buf backlog;
-	size_t dropped;
-} writer = { .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER };
+	atomic_size_t writes;
+	struct allowance {
+		double spent, at_s; /* a leaky bucket of lines */
+		size_t left_out;
+	} levels[LEVELS];
+	size_t lost;
+	double report_at_s; /* when to say what is missing; 0 while nothing is */
+} writer = { .lock = PTHREAD_MUTEX_INITIALIZER,
+	     .wake = PTHREAD_COND_INITIALIZER,
+	     .ended = PTHREAD_COND_INITIALIZER };
 
-static void add_line(struct hg_buf *out, enum hg_level level, struct hg_span text)
+static double monotonic_s(void)
 {
-	static const char *const labels[] = { "error: ", "warning: ", "", "debug: " };
 	struct timespec now;
-	struct tm utc;
-	char stamp[32];
 
-	clock_gettime(CLOCK_REALTIME, &now);
-	strftime(stamp, sizeof stamp, "%FT%T", gmtime_r(&now.tv_sec, &utc));
-	hg_buf_printf(out, "%s.%03ldZ %s", stamp, now.tv_nsec / 1000000, labels[level]);
-	hg_text_escape(out, text);
-	hg_buf_add(out, hg_span_of("\n"));
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* For a command that a person is watching: an error needs no time, and starts with its place. */
-static void write_plain(enum hg_level level, struct hg_span text)
+static void wait_until(pthread_cond_t *condition, double at_s)
+{
+	struct timespec at = { (time_t)at_s, (long)((at_s - (double)(time_t)at_s) * 1e9) };
+
+	pthread_cond_clockwait(condition, &writer.lock, CLOCK_MONOTONIC, &at);
+}
+
+const char *hg_log_time(char out[HG_LOG_TIME_BYTES])
+{
+	struct timespec now;
+	struct tm utc;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+
+	size_t len = strftime(out, HG_LOG_TIME_BYTES, "%FT%T", gmtime_r(&now.tv_sec, &utc));
+
+	snprintf(out + len, HG_LOG_TIME_BYTES - len, ".%03ldZ", now.tv_nsec / 1000000);
+	return out;
+}
+
+static void add_json(struct hg_buf *out, enum hg_level level, const char *message)
+{
+	char now[HG_LOG_TIME_BYTES];
+	json_t *object = json_pack("{ssssss}", "time", hg_log_time(now), "level", level_names[level],
+				   "message", message);
+	char *line = json_dumps(object, JSON_COMPACT);
+
+	if (line)
+		hg_buf_printf(out, "%s\n", line);
+	free(line);
+	json_decref(object);
+}
+
+/* For a command that a person is watching, an error needs no time, and starts with its place. */
+static void add_line(struct hg_buf *out, enum hg_level level, const char *text)
+{
+	static const char *const labels[LEVELS] = { "error: ", "warning: ", "", "debug: " };
+	struct hg_buf escaped = { 0 };
+	char now[HG_LOG_TIME_BYTES];
+
+	hg_text_escape(&escaped, hg_span_of(text));
+	if (line_format == HG_LOG_JSON)
+		add_json(out, level, hg_buf_text(&escaped));
+	else if (writer.state == DIRECT)
+		hg_buf_printf(out, "%s%s\n", level == HG_WARNING ? labels[level] : "", hg_buf_text(&escaped));
+	else
+		hg_buf_printf(out, "%s %s%s\n", hg_log_time(now), labels[level], hg_buf_text(&escaped));
+	hg_buf_fini(&escaped);
+}
+
+static void write_directly(enum hg_level level, const char *text)
 {
 	struct hg_buf line = { 0 };
 
-	hg_text_escape(&line, text);
-	fprintf(stderr, "%s%s\n", level == HG_WARNING ? "warning: " : "", hg_buf_text(&line));
+	add_line(&line, level, text);
+	fputs(hg_buf_text(&line), stderr);
 	hg_buf_fini(&line);
+}
+
+static void enqueue(enum hg_level level, const char *text)
+{
+	struct allowance *allowance = &writer.levels[level];
+	double now_s = monotonic_s();
+
+	allowance->spent = HG_MAX(0, allowance->spent - (now_s - allowance->at_s) * HG_LOG_LINES_PER_S);
+	allowance->at_s = now_s;
+	if (allowance->spent + 1 > HG_LOG_BURST_LINES) {
+		allowance->left_out++;
+	} else if (writer.backlog.len >= BACKLOG_BYTES) {
+		writer.lost++;
+	} else {
+		allowance->spent++;
+		add_line(&writer.backlog, level, text);
+	}
+	if ((allowance->left_out || writer.lost) && !writer.report_at_s)
+		writer.report_at_s = now_s + 1;
+	pthread_cond_signal(&writer.wake);
 }
 
 void hg_log(enum hg_level level, const char *format, ...)
@@ -56,13 +136,10 @@ void hg_log(enum hg_level level, const char *format, ...)
 	va_end(args);
 
 	pthread_mutex_lock(&writer.lock);
-	if (!writer.running)
-		write_plain(level, hg_span_of(text));
-	else if (writer.backlog.len < BACKLOG_BYTES)
-		add_line(&writer.backlog, level, hg_span_of(text));
+	if (writer.state == DIRECT)
+		write_directly(level, text);
 	else
-		writer.dropped++;
-	pthread_cond_signal(&writer.wake);
+		enqueue(level, text);
 	pthread_mutex_unlock(&writer.lock);
 }
 
@@ -71,27 +148,70 @@ void hg_log_set_level(enum hg_level level)
 	threshold = level;
 }
 
+void hg_log_set_format(enum hg_log_format format)
+{
+	line_format = format;
+}
+
+static void report_missing(void)
+{
+	char text[128];
+
+	for (size_t level = 0; level < LEVELS; level++) {
+		snprintf(text, sizeof text, "%zu %s lines were left out: they came faster than %d a second",
+			 writer.levels[level].left_out, level_names[level], HG_LOG_LINES_PER_S);
+		if (writer.levels[level].left_out)
+			add_line(&writer.backlog, HG_WARNING, text);
+		writer.levels[level].left_out = 0;
+	}
+	snprintf(text, sizeof text, "%zu log lines were lost: standard error is too slow", writer.lost);
+	if (writer.lost)
+		add_line(&writer.backlog, HG_WARNING, text);
+	writer.lost = 0;
+	writer.report_at_s = 0;
+}
+
+/* Not through stdio, whose lock a blocked write would hold at exit. In pieces, so that progress shows. */
+static void write_out(struct hg_span rest)
+{
+	while (rest.len) {
+		ssize_t written = write(STDERR_FILENO, rest.p, HG_MIN(rest.len, PIPE_BUF));
+
+		if (written > 0) {
+			rest = hg_span_skip(rest, written);
+			writer.writes++;
+		} else if (errno == EAGAIN || errno == EINTR) {
+			poll(&(struct pollfd){ .fd = STDERR_FILENO, .events = POLLOUT }, 1, -1);
+		} else {
+			return;
+		}
+	}
+}
+
 static void *write_backlog(void *unused)
 {
 	(void)unused;
 	pthread_mutex_lock(&writer.lock);
-	while (writer.running || writer.backlog.len) {
-		if (!writer.backlog.len) {
-			pthread_cond_wait(&writer.wake, &writer.lock);
-			continue;
-		}
-		struct hg_buf lines = writer.backlog;
-		size_t dropped = writer.dropped;
+	while (writer.state == RUNNING || writer.backlog.len || writer.report_at_s) {
+		if (writer.report_at_s && (writer.state != RUNNING || monotonic_s() >= writer.report_at_s))
+			report_missing();
 
-		writer.backlog = (struct hg_buf){ 0 };
-		writer.dropped = 0;
-		pthread_mutex_unlock(&writer.lock);
-		fwrite(lines.p, 1, lines.len, stderr);
-		hg_buf_fini(&lines);
-		if (dropped)
-			hg_log(HG_WARNING, "%zu log lines were lost: standard error is too slow", dropped);
-		pthread_mutex_lock(&writer.lock);
+		struct hg_buf lines = writer.backlog;
+
+		if (lines.len) {
+			writer.backlog = (struct hg_buf){ 0 };
+			pthread_mutex_unlock(&writer.lock);
+			write_out(hg_buf_span(&lines));
+			hg_buf_fini(&lines);
+			pthread_mutex_lock(&writer.lock);
+		} else if (writer.report_at_s) {
+			wait_until(&writer.wake, writer.report_at_s);
+		} else {
+			pthread_cond_wait(&writer.wake, &writer.lock);
+		}
 	}
+	writer.state = DIRECT;
+	pthread_cond_signal(&writer.ended);
 	pthread_mutex_unlock(&writer.lock);
 	return NULL;
 }
@@ -99,18 +219,38 @@ static void *write_backlog(void *unused)
 void hg_log_start(void)
 {
 	pthread_mutex_lock(&writer.lock);
-	writer.running = !pthread_create(&writer.thread, NULL, write_backlog, NULL);
+	if (writer.state == DIRECT && !pthread_create(&writer.thread, NULL, write_backlog, NULL))
+		writer.state = RUNNING;
 	pthread_mutex_unlock(&writer.lock);
+}
+
+/* False if the thread has stopped getting anywhere. */
+static bool await_end(void)
+{
+	size_t writes;
+
+	do {
+		double until_s = monotonic_s() + PATIENCE_S;
+
+		writes = writer.writes;
+		while (writer.state == STOPPING && monotonic_s() < until_s)
+			wait_until(&writer.ended, until_s);
+	} while (writer.state == STOPPING && writes != writer.writes);
+	return writer.state == DIRECT;
 }
 
 void hg_log_stop(void)
 {
 	pthread_mutex_lock(&writer.lock);
-	bool was_running = writer.running;
-
-	writer.running = false;
-	pthread_cond_signal(&writer.wake);
+	if (writer.state == RUNNING) {
+		writer.state = STOPPING;
+		pthread_cond_signal(&writer.wake);
+		if (await_end()) {
+			pthread_join(writer.thread, NULL);
+		} else {
+			pthread_detach(writer.thread);
+			writer.state = ABANDONED;
+		}
+	}
 	pthread_mutex_unlock(&writer.lock);
-	if (was_running)
-		pthread_join(writer.thread, NULL);
 }

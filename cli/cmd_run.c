@@ -32,6 +32,8 @@ static int serve(const struct hg_args *args, struct hg_config *config, struct hg
 	sigset_t signals;
 
 	(void)args;
+	hg_log_set_level(config->log_level);
+	hg_log_set_format(config->log_format);
 	if (!config->state_dir)
 		hg_problem(problems, "no folder to keep the certificate in; give --state-dir");
 
