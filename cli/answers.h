@@ -1,0 +1,9 @@
+/* The gateway's answers to `hygate ctl`, for people. All text in them is escaped. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/buf.h"
+
+/* Appends the rows as that verb's table. A verb that only acts has none. */
+void hg_add_answer(struct hg_buf *out, const char *verb, json_t *rows);

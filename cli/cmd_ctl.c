@@ -1,0 +1,184 @@
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/answers.h"
+#include "cli/configure.h"
+#include "cli/output.h"
+#include "gateway/control/protocol.h"
+#include "gateway/control/socket.h"
+
+static bool all_are_utf8(const struct hg_args *args, struct hg_error *err)
+{
+	for (size_t i = 0; i < args->word_count; i++)
+		if (hg_utf8_valid_bytes(hg_span_of(args->words[i])) != strlen(args->words[i]))
+			return hg_fail(err, "\"%s\" is not UTF-8 text", args->words[i]);
+	return true;
+}
+
+/* *used is how many words name it. */
+static const struct hg_verb *find_verb(const struct hg_args *args, size_t *used, struct hg_error *err)
+{
+	*used = args->word_count && !strcasecmp(args->words[0], "record") ? 2 : 1;
+	if (args->word_count < *used) {
+		hg_error_set(err, "%s",
+			     *used == 2 ? "record needs start, stop, dump or list"
+					: "give a verb, such as status or players");
+		return NULL;
+	}
+
+	char *name = *used == 2 ? hg_format("record %s", args->words[1]) : hg_strdup(args->words[0]);
+	const struct hg_verb *verb = hg_verb_find(name, err);
+
+	free(name);
+	return verb;
+}
+
+static json_t *arguments_of(const struct hg_args *args, const struct hg_verb *verb, size_t at)
+{
+	json_t *list = json_array();
+	struct hg_buf text = { 0 };
+
+	while (at < args->word_count) {
+		bool takes_rest = verb->ends_in_text && json_array_size(list) + 1 == verb->max_args;
+
+		text.len = 0;
+		hg_buf_printf(&text, "%s", args->words[at++]);
+		while (takes_rest && at < args->word_count)
+			hg_buf_printf(&text, " %s", args->words[at++]);
+
+		struct hg_span word = hg_text_trim(hg_span_of(hg_buf_text(&text)));
+
+		json_array_append_new(list, json_stringn((const char *)word.p, word.len));
+	}
+	hg_buf_fini(&text);
+	return list;
+}
+
+/* The gateway has a working folder of its own. NULL if the path cannot be sent. */
+static json_t *absolute(const char *path)
+{
+	if (path[0] == '/')
+		return json_string(path);
+
+	char *here = getcwd(NULL, 0);
+	json_t *whole = here && path[0] ? json_sprintf("%s/%s", here, path) : NULL;
+
+	free(here);
+	return whole;
+}
+
+/* Fills in the JSON, and checks it as the gateway will. */
+static bool compose(const struct hg_args *args, json_t *json, struct hg_request *request,
+		    struct hg_error *err)
+{
+	const char *duration = hg_args_get(args, "for"), *file = hg_args_get(args, "file");
+	size_t used;
+	const struct hg_verb *verb = find_verb(args, &used, err);
+
+	if (!verb || !all_are_utf8(args, err))
+		return false;
+	json_object_update_new(json, json_pack("{s:i, s:s, s:o}", "version", HG_CONTROL_VERSION, "verb",
+					       verb->name, "args", arguments_of(args, verb, used)));
+	if (duration && json_object_set_new(json, "for", json_string(duration)))
+		return hg_fail(err, "--for: \"%s\" is not UTF-8 text", duration);
+	if (file && json_object_set_new(json, "file", absolute(file)))
+		return hg_fail(err, "--file takes a path in UTF-8, not \"%s\"", file);
+	return hg_request_read(json, request, err);
+}
+
+static int show(const struct hg_args *args, const struct hg_verb *verb, const json_t *answer)
+{
+	json_t *rows = json_object_get(answer, "rows"), *errors = json_object_get(answer, "errors"), *item;
+	const char *note = json_string_value(json_object_get(answer, "note"));
+	struct hg_buf out = { 0 };
+	size_t i;
+
+	json_array_foreach(errors, i, item)
+		hg_log(HG_ERROR, "%s", json_is_string(item) ? json_string_value(item) : "it failed");
+	if (hg_args_get(args, "json")) {
+		json_array_foreach(rows, i, item)
+			hg_add_json(&out, json_incref(item));
+	} else {
+		hg_add_answer(&out, verb->name, rows);
+		if (note) {
+			hg_add_padded(&out, note, 0);
+			hg_buf_printf(&out, "\n");
+		}
+	}
+	fputs(hg_buf_text(&out), stdout);
+	hg_buf_fini(&out);
+	return json_array_size(errors) ? HG_EXIT_FAILURE : HG_EXIT_OK;
+}
+
+static int ask(const struct hg_args *args, struct hg_config *config, struct hg_problems *problems)
+{
+	char *path = hg_control_path(config);
+	json_t *json = json_object(), *answer = NULL;
+	struct hg_request request;
+	struct hg_error err;
+	int status = HG_EXIT_FAILURE;
+
+	if (!path)
+		hg_problem(problems, "there is no state folder to find the socket in; give --control");
+	if (!compose(args, json, &request, &err)) {
+		status = hg_bad_usage(args, "%s", err.text);
+	} else if (!problems->count) {
+		answer = hg_control_ask(path, json, &err);
+		status = answer ? show(args, request.verb, answer) : hg_failure(&err);
+	}
+	json_decref(answer);
+	json_decref(json);
+	free(path);
+	return status;
+}
+
+static int run(const struct hg_args *args)
+{
+	return hg_with_config(args, ask);
+}
+
+const struct hg_command hg_cmd_ctl = {
+	.name = "ctl",
+	.summary = "watch and steer a running gateway",
+	.usage = "VERB [ARGUMENTS] [flags]",
+	.about = "  status                       what the gateway is doing\n"
+		 "  players                      who is online\n"
+		 "  kick PLAYER [REASON]         disconnect a player, who may come back\n"
+		 "  mute PLAYER [REASON]         stop a player's chat\n"
+		 "  ban NAME|UUID|CIDR [REASON]  keep someone out, whether online or not\n"
+		 "  unmute PLAYER, unban TARGET  lift either\n"
+		 "  bans                         the bans and mutes in force\n"
+		 "  history PLAYER               what the audit log has about a player\n"
+		 "  say TEXT                     a chat line to everyone\n"
+		 "  reload                       read the rules and the Lua scripts again\n"
+		 "  rules                        how often each rule has acted\n"
+		 "  record start|stop [PLAYER]   record everyone, or one player\n"
+		 "  record dump PLAYER           save a player's last minute\n"
+		 "  record list                  the recordings in progress\n"
+		 "  state PLAYER                 the entities that a player was sent\n"
+		 "  why PLAYER ENTITY|X,Y,Z      why a player sees an entity or a block, or does not\n"
+		 "  findings [PLAYER]            what looks wrong in what was sent\n"
+		 "  ping [PLAYER]                round trips over the last minute, in milliseconds\n"
+		 "  drain                        admit nobody new, and exit when the last player has left\n"
+		 "\n"
+		 "PLAYER is a name in any case, a uuid, or a connection such as '#12'.\n"
+		 "Put -- before an argument that starts with a dash.\n",
+	.example = "  hygate ctl players\n"
+		   "  hygate ctl ban Griefer --for 2h \"Leave the spawn alone\"\n"
+		   "  hygate ctl why Ann -- -12,70,4\n",
+	.flags =
+		(const struct hg_flag[]){
+			{ "json", NULL, "one JSON object a line", 0 },
+			{ "for", "TIME", "how long a ban or mute lasts, such as 30m, 2h or 7d", 0 },
+			{ "file", "FILE", "where record start or record dump writes", 0 },
+			{ "control", "PATH", "the gateway's socket (control.sock in the state folder)", 0 },
+			{ "state-dir", "DIR", "the gateway's state folder (~/.local/state/hygate)", 0 },
+			{ "config", "FILE", "the gateway's configuration, to find the socket in", 'c' },
+			{ 0 },
+		},
+	.max_words = SIZE_MAX,
+	.run = run,
+};

@@ -1,0 +1,90 @@
+#include "gateway/control/protocol.h"
+
+#include "gateway/control/order.h"
+
+const struct hg_verb hg_verbs[] = {
+	{ "status", "", .run = hg_verb_status },
+	{ "players", "", .run = hg_verb_players },
+	{ "kick", "PLAYER [REASON]", hg_verb_kick, 1, 2, .ends_in_text = true },
+	{ "mute", "PLAYER [REASON]", hg_verb_mute, 1, 2, .ends_in_text = true, .takes_duration = true },
+	{ "unmute", "PLAYER", hg_verb_unmute, 1, .max_args = 1 },
+	{ "ban", "NAME|UUID|CIDR [REASON]", hg_verb_ban, 1, 2, .ends_in_text = true, .takes_duration = true },
+	{ "unban", "NAME|UUID|CIDR", hg_verb_unban, 1, .max_args = 1 },
+	{ "bans", "", .run = hg_verb_bans },
+	{ "say", "TEXT", hg_verb_say, 1, 1, .ends_in_text = true },
+	{ "reload", "", .run = hg_verb_reload },
+	{ "rules", "", .run = hg_verb_rules },
+	{ "state", "PLAYER", hg_verb_state, 1, .max_args = 1 },
+	{ "why", "PLAYER ENTITY|X,Y,Z", hg_verb_why, 2, 2, .ends_in_text = true },
+	{ "findings", "[PLAYER]", hg_verb_findings, .max_args = 1 },
+	{ "ping", "[PLAYER]", hg_verb_ping, .max_args = 1 },
+	{ "history", "PLAYER", hg_verb_history, 1, .max_args = 1 },
+	{ "drain", "", .run = hg_verb_drain },
+	{ 0 },
+};
+
+const struct hg_verb *hg_verb_find(const char *name, struct hg_error *err)
+{
+	struct hg_nearest nearest = { .wrong = hg_span_of(name) };
+
+	for (const struct hg_verb *verb = hg_verbs; verb->name; verb++) {
+		if (!strcasecmp(verb->name, name))
+			return verb;
+		hg_nearest_offer(&nearest, verb->name);
+	}
+	hg_error_set(err, "no verb \"%s\"%s", name, hg_nearest_hint(&nearest));
+	return NULL;
+}
+
+static bool read_args(const json_t *args, struct hg_request *request, struct hg_error *err)
+{
+	const struct hg_verb *verb = request->verb;
+	const json_t *arg;
+	size_t i;
+
+	if (args && !json_is_array(args))
+		return hg_fail(err, "\"args\" must be an array");
+	if (json_array_size(args) < verb->min_args)
+		return hg_fail(err, "%s needs %s", verb->name, verb->usage);
+	json_array_foreach(args, i, arg) {
+		const char *text = json_string_value(arg);
+
+		if (!text)
+			return hg_fail(err, "\"args\" must hold strings");
+		if (i >= verb->max_args)
+			return hg_fail(err, "unexpected argument \"%s\" after %s", text, verb->name);
+		if (hg_text_trim(hg_span_of(text)).len)
+			request->args[i] = text;
+		else if (!i || i < verb->min_args)
+			return hg_fail(err, "%s takes %s, not an empty word", verb->name, verb->usage);
+	}
+	return true;
+}
+
+bool hg_request_read(json_t *json, struct hg_request *request, struct hg_error *err)
+{
+	const char *name, *duration = NULL;
+	json_t *args = NULL;
+	json_error_t why;
+	int version;
+
+	*request = (struct hg_request){ 0 };
+	if (json_integer_value(json_object_get(json, "version")) != HG_CONTROL_VERSION)
+		return hg_fail(err,
+			       "the gateway speaks version %d of the control protocol; use the hygate that "
+			       "it was started with",
+			       HG_CONTROL_VERSION);
+	if (json_unpack_ex(json, &why, JSON_STRICT, "{s:i, s:s, s?o, s?s, s?s}", "version", &version, "verb",
+			   &name, "args", &args, "for", &duration, "file", &request->file))
+		return hg_fail(err, "not a request: %s", why.text);
+	request->verb = hg_verb_find(name, err);
+	if (!request->verb || !read_args(args, request, err))
+		return false;
+	if (duration && !request->verb->takes_duration)
+		return hg_fail(err, "--for goes with ban and mute, not with %s", name);
+	if (duration && !hg_text_to_duration(duration, &request->duration_us))
+		return hg_fail(err, "--for takes a time such as 30m, 2h or 7d, not \"%s\"", duration);
+	if (request->file && !request->verb->takes_file)
+		return hg_fail(err, "--file goes with record start and record dump, not with %s", name);
+	return true;
+}
