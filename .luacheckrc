@@ -6,6 +6,7 @@ max_line_length = 120
 files["captures/dissector"] = {
 	std = "lua52",
 	read_globals = {
-		"ByteArray", "ENC_UTF_8", "Field", "Pref", "Proto", "ProtoExpert", "ProtoField", "expert", "register_postdissector",
+		"ByteArray", "Dissector", "DissectorTable", "ENC_UTF_8", "Field", "Pref", "Proto", "ProtoExpert", "ProtoField",
+		"expert", "register_postdissector", "wtap_encaps",
 	},
 }

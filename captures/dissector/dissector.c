@@ -12,6 +12,7 @@
 	extern const char hg_dissector_##name[] __attribute__((visibility("hidden")))
 EMBED(frames);
 EMBED(streams);
+EMBED(records);
 
 static const char *const kinds[] = {
 	[HG_BOOL] = "bool",   [HG_INT] = "int",     [HG_FLOAT] = "float", [HG_UUID] = "uuid",
@@ -115,9 +116,11 @@ void hg_dissector_write(struct hg_buf *out, const struct hg_catalog *catalog,
 		      "folder.\n\n"
 		      "local function load_frames(...)\n%send\n\n"
 		      "local function load_streams(...)\n%send\n\n"
+		      "local function load_records(...)\n%send\n\n"
 		      "local builds = {\n",
-		      hg_dissector_frames, hg_dissector_streams);
+		      hg_dissector_frames, hg_dissector_streams, hg_dissector_records);
 	for (size_t i = 0; i < catalog->count; i++)
 		write_build(out, catalog->schemas[i], catalog->schemas[i] == preferred);
-	hg_buf_printf(out, "}\n\nload_streams(builds, load_frames(builds))\n");
+	hg_buf_printf(out, "}\n\nlocal frames = load_frames(builds)\n"
+			   "load_streams(builds, frames)\nload_records(builds, frames)\n");
 }

@@ -1,5 +1,5 @@
 /* A Wireshark dissector in Lua (docs/wireshark.md): the schemas as tables, then frames.lua, which shows
- * one frame, and streams.lua, which finds the frames in a capture. */
+ * one frame, and streams.lua and records.lua, which find the frames in a capture and in a recording. */
 #pragma once
 
 #include "base/buf.h"

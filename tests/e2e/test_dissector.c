@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "captures/pcapng.h"
+#include "captures/record.h"
 #include "captures/writer.h"
 #include "decoders/catalog.h"
 #include "decoders/secret.h"
@@ -334,6 +336,82 @@ TEST(an_unknown_crc_says_what_to_do)
 			"No schema for build 51 (CRC 7); write the dissector again");
 }
 
+static void record_open(uint64_t conn, int32_t crc, const char *player)
+{
+	char json[200];
+
+	snprintf(json, sizeof json, "{\"build\":%d,\"crc\":%d,\"player\":\"%s\"}", BUILD, crc, player);
+	hg_recording_add(&capture, &(struct hg_record){
+					   .kind = HG_RECORD_OPEN, .conn = conn, .body = hg_span_of(json) });
+}
+
+/* `edited` may be NULL. */
+static void record_chat(uint64_t conn, const char *text, const char *edited)
+{
+	struct hg_record record = { .kind = HG_RECORD_PACKET, .conn = conn, .stream = 4 };
+
+	stream.len = 0;
+	add_text("ChatMessage", "message", text);
+
+	size_t first = stream.len;
+
+	if (edited) {
+		add_text("ChatMessage", "message", edited);
+		record.verdict = HG_RECORD_EDIT;
+		record.rule = hg_span_of("no-swearing");
+		record.out = hg_span(stream.p + first, stream.len - first);
+	}
+	record.frame = hg_span(stream.p, first);
+	hg_recording_add(&capture, &record);
+}
+
+TEST(a_recording_shows_who_sent_what_and_what_became_of_it)
+{
+	capture.len = 0;
+	hg_recording_begin(&capture);
+	record_open(1, schema->crc, "Ada");
+	record_open(2, 7, "Bo");
+	record_chat(1, "hello", NULL);
+	record_chat(2, "of an unknown build", NULL);
+	record_chat(1, "darn", "****");
+	hg_recording_add(&capture,
+			 &(struct hg_record){ .kind = HG_RECORD_GAP, .body = hg_span_of("{\"lost\":3}") });
+	hg_recording_add(&capture, &(struct hg_record){ .kind = HG_RECORD_CLOSE, .conn = 1 });
+	assert_string_equal(dissect(ARGS("-2", CHAT, "-ehygate.player", "-ehygate.dir", "-ehygate.stream",
+					 "-ehygate.verdict", "-ehygate.rule")),
+			    "hello\tAda\tin\t4\tpass\t\ndarn,****\tAda\tin\t4\tedit\tno-swearing\n");
+	assert_string_equal(dissect(ARGS("-Tfields", "-e_ws.col.Info")),
+			    "#1 Ada open\n#2 Bo open\n#1 Ada in ChatMessage\n#2 Bo in\n#1 Ada in ChatMessage "
+			    "[edit]\n#0 gap\n#1 Ada close\n");
+	assert_contains(dissect(ARGS("-Y", "hygate.conn == 2", "-V")),
+			"No schema for this connection's build");
+	assert_contains(dissect(ARGS("-Y", "hytale.gap", "-V")), "lost");
+}
+
+TEST(a_record_in_parts_is_joined_and_a_damaged_one_gets_a_note)
+{
+	static uint8_t large[3 * HG_PCAPNG_SNAP_BYTES];
+	struct hg_record record = { .kind = HG_RECORD_PACKET, .conn = 1 };
+
+	stream.len = capture.len = 0;
+	hg_recording_begin(&capture);
+	record_open(1, schema->crc, "Ada");
+	hg_frame_write(&stream, 99999, hg_span(large, sizeof large));
+	record.frame = hg_buf_span(&stream);
+	hg_recording_add(&capture, &record);
+	record.frame.len = 3;
+	hg_recording_add(&capture, &record);
+	hg_pcapng_packet(&capture, 0, hg_span_of("another program's packet"), hg_span_of(""), hg_span_of(""));
+	record_chat(1, "still here", NULL);
+
+	const char *out = dissect(ARGS("-2", "-V"));
+
+	assert_contains(out, "Build 51 has no packet 99999");
+	assert_contains(out, "The record is shorter than its packet");
+	assert_contains(out, "User encapsulation not handled");
+	assert_contains(out, "message: still here");
+}
+
 /* A Tree's two offsets may name the same bytes, so each level doubles the values. */
 static const char tree_layout[] =
 	"{'version':3,'build':900,'crc':7,'game':'x','enum_sizes':{},'enums':{},'unions':{},'structs':{},'"
@@ -401,6 +479,8 @@ int main(void)
 		cmocka_unit_test(a_compressed_packet_is_expanded_or_says_why_not),
 		cmocka_unit_test(without_connect_only_the_preference_gives_a_build),
 		cmocka_unit_test(an_unknown_crc_says_what_to_do),
+		cmocka_unit_test(a_recording_shows_who_sent_what_and_what_became_of_it),
+		cmocka_unit_test(a_record_in_parts_is_joined_and_a_damaged_one_gets_a_note),
 		cmocka_unit_test(a_schema_file_is_served_with_bounded_depth_and_size),
 	};
 
