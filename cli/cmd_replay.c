@@ -1,0 +1,300 @@
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "cli/reading.h"
+#include "cli/replay_summary.h"
+#include "cli/schemas.h"
+#include "decoders/secret.h"
+
+#define PASSWORD_VARIABLE "HYGATE_REPLAY_PASSWORD"
+
+enum { PASSWORD_BYTES = 4096 };
+
+static const double min_speed = 0.01, max_speed = 1e6;
+
+struct job {
+	const struct hg_args *args;
+	struct hg_replay_options options;
+	int64_t only; /* the connection of --conn, or 0 */
+	struct hg_script script;
+};
+
+/* A recording has "/COMMAND ***" for the secret commands of its gateway, which may not be ours. */
+static bool is_masked_command(struct hg_span line)
+{
+	struct hg_span command;
+
+	return hg_text_split(&line, ' ', &command) && command.len && *command.p == '/' &&
+	       hg_span_is(hg_text_trim(line), "***");
+}
+
+/* A recording has only its mask, and the real one of a capture is not for a server that nobody vouches for.
+ */
+static bool holds_secret(const struct hg_packet *packet)
+{
+	const struct hg_packet_type *type = packet->type;
+
+	if (hg_packet_role(packet) == HG_ROLE_CHAT_MESSAGE)
+		return hg_packet_shown(packet, packet->view).p != packet->view.p ||
+		       (packet->recorded &&
+			is_masked_command(hg_view_bytes(hg_view_get(packet->view, "message"))));
+	if (!type || !hg_packet_type_has_secrets(type))
+		return false;
+	for (size_t i = 0; i < type->type->field_count; i++) {
+		const struct hg_field *field = &type->type->fields[i];
+
+		if (hg_field_is_secret(type, field) && hg_view_bytes(hg_view_field(packet->view, field)).len)
+			return true;
+	}
+	return !hg_view_present(packet->view);
+}
+
+static void watch(void *user, const struct hg_packet *packet)
+{
+	struct job *job = user;
+	struct hg_conn *conn = packet->conn;
+	struct hg_part *part = hg_conn_data(conn, job);
+	bool inbound = packet->dir == HG_INBOUND;
+
+	if (packet->injected || !conn->schema || (job->only && conn->id != (uint64_t)job->only))
+		return;
+	if (!part) {
+		part = hg_script_add_part(&job->script, conn->id, conn->schema, conn->now_us);
+		if (!part)
+			return;
+		hg_conn_set_data(conn, job, part, NULL);
+	}
+	hg_script_add(&job->script, part, packet->dir,
+		      &(struct hg_scripted){ .time_us = conn->now_us,
+					     .stream = packet->stream,
+					     .type = packet->type,
+					     .view = inbound ? packet->view : packet->original,
+					     .frame = packet->out,
+					     .is_secret = inbound && holds_secret(packet) });
+}
+
+static void setup(void *user, struct hg_inspector *inspector)
+{
+	struct hg_adapter watcher = { .watch = watch, .inbound = true, .outbound = true, .user = user };
+
+	hg_chain_register(hg_inspector_chain(inspector), &watcher);
+}
+
+static void ended(void *user, uint64_t number, const struct hg_flow *flow, struct hg_conn *conn)
+{
+	struct hg_part *part = conn ? hg_conn_data(conn, user) : NULL;
+
+	(void)number, (void)flow;
+	if (!part)
+		return;
+	snprintf(part->name, sizeof part->name, "%s", conn->name);
+	memcpy(part->uuid, conn->uuid, HG_UUID_BYTES);
+	if (conn->unknown_build) {
+		part->crc = conn->crc;
+		part->build = conn->build;
+	}
+}
+
+static bool is_playable(const struct job *job, struct hg_error *err)
+{
+	const struct hg_script *script = &job->script;
+
+	if (script->is_too_big)
+		return hg_fail(err,
+			       "a replay holds at most %d connections and %d MiB of their packets; give "
+			       "--conn or --at",
+			       HG_REPLAY_MAX_CLIENTS, HG_SCRIPT_MAX_BYTES >> 20);
+	if (!script->part_count && job->only)
+		return hg_fail(
+			err,
+			"no player gets in on connection %lld; `hygate read --stats` lists the connections",
+			(long long)job->only);
+	if (!script->part_count)
+		return hg_fail(err,
+			       "no player gets past the login in this capture, so there is nothing to play");
+	if (script->part_count * job->options.copies > HG_REPLAY_MAX_CLIENTS)
+		return hg_fail(err,
+			       "%zu copies of %zu connections are more than %d clients; give --conn, or "
+			       "fewer --clients",
+			       job->options.copies, script->part_count, HG_REPLAY_MAX_CLIENTS);
+	return true;
+}
+
+static int report(const struct job *job, const struct hg_replay *replay)
+{
+	const struct hg_actor *failed = NULL;
+	bool joined = false;
+	char url[HG_URL_TEXT_BYTES];
+	struct hg_error err;
+
+	for (size_t i = replay->actor_count; i--;) {
+		joined |= replay->actors[i].joined;
+		if (hg_actor_has_failed(&replay->actors[i]))
+			failed = &replay->actors[i];
+	}
+	if (joined || !failed)
+		hg_replay_summarize(replay, hg_args_get(job->args, "json"));
+	if (!failed)
+		return HG_EXIT_OK;
+	hg_error_set(&err, "cannot play %s at %s: %s", failed->account.name,
+		     hg_url_format(&job->options.url, url), failed->answers.ending.text);
+	return hg_failure(&err);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+	(void)number;
+	hg_replay_stop(handle->data);
+}
+
+static int play(const struct job *job)
+{
+	static const int numbers[] = { SIGINT, SIGTERM };
+	uv_signal_t signals[HG_COUNT(numbers)];
+	uv_loop_t loop;
+	struct hg_replay replay;
+	struct hg_error err;
+	int code = uv_loop_init(&loop);
+
+	if (code) {
+		hg_error_set(&err, "cannot start an event loop: %s", uv_strerror(code));
+		return hg_failure(&err);
+	}
+	if (!hg_replay_start(&replay, &loop, &job->script, &job->options, &err)) {
+		uv_loop_close(&loop);
+		return hg_failure(&err);
+	}
+	for (size_t i = 0; i < HG_COUNT(numbers); i++) {
+		uv_signal_init(&loop, &signals[i]);
+		signals[i].data = &replay;
+		uv_signal_start_oneshot(&signals[i], on_signal, numbers[i]);
+		uv_unref((uv_handle_t *)&signals[i]);
+	}
+	uv_run(&loop, UV_RUN_DEFAULT);
+	for (size_t i = 0; i < HG_COUNT(numbers); i++)
+		uv_close((uv_handle_t *)&signals[i], NULL);
+	uv_run(&loop, UV_RUN_DEFAULT);
+	uv_loop_close(&loop);
+
+	int status = report(job, &replay);
+
+	hg_replay_fini(&replay);
+	return status;
+}
+
+/* The reader's handler for Ctrl-C removes itself when it runs. */
+static bool reading_was_interrupted(void)
+{
+	struct sigaction action;
+
+	return !sigaction(SIGINT, NULL, &action) && action.sa_handler == SIG_DFL;
+}
+
+static int finished(void *user, int status)
+{
+	struct job *job = user;
+	struct hg_error err;
+
+	if (status)
+		return status;
+	/* A live capture has no other end. */
+	if (reading_was_interrupted() && !hg_args_get(job->args, "interface")) {
+		hg_error_set(&err, "interrupted while reading; nothing was played");
+		return hg_failure(&err);
+	}
+	hg_script_prune(&job->script);
+	return is_playable(job, &err) ? play(job) : hg_failure(&err);
+}
+
+static int take_flags(const struct hg_args *args, struct job *job)
+{
+	const char *to = hg_args_get(args, "to"), *speed = hg_args_get(args, "speed");
+	struct hg_error err;
+	int64_t copies = 1;
+	char *rest = NULL;
+
+	if (!to)
+		return hg_bad_usage(
+			args,
+			"give --to URL, the server to play against; to look at a capture, use `hygate read`");
+	if (!hg_url_parse(to, &job->options.url, &err))
+		return hg_bad_usage(args, "--to: %s", err.text);
+	job->options.speed = speed ? strtod(speed, &rest) : 1;
+	if (speed && ((*rest && strcasecmp(rest, "x") != 0) ||
+		      !(job->options.speed >= min_speed && job->options.speed <= max_speed)))
+		return hg_bad_usage(args,
+				    "--speed takes a number from %g to %.0f, such as 0.5 or 10, not \"%s\"",
+				    min_speed, max_speed, speed);
+	if (!hg_args_int(args, "clients", 1, HG_REPLAY_MAX_CLIENTS, &copies) ||
+	    !hg_args_int(args, "conn", 1, INT64_MAX, &job->only))
+		return HG_EXIT_USAGE;
+	job->options.copies = (size_t)copies;
+	return HG_EXIT_OK;
+}
+
+static bool find_password(struct job *job, struct hg_buf *text, struct hg_error *err)
+{
+	const char *path = hg_args_get(job->args, "password-file");
+
+	job->options.password = getenv(PASSWORD_VARIABLE);
+	if (!path)
+		return true;
+	if (!hg_file_read_text(path, PASSWORD_BYTES, text, err))
+		return false;
+	while (text->len && text->p[text->len - 1] == '\n')
+		text->len--;
+	job->options.password = hg_buf_text(text);
+	return (text->len && !strchr(job->options.password, '\n')) ||
+	       hg_fail(err, "%s: expected the password, on one line", path);
+}
+
+static int replay_capture(const struct hg_args *args, const struct hg_catalog *catalog,
+			  const struct hg_schema *assumed)
+{
+	struct job job = { .args = args };
+	struct hg_reading_hooks hooks = {
+		.setup = setup, .ended = ended, .finished = finished, .user = &job
+	};
+	struct hg_buf password = { 0 };
+	struct hg_error err;
+	int status = take_flags(args, &job);
+
+	if (!status)
+		status = find_password(&job, &password, &err)
+				 ? hg_read_capture(args, catalog, assumed, &hooks)
+				 : hg_failure(&err);
+	hg_script_fini(&job.script);
+	hg_buf_fini(&password);
+	return status;
+}
+
+static int run(const struct hg_args *args)
+{
+	return hg_with_schemas(args, replay_capture);
+}
+
+const struct hg_command hg_cmd_replay = {
+	.name = "replay",
+	.summary = "play the client side of a capture against a development server",
+	.usage = "FILE|- --to URL [flags]",
+	.about = "Logs in to a server that runs with --auth-mode insecure, sends what the players sent, and\n"
+		 "reports how the answers differ. With --rules, it sends only what they deliver.\n",
+	.example = "  hygate replay bug.pcapng --to quic://127.0.0.1:5521\n"
+		   "  hygate replay game.pcapng --to tcp://127.0.0.1:5521 --conn 3 --clients 50 --speed 4\n",
+	.flags =
+		(const struct hg_flag[]){
+			{ "to", "URL", "the server: quic://, tcp:// or tls://HOST:PORT", 0 },
+			{ "speed", "X", "so many times as fast as it was captured (1)", 0 },
+			{ "conn", "N", "only this connection, as `hygate read` numbers them", 0 },
+			{ "clients", "N", "so many copies of each connection, for load (1)", 0 },
+			{ "password-file", "FILE", "holds the server's password ($" PASSWORD_VARIABLE ")",
+			  0 },
+			{ "json", NULL, "the summary as one JSON object for each client", 0 },
+			{ 0 },
+		},
+	.more_flags = hg_reading_flags,
+	.max_words = 1,
+	.run = run,
+};
