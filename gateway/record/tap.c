@@ -24,6 +24,7 @@ struct strand {
 	struct hg_flight *flight;                     /* or NULL */
 	char name[sizeof((struct hg_conn *)0)->name]; /* as its records have it */
 	char *incident;                               /* why a dump is due, or NULL */
+	bool has_packets;
 	struct place {
 		uint64_t stamp; /* of the take in which it was opened */
 		uint64_t lost;  /* while its snapshot had to wait */
@@ -160,7 +161,9 @@ static void watch(void *user, const struct hg_packet *packet)
 {
 	struct hg_record_tap *tap = user;
 	struct strand *strand = strand_of(tap, packet->conn);
+	bool is_first = !strand->has_packets;
 
+	strand->has_packets = true;
 	if (strand->flight && !hg_flight_is_resting(strand->flight))
 		hg_flight_add(strand->flight, records_of(tap, strand, packet), now_ms(tap));
 	for (struct lane *lane = tap->lanes; lane < tap->lanes + tap->lane_count; lane++) {
@@ -168,7 +171,11 @@ static void watch(void *user, const struct hg_packet *packet)
 			continue;
 		hg_buf_add(&lane->batch->bytes, records_of(tap, strand, packet));
 		lane->batch->records++;
-		flush_if_full(lane);
+		/* So that connections appear in the order in which they came, whatever their workers. */
+		if (is_first)
+			flush(lane);
+		else
+			flush_if_full(lane);
 	}
 	hg_buf_clear(&tap->records, KEEP_BYTES);
 }
