@@ -74,6 +74,22 @@ static bool open_file(struct hg_audit *audit, struct hg_error *err)
 	return true;
 }
 
+static void close_file(struct hg_audit *audit)
+{
+	if (audit->fd >= 0)
+		close(audit->fd);
+	audit->fd = -1;
+}
+
+/* Someone may have moved or removed the file, and what went to it now would not be found. */
+static bool is_in_place(const struct hg_audit *audit)
+{
+	struct stat named, held;
+
+	return !stat(audit->path, &named) && !fstat(audit->fd, &held) && named.st_dev == held.st_dev &&
+	       named.st_ino == held.st_ino;
+}
+
 /* The files move up as far as the first free name, so that a rotation which is tried again loses no more. */
 static bool rotate(struct hg_audit *audit, struct hg_error *err)
 {
@@ -94,10 +110,8 @@ static bool rotate(struct hg_audit *audit, struct hg_error *err)
 		free(from);
 		free(to);
 	}
-	if (ok) {
-		close(audit->fd);
-		audit->fd = -1;
-	}
+	if (ok)
+		close_file(audit);
 	return ok;
 }
 
@@ -106,6 +120,8 @@ static bool make_room(struct hg_audit *audit, struct hg_error *err)
 {
 	bool ok = true;
 
+	if (!audit->mid_line && !is_in_place(audit))
+		close_file(audit);
 	if (audit->fd >= 0 && audit->file_bytes >= audit->max_bytes && !audit->mid_line &&
 	    !pthread_mutex_trylock(&audit->names_lock)) {
 		ok = rotate(audit, err) && open_file(audit, err);
@@ -253,8 +269,7 @@ void hg_audit_close(struct hg_audit *audit)
 		hg_thread_post(audit->thread, finish, audit);
 		hg_thread_free(audit->thread);
 	}
-	if (audit->fd >= 0)
-		close(audit->fd);
+	close_file(audit);
 	hg_buf_fini(&audit->batch);
 	hg_buf_fini(&audit->queue);
 	pthread_mutex_destroy(&audit->queue_lock);

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/version.h"
+#include "gateway/record/recorder.h"
 
 /* The text so far, and the metric that samples now go to. */
 struct page {
@@ -199,6 +200,20 @@ static void expose_store(struct page *page, const struct hg_totals *totals)
 	       "Memory of the sections and tables that players share.", totals->shared_bytes);
 }
 
+static void expose_recorder(struct page *page, struct hg_recorder *recorder)
+{
+	struct hg_recorder_figures figures = hg_recorder_figures(recorder);
+
+	single(page, "hygate_record_written_bytes_total", "counter", "Bytes written to recordings.",
+	       figures.written_bytes);
+	single(page, "hygate_record_lost_records_total", "counter", "Records that a slow or full disk cost.",
+	       figures.lost_records);
+	single(page, "hygate_record_queued_bytes", "gauge", "Bytes that wait for the disk.",
+	       figures.queued_bytes);
+	single(page, "hygate_record_flight_bytes", "gauge", "Memory of the flight recorder.",
+	       figures.flight_bytes);
+}
+
 static uint64_t in_us(struct timeval time)
 {
 	return (uint64_t)time.tv_sec * 1000000 + time.tv_usec;
@@ -229,5 +244,6 @@ void hg_expose(struct hg_buf *out, const struct hg_gateway *gateway, const struc
 	expose_packets(&page, names, figures);
 	expose_delays(&page, &figures->totals);
 	expose_store(&page, &figures->totals);
+	expose_recorder(&page, gateway->recorder);
 	expose_process(&page, gateway);
 }
