@@ -26,13 +26,16 @@ bool hg_condition_check(struct hg_condition *condition, struct hg_lexer *lexer,
 /* One thread's scratch memory. */
 struct hg_tester *hg_tester_new(void);
 void hg_tester_free(struct hg_tester *tester);
-/* Word lists may search this much from now on. */
+
+enum { HG_PATTERN_STEPS = 1000000 };
+enum hg_overdraft { HG_OVERDRAFT_NONE, HG_OVERDRAFT_WORDS, HG_OVERDRAFT_PATTERNS };
+
+/* Before each packet. Word lists may search this much of it, and patterns take HG_PATTERN_STEPS in all. */
 void hg_tester_allow(struct hg_tester *tester, size_t bytes);
-/* The matcher to search this text with, or NULL once the allowance is overdrawn. */
+/* The matcher to search this text with, or NULL once there is an overdraft. */
 struct hg_matcher *hg_tester_matcher(struct hg_tester *tester, struct hg_span text);
-bool hg_tester_is_overdrawn(const struct hg_tester *tester);
-/* Whether a regular expression has hit its limit, and so did not match, since this was last asked. */
-bool hg_tester_gave_up(struct hg_tester *tester);
+/* Which search was given up. If one was, what a condition answered means nothing. */
+enum hg_overdraft hg_tester_overdraft(const struct hg_tester *tester);
 
 bool hg_condition_holds(const struct hg_binding *binding, struct hg_tester *tester,
 			const struct hg_packet *packet);

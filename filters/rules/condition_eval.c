@@ -1,16 +1,46 @@
 #include "base/alloc.h"
 #include "filters/rules/condition_tree.h"
 
-enum { MATCH_LIMIT = 100000, JIT_STACK_BYTES = 256 << 10, PATTERN_TEXT_BYTES = 16 << 10 };
+enum {
+	BACKTRACK_BYTES = 256 << 10,
+	STEP_WORK = 8, /* trying one item of a pattern costs about as much as passing over so many bytes */
+	PACKET_WORK = HG_PATTERN_STEPS * STEP_WORK,
+};
 
 struct hg_tester {
 	pcre2_match_data *match;
 	pcre2_match_context *context;
 	pcre2_jit_stack *stack;
 	struct hg_matcher *matcher;
-	size_t allowed_bytes;
-	bool overdrawn, gave_up;
+	size_t allowed_bytes, allowed_work;
+	enum hg_overdraft overdraft;
+	size_t position; /* of the running pattern's latest step */
+	bool refers_back;
 };
+
+static bool spend(size_t *allowed, size_t cost)
+{
+	if (cost > *allowed)
+		return false;
+	*allowed -= cost;
+	return true;
+}
+
+/* PCRE2's own match limit counts afresh at each place in the text, and takes a repeat of any length for one
+ * step, so it bounds no time. This is called before each item of a pattern. */
+static int count_step(pcre2_callout_block *step, void *user)
+{
+	struct hg_tester *tester = user;
+	size_t at = step->current_position;
+	size_t work = STEP_WORK + (at > tester->position ? at - tester->position : 0);
+
+	/* A back reference may compare all of a group, and then fail without having moved. */
+	for (size_t i = 1; tester->refers_back && i < step->capture_top; i++)
+		if (step->offset_vector[2 * i + 1] > step->offset_vector[2 * i])
+			work += (step->offset_vector[2 * i + 1] - step->offset_vector[2 * i]) / STEP_WORK;
+	tester->position = at;
+	return spend(&tester->allowed_work, work) ? 0 : PCRE2_ERROR_CALLOUT;
+}
 
 struct hg_tester *hg_tester_new(void)
 {
@@ -18,10 +48,10 @@ struct hg_tester *hg_tester_new(void)
 
 	tester->match = pcre2_match_data_create(1, NULL);
 	tester->context = pcre2_match_context_create(NULL);
-	tester->stack = pcre2_jit_stack_create(32 << 10, JIT_STACK_BYTES, NULL);
+	tester->stack = pcre2_jit_stack_create(32 << 10, BACKTRACK_BYTES, NULL);
 	tester->matcher = hg_matcher_new();
-	tester->allowed_bytes = SIZE_MAX;
-	pcre2_set_match_limit(tester->context, MATCH_LIMIT);
+	pcre2_set_callout(tester->context, count_step, tester);
+	pcre2_set_heap_limit(tester->context, BACKTRACK_BYTES >> 10);
 	pcre2_jit_stack_assign(tester->context, NULL, tester->stack);
 	return tester;
 }
@@ -38,48 +68,42 @@ void hg_tester_free(struct hg_tester *tester)
 void hg_tester_allow(struct hg_tester *tester, size_t bytes)
 {
 	tester->allowed_bytes = bytes;
-	tester->overdrawn = false;
+	tester->allowed_work = PACKET_WORK;
+	tester->overdraft = HG_OVERDRAFT_NONE;
 }
 
 struct hg_matcher *hg_tester_matcher(struct hg_tester *tester, struct hg_span text)
 {
-	tester->overdrawn |= text.len > tester->allowed_bytes;
-	if (tester->overdrawn)
-		return NULL;
-	tester->allowed_bytes -= text.len;
-	return tester->matcher;
+	if (!tester->overdraft && !spend(&tester->allowed_bytes, text.len))
+		tester->overdraft = HG_OVERDRAFT_WORDS;
+	return tester->overdraft ? NULL : tester->matcher;
 }
 
-bool hg_tester_is_overdrawn(const struct hg_tester *tester)
+enum hg_overdraft hg_tester_overdraft(const struct hg_tester *tester)
 {
-	return tester->overdrawn;
-}
-
-bool hg_tester_gave_up(struct hg_tester *tester)
-{
-	bool gave_up = tester->gave_up;
-
-	tester->gave_up = false;
-	return gave_up;
+	return tester->overdraft;
 }
 
 struct trial {
 	const struct hg_node *test;
 	struct hg_tester *tester;
-	size_t searched_bytes;
 };
 
-/* The match limit counts afresh at each place in the text, so the text is bounded too. */
-static bool matches(struct trial *trial, struct hg_span text)
+static bool matches(const struct trial *trial, struct hg_span text)
 {
 	struct hg_tester *tester = trial->tester;
-	size_t room = PATTERN_TEXT_BYTES - trial->searched_bytes, len = HG_MIN(text.len, room);
-	int result = room ? pcre2_match(trial->test->pattern, text.p, len, 0,
-					len < text.len ? PCRE2_NOTEOL : 0, tester->match, tester->context)
-			  : PCRE2_ERROR_MATCHLIMIT;
+	int result = PCRE2_ERROR_CALLOUT;
 
-	trial->searched_bytes += len;
-	tester->gave_up |= result < PCRE2_ERROR_NOMATCH || (result < 0 && len < text.len);
+	if (tester->overdraft)
+		return false;
+	tester->position = 0;
+	tester->refers_back = trial->test->refers_back;
+	/* PCRE2 may scan all of the text for a place to start, without taking a step. */
+	if (spend(&tester->allowed_work, STEP_WORK + text.len))
+		result = pcre2_match(trial->test->pattern, text.p, text.len, 0, 0, tester->match,
+				     tester->context);
+	if (result < PCRE2_ERROR_NOMATCH)
+		tester->overdraft = HG_OVERDRAFT_PATTERNS;
 	return result >= 0;
 }
 
@@ -142,7 +166,7 @@ static enum hg_reach reach_of(enum hg_operator op)
 static bool test_holds(const struct hg_node *test, const struct hg_field_path *path, struct hg_tester *tester,
 		       const struct hg_packet *packet)
 {
-	struct trial trial = { test, tester, 0 };
+	struct trial trial = { test, tester };
 	char room[HG_UUID_TEXT_BYTES];
 
 	if (test->variable) {

@@ -42,9 +42,14 @@ static void compile_pattern(struct hg_lexer *lexer, struct hg_node *test)
 	PCRE2_SIZE offset;
 	int code;
 
-	test->pattern = pcre2_compile(text.p, text.len, PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF,
+	test->pattern = pcre2_compile(text.p, text.len,
+				      PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF | PCRE2_AUTO_CALLOUT,
 				      &code, &offset, NULL);
 	if (test->pattern) {
+		uint32_t last_reference;
+
+		pcre2_pattern_info(test->pattern, PCRE2_INFO_BACKREFMAX, &last_reference);
+		test->refers_back = last_reference;
 		pcre2_jit_compile(test->pattern, PCRE2_JIT_COMPLETE);
 		return;
 	}

@@ -33,6 +33,7 @@ struct hg_node {
 	struct hg_scalar literal;
 	struct hg_netmask range; /* compare, for an address */
 	pcre2_code *pattern;
+	bool refers_back; /* the pattern has a back reference */
 	struct hg_list *list;
 	const struct hg_words *words;
 	struct hg_path_use use;

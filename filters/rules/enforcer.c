@@ -133,13 +133,27 @@ static bool apply(struct hg_enforcer *enforcer, const struct hg_bound_rule *boun
 static bool condition_holds(struct hg_enforcer *enforcer, const struct hg_bound_rule *bound,
 			    const struct hg_packet *packet)
 {
-	bool holds = !bound->condition || hg_condition_holds(bound->condition, enforcer->tester, packet);
+	return !bound->condition || (hg_condition_holds(bound->condition, enforcer->tester, packet) &&
+				     !hg_tester_overdraft(enforcer->tester));
+}
 
-	if (bound->condition && hg_tester_gave_up(enforcer->tester) && hg_conn_may_complain(packet->conn))
-		hg_conn_log(packet->conn, HG_WARNING,
-			    "%s: a regular expression hit its limit on a %s, and counts as not matching",
-			    bound->rule->label, packet->type->name);
-	return holds;
+/* What a rule could not search must not get past it. */
+static void refuse(struct hg_enforcer *enforcer, const struct hg_rule *rule, struct hg_packet *packet)
+{
+	struct hg_buf *why = &enforcer->text;
+
+	why->len = 0;
+	if (hg_tester_overdraft(enforcer->tester) == HG_OVERDRAFT_WORDS)
+		hg_buf_printf(why, "would have to search over %d KiB", SEARCHED_BYTES >> 10);
+	else
+		hg_buf_printf(why, "has a pattern that takes too much work");
+	packet->rule = rule->label;
+	if (packet->dir == HG_INBOUND)
+		hg_conn_kick(packet->conn, "Your message is too long.", "rule %s %s, on a %s", rule->label,
+			     hg_buf_text(why), packet->type->name);
+	else if (hg_conn_may_complain(packet->conn))
+		hg_conn_log(packet->conn, HG_WARNING, "rule %s %s, on a %s", rule->label, hg_buf_text(why),
+			    packet->type->name);
 }
 
 static const struct hg_bound_rule *first_rule(const struct hg_rules *rules, const struct hg_schema *schema,
@@ -164,11 +178,8 @@ static enum hg_verdict filter(void *user, struct hg_packet *packet)
 
 		bool acted = condition_holds(enforcer, bound, packet) && apply(enforcer, bound, packet);
 
-		if (hg_tester_is_overdrawn(enforcer->tester)) {
-			packet->rule = rule->label;
-			hg_conn_kick(packet->conn, "Your message is too long.",
-				     "rule %s would have to search over %d KiB of its %s", rule->label,
-				     SEARCHED_BYTES >> 10, packet->type->name);
+		if (hg_tester_overdraft(enforcer->tester)) {
+			refuse(enforcer, rule, packet);
 			break;
 		}
 		if (!acted)

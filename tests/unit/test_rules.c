@@ -189,13 +189,81 @@ TEST(censor_spares_commands_and_translation_keys)
 	end();
 }
 
-TEST(a_pattern_that_backtracks_gives_way_to_the_next_rule)
+static const char *say_repeated(const char *unit, int count, const char *tail)
 {
+	struct hg_buf line = { 0 };
+
+	while (count--)
+		hg_buf_printf(&line, "%s", unit);
+	hg_buf_printf(&line, "%s", tail);
+
+	const char *out = say(hg_buf_text(&line));
+
+	hg_buf_fini(&line);
+	return out;
+}
+
+TEST(a_line_that_a_pattern_gives_up_on_is_not_let_through)
+{
+	static const struct {
+		const char *rules, *unit;
+		int count;
+	} cases[] = {
+		{ "drop ChatMessage if message ~ \"^(a|aa)+$\"", "a", 90 },
+		{ "pass ChatMessage if not message ~ \"^(a|aa)+$\"", "a", 90 },
+		/* Each of these does little at any one place, or in any one step. */
+		{ "drop ChatMessage if message ~ \"(.{3,})\\1{3}\\d\"", "abcdefghijklmnop", 1000 },
+		{ "drop ChatMessage if message ~ \"[a-z]+[0-9]\"", "a", 16000 },
+		{ "drop ChatMessage if message ~ \"^(.+)\\1\\d\"", "a", 60000 },
+	};
+
+	for (size_t i = 0; i < HG_COUNT(cases); i++) {
+		begin(20);
+		use(cases[i].rules);
+		assert_string_equal(say_repeated(cases[i].unit, cases[i].count, "!"), "");
+		assert_contains(it.kick_cause, "too much work");
+		end();
+	}
+}
+
+TEST(patterns_share_one_allowance_for_each_packet)
+{
+	static const char rule[] = "drop ChatMessage if message ~ \"[a-z]+[0-9]\"\n";
+	struct hg_buf text = { 0 };
+
+	begin(20);
+	use(rule);
+	for (int i = 0; i < 20; i++) {
+		assert_contains(say_repeated("a", 2000, "!"), "a!");
+		hg_buf_printf(&text, "%s", rule);
+	}
+	use(hg_buf_text(&text));
+	assert_string_equal(say_repeated("a", 2000, "!"), "");
+	assert_contains(it.kick_cause, "too much work");
+	hg_buf_fini(&text);
+	end();
+}
+
+TEST(a_costly_pattern_has_room_for_a_full_chat_line)
+{
+	struct hg_rng rng = { 3 };
+	char line[256] = "";
+
+	for (size_t i = 0; i < sizeof line - 1; i++)
+		line[i] = (char)('a' + hg_rng_below(&rng, 26));
 	begin(258);
-	use("drop ChatMessage if message ~ \"^(a|aa)+$\"\nset ChatMessage.message = \"reached\"");
-	assert_string_equal(say("aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
-				"aaaaaaaaaaa!"),
-			    "reached");
+	use("drop ChatMessage if message ~ \"(.{3,})\\1{3}\"");
+	assert_string_equal(say(line), line);
+	end();
+}
+
+TEST(padding_hides_nothing_from_a_pattern)
+{
+	begin(20);
+	use_file("docs/examples/no-advertising.rules");
+	it.conn->name[0] = 'E';
+	assert_string_equal(say_repeated(" ", 16384, "evil.com"), "");
+	assert_contains(say_repeated(" ", 16384, "hello"), "hello");
 	end();
 }
 
@@ -329,7 +397,10 @@ int main(void)
 		cmocka_unit_test(a_reply_to_a_change_of_world_waits_for_the_new_one),
 		cmocka_unit_test(set_changes_what_is_there_and_keeps_secrets_for_the_peer),
 		cmocka_unit_test(censor_spares_commands_and_translation_keys),
-		cmocka_unit_test(a_pattern_that_backtracks_gives_way_to_the_next_rule),
+		cmocka_unit_test(a_line_that_a_pattern_gives_up_on_is_not_let_through),
+		cmocka_unit_test(patterns_share_one_allowance_for_each_packet),
+		cmocka_unit_test(a_costly_pattern_has_room_for_a_full_chat_line),
+		cmocka_unit_test(padding_hides_nothing_from_a_pattern),
 		cmocka_unit_test(a_line_too_long_to_search_is_not_let_through),
 		cmocka_unit_test(a_file_means_the_same_however_it_was_typed),
 		cmocka_unit_test(the_examples_do_what_they_say),
