@@ -36,6 +36,8 @@ void hg_tester_allow(struct hg_tester *tester, size_t bytes);
 struct hg_matcher *hg_tester_matcher(struct hg_tester *tester, struct hg_span text);
 /* Which search was given up. If one was, what a condition answered means nothing. */
 enum hg_overdraft hg_tester_overdraft(const struct hg_tester *tester);
+/* Lets later searches use what is left of the allowance. */
+void hg_tester_forgive(struct hg_tester *tester);
 
 bool hg_condition_holds(const struct hg_binding *binding, struct hg_tester *tester,
 			const struct hg_packet *packet);

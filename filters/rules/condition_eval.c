@@ -84,6 +84,11 @@ enum hg_overdraft hg_tester_overdraft(const struct hg_tester *tester)
 	return tester->overdraft;
 }
 
+void hg_tester_forgive(struct hg_tester *tester)
+{
+	tester->overdraft = HG_OVERDRAFT_NONE;
+}
+
 struct trial {
 	const struct hg_node *test;
 	struct hg_tester *tester;

@@ -7,9 +7,11 @@ enum {
 	REPLY_PERIOD_US = 1000000,
 	LOGGED_BYTES = 512,
 	KEEP_BYTES = 64 << 10,
-	/* Of one player's packet, by all rules together. Build 20 allows chat lines of 4 MB, which would hold
-	 * up the worker's other players for a second. */
-	SEARCHED_BYTES = 64 << 10,
+	COMPLAINT_PERIOD_US = 1000000,
+	/* Of one packet, by all rules together. Build 20 allows chat lines of 4 MB, which would hold up the
+	 * worker's other players for a second, and again for each of them when the server repeats it. */
+	INBOUND_SEARCHED_BYTES = 64 << 10,
+	OUTBOUND_SEARCHED_BYTES = 256 << 10,
 };
 
 struct hg_enforcer {
@@ -137,23 +139,41 @@ static bool condition_holds(struct hg_enforcer *enforcer, const struct hg_bound_
 				     !hg_tester_overdraft(enforcer->tester));
 }
 
-/* What a rule could not search must not get past it. */
-static void refuse(struct hg_enforcer *enforcer, const struct hg_rule *rule, struct hg_packet *packet)
+static size_t searched_bytes(const struct hg_packet *packet)
+{
+	return packet->dir == HG_INBOUND ? INBOUND_SEARCHED_BYTES : OUTBOUND_SEARCHED_BYTES;
+}
+
+static bool only_watches(const struct hg_rule *rule)
+{
+	return rule->action == HG_ACT_LOG || rule->action == HG_ACT_DUMP;
+}
+
+/* What a rule could not search must not get past it, but only its sender may pay for it. False if the packet
+ * goes on to the next rule. */
+static bool refuse(struct hg_enforcer *enforcer, const struct hg_rule *rule, struct hg_packet *packet)
 {
 	struct hg_buf *why = &enforcer->text;
+	bool refused = packet->dir == HG_INBOUND || !(only_watches(rule) || hg_packet_is_protected(packet));
 
 	why->len = 0;
+	hg_buf_printf(why, "rule %s ", rule->label);
 	if (hg_tester_overdraft(enforcer->tester) == HG_OVERDRAFT_WORDS)
-		hg_buf_printf(why, "would have to search over %d KiB", SEARCHED_BYTES >> 10);
+		hg_buf_printf(why, "would have to search over %zu KiB", searched_bytes(packet) >> 10);
 	else
 		hg_buf_printf(why, "has a pattern that takes too much work");
-	packet->rule = rule->label;
+	hg_tester_forgive(enforcer->tester);
+	if (refused)
+		packet->rule = rule->label;
 	if (packet->dir == HG_INBOUND)
-		hg_conn_kick(packet->conn, "Your message is too long.", "rule %s %s, on a %s", rule->label,
-			     hg_buf_text(why), packet->type->name);
-	else if (hg_conn_may_complain(packet->conn))
-		hg_conn_log(packet->conn, HG_WARNING, "rule %s %s, on a %s", rule->label, hg_buf_text(why),
-			    packet->type->name);
+		hg_conn_kick(packet->conn, "Your message is too long.", "%s, on a %s", hg_buf_text(why),
+			     packet->type->name);
+	/* Counted by rule and type, so that no other warning can use up the line for a missing packet. */
+	else if (hg_quota_take(packet->conn, rule->identity + 1 + packet->type->index, 1,
+			       COMPLAINT_PERIOD_US))
+		hg_conn_log(packet->conn, HG_WARNING, "%s the server's %s: %s",
+			    refused ? "dropped" : "skipped a rule on", packet->type->name, hg_buf_text(why));
+	return refused;
 }
 
 static const struct hg_bound_rule *first_rule(const struct hg_rules *rules, const struct hg_schema *schema,
@@ -169,7 +189,7 @@ static enum hg_verdict filter(void *user, struct hg_packet *packet)
 {
 	struct hg_enforcer *enforcer = user;
 
-	hg_tester_allow(enforcer->tester, packet->dir == HG_INBOUND ? SEARCHED_BYTES : SIZE_MAX);
+	hg_tester_allow(enforcer->tester, searched_bytes(packet));
 	for (const struct hg_bound_rule *bound =
 		     first_rule(enforcer->rules, packet->conn->schema, packet->type, packet->dir);
 	     bound; bound = bound->next) {
@@ -179,13 +199,14 @@ static enum hg_verdict filter(void *user, struct hg_packet *packet)
 		bool acted = condition_holds(enforcer, bound, packet) && apply(enforcer, bound, packet);
 
 		if (hg_tester_overdraft(enforcer->tester)) {
-			refuse(enforcer, rule, packet);
-			break;
+			if (refuse(enforcer, rule, packet))
+				return HG_DROP;
+			continue;
 		}
 		if (!acted)
 			continue;
 		atomic_fetch_add_explicit(rule->hits, 1, memory_order_relaxed);
-		if (action != HG_ACT_LOG && action != HG_ACT_DUMP && (action != HG_ACT_PASS || !packet->rule))
+		if (!only_watches(rule) && (action != HG_ACT_PASS || !packet->rule))
 			packet->rule = rule->label;
 		/* A flood of packets must not become a flood of replies. */
 		if (rule->reply && action != HG_ACT_KICK &&

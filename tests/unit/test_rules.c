@@ -1,3 +1,6 @@
+#include <stdio.h>
+#include <unistd.h>
+
 #include "base/rng.h"
 #include "filters/rules/rules.h"
 #include "filters/tracker.h"
@@ -280,6 +283,65 @@ TEST(a_line_too_long_to_search_is_not_let_through)
 	end();
 }
 
+static char logged[512];
+
+/* Whether a line of so many letters from the server reaches the player. Fills `logged`. */
+static bool hears(int letters)
+{
+	struct hg_buf json = { 0 };
+	FILE *log = tmpfile();
+	int saved = dup(STDERR_FILENO);
+
+	hg_buf_printf(&json, "{'message':{'rawText':'%0*d'}}", letters, 0);
+	dup2(fileno(log), STDERR_FILENO);
+
+	bool heard = *inspected_send(&it, "ServerMessage", hg_buf_text(&json));
+
+	dup2(saved, STDERR_FILENO);
+	close(saved);
+	rewind(log);
+	logged[fread(logged, 1, sizeof logged - 1, log)] = 0;
+	fclose(log);
+	hg_buf_fini(&json);
+	return heard;
+}
+
+TEST(a_servers_packet_too_long_to_search_is_dropped_with_a_line_in_the_log)
+{
+	static const char *const cases[][2] = {
+		{ "censor ServerMessage.message with [\"zebra\"]", "over 256 KiB" },
+		{ "kick ServerMessage if packet.size > 262144 and not message has [\"zebra\"]",
+		  "over 256 KiB" },
+		{ "kick ServerMessage if packet.size > 262144 and not message ~ \"0+[a-z]\"",
+		  "too much work" },
+	};
+
+	for (size_t i = 0; i < HG_COUNT(cases); i++) {
+		begin(20);
+		use(cases[i][0]);
+		while (hg_conn_may_complain(it.conn))
+			;
+		assert_true(hears(200000));
+		assert_false(hears(300000));
+		assert_contains(logged, "dropped the server's ServerMessage: rule ");
+		assert_contains(logged, cases[i][1]);
+		assert_false(hears(300000));
+		assert_string_equal(logged, "");
+		assert_string_equal(it.kick_cause, "");
+		end();
+	}
+}
+
+TEST(a_log_rule_that_cannot_search_a_servers_packet_leaves_it_to_the_later_rules)
+{
+	begin(20);
+	use("log ServerMessage if message has [\"zebra\"]\ndrop ServerMessage if packet.size > 350000");
+	assert_true(hears(300000));
+	assert_contains(logged, "skipped a rule on the server's ServerMessage");
+	assert_false(hears(400000));
+	end();
+}
+
 TEST(a_file_means_the_same_however_it_was_typed)
 {
 	begin(258);
@@ -402,6 +464,8 @@ int main(void)
 		cmocka_unit_test(a_costly_pattern_has_room_for_a_full_chat_line),
 		cmocka_unit_test(padding_hides_nothing_from_a_pattern),
 		cmocka_unit_test(a_line_too_long_to_search_is_not_let_through),
+		cmocka_unit_test(a_servers_packet_too_long_to_search_is_dropped_with_a_line_in_the_log),
+		cmocka_unit_test(a_log_rule_that_cannot_search_a_servers_packet_leaves_it_to_the_later_rules),
 		cmocka_unit_test(a_file_means_the_same_however_it_was_typed),
 		cmocka_unit_test(the_examples_do_what_they_say),
 		cmocka_unit_test(each_mistake_is_named_at_its_place),
