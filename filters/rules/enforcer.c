@@ -91,15 +91,17 @@ static void log_packet(struct hg_enforcer *enforcer, const struct hg_rule *rule,
 static bool edit(struct hg_enforcer *enforcer, const struct hg_bound_rule *bound, struct hg_packet *packet)
 {
 	struct act act = { enforcer, bound->rule, packet, false };
+	enum hg_reach set_reach =
+		bound->rule->value.kind == HG_SCALAR_ABSENT ? HG_REACH_FIELDS : HG_REACH_ELEMENTS;
 
-	if (bound->rule->action == HG_ACT_CENSOR)
-		hg_path_walk(bound->path, packet->view, HG_REACH_TEXTS, censor_text, &act);
-	else
-		hg_path_walk(bound->path, packet->view,
-			     bound->rule->value.kind == HG_SCALAR_ABSENT ? HG_REACH_FIELDS
-									 : HG_REACH_ELEMENTS,
-			     set_field, &act);
-	hg_packet_commit(packet);
+	for (const struct hg_bound_field *field = bound->fields; field; field = field->next) {
+		if (bound->rule->action == HG_ACT_CENSOR)
+			hg_path_walk(field->path, packet->view, HG_REACH_TEXTS, censor_text, &act);
+		else
+			hg_path_walk(field->path, packet->view, set_reach, set_field, &act);
+		if (!hg_packet_commit(packet))
+			break;
+	}
 	return act.edited;
 }
 

@@ -42,12 +42,17 @@ struct hg_rule {
 	struct hg_lexeme value_token;
 };
 
+struct hg_bound_field {
+	struct hg_bound_field *next;
+	const struct hg_field_path *path;
+};
+
 /* A rule for one packet type and direction. */
 struct hg_bound_rule {
 	struct hg_bound_rule *next;
 	const struct hg_rule *rule;
 	const struct hg_binding *condition; /* NULL if it always holds */
-	const struct hg_field_path *path;   /* censor, set */
+	struct hg_bound_field *fields;      /* censor, set: one for each target that covers the type */
 };
 
 struct hg_rule_chain {

@@ -82,12 +82,23 @@ static bool selects(const struct hg_target *target, const struct hg_packet_type 
 	       hg_span_is_like(target->name, dir == HG_INBOUND ? "inbound" : "outbound");
 }
 
+static void add_field(struct hg_arena *arena, struct hg_bound_rule *bound, const struct hg_field_path *path)
+{
+	struct hg_bound_field **end = &bound->fields;
+
+	while (*end)
+		end = &(*end)->next;
+	*end = hg_arena_alloc(arena, 1, sizeof **end);
+	**end = (struct hg_bound_field){ .path = path };
+}
+
 static void bind_target(const struct binder *binder, struct hg_target *target,
 			const struct hg_packet_type *type, struct hg_rule_chain *chain)
 {
 	struct hg_arena *arena = &binder->rules->arena;
 	const struct hg_rule *rule = binder->rule;
 	struct hg_bound_rule bound = { .rule = rule };
+	const struct hg_field_path *path = NULL;
 
 	target->matched = true;
 	if (changes_packets(rule->action) && hg_packet_type_is_protected(type) &&
@@ -99,24 +110,26 @@ static void bind_target(const struct binder *binder, struct hg_target *target,
 	if (rule->condition)
 		bound.condition = hg_condition_bind(rule->condition, arena, type);
 	if (rule->action == HG_ACT_CENSOR || rule->action == HG_ACT_SET) {
-		bound.path = hg_path_bind(arena, type->type, target->path, &target->use.miss);
-		if (!bound.path)
+		path = hg_path_bind(arena, type->type, target->path, &target->use.miss);
+		if (!path)
 			return;
-		hg_path_use_add(&target->use, bound.path);
+		hg_path_use_add(&target->use, path);
 		if (rule->action == HG_ACT_SET)
-			check_value(binder, type, bound.path);
-	} else if (chain->last && chain->last->rule == rule) {
-		return; /* two of its targets cover this type */
+			check_value(binder, type, path);
 	}
 	if ((rule->condition && !bound.condition) ||
 	    (changes_packets(rule->action) && hg_packet_type_is_protected(type)))
 		return;
+	/* A rule is in a chain once, however many of its targets cover the type. */
+	if (!chain->last || chain->last->rule != rule) {
+		struct hg_bound_rule *kept = hg_arena_alloc(arena, 1, sizeof *kept);
 
-	struct hg_bound_rule *kept = hg_arena_alloc(arena, 1, sizeof *kept);
-
-	*kept = bound;
-	*(chain->last ? &chain->last->next : &chain->first) = kept;
-	chain->last = kept;
+		*kept = bound;
+		*(chain->last ? &chain->last->next : &chain->first) = kept;
+		chain->last = kept;
+	}
+	if (path)
+		add_field(arena, chain->last, path);
 }
 
 static void refuse_target(const struct binder *binder, const struct hg_target *target)

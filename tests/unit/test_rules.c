@@ -180,6 +180,24 @@ TEST(set_changes_what_is_there_and_keeps_secrets_for_the_peer)
 	end();
 }
 
+TEST(a_rule_with_several_targets_is_tested_and_counted_once)
+{
+	static const char *const texts[] = {
+		"censor ServerInfo.serverName, ServerInfo.motd with [\"darn\"] if serverName has [\"darn\"]",
+		"set ServerInfo.serverName, ServerInfo.motd = \"****\" if serverName == \"darn\"",
+		"censor ServerInfo.serverName, ChatMessage.message, ServerInfo with [\"darn\"]",
+	};
+
+	begin(258);
+	for (size_t i = 0; i < HG_COUNT(texts); i++) {
+		use(texts[i]);
+		assert_contains(inspected_send(&it, "ServerInfo", "{'serverName':'darn','motd':'darn'}"),
+				"'serverName':'****','motd':'****'");
+		assert_int_equal(hg_rules_at(rules, 0).hits, 1);
+	}
+	end();
+}
+
 TEST(censor_spares_commands_and_translation_keys)
 {
 	begin(100);
@@ -458,6 +476,7 @@ int main(void)
 		cmocka_unit_test(a_flood_gets_one_reply_a_second),
 		cmocka_unit_test(a_reply_to_a_change_of_world_waits_for_the_new_one),
 		cmocka_unit_test(set_changes_what_is_there_and_keeps_secrets_for_the_peer),
+		cmocka_unit_test(a_rule_with_several_targets_is_tested_and_counted_once),
 		cmocka_unit_test(censor_spares_commands_and_translation_keys),
 		cmocka_unit_test(a_line_that_a_pattern_gives_up_on_is_not_let_through),
 		cmocka_unit_test(patterns_share_one_allowance_for_each_packet),
