@@ -232,6 +232,71 @@ TEST(a_server_that_authenticates_or_is_not_there_is_a_failure)
 	rig_stop(rig);
 }
 
+TEST(a_recorded_game_replays_without_its_secrets_and_within_the_rate_limit)
+{
+	enum { ROUNDS = 8, LINES = 100 };
+	const char *path = scratch_path("game.pcapng");
+	struct rig *rig =
+		RIG(.live = true, .auth = true, .rules = "drop ChatMessage if message contains \"rude\"",
+		    .args = ARGS("--record", path));
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+
+	rig_send(&ann->client, "ChatMessage", "{'message': '/login hunter2'}");
+	rig_send(&ann->client, "SetServerAccess", "{'password': 'hunter2'}");
+	rig_send(&ann->client, "ChatMessage", "{'message': 'rude'}");
+	rig_send(&ann->client, "StreamOpen", "{'type': 'Voice'}");
+	rig_send(&ann->client, "VoiceData", "{}");
+	for (int round = 0; round < ROUNDS; round++) {
+		uint64_t until_ms = uv_now(&rig->loop) + LINES;
+
+		for (int i = 0; i < LINES; i++)
+			rig_send(&ann->client, "ChatMessage", "{'message': 'again'}");
+		rig_sync(ann);
+		RIG_UNTIL(rig, uv_now(&rig->loop) > until_ms);
+	}
+	rig_stop(rig);
+
+	rig = SERVER(.live = true);
+	ann = tap_next_connection(rig);
+
+	const char *out = play_well(rig, ARGS(path, "--speed", "1000"));
+
+	assert_contains(out, ", Ann, build 258: sent ");
+	assert_contains(out, "left out for holding a secret: 2\n");
+	assert_null(strstr(out, "Ann: again"));
+	assert_int_equal(totals(rig)->chat_lines, ROUNDS * LINES);
+	assert_int_equal(rig_count(&ann->server, "SetServerAccess"), 0);
+	assert_int_equal(rig_await(&ann->server, "VoiceData")->stream, HG_STREAM_VOICE);
+	rig_stop(rig);
+}
+
+TEST(a_recording_that_begins_in_mid_game_logs_in_as_its_player)
+{
+	const char *path = scratch_path("late.pcapng"), *socket = scratch_path("late.sock");
+	struct rig *rig = RIG(.live = true, .args = ARGS("--control", socket));
+	struct rig_player *bob = rig_join(rig, 20, "Bob");
+
+	hg_bot_say(bob->bot, "before");
+	rig_sync(bob);
+	assert_int_equal(
+		run_hygate(ARGS("ctl", "--control", socket, "record", "start", "--file", path), NULL).status,
+		0);
+	rig_sync(bob);
+	hg_bot_say(bob->bot, "after");
+	rig_sync(bob);
+	rig_stop(rig);
+
+	rig = SERVER(.live = true);
+
+	const char *out = play_well(rig, ARGS(path));
+
+	assert_contains(out, ", Bob, build 20: sent ");
+	assert_contains(out, "no difference in chat lines");
+	assert_null(strstr(out, "JoinWorld"));
+	assert_int_equal(totals(rig)->chat_lines, 1);
+	rig_stop(rig);
+}
+
 TEST(bad_usage_says_what_would_do)
 {
 	static const char *const speeds[] = { "0", "-1", "nan", "fast", "", "2y" };
@@ -260,6 +325,8 @@ int main(void)
 			a_relative_teleport_and_a_new_world_are_answered_and_ctrl_c_gives_the_summary),
 		cmocka_unit_test(a_kick_is_a_result_and_the_servers_text_is_escaped),
 		cmocka_unit_test(a_server_that_authenticates_or_is_not_there_is_a_failure),
+		cmocka_unit_test(a_recorded_game_replays_without_its_secrets_and_within_the_rate_limit),
+		cmocka_unit_test(a_recording_that_begins_in_mid_game_logs_in_as_its_player),
 		cmocka_unit_test(bad_usage_says_what_would_do),
 	};
 
