@@ -74,13 +74,14 @@ static size_t share_bytes(const struct hg_flights *all)
 	return ample_bytes(all) / all->count;
 }
 
-/* Takes the opening. There is no older leg. */
+/* Takes the opening. There is no older leg. If it does not fit, the present leg goes on. */
 static void begin_leg(struct hg_flight *flight, struct hg_buf opening, uint64_t now_ms)
 {
 	flight->snapshot_bytes = opening.len;
 	if (!claim(flight->all, opening.len)) {
 		hg_buf_fini(&opening);
-		shed(flight, now_ms);
+		if (hg_flight_is_resting(flight))
+			shed(flight, now_ms);
 		return;
 	}
 	opening.p = hg_resize(opening.p, opening.len, 1);
