@@ -128,7 +128,7 @@ static bool apply(struct hg_enforcer *enforcer, const struct hg_bound_rule *boun
 		return !hg_packet_is_protected(packet);
 	case HG_ACT_LIMIT:
 		return !hg_packet_is_protected(packet) &&
-		       !hg_quota_take(packet->conn, rule->identity, rule->count, rule->period_us);
+		       !hg_quota_take_for_player(packet->conn, rule->identity, rule->count, rule->period_us);
 	default:
 		return !hg_packet_is_protected(packet) && edit(enforcer, bound, packet);
 	}
@@ -238,6 +238,7 @@ struct hg_enforcer *hg_enforcer_new(struct hg_inspector *inspector)
 				      .wants = wants,
 				      .user = enforcer };
 
+	hg_quotas_hold();
 	enforcer->inspector = inspector;
 	enforcer->tester = hg_tester_new();
 	enforcer->registration = hg_chain_register(hg_inspector_chain(inspector), &adapter);
@@ -250,6 +251,7 @@ void hg_enforcer_free(struct hg_enforcer *enforcer)
 	hg_tester_free(enforcer->tester);
 	hg_buf_fini(&enforcer->text);
 	free(enforcer);
+	hg_quotas_release();
 }
 
 void hg_enforcer_use(struct hg_enforcer *enforcer, const struct hg_rules *rules)

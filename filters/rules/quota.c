@@ -1,13 +1,16 @@
 #include "filters/rules/quota.h"
 
+#include <pthread.h>
+
 #include "base/alloc.h"
+#include "base/table.h"
 
 /* The times of the latest events, in a ring. */
 struct window {
 	struct window *next;
 	uint64_t key;
 	int64_t lapses_us; /* when the latest is a period old, and the window says nothing any more */
-	size_t taken;
+	size_t count, taken;
 	int64_t times_us[];
 };
 
@@ -15,17 +18,44 @@ struct quotas {
 	struct window *windows;
 };
 
-static const char quotas_key;
+/* Shared by all of a player's connections: the next may begin before the last has ended. */
+struct player {
+	uint8_t uuid[HG_UUID_BYTES];
+	pthread_mutex_t lock; /* of the quotas */
+	struct quotas quotas;
+	size_t conn_count;
+	TAILQ_ENTRY(player) entry; /* while there is no connection */
+};
 
-static void free_quotas(void *data)
+/* One for the process, since a player may come back to any worker. Its lock is taken when a connection first
+ * meets a limit, and when that connection ends. */
+static struct {
+	pthread_mutex_t lock;
+	size_t holders;
+	struct hg_table players;     /* by uuid: the connected, and the absent */
+	TAILQ_HEAD(, player) absent; /* in the order they left */
+	size_t absent_bytes;
+} ledger = { .lock = PTHREAD_MUTEX_INITIALIZER, .absent = TAILQ_HEAD_INITIALIZER(ledger.absent) };
+
+static const char quotas_key, player_key;
+
+static void free_windows(struct quotas *quotas)
 {
-	struct quotas *quotas = data;
-
 	for (struct window *window = quotas->windows, *next; window; window = next) {
 		next = window->next;
 		free(window);
 	}
-	free(quotas);
+}
+
+static void free_quotas(void *data)
+{
+	free_windows(data);
+	free(data);
+}
+
+static size_t window_bytes(size_t count)
+{
+	return sizeof(struct window) + count * sizeof(int64_t);
 }
 
 /* Frees lapsed windows on the way, so those of rules that a reload has removed do not pile up. */
@@ -44,10 +74,25 @@ static struct window *window_for(struct quotas *quotas, uint64_t key, size_t cou
 		}
 	}
 	if (!*place) {
-		*place = hg_alloc(1, sizeof **place + count * sizeof(int64_t));
+		*place = hg_alloc(1, window_bytes(count));
+		(*place)->count = count;
 		(*place)->key = key;
 	}
 	return *place;
+}
+
+static bool take(struct quotas *quotas, uint64_t key, size_t count, int64_t period_us, int64_t now_us)
+{
+	struct window *window = window_for(quotas, key, count, now_us);
+	int64_t *oldest_us = &window->times_us[window->taken % count];
+
+	/* The distance either way, so that a clock which was set back locks nobody out. */
+	if (window->taken >= count && llabs(now_us - *oldest_us) < period_us)
+		return false;
+	*oldest_us = now_us;
+	window->taken++;
+	window->lapses_us = now_us + period_us;
+	return true;
 }
 
 bool hg_quota_take(struct hg_conn *conn, uint64_t key, size_t count, int64_t period_us)
@@ -58,15 +103,110 @@ bool hg_quota_take(struct hg_conn *conn, uint64_t key, size_t count, int64_t per
 		quotas = HG_NEW(struct quotas);
 		hg_conn_set_data(conn, &quotas_key, quotas, free_quotas);
 	}
+	return take(quotas, key, count, period_us, conn->now_us);
+}
 
-	struct window *window = window_for(quotas, key, count, conn->now_us);
-	int64_t *oldest_us = &window->times_us[window->taken % count];
+static size_t player_bytes(const struct player *player)
+{
+	size_t bytes = sizeof *player;
 
-	/* The distance either way, so that a clock which was set back locks nobody out. */
-	if (window->taken >= count && llabs(conn->now_us - *oldest_us) < period_us)
-		return false;
-	*oldest_us = conn->now_us;
-	window->taken++;
-	window->lapses_us = conn->now_us + period_us;
-	return true;
+	for (const struct window *window = player->quotas.windows; window; window = window->next)
+		bytes += window_bytes(window->count);
+	return bytes;
+}
+
+static void unlist_absent(struct player *player)
+{
+	TAILQ_REMOVE(&ledger.absent, player, entry);
+	ledger.absent_bytes -= player_bytes(player);
+}
+
+static void forget(struct player *player)
+{
+	unlist_absent(player);
+	hg_table_remove(&ledger.players, hg_span(player->uuid, HG_UUID_BYTES));
+	pthread_mutex_destroy(&player->lock);
+	free_windows(&player->quotas);
+	free(player);
+}
+
+void hg_quotas_hold(void)
+{
+	pthread_mutex_lock(&ledger.lock);
+	ledger.holders++;
+	pthread_mutex_unlock(&ledger.lock);
+}
+
+void hg_quotas_release(void)
+{
+	pthread_mutex_lock(&ledger.lock);
+	if (!--ledger.holders) {
+		while (!TAILQ_EMPTY(&ledger.absent))
+			forget(TAILQ_FIRST(&ledger.absent));
+		hg_table_fini(&ledger.players);
+		ledger.players = (struct hg_table){ 0 };
+	}
+	pthread_mutex_unlock(&ledger.lock);
+}
+
+static struct player *arrive(const uint8_t *uuid)
+{
+	hg_quotas_hold();
+	pthread_mutex_lock(&ledger.lock);
+
+	struct player *player = hg_table_get(&ledger.players, hg_span(uuid, HG_UUID_BYTES));
+
+	if (!player) {
+		player = HG_NEW(struct player);
+		memcpy(player->uuid, uuid, HG_UUID_BYTES);
+		pthread_mutex_init(&player->lock, NULL);
+		hg_table_put(&ledger.players, hg_span(player->uuid, HG_UUID_BYTES), player);
+	} else if (!player->conn_count) {
+		unlist_absent(player);
+	}
+	player->conn_count++;
+	pthread_mutex_unlock(&ledger.lock);
+	return player;
+}
+
+static void leave(void *data)
+{
+	struct player *player = data;
+
+	pthread_mutex_lock(&ledger.lock);
+	if (!--player->conn_count) {
+		TAILQ_INSERT_TAIL(&ledger.absent, player, entry);
+		ledger.absent_bytes += player_bytes(player);
+	}
+	while (ledger.absent_bytes > HG_ABSENT_QUOTA_BYTES)
+		forget(TAILQ_FIRST(&ledger.absent));
+	pthread_mutex_unlock(&ledger.lock);
+	hg_quotas_release();
+}
+
+/* During the login a uuid is only a claim, with which anyone could use up another's quota. A capture that
+ * starts in mid-game has none. */
+static bool is_identified(const struct hg_conn *conn)
+{
+	static const uint8_t nobody[HG_UUID_BYTES];
+
+	return hg_conn_has_player(conn) && memcmp(conn->uuid, nobody, HG_UUID_BYTES) != 0;
+}
+
+bool hg_quota_take_for_player(struct hg_conn *conn, uint64_t key, size_t count, int64_t period_us)
+{
+	struct player *player = hg_conn_data(conn, &player_key);
+
+	if (!player) {
+		if (!is_identified(conn))
+			return hg_quota_take(conn, key, count, period_us);
+		player = arrive(conn->uuid);
+		hg_conn_set_data(conn, &player_key, player, leave);
+	}
+	pthread_mutex_lock(&player->lock);
+
+	bool taken = take(&player->quotas, key, count, period_us, conn->now_us);
+
+	pthread_mutex_unlock(&player->lock);
+	return taken;
 }

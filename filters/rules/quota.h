@@ -3,5 +3,14 @@
 
 #include "filters/conn.h"
 
-/* Counts an event under this key, unless `count` of them lie within the last period. */
+/* Of players who have left. Past it, those who left first are forgotten. */
+enum { HG_ABSENT_QUOTA_BYTES = 16 << 20 };
+
+/* Counts an event of this connection under this key, unless `count` of them lie within the last period. */
 bool hg_quota_take(struct hg_conn *conn, uint64_t key, size_t count, int64_t period_us);
+/* The same over all of its player's connections, past and present, on any thread. */
+bool hg_quota_take_for_player(struct hg_conn *conn, uint64_t key, size_t count, int64_t period_us);
+
+/* Players who have left are remembered until each hold has been released. */
+void hg_quotas_hold(void);
+void hg_quotas_release(void);

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/rng.h"
+#include "filters/rules/quota.h"
 #include "filters/rules/rules.h"
 #include "filters/tracker.h"
 #include "tests/support/inspected.h"
@@ -142,6 +143,64 @@ TEST(a_limit_is_a_sliding_window_that_outlasts_a_reload)
 	it.now_us += 4000000;
 	assert_string_equal(say("4"), "4");
 	assert_string_equal(say("5"), "");
+	end();
+}
+
+/* Replaces it.conn with another of Alice's, and returns the one before. */
+static struct hg_conn *connect_again(void)
+{
+	struct hg_conn *old = it.conn;
+
+	it.conn = hg_conn_new(it.inspector, old->id + 1, old->ip, old->sink, &it);
+	inspected_join(&it);
+	return old;
+}
+
+TEST(a_limit_follows_the_player_to_later_connections)
+{
+	begin(258);
+	use("daily: limit ChatMessage 2 per 1d");
+	assert_string_equal(say("1"), "1");
+
+	struct hg_conn *lingering = connect_again();
+
+	assert_string_equal(say("2"), "2");
+	assert_string_equal(say("3"), "");
+	hg_conn_free(lingering);
+	hg_conn_free(connect_again());
+	use("# reloaded\ndaily: limit ChatMessage 2 per 1d");
+	assert_string_equal(say("4"), "");
+	it.now_us += 86400LL * 1000000;
+	assert_string_equal(say("5"), "5");
+	end();
+}
+
+/* Whether a visit of this player gets one event through. */
+static bool visit_takes(uint8_t player, enum hg_stage stage)
+{
+	struct hg_conn *conn = hg_conn_new(it.inspector, 2, "192.0.2.2", NULL, NULL);
+
+	conn->uuid[0] = player;
+	conn->stage = stage;
+
+	bool taken = hg_quota_take_for_player(conn, 1, 1, 1000000);
+
+	hg_quota_take_for_player(conn, 2, HG_ABSENT_QUOTA_BYTES / 100 / sizeof(int64_t), 1000000);
+	hg_conn_free(conn);
+	return taken;
+}
+
+TEST(only_known_players_are_remembered_and_only_so_many)
+{
+	begin(258);
+	for (int i = 0; i < 2; i++) {
+		assert_true(visit_takes(0, HG_STAGE_PLAY));
+		assert_true(visit_takes(1, HG_STAGE_LOGIN));
+	}
+	for (uint8_t player = 1; player <= 110; player++)
+		assert_true(visit_takes(player, HG_STAGE_PLAY));
+	assert_false(visit_takes(20, HG_STAGE_PLAY));
+	assert_true(visit_takes(1, HG_STAGE_PLAY));
 	end();
 }
 
@@ -473,6 +532,8 @@ int main(void)
 		cmocka_unit_test(conditions_hold_as_the_manual_says),
 		cmocka_unit_test(conditions_read_the_players_entity_from_the_store),
 		cmocka_unit_test(a_limit_is_a_sliding_window_that_outlasts_a_reload),
+		cmocka_unit_test(a_limit_follows_the_player_to_later_connections),
+		cmocka_unit_test(only_known_players_are_remembered_and_only_so_many),
 		cmocka_unit_test(a_flood_gets_one_reply_a_second),
 		cmocka_unit_test(a_reply_to_a_change_of_world_waits_for_the_new_one),
 		cmocka_unit_test(set_changes_what_is_there_and_keeps_secrets_for_the_peer),
