@@ -38,5 +38,4 @@ static inline bool hg_reading_reaches(struct hg_reading *reading, int64_t time_u
 }
 
 /* The `record` event. */
-void hg_reading_record(void *reading, struct hg_flow *flow, const struct hg_record *record,
-		       const json_t *facts);
+void hg_reading_record(void *user, struct hg_flow *flow, const struct hg_record *record, const json_t *facts);

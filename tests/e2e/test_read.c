@@ -79,12 +79,12 @@ TEST(secrets_and_escapes_are_not_shown_in_any_form)
 
 	assert_true(hg_file_read(TCP, 1 << 20, &file, &err));
 
+	static const char odd[][17] = { "/login zzzzzzzzz", "\x1b[2J\x7f\x1b]0;forged\a" };
 	uint8_t *line = memmem(file.p, file.len, "Hello, everyone!", 16);
 
 	assert_non_null(line);
 	for (uint8_t *copy = line; (copy = memmem(copy, file.p + file.len - copy, "Hello, everyone!", 16));)
-		memcpy(copy, hg_span_of(copy == line ? "/login zzzzzzzzz" : "\x1b[2J\x7f\x1b]0;forged\a").p,
-		       16);
+		memcpy(copy, odd[copy != line], sizeof odd[0] - 1);
 
 	const char *path = scratch_write_bytes("odd.pcapng", hg_buf_span(&file));
 
