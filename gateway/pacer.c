@@ -52,6 +52,7 @@ static void drop_first(struct hg_pacer *pacer)
 
 	STAILQ_REMOVE_HEAD(&pacer->frames, entry);
 	pacer->bytes -= first->len;
+	pacer->sections -= first->is_section;
 	free(first);
 }
 
@@ -85,6 +86,7 @@ bool hg_pacer_hold(struct hg_pacer *pacer, struct hg_span frame, bool is_section
 	memcpy(copy->bytes, frame.p, frame.len);
 	STAILQ_INSERT_TAIL(&pacer->frames, copy, entry);
 	pacer->bytes += frame.len;
+	pacer->sections += is_section;
 	return true;
 }
 

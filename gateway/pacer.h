@@ -9,7 +9,7 @@
 
 struct hg_pacer {
 	double per_s;
-	size_t bytes; /* held; whoever puts frames in bounds this */
+	size_t bytes, sections; /* held; whoever puts frames in bounds this */
 
 	/* private */
 	double allowance;

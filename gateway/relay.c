@@ -8,6 +8,7 @@ enum {
 	/* Nothing holds back what we inject ourselves, so past this much it is left out. */
 	INJECT_BELOW_BYTES = 8 << 20,
 	PACE_MS = 25,
+	BACKLOG_MS = 250,
 	/* In a hold, this stands for the pacer's queue. */
 	PACER = -1,
 };
@@ -78,13 +79,22 @@ static void forward_chunks(void *user, struct hg_span frame)
 	forward(relay, chunk_stream(relay->from), chunk_stream(relay->to), frame);
 }
 
+/* A block's change waits behind the sections, so the server is to feel the pace early. Without streams that
+ * would hold back its Pings too. */
+static bool is_behind(const struct hg_relay *relay)
+{
+	const struct hg_pacer *pacer = &relay->pacing->pacer;
+
+	return hg_link_has_streams(relay->from) && (double)pacer->sections > pacer->per_s * BACKLOG_MS / 1000;
+}
+
 static void on_pace(uv_timer_t *timer)
 {
 	struct hg_relay *relay = timer->data;
 	struct hg_pacer *pacer = &relay->pacing->pacer;
 
 	hg_pacer_release(pacer, uv_now(timer->loop), forward_chunks, relay);
-	if (pacer->bytes < HG_LINK_LOW_BYTES)
+	if (pacer->bytes < HG_LINK_LOW_BYTES && !is_behind(relay))
 		hg_relay_drained(relay, PACER);
 	if (pacer->bytes)
 		return;
@@ -106,7 +116,7 @@ static bool pace(struct hg_relay *relay, const struct hg_packet *packet)
 		return false;
 	if (!uv_is_active((uv_handle_t *)&pacing->timer))
 		uv_timer_start(&pacing->timer, on_pace, PACE_MS, PACE_MS);
-	if (pacing->pacer.bytes > HG_RELAY_HIGH_BYTES)
+	if (pacing->pacer.bytes > HG_RELAY_HIGH_BYTES || is_behind(relay))
 		hold(relay, packet->stream, PACER);
 	return true;
 }

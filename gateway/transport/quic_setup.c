@@ -12,10 +12,11 @@ enum {
 	FIRST_ID_BYTES = 16,  /* the game's quiche listener loses connections that start with a longer one */
 };
 
-/* What a peer may have open, and in flight. */
+/* What a peer may have open, and in flight. The Chunks stream is unidirectional, and its whole window may
+ * come to wait in the pacer. */
 static const struct allowance {
-	uint64_t streams, stream_bytes, connection_bytes;
-} of_server = { 32, 1 << 20, 4 << 20 }, of_client = { 8, 256 << 10, 1 << 20 };
+	uint64_t streams, stream_bytes, uni_stream_bytes, connection_bytes;
+} of_server = { 32, 1 << 20, 128 << 10, 4 << 20 }, of_client = { 8, 256 << 10, 128 << 10, 1 << 20 };
 
 void hg_quic_random(void *out, size_t len)
 {
@@ -154,7 +155,7 @@ static struct hg_quic *quic_new(struct hg_link *link, struct setup *setup)
 	params->initial_max_streams_bidi = params->initial_max_streams_uni = allowance->streams;
 	params->initial_max_stream_data_bidi_local = allowance->stream_bytes;
 	params->initial_max_stream_data_bidi_remote = allowance->stream_bytes;
-	params->initial_max_stream_data_uni = allowance->stream_bytes;
+	params->initial_max_stream_data_uni = allowance->uni_stream_bytes;
 	params->initial_max_data = allowance->connection_bytes;
 	params->max_idle_timeout = IDLE_MS * HG_MS;
 	params->max_ack_delay = (HG_QUIC_ACK_HOLD_MS + 5) * HG_MS;

@@ -66,9 +66,9 @@ TEST(a_paused_stream_stalls_alone)
 	transfer(client, 0, 1);
 	hg_link_pause(client->link, 3, true);
 	hg_link_write(server->link, 3, wire_noise(3, 3 * MIB));
-	WIRE_UNTIL(client->streams[3].got.len >= MIB);
+	WIRE_UNTIL(client->streams[3].got.len >= MIB / 8);
 	transfer(server, 0, 5 * MIB); /* more than the connection's window */
-	assert_int_equal(client->streams[3].got.len, MIB);
+	assert_int_equal(client->streams[3].got.len, MIB / 8);
 	hg_link_pause(client->link, 3, false);
 	WIRE_UNTIL(client->streams[3].got.len == 3 * MIB);
 	assert_true(hg_span_equal(hg_buf_span(&client->streams[3].got), wire_noise(3, 3 * MIB)));
