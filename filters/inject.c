@@ -101,6 +101,8 @@ static bool send_packet(struct hg_deferred what, const struct hg_value *value, s
 
 	if (what.conn->over)
 		ok = hg_fail(err, "the connection is over");
+	else if (what.conn->stops_decoding)
+		ok = hg_fail(err, "no schema has this player's build");
 	else if (inspector->round >= HG_INJECTED_ROUNDS || inspector->deferred_bytes > HG_INJECTED_BYTES)
 		ok = hg_fail(err, "too many packets were sent in answer to one");
 	else

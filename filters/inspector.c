@@ -204,9 +204,10 @@ static void note_identity(const struct hg_packet *packet)
 	memcpy(conn->uuid, uuid.p, uuid.len);
 }
 
+/* A server's packet moves the client on, whether we can decode it or not. */
 static void note_stage(const struct hg_packet *packet)
 {
-	switch (hg_packet_role(packet)) {
+	switch (packet->type && packet->dir == HG_OUTBOUND ? packet->type->role : HG_ROLE_NONE) {
 	case HG_ROLE_WORLD_SETTINGS:
 	case HG_ROLE_JOIN_WORLD:
 		packet->conn->stage = HG_STAGE_SETUP;
@@ -232,8 +233,12 @@ static void filter(struct hg_packet *packet, const struct hg_route *route)
 
 	hg_packet_set_view(packet, packet->view);
 	packet->original = packet->view;
-	if (role == HG_ROLE_CONNECT || role == HG_ROLE_INSECURE_OPTIONS)
+	if (inspector->options.verifies) {
+		if (!packet->conn->name[0] && !hg_role_is_login(role) && !hg_role_is_disconnect(role))
+			return;
+	} else if (role == HG_ROLE_CONNECT || role == HG_ROLE_INSECURE_OPTIONS) {
 		note_identity(packet);
+	}
 	hg_route_filter(route, packet);
 
 	if (packet->verdict == HG_EDIT)
@@ -250,7 +255,7 @@ void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet 
 
 	if (hg_packet_is_delivered(packet))
 		note_stage(packet);
-	if (!conn->joined && conn->schema && hg_conn_has_player(conn)) {
+	if (!conn->joined && conn->schema && !conn->stops_decoding && hg_conn_has_player(conn)) {
 		conn->joined = true;
 		hg_inspector_announce(conn, true, true);
 	}

@@ -15,6 +15,9 @@ struct hg_inspector_options {
 	/* For a capture, which has nobody to protect: only a rule, or a frame that cannot be read, ends a
 	 * connection. */
 	bool is_observer;
+	/* Whoever feeds it verifies players and names them, so what a peer says of itself is not believed,
+	 * and until then no filter sees more than its login. */
+	bool verifies;
 	bool kick_malformed; /* even where it would be safe to pass the packet */
 	bool reencode;
 	int zstd_level;

@@ -6,7 +6,7 @@
 enum hg_verdict { HG_PASS, HG_EDIT, HG_DROP, HG_KICK };
 
 /* The `rule` of a login packet that the gateway answered itself. */
-#define HG_RULE_LOGIN "login"
+#define HG_RULE_LOGIN "(login)"
 
 struct hg_packet {
 	struct hg_conn *conn;

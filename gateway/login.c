@@ -148,14 +148,28 @@ static void on_accept(struct hg_login *login, struct hg_view accept)
 	}
 }
 
+/* A server that wants a token says so in its first answer. */
+static void log_refusal(const struct hg_login *login, struct hg_view reason)
+{
+	bool is_first = login->step == (login->options ? OPTIONS_REQUEST : ACCEPT);
+	struct hg_span text = hg_view_bytes(reason);
+
+	if (!text.len)
+		text = hg_view_bytes(hg_view_get(reason, "rawText"));
+	if (!text.len)
+		text = hg_view_bytes(hg_view_get(reason, "messageId"));
+	hg_conn_log(login->conn, HG_WARNING, "the server refused the login (%.*s)%s",
+		    HG_SPAN_ARG(hg_utf8_cut(text, 200)),
+		    is_first ? "; does it run with --auth-mode insecure?" : "");
+}
+
 static bool take_from_server(struct hg_login *login, const struct hg_packet *packet)
 {
 	enum hg_role role = hg_packet_role(packet);
 
 	if (hg_role_is_disconnect(role) || role == HG_ROLE_CLIENT_REFERRAL) {
-		if (login->step < PASSWORD_VERDICT && role != HG_ROLE_CLIENT_REFERRAL)
-			hg_conn_log(login->conn, HG_WARNING,
-				    "the server refused the login; does it run with --auth-mode insecure?");
+		if (role != HG_ROLE_CLIENT_REFERRAL)
+			log_refusal(login, hg_view_get(packet->view, "reason"));
 		return false;
 	}
 	if (login->step == OPTIONS_REQUEST && role == HG_ROLE_REQUEST_INSECURE_OPTIONS) {

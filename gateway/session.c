@@ -12,6 +12,8 @@
 #include "store/pings.h"
 
 enum { CONNECT_MS = 20000, LAST_WORDS_MS = 2000 };
+/* A stream that ends is replaced though its bytes still wait, so holding each stream back is no bound. */
+enum { TO_SERVER_BYTES = 16 << 20 };
 
 static const struct hg_close plain_close = { .kind = HG_CLOSE_APPLICATION };
 
@@ -140,8 +142,10 @@ static void mirror_end(struct hg_session *session, enum hg_dir dir, int64_t stre
 	hg_conn_end_stream(session->conn, dir, stream);
 	hg_relay_ended(&session->relays[dir], stream, reset, code);
 	/* That ends the game. A close usually follows, whose code is worth relaying. */
-	if (stream == HG_STREAM_DEFAULT)
+	if (stream == HG_STREAM_DEFAULT && server_link(session))
 		hg_session_after(session, LAST_WORDS_MS, end_plainly);
+	else if (stream == HG_STREAM_DEFAULT)
+		end_plainly(session);
 }
 
 static void on_player_data(void *user, int64_t stream, struct hg_span bytes)
@@ -333,6 +337,10 @@ static void on_deliver(void *user, const struct hg_packet *packet)
 		measure_legs(session);
 	session->goodbye |= hg_role_is_disconnect(hg_packet_role(packet));
 	hg_relay_write(&session->relays[packet->dir], packet);
+	if (packet->dir == HG_INBOUND && server_link(session) &&
+	    hg_link_queued_in_all(server_link(session)) > TO_SERVER_BYTES)
+		hg_conn_kick(session->conn, "Your game sent more than the server takes.",
+			     "over %d MiB wait for the server", TO_SERVER_BYTES >> 20);
 }
 
 static void on_dump(void *user, const char *why)

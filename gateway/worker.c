@@ -39,6 +39,7 @@ static void start(void *arg)
 		.refuse_unknown_build = config->unknown_build == HG_UNKNOWN_REFUSE ||
 					(verifies && config->unknown_build != HG_UNKNOWN_PASS),
 		.guess = verifies ? hg_catalog_newest(gateway->catalog) : NULL,
+		.verifies = verifies,
 		.kick_malformed = config->malformed == HG_MALFORMED_KICK,
 		.reencode = config->reencode,
 		.zstd_level = (int)config->zstd_level,

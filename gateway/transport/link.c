@@ -257,6 +257,15 @@ size_t hg_link_queued(const struct hg_link *link, int64_t id)
 	return stream ? queued(stream) : 0;
 }
 
+size_t hg_link_queued_in_all(const struct hg_link *link)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < link->stream_count; i++)
+		bytes += link->streams[i]->queue.bytes;
+	return bytes;
+}
+
 void hg_link_finish(struct hg_link *link, int64_t id)
 {
 	struct hg_stream *stream = hg_link_has_streams(link) ? sending_stream(link, id) : NULL;

@@ -180,6 +180,38 @@ TEST(an_access_token_for_another_certificate_is_refused)
 	rig_stop(rig);
 }
 
+TEST(rules_never_see_a_name_that_is_only_claimed)
+{
+	struct rig *rig = AUTH_RIG(.rules = "staffchat: log ChatMessage\n");
+	struct rig_player *eve = rig_dial_mute(rig, 51);
+	char json[128];
+
+	RIG_UNTIL(rig, eve->client.endpoint);
+	snprintf(json, sizeof json, "{'protocolCrc':%d,'username':'Alice','identityToken':'x.y.z'}",
+		 eve->client.endpoint->schema->crc);
+	rig_send(&eve->client, "Connect", json);
+	rig_send(&eve->client, "ChatMessage", "{'message':'trust me'}");
+	assert_kept_from_the_server(eve);
+	rig_stop_gateway(rig);
+	assert_int_equal(log_lines_with(rig, "Alice"), 0);
+	assert_int_equal(log_lines_with(rig, "trust me"), 0);
+	rig_stop(rig);
+}
+
+TEST(a_player_who_ends_stream_0_in_the_login_is_not_logged_in)
+{
+	struct rig *rig = AUTH_RIG(0);
+	struct by_hand hand = send_connect(rig, 258, "Ann", rig->service->issuer);
+
+	answer_grant(&hand);
+	hg_link_finish(hand.player->client.endpoint->link, 0);
+	rig_await_log(rig, "stream 0 ended");
+	rig_await_close(&hand.player->client);
+	assert_null(hand.player->at_server);
+	assert_int_equal(hand.player->server.packet_count, 0);
+	rig_stop(rig);
+}
+
 static void claim_to_be_eve(struct rig_player *player, const char *packet)
 {
 	char json[80];
@@ -396,6 +428,20 @@ TEST(held_chunks_do_not_hold_up_the_rest)
 	rig_stop(rig);
 }
 
+TEST(the_server_feels_the_pace_long_before_a_megabyte_waits)
+{
+	struct rig *rig = AUTH_RIG(SET("gateway.chunk_rate=1"));
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+	struct hg_span frame = rig_frame(&ann->server, "SetChunk", "{}");
+
+	for (size_t sent = 0; sent < 1 << 20; sent += frame.len)
+		rig_send_raw(&ann->server, HG_STREAM_CHUNKS, frame);
+	for (int i = 0; i < 50; i++)
+		rig_sync(ann);
+	assert_true(hg_link_queued(ann->server.endpoint->link, HG_STREAM_CHUNKS) > 1 << 19);
+	rig_stop(rig);
+}
+
 TEST(a_bot_with_an_account_objects_to_an_insecure_server)
 {
 	struct rig *rig = RIG(.auth = true, .direct = true);
@@ -432,6 +478,8 @@ int main(void)
 		cmocka_unit_test(a_server_without_a_password_is_warned_about),
 		cmocka_unit_test(a_forged_or_missing_identity_token_is_refused),
 		cmocka_unit_test(an_access_token_for_another_certificate_is_refused),
+		cmocka_unit_test(rules_never_see_a_name_that_is_only_claimed),
+		cmocka_unit_test(a_player_who_ends_stream_0_in_the_login_is_not_logged_in),
 		cmocka_unit_test(a_player_cannot_say_who_they_are),
 		cmocka_unit_test(the_same_account_replaces_its_older_connection),
 		cmocka_unit_test(an_identity_token_alone_replaces_nobody),
@@ -442,6 +490,7 @@ int main(void)
 		cmocka_unit_test(a_referral_is_passed_on_and_logged_once),
 		cmocka_unit_test(paced_chunks_all_arrive_in_order),
 		cmocka_unit_test(held_chunks_do_not_hold_up_the_rest),
+		cmocka_unit_test(the_server_feels_the_pace_long_before_a_megabyte_waits),
 		cmocka_unit_test(a_bot_with_an_account_objects_to_an_insecure_server),
 		cmocka_unit_test(a_player_reaches_a_server_outside_the_rig),
 	};

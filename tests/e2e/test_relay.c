@@ -116,6 +116,25 @@ TEST(a_stalled_stream_holds_the_server_back_and_loses_nothing)
 	rig_stop(rig);
 }
 
+TEST(streams_that_end_unread_cannot_pile_up)
+{
+	static uint8_t body[100000];
+	struct rig *rig = RIG(0);
+	struct rig_player *eve = rig_join(rig, 258, "Eve");
+	struct hg_buf frame = { 0 };
+
+	for (int i = 0; i < 10; i++)
+		hg_frame_write(&frame, 99999, hg_span(body, sizeof body));
+	for (int64_t id = 2; id < 4 * 40; id += 4) {
+		hg_link_pause(eve->server.endpoint->link, id, true);
+		rig_send_raw(&eve->client, id, hg_buf_span(&frame));
+		hg_link_finish(eve->client.endpoint->link, id);
+	}
+	hg_buf_fini(&frame);
+	assert_contains(rig_await_reason(eve), "more than the server takes");
+	rig_stop(rig);
+}
+
 TEST(stopping_tells_the_players)
 {
 	struct rig *rig = RIG(0);
@@ -156,6 +175,7 @@ int main(void)
 		cmocka_unit_test(a_server_that_is_down_gives_the_player_a_reason),
 		cmocka_unit_test(a_malformed_packet_costs_only_its_sender),
 		cmocka_unit_test(a_stalled_stream_holds_the_server_back_and_loses_nothing),
+		cmocka_unit_test(streams_that_end_unread_cannot_pile_up),
 		cmocka_unit_test(stopping_tells_the_players),
 		cmocka_unit_test(the_certificate_is_private_and_outlasts_a_restart),
 	};

@@ -133,6 +133,30 @@ TEST(an_unknown_build_is_relayed_undecoded_or_refused)
 	inspected_fini(&it);
 }
 
+TEST(a_player_who_is_no_longer_decoded_never_joins_and_is_sent_nothing)
+{
+	inspected_init(&it, 258,
+		       &(struct hg_inspector_options){ .guess = hg_catalog_newest(test_catalog()) });
+	inspected_send(&it, "Connect", "{'protocolCrc':1234}");
+	hg_conn_stop_decoding(it.conn);
+	it.delivered.len = 0;
+	hg_conn_tell(it.conn, "Welcome");
+	assert_int_equal(it.delivered.len, 0);
+	assert_false(it.conn->joined);
+	inspected_fini(&it);
+}
+
+TEST(a_server_packet_that_does_not_decode_still_moves_the_stage)
+{
+	begin(NULL);
+	feed_raw(HG_OUTBOUND, "JoinWorld", hg_span_of(""));
+	assert_int_equal(it.conn->stage, HG_STAGE_SETUP);
+	feed_raw(HG_OUTBOUND, "SetClientId", hg_span_of(""));
+	assert_int_equal(it.conn->stage, HG_STAGE_PLAY);
+	assert_int_equal(it.conn->undecoded[HG_OUTBOUND], 2);
+	inspected_fini(&it);
+}
+
 TEST(a_notice_waits_until_the_client_is_in_a_world)
 {
 	begin(NULL);
@@ -156,6 +180,8 @@ int main(void)
 		cmocka_unit_test(unfinished_frames_on_many_streams_share_one_limit),
 		cmocka_unit_test(a_player_may_inflate_only_so_much_at_once),
 		cmocka_unit_test(an_unknown_build_is_relayed_undecoded_or_refused),
+		cmocka_unit_test(a_player_who_is_no_longer_decoded_never_joins_and_is_sent_nothing),
+		cmocka_unit_test(a_server_packet_that_does_not_decode_still_moves_the_stage),
 		cmocka_unit_test(a_notice_waits_until_the_client_is_in_a_world),
 	};
 
