@@ -74,12 +74,11 @@ struct hg_entity_fields {
 
 /* An id that this world has had. */
 struct hg_known {
-	TAILQ_ENTRY(hg_known) entry;
 	int32_t id;
+	enum { HG_NEVER_SENT, HG_PRESENT, HG_REMOVED, HG_EVICTED } fate;
 	struct hg_ref ref;   /* zeroed unless it is present */
 	uint64_t removed_by; /* the number of the packet that did */
-
-	enum { HG_NEVER_SENT, HG_PRESENT, HG_REMOVED, HG_EVICTED } fate;
+	TAILQ_ENTRY(hg_known) entry;
 	int64_t gone_us;
 	double distance; /* from the player when it went, or NaN */
 	char name[HG_KNOWN_TEXT_BYTES];
@@ -104,6 +103,8 @@ struct hg_entities {
 	struct hg_store *store;
 
 	struct hg_table by_id;
+	/* A server counts its ids up, so their low bits find most of those present without hashing. */
+	struct hg_known *by_low_bits[256];
 	struct hg_knowns present, gone; /* each oldest first */
 	size_t gone_count;
 	int64_t forgotten_up_to; /* the highest id whose record was dropped */
