@@ -253,6 +253,49 @@ TEST(a_rule_dumps_once_a_minute_with_the_packet_that_set_it_off)
 	free(setting);
 }
 
+TEST(a_warning_dumps_only_when_asked_to)
+{
+	char *setting = hg_format("record.dir=%s", scratch_path("warned")), first[512];
+
+	for (size_t asked = 0; asked < 2; asked++) {
+		struct rig *rig =
+			RECORDING_RIG(NULL, false, "--set", setting, "--set",
+				      asked ? "record.dump_on_warning=true" : "record.dump_on_warning=false");
+		struct rig_player *ann = rig_join(rig, 258, "Ann");
+
+		rig_send(&ann->server, "EntityUpdates", "{'removed': [4242]}");
+		rig_await_log(rig, "4242");
+		rig_stop(rig);
+		assert_int_equal(count_files("warned/*", first), asked);
+	}
+	assert_contains(run_hygate(ARGS("read", first, "--findings"), NULL).out, "removed_unknown_entity");
+	free(setting);
+}
+
+TEST(a_schema_that_is_not_bundled_is_in_every_file)
+{
+	const char *path = scratch_path("own.pcapng"), *dump = scratch_path("own-dump.pcapng");
+	struct hg_buf layout = { 0 };
+	struct hg_error err;
+
+	assert_true(hg_file_read("decoders/schemas/build-258.json", 8 << 20, &layout, &err));
+	scratch_write_bytes("layouts/own.json", hg_buf_span(&layout));
+	layout.len = 2000;
+
+	struct rig *rig = RECORDING_RIG(NULL, false, "--record", path, "--schema-dir",
+					scratch_path("layouts"), "--set", "record.max_megabytes=1");
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+
+	flood(ann, 1400);
+	CTL("record", "dump", "Ann", "--file", dump);
+	rig_stop(rig);
+	assert_true(holds(path, hg_buf_text(&layout)));
+	assert_true(holds(scratch_path("own.pcapng.1"), hg_buf_text(&layout)));
+	assert_true(holds(dump, hg_buf_text(&layout)));
+	assert_contains(packets_in(path), "The server is shutting down.");
+	hg_buf_fini(&layout);
+}
+
 TEST(no_secret_is_recorded_however_it_travels)
 {
 	const char *path = scratch_path("secret.pcapng"), *dump = scratch_path("secret-dump.pcapng");
@@ -371,6 +414,8 @@ int main(void)
 		cmocka_unit_test(rotated_files_stand_alone_and_are_capped),
 		cmocka_unit_test(a_dump_is_right_after_its_window_moved_on_and_when_memory_ran_out),
 		cmocka_unit_test(a_rule_dumps_once_a_minute_with_the_packet_that_set_it_off),
+		cmocka_unit_test(a_warning_dumps_only_when_asked_to),
+		cmocka_unit_test(a_schema_that_is_not_bundled_is_in_every_file),
 		cmocka_unit_test(no_secret_is_recorded_however_it_travels),
 		cmocka_unit_test(an_unknown_build_is_recorded_without_bodies),
 		cmocka_unit_test(a_full_disk_costs_a_gap_and_no_player),
