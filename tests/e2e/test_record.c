@@ -198,22 +198,29 @@ TEST(rotated_files_stand_alone_and_are_capped)
 	rig_stop(rig);
 }
 
+static bool dump_holds(struct rig *rig, struct rig_player *player, const char *path, const char *text)
+{
+	play(rig, player);
+	unlink(path);
+	CTL("record", "dump", hg_bot_name(player->bot), "--file", path);
+	return holds(path, text);
+}
+
 TEST(a_dump_is_right_after_its_window_moved_on_and_when_memory_ran_out)
 {
 	const char *moved = scratch_path("moved.pcapng"), *starved = scratch_path("starved.pcapng");
 	struct rig *rig = RECORDING_RIG(NULL, true, "--set", "record.flight_seconds=1");
 	struct rig_player *ann = rig_join(rig, 258, "Ann");
-	uint64_t until_ns = uv_hrtime() + 2800000000;
 
 	say(ann, "long ago");
-	RIG_UNTIL(rig, uv_hrtime() > until_ns);
-	say(ann, "just now");
+	RIG_UNTIL(rig, !dump_holds(rig, ann, moved, "long ago"));
+	unlink(moved);
 
 	char *world = live_world("Ann");
 
 	CTL("record", "dump", "Ann", "--file", moved);
 	assert_world(moved, world);
-	assert_true(holds(moved, "just now") && holds(moved, "\"snapshot\":true"));
+	assert_true(holds(moved, "\"snapshot\":true"));
 	free(world);
 	rig_stop(rig);
 
