@@ -184,14 +184,6 @@ static int play(const struct job *job)
 	return status;
 }
 
-/* The reader's handler for Ctrl-C removes itself when it runs. */
-static bool reading_was_interrupted(void)
-{
-	struct sigaction action;
-
-	return !sigaction(SIGINT, NULL, &action) && action.sa_handler == SIG_DFL;
-}
-
 static int finished(void *user, int status)
 {
 	struct job *job = user;
@@ -200,7 +192,7 @@ static int finished(void *user, int status)
 	if (status)
 		return status;
 	/* A live capture has no other end. */
-	if (reading_was_interrupted() && !hg_args_get(job->args, "interface")) {
+	if (hg_reading_was_interrupted() && !hg_args_get(job->args, "interface")) {
 		hg_error_set(&err, "interrupted while reading; nothing was played");
 		return hg_failure(&err);
 	}

@@ -17,7 +17,7 @@ const struct hg_flag *hg_reading_flags(void)
 	static const struct hg_flag flags[] = {
 		{ "keylog", "FILE", "TLS secrets, from `hygate run --keylog` ($SSLKEYLOGFILE)", 0 },
 		{ "interface", "NAME", "capture live from this network interface, until Ctrl-C", 'i' },
-		{ "rules", "FILE", "show what these rules would have done", 0 },
+		{ "rules", "FILE", "judge the packets by these rules", 0 },
 		{ "at", "TIME",
 		  "stop at this moment: 14:03:22.5, Unix seconds, or +90s from the first packet", 0 },
 		{ "build", "N", "the game build, for a capture that missed Connect", 0 },
@@ -142,6 +142,11 @@ static void on_interrupt(int number)
 {
 	(void)number;
 	interrupted = true;
+}
+
+bool hg_reading_was_interrupted(void)
+{
+	return interrupted;
 }
 
 static void read_records(struct hg_reading *reading, bool is_live)

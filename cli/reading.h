@@ -27,5 +27,8 @@ struct hg_reading_hooks {
 int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog,
 		    const struct hg_schema *assumed, const struct hg_reading_hooks *hooks);
 
+/* Whether Ctrl-C ended it. */
+bool hg_reading_was_interrupted(void);
+
 /* The capture's comment on the record that is being read, or nothing. */
 struct hg_span hg_reading_comment(const struct hg_conn *conn);
