@@ -31,6 +31,12 @@ static const char *packets_in(const char *path)
 	return run_hygate(ARGS("read", path, "--json", "-Y", "not SetChunk"), NULL).out;
 }
 
+/* What players typed, without the server's echo of it. */
+static const char *chat_in(const char *path)
+{
+	return succeed(ARGS("read", path, "--json", "-Y", "ChatMessage"));
+}
+
 static bool holds(const char *path, const char *text)
 {
 	struct hg_buf bytes = { 0 };
@@ -149,7 +155,9 @@ TEST(a_whole_game_a_late_start_and_a_dump_all_read_back_as_the_game)
 	assert_world(whole, world);
 	assert_world(late, world);
 	assert_world(dump, world);
-	assert_true(holds(whole, "early") && holds(dump, "early") && !holds(late, "early"));
+	assert_contains(chat_in(whole), "\"early\"");
+	assert_contains(chat_in(dump), "\"early\"");
+	assert_null(strstr(chat_in(late), "\"early\""));
 	assert_int_equal(
 		run_hygate(ARGS("ctl", "record", "start", "--file", late, "--control", control), NULL).status,
 		1);
