@@ -36,7 +36,7 @@ $(B)/libraries.mk: packaging/deps.txt
 	{ echo PKG_CFLAGS := $$(pkg-config --cflags $$names | sed 's/\(^\| \)-I/\1-isystem /g'); \
 	  echo PKG_LIBS := $$(pkg-config --libs $$names); } >$@
 
-FOLDERS := base decoders store filters captures gateway sim
+FOLDERS := base decoders store filters captures gateway tui sim
 sources = $(sort $(wildcard $(foreach d,$1,$d/*.c $d/*/*.c)))
 objects = $(patsubst %.c,$(B)/%.o,$1)
 LIB_SOURCES := $(call sources,$(FOLDERS))

@@ -26,6 +26,10 @@ enum hg_record_kind {
 	/* The text of a layout file that is not bundled, before the first connection that uses it in every
 	   file. */
 	HG_RECORD_SCHEMA = 5,
+	/* Only in the dashboard's feed, once a second for each connection. JSON: packets and bytes ([in,
+	 * out]), rule_hits and findings, all since it began; ping_us, by the kinds' names; muted; recorded.
+	 */
+	HG_RECORD_STATISTICS = 6,
 };
 
 enum hg_record_verdict { HG_RECORD_PASS, HG_RECORD_EDIT, HG_RECORD_DROP, HG_RECORD_KICK };
