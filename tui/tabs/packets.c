@@ -1,0 +1,249 @@
+#include "tui/tabs/packets.h"
+
+#include <inttypes.h>
+
+#include "decoders/frame.h"
+#include "decoders/summary.h"
+#include "filters/conn.h"
+
+enum { WIDE_COLUMNS = 160, DETAIL_COLUMNS = 77, SUMMARY_BYTES = 200 };
+enum { TIME, DIRECTION, STREAM, NAME, SIZE, VERDICT, RULE, SUMMARY };
+
+static const struct hg_column columns[] = {
+	[TIME] = { "Time", 12, .need = 1 },
+	[DIRECTION] = { "Dir", 3 },
+	[STREAM] = { "Stream", 6, .need = 4, .is_number = true },
+	[NAME] = { "Packet", 20 },
+	[SIZE] = { "Size", 6, .need = 2, .is_number = true },
+	[VERDICT] = { "Verdict", 7, .need = 1 },
+	[RULE] = { "Rule", 14, .need = 3 },
+	[SUMMARY] = { "Summary", 24, SUMMARY_BYTES },
+};
+
+struct packets {
+	struct hg_filter_bar bar;
+	struct hg_matches matches;
+	struct hg_list list;
+	struct hg_packet_detail detail;
+	struct hg_board *board;
+	uint64_t player, generation; /* that the matches are of */
+	uint64_t selected;           /* rows shift as packets come and go; this does not */
+	uint64_t end;                /* the list stops before it */
+	bool is_paused, is_in_detail;
+};
+
+static void put_summary(struct hg_board *board, const struct hg_board_packet *kept, struct hg_buf *out)
+{
+	struct hg_packet packet;
+
+	if (!hg_board_decode(board, kept, &packet))
+		return;
+	if (kept->injected)
+		hg_buf_printf(out, "[by hygate] ");
+	if (packet.error)
+		hg_buf_printf(out, "does not decode: %s", packet.error);
+	if (packet.error || !packet.type)
+		return;
+	hg_packet_summarize(packet.type, hg_packet_shown(&packet, packet.original), SUMMARY_BYTES, out);
+	if (packet.verdict == HG_EDIT) {
+		hg_buf_printf(out, " => ");
+		hg_packet_summarize(packet.type, hg_packet_shown(&packet, packet.view), SUMMARY_BYTES, out);
+	}
+}
+
+static unsigned cell(void *user, size_t row, size_t column, struct hg_buf *out)
+{
+	struct packets *tab = user;
+	const struct hg_board_packet *kept = hg_board_packet(tab->board, hg_matches_at(&tab->matches, row));
+	unsigned of_dir = kept->dir == HG_INBOUND ? HG_GREEN : HG_CYAN;
+	unsigned of_verdict = kept->verdict == HG_PASS   ? HG_PLAIN
+			      : kept->verdict == HG_EDIT ? HG_YELLOW
+							 : HG_RED;
+
+	switch (column) {
+	case TIME:
+		hg_put_clock(out, kept->time_us, true);
+		return HG_DIM;
+	case DIRECTION:
+		hg_buf_printf(out, "%s", kept->dir == HG_INBOUND ? "in" : "out");
+		return of_dir;
+	case STREAM:
+		hg_buf_printf(out, "%" PRIu32, kept->stream);
+		return HG_DIM;
+	case NAME:
+		hg_put_packet_name(out, kept);
+		return of_dir;
+	case SIZE:
+		hg_buf_printf(out, "%zu", kept->frame.len - HG_MIN(kept->frame.len, HG_FRAME_HEADER_BYTES));
+		return HG_PLAIN;
+	case VERDICT:
+		hg_buf_printf(out, "%s", hg_verdict_name(kept->verdict));
+		return kept->verdict == HG_PASS ? HG_DIM : of_verdict | HG_BOLD;
+	case RULE:
+		hg_buf_printf(out, "%s", kept->rule ? kept->rule : "");
+		return of_verdict;
+	default:
+		put_summary(tab->board, kept, out);
+		return of_verdict;
+	}
+}
+
+static void follow(struct packets *tab)
+{
+	tab->is_paused = tab->is_in_detail = tab->list.is_held = false;
+}
+
+/* True once the search is complete. */
+static bool catch_up(struct packets *tab, struct hg_desk *desk)
+{
+	const struct hg_board *board = tab->board = desk->board;
+	bool is_stale = tab->generation != board->generation;
+
+	if (is_stale) {
+		hg_filter_bar_rebuild(&tab->bar, desk);
+		hg_packet_detail_fini(&tab->detail);
+	}
+	if (tab->player != desk->player || tab->end > board->packets.end ||
+	    (is_stale && tab->end <= board->packets.first))
+		follow(tab);
+	if (!tab->is_paused)
+		tab->end = board->packets.end;
+	if (is_stale || tab->player != desk->player)
+		hg_matches_restart(&tab->matches, tab->end);
+	tab->generation = board->generation;
+	tab->player = desk->player;
+	return hg_matches_search(&tab->matches, desk, tab->bar.selector, tab->end);
+}
+
+static void keep_place(struct packets *tab)
+{
+	struct hg_list *list = &tab->list;
+	size_t above = list->cursor - HG_MIN(list->top, list->cursor);
+
+	list->is_tail = true;
+	if (!list->is_held)
+		return;
+	list->cursor = hg_matches_row(&tab->matches, tab->selected);
+	list->top = list->cursor - HG_MIN(above, list->cursor);
+}
+
+static void note_selected(struct packets *tab)
+{
+	if (tab->list.cursor < tab->matches.count)
+		tab->selected = hg_matches_at(&tab->matches, tab->list.cursor);
+}
+
+static struct hg_area cut_detail(const struct packets *tab, struct hg_area *area)
+{
+	if (area->columns >= WIDE_COLUMNS)
+		return hg_draw_divider(hg_area_right(area, DETAIL_COLUMNS));
+	return hg_area_bottom(area, tab->is_in_detail ? area->rows * 3 / 4 : area->rows * 2 / 5);
+}
+
+static const char *pace(const struct packets *tab)
+{
+	if (tab->is_paused)
+		return "paused; End resumes";
+	return tab->list.is_held ? "held; End follows" : "following";
+}
+
+static void draw(void *state, struct hg_desk *desk, struct hg_area area)
+{
+	struct packets *tab = state;
+	const struct hg_board_player *player = hg_board_player(desk->board, desk->player);
+	bool is_searched = catch_up(tab, desk);
+	struct hg_rows rows = { columns, HG_COUNT(columns), tab->matches.count, cell, tab };
+
+	hg_filter_bar_draw(&tab->bar, desk, &area);
+	if (!player) {
+		hg_draw_hint(area, "A player's packets show here once one has joined.");
+		return;
+	}
+	tab->is_in_detail &= rows.count > 0;
+
+	struct hg_area detail = rows.count ? cut_detail(tab, &area) : (struct hg_area){ 0 };
+	bool has_focus = !tab->is_in_detail && !desk->is_typing;
+
+	area = hg_draw_pane(area, has_focus, "%zu packet%s of %s, %s", rows.count, rows.count == 1 ? "" : "s",
+			    player->conn->name[0] ? player->conn->name : "a player who is logging in",
+			    is_searched ? pace(tab) : "searching");
+	keep_place(tab);
+	hg_list_draw(&tab->list, area, &rows, has_focus);
+	if (!rows.count) {
+		hg_draw_hint(area, tab->bar.selector ? "No packet matches. Esc clears the filter."
+						     : "No packets yet.");
+		return;
+	}
+	if (is_searched || !tab->list.is_held)
+		note_selected(tab);
+	hg_packet_detail_draw(&tab->detail, desk->board, hg_matches_at(&tab->matches, tab->list.cursor),
+			      detail, tab->is_in_detail);
+}
+
+static void move(struct packets *tab, struct hg_key key)
+{
+	bool is_mouse = key.code >= HG_KEY_CLICK;
+	bool is_for_detail = is_mouse ? hg_area_has(tab->detail.area, key.y, key.x) : tab->is_in_detail;
+
+	if (key.code == HG_KEY_CLICK)
+		tab->is_in_detail = is_for_detail;
+	if (is_for_detail) {
+		tab->list.is_held = true;
+		hg_packet_detail_key(&tab->detail, key);
+	} else if (key.code == HG_KEY_END) {
+		follow(tab);
+	} else if (hg_list_key(&tab->list, key)) {
+		note_selected(tab);
+	}
+}
+
+static void take_key(void *state, struct hg_desk *desk, struct hg_key key)
+{
+	struct packets *tab = state;
+
+	if (desk->is_typing) {
+		if (hg_filter_bar_key(&tab->bar, desk, key))
+			hg_matches_restart(&tab->matches, tab->end);
+	} else if (key.code == '/') {
+		desk->is_typing = true;
+	} else if (key.code == 'p' && tab->is_paused) {
+		follow(tab);
+	} else if (key.code == 'p') {
+		tab->is_paused = true;
+	} else if (key.code == HG_KEY_ENTER || (key.code == HG_KEY_ESCAPE && tab->is_in_detail)) {
+		tab->is_in_detail = !tab->is_in_detail;
+		tab->list.is_held = true;
+	} else if (key.code == HG_KEY_ESCAPE) {
+		hg_filter_bar_clear(&tab->bar);
+		hg_matches_restart(&tab->matches, tab->end);
+	} else {
+		move(tab, key);
+	}
+}
+
+static void fini(void *state)
+{
+	struct packets *tab = state;
+
+	hg_filter_bar_clear(&tab->bar);
+	hg_matches_fini(&tab->matches);
+	hg_packet_detail_fini(&tab->detail);
+}
+
+static const struct hg_binding bindings[] = {
+	{ "/", "filter", "Filter by a rule's condition; Tab completes names", true },
+	{ "Enter", "detail", "Move between the list and the packet's fields and bytes", true },
+	{ "p", "hold", "Pause the list, or resume it", true },
+	{ "End", "follow", "Follow the newest packet again", true },
+	{ "Esc", "clear", "Leave the detail, or clear the filter", false },
+	{ 0 },
+};
+
+const struct hg_tab hg_packets_tab = {
+	.name = "Packets",
+	.bindings = bindings,
+	.state_bytes = sizeof(struct packets),
+	.draw = draw,
+	.key = take_key,
+	.fini = fini,
+};
