@@ -14,7 +14,13 @@
 
 #include "base/text.h"
 
-enum { LINE_BYTES = 2048, BACKLOG_BYTES = 1 << 20, LEVELS = HG_DEBUG + 1, PATIENCE_S = 2 };
+enum {
+	LINE_BYTES = 2048,
+	BACKLOG_BYTES = 1 << 20,
+	HELD_BYTES = 64 << 10,
+	LEVELS = HG_DEBUG + 1,
+	PATIENCE_S = 2
+};
 
 static const char *const level_names[LEVELS] = { "error", "warning", "info", "debug" };
 static enum hg_level threshold = HG_INFO;
@@ -26,6 +32,7 @@ static struct {
 	pthread_t thread;
 	enum { DIRECT, RUNNING, STOPPING, ABANDONED } state;
 	struct hg_buf backlog;
+	bool is_held;
 	atomic_size_t writes;
 	struct allowance {
 		double spent, at_s; /* a leaky bucket of lines */
@@ -104,6 +111,17 @@ static void write_directly(enum hg_level level, const char *text)
 	hg_buf_fini(&line);
 }
 
+/* Drops the oldest lines. */
+static void keep_tail(void)
+{
+	struct hg_buf *lines = &writer.backlog;
+	size_t excess = lines->len > HELD_BYTES ? lines->len - HELD_BYTES : 0;
+	const uint8_t *end = excess ? memchr(lines->p + excess, '\n', HELD_BYTES) : NULL;
+
+	if (end)
+		hg_buf_drop(lines, end + 1 - lines->p);
+}
+
 static void enqueue(enum hg_level level, const char *text)
 {
 	struct allowance *allowance = &writer.levels[level];
@@ -119,6 +137,8 @@ static void enqueue(enum hg_level level, const char *text)
 		allowance->spent++;
 		add_line(&writer.backlog, level, text);
 	}
+	if (writer.is_held)
+		keep_tail();
 	if ((allowance->left_out || writer.lost) && !writer.report_at_s)
 		writer.report_at_s = now_s + 1;
 	pthread_cond_signal(&writer.wake);
@@ -198,7 +218,7 @@ static void *write_backlog(void *unused)
 
 		struct hg_buf lines = writer.backlog;
 
-		if (lines.len) {
+		if (lines.len && !writer.is_held) {
 			writer.backlog = (struct hg_buf){ 0 };
 			pthread_mutex_unlock(&writer.lock);
 			write_out(hg_buf_span(&lines));
@@ -214,6 +234,11 @@ static void *write_backlog(void *unused)
 	pthread_cond_signal(&writer.ended);
 	pthread_mutex_unlock(&writer.lock);
 	return NULL;
+}
+
+void hg_log_hold(void)
+{
+	writer.is_held = isatty(STDERR_FILENO);
 }
 
 void hg_log_start(void)
@@ -242,6 +267,7 @@ static bool await_end(void)
 void hg_log_stop(void)
 {
 	pthread_mutex_lock(&writer.lock);
+	writer.is_held = false;
 	if (writer.state == RUNNING) {
 		writer.state = STOPPING;
 		pthread_cond_signal(&writer.wake);

@@ -84,6 +84,9 @@ void hg_recorded_feed(struct hg_recorded *recorded, struct hg_span data, int64_t
 		return;
 	}
 
+	if (record.kind == HG_RECORD_STATISTICS)
+		return;
+
 	bool has_json = (record.kind == HG_RECORD_OPEN || record.kind == HG_RECORD_GAP) &&
 			record.body.len <= JSON_BYTES;
 	json_t *facts = has_json ? json_loadb((const char *)record.body.p, record.body.len, 0, NULL) : NULL;

@@ -1,12 +1,16 @@
 #include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
 #include "base/table.h"
 #include "cli/command.h"
+#include "cli/live_source.h"
 #include "filters/tracker.h"
 #include "gateway/gateway.h"
 #include "sim/scene.h"
+#include "tui/dashboard.h"
 
 #define RULE "drop ChatMessage if message contains \"" HG_SCENE_BANNED_WORD "\""
 
@@ -247,10 +251,57 @@ static bool configure(struct hg_config *config, const struct hg_scene *scene, st
 	return true;
 }
 
-/* Returns once the gateway has ended. */
-static bool play(struct hg_scene *scene, const struct hg_config *config, struct traffic *traffic,
-		 int64_t players, int64_t seconds, struct hg_error *err)
+struct show {
+	struct hg_scene *scene;
+	struct hg_gateway *gateway;
+	int64_t players;
+	int64_t seconds; /* in the dashboard, 0 is until q */
+	bool has_dashboard;
+};
+
+static void *play_until_interrupted(void *arg)
 {
+	struct show *show = arg;
+
+	hg_scene_play(show->scene, hg_gateway_url(show->gateway, 0), show->players, UINT32_MAX);
+	return NULL;
+}
+
+static bool play_in_dashboard(struct show *show, struct hg_error *err)
+{
+	struct hg_live_options options = { .title = "demo",
+					   .gateway = show->gateway,
+					   .seconds = show->seconds };
+	pthread_t thread;
+	int failure = pthread_create(&thread, NULL, play_until_interrupted, show);
+
+	if (failure)
+		return hg_fail(err, "cannot start a thread: %s", strerror(failure));
+	hg_log_hold();
+	hg_log_start();
+
+	bool ok = hg_live_watch(&options, err);
+
+	show->scene->interrupted = true;
+	pthread_join(thread, NULL);
+	hg_log_stop();
+	return ok;
+}
+
+static void play_plainly(const struct show *show)
+{
+	printf("Bots -> hygate -> a stand-in server, over QUIC on loopback, for %" PRId64
+	       " s. Ctrl-C ends it sooner.\n",
+	       show->seconds);
+	fflush(stdout);
+	hg_scene_play(show->scene, hg_gateway_url(show->gateway, 0), show->players, show->seconds);
+}
+
+/* Returns once the gateway has ended. */
+static bool play(struct show *show, const struct hg_config *config, struct traffic *traffic,
+		 struct hg_error *err)
+{
+	const struct hg_scene *scene = show->scene;
 	struct hg_gateway_extras extras = {
 		.rules_text = RULE,
 		.session_token = scene->service->session_token,
@@ -259,21 +310,20 @@ static bool play(struct hg_scene *scene, const struct hg_config *config, struct 
 		.user = traffic,
 	};
 	struct hg_problems problems = { 0 };
-	struct hg_gateway *gateway = hg_gateway_new(config, &extras, &problems);
 
-	bool started = gateway && hg_gateway_start(gateway, &problems);
+	show->gateway = hg_gateway_new(config, &extras, &problems);
+
+	bool ok = (show->gateway && hg_gateway_start(show->gateway, &problems)) ||
+		  hg_fail(err, "the demo's gateway cannot be set up");
 
 	hg_problems_log(&problems);
-	if (started) {
-		printf("Bots -> hygate -> a stand-in server, over QUIC on loopback, for %" PRId64
-		       " s. Ctrl-C ends it sooner.\n",
-		       seconds);
-		fflush(stdout);
-		hg_scene_play(scene, hg_gateway_url(gateway, 0), players, seconds);
-	}
-	if (gateway)
-		hg_gateway_free(gateway);
-	return started || hg_fail(err, "the demo's gateway cannot be set up");
+	if (ok && show->has_dashboard)
+		ok = play_in_dashboard(show, err);
+	else if (ok)
+		play_plainly(show);
+	if (show->gateway)
+		hg_gateway_free(show->gateway);
+	return ok;
 }
 
 static void refuse_fault(const struct hg_args *args, const char *name)
@@ -312,11 +362,14 @@ static int run(const struct hg_args *args)
 	if (!read_faults(args, &faults))
 		return HG_EXIT_USAGE;
 
-	int64_t seconds = HG_MAX(USUAL_SECONDS, hg_faults_seconds(faults)), players = BOTS_SHOWN, seed = 1;
 	struct hg_error err;
+	struct show show = { .players = BOTS_SHOWN, .has_dashboard = hg_dashboard_has_terminal(&err) };
+	int64_t seed = 1;
 
-	if (!hg_args_int(args, "seconds", 1, MAX_SECONDS, &seconds) ||
-	    !hg_args_int(args, "players", 1, HG_SIM_MAX_PLAYERS, &players) ||
+	if (!show.has_dashboard)
+		show.seconds = HG_MAX(USUAL_SECONDS, hg_faults_seconds(faults));
+	if (!hg_args_int(args, "seconds", 1, MAX_SECONDS, &show.seconds) ||
+	    !hg_args_int(args, "players", 1, HG_SIM_MAX_PLAYERS, &show.players) ||
 	    !hg_args_int(args, "seed", 0, INT64_MAX, &seed))
 		return HG_EXIT_USAGE;
 
@@ -329,14 +382,18 @@ static int run(const struct hg_args *args)
 	if (!catalog)
 		return hg_failure(&err);
 	hg_log_set_level(HG_WARNING);
+	signal(SIGPIPE, SIG_IGN);
+	if (show.has_dashboard)
+		hg_live_reserve_signals();
 	if (!hg_scene_init(&scene, catalog, seed, &err)) {
 		hg_catalog_free(catalog);
 		return hg_failure(&err);
 	}
 	scene.faults = faults;
+	show.scene = &scene;
 	hg_config_init(&config);
-	if (configure(&config, &scene, &err) && play(&scene, &config, &traffic, players, seconds, &err))
-		status = print_summary(&scene, &traffic) ? HG_EXIT_OK : HG_EXIT_FAILURE;
+	if (configure(&config, &scene, &err) && play(&show, &config, &traffic, &err))
+		status = show.has_dashboard || print_summary(&scene, &traffic) ? HG_EXIT_OK : HG_EXIT_FAILURE;
 	else
 		status = hg_failure(&err);
 	traffic_fini(&traffic);
@@ -347,7 +404,7 @@ static int run(const struct hg_args *args)
 }
 
 static const struct hg_flag flags[] = {
-	{ "seconds", "N", "how long it runs (5, or as long as its faults need)", 0 },
+	{ "seconds", "N", "how long it runs (until q; without a terminal 5, or what its faults need)", 0 },
 	{ "players", "N", "how many bots play (8)", 0 },
 	{ "seed", "N", "picks the world (1)", 0 },
 	{ "fault", "KIND", "plants this sync fault for the first bot; may be repeated", 0 },
@@ -358,7 +415,8 @@ const struct hg_command hg_cmd_demo = {
 	.name = "demo",
 	.summary = "see it work: bots play on a stand-in server, through the gateway",
 	.usage = "[flags]",
-	.about = "Everything runs in this process, on loopback, and no file is written.\n",
+	.about = "Everything runs in this process, on loopback, and no file is written.\n"
+		 "On a terminal it opens the dashboard; otherwise it prints a summary.\n",
 	.example = "  hygate demo --players 100 --seconds 10\n"
 		   "  hygate demo --fault stat_before_init --fault bad_chunk_data\n",
 	.flags = flags,

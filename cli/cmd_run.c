@@ -1,7 +1,11 @@
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 
 #include "cli/configure.h"
+#include "cli/live_source.h"
 #include "gateway/gateway.h"
+#include "tui/dashboard.h"
 
 static void reload(struct hg_gateway *gateway)
 {
@@ -24,14 +28,52 @@ static void wait_for_stop(struct hg_gateway *gateway, const sigset_t *signals)
 
 	while (!sigwait(signals, &number) && number == SIGHUP)
 		reload(gateway);
-	hg_log(HG_INFO, "stopping");
+}
+
+/* It has a thread beside the dashboard's, which a frozen terminal may hold up. */
+struct reloader {
+	struct hg_gateway *gateway;
+	atomic_bool must_end;
+};
+
+static void *reload_on_hangup(void *arg)
+{
+	struct reloader *reloader = arg;
+	sigset_t hangup;
+	int number;
+
+	sigemptyset(&hangup);
+	sigaddset(&hangup, SIGHUP);
+	while (!sigwait(&hangup, &number) && !reloader->must_end)
+		reload(reloader->gateway);
+	return NULL;
+}
+
+static void show_dashboard(struct hg_gateway *gateway, struct hg_problems *problems)
+{
+	struct reloader reloader = { .gateway = gateway };
+	char title[HG_URL_TEXT_BYTES];
+	struct hg_error err;
+	pthread_t thread;
+	int failure = pthread_create(&thread, NULL, reload_on_hangup, &reloader);
+
+	if (failure) {
+		hg_problem(problems, "cannot start a thread: %s", strerror(failure));
+		return;
+	}
+	hg_url_format(hg_gateway_url(gateway, 0), title);
+	if (!hg_live_watch(&(struct hg_live_options){ .title = title, .gateway = gateway }, &err))
+		hg_problem(problems, "%s", err.text);
+	reloader.must_end = true;
+	pthread_kill(thread, SIGHUP);
+	pthread_join(thread, NULL);
 }
 
 static int serve(const struct hg_args *args, struct hg_config *config, struct hg_problems *problems)
 {
+	bool has_dashboard = hg_args_get(args, "tui");
 	sigset_t signals;
 
-	(void)args;
 	hg_log_set_level(config->log_level);
 	hg_log_set_format(config->log_format);
 	if (!config->state_dir)
@@ -48,19 +90,32 @@ static int serve(const struct hg_args *args, struct hg_config *config, struct hg
 	sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
+	if (has_dashboard) {
+		hg_live_reserve_signals();
+		hg_log_hold();
+	}
 	hg_log_start();
 
 	bool started = hg_gateway_start(gateway, problems);
 
-	if (started)
-		wait_for_stop(gateway, &signals);
+	if (started) {
+		if (has_dashboard)
+			show_dashboard(gateway, problems);
+		else
+			wait_for_stop(gateway, &signals);
+		hg_log(HG_INFO, "stopping");
+	}
 	hg_gateway_free(gateway);
 	hg_log_stop();
-	return started ? HG_EXIT_OK : HG_EXIT_FAILURE;
+	return started && !problems->count ? HG_EXIT_OK : HG_EXIT_FAILURE;
 }
 
 static int run(const struct hg_args *args)
 {
+	struct hg_error err;
+
+	if (hg_args_get(args, "tui") && !hg_dashboard_has_terminal(&err))
+		return hg_failure(&err);
 	return hg_with_config(args, serve);
 }
 
@@ -73,6 +128,8 @@ const struct hg_command hg_cmd_run = {
 	.example =
 		"  hygate run -c hygate.conf\n"
 		"  hygate run --auth none --listen quic://127.0.0.1:5520 --backend quic://127.0.0.1:5521\n",
+	.flags = (const struct hg_flag[]){ { "tui", NULL, "show the dashboard; q then stops the gateway", 0 },
+					   { 0 } },
 	.more_flags = hg_config_flags,
 	.run = run,
 };

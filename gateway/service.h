@@ -1,6 +1,6 @@
-/* What runs beside the relay: the audit log, the control socket, metrics and recording. Each is a folder
- * gateway/NAME/ whose service.c defines `const struct hg_service hg_NAME_service`, and keeps its state in its
- * own fields of the gateway and the workers. */
+/* What runs beside the relay: the audit log, the control socket, the feed, metrics and recording. Each is a
+ * folder gateway/NAME/ whose service.c defines `const struct hg_service hg_NAME_service`, and keeps its state
+ * in its own fields of the gateway and the workers. */
 #pragma once
 
 #include "gateway/worker.h"

@@ -63,6 +63,7 @@ struct hg_gateway {
 	bool services_opened;
 	struct hg_audit *audit;
 	struct hg_control *control;
+	struct hg_feed *feed;
 	struct hg_metrics *metrics;
 	struct hg_recorder *recorder;
 };
@@ -81,6 +82,7 @@ struct hg_worker {
 	uv_timer_t plugin_timer;
 
 	uint64_t accepted, logins[HG_LOGIN_OUTCOMES], findings[HG_FINDING_KINDS];
+	struct hg_feed_tap *feed_tap;
 	struct hg_meter *meter;
 	struct hg_record_tap *record_tap;
 };

@@ -90,7 +90,7 @@ static void on_cue(uv_timer_t *timer)
 	bool through =
 		scene->spoken && (scene->listeners == scene->players || !hg_bot_is_playing(scene->bots[0]));
 
-	if (scene->seconds >= (double)(scene->limit_s + (through ? 0 : GRACE_S)))
+	if (scene->interrupted || scene->seconds >= (double)(scene->limit_s + (through ? 0 : GRACE_S)))
 		uv_stop(&scene->loop);
 }
 

@@ -2,6 +2,8 @@
  * script in which the first bot says a line that should be blocked and then one that should pass. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "sim/faults.h"
 #include "sim/service.h"
 
@@ -18,12 +20,12 @@ struct hg_scene {
 
 	unsigned faults; /* to plant for the first bot, a bit for each; set it before the play */
 
-	bool interrupted;    /* by SIGINT or SIGTERM */
-	double seconds;      /* that it ran */
-	bool spoken;         /* the two lines */
-	bool clean_arrived;  /* at the server */
-	bool banned_arrived; /* at the server */
-	size_t listeners;    /* bots that got the clean line back */
+	atomic_bool interrupted; /* by SIGINT or SIGTERM, or by any thread that sets it */
+	double seconds;          /* that it ran */
+	bool spoken;             /* the two lines */
+	bool clean_arrived;      /* at the server */
+	bool banned_arrived;     /* at the server */
+	size_t listeners;        /* bots that got the clean line back */
 
 	/* private */
 	uv_loop_t loop;

@@ -37,7 +37,7 @@ static bool dial(int fd, const char *path, struct hg_error *err)
 	return hg_fail(err, "cannot connect to %s: %s", path, strerror(errno));
 }
 
-static bool send_line(int fd, const json_t *request, struct hg_error *err)
+bool hg_control_send(int fd, const json_t *request, struct hg_error *err)
 {
 	char *text = json_dumps(request, JSON_COMPACT);
 	size_t len = strlen(text) + 1;
@@ -75,7 +75,7 @@ static json_t *exchange(int fd, const json_t *request, struct hg_error *err)
 	struct hg_buf line = { 0 };
 	json_t *answer = NULL;
 
-	if (send_line(fd, request, err) && receive_line(fd, &line, err)) {
+	if (hg_control_send(fd, request, err) && receive_line(fd, &line, err)) {
 		answer = json_loadb((const char *)line.p, line.len, JSON_ALLOW_NUL, NULL);
 		if (!json_is_array(json_object_get(answer, "errors"))) {
 			hg_error_set(err, "what answers there is not hygate's control socket");
@@ -87,16 +87,35 @@ static json_t *exchange(int fd, const json_t *request, struct hg_error *err)
 	return answer;
 }
 
-json_t *hg_control_ask(const char *path, const json_t *request, struct hg_error *err)
+static int open_socket(const char *path, int flags, struct hg_error *err)
 {
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	json_t *answer = NULL;
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0);
 
 	if (fd < 0) {
 		hg_error_set(err, "cannot make a socket for %s: %s", path, strerror(errno));
-		return NULL;
+		return -1;
 	}
-	if (dial(fd, path, err) && !(answer = exchange(fd, request, err)))
+	if (dial(fd, path, err))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+int hg_control_dial(const char *path, struct hg_error *err)
+{
+	return open_socket(path, SOCK_NONBLOCK, err);
+}
+
+json_t *hg_control_ask(const char *path, const json_t *request, struct hg_error *err)
+{
+	int fd = open_socket(path, 0, err);
+
+	if (fd < 0)
+		return NULL;
+
+	json_t *answer = exchange(fd, request, err);
+
+	if (!answer)
 		hg_error_prefix(err, "%s", path);
 	close(fd);
 	return answer;

@@ -2,12 +2,14 @@
  * there are too many clients the oldest goes, so that those who hang on cannot lock anyone out. */
 #include "gateway/service.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "gateway/control/order.h"
 #include "gateway/control/socket.h"
+#include "gateway/feed/feed.h"
 
 enum {
 	MAX_CLIENTS = 64,
@@ -31,8 +33,8 @@ struct client {
 
 struct hg_control {
 	struct hg_gateway *gateway;
-	char *path;
-	int fd; /* the listener's, once it is started */
+	char *path; /* NULL without a socket file */
+	int fd;     /* the listener's, once it is started */
 	bool started, drained;
 	struct hg_thread *thread;
 	uv_pipe_t listener;
@@ -76,10 +78,10 @@ static void make_room_for_answer(struct hg_control *control)
 	}
 }
 
-static void answer(struct client *client, struct hg_span line)
+/* Takes the JSON. */
+static void answer(struct client *client, json_t *json)
 {
 	struct hg_control *control = client->control;
-	json_t *json = hg_order_answer(control->gateway, client->uid, line);
 
 	make_room_for_answer(control);
 	client->answer = json_dumps(json, JSON_COMPACT);
@@ -93,6 +95,36 @@ static void answer(struct client *client, struct hg_span line)
 	if (uv_write(&client->write, (uv_stream_t *)&client->pipe,
 		     &(uv_buf_t){ .base = client->answer, .len = client->answer_bytes }, 1, on_written))
 		drop(client);
+}
+
+static bool asks_to_watch(struct hg_span line)
+{
+	json_t *json = json_loadb((const char *)line.p, line.len, JSON_REJECT_DUPLICATES, NULL);
+	const char *verb;
+	int version;
+	bool does = json && !json_unpack(json, "{si ss!}", "version", &version, "verb", &verb) &&
+		    version == HG_CONTROL_VERSION && !strcasecmp(verb, "watch");
+
+	json_decref(json);
+	return does;
+}
+
+/* The request is so many bytes of what the client has sent. */
+static void serve(struct client *client, size_t bytes)
+{
+	struct hg_gateway *gateway = client->control->gateway;
+	struct hg_span line = hg_span(client->request.p, bytes);
+	struct hg_error err;
+	uv_os_fd_t fd = -1;
+
+	uv_fileno((uv_handle_t *)&client->pipe, &fd);
+	if (!asks_to_watch(line))
+		answer(client, hg_order_answer(gateway, client->uid, line));
+	else if (hg_feed_admit(gateway->feed, fd, hg_span_skip(hg_buf_span(&client->request), bytes), &err))
+		drop(client);
+	else
+		answer(client, json_pack("{si s[o] s[] sn}", "version", HG_CONTROL_VERSION, "errors",
+					 hg_order_text(err.text), "rows", "note"));
 }
 
 static void give_room(uv_handle_t *handle, size_t suggested, uv_buf_t *room)
@@ -111,9 +143,9 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *room)
 
 	request->len += HG_MAX(count, 0);
 	if (end)
-		answer(client, hg_span(request->p, end - request->p));
+		serve(client, end - request->p);
 	else if (request->len >= HG_CONTROL_REQUEST_BYTES || (count == UV_EOF && request->len))
-		answer(client, hg_buf_span(request));
+		serve(client, request->len);
 	else if (count < 0)
 		drop(client);
 }
@@ -150,28 +182,74 @@ static bool identify(struct client *client)
 	return true;
 }
 
-static void on_connection(uv_stream_t *listener, int status)
+static struct client *add_client(struct hg_control *control)
 {
-	struct hg_control *control = listener->data;
+	uv_loop_t *loop = hg_thread_loop(control->thread);
 
-	if (status)
-		return;
 	if (control->client_count == MAX_CLIENTS)
 		drop(TAILQ_FIRST(&control->clients));
 
 	struct client *client = HG_NEW(struct client);
 
 	client->control = control;
-	client->deadline_ms = uv_now(listener->loop) + CLIENT_MS;
-	uv_pipe_init(listener->loop, &client->pipe, false);
+	client->deadline_ms = uv_now(loop) + CLIENT_MS;
+	uv_pipe_init(loop, &client->pipe, false);
 	client->pipe.data = client;
 	TAILQ_INSERT_TAIL(&control->clients, client, entry);
 	control->client_count++;
-	if (uv_accept(listener, (uv_stream_t *)&client->pipe) || !identify(client) ||
-	    uv_read_start((uv_stream_t *)&client->pipe, give_room, on_read))
-		drop(client);
 	if (!uv_is_active((uv_handle_t *)&control->watch))
 		uv_timer_start(&control->watch, on_watch, WATCH_MS, WATCH_MS);
+	return client;
+}
+
+static bool await_request(struct client *client)
+{
+	return identify(client) && !uv_read_start((uv_stream_t *)&client->pipe, give_room, on_read);
+}
+
+static void on_connection(uv_stream_t *listener, int status)
+{
+	if (status)
+		return;
+
+	struct client *client = add_client(listener->data);
+
+	if (uv_accept(listener, (uv_stream_t *)&client->pipe) || !await_request(client))
+		drop(client);
+}
+
+struct joining {
+	struct hg_control *control;
+	int fd;
+};
+
+static void join_there(void *arg)
+{
+	struct joining *joining = arg;
+	struct client *client = add_client(joining->control);
+	int failure = uv_pipe_open(&client->pipe, joining->fd);
+
+	if (failure)
+		close(joining->fd);
+	if (failure || !await_request(client))
+		drop(client);
+	free(joining);
+}
+
+int hg_control_join(struct hg_gateway *gateway, struct hg_error *err)
+{
+	int fds[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, fds)) {
+		hg_error_set(err, "cannot make a socket: %s", strerror(errno));
+		return -1;
+	}
+
+	struct joining *joining = HG_NEW(struct joining);
+
+	*joining = (struct joining){ gateway->control, fds[1] };
+	hg_thread_post(gateway->control->thread, join_there, joining);
+	return fds[0];
 }
 
 static void begin(void *arg)
@@ -183,6 +261,8 @@ static void begin(void *arg)
 	uv_pipe_init(loop, &control->listener, false);
 	control->watch.data = control->listener.data = control;
 	control->started = true;
+	if (!control->path)
+		return;
 
 	int failure = uv_pipe_open(&control->listener, control->fd);
 
@@ -197,9 +277,11 @@ static void end(void *arg)
 {
 	struct hg_control *control = arg;
 
-	unlink(control->path);
+	if (control->path)
+		unlink(control->path);
 	if (!control->started) {
-		close(control->fd);
+		if (control->path)
+			close(control->fd);
 		return;
 	}
 	while (!TAILQ_EMPTY(&control->clients))
@@ -208,42 +290,34 @@ static void end(void *arg)
 	uv_close((uv_handle_t *)&control->watch, NULL);
 }
 
-static bool open_at(struct hg_gateway *gateway, const char *path, struct hg_error *err)
-{
-	struct hg_thread *thread = hg_thread_new("hygate-control", err);
-	int fd = thread ? hg_control_listen(path, gateway->config->control_group, err) : -1;
-
-	if (fd < 0) {
-		if (thread)
-			hg_thread_free(thread);
-		return false;
-	}
-	gateway->control = HG_NEW(struct hg_control);
-	*gateway->control = (struct hg_control){
-		.gateway = gateway, .path = hg_strdup(path), .fd = fd, .thread = thread
-	};
-	TAILQ_INIT(&gateway->control->clients);
-	return true;
-}
-
 static bool open_control(struct hg_gateway *gateway, struct hg_error *err)
 {
+	struct hg_thread *thread = hg_thread_new("hygate-control", err);
+
+	if (!thread)
+		return false;
+
+	struct hg_control *control = gateway->control = HG_NEW(struct hg_control);
 	char *path = hg_control_path(gateway->config);
 	struct sockaddr_un address;
 	bool ok = true;
 
-	if (path && !gateway->config->control && !hg_control_address(path, &address, err))
+	*control = (struct hg_control){ .gateway = gateway, .fd = -1, .thread = thread };
+	TAILQ_INIT(&control->clients);
+	if (path && !gateway->config->control && !hg_control_address(path, &address, err)) {
 		hg_log(HG_WARNING, "running without a control socket: %s", err->text);
-	else if (path)
-		ok = open_at(gateway, path, err);
+	} else if (path) {
+		control->fd = hg_control_listen(path, gateway->config->control_group, err);
+		ok = control->fd >= 0;
+		control->path = ok ? hg_strdup(path) : NULL;
+	}
 	free(path);
 	return ok;
 }
 
 static void start_control(struct hg_gateway *gateway)
 {
-	if (gateway->control)
-		hg_thread_call(gateway->control->thread, begin, gateway->control);
+	hg_thread_call(gateway->control->thread, begin, gateway->control);
 }
 
 static void close_control(struct hg_gateway *gateway)

@@ -303,6 +303,14 @@ void hg_record_tap_stop(struct hg_record_tap *tap, size_t slot)
 	*lane = (struct lane){ 0 };
 }
 
+bool hg_record_tap_carries(const struct hg_record_tap *tap, const struct hg_conn *conn)
+{
+	for (size_t slot = 0; slot < tap->lane_count; slot++)
+		if (carries(&tap->lanes[slot], conn))
+			return true;
+	return false;
+}
+
 bool hg_record_tap_copy(struct hg_record_tap *tap, uint64_t conn_id, struct hg_buf *out)
 {
 	const struct hg_conn *conn = find_conn(tap, conn_id);

@@ -20,6 +20,9 @@ bool hg_record_tap_start(struct hg_record_tap *tap, size_t slot, struct hg_tape 
 /* The slot need not be in use. */
 void hg_record_tap_stop(struct hg_record_tap *tap, size_t slot);
 
+/* Whether a recording in progress has the connection. */
+bool hg_record_tap_carries(const struct hg_record_tap *tap, const struct hg_conn *conn);
+
 /* Appends the connection's flight. False if it has none here. */
 bool hg_record_tap_copy(struct hg_record_tap *tap, uint64_t conn_id, struct hg_buf *out);
 /* Has the flight saved in a moment, once the present packet is in it. */
