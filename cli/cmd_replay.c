@@ -6,6 +6,7 @@
 #include "cli/reading.h"
 #include "cli/replay_summary.h"
 #include "cli/schemas.h"
+#include "cli/viewing.h"
 #include "decoders/secret.h"
 
 #define PASSWORD_VARIABLE "HYGATE_REPLAY_PASSWORD"
@@ -207,10 +208,6 @@ static int take_flags(const struct hg_args *args, struct job *job)
 	int64_t copies = 1;
 	char *rest = NULL;
 
-	if (!to)
-		return hg_bad_usage(
-			args,
-			"give --to URL, the server to play against; to look at a capture, use `hygate read`");
 	if (!hg_url_parse(to, &job->options.url, &err))
 		return hg_bad_usage(args, "--to: %s", err.text);
 	job->options.speed = speed ? strtod(speed, &rest) : 1;
@@ -264,16 +261,28 @@ static int replay_capture(const struct hg_args *args, const struct hg_catalog *c
 
 static int run(const struct hg_args *args)
 {
-	return hg_with_schemas(args, replay_capture);
+	if (hg_args_get(args, "to"))
+		return hg_with_schemas(args, replay_capture);
+	for (const struct hg_flag *flag = args->command->flags; flag->name; flag++)
+		if (hg_args_get(args, flag->name))
+			return hg_bad_usage(args, "--%s needs --to URL, the server to play against",
+					    flag->name);
+	if (args->word_count ? !strcmp(args->words[0], "-") : !hg_args_get(args, "interface"))
+		return hg_bad_usage(args,
+				    "give a capture file; the dashboard needs standard input for its keys");
+	return hg_with_schemas(args, hg_view_capture);
 }
 
 const struct hg_command hg_cmd_replay = {
 	.name = "replay",
-	.summary = "play the client side of a capture against a development server",
-	.usage = "FILE|- --to URL [flags]",
-	.about = "Logs in to a server that runs with --auth-mode insecure, sends what the players sent, and\n"
-		 "reports how the answers differ. With --rules, it sends only what they deliver.\n",
-	.example = "  hygate replay bug.pcapng --to quic://127.0.0.1:5521\n"
+	.summary = "play a capture in the dashboard, or against a development server",
+	.usage = "FILE [--to URL] [flags]",
+	.about = "Plays a capture or a recording in the dashboard, where you can pause, step and seek.\n"
+		 "With --to, it logs in to a server that runs with --auth-mode insecure, sends what the\n"
+		 "players sent, and reports how the answers differ. With --rules, it sends only what they\n"
+		 "deliver. The flags from --speed to --json need --to.\n",
+	.example = "  hygate replay bug.pcapng\n"
+		   "  hygate replay bug.pcapng --to quic://127.0.0.1:5521\n"
 		   "  hygate replay game.pcapng --to tcp://127.0.0.1:5521 --conn 3 --clients 50 --speed 4\n",
 	.flags =
 		(const struct hg_flag[]){

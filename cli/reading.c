@@ -136,6 +136,15 @@ static void on_closed(void *user, struct hg_flow *flow)
 	free(visit);
 }
 
+static void on_record(void *user, struct hg_flow *flow, const struct hg_record *record, const json_t *facts)
+{
+	const struct hg_reading_hooks *hooks = ((struct hg_reading *)user)->hooks;
+
+	hg_reading_record(user, flow, record, facts);
+	if (hooks->gap && record->kind == HG_RECORD_GAP && (flow || !record->conn))
+		hooks->gap(hooks->user, flow ? ((struct hg_visit *)flow->user)->conn : NULL, record);
+}
+
 static volatile sig_atomic_t interrupted;
 
 static void on_interrupt(int number)
@@ -176,6 +185,15 @@ static void read_records(struct hg_reading *reading, bool is_live)
 		fputs("             \r", stderr);
 }
 
+static void read_quietly(struct hg_reading *reading)
+{
+	const struct hg_reading_hooks *hooks = reading->hooks;
+
+	while (!reading->is_past && hg_capture_step(reading->capture))
+		if (!hooks->go_on(hooks->user, hg_capture_progress(reading->capture)))
+			break;
+}
+
 static int conclude(struct hg_reading *reading)
 {
 	struct hg_problems unfinished = { 0 };
@@ -191,14 +209,17 @@ static int conclude(struct hg_reading *reading)
 		hg_problem(&reading->notes, "found no Hytale connection %s",
 			   reading->is_past ? "up to the moment of --at"
 					    : "in the capture; was it taken on the right interface?");
+	if (reading->hooks->notes) {
+		*reading->hooks->notes = reading->notes;
+		reading->notes.count = 0;
+	}
 	hg_problems_log(&reading->notes);
 	return reading->game_flows ? HG_EXIT_OK : HG_EXIT_FAILURE;
 }
 
 static int read_with(const struct hg_args *args, struct hg_reading *reading)
 {
-	static const struct hg_flow_events events = { on_opened, on_data, on_broken, on_closed,
-						      hg_reading_record };
+	static const struct hg_flow_events events = { on_opened, on_data, on_broken, on_closed, on_record };
 	const char *keylog = hg_args_get(args, "keylog"), *usual = getenv("SSLKEYLOGFILE");
 	struct hg_capture_options options = {
 		.path = args->word_count ? args->words[0] : NULL,
@@ -220,7 +241,12 @@ static int read_with(const struct hg_args *args, struct hg_reading *reading)
 	if (!reading->capture)
 		return hg_failure(&err);
 	reading->hooks->setup(reading->hooks->user, reading->inspector);
-	read_records(reading, hg_capture_progress(reading->capture) < 0);
+	if (reading->hooks->go_on)
+		read_quietly(reading);
+	else
+		read_records(reading, hg_capture_progress(reading->capture) < 0);
+	if (reading->hooks->exhausted)
+		reading->hooks->exhausted(reading->hooks->user);
 
 	int status = conclude(reading);
 
@@ -254,8 +280,9 @@ int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog
 	reading.enforcer = hg_enforcer_new(reading.inspector);
 	hg_enforcer_use(reading.enforcer, reading.rules);
 	if (hooks->needs_store || hg_rules_need_store(reading.rules))
-		tracker = hg_tracker_new(reading.inspector,
-					 &(struct hg_shadow_limits)HG_SHADOW_LIMITS_DEFAULT, NULL, NULL);
+		tracker =
+			hg_tracker_new(reading.inspector, &(struct hg_shadow_limits)HG_SHADOW_LIMITS_DEFAULT,
+				       hooks->found, hooks->user);
 
 	int status = reading.notes.count ? HG_EXIT_FAILURE : read_with(args, &reading);
 

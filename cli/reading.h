@@ -3,7 +3,7 @@
 
 #include "captures/capture.h"
 #include "cli/command.h"
-#include "filters/inspector.h"
+#include "filters/tracker.h"
 
 /* The flags that hg_read_capture() reads. */
 const struct hg_flag *hg_reading_flags(void);
@@ -17,6 +17,17 @@ struct hg_reading_hooks {
 	void (*rebind)(void *user, const struct hg_catalog *catalog, struct hg_problems *problems);
 	/* Optional. Last of all, while a recording's schemas still last. Returns the exit status. */
 	int (*finished)(void *user, int status);
+	/* Optional. With needs_store: a new finding. */
+	hg_finding_fn *found;
+	/* Optional. A recording lacks records of this connection, or for NULL of any. */
+	void (*gap)(void *user, const struct hg_conn *conn, const struct hg_record *gap);
+	/* Optional. After each of the capture's records, with hg_capture_progress(); false ends the reading.
+	 * It takes the place of Ctrl-C and of the progress on standard error. */
+	bool (*go_on)(void *user, double progress);
+	/* Optional. Nothing more is read; the flows that are still open end after this. */
+	void (*exhausted)(void *user);
+	/* Optional. Empty, and gets what was wrong with the capture, which is then not logged. */
+	struct hg_problems *notes;
 	bool needs_store;
 	bool prints_packets; /* so that progress would get in their way on one terminal */
 	void *user;

@@ -1,0 +1,179 @@
+#include "cli/indexer.h"
+
+#include "base/alloc.h"
+#include "decoders/wire.h"
+#include "gateway/record/scribe.h"
+
+/* Work is what a seek must do again: a packet's inflated bytes, and a little for each. A key frame follows
+ * KEY_WORK of it, or KEY_THRIFT times the size of the last one if that is more. */
+enum { PACKET_WORK = 64, KEY_WORK = 1 << 20, KEY_THRIFT = 2, KEEP_BYTES = 1 << 20 };
+/* In a pcapng's packet block. */
+enum { BLOCK_LENGTH_AT = 4, DATA_LENGTH_AT = 20, DATA_AT = 28 };
+
+struct hg_indexer {
+	struct hg_spool *spool;
+	struct hg_inspector *inspector;
+	struct hg_registration *registration;
+	struct hg_scribe scribe;
+	struct hg_buf blocks;
+	struct hg_record_reader reader;
+	const struct hg_schema **schemas; /* those that the spool has */
+	size_t schema_count, open_count;
+	uint64_t work, key_bytes;
+};
+
+/* A connection that the spool has. */
+struct known {
+	char name[sizeof((struct hg_conn *)0)->name];
+	bool is_in_snapshot;
+};
+
+/* Moves the scribe's records to the spool. They get the capture's time, where the scribe asks the clock. */
+static void spool_blocks(struct hg_indexer *indexer, int64_t time_us, const struct hg_packet *packet)
+{
+	struct hg_record record;
+	struct hg_error err;
+
+	for (struct hg_span rest = hg_buf_span(&indexer->blocks); rest.len;
+	     rest = hg_span_skip(rest, hg_load_i32(rest.p + BLOCK_LENGTH_AT))) {
+		struct hg_span data = hg_span(rest.p + DATA_AT, hg_load_i32(rest.p + DATA_LENGTH_AT));
+
+		if (hg_record_read(&indexer->reader, data, time_us, &record, &err) != HG_OK)
+			continue;
+		record.snapshot |= packet && packet->snapshot;
+		hg_spool_add(indexer->spool, &record,
+			     packet && hg_packet_role(packet) == HG_ROLE_ENTITY_UPDATES);
+	}
+	hg_buf_clear(&indexer->blocks, KEEP_BYTES);
+}
+
+/* The scribe blanks what a guessed schema has read, but --build asks to see just that. */
+static struct hg_conn *as_read(struct hg_conn *conn, struct hg_conn *copy)
+{
+	if (!conn->unknown_build)
+		return conn;
+	*copy = *conn;
+	copy->unknown_build = false;
+	copy->crc = conn->schema->crc;
+	return copy;
+}
+
+static void add_schema(struct hg_indexer *indexer, const struct hg_conn *conn)
+{
+	for (size_t i = 0; i < indexer->schema_count; i++)
+		if (indexer->schemas[i] == conn->schema)
+			return;
+	HG_APPEND(indexer->schemas, indexer->schema_count, conn->schema);
+	hg_scribe_schema(conn, &indexer->blocks);
+}
+
+static void introduce(struct hg_indexer *indexer, struct hg_conn *conn, bool is_snapshot)
+{
+	struct known *known = hg_conn_data(conn, indexer);
+	bool is_new = !known;
+	struct hg_conn copy;
+
+	if (is_new) {
+		known = HG_NEW(struct known);
+		hg_conn_set_data(conn, indexer, known, free);
+		indexer->open_count++;
+		add_schema(indexer, conn);
+	}
+	/* A recording's snapshot has emptied the store, and must empty the board's too. */
+	if (is_snapshot && !known->is_in_snapshot)
+		hg_scribe_opening(&indexer->scribe, as_read(conn, &copy), &indexer->blocks);
+	else if (is_new || strcmp(known->name, conn->name) != 0)
+		hg_scribe_identity(as_read(conn, &copy), &indexer->blocks);
+	known->is_in_snapshot = is_snapshot;
+	memcpy(known->name, conn->name, sizeof known->name);
+	spool_blocks(indexer, conn->now_us, NULL);
+}
+
+static void watch(void *user, const struct hg_packet *packet)
+{
+	struct hg_indexer *indexer = user;
+	struct hg_packet seen = *packet;
+	struct hg_conn copy;
+
+	if (!packet->conn->schema)
+		return;
+	introduce(indexer, packet->conn, packet->snapshot);
+	seen.conn = as_read(packet->conn, &copy);
+	hg_scribe_packet(&indexer->scribe, &seen, &indexer->blocks);
+	spool_blocks(indexer, packet->conn->now_us, packet);
+	indexer->work += PACKET_WORK + packet->size;
+}
+
+static void on_closed(void *user, struct hg_conn *conn)
+{
+	struct hg_indexer *indexer = user;
+
+	if (!hg_conn_data(conn, indexer))
+		return;
+	introduce(indexer, conn, false);
+	hg_scribe_close(conn, &indexer->blocks);
+	spool_blocks(indexer, conn->now_us, NULL);
+	hg_conn_set_data(conn, indexer, NULL, NULL);
+	indexer->open_count--;
+}
+
+void hg_indexer_found(struct hg_indexer *indexer, struct hg_conn *conn, const struct hg_finding *finding)
+{
+	hg_spool_add_finding(indexer->spool, &(struct hg_board_finding){ conn->id, conn->name, *finding });
+}
+
+void hg_indexer_gap(struct hg_indexer *indexer, const struct hg_conn *conn, const struct hg_record *gap)
+{
+	struct hg_record record = *gap;
+
+	record.conn = conn ? conn->id : 0;
+	if (indexer->open_count)
+		hg_spool_add(indexer->spool, &record, false);
+}
+
+void hg_indexer_tend(struct hg_indexer *indexer)
+{
+	struct hg_conn copy;
+
+	/* An empty key frame would take the last player off the screen at the end. */
+	if (!indexer->open_count || indexer->work < HG_MAX(KEY_WORK, KEY_THRIFT * indexer->key_bytes))
+		return;
+	hg_spool_begin_key(indexer->spool);
+	for (struct hg_conn *conn = NULL; (conn = hg_inspector_next(indexer->inspector, conn));) {
+		if (!hg_conn_data(conn, indexer))
+			continue;
+		hg_scribe_opening(&indexer->scribe, as_read(conn, &copy), &indexer->blocks);
+		spool_blocks(indexer, conn->now_us, NULL);
+	}
+	indexer->key_bytes = hg_spool_end_key(indexer->spool);
+	indexer->work = 0;
+}
+
+struct hg_indexer *hg_indexer_new(struct hg_spool *spool, struct hg_inspector *inspector)
+{
+	struct hg_indexer *indexer = HG_NEW(struct hg_indexer);
+	/* Ahead of the store, so that a finding follows the packet that raised it. */
+	struct hg_adapter adapter = { .watch = watch,
+				      .closed = on_closed,
+				      .rank = HG_RANK_STORE - 1,
+				      .inbound = true,
+				      .outbound = true,
+				      .snapshots = true,
+				      .user = indexer };
+
+	indexer->spool = spool;
+	indexer->inspector = inspector;
+	indexer->registration = hg_chain_register(hg_inspector_chain(inspector), &adapter);
+	hg_scribe_init(&indexer->scribe);
+	return indexer;
+}
+
+void hg_indexer_free(struct hg_indexer *indexer)
+{
+	hg_chain_deregister(hg_inspector_chain(indexer->inspector), indexer->registration);
+	hg_scribe_fini(&indexer->scribe);
+	hg_record_reader_fini(&indexer->reader);
+	hg_buf_fini(&indexer->blocks);
+	free(indexer->schemas);
+	free(indexer);
+}
