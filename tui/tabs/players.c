@@ -1,0 +1,311 @@
+/* The first screen: the players, and below them the selected one's entities. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "tui/tabs/entities.h"
+
+enum { NAME, MARKS, BUILD, ADDRESS, RAW, DIRECT, TICK, DOWN, UP, HITS, FINDINGS, COLUMNS };
+enum { RATE_CELLS = 8, SLOW_US = 150000, VERY_SLOW_US = 400000 };
+
+struct players {
+	struct hg_list list;
+	struct hg_entity_list entities;
+	bool is_in_entities;
+
+	/* The question that is open, about the player who was selected when it opened. */
+	bool is_asking;
+	enum hg_action action;
+	uint64_t target;
+	uint8_t target_uuid[HG_UUID_BYTES];
+	char prompt[128];
+	struct hg_input reason;
+};
+
+struct table {
+	const struct hg_board_player **rows;
+	size_t count;
+	int spark_cells;
+};
+
+/* The caller frees the rows. */
+static struct table table_of(const struct hg_desk *desk)
+{
+	struct table table = { .rows = hg_alloc(desk->board->player_count + 1, sizeof(void *)) };
+
+	for (size_t i = 0; i < desk->board->player_count; i++) {
+		const struct hg_board_player *player = desk->board->players[i];
+
+		if (hg_desk_finds(desk, hg_span_of(player->conn->name)) ||
+		    hg_desk_finds(desk, hg_span_of(player->conn->ip)))
+			table.rows[table.count++] = player;
+	}
+	return table;
+}
+
+static void select_player(struct hg_desk *desk, uint64_t id)
+{
+	if (desk->player != id)
+		desk->entity = HG_NO_ENTITY;
+	desk->player = id;
+}
+
+static const char *name_of(const struct hg_board_player *player)
+{
+	return player->conn->name[0] ? player->conn->name : "(no name yet)";
+}
+
+static unsigned put_ping(int64_t us, struct hg_buf *out)
+{
+	if (us < 0) {
+		hg_buf_printf(out, "-");
+		return HG_DIM;
+	}
+	hg_buf_printf(out, us < 9950 ? "%.1f" : "%.0f", (double)us / 1000);
+	return us >= VERY_SLOW_US ? HG_RED : us >= SLOW_US ? HG_YELLOW : HG_PLAIN;
+}
+
+static void put_traffic(const double *bytes_per_s, int spark_cells, struct hg_buf *out)
+{
+	struct hg_buf size = { 0 };
+
+	hg_put_size(&size, bytes_per_s[HG_BOARD_SECONDS - 1]);
+	hg_buf_printf(out, "%*s", RATE_CELLS, hg_buf_text(&size));
+	hg_buf_printf(out, " ");
+	hg_put_sparkline(out, bytes_per_s, HG_BOARD_SECONDS, spark_cells);
+	hg_buf_fini(&size);
+}
+
+static unsigned put_count(uint64_t count, unsigned style, struct hg_buf *out)
+{
+	hg_buf_printf(out, "%" PRIu64, count);
+	return count ? style : HG_DIM;
+}
+
+static unsigned put_cell(const struct table *table, const struct hg_board_player *player, size_t column,
+			 struct hg_buf *out)
+{
+	switch (column) {
+	case NAME:
+		hg_buf_printf(out, "%s", name_of(player));
+		return HG_BOLD;
+	case MARKS:
+		if (player->is_gone)
+			hg_buf_printf(out, "gone");
+		else
+			hg_buf_printf(out, "%s%s", player->is_muted ? "muted " : "",
+				      player->is_recorded ? "rec" : "");
+		return HG_MAGENTA;
+	case BUILD:
+		hg_buf_printf(out, "%d%s", player->conn->build, player->conn->unknown_build ? "?" : "");
+		return player->conn->unknown_build ? HG_YELLOW : HG_PLAIN;
+	case ADDRESS:
+		hg_buf_printf(out, "%s", player->conn->ip);
+		return HG_PLAIN;
+	case DOWN:
+	case UP:
+		put_traffic(player->bytes_per_s[column == UP ? HG_INBOUND : HG_OUTBOUND], table->spark_cells,
+			    out);
+		return column == UP ? HG_GREEN : HG_CYAN;
+	case HITS:
+		return put_count(player->rule_hits, HG_YELLOW, out);
+	case FINDINGS:
+		return put_count(player->findings, HG_RED | HG_BOLD, out);
+	default:
+		return put_ping(player->ping_us[HG_PING_RAW + column - RAW], out);
+	}
+}
+
+static unsigned cell(void *user, size_t row, size_t column, struct hg_buf *out)
+{
+	const struct table *table = user;
+	unsigned style = put_cell(table, table->rows[row], column, out);
+
+	return table->rows[row]->is_gone ? HG_DIM : style;
+}
+
+/* The marks take room only while somebody has one. */
+static int marks_cells(const struct table *table)
+{
+	int cells = 1;
+
+	for (size_t i = 0; i < table->count; i++) {
+		const struct hg_board_player *player = table->rows[i];
+		int own = player->is_gone    ? 4
+			  : player->is_muted ? 5 + 4 * player->is_recorded
+					     : 3 * player->is_recorded;
+
+		cells = HG_MAX(cells, own);
+	}
+	return cells;
+}
+
+static void draw_table(struct players *tab, struct table *table, struct hg_area area)
+{
+	table->spark_cells = HG_MAX(5, HG_MIN(30, (area.columns - 110) / 3));
+
+	int traffic_cells = RATE_CELLS + 1 + table->spark_cells;
+	const struct hg_column columns[COLUMNS] = {
+		[NAME] = { "Player", 12, 20, 0, false },
+		[MARKS] = { "", marks_cells(table), 0, 0, false },
+		[BUILD] = { "Build", 5, 0, 4, true },
+		[ADDRESS] = { "Address", 15, 26, 5, false },
+		[RAW] = { "Raw ms", 6, 0, 0, true },
+		[DIRECT] = { "Direct", 6, 0, 3, true },
+		[TICK] = { "Tick", 4, 0, 3, true },
+		[DOWN] = { "To player/s", traffic_cells, 0, 1, false },
+		[UP] = { "From player/s", traffic_cells, 0, 6, false },
+		[HITS] = { "Hits", 5, 0, 2, true },
+		[FINDINGS] = { "Findings", 8, 0, 1, true },
+	};
+
+	hg_list_draw(&tab->list, area, &(struct hg_rows){ columns, COLUMNS, table->count, cell, table },
+		     !tab->is_in_entities);
+}
+
+static void draw_entities(struct players *tab, struct hg_desk *desk, struct hg_area area)
+{
+	const struct hg_board_player *player = hg_board_player(desk->board, desk->player);
+	const struct hg_shadow *shadow = hg_desk_shadow(desk);
+
+	if (!player)
+		return;
+	area = hg_draw_pane(area, tab->is_in_entities, "Entities that %s sees: %zu", name_of(player),
+			    shadow ? hg_store_count(hg_entities_store(shadow)).entities : 0);
+	hg_entity_list_draw(&tab->entities, desk, area, tab->is_in_entities);
+}
+
+static void draw(void *state, struct hg_desk *desk, struct hg_area area)
+{
+	struct players *tab = state;
+	struct table table = table_of(desk);
+	size_t at = 0;
+
+	if (tab->is_asking)
+		hg_input_draw(&tab->reason, hg_area_bottom(&area, 1), tab->prompt, true);
+	while (at < table.count && table.rows[at]->id != desk->player)
+		at++;
+	tab->list.cursor = at < table.count ? at : 0;
+
+	int rows = HG_MIN((int)table.count + 1, HG_MAX(2, area.rows * 2 / 5));
+
+	draw_table(tab, &table, hg_area_top(&area, rows));
+	if (table.count) {
+		select_player(desk, table.rows[tab->list.cursor]->id);
+		draw_entities(tab, desk, area);
+	} else {
+		hg_draw_hint(area, desk->board->player_count
+					   ? "No player matches the search."
+					   : "No players yet. They appear here as they connect.");
+	}
+	free(table.rows);
+}
+
+static void type(struct players *tab, struct hg_desk *desk, struct hg_key key)
+{
+	if (key.code != HG_KEY_ENTER && key.code != HG_KEY_ESCAPE) {
+		hg_input_key(&tab->reason, key);
+		return;
+	}
+	tab->is_asking = desk->is_typing = false;
+	if (key.code == HG_KEY_ESCAPE)
+		return;
+
+	const struct hg_board_player *player = hg_board_player(desk->board, tab->target);
+
+	/* A gateway that has restarted gives the same ids to other people. */
+	if (player && !player->is_gone && !memcmp(player->conn->uuid, tab->target_uuid, HG_UUID_BYTES))
+		desk->source->act(desk->source, tab->action, tab->target, tab->reason.text);
+	else
+		snprintf(desk->notice, sizeof desk->notice, "That player has left. Nothing was done.");
+}
+
+static void ask(struct players *tab, struct hg_desk *desk, const struct hg_board_player *player,
+		enum hg_action action)
+{
+	tab->is_asking = desk->is_typing = true;
+	tab->action = action;
+	tab->target = player->id;
+	memcpy(tab->target_uuid, player->conn->uuid, HG_UUID_BYTES);
+	tab->reason = (struct hg_input){ 0 };
+	snprintf(tab->prompt, sizeof tab->prompt,
+		 "%s %s? Enter does, Esc cancels. Reason: ", action == HG_ACT_BAN ? "Ban" : "Kick",
+		 name_of(player));
+}
+
+static void act(struct players *tab, struct hg_desk *desk, int code)
+{
+	const struct hg_board_player *player = hg_board_player(desk->board, desk->player);
+	struct hg_source *source = desk->source;
+	struct table shown = table_of(desk);
+
+	free(shown.rows);
+	if (!source->act)
+		snprintf(desk->notice, sizeof desk->notice,
+			 "That needs a running gateway; this view only shows.");
+	else if (!player || !shown.count)
+		snprintf(desk->notice, sizeof desk->notice, "No player is selected.");
+	else if (player->is_gone)
+		snprintf(desk->notice, sizeof desk->notice, "%s has left.", name_of(player));
+	else if (code == 'K' || code == 'X')
+		ask(tab, desk, player, code == 'K' ? HG_ACT_KICK : HG_ACT_BAN);
+	else if (code == 'm')
+		source->act(source, player->is_muted ? HG_ACT_UNMUTE : HG_ACT_MUTE, player->id, "");
+	else if (code == 'r')
+		source->act(source, player->is_recorded ? HG_ACT_STOP_RECORDING : HG_ACT_RECORD, player->id,
+			    "");
+	else
+		source->act(source, HG_ACT_DUMP, player->id, "");
+}
+
+static void move(struct players *tab, struct hg_desk *desk, struct hg_key key)
+{
+	bool is_mouse = key.code >= HG_KEY_CLICK;
+
+	if ((is_mouse || !tab->is_in_entities) && hg_list_key(&tab->list, key)) {
+		struct table table = table_of(desk);
+
+		if (table.count)
+			select_player(desk, table.rows[HG_MIN(tab->list.cursor, table.count - 1)]->id);
+		free(table.rows);
+		tab->is_in_entities = false;
+	} else if (hg_entity_list_key(&tab->entities, desk, key) && is_mouse) {
+		tab->is_in_entities = true;
+	}
+}
+
+static void take_key(void *state, struct hg_desk *desk, struct hg_key key)
+{
+	struct players *tab = state;
+
+	if (tab->is_asking)
+		type(tab, desk, key);
+	else if (key.code > 0 && key.code < 0x80 && strchr("KXmrd", key.code))
+		act(tab, desk, key.code);
+	else if (key.code == HG_KEY_ENTER)
+		desk->tab = HG_TAB_ENTITIES;
+	else if (key.code == HG_KEY_LEFT || key.code == HG_KEY_RIGHT || key.code == HG_KEY_ESCAPE)
+		tab->is_in_entities = key.code == HG_KEY_RIGHT;
+	else
+		move(tab, desk, key);
+}
+
+static const struct hg_binding bindings[] = {
+	{ "K", "kick", "Kick the player, after asking for a reason", true },
+	{ "m", "mute", "Mute the player, or unmute them", true },
+	{ "X", "ban", "Ban the player, after asking for a reason", true },
+	{ "r", "record", "Start recording the player, or stop", true },
+	{ "d", "dump", "Write the player's recent traffic to a capture", false },
+	{ "Enter", "entities", "Open the Entities tab", false },
+	{ "Right Left", "focus", "Move to the entities, and back to the players", false },
+	{ 0 },
+};
+
+const struct hg_tab hg_players_tab = {
+	.name = "Players",
+	.bindings = bindings,
+	.is_searchable = true,
+	.state_bytes = sizeof(struct players),
+	.draw = draw,
+	.key = take_key,
+};
