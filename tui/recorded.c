@@ -1,0 +1,75 @@
+#include "tui/recorded.h"
+
+#include <stdio.h>
+
+#include "filters/tracker.h"
+
+enum { MAX_SCHEMAS = 64, SCHEMA_BYTES = 8 << 20 };
+
+/* Those of the recording come first: they are what the gateway used. */
+static const struct hg_schema *schema_for(const struct hg_catalog *catalog, size_t from, int64_t crc)
+{
+	for (size_t i = catalog->count; i-- > from;)
+		if (catalog->schemas[i]->crc == crc)
+			return catalog->schemas[i];
+	return NULL;
+}
+
+struct hg_schema *hg_recorded_schema(const struct hg_catalog *catalog, size_t given, struct hg_span text,
+				     struct hg_error *err)
+{
+	if (catalog->count - given >= MAX_SCHEMAS || text.len > SCHEMA_BYTES) {
+		hg_error_set(err, "the recording has too many schemas, or too large a one");
+		return NULL;
+	}
+
+	struct hg_schema *schema = hg_schema_new(text, "a schema in the recording", err);
+
+	if (!schema || !schema_for(catalog, given, schema->crc))
+		return schema;
+	hg_schema_free(schema);
+	err->text[0] = 0;
+	return NULL;
+}
+
+void hg_recorded_open(struct hg_conn *conn, const json_t *facts, const struct hg_schema *assumed)
+{
+	const char *name = json_string_value(json_object_get(facts, "player")),
+		   *uuid = json_string_value(json_object_get(facts, "uuid"));
+	json_int_t crc = json_integer_value(json_object_get(facts, "crc"));
+	const struct hg_schema *schema = schema_for(hg_inspector_options(conn->inspector)->catalog, 0, crc);
+
+	if (name)
+		snprintf(conn->name, sizeof conn->name, "%.*s",
+			 HG_SPAN_ARG(hg_utf8_cut(hg_span_of(name), sizeof conn->name - 1)));
+	if (uuid)
+		hg_uuid_parse(hg_span_of(uuid), conn->uuid);
+	if (json_is_true(json_object_get(facts, "snapshot")))
+		hg_tracker_restart(conn);
+	if (conn->schema || !json_object_get(facts, "crc"))
+		return;
+	if (schema || assumed)
+		hg_conn_assume(conn, schema ? schema : assumed);
+	conn->unknown_build = !schema;
+	conn->crc = (int32_t)crc;
+	conn->build = (int32_t)json_integer_value(json_object_get(facts, "build"));
+}
+
+void hg_recorded_gap(struct hg_inspector *inspector, struct hg_conn *conn)
+{
+	for (struct hg_conn *one = NULL; (one = hg_inspector_next(inspector, one));)
+		if (one == conn || !conn)
+			hg_tracker_gap(one);
+}
+
+struct hg_past hg_recorded_past(const struct hg_record *record, struct hg_rule_text *rule)
+{
+	static const enum hg_verdict verdicts[] = { [HG_RECORD_PASS] = HG_PASS,
+						    [HG_RECORD_EDIT] = HG_EDIT,
+						    [HG_RECORD_DROP] = HG_DROP,
+						    [HG_RECORD_KICK] = HG_KICK };
+
+	snprintf(rule->text, sizeof rule->text, "%.*s", HG_SPAN_ARG(record->rule));
+	return (struct hg_past){ verdicts[record->verdict], rule->text[0] ? rule->text : NULL, record->out,
+				 record->injected, record->snapshot };
+}

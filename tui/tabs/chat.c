@@ -1,0 +1,114 @@
+/* The Chat tab: what was said, and what the filter made of it. */
+#include "tui/tabs/journal.h"
+
+enum { TIME, WHO, WAY, TEXT, VERDICT, BECAME, RULE, LABEL_CELLS = 8 };
+
+static const struct hg_column columns[] = {
+	[TIME] = { .title = "Time", .cells = 8, .need = 2 },
+	[WHO] = { .title = "Player", .cells = 10, .most_cells = 16 },
+	[WAY] = { .title = "Way", .cells = 4, .need = 1 },
+	[TEXT] = { .title = "Text", .cells = 28, .most_cells = 200 },
+	[VERDICT] = { .title = "Verdict", .cells = 7 },
+	[BECAME] = { .title = "Became", .cells = 16, .most_cells = 56, .need = 3 },
+	[RULE] = { .title = "Rule", .cells = 14, .most_cells = 24, .need = 4 },
+};
+
+static unsigned style_of(const struct hg_board_chat *line)
+{
+	return line->verdict == HG_PASS ? HG_PLAIN : line->verdict == HG_EDIT ? HG_YELLOW : HG_RED;
+}
+
+static unsigned cell(const struct hg_board *board, uint64_t number, size_t column, struct hg_buf *out)
+{
+	const struct hg_board_chat *line = hg_board_chat(board, number);
+	bool is_said = line->dir == HG_INBOUND;
+
+	switch (column) {
+	case TIME:
+		hg_put_clock(out, line->time_us, false);
+		return HG_DIM;
+	case WHO:
+		hg_journal_put_player(out, line->name, line->player);
+		return HG_CYAN;
+	case WAY:
+		hg_buf_add(out, hg_span_of(is_said ? "said" : "sees"));
+		return is_said ? HG_GREEN : HG_DIM;
+	case TEXT:
+		hg_buf_add(out, hg_span_of(line->text));
+		return is_said ? HG_BOLD : HG_PLAIN;
+	case VERDICT:
+		hg_buf_add(out, hg_span_of(hg_verdict_name(line->verdict)));
+		return line->verdict == HG_PASS ? HG_DIM : style_of(line) | HG_BOLD;
+	case BECAME:
+		hg_buf_add(out, hg_span_of(line->became ? line->became : ""));
+		return style_of(line);
+	default:
+		hg_buf_add(out, hg_span_of(line->rule ? line->rule : ""));
+		return HG_PLAIN;
+	}
+}
+
+static void detail(const struct hg_board *board, uint64_t number, struct hg_area area)
+{
+	const struct hg_board_chat *line = hg_board_chat(board, number);
+	struct hg_buf title = { 0 };
+
+	hg_buf_printf(&title, "%s ", line->dir == HG_INBOUND ? "From" : "To");
+	hg_journal_put_player(&title, line->name, line->player);
+	hg_buf_printf(&title, " at ");
+	hg_put_clock(&title, line->time_us, true);
+	hg_buf_printf(&title, ": %s", hg_verdict_name(line->verdict));
+	if (line->rule)
+		hg_buf_printf(&title, ", by %s", line->rule);
+	area = hg_draw_pane(area, false, "%s", hg_buf_text(&title));
+	hg_buf_fini(&title);
+	if (!line->became) {
+		hg_draw_wrapped(area, 0, HG_PLAIN, hg_span_of(line->text));
+		return;
+	}
+
+	/* A long text leaves half of the rows to what it became. */
+	struct hg_area labels = hg_area_left(&area, LABEL_CELLS), upper = area;
+
+	upper.rows = (area.rows + 1) / 2;
+
+	int end = hg_draw_wrapped(upper, 0, HG_PLAIN, hg_span_of(line->text));
+	int y = HG_MAX(HG_MIN(end, upper.rows), 1);
+
+	hg_drawf(labels, 0, 0, HG_DIM, "Was");
+	hg_drawf(labels, y, 0, HG_DIM, "Became");
+	hg_draw_wrapped(area, y, style_of(line), hg_span_of(line->became));
+}
+
+static void draw(void *state, struct hg_desk *desk, struct hg_area area)
+{
+	struct hg_journal_kind kind = {
+		"Chat",
+		desk->source->playback
+			? "Nothing has been said up to this moment."
+			: "No chat yet. The selected player's lines appear here; [ and ] select.",
+		columns,
+		HG_COUNT(columns),
+		cell,
+		detail,
+	};
+
+	hg_journal_draw(state, &kind, desk, desk->board->chat, area);
+}
+
+static void key(void *state, struct hg_desk *desk, struct hg_key pressed)
+{
+	(void)desk;
+	hg_list_key(&((struct hg_journal *)state)->list, pressed);
+}
+
+const struct hg_tab hg_chat_tab = {
+	.name = "Chat",
+	.bindings =
+		(const struct hg_binding[]){
+			{ "End", "latest", "Go to the latest line, and keep to it", true }, { 0 } },
+	.is_searchable = true,
+	.state_bytes = sizeof(struct hg_journal),
+	.draw = draw,
+	.key = key,
+};

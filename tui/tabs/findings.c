@@ -1,0 +1,140 @@
+/* The Findings tab: what looks wrong in what the players were sent. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "tui/tabs/journal.h"
+
+enum { TIME, WHO, SEVERITY, KIND, ENTITY, COUNT, TEXT };
+
+static const struct hg_column columns[] = {
+	[TIME] = { .title = "Time", .cells = 12, .need = 2 },
+	[WHO] = { .title = "Player", .cells = 12, .most_cells = 16 },
+	[SEVERITY] = { .title = "Severity", .cells = 8, .need = 3 },
+	[KIND] = { .title = "Kind", .cells = 24 },
+	[ENTITY] = { .title = "Entity", .cells = 8, .need = 1, .is_number = true },
+	[COUNT] = { .title = "Count", .cells = 6, .need = 4, .is_number = true },
+	[TEXT] = { .title = "What was seen", .cells = 24, .most_cells = 300, .need = 5 },
+};
+
+/* The shadow's own, which counts the repeats, while there is one. */
+static const struct hg_finding *latest_of(const struct hg_board *board, const struct hg_board_finding *kept)
+{
+	const struct hg_board_player *player = hg_board_player(board, kept->player);
+	const struct hg_shadow *shadow = player ? hg_conn_shadow(player->conn) : NULL;
+
+	for (size_t i = 0; shadow && i < shadow->findings->count; i++) {
+		const struct hg_finding *one = &shadow->findings->all[i];
+
+		if (one->kind == kept->finding.kind && one->entity == kept->finding.entity)
+			return one;
+	}
+	return &kept->finding;
+}
+
+static unsigned cell(const struct hg_board *board, uint64_t number, size_t column, struct hg_buf *out)
+{
+	const struct hg_board_finding *kept = hg_board_finding(board, number);
+	bool is_warning = hg_finding_is_warning(kept->finding.kind);
+
+	switch (column) {
+	case TIME:
+		hg_put_clock(out, kept->finding.first_us, true);
+		return HG_DIM;
+	case WHO:
+		hg_journal_put_player(out, kept->name, kept->player);
+		return HG_CYAN;
+	case SEVERITY:
+		hg_buf_add(out, hg_span_of(is_warning ? "warning" : "info"));
+		return is_warning ? HG_YELLOW | HG_BOLD : HG_DIM;
+	case KIND:
+		hg_buf_add(out, hg_span_of(hg_finding_name(kept->finding.kind)));
+		return is_warning ? HG_YELLOW : HG_PLAIN;
+	case ENTITY:
+		if (kept->finding.entity != HG_NO_ENTITY)
+			hg_buf_printf(out, "%" PRId64, kept->finding.entity);
+		return HG_PLAIN;
+	case COUNT:
+		hg_buf_printf(out, "%" PRIu64, latest_of(board, kept)->count);
+		return HG_PLAIN;
+	default:
+		hg_buf_add(out, hg_span_of(kept->finding.text));
+		return HG_PLAIN;
+	}
+}
+
+static void detail(const struct hg_board *board, uint64_t number, struct hg_area area)
+{
+	const struct hg_board_finding *kept = hg_board_finding(board, number);
+	const struct hg_finding *latest = latest_of(board, kept);
+	struct hg_buf title = { 0 };
+
+	hg_buf_printf(&title, "%s", hg_finding_name(latest->kind));
+	if (latest->count > 1) {
+		hg_buf_printf(&title, ": %" PRIu64 " times, last at ", latest->count);
+		hg_put_clock(&title, latest->last_us, true);
+	}
+	hg_draw_wrapped(hg_draw_pane(area, false, "%s", hg_buf_text(&title)), 0, HG_PLAIN,
+			hg_span_of(kept->finding.text));
+	hg_buf_fini(&title);
+}
+
+static void draw(void *state, struct hg_desk *desk, struct hg_area area)
+{
+	struct hg_journal_kind kind = {
+		"Findings",
+		desk->source->playback
+			? "Nothing looks wrong up to this moment. The time bar marks later findings."
+			: "Nothing has looked wrong while its player was selected; [ and ] select.",
+		columns,
+		HG_COUNT(columns),
+		cell,
+		detail,
+	};
+
+	hg_journal_draw(state, &kind, desk, desk->board->findings, area);
+}
+
+/* By value, since a seek resets the board. */
+static void visit(struct hg_desk *desk, uint64_t player, int64_t entity, int64_t time_us)
+{
+	struct hg_source *source = desk->source;
+
+	if (source->playback) {
+		source->seek(source, desk->board, time_us);
+		source->playback->is_paused = true;
+	}
+	if (!hg_board_player(desk->board, player)) {
+		snprintf(desk->notice, sizeof desk->notice, "That player has left, and is no longer kept.");
+		return;
+	}
+	desk->player = player;
+	desk->entity = entity;
+	desk->tab = HG_TAB_ENTITIES;
+	desk->searches[HG_TAB_ENTITIES] = (struct hg_input){ 0 };
+}
+
+static void key(void *state, struct hg_desk *desk, struct hg_key pressed)
+{
+	struct hg_journal *journal = state;
+	const struct hg_board_finding *kept = hg_board_finding(desk->board, hg_journal_selected(journal));
+
+	if (pressed.code == HG_KEY_ENTER && kept)
+		visit(desk, kept->player, kept->finding.entity, kept->finding.first_us);
+	else
+		hg_list_key(&journal->list, pressed);
+}
+
+static const struct hg_binding bindings[] = {
+	{ "Enter", "go to it", "Show its entity, and in a replay pause at its moment", true },
+	{ "End", "latest", "Go to the latest finding, and keep to it", false },
+	{ 0 },
+};
+
+const struct hg_tab hg_findings_tab = {
+	.name = "Findings",
+	.bindings = bindings,
+	.is_searchable = true,
+	.state_bytes = sizeof(struct hg_journal),
+	.draw = draw,
+	.key = key,
+};
