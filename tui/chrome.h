@@ -1,0 +1,28 @@
+/* What surrounds a tab: the title row, the status row, the key bar, a replay's time bar, and the help. */
+#pragma once
+
+#include "tui/tab.h"
+
+extern const struct hg_tab *const hg_tabs[HG_TABS];
+
+/* Zeroed, it is ready. */
+struct hg_chrome {
+	bool is_searching, is_helping;
+	int help_top;
+
+	/* private, from the latest drawing */
+	struct hg_area labels[HG_TABS], track;
+	int help_rows;
+};
+
+/* Returns what is left for the tab or the help. */
+struct hg_area hg_chrome_draw(struct hg_chrome *chrome, const struct hg_desk *desk, struct hg_area screen);
+
+void hg_help_draw(struct hg_chrome *chrome, const struct hg_desk *desk, struct hg_area area);
+/* Scrolls it, or closes it. */
+void hg_help_key(struct hg_chrome *chrome, struct hg_key key);
+
+/* These two are for a replay only. */
+void hg_time_bar_draw(struct hg_chrome *chrome, const struct hg_playback *playback, struct hg_area row);
+/* True if it was one of the replay's keys, or a click on the bar. */
+bool hg_time_bar_key(const struct hg_chrome *chrome, struct hg_desk *desk, struct hg_key key);

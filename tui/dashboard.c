@@ -1,0 +1,299 @@
+#include "tui/dashboard.h"
+
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "tui/chrome.h"
+#include "tui/terminal.h"
+
+enum { FRAME_MS = 66 };
+
+/* How much there is to see of a player. */
+enum { HAS_SHADOW = 1, HAS_NAME = 2, IS_HERE = 4 };
+
+struct dashboard {
+	struct hg_desk desk;
+	struct hg_chrome chrome;
+	void *states[HG_TABS];
+	bool has_quit, has_trouble;
+
+	bool has_player;
+	uint64_t player; /* the one that the source was told of */
+	int ignored;     /* what that player already lacked when the user chose them */
+
+	bool is_stale;     /* the terminal shows something older */
+	bool needs_layout; /* a key has come since the latest drawing */
+	bool has_more_keys;
+	int64_t drawn_ms;
+};
+
+static int64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static int merit_of(const struct hg_board_player *player)
+{
+	return (player->is_gone ? 0 : IS_HERE) | (*player->conn->name ? HAS_NAME : 0) |
+	       (hg_conn_shadow(player->conn) ? HAS_SHADOW : 0);
+}
+
+/* Keeps the present one unless another is better. A replay stays with a player who has left, since a seek
+ * brings them back. */
+static const struct hg_board_player *best_player(const struct dashboard *d)
+{
+	const struct hg_board *board = d->desk.board;
+	const struct hg_board_player *best = hg_board_player(board, d->desk.player);
+	int merit = best ? merit_of(best) | d->ignored : -1;
+
+	if (best && d->has_player && d->desk.source->playback && merit & HAS_NAME)
+		return best;
+	for (size_t i = 0; i < board->player_count && merit < (IS_HERE | HAS_NAME | HAS_SHADOW); i++) {
+		if (merit_of(board->players[i]) > merit) {
+			best = board->players[i];
+			merit = merit_of(best);
+		}
+	}
+	return best;
+}
+
+static void select_player(struct hg_desk *desk, uint64_t id)
+{
+	if (desk->player != id)
+		desk->entity = HG_NO_ENTITY;
+	desk->player = id;
+}
+
+static void settle_player(struct dashboard *d)
+{
+	struct hg_desk *desk = &d->desk;
+	const struct hg_board_player *chosen = hg_board_player(desk->board, desk->player);
+
+	if (d->has_player && desk->player != d->player)
+		d->ignored = chosen ? ~merit_of(chosen) & (IS_HERE | HAS_NAME | HAS_SHADOW) : 0;
+
+	const struct hg_board_player *best = best_player(d);
+
+	if (!best)
+		return;
+	if (best != chosen)
+		d->ignored = 0;
+	select_player(desk, best->id);
+	if (d->has_player && d->player == best->id)
+		return;
+	d->has_player = d->is_stale = true;
+	d->player = best->id;
+	if (desk->source->show)
+		desk->source->show(desk->source, best->id);
+}
+
+static void next_player(struct hg_desk *desk, bool is_back)
+{
+	size_t count = desk->board->player_count;
+
+	for (size_t i = 0; i < count; i++) {
+		if (desk->board->players[i]->id == desk->player) {
+			select_player(desk,
+				      desk->board->players[(i + (is_back ? count - 1 : 1)) % count]->id);
+			return;
+		}
+	}
+}
+
+static void board_changed(struct dashboard *d)
+{
+	d->is_stale = true;
+	settle_player(d);
+	for (int i = 0; i < HG_TABS; i++)
+		if (hg_tabs[i]->watch)
+			hg_tabs[i]->watch(d->states[i], &d->desk);
+}
+
+static void pump(struct dashboard *d)
+{
+	struct hg_source *source = d->desk.source;
+
+	if (source->pump(source, d->desk.board))
+		board_changed(d);
+	if (d->has_trouble != !!*source->trouble) {
+		d->has_trouble = !d->has_trouble;
+		d->is_stale = true;
+		/* An old notice must not push it off the row. */
+		if (d->has_trouble)
+			*d->desk.notice = '\0';
+	}
+	if (*source->news) {
+		snprintf(d->desk.notice, sizeof d->desk.notice, "%s", source->news);
+		*source->news = '\0';
+		d->is_stale = true;
+	}
+}
+
+static void draw(struct dashboard *d)
+{
+	struct hg_area area = hg_chrome_draw(&d->chrome, &d->desk, hg_terminal_begin());
+
+	d->is_stale = d->needs_layout = false;
+	if (d->chrome.is_helping)
+		hg_help_draw(&d->chrome, &d->desk, area);
+	else
+		hg_tabs[d->desk.tab]->draw(d->states[d->desk.tab], &d->desk, area);
+	settle_player(d);
+}
+
+static int without_vi(int code)
+{
+	static const int keys[][2] = { { 'j', HG_KEY_DOWN },  { 'k', HG_KEY_UP },   { 'h', HG_KEY_LEFT },
+				       { 'l', HG_KEY_RIGHT }, { 'g', HG_KEY_HOME }, { 'G', HG_KEY_END } };
+
+	for (size_t i = 0; i < HG_COUNT(keys); i++)
+		if (keys[i][0] == code)
+			return keys[i][1];
+	return code;
+}
+
+/* The tab that a key goes to, or -1. */
+static int tab_of(const struct dashboard *d, struct hg_key key)
+{
+	if (key.code == HG_KEY_TAB || key.code == HG_KEY_BACK_TAB)
+		return ((int)d->desk.tab + (key.code == HG_KEY_TAB ? 1 : HG_TABS - 1)) % HG_TABS;
+	for (int i = 0; i < HG_TABS; i++)
+		if (key.code == '1' + i ||
+		    (key.code == HG_KEY_CLICK && hg_area_has(d->chrome.labels[i], key.y, key.x)))
+			return i;
+	return -1;
+}
+
+/* True if it was the search's. The keys that move through a list still do while one is typed. */
+static bool search_key(struct dashboard *d, struct hg_key key)
+{
+	struct hg_input *search = &d->desk.searches[d->desk.tab];
+
+	if (key.code == HG_KEY_ESCAPE && (d->chrome.is_searching || *search->text)) {
+		*search = (struct hg_input){ 0 };
+		d->chrome.is_searching = false;
+		return true;
+	}
+	if (!d->chrome.is_searching) {
+		d->chrome.is_searching = key.code == '/' && hg_tabs[d->desk.tab]->is_searchable;
+		return d->chrome.is_searching;
+	}
+	if (key.code == HG_KEY_ENTER || key.code == HG_KEY_CLICK || tab_of(d, key) >= 0)
+		d->chrome.is_searching = key.code < HG_KEY_UP;
+	return key.code == HG_KEY_ENTER || hg_input_key(search, key);
+}
+
+/* True if it was the dashboard's own. */
+static bool own_key(struct dashboard *d, struct hg_key *key)
+{
+	if (!d->chrome.is_helping && search_key(d, *key))
+		return true;
+
+	int tab = tab_of(d, *key);
+
+	key->code = without_vi(key->code);
+	if (key->code == 'q') {
+		d->has_quit = true;
+	} else if (tab >= 0) {
+		d->desk.tab = tab;
+		d->chrome.help_top = 0;
+	} else if (d->chrome.is_helping) {
+		hg_help_key(&d->chrome, *key);
+	} else if (key->code == '?') {
+		d->chrome.is_helping = true;
+		d->chrome.help_top = 0;
+	} else if (key->code == '[' || key->code == ']') {
+		next_player(&d->desk, key->code == '[');
+	} else if (d->desk.source->playback && hg_time_bar_key(&d->chrome, &d->desk, *key)) {
+		board_changed(d);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+/* For a frame's time at most, so that a held key cannot keep the picture from being shown. */
+static void take_keys(struct dashboard *d)
+{
+	int64_t until_ms = now_ms() + FRAME_MS;
+	struct hg_key key;
+
+	d->has_more_keys = false;
+	while (!d->has_quit && !d->has_more_keys && hg_terminal_key(&key)) {
+		/* A tab answers a key from what it drew last, which must follow from the key before. */
+		if (d->needs_layout)
+			draw(d);
+		*d->desk.notice = '\0';
+		if (d->desk.is_typing || !own_key(d, &key))
+			hg_tabs[d->desk.tab]->key(d->states[d->desk.tab], &d->desk, key);
+		settle_player(d);
+		d->is_stale = d->needs_layout = true;
+		d->has_more_keys = now_ms() >= until_ms;
+	}
+}
+
+static int wait_ms(const struct dashboard *d)
+{
+	int source_ms = d->has_more_keys ? 0 : d->desk.source->wait_ms;
+	int64_t frame_ms = d->drawn_ms + FRAME_MS - now_ms();
+
+	if (d->is_stale && (source_ms < 0 || frame_ms < source_ms))
+		return (int)HG_MAX(frame_ms, 0);
+	return source_ms;
+}
+
+static void run(struct dashboard *d)
+{
+	for (pump(d); !d->has_quit && !d->desk.source->has_ended; pump(d)) {
+		if (d->is_stale && now_ms() - d->drawn_ms >= FRAME_MS) {
+			d->drawn_ms = now_ms();
+			draw(d);
+			hg_terminal_show();
+		}
+
+		enum hg_terminal_event event = hg_terminal_wait(d->desk.source->fd, wait_ms(d));
+
+		if (event == HG_TERMINAL_ENDED)
+			return;
+		d->is_stale |= event == HG_TERMINAL_STALE;
+		take_keys(d);
+	}
+}
+
+bool hg_dashboard_has_terminal(struct hg_error *err)
+{
+	if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
+		return true;
+	return hg_fail(err,
+		       "the dashboard needs a terminal, and standard %s is not one; in a script, use `hygate "
+		       "ctl` for a running gateway or `hygate read` for a capture",
+		       isatty(STDOUT_FILENO) ? "input" : "output");
+}
+
+bool hg_dashboard_run(struct hg_source *source, const struct hg_catalog *catalog, struct hg_error *err)
+{
+	if (!hg_dashboard_has_terminal(err) || !hg_terminal_open(err))
+		return false;
+
+	struct dashboard d = {
+		.desk = { .board = hg_board_new(catalog), .source = source, .entity = HG_NO_ENTITY },
+		.is_stale = true,
+	};
+
+	for (int i = 0; i < HG_TABS; i++)
+		d.states[i] = hg_alloc(1, HG_MAX(hg_tabs[i]->state_bytes, 1));
+	run(&d);
+	hg_terminal_close();
+	for (int i = 0; i < HG_TABS; i++) {
+		if (hg_tabs[i]->fini)
+			hg_tabs[i]->fini(d.states[i]);
+		free(d.states[i]);
+	}
+	hg_board_free(d.desk.board);
+	return true;
+}

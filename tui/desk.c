@@ -1,0 +1,38 @@
+#include <utf8proc.h>
+
+#include "tui/tab.h"
+
+/* Takes a character off the text, in lower case. A stray byte matches no character. */
+static int32_t take_folded(struct hg_span *text)
+{
+	int32_t c;
+	ssize_t len = utf8proc_iterate(text->p, (ssize_t)text->len, &c);
+
+	*text = hg_span_skip(*text, HG_MAX(len, 1));
+	return len > 0 ? utf8proc_tolower(utf8proc_toupper(c)) : -1;
+}
+
+static bool starts_with(struct hg_span text, struct hg_span start)
+{
+	while (start.len)
+		if (!text.len || take_folded(&text) != take_folded(&start))
+			return false;
+	return true;
+}
+
+bool hg_desk_finds(const struct hg_desk *desk, struct hg_span text)
+{
+	struct hg_span wanted = hg_span_of(desk->searches[desk->tab].text);
+
+	for (; !starts_with(text, wanted); text = hg_span_skip(text, 1))
+		if (!text.len)
+			return false;
+	return true;
+}
+
+struct hg_shadow *hg_desk_shadow(const struct hg_desk *desk)
+{
+	const struct hg_board_player *player = hg_board_player(desk->board, desk->player);
+
+	return player ? hg_conn_shadow(player->conn) : NULL;
+}
