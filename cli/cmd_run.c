@@ -49,6 +49,11 @@ static void *reload_on_hangup(void *arg)
 	return NULL;
 }
 
+static void leave_to_sigwait(int number)
+{
+	(void)number;
+}
+
 static void show_dashboard(struct hg_gateway *gateway, struct hg_problems *problems)
 {
 	struct reloader reloader = { .gateway = gateway };
@@ -61,6 +66,8 @@ static void show_dashboard(struct hg_gateway *gateway, struct hg_problems *probl
 		hg_problem(problems, "cannot start a thread: %s", strerror(failure));
 		return;
 	}
+	/* The dashboard takes a SIGHUP without a handler for its end. */
+	signal(SIGHUP, leave_to_sigwait);
 	hg_url_format(hg_gateway_url(gateway, 0), title);
 	if (!hg_live_watch(&(struct hg_live_options){ .title = title, .gateway = gateway }, &err))
 		hg_problem(problems, "%s", err.text);

@@ -285,6 +285,7 @@ void hg_live_reserve_signals(void)
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGWINCH);
+	sigaddset(&signals, SIGTSTP);
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
