@@ -138,11 +138,12 @@ static void draw(struct dashboard *d)
 {
 	struct hg_area area = hg_chrome_draw(&d->chrome, &d->desk, hg_terminal_begin());
 
-	d->is_stale = d->needs_layout = false;
+	d->is_stale = d->needs_layout = d->desk.is_busy = false;
 	if (d->chrome.is_helping)
 		hg_help_draw(&d->chrome, &d->desk, area);
 	else
 		hg_tabs[d->desk.tab]->draw(d->states[d->desk.tab], &d->desk, area);
+	d->is_stale |= d->desk.is_busy;
 	settle_player(d);
 }
 

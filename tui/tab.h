@@ -23,6 +23,7 @@ struct hg_desk {
 	uint64_t player;  /* the selected one; the dashboard picks another if it is not on the board */
 	int64_t entity;   /* the selected one of that player's, or HG_NO_ENTITY */
 	bool is_typing;   /* the tab gets every key, as it was typed */
+	bool is_busy;     /* set while drawing: the tab has work left, and wants another frame */
 	char notice[256]; /* shown until the next key */
 	struct hg_input searches[HG_TABS]; /* what / has typed, for a tab that has `is_searchable` */
 };

@@ -154,6 +154,7 @@ static void draw(void *state, struct hg_desk *desk, struct hg_area area)
 	bool is_searched = catch_up(tab, desk);
 	struct hg_rows rows = { columns, HG_COUNT(columns), tab->matches.count, cell, tab };
 
+	desk->is_busy = !is_searched;
 	hg_filter_bar_draw(&tab->bar, desk, &area);
 	if (!player) {
 		hg_draw_hint(area, "A player's packets show here once one has joined.");
