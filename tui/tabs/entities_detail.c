@@ -90,7 +90,7 @@ static void draw_change(struct page *page, const struct hg_movement_change *chan
 	int x = hg_draw(page->area, page->y, 2, HG_DIM, hg_buf_span(&page->text));
 
 	page->text.len = 0;
-	x = hg_drawf(page->area, page->y, x, HG_PLAIN, " %-14s",
+	x = hg_drawf(page->area, page->y, x, HG_PLAIN, " %-18s",
 		     hg_movement_state(page->shadow, change->flags));
 	if (change->by_server)
 		x = hg_drawf(page->area, page->y, x, HG_MAGENTA, " by the server:");

@@ -6,19 +6,19 @@
 #include "tui/tabs/entities.h"
 
 enum { ID, NAME, MODEL, X, Y, Z, SPEED, DISTANCE, HEALTH, STATE, RATE, COLUMNS };
-enum { BAR_CELLS = 6, LABEL_BYTES = 256 };
+enum { BAR_CELLS = 5, LABEL_BYTES = 256 };
 
 static const struct hg_column columns[COLUMNS] = {
 	[ID] = { "ID", 6, 8, 1, true },
-	[NAME] = { "Name", 14, 28, 0, false },
+	[NAME] = { "Name", 13, 28, 0, false },
 	[MODEL] = { "Model", 12, 24, 5, false },
 	[X] = { "X", 8, 9, 0, true },
 	[Y] = { "Y", 6, 9, 0, true },
 	[Z] = { "Z", 8, 9, 0, true },
 	[SPEED] = { "Speed", 6, 0, 4, true },
-	[DISTANCE] = { "Dist", 6, 0, 3, true },
+	[DISTANCE] = { "Dist", 5, 7, 3, true },
 	[HEALTH] = { "Health", BAR_CELLS + 4, 0, 2, false },
-	[STATE] = { "State", 14, 0, 0, false },
+	[STATE] = { "State", 18, 0, 0, false },
 	[RATE] = { "Upd/s", 6, 0, 6, true },
 };
 

@@ -6,7 +6,7 @@
 #include "tui/tabs/entities.h"
 
 enum { NAME, MARKS, BUILD, ADDRESS, RAW, DIRECT, TICK, DOWN, UP, HITS, FINDINGS, COLUMNS };
-enum { RATE_CELLS = 8, SLOW_US = 150000, VERY_SLOW_US = 400000 };
+enum { RATE_CELLS = 7, SLOW_US = 150000, VERY_SLOW_US = 400000 };
 
 struct players {
 	struct hg_list list;
@@ -93,7 +93,7 @@ static unsigned put_cell(const struct table *table, const struct hg_board_player
 		if (player->is_gone)
 			hg_buf_printf(out, "gone");
 		else
-			hg_buf_printf(out, "%s%s", player->is_muted ? "muted " : "",
+			hg_buf_printf(out, "%s%s%s", player->is_muted ? "muted" : "", player->is_muted && player->is_recorded ? " " : "",
 				      player->is_recorded ? "rec" : "");
 		return HG_MAGENTA;
 	case BUILD:
@@ -124,20 +124,18 @@ static unsigned cell(void *user, size_t row, size_t column, struct hg_buf *out)
 	return table->rows[row]->is_gone ? HG_DIM : style;
 }
 
-/* The marks take room only while somebody has one. */
-static int marks_cells(const struct table *table)
+/* For an ASCII column that takes only the room it needs. */
+static int widest(const struct table *table, size_t column, int least)
 {
-	int cells = 1;
+	struct hg_buf text = { 0 };
 
 	for (size_t i = 0; i < table->count; i++) {
-		const struct hg_board_player *player = table->rows[i];
-		int own = player->is_gone    ? 4
-			  : player->is_muted ? 5 + 4 * player->is_recorded
-					     : 3 * player->is_recorded;
-
-		cells = HG_MAX(cells, own);
+		text.len = 0;
+		put_cell(table, table->rows[i], column, &text);
+		least = HG_MAX(least, (int)text.len);
 	}
-	return cells;
+	hg_buf_fini(&text);
+	return least;
 }
 
 static void draw_table(struct players *tab, struct table *table, struct hg_area area)
@@ -146,16 +144,16 @@ static void draw_table(struct players *tab, struct table *table, struct hg_area 
 
 	int traffic_cells = RATE_CELLS + 1 + table->spark_cells;
 	const struct hg_column columns[COLUMNS] = {
-		[NAME] = { "Player", 12, 20, 0, false },
-		[MARKS] = { "", marks_cells(table), 0, 0, false },
+		[NAME] = { "Player", 11, 20, 0, false },
+		[MARKS] = { "", widest(table, MARKS, 1), 0, 0, false },
 		[BUILD] = { "Build", 5, 0, 4, true },
-		[ADDRESS] = { "Address", 15, 26, 5, false },
+		[ADDRESS] = { "Address", widest(table, ADDRESS, 7), 0, 5, false },
 		[RAW] = { "Raw ms", 6, 0, 0, true },
 		[DIRECT] = { "Direct", 6, 0, 3, true },
-		[TICK] = { "Tick", 4, 0, 3, true },
+		[TICK] = { "Tick", 4, 6, 3, true },
 		[DOWN] = { "To player/s", traffic_cells, 0, 1, false },
 		[UP] = { "From player/s", traffic_cells, 0, 6, false },
-		[HITS] = { "Hits", 5, 0, 2, true },
+		[HITS] = { "Hits", 4, 7, 2, true },
 		[FINDINGS] = { "Findings", 8, 0, 1, true },
 	};
 
