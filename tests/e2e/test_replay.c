@@ -300,11 +300,11 @@ TEST(a_recording_that_begins_in_mid_game_logs_in_as_its_player)
 TEST(bad_usage_says_what_would_do)
 {
 	static const char *const speeds[] = { "0", "-1", "nan", "fast", "", "2y" };
-	struct outcome outcome = run_hygate(ARGS("replay", QUIC), NULL);
+	struct outcome outcome = run_hygate(ARGS("replay", QUIC, "--clients", "2"), NULL);
 	struct rig *rig = SERVER();
 
 	assert_int_equal(outcome.status, 2);
-	assert_contains(outcome.log, "hygate read");
+	assert_contains(outcome.log, "--clients needs --to");
 	for (size_t i = 0; i < HG_COUNT(speeds); i++) {
 		start(&rig->url, ARGS(QUIC, "--speed", speeds[i]));
 		assert_int_equal(finish(rig), 2);
