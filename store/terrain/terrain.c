@@ -163,11 +163,15 @@ static void load_withheld(struct hg_shadow *shadow, const struct hg_sighting *pa
 	note_dropped(shadow, packet, place_of(shadow, packet), HG_OF_SECTION);
 }
 
+/* Of a packet for a section that is not there. They only explain, and more would push out the history. */
+enum { MAX_LOST_EDITS = 32 };
+
 /* The edits of one packet. */
 struct batch {
 	struct hg_place section;
 	struct hg_edit *edits;
 	size_t count, outside;
+	bool is_cut;
 };
 
 static struct hg_cell read_cell(const struct fields *fields, struct hg_view view)
@@ -180,18 +184,25 @@ static struct hg_cell read_cell(const struct fields *fields, struct hg_view view
 	} };
 }
 
-/* The packet's size bounds the edits, which the caller frees. */
-static struct batch read_batch(const struct hg_shadow *shadow, const struct hg_sighting *packet)
+static struct hg_place edited_section(const struct hg_shadow *shadow, const struct hg_sighting *packet)
+{
+	struct hg_place at = place_of(shadow, packet);
+
+	return fields_of(shadow, packet)->commands ? at : hg_section_around(at);
+}
+
+/* The packet's size bounds the edits too. The caller frees them. */
+static struct batch read_batch(const struct hg_shadow *shadow, const struct hg_sighting *packet, size_t most)
 {
 	const struct fields *fields = fields_of(shadow, packet);
 	struct hg_place at = place_of(shadow, packet);
-	struct batch batch = { .section = fields->commands ? at : hg_section_around(at) };
+	struct batch batch = { .section = edited_section(shadow, packet) };
 
 	if (!fields->commands)
 		HG_APPEND(batch.edits, batch.count,
 			  (struct hg_edit){ hg_cell_index(at), read_cell(fields, packet->view) });
 	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, fields->commands));
-	     hg_iter_next(&it);) {
+	     hg_iter_next(&it) && !(batch.is_cut = it.index == most);) {
 		unsigned index = number(it.value, fields->index);
 
 		if (index < HG_CELLS)
@@ -251,8 +262,10 @@ static void check_column(struct hg_shadow *shadow, const struct hg_sighting *pac
 
 static void edit(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
-	struct batch batch = read_batch(shadow, packet);
+	bool is_there = hg_sections_find(shadow->terrain, edited_section(shadow, packet));
+	struct batch batch = read_batch(shadow, packet, is_there ? SIZE_MAX : MAX_LOST_EDITS);
 
+	shadow->terrain->of_blocks.overflowed |= batch.is_cut;
 	on_play(shadow, packet);
 	if (batch.outside)
 		hg_find(shadow, HG_BAD_CHUNK_DATA, HG_NO_ENTITY,
@@ -277,7 +290,7 @@ static void edit(struct hg_shadow *shadow, const struct hg_sighting *packet)
 
 static void edit_withheld(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
-	struct batch batch = read_batch(shadow, packet);
+	struct batch batch = read_batch(shadow, packet, SIZE_MAX);
 
 	note_edits(shadow, packet, &batch, HG_NOTE_EDIT_DROPPED);
 	free(batch.edits);

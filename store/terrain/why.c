@@ -229,8 +229,8 @@ static void say_edits(const struct hg_shadow *shadow, struct hg_place block, int
 		if (covers(note_at(notes, i), block))
 			latest[count++] = note_at(notes, i);
 	if (!count && is_loaded && notes->overflowed)
-		hg_buf_printf(out, "No edit of it is among the last %d, which go back to %s.\n", MAX_NOTES,
-			      hg_say_time(note_at(notes, 0)->time_us).text);
+		hg_buf_printf(out, "No edit of it is among the last %zu, which go back to %s.\n",
+			      notes->count, hg_say_time(note_at(notes, 0)->time_us).text);
 	else if (!count && is_loaded)
 		hg_buf_printf(out, "No edit of it has been seen.\n");
 	while (count--)

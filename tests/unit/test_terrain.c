@@ -149,6 +149,25 @@ TEST(only_a_complete_store_faults_an_edit_outside_every_column)
 	shadowed_fini(&it);
 }
 
+TEST(many_lost_edits_do_not_push_out_the_history)
+{
+	struct shadowed it;
+	struct hg_buf json = { 0 };
+
+	join(&it, 258, NULL);
+	shadowed_apply(&it, "SetChunk", "{}");
+	shadowed_apply(&it, "ServerSetBlock", "{'x':1,'y':2,'z':3,'blockId':7}");
+	hg_buf_printf(&json, "{'x':9,'cmds':[{}");
+	for (int i = 0; i < 4000; i++)
+		hg_buf_printf(&json, ",{}");
+	hg_buf_printf(&json, "]}");
+	shadowed_apply(&it, "ServerSetBlocks", hg_buf_text(&json));
+	assert_contains(why(&it, PLACE(1, 2, 3)), "ServerSetBlock");
+	assert_contains(shadowed_findings(&it), "edit_in_unloaded_chunk");
+	hg_buf_fini(&json);
+	shadowed_fini(&it);
+}
+
 TEST(a_full_store_evicts_the_oldest_and_leaves_room_for_tables)
 {
 	static const struct hg_shadow_limits limits[] = { { 9, 4, 1 << 20 }, { 9, 99, 100000 } };
@@ -397,6 +416,7 @@ int main(void)
 		cmocka_unit_test(keys_have_the_even_cell_high_and_levels_have_it_low),
 		cmocka_unit_test(every_player_who_shares_faulty_data_is_told),
 		cmocka_unit_test(only_a_complete_store_faults_an_edit_outside_every_column),
+		cmocka_unit_test(many_lost_edits_do_not_push_out_the_history),
 		cmocka_unit_test(a_full_store_evicts_the_oldest_and_leaves_room_for_tables),
 		cmocka_unit_test(why_tells_the_state_the_value_and_the_edits),
 		cmocka_unit_test(the_store_and_its_snapshots_match_an_unpacked_model),
