@@ -14,13 +14,16 @@ enum {
 	RUNS = 5,
 	CONNECTIONS = 4,
 	BYTES_EACH = 100 << 20,
+	APPLIED_BYTES_EACH = 5 << 20,
 	EDITS = 4000,
 	QUEUE_BYTES = 1 << 20,
 	RUN_MS = 120000
 };
 
-static struct hg_buf connect_frame, welcome_frames, bulk_frame;
-static size_t frames_each;
+static struct hg_buf connect_frame, welcome_frames, section_frame, bulk_frame;
+/* Set between runs, and read by the source too. */
+static _Atomic size_t frames_each;
+static _Atomic bool sends_section;
 
 static void make_frames(void)
 {
@@ -38,7 +41,7 @@ static void make_frames(void)
 		hg_buf_printf(&json, "{'index':%d,'blockId':%u}%s", i, hg_rng_below(&rng, 4000),
 			      i + 1 < EDITS ? "," : "]}");
 	hg_buf_add(&bulk_frame, inspected_frame(&maker, "ServerSetBlocks", hg_buf_text(&json)));
-	frames_each = BYTES_EACH / bulk_frame.len;
+	hg_buf_add(&section_frame, inspected_frame(&maker, "SetChunk", "{}"));
 	hg_buf_fini(&json);
 	inspected_fini(&maker);
 }
@@ -62,6 +65,8 @@ static void on_connect(void *user, int64_t stream, struct hg_span bytes)
 {
 	(void)bytes;
 	hg_link_write(((struct pour *)user)->link, stream, hg_buf_span(&welcome_frames));
+	if (sends_section)
+		hg_link_write(((struct pour *)user)->link, HG_STREAM_CHUNKS, hg_buf_span(&section_frame));
 	pour(user, HG_STREAM_CHUNKS);
 }
 
@@ -174,6 +179,7 @@ int main(void)
 	proxy_start_hygate(&contenders[1].proxy, hg_listener_url(listener), NULL);
 	hg_thread_call(source, start_source, source);
 
+	frames_each = BYTES_EACH / bulk_frame.len;
 	for (int run = 0; run < RUNS; run++)
 		for (size_t i = 0; i < HG_COUNT(contenders); i++)
 			measure(&contenders[i]);
@@ -184,9 +190,19 @@ int main(void)
 		printf("  %-7s %s CPU-s/GB", contenders[i].name,
 		       samples_text(&contenders[i].cpu_s_per_gb, 2));
 		printf(", %s MB/s\n", samples_text(&contenders[i].mb_per_s, 0));
-		child_fini(&contenders[i].proxy.child);
 	}
 	printf("  hygate takes %.2f of nginx's CPU time per byte (target: at most 0.50)\n",
 	       samples_median(&contenders[1].cpu_s_per_gb) / samples_median(&contenders[0].cpu_s_per_gb));
+
+	frames_each = APPLIED_BYTES_EACH / bulk_frame.len;
+	sends_section = true;
+	contenders[1].cpu_s_per_gb = contenders[1].mb_per_s = (struct samples){ 0 };
+	for (int run = 0; run < RUNS; run++)
+		measure(&contenders[1]);
+	printf("  hygate, with the section loaded so that its store applies every edit: %s CPU-s/GB",
+	       samples_text(&contenders[1].cpu_s_per_gb, 2));
+	printf(", %s MB/s\n", samples_text(&contenders[1].mb_per_s, 0));
+	for (size_t i = 0; i < HG_COUNT(contenders); i++)
+		child_fini(&contenders[i].proxy.child);
 	return 0;
 }
