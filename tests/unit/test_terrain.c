@@ -161,7 +161,7 @@ TEST(many_lost_edits_do_not_push_out_the_history)
 	for (int i = 0; i < 4000; i++)
 		hg_buf_printf(&json, ",{}");
 	hg_buf_printf(&json, "]}");
-	shadowed_apply(&it, "ServerSetBlocks", hg_buf_text(&json));
+	shadowed_apply(&it, "ServerSetBlocks", "%s", hg_buf_text(&json));
 	assert_contains(why(&it, PLACE(1, 2, 3)), "ServerSetBlock");
 	assert_contains(shadowed_findings(&it), "edit_in_unloaded_chunk");
 	hg_buf_fini(&json);
