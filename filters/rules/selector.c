@@ -83,7 +83,9 @@ bool hg_selector_picks(struct hg_selector *selector, const struct hg_packet *pac
 		if (selector->catalog->schemas[s] == packet->conn->schema)
 			binding = selector->bindings[s][packet->type->index];
 	as_it_came.view = packet->original;
-	return binding && hg_condition_holds(binding, selector->tester, &as_it_came);
+	hg_tester_allow(selector->tester, SIZE_MAX);
+	return binding && (hg_condition_holds(binding, selector->tester, &as_it_came) ||
+			   hg_tester_overdraft(selector->tester));
 }
 
 bool hg_selector_needs_store(const struct hg_selector *selector)

@@ -13,6 +13,6 @@ struct hg_selector *hg_selector_new(const char *text, const char *name, const st
 				    struct hg_problems *problems);
 /* These take NULL, which picks everything. */
 void hg_selector_free(struct hg_selector *selector);
-/* By the packet as it came. */
+/* By the packet as it came. One whose search had to be given up is picked. */
 bool hg_selector_picks(struct hg_selector *selector, const struct hg_packet *packet);
 bool hg_selector_needs_store(const struct hg_selector *selector);

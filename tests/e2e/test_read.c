@@ -36,6 +36,14 @@ TEST(a_filter_picks_packets_and_each_gets_one_line)
 	assert_null(strchr(out, '\x1b'));
 }
 
+TEST(a_filter_may_have_a_pattern)
+{
+	const char *out = read_well(ARGS("read", QUIC, "-Y", "ChatMessage.message ~ \"(?i)^hello, e\""));
+
+	assert_contains(out, "Hello, everyone!");
+	assert_int_equal(count(out, "\n"), 1);
+}
+
 TEST(the_tree_and_the_bytes_follow_their_packet)
 {
 	const char *out = read_well(ARGS("read", TCP, "-Vx", "-Y", "Connect"));
@@ -130,6 +138,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_filter_picks_packets_and_each_gets_one_line),
+		cmocka_unit_test(a_filter_may_have_a_pattern),
 		cmocka_unit_test(the_tree_and_the_bytes_follow_their_packet),
 		cmocka_unit_test(rules_give_verdicts_and_their_replies_are_not_listed),
 		cmocka_unit_test(statistics_have_a_line_for_each_connection_in_order),
