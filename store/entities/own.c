@@ -66,8 +66,11 @@ static bool merge_angles(const double sent[3], int64_t ignored, int64_t relative
 			 double values[3])
 {
 	known = merge_triple(sent, ignored, relative, known, values);
-	for (size_t i = 0; i < 3; i++)
-		values[i] = (float)values[i];
+	for (size_t i = 0; i < 3; i++) {
+		volatile float rounded = (float)values[i]; /* else GCC 12 at -O2 leaves the rounding out */
+
+		values[i] = rounded;
+	}
 	return known;
 }
 
