@@ -277,13 +277,15 @@ TEST(a_recording_that_begins_in_mid_game_logs_in_as_its_player)
 	struct rig_player *bob = rig_join(rig, 20, "Bob");
 
 	hg_bot_say(bob->bot, "before");
-	rig_sync(bob);
+	while (!strstr(rig_json(rig, rig_await(&bob->client, "ServerMessage")->view), "before"))
+		continue;
 	assert_int_equal(
 		run_hygate(ARGS("ctl", "--control", socket, "record", "start", "--file", path), NULL).status,
 		0);
 	rig_sync(bob);
 	hg_bot_say(bob->bot, "after");
-	rig_sync(bob);
+	while (!strstr(rig_json(rig, rig_await(&bob->client, "ServerMessage")->view), "after"))
+		continue;
 	rig_stop(rig);
 
 	rig = SERVER(.live = true);
