@@ -1,6 +1,6 @@
 #include "tui/chrome.h"
 
-enum { KEY_CELLS = 18 };
+enum { KEY_CELLS = 19 };
 
 static const struct hg_binding everywhere[] = {
 	{ .keys = "1-7 Tab", .explained = "Go to a tab, or to the next. Shift-Tab goes back." },

@@ -56,8 +56,9 @@ static void draw_titles(struct hg_list *list, struct hg_area line, const struct 
 		const struct hg_column *column = &rows->columns[i];
 		struct hg_area cell = hg_area_left(&line, widths[i] ? widths[i] + 1 : 0);
 		struct hg_span title = hg_span_of(column->title);
-		int x = column->is_number ? HG_MAX(widths[i] - hg_text_cells(title), 0) : 0;
 		bool is_sorted = list->is_sortable && list->sorted_by == i;
+		int end = HG_MIN(widths[i], cell.columns - is_sorted);
+		int x = column->is_number ? HG_MAX(end - hg_text_cells(title), 0) : 0;
 		unsigned style = is_sorted ? HG_BOLD | HG_CYAN : HG_BOLD;
 
 		x = hg_draw(cell, 0, x, style, title);

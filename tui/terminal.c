@@ -267,6 +267,23 @@ static int code_of(wint_t c, bool is_function)
 	return is_function || c >= HG_KEY_UP ? 0 : (int)c;
 }
 
+/* After an Escape. The letters of a sequence that ncurses does not know must not act as keys: one of them
+ * could mute a player. */
+static bool skip_unknown_sequence(void)
+{
+	int c = wgetch(tty.keyboard);
+
+	if (c != '[' && c != 'O') {
+		if (c != ERR)
+			ungetch(c);
+		return false;
+	}
+	do
+		c = wgetch(tty.keyboard);
+	while (c >= ' ' && c < '@');
+	return true;
+}
+
 bool hg_terminal_key(struct hg_key *key)
 {
 	while (!tty.mouse_count) {
@@ -278,6 +295,8 @@ bool hg_terminal_key(struct hg_key *key)
 		if (kind == KEY_CODE_YES && c == KEY_MOUSE)
 			collect_mouse();
 		*key = (struct hg_key){ .code = code_of(c, kind == KEY_CODE_YES) };
+		if (key->code == HG_KEY_ESCAPE && skip_unknown_sequence())
+			continue;
 		if (key->code == CTRL_L)
 			clearok(curscr, TRUE);
 		if (key->code)
