@@ -93,7 +93,8 @@ static unsigned put_cell(const struct table *table, const struct hg_board_player
 		if (player->is_gone)
 			hg_buf_printf(out, "gone");
 		else
-			hg_buf_printf(out, "%s%s%s", player->is_muted ? "muted" : "", player->is_muted && player->is_recorded ? " " : "",
+			hg_buf_printf(out, "%s%s%s", player->is_muted ? "muted" : "",
+				      player->is_muted && player->is_recorded ? " " : "",
 				      player->is_recorded ? "rec" : "");
 		return HG_MAGENTA;
 	case BUILD:

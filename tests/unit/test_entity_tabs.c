@@ -1,0 +1,234 @@
+/* The Players, Entities and Map tabs, drawn on a screen that no terminal shows. */
+#include <curses.h>
+#include <locale.h>
+
+#include "base/alloc.h"
+#include "tests/support/shadowed.h"
+#include "tests/support/test.h"
+#include "tests/support/updates.h"
+#include "tui/tab.h"
+
+enum { ROWS = 21, COLUMNS = 80 };
+
+static const struct hg_tab *const tabs[] = { &hg_players_tab, &hg_entities_tab, &hg_map_tab };
+static struct shadowed it;
+static struct hg_conn conns[2];
+static struct hg_board_player players[2], *online[] = { &players[0], &players[1] };
+static struct hg_board board;
+static struct hg_source source;
+static struct hg_desk desk;
+static void *tab_state;
+static char acted[128];
+
+static void act(struct hg_source *from, enum hg_action action, uint64_t player, const char *reason)
+{
+	assert_ptr_equal(from, &source);
+	snprintf(acted, sizeof acted, "%s %d %s", action == HG_ACT_KICK ? "kick" : "other", (int)player,
+		 reason);
+}
+
+static void begin(enum hg_tab_id tab)
+{
+	assert_non_null(setlocale(LC_CTYPE, "C"));
+	if (!stdscr)
+		assert_non_null(newterm("xterm", tmpfile(), tmpfile()));
+	shadowed_init(&it, 258, NULL);
+	shadowed_join(&it);
+	shadowed_update(&it, 0, AT(30, 100, 8) "," NAMED("Wolf") "," FLAGS("'idle':true,'onGround':true"));
+	shadowed_update(&it, 5, AT(-20, 100, -8) "," NAMED("Fox") "," FLAGS("'climbing':true"));
+	conns[0] = (struct hg_conn){ .name = "Alice", .ip = "127.0.0.1", .shadow = it.shadow };
+	conns[1] = (struct hg_conn){ .name = "Bob", .ip = "127.0.0.2" };
+	for (size_t i = 0; i < 2; i++)
+		players[i] = (struct hg_board_player){ .id = i + 1, .conn = &conns[i] };
+	board = (struct hg_board){ .players = online, .player_count = 2, .now_us = it.now_us };
+	source = (struct hg_source){ .act = act };
+	desk = (struct hg_desk){
+		.board = &board, .source = &source, .tab = tab, .player = 1, .entity = HG_NO_ENTITY
+	};
+	tab_state = hg_alloc(1, tabs[tab]->state_bytes);
+	acted[0] = 0;
+}
+
+static void end(void)
+{
+	if (tabs[desk.tab]->fini)
+		tabs[desk.tab]->fini(tab_state);
+	free(tab_state);
+	shadowed_fini(&it);
+}
+
+static const char *picture(void)
+{
+	static char text[ROWS * (COLUMNS + 1) + 1];
+
+	erase();
+	tabs[desk.tab]->draw(tab_state, &desk, (struct hg_area){ 0, 0, ROWS, COLUMNS });
+	for (size_t y = 0; y < ROWS; y++) {
+		mvinnstr((int)y, 0, text + y * (COLUMNS + 1), COLUMNS);
+		text[y * (COLUMNS + 1) + COLUMNS] = '\n';
+	}
+	return text;
+}
+
+static void press(int code)
+{
+	picture();
+	tabs[desk.tab]->key(tab_state, &desk, (struct hg_key){ .code = code });
+}
+
+static void enter(const char *keys)
+{
+	while (*keys)
+		press(*keys++);
+	press(HG_KEY_ENTER);
+}
+
+static size_t place_of(const char *text)
+{
+	const char *shown = picture();
+
+	assert_contains(shown, text);
+	return (size_t)(strstr(shown, text) - shown);
+}
+
+static size_t row_of(const char *text)
+{
+	return place_of(text) / (COLUMNS + 1);
+}
+
+TEST(the_first_screen_has_a_line_for_each_entity_with_the_own_one_first)
+{
+	begin(HG_TAB_PLAYERS);
+	assert_int_equal(row_of("127.0.0.2"), row_of("Bob"));
+	assert_int_equal(row_of("Alice (own)") + 1, row_of("Wolf"));
+	assert_int_equal(row_of("Wolf"), row_of("idle on the ground"));
+	assert_int_equal(row_of("Fox"), row_of("-20.0"));
+	end();
+}
+
+TEST(a_kick_is_for_the_player_who_was_chosen_when_it_asked)
+{
+	begin(HG_TAB_PLAYERS);
+	press(HG_KEY_DOWN);
+	press('K');
+	desk.player = 1;
+	enter("spam");
+	assert_string_equal(acted, "kick 2 spam");
+	assert_false(desk.is_typing);
+	end();
+}
+
+TEST(nothing_is_done_after_escape_to_a_successor_or_in_a_replay)
+{
+	begin(HG_TAB_PLAYERS);
+	press('X');
+	press(HG_KEY_ESCAPE);
+	assert_false(desk.is_typing);
+	press('X');
+	conns[0].uuid[0]++;
+	enter("");
+	assert_contains(desk.notice, "has left");
+	source.act = NULL;
+	press('m');
+	assert_contains(desk.notice, "running gateway");
+	assert_string_equal(acted, "");
+	end();
+}
+
+TEST(sorting_and_searching_keep_a_shown_entity_selected)
+{
+	begin(HG_TAB_ENTITIES);
+	press(HG_KEY_DOWN);
+	press('s');
+	assert_true(row_of("Fox") < row_of("Wolf"));
+	assert_int_equal(desk.entity, 0);
+	strcpy(desk.searches[HG_TAB_ENTITIES].text, "CLIMB");
+	assert_null(strstr(picture(), "Wolf"));
+	assert_int_equal(desk.entity, 5);
+	end();
+}
+
+TEST(why_offers_the_selected_entity_even_once_it_is_gone)
+{
+	begin(HG_TAB_ENTITIES);
+	press(HG_KEY_END);
+	press(HG_KEY_ENTER);
+	assert_contains(picture(), "* climbing");
+	shadowed_apply(&it, "EntityUpdates", "{'removed':[5]}");
+	enter("w");
+	assert_contains(picture(), "Why 5?");
+	assert_contains(picture(), "removed");
+	enter("wWolf");
+	assert_contains(picture(), "is present");
+	end();
+}
+
+TEST(a_click_on_the_map_selects_and_a_move_leaves_a_trail)
+{
+	begin(HG_TAB_MAP);
+
+	int at = (int)place_of("@Fox");
+
+	assert_true(row_of("@Fox") < row_of("@Wolf"));
+	hg_map_tab.key(tab_state, &desk,
+		       (struct hg_key){ HG_KEY_CLICK, at / (COLUMNS + 1), at % (COLUMNS + 1) });
+	assert_contains(picture(), "Following Fox at x -20, z -8");
+	for (int x = -16; x < 0; x += 2) {
+		shadowed_wait(&it, 300);
+		shadowed_apply(&it, "EntityUpdates",
+			       "{'updates':[{'networkId':5,'updates':[" AT(% d, 100, -8) "]}]}", x);
+		board.now_us = it.now_us;
+		hg_map_tab.watch(tab_state, &desk);
+	}
+	assert_contains(picture(), "***@Fox");
+	press(HG_KEY_LEFT);
+	assert_contains(picture(), "Panned at x -18");
+	end();
+}
+
+TEST(the_map_shows_a_section_as_soon_as_it_comes)
+{
+	begin(HG_TAB_MAP);
+	assert_null(strstr(picture(), "''''"));
+	shadowed_apply(&it, "SetChunk", "{'x':0,'y':3,'z':0}");
+	assert_contains(picture(), "''''");
+	shadowed_apply(&it, "ServerSetBlock", "{'x':1,'y':127,'z':22,'blockId':7}");
+	assert_contains(picture(), "#'''");
+	end();
+}
+
+TEST(any_position_and_any_size_are_harmless)
+{
+	static const char *const odd[] = { AT('NaN', 'Infinity', '-Infinity'), AT(1e300, -1e300, 1e18),
+					   AT(1999999999, 'NaN', -1999999999) };
+	static const int sizes[][2] = { { 0, 0 }, { -2, 1 }, { 1, 200 }, { 60, 2 }, { 4, 1 }, { 70, 250 } };
+
+	for (enum hg_tab_id tab = HG_TAB_PLAYERS; tab <= HG_TAB_MAP; tab++) {
+		begin(tab);
+		for (size_t i = 0; i < HG_COUNT(odd) * HG_COUNT(sizes); i++) {
+			const int *size = sizes[i % HG_COUNT(sizes)];
+
+			shadowed_update(&it, 1, odd[i / HG_COUNT(sizes)]);
+			tabs[tab]->draw(tab_state, &desk, (struct hg_area){ 0, 0, size[0], size[1] });
+			press(tab == HG_TAB_MAP ? '-' : 's');
+			assert_contains(picture(), tab == HG_TAB_MAP ? "view radius" : "Wolf");
+		}
+		end();
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_first_screen_has_a_line_for_each_entity_with_the_own_one_first),
+		cmocka_unit_test(a_kick_is_for_the_player_who_was_chosen_when_it_asked),
+		cmocka_unit_test(nothing_is_done_after_escape_to_a_successor_or_in_a_replay),
+		cmocka_unit_test(sorting_and_searching_keep_a_shown_entity_selected),
+		cmocka_unit_test(why_offers_the_selected_entity_even_once_it_is_gone),
+		cmocka_unit_test(a_click_on_the_map_selects_and_a_move_leaves_a_trail),
+		cmocka_unit_test(the_map_shows_a_section_as_soon_as_it_comes),
+		cmocka_unit_test(any_position_and_any_size_are_harmless),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
