@@ -1,7 +1,6 @@
 #include "cli/indexer.h"
 
 #include "base/alloc.h"
-#include "decoders/wire.h"
 #include "gateway/record/scribe.h"
 
 /* Work is what a seek must do again: a packet's inflated bytes, and a little for each. A key frame follows
@@ -28,6 +27,15 @@ struct known {
 	bool is_in_snapshot;
 };
 
+/* The scribe writes blocks in this machine's byte order. */
+static uint32_t word_at(struct hg_span block, size_t at)
+{
+	uint32_t word;
+
+	memcpy(&word, block.p + at, sizeof word);
+	return word;
+}
+
 /* Moves the scribe's records to the spool. They get the capture's time, where the scribe asks the clock. */
 static void spool_blocks(struct hg_indexer *indexer, int64_t time_us, const struct hg_packet *packet)
 {
@@ -35,8 +43,8 @@ static void spool_blocks(struct hg_indexer *indexer, int64_t time_us, const stru
 	struct hg_error err;
 
 	for (struct hg_span rest = hg_buf_span(&indexer->blocks); rest.len;
-	     rest = hg_span_skip(rest, hg_load_i32(rest.p + BLOCK_LENGTH_AT))) {
-		struct hg_span data = hg_span(rest.p + DATA_AT, hg_load_i32(rest.p + DATA_LENGTH_AT));
+	     rest = hg_span_skip(rest, word_at(rest, BLOCK_LENGTH_AT))) {
+		struct hg_span data = hg_span(rest.p + DATA_AT, word_at(rest, DATA_LENGTH_AT));
 
 		if (hg_record_read(&indexer->reader, data, time_us, &record, &err) != HG_OK)
 			continue;
