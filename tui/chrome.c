@@ -61,6 +61,8 @@ static bool draw_title(struct hg_chrome *chrome, const struct hg_desk *desk, str
 
 		x = *player->conn->name ? hg_drawf(row, 0, x + 1, HG_BOLD, "%s", player->conn->name)
 					: hg_drawf(row, 0, x + 1, HG_BOLD, "#%" PRIu64, player->id);
+		if (x > row.columns)
+			hg_draw(row, 0, row.columns - 1, HG_BOLD, hg_span_of(hg_glyph("…", "~")));
 		hg_area_left(&row, hg_drawf(row, 0, x, HG_DIM, "%s", player->is_gone ? " (left)" : ""));
 	}
 	return draw_source_title(desk->source, row);

@@ -142,8 +142,8 @@ static void set_modes(void)
 	short background = use_default_colors() == OK ? -1 : COLOR_BLACK;
 
 	/* The styles are numbered as the colours are. */
-	for (short colour = HG_RED; colour <= HG_CYAN; colour++)
-		init_pair(colour, colour, background);
+	for (int colour = HG_RED; colour <= HG_CYAN; colour++)
+		init_pair((short)colour, (short)colour, background);
 }
 
 bool hg_terminal_open(struct hg_error *err)
