@@ -27,8 +27,8 @@ enum hg_record_kind {
 	   file. */
 	HG_RECORD_SCHEMA = 5,
 	/* Only in the dashboard's feed, once a second for each connection. JSON: packets and bytes ([in,
-	 * out]), rule_hits and findings, all since it began; ping_us, by the kinds' names; muted; recorded.
-	 */
+	 * out]), rule_hits and findings, all since it began; ping_us, by the kinds' names; muted; recorded;
+	 * found, the findings that are new. */
 	HG_RECORD_STATISTICS = 6,
 };
 

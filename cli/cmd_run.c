@@ -97,6 +97,8 @@ static int serve(const struct hg_args *args, struct hg_config *config, struct hg
 	sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
+	if (has_dashboard)
+		signal(SIGTSTP, SIG_IGN); /* a slip of the finger would freeze every player */
 	if (has_dashboard) {
 		hg_live_reserve_signals();
 		hg_log_hold();

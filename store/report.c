@@ -257,6 +257,31 @@ json_t *hg_report_finding(const struct hg_finding *finding)
 			 (json_int_t)finding->count, "last_time", seconds(finding->last_us));
 }
 
+static int64_t microseconds(const json_t *json)
+{
+	return (int64_t)(HG_MIN(HG_MAX(json_number_value(json), 0), 1e11) * 1e6);
+}
+
+bool hg_report_read_finding(const json_t *json, struct hg_finding *out)
+{
+	const char *kind = json_string_value(json_object_get(json, "kind")),
+		   *text = json_string_value(json_object_get(json, "text"));
+	const json_t *entity = json_object_get(json, "entity");
+
+	*out = (struct hg_finding){
+		.entity = json_is_integer(entity) ? (int32_t)json_integer_value(entity) : HG_NO_ENTITY,
+		.first_us = microseconds(json_object_get(json, "time")),
+		.last_us = microseconds(json_object_get(json, "last_time")),
+		.count = HG_MAX(json_integer_value(json_object_get(json, "count")), 1),
+	};
+	while (kind && out->kind < HG_FINDING_KINDS && strcmp(kind, hg_finding_name(out->kind)) != 0)
+		out->kind++;
+	if (!kind || !text || out->kind == HG_FINDING_KINDS)
+		return false;
+	out->text = hg_strdup(text);
+	return true;
+}
+
 bool hg_place_parse(const char *rest, struct hg_place *block)
 {
 	int32_t parts[3];

@@ -11,6 +11,8 @@ json_t *hg_report_state(const struct hg_shadow *shadow);
 json_t *hg_report_pings(const struct hg_shadow *shadow);
 json_t *hg_report_block(const struct hg_shadow *shadow, struct hg_place block);
 json_t *hg_report_finding(const struct hg_finding *finding);
+/* The reverse, of JSON that may be anything. The caller frees the text. */
+bool hg_report_read_finding(const json_t *json, struct hg_finding *out);
 
 /* "X,Y,Z", with or without spaces and fractions. */
 bool hg_place_parse(const char *rest, struct hg_place *block);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "store/report.h"
 #include "tui/board_internal.h"
 
 enum { SECOND_US = 1000000, DISORDER_US = 5 * SECOND_US, FACTS_BYTES = 64 << 10, MEMO_BYTES = 16 << 20 };
@@ -191,6 +192,17 @@ static void take_pings(struct hg_board_player *player, const json_t *pings)
 	}
 }
 
+static void take_findings(struct hg_board *board, const struct hg_board_player *player, const json_t *found)
+{
+	for (size_t i = 0; i < json_array_size(found); i++) {
+		struct hg_board_finding one = { .player = player->id, .name = player->conn->name };
+
+		if (hg_report_read_finding(json_array_get(found, i), &one.finding))
+			hg_board_keep_finding(board, &one);
+		free(one.finding.text);
+	}
+}
+
 static void take_statistics(struct seat *seat, const json_t *facts, int64_t time_us)
 {
 	struct hg_board_player *player = &seat->player;
@@ -325,6 +337,7 @@ void hg_board_take(struct hg_board *board, const struct hg_record *record)
 		take_close(board, seat_of(player));
 	} else if (record->kind == HG_RECORD_STATISTICS && is_here && facts) {
 		take_statistics(seat_of(player), facts, sound_time(record->time_us));
+		take_findings(board, player, json_object_get(facts, "found"));
 	} else if (record->kind == HG_RECORD_GAP) {
 		board->lost += count_of(json_object_get(facts, "lost"));
 		if (is_here || !record->conn)

@@ -9,7 +9,7 @@ static const struct hg_binding everywhere[] = {
 	{ .keys = "/", .explained = "Filter the list. Enter keeps the filter, Esc drops it." },
 	{ .keys = "mouse", .explained = "Click a tab, a row or a column's title. The wheel scrolls." },
 	{ .keys = "Ctrl-L", .explained = "Draw the screen again." },
-	{ .keys = "Ctrl-Z", .explained = "Suspend hygate, and a gateway that runs in it, until `fg`." },
+	{ .keys = "Ctrl-Z", .explained = "Suspend until `fg`; not under `run --tui`." },
 	{ .keys = "?", .explained = "Show or close this help." },
 	{ .keys = "q", .explained = "Quit." },
 	{ 0 },

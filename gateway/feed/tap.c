@@ -5,8 +5,15 @@
 #include "gateway/record/scribe.h"
 #include "gateway/record/tap.h"
 #include "store/pings.h"
+#include "store/report.h"
 
-enum { TICK_MS = 40, STATISTICS_MS = 1000, PARCEL_BYTES = 128 << 10, KEEP_BYTES = 2 * PARCEL_BYTES };
+enum {
+	TICK_MS = 40,
+	STATISTICS_MS = 1000,
+	FINDINGS_AT_ONCE = 16,
+	PARCEL_BYTES = 128 << 10,
+	KEEP_BYTES = 2 * PARCEL_BYTES
+};
 /* After a snapshot the worker takes none for so many times as long, however fast viewers ask. */
 enum { SNAPSHOT_THRIFT = 4 };
 
@@ -15,6 +22,7 @@ struct strand {
 	TAILQ_ENTRY(strand) entry;
 	struct hg_conn *conn;
 	uint64_t packets[2], bytes[2], rule_hits;
+	size_t findings_told; /* a new take has them all told again, and viewers skip what they have */
 	struct introduction {
 		uint64_t take; /* the latest in which it was opened */
 		char name[sizeof((struct hg_conn *)0)->name];
@@ -69,6 +77,7 @@ static void introduce(const struct hg_feed_tap *tap, struct lane *lane, struct s
 	if (told->take == lane->wish.take && !strcmp(told->name, strand->conn->name))
 		return;
 	told->take = lane->wish.take;
+	strand->findings_told = 0;
 	memcpy(told->name, strand->conn->name, sizeof told->name);
 	add_schema(lane, strand->conn);
 	hg_scribe_identity(strand->conn, &lane->parcel.bytes);
@@ -146,15 +155,27 @@ static json_t *pair(const uint64_t counts[2])
 	return json_pack("[II]", (json_int_t)counts[HG_INBOUND], (json_int_t)counts[HG_OUTBOUND]);
 }
 
-static void add_statistics(struct hg_feed_tap *tap, const struct strand *strand)
+static json_t *untold_findings(struct strand *strand, const struct hg_shadow *shadow)
+{
+	json_t *found = json_array();
+
+	while (shadow && strand->findings_told < shadow->findings->count &&
+	       json_array_size(found) < FINDINGS_AT_ONCE)
+		json_array_append_new(found,
+				      hg_report_finding(&shadow->findings->all[strand->findings_told++]));
+	return found;
+}
+
+static void add_statistics(struct hg_feed_tap *tap, struct strand *strand)
 {
 	const struct hg_conn *conn = strand->conn;
 	const struct hg_shadow *shadow = hg_conn_shadow(conn);
 	struct hg_error told;
 	bool is_muted = hg_sanctions_apply(tap->worker->gateway->sanctions, HG_MUTE, conn->ip, conn->name,
 					   conn->uuid, &told);
-	json_t *facts = json_pack("{so so sI sI so sb sb}", "packets", pair(strand->packets), "bytes",
-				  pair(strand->bytes), "rule_hits", (json_int_t)strand->rule_hits, "findings",
+	json_t *facts = json_pack("{so so so sI sI so sb sb}", "found", untold_findings(strand, shadow),
+				  "packets", pair(strand->packets), "bytes", pair(strand->bytes), "rule_hits",
+				  (json_int_t)strand->rule_hits, "findings",
 				  (json_int_t)(shadow ? shadow->findings->count : 0), "ping_us",
 				  pings_of(shadow), "muted", is_muted, "recorded",
 				  hg_record_tap_carries(tap->worker->record_tap, conn));

@@ -272,6 +272,19 @@ TEST(statistics_take_over_from_counting)
 			 1500);
 }
 
+TEST(statistics_bring_the_findings_from_before_the_snapshot_once)
+{
+	begin();
+	pass("SetClientId", "{'clientId':1}");
+	for (int i = 0; i < 2; i++)
+		tell(HG_RECORD_STATISTICS, 1,
+		     "{'found':[7,{'kind':'later','text':''},{'kind':'tick_stall','text':'Stalled.','time':"
+		     "1e300}]}");
+	assert_int_equal(board->findings.end - board->findings.first, 1);
+	assert_int_equal(hg_board_finding(board, board->findings.first)->finding.kind, HG_TICK_STALL);
+	assert_string_equal(hg_board_finding(board, board->findings.first)->finding.text, "Stalled.");
+}
+
 TEST(damaged_records_cost_nothing_but_themselves)
 {
 	static const char *const bodies[] = {
@@ -328,6 +341,7 @@ int main(void)
 		cmocka_unit_test(a_servers_message_is_flattened),
 		cmocka_unit_test(a_long_line_is_cut_between_characters),
 		cmocka_unit_test(statistics_take_over_from_counting),
+		cmocka_unit_test(statistics_bring_the_findings_from_before_the_snapshot_once),
 		cmocka_unit_test(damaged_records_cost_nothing_but_themselves),
 	};
 

@@ -84,7 +84,7 @@ static void draw(void *state, struct hg_desk *desk, struct hg_area area)
 		"Findings",
 		desk->source->playback
 			? "Nothing looks wrong up to this moment. The time bar marks later findings."
-			: "Nothing has looked wrong while its player was selected; [ and ] select.",
+			: "Nothing looks wrong for anyone who is online.",
 		columns,
 		HG_COUNT(columns),
 		cell,
