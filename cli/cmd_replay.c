@@ -259,11 +259,21 @@ static int replay_capture(const struct hg_args *args, const struct hg_catalog *c
 	return status;
 }
 
+static const struct hg_flag server_flags[] = {
+	{ "to", "URL", "the server: quic://, tcp:// or tls://HOST:PORT", 0 },
+	{ "speed", "X", "so many times as fast as it was captured (1)", 0 },
+	{ "conn", "N", "only this connection, as `hygate read` numbers them", 0 },
+	{ "clients", "N", "so many copies of each connection, for load (1)", 0 },
+	{ "password-file", "FILE", "holds the server's password ($" PASSWORD_VARIABLE ")", 0 },
+	{ "json", NULL, "the summary as one JSON object for each client", 0 },
+	{ 0 },
+};
+
 static int run(const struct hg_args *args)
 {
 	if (hg_args_get(args, "to"))
 		return hg_with_schemas(args, replay_capture);
-	for (const struct hg_flag *flag = args->command->flags; flag->name; flag++)
+	for (const struct hg_flag *flag = server_flags; flag->name; flag++)
 		if (hg_args_get(args, flag->name))
 			return hg_bad_usage(args, "--%s needs --to URL, the server to play against",
 					    flag->name);
@@ -284,17 +294,7 @@ const struct hg_command hg_cmd_replay = {
 	.example = "  hygate replay bug.pcapng\n"
 		   "  hygate replay bug.pcapng --to quic://127.0.0.1:5521\n"
 		   "  hygate replay game.pcapng --to tcp://127.0.0.1:5521 --conn 3 --clients 50 --speed 4\n",
-	.flags =
-		(const struct hg_flag[]){
-			{ "to", "URL", "the server: quic://, tcp:// or tls://HOST:PORT", 0 },
-			{ "speed", "X", "so many times as fast as it was captured (1)", 0 },
-			{ "conn", "N", "only this connection, as `hygate read` numbers them", 0 },
-			{ "clients", "N", "so many copies of each connection, for load (1)", 0 },
-			{ "password-file", "FILE", "holds the server's password ($" PASSWORD_VARIABLE ")",
-			  0 },
-			{ "json", NULL, "the summary as one JSON object for each client", 0 },
-			{ 0 },
-		},
+	.flags = server_flags,
 	.more_flags = hg_reading_flags,
 	.max_words = 1,
 	.run = run,

@@ -307,6 +307,9 @@ TEST(bad_usage_says_what_would_do)
 
 	assert_int_equal(outcome.status, 2);
 	assert_contains(outcome.log, "--clients needs --to");
+	outcome = run_hygate(ARGS("replay", QUIC, "--build", "258"), NULL);
+	assert_int_equal(outcome.status, 1);
+	assert_contains(outcome.log, "hygate read");
 	for (size_t i = 0; i < HG_COUNT(speeds); i++) {
 		start(&rig->url, ARGS(QUIC, "--speed", speeds[i]));
 		assert_int_equal(finish(rig), 2);
