@@ -73,8 +73,9 @@ static void draw_pane(struct entities *tab, const struct hg_desk *desk)
 
 static void close_pane(struct entities *tab)
 {
+	if (tab->has_answer)
+		tab->scroll = 0;
 	tab->is_in_pane = tab->has_answer = false;
-	tab->scroll = 0;
 }
 
 static void draw(void *state, struct hg_desk *desk, struct hg_area area)
@@ -114,6 +115,7 @@ static void answer(struct entities *tab, struct hg_desk *desk)
 		return;
 	snprintf(text, sizeof text, "%.*s", HG_SPAN_ARG(subject));
 	tab->answer.len = 0;
+	tab->scroll = 0;
 	hg_report_why(shadow, text, &tab->answer);
 	tab->has_answer = tab->is_in_pane = true;
 	tab->answered_player = desk->player;
@@ -172,6 +174,7 @@ static void take_key(void *state, struct hg_desk *desk, struct hg_key key)
 		scroll_pane(tab, key.code);
 	} else if (hg_entity_list_key(&tab->table, desk, key)) {
 		close_pane(tab);
+		tab->scroll = 0;
 	}
 }
 
