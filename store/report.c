@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "store/entities/entities.h"
 #include "store/pings.h"
 #include "store/player/player.h"
