@@ -29,7 +29,7 @@ $(TESTS:=.run): %.run: % $$(TEST_NEEDS)
 	else cat $<.log; exit 1; fi
 
 C_FILES = $(sort $(shell find $(FOLDERS) cli tests -name '*.[ch]'))
-SHELL_FILES := packaging/deps .ci/run
+SHELL_FILES := packaging/deps .ci/run tests/picture/take
 
 lint-packages:
 	$(Q)packaging/deps install lint test

@@ -213,7 +213,7 @@ static void take_key(void *state, struct hg_desk *desk, struct hg_key key)
 		tab->is_paused = true;
 	} else if (key.code == HG_KEY_ENTER || (key.code == HG_KEY_ESCAPE && tab->is_in_detail)) {
 		tab->is_in_detail = !tab->is_in_detail;
-		tab->list.is_held = true;
+		tab->list.is_held |= tab->matches.count > 0;
 	} else if (key.code == HG_KEY_ESCAPE) {
 		hg_filter_bar_clear(&tab->bar);
 		hg_matches_restart(&tab->matches, tab->end);
@@ -234,7 +234,7 @@ static void fini(void *state)
 static const struct hg_binding bindings[] = {
 	{ "/", "filter", "Filter by a rule's condition; Tab completes names", true },
 	{ "Enter", "detail", "Move between the list and the packet's fields and bytes", true },
-	{ "p", "hold", "Pause the list, or resume it", true },
+	{ "p", "pause list", "Pause the list, or resume it", true },
 	{ "End", "follow", "Follow the newest packet again", true },
 	{ "Esc", "clear", "Leave the detail, or clear the filter", false },
 	{ 0 },

@@ -28,8 +28,9 @@ void hg_packet_detail_fini(struct hg_packet_detail *detail)
 
 static void add_heading(struct hg_buf *out, const struct hg_packet *packet)
 {
-	hg_buf_printf(out, "Id %d, %s the player, stream %lld, %zu bytes%s\n", packet->id,
+	hg_buf_printf(out, "Id %d, %s the player, stream %lld, %zu bytes%s%s\n", packet->id,
 		      packet->dir == HG_INBOUND ? "from" : "to", (long long)packet->stream, packet->size,
+		      packet->type && packet->type->compressed ? " uncompressed" : "",
 		      packet->injected ? ", made by hygate" : "");
 	if (packet->verdict != HG_PASS || packet->rule) {
 		hg_buf_printf(out, "Verdict: %s%s", hg_verdict_name(packet->verdict),

@@ -1,0 +1,166 @@
+#include <stdio.h>
+
+#include "decoders/frame.h"
+#include "tests/support/test.h"
+#include "tui/tabs/packets.h"
+
+static struct hg_catalog *catalog;
+static struct hg_desk desk;
+static struct hg_filter_bar bar;
+static struct hg_matches matches;
+
+static void begin(void)
+{
+	struct hg_error err;
+	char body[128];
+
+	catalog = hg_catalog_new(NULL, &err);
+	assert_non_null(catalog);
+	desk = (struct hg_desk){ .board = hg_board_new(catalog), .player = 1 };
+	matches = (struct hg_matches){ 0 };
+	snprintf(body, sizeof body, "{\"build\": 258, \"crc\": %d}", hg_catalog_by_build(catalog, 258)->crc);
+	for (uint64_t conn = 1; conn <= 2; conn++)
+		hg_board_take(desk.board, &(struct hg_record){ .kind = HG_RECORD_OPEN,
+							       .conn = conn,
+							       .body = hg_span_of(body) });
+}
+
+static void end(void)
+{
+	hg_filter_bar_clear(&bar);
+	hg_matches_fini(&matches);
+	hg_board_free(desk.board);
+	hg_catalog_free(catalog);
+}
+
+static void say(uint64_t player, const char *text, size_t times)
+{
+	const struct hg_packet_type *type =
+		hg_schema_packet_named(hg_catalog_by_build(catalog, 258), "ChatMessage");
+	struct hg_arena arena = { 0 };
+	struct hg_value *value = hg_value_new(&arena, type->type);
+	struct hg_buf body = { 0 }, frame = { 0 };
+	struct hg_error err;
+
+	assert_true(hg_value_set_text(hg_value_get(value, "message"), text));
+	assert_true(hg_value_encode(value, &body, &err));
+	hg_frame_write(&frame, type->id, hg_buf_span(&body));
+	while (times--)
+		hg_board_take(desk.board, &(struct hg_record){ .kind = HG_RECORD_PACKET,
+							       .conn = player,
+							       .frame = hg_buf_span(&frame) });
+	hg_buf_fini(&body);
+	hg_buf_fini(&frame);
+	hg_arena_fini(&arena);
+}
+
+/* Types over the bar's text, and presses one more key. */
+static bool enter(const char *text, int code)
+{
+	desk.is_typing = true;
+	bar.input.cursor = (size_t)snprintf(bar.input.text, sizeof bar.input.text, "%s", text);
+	return hg_filter_bar_key(&bar, &desk, (struct hg_key){ .code = code });
+}
+
+static const char *completed(const char *text)
+{
+	enter(text, HG_KEY_TAB);
+	return bar.input.text;
+}
+
+static bool search(void)
+{
+	return hg_matches_search(&matches, &desk, bar.selector, desk.board->packets.end);
+}
+
+TEST(tab_completes_packets_and_their_fields)
+{
+	begin();
+	assert_string_equal(completed("not chatmes"), "not ChatMessage");
+	assert_string_equal(completed("(ChatMessage."), "(ChatMessage.message");
+	assert_string_equal(completed("Ping or absolutePos"), "Ping or absolutePosition");
+	assert_string_equal(completed("EntityUpdates.updates.updates.movementStates.sprin"),
+			    "EntityUpdates.updates.updates.movementStates.sprinting");
+	end();
+}
+
+TEST(tab_leaves_quoted_unknown_and_ambiguous_words)
+{
+	begin();
+	assert_string_equal(completed("message contains \"ChatMes"), "message contains \"ChatMes");
+	assert_string_equal(completed("Nonesuch."), "Nonesuch.");
+	assert_string_equal(completed("p"), "p");
+	assert_string_equal(completed(""), "");
+	end();
+}
+
+TEST(an_error_has_its_place_and_leaves_the_old_filter)
+{
+	static const char text[] = "message contains \"世界\" or ChatMesage";
+
+	begin();
+	assert_true(enter("Ping", HG_KEY_ENTER));
+	assert_false(enter(text, HG_KEY_ENTER));
+	assert_true(desk.is_typing);
+	assert_string_equal(text + bar.error_at, "ChatMesage");
+	assert_contains(bar.error.text, "did you mean \"ChatMessage\"");
+	assert_false(enter("player.health < 5", HG_KEY_ENTER));
+	assert_contains(bar.error.text, "hygate read");
+	enter(text, HG_KEY_ESCAPE);
+	assert_string_equal(bar.input.text, "Ping");
+	assert_non_null(bar.selector);
+	assert_true(enter(" ", HG_KEY_ENTER));
+	assert_null(bar.selector);
+	end();
+}
+
+TEST(a_long_search_is_spread_over_frames_and_starts_with_the_newest)
+{
+	begin();
+	say(1, "yes", 1);
+	say(2, "yes", 1);
+	say(1, "no", 30000);
+	say(1, "yes", 1);
+	assert_true(enter("message == \"yes\"", HG_KEY_ENTER));
+	hg_matches_restart(&matches, desk.board->packets.end);
+	assert_false(search());
+	assert_int_equal(matches.count, 1);
+	assert_int_equal(hg_matches_at(&matches, 0), 30002);
+	say(1, "yes", 1);
+	for (int frames = 0; !search(); frames++)
+		assert_true(frames < 10);
+	assert_int_equal(matches.count, 3);
+	assert_int_equal(hg_matches_at(&matches, 0), 0);
+	assert_int_equal(hg_matches_at(&matches, 2), 30003);
+	end();
+}
+
+TEST(a_packet_is_found_by_its_number_while_older_ones_go)
+{
+	begin();
+	say(1, "old", HG_BOARD_PACKETS);
+	assert_true(search());
+	assert_int_equal(hg_matches_row(&matches, 700), 700);
+	say(1, "new", 500);
+	assert_true(search());
+	assert_int_equal(matches.count, HG_BOARD_PACKETS);
+	assert_int_equal(hg_matches_row(&matches, 700), 200);
+	assert_int_equal(hg_matches_row(&matches, 3), 0);
+	hg_board_reset(desk.board);
+	assert_true(search());
+	assert_int_equal(matches.count, 0);
+	end();
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(tab_completes_packets_and_their_fields),
+		cmocka_unit_test(tab_leaves_quoted_unknown_and_ambiguous_words),
+		cmocka_unit_test(an_error_has_its_place_and_leaves_the_old_filter),
+		cmocka_unit_test(a_long_search_is_spread_over_frames_and_starts_with_the_newest),
+		cmocka_unit_test(a_packet_is_found_by_its_number_while_older_ones_go),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
