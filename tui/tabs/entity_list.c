@@ -9,8 +9,8 @@ enum { ID, NAME, MODEL, X, Y, Z, SPEED, DISTANCE, HEALTH, STATE, RATE, COLUMNS }
 enum { BAR_CELLS = 5, LABEL_BYTES = 256 };
 
 static const struct hg_column columns[COLUMNS] = {
-	[ID] = { "ID", 6, 8, 1, true },
-	[NAME] = { "Name", 13, 28, 0, false },
+	[ID] = { "ID", 7, 8, 1, true },
+	[NAME] = { "Name", 12, 28, 0, false },
 	[MODEL] = { "Model", 12, 24, 5, false },
 	[X] = { "X", 8, 9, 0, true },
 	[Y] = { "Y", 6, 9, 0, true },
