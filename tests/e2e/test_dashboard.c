@@ -52,6 +52,9 @@ static struct tmux *replay_to_the_end(const char *locale)
 {
 	struct tmux *tmux = TMUX(.args = ARGS("replay", FAULTS), .locale = locale);
 
+	tmux_await(tmux, "^(playing|ended) ");
+	tmux_await_gone(tmux, "indexing");
+	tmux_keys(tmux, ARGS("F"));
 	tmux_await(tmux, "^ended ");
 	return tmux;
 }
@@ -184,6 +187,8 @@ TEST(enter_on_a_finding_goes_to_its_entity_and_its_moment)
 	tmux_keys(tmux, ARGS("Enter"));
 	tmux_await(tmux, moment);
 	tmux_await(tmux, "^ *9000001 Stray 1 +nan");
+	tmux_keys(tmux, ARGS("Enter"));
+	tmux_await(tmux, "Entity 9000001: Stray 1");
 	tmux_quit(tmux);
 }
 
