@@ -129,7 +129,7 @@ static void offer_tab_keys(const struct hg_desk *desk, struct hg_area *row)
 	if (*desk->searches[desk->tab].text)
 		offer(row, "Esc", "show all");
 	for (const struct hg_binding *binding = tab->bindings; binding && binding->keys; binding++)
-		if (binding->is_common)
+		if (binding->offer == HG_IN_BAR || (binding->offer == HG_IN_LIVE_BAR && desk->source->act))
 			offer(row, binding->keys, binding->does);
 	if (tab->is_searchable)
 		offer(row, "/", "filter");

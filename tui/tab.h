@@ -33,10 +33,13 @@ bool hg_desk_finds(const struct hg_desk *desk, struct hg_span text);
 /* The selected player's, or NULL. */
 struct hg_shadow *hg_desk_shadow(const struct hg_desk *desk);
 
+/* Every key is in the help. Some are in the bar too, or there only while a gateway takes actions. */
+enum hg_offer { HG_IN_HELP, HG_IN_BAR, HG_IN_LIVE_BAR };
+
 struct hg_binding {
 	const char *keys, *does; /* "w", "why"; NULL ends a table */
 	const char *explained;   /* for the help */
-	bool is_common;          /* it is in the bar */
+	enum hg_offer offer;
 };
 
 /* The dashboard itself takes q ? 1-7 Tab, [ and ] (another player), / if the tab is searchable, and in a

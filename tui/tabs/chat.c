@@ -106,7 +106,7 @@ const struct hg_tab hg_chat_tab = {
 	.name = "Chat",
 	.bindings =
 		(const struct hg_binding[]){
-			{ "End", "latest", "Go to the latest line, and keep to it", true }, { 0 } },
+			{ "End", "latest", "Go to the latest line, and keep to it", HG_IN_BAR }, { 0 } },
 	.is_searchable = true,
 	.state_bytes = sizeof(struct hg_journal),
 	.draw = draw,

@@ -184,10 +184,10 @@ static void fini(void *state)
 }
 
 static const struct hg_binding bindings[] = {
-	{ "Enter", "detail", "Go to the entity's detail, to scroll it, and back", true },
-	{ "w", "why", "Ask why the player does or does not see an entity or a block", true },
-	{ "s S", "sort", "Sort by the next column; reverse the order", true },
-	{ "Esc", "back", "Leave the detail, or close the answer", false },
+	{ "Enter", "detail", "Go to the entity's detail, to scroll it, and back", HG_IN_BAR },
+	{ "w", "why", "Ask why the player does or does not see an entity or a block", HG_IN_BAR },
+	{ "s S", "sort", "Sort by the next column; reverse the order", HG_IN_BAR },
+	{ "Esc", "back", "Leave the detail, or close the answer", HG_IN_HELP },
 	{ 0 },
 };
 

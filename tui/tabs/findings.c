@@ -125,8 +125,8 @@ static void key(void *state, struct hg_desk *desk, struct hg_key pressed)
 }
 
 static const struct hg_binding bindings[] = {
-	{ "Enter", "go to it", "Show its entity, and in a replay pause at its moment", true },
-	{ "End", "latest", "Go to the latest finding, and keep to it", false },
+	{ "Enter", "go to it", "Show its entity, and in a replay pause at its moment", HG_IN_BAR },
+	{ "End", "latest", "Go to the latest finding, and keep to it", HG_IN_HELP },
 	{ 0 },
 };
 

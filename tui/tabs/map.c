@@ -358,12 +358,12 @@ static void fini(void *state)
 }
 
 static const struct hg_binding bindings[] = {
-	{ "+ -", "zoom", "Zoom in and out, as the wheel does", true },
-	{ "Arrows", "pan", "Move the map, and stop following", true },
-	{ "c", "follow", "Follow the selected entity again", true },
-	{ "Click", "select", "Select the nearest entity", false },
-	{ "Esc", "player", "Select the player again", false },
-	{ "Enter", "entity", "Show the selected entity in the Entities tab", false },
+	{ "+ -", "zoom", "Zoom in and out, as the wheel does", HG_IN_BAR },
+	{ "Arrows", "pan", "Move the map, and stop following", HG_IN_BAR },
+	{ "c", "follow", "Follow the selected entity again", HG_IN_BAR },
+	{ "Click", "select", "Select the nearest entity", HG_IN_HELP },
+	{ "Esc", "player", "Select the player again", HG_IN_HELP },
+	{ "Enter", "entity", "Show the selected entity in the Entities tab", HG_IN_HELP },
 	{ 0 },
 };
 

@@ -232,11 +232,11 @@ static void fini(void *state)
 }
 
 static const struct hg_binding bindings[] = {
-	{ "/", "filter", "Filter by a rule's condition; Tab completes names", true },
-	{ "Enter", "detail", "Move between the list and the packet's fields and bytes", true },
-	{ "p", "pause list", "Pause the list, or resume it", true },
-	{ "End", "follow", "Follow the newest packet again", true },
-	{ "Esc", "clear", "Leave the detail, or clear the filter", false },
+	{ "/", "filter", "Filter by a rule's condition; Tab completes names", HG_IN_BAR },
+	{ "Enter", "detail", "Move between the list and the packet's fields and bytes", HG_IN_BAR },
+	{ "p", "pause list", "Pause the list, or resume it", HG_IN_BAR },
+	{ "End", "follow", "Follow the newest packet again", HG_IN_BAR },
+	{ "Esc", "clear", "Leave the detail, or clear the filter", HG_IN_HELP },
 	{ 0 },
 };
 

@@ -290,13 +290,13 @@ static void take_key(void *state, struct hg_desk *desk, struct hg_key key)
 }
 
 static const struct hg_binding bindings[] = {
-	{ "K", "kick", "Kick the player, after asking for a reason", true },
-	{ "m", "mute", "Mute the player, or unmute them", true },
-	{ "X", "ban", "Ban the player, after asking for a reason", true },
-	{ "r", "record", "Start recording the player, or stop", true },
-	{ "d", "dump", "Write the player's recent traffic to a capture", false },
-	{ "Enter", "entities", "Open the Entities tab", false },
-	{ "Right Left", "focus", "Move to the entities, and back to the players", false },
+	{ "K", "kick", "Kick the player, after asking for a reason", HG_IN_LIVE_BAR },
+	{ "m", "mute", "Mute the player, or unmute them", HG_IN_LIVE_BAR },
+	{ "X", "ban", "Ban the player, after asking for a reason", HG_IN_LIVE_BAR },
+	{ "r", "record", "Start recording the player, or stop", HG_IN_LIVE_BAR },
+	{ "d", "dump", "Write the player's recent traffic to a capture", HG_IN_HELP },
+	{ "Enter", "entities", "Open the Entities tab", HG_IN_HELP },
+	{ "Right Left", "focus", "Move to the entities, and back to the players", HG_IN_HELP },
 	{ 0 },
 };
 
