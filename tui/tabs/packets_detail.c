@@ -23,7 +23,8 @@ void hg_packet_detail_fini(struct hg_packet_detail *detail)
 {
 	hg_buf_fini(&detail->text);
 	free(detail->lines);
-	*detail = (struct hg_packet_detail){ 0 };
+	detail->lines = NULL;
+	detail->line_count = detail->top = 0;
 }
 
 static void add_heading(struct hg_buf *out, const struct hg_packet *packet)
