@@ -8,7 +8,6 @@
 #include "cli/reading.h"
 #include "decoders/json.h"
 #include "decoders/outline.h"
-#include "decoders/secret.h"
 #include "decoders/summary.h"
 
 enum { SUMMARY_BYTES = 100, CHAT_BYTES = 280, TREE_BYTES = 64 << 20, KEEP_BYTES = 1 << 20, INDENT = 4 };
@@ -19,19 +18,6 @@ enum { SUMMARY_BYTES = 100, CHAT_BYTES = 280, TREE_BYTES = 64 << 20, KEEP_BYTES 
 void hg_listing_fini(struct hg_listing *listing)
 {
 	hg_buf_fini(&listing->line);
-}
-
-/* Nothing where a secret in it could not be found and masked. */
-static struct hg_span shown_bytes(const struct hg_packet *packet)
-{
-	struct hg_view shown = hg_packet_shown(packet, packet->original);
-
-	if (hg_view_present(shown))
-		return shown.p == packet->payload.p ? packet->payload : hg_view_extent(shown);
-	if (packet->type &&
-	    (hg_packet_type_has_secrets(packet->type) || packet->type->role == HG_ROLE_CHAT_MESSAGE))
-		return hg_span("", 0);
-	return packet->payload;
 }
 
 static void add_json(struct hg_listing *listing, const struct hg_packet *packet)
@@ -59,7 +45,7 @@ static void add_json(struct hg_listing *listing, const struct hg_packet *packet)
 		json_object_set_new(row, "comment",
 				    json_stringn((const char *)comment.p, hg_utf8_valid_bytes(comment)));
 	if (listing->bytes) {
-		hg_hex_encode(&listing->line, shown_bytes(packet));
+		hg_hex_encode(&listing->line, hg_packet_shown_bytes(packet));
 		json_object_set_new(row, "hex", json_string(hg_buf_text(&listing->line)));
 		listing->line.len = 0;
 	}
@@ -146,7 +132,7 @@ static void add_lines(struct hg_listing *listing, const struct hg_packet *packet
 	if (listing->tree)
 		hg_view_outline(hg_packet_shown(packet, packet->original), INDENT, TREE_BYTES, line);
 	if (listing->bytes)
-		hg_bytes_outline(shown_bytes(packet), INDENT, line);
+		hg_bytes_outline(hg_packet_shown_bytes(packet), INDENT, line);
 }
 
 void hg_listing_print(struct hg_listing *listing, const struct hg_packet *packet)

@@ -68,6 +68,18 @@ struct hg_view hg_packet_shown(const struct hg_packet *packet, struct hg_view vi
 	return view_of(packet, shown);
 }
 
+struct hg_span hg_packet_shown_bytes(const struct hg_packet *packet)
+{
+	struct hg_view shown = hg_packet_shown(packet, packet->original);
+
+	if (hg_view_present(shown))
+		return shown.p == packet->payload.p ? packet->payload : hg_view_extent(shown);
+	if (packet->type &&
+	    (hg_packet_type_has_secrets(packet->type) || packet->type->role == HG_ROLE_CHAT_MESSAGE))
+		return hg_span("", 0);
+	return packet->payload;
+}
+
 struct hg_value *hg_packet_edit(struct hg_packet *packet)
 {
 	if (!packet->edit && !hg_packet_is_protected(packet))

@@ -44,6 +44,9 @@ bool hg_packet_commit(struct hg_packet *packet);
 /* One of the packet's views, fit to be logged, recorded or shown: without a secret command's arguments. */
 struct hg_view hg_packet_shown(const struct hg_packet *packet, struct hg_view view);
 
+/* The same for its payload as it came. Nothing where a secret in it could not be found and masked. */
+struct hg_span hg_packet_shown_bytes(const struct hg_packet *packet);
+
 /* The connection depends on these, so no filter can drop or edit them: every packet of a type, or the
  * one that carries an acknowledgement. */
 bool hg_packet_type_is_protected(const struct hg_packet_type *type);

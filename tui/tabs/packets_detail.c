@@ -1,7 +1,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "decoders/outline.h"
-#include "decoders/secret.h"
 #include "tui/tabs/packets.h"
 
 enum { TREE_BYTES = 128 << 10, HEX_BYTES = 16 << 10, INDENT = 2, WHEEL_ROWS = 3 };
@@ -46,15 +45,12 @@ static void add_heading(struct hg_buf *out, const struct hg_packet *packet)
 	}
 }
 
-/* The payload itself may hold secrets, so the bytes are those of the masked view. */
-static void add_bytes(struct hg_buf *out, const struct hg_packet *packet, struct hg_view shown)
+static void add_bytes(struct hg_buf *out, const struct hg_packet *packet)
 {
-	const struct hg_packet_type *type = packet->type;
-	bool is_masked = hg_view_present(shown) && shown.p != packet->payload.p;
-	struct hg_span bytes = is_masked ? hg_view_extent(shown) : packet->payload;
+	struct hg_span bytes = hg_packet_shown_bytes(packet);
+	bool is_masked = bytes.p != packet->payload.p;
 
-	if (!hg_view_present(shown) && type &&
-	    (hg_packet_type_has_secrets(type) || type->role == HG_ROLE_CHAT_MESSAGE)) {
+	if (is_masked && !bytes.len) {
 		hg_buf_printf(out, "Its bytes are not shown, since they may hold a secret\n");
 		return;
 	}
@@ -75,7 +71,7 @@ static void describe(struct hg_buf *out, const struct hg_packet *packet)
 		hg_buf_printf(out, "As it left\n");
 		hg_view_outline(hg_packet_shown(packet, packet->view), INDENT, TREE_BYTES, out);
 	}
-	add_bytes(out, packet, shown);
+	add_bytes(out, packet);
 }
 
 /* The bytes of the characters that fit, and of one at least. */
