@@ -119,24 +119,6 @@ static void watch(void *user, const struct hg_packet *packet)
 	}
 }
 
-static void on_closed(void *user, struct hg_conn *conn)
-{
-	struct hg_feed_tap *tap = user;
-	struct strand *strand = hg_conn_data(conn, tap);
-	struct hg_buf record = { 0 };
-
-	if (!strand)
-		return;
-	for (size_t slot = 0; slot < tap->lane_count; slot++) {
-		if (!record.len)
-			hg_scribe_close(conn, &record);
-		flush(&tap->lanes[slot]);
-		hg_outbox_put_close(tap->lanes[slot].outbox, strand->told[slot].take, hg_buf_span(&record));
-	}
-	hg_buf_fini(&record);
-	TAILQ_REMOVE(&tap->strands, strand, entry);
-}
-
 static json_t *pings_of(const struct hg_shadow *shadow)
 {
 	json_t *pings = json_object();
@@ -193,6 +175,27 @@ static void add_statistics(struct hg_feed_tap *tap, struct strand *strand)
 	}
 	free(text);
 	json_decref(facts);
+}
+
+static void on_closed(void *user, struct hg_conn *conn)
+{
+	struct hg_feed_tap *tap = user;
+	struct strand *strand = hg_conn_data(conn, tap);
+	struct hg_buf record = { 0 };
+
+	if (!strand)
+		return;
+	/* A client that crashes on a fault leaves within the second. */
+	if (tap->lane_count)
+		add_statistics(tap, strand);
+	for (size_t slot = 0; slot < tap->lane_count; slot++) {
+		if (!record.len)
+			hg_scribe_close(conn, &record);
+		flush(&tap->lanes[slot]);
+		hg_outbox_put_close(tap->lanes[slot].outbox, strand->told[slot].take, hg_buf_span(&record));
+	}
+	hg_buf_fini(&record);
+	TAILQ_REMOVE(&tap->strands, strand, entry);
 }
 
 static void add_snapshot(struct hg_feed_tap *tap, struct lane *lane, const struct strand *strand)

@@ -27,7 +27,7 @@ struct viewer {
 	struct hg_record_reader reader;
 	struct seen {
 		size_t kinds[HG_RECORD_STATISTICS + 1], snapshots, snapshot_packets;
-		char statistics[512]; /* the latest */
+		char statistics[1024]; /* the latest */
 	} conns[CONNS];
 };
 
@@ -192,6 +192,22 @@ TEST(statistics_count_from_before_the_viewer_came)
 	rig_stop(rig);
 }
 
+TEST(the_findings_of_a_player_who_leaves_at_once_are_told)
+{
+	struct rig *rig = start();
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+	struct viewer *viewer = attach(WATCH);
+
+	VIEW_UNTIL(rig, viewer, viewer->conns[ANN].statistics[0]);
+	rig_send(&ann->server, "EntityUpdates", "{'removed':[4242]}");
+	rig_sync(ann);
+	CTL("kick", "Ann");
+	VIEW_UNTIL(rig, viewer, viewer->conns[ANN].kinds[HG_RECORD_CLOSE]);
+	assert_true(has(viewer, "removed_unknown_entity"));
+	leave(viewer);
+	rig_stop(rig);
+}
+
 TEST(a_viewer_that_stops_reading_gets_a_gap_and_then_the_present)
 {
 	struct rig *rig = start();
@@ -271,6 +287,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(packets_come_only_for_the_shown_player_and_start_with_a_snapshot),
 		cmocka_unit_test(statistics_count_from_before_the_viewer_came),
+		cmocka_unit_test(the_findings_of_a_player_who_leaves_at_once_are_told),
 		cmocka_unit_test(a_viewer_that_stops_reading_gets_a_gap_and_then_the_present),
 		cmocka_unit_test(garbage_costs_only_its_viewer),
 		cmocka_unit_test(a_viewer_too_many_is_told_so),
