@@ -2,6 +2,7 @@
 
 #include <curses.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <poll.h>
 #include <signal.h>
@@ -13,7 +14,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { MAX_SIDE = 2000, ESCAPE_MS = 25, CTRL_L = 12 };
+enum { MAX_SIDE = 2000, ESCAPE_MS = 25, FROZEN_MS = 2000, CTRL_L = 12 };
 
 static const int polite_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGWINCH, SIGTSTP };
 static const int fatal_signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGQUIT };
@@ -35,9 +36,25 @@ static struct {
 	size_t farewell_len;
 } tty;
 
+/* The write that it holds up then goes nowhere, so that the program can end. */
+static void abandon_if_frozen(void)
+{
+	struct pollfd out = { STDOUT_FILENO, POLLOUT, 0 };
+	int nowhere = poll(&out, 1, FROZEN_MS) ? -1 : open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	if (nowhere < 0)
+		return;
+	tcsetattr(STDIN_FILENO, TCSANOW, &tty.modes);
+	dup2(nowhere, STDOUT_FILENO);
+	close(nowhere);
+}
+
 static void on_polite_signal(int number)
 {
 	int before = errno;
+
+	if (number == SIGINT || number == SIGTERM)
+		abandon_if_frozen();
 
 	atomic_fetch_or(&tty.raised, 1U << number);
 	eventfd_write(tty.wake_fd, 1);

@@ -248,6 +248,20 @@ TEST(a_hang_up_ends_the_wait)
 	assert_int_equal(status, 0);
 }
 
+TEST(a_frozen_terminal_does_not_hold_off_sigterm)
+{
+	int master, slave, status;
+	pid_t child = start_terminal(&master, &slave, 0);
+
+	assert_int_equal(poll(&(struct pollfd){ master, POLLIN, 0 }, 1, 10000), 1);
+	assert_int_equal(tcflow(slave, TCOOFF), 0);
+	kill(child, SIGTERM);
+	waitpid(child, &status, 0);
+	assert_int_equal(status, 0);
+	close(master);
+	close(slave);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -265,6 +279,7 @@ int main(void)
 		cmocka_unit_test(a_crash_restores_the_terminal),
 		cmocka_unit_test(an_unknown_escape_sequence_is_not_taken_for_keys),
 		cmocka_unit_test(a_hang_up_ends_the_wait),
+		cmocka_unit_test(a_frozen_terminal_does_not_hold_off_sigterm),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
