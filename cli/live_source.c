@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -256,10 +257,13 @@ static void act(struct hg_source *source, enum hg_action action, uint64_t player
 	struct live *live = (struct live *)source;
 	struct hg_error err;
 
-	/* After a restart the number on the screen may be another player's. */
-	if (live->order_fd >= 0 || !live->has_header) {
+	/* After a restart the number on the screen may be another player's, and the feed's end may be unread.
+	 */
+	bool is_attached = live->has_header && !poll(&(struct pollfd){ source->fd, POLLRDHUP, 0 }, 1, 0);
+
+	if (live->order_fd >= 0 || !is_attached) {
 		snprintf(source->news, sizeof source->news, "Not done: %s.",
-			 live->has_header ? "the last action is still under way" : "there is no gateway");
+			 is_attached ? "the last action is still under way" : "there is no gateway");
 		return;
 	}
 

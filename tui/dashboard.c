@@ -74,15 +74,19 @@ static void settle_player(struct dashboard *d)
 	struct hg_desk *desk = &d->desk;
 	const struct hg_board_player *chosen = hg_board_player(desk->board, desk->player);
 
-	if (d->has_player && desk->player != d->player)
+	if (d->has_player && desk->player != d->player) {
 		d->ignored = chosen ? ~merit_of(chosen) & (IS_HERE | HAS_NAME | HAS_SHADOW) : 0;
+		desk->has_slipped = false;
+	}
 
 	const struct hg_board_player *best = best_player(d);
 
 	if (!best)
 		return;
-	if (best != chosen)
+	if (best != chosen) {
 		d->ignored = 0;
+		desk->has_slipped |= d->has_player && (!chosen || chosen->is_gone);
+	}
 	select_player(desk, best->id);
 	if (d->has_player && d->player == best->id)
 		return;

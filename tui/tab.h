@@ -22,6 +22,8 @@ struct hg_desk {
 	enum hg_tab_id tab;
 	uint64_t player;  /* the selected one; the dashboard picks another if it is not on the board */
 	int64_t entity;   /* the selected one of that player's, or HG_NO_ENTITY */
+	bool has_slipped; /* `player` was picked in place of one who left, and the user may not have seen that
+			   */
 	bool is_typing;   /* the tab gets every key, as it was typed */
 	bool is_busy;     /* set while drawing: the tab has work left, and wants another frame */
 	char notice[256]; /* shown until the next key */

@@ -147,6 +147,41 @@ TEST(a_kick_gives_the_typed_reason)
 	finish(w);
 }
 
+TEST(a_mute_meant_for_one_who_just_left_spares_the_next)
+{
+	struct watched w = watch();
+
+	rig_join(w.rig, 258, "Bob");
+	tmux_await(w.tmux, "^Bob ");
+	hg_link_finish(w.ann->client.endpoint->link, 0);
+	tmux_await(w.tmux, "Statistics .* Bob");
+	tmux_keys(w.tmux, ARGS("m"));
+	tmux_await(w.tmux, "Press it again for Bob");
+	tmux_keys(w.tmux, ARGS("m"));
+	tmux_await(w.tmux, "Muted");
+	finish(w);
+}
+
+TEST(a_search_of_the_chat_keeps_up_with_new_lines)
+{
+	struct watched w = watch();
+
+	tmux_keys(w.tmux, ARGS("5"));
+	say(w, "first apple");
+	say(w, "a pear");
+	tmux_await(w.tmux, "a pear");
+	tmux_keys(w.tmux, ARGS("/", "a", "p", "p", "Enter"));
+	tmux_await_gone(w.tmux, "a pear");
+	say(w, "another pear");
+	say(w, "second apple");
+
+	const char *screen = tmux_await(w.tmux, "second apple");
+
+	assert_contains(screen, "first apple");
+	assert_null(strstr(screen, "pear"));
+	finish(w);
+}
+
 TEST(top_says_that_the_gateway_has_gone_away)
 {
 	struct watched w = watch();
@@ -268,6 +303,8 @@ int main(void)
 		cmocka_unit_test(the_packet_list_holds_its_place_pauses_and_resumes),
 		cmocka_unit_test(a_secret_command_shows_neither_as_text_nor_as_bytes),
 		cmocka_unit_test(a_kick_gives_the_typed_reason),
+		cmocka_unit_test(a_mute_meant_for_one_who_just_left_spares_the_next),
+		cmocka_unit_test(a_search_of_the_chat_keeps_up_with_new_lines),
 		cmocka_unit_test(top_says_that_the_gateway_has_gone_away),
 		cmocka_unit_test(a_replay_seeks_both_ways_and_pauses),
 		cmocka_unit_test(enter_on_a_finding_goes_to_its_entity_and_its_moment),

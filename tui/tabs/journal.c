@@ -40,10 +40,18 @@ static void gather(struct hg_journal *journal, const struct drawing *drawing, st
 	uint64_t selected = hg_journal_selected(journal);
 	size_t row = list->cursor - HG_MIN(list->top, list->cursor);
 	struct hg_buf text = { 0 };
+	const struct hg_input *search = &drawing->desk->searches[drawing->desk->tab];
+	uint64_t searched_end = strcmp(search->text, journal->search.text) != 0 ? 0 : journal->searched_end;
+	size_t old = 0, old_count = journal->count;
 
+	journal->search = *search;
+	journal->searched_end = range.end;
 	journal->count = list->cursor = 0;
 	for (uint64_t number = range.first; number < range.end; number++) {
-		if (!is_found(drawing, number, &text))
+		while (number < searched_end && old < old_count && journal->numbers[old] < number)
+			old++;
+		if (number < searched_end ? old == old_count || journal->numbers[old] != number
+					  : !is_found(drawing, number, &text))
 			continue;
 		if (number <= selected)
 			list->cursor = journal->count;

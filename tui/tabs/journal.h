@@ -9,6 +9,8 @@ struct hg_journal {
 	/* The entries that the search found at the latest drawing. */
 	uint64_t numbers[HG_BOARD_CHAT_LINES + HG_BOARD_FINDINGS];
 	size_t count;
+	struct hg_input search; /* that search, and where it ended */
+	uint64_t searched_end;
 };
 
 struct hg_journal_kind {

@@ -248,6 +248,9 @@ static void act(struct players *tab, struct hg_desk *desk, int code)
 		snprintf(desk->notice, sizeof desk->notice, "%s has left.", name_of(player));
 	else if (code == 'K' || code == 'X')
 		ask(tab, desk, player, code == 'K' ? HG_ACT_KICK : HG_ACT_BAN);
+	else if (desk->has_slipped)
+		snprintf(desk->notice, sizeof desk->notice,
+			 "The selected player left. Press it again for %s.", name_of(player));
 	else if (code == 'm')
 		source->act(source, player->is_muted ? HG_ACT_UNMUTE : HG_ACT_MUTE, player->id, "");
 	else if (code == 'r')
@@ -255,6 +258,7 @@ static void act(struct players *tab, struct hg_desk *desk, int code)
 			    "");
 	else
 		source->act(source, HG_ACT_DUMP, player->id, "");
+	desk->has_slipped = false;
 }
 
 static void move(struct players *tab, struct hg_desk *desk, struct hg_key key)
