@@ -11,6 +11,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "captures/blocks.h"
 #include "captures/pcapng.h"
 
@@ -243,7 +244,6 @@ static int take_record(struct hg_pcap *records, struct hg_pcap_record *out)
 static enum hg_pcap_result next_live(struct hg_pcap *records, struct hg_pcap_record *out)
 {
 	int status = take_record(records, out);
-	struct timespec now;
 
 	if (status == 1)
 		return HG_PCAP_READ;
@@ -251,8 +251,7 @@ static enum hg_pcap_result next_live(struct hg_pcap *records, struct hg_pcap_rec
 		snprintf(records->damage, sizeof records->damage, "%s", pcap_geterr(records->pcap));
 		return HG_PCAP_OVER;
 	}
-	clock_gettime(CLOCK_REALTIME, &now);
-	out->time_us = (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+	out->time_us = hg_unix_us();
 	poll(&(struct pollfd){ pcap_get_selectable_fd(records->pcap), POLLIN, 0 }, 1, LIVE_WAIT_MS);
 	return HG_PCAP_NOT_YET;
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "base/clock.h"
 #include "captures/pcapng.h"
 #include "gateway/control/protocol.h"
 #include "gateway/record/scribe.h"
@@ -180,7 +181,7 @@ static bool read_feed(struct live *live, struct hg_board *board)
 		enum hg_err result = take_block(live, board);
 
 		if (result == HG_MORE && !read_more(live)) {
-			hg_board_advance(board, hg_scribe_now_us());
+			hg_board_advance(board, hg_unix_us());
 			return changed || board->now_us / 1000000 != second;
 		}
 		changed = true;

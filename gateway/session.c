@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "decoders/stream.h"
 #include "gateway/farewell.h"
 #include "gateway/pacer.h"
@@ -125,10 +126,7 @@ bool hg_session_enforce_bans(struct hg_session *session)
 
 static void feed(struct hg_session *session, enum hg_dir dir, int64_t stream, struct hg_span bytes)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	hg_conn_feed(session->conn, dir, stream, bytes, now.tv_sec * INT64_C(1000000) + now.tv_nsec / 1000);
+	hg_conn_feed(session->conn, dir, stream, bytes, hg_unix_us());
 }
 
 static void end_plainly(struct hg_session *session)

@@ -5,6 +5,7 @@
 #include <netinet/udp.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "captures/writer.h"
 #include "gateway/transport/address.h"
 
@@ -66,7 +67,6 @@ static void add_packet(struct hg_reel *reel, const struct hg_reel_flow *flow, en
 	const uint16_t ports[] = { htons(FIRST_CLIENT_PORT + flow->client), htons(HG_DEFAULT_PORT) };
 	bool is_tcp = head->ip.protocol == IPPROTO_TCP, back = dir == HG_OUTBOUND;
 	size_t inner = is_tcp ? sizeof head->tcp : sizeof head->udp;
-	struct timespec now;
 
 	head->ip = (struct iphdr){
 		.version = IPVERSION,
@@ -89,9 +89,8 @@ static void add_packet(struct hg_reel *reel, const struct hg_reel_flow *flow, en
 	if (reel->secrets.len)
 		hg_pcapng_secrets(&reel->blocks, hg_buf_span(&reel->secrets));
 	reel->secrets.len = 0;
-	clock_gettime(CLOCK_REALTIME, &now);
-	hg_pcapng_packet(&reel->blocks, now.tv_sec * INT64_C(1000000) + now.tv_nsec / 1000,
-			 hg_span(head, sizeof head->ip + inner), body, hg_span_of(""));
+	hg_pcapng_packet(&reel->blocks, hg_unix_us(), hg_span(head, sizeof head->ip + inner), body,
+			 hg_span_of(""));
 	flush(reel);
 }
 

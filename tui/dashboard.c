@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "tui/chrome.h"
 #include "tui/terminal.h"
 
@@ -31,10 +32,7 @@ struct dashboard {
 
 static int64_t now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return hg_steady_us() / 1000;
 }
 
 static int merit_of(const struct hg_board_player *player)

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "gateway/control/order.h"
 
 struct round {
@@ -19,9 +20,8 @@ static void go_round(void *arg)
 {
 	struct round *round = arg;
 	struct hg_session *session;
-	struct timespec now;
+	int64_t now_us = hg_unix_us();
 
-	clock_gettime(CLOCK_REALTIME, &now);
 	LIST_FOREACH(session, &round->worker->sessions, entry) {
 		struct hg_conn *conn = session->conn;
 
@@ -29,7 +29,7 @@ static void go_round(void *arg)
 		    (round->conn_id && conn->id != round->conn_id))
 			continue;
 		/* What we send or ask happens now, however long the connection has been silent. */
-		conn->now_us = now.tv_sec * INT64_C(1000000) + now.tv_nsec / 1000;
+		conn->now_us = now_us;
 		round->visit(session, round->user);
 		round->visited++;
 	}

@@ -1,5 +1,6 @@
 #include "gateway/feed/outbox.h"
 
+#include "base/clock.h"
 #include "captures/record.h"
 #include "gateway/record/scribe.h"
 
@@ -55,7 +56,7 @@ struct hg_buf hg_outbox_empty(struct hg_outbox *outbox)
 	struct hg_buf bytes = outbox->queue.bytes;
 
 	if (!outbox->wish.take) {
-		hg_scribe_gap(0, outbox->lost, hg_scribe_now_us(), &bytes);
+		hg_scribe_gap(0, outbox->lost, hg_unix_us(), &bytes);
 		hg_buf_add(&bytes, hg_buf_span(&outbox->closes));
 		outbox->lost = 0;
 		outbox->wish.take = ++outbox->last_take;

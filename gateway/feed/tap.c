@@ -1,6 +1,7 @@
 #include "gateway/feed/tap.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "captures/record.h"
 #include "gateway/record/scribe.h"
 #include "gateway/record/tap.h"
@@ -164,7 +165,7 @@ static void add_statistics(struct hg_feed_tap *tap, struct strand *strand)
 	char *text = json_dumps(facts, JSON_COMPACT);
 	struct hg_record record = { .kind = HG_RECORD_STATISTICS,
 				    .conn = conn->id,
-				    .time_us = hg_scribe_now_us(),
+				    .time_us = hg_unix_us(),
 				    .body = hg_span_of(text) };
 
 	for (struct lane *lane = tap->lanes; lane < tap->lanes + tap->lane_count; lane++) {

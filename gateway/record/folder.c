@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "gateway/record/scribe.h"
 
@@ -31,7 +32,7 @@ void hg_record_folder_fini(struct hg_record_folder *folder)
 char *hg_record_folder_name(const struct hg_record_folder *folder, const char *kind, uint64_t conn_id,
 			    struct hg_error *err)
 {
-	int64_t now_ms = hg_scribe_now_us() / 1000;
+	int64_t now_ms = hg_unix_us() / 1000;
 	time_t now = now_ms / 1000;
 	char when[32], who[32] = "";
 	struct tm parts;

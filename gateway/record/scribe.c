@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "captures/record.h"
 #include "decoders/secret.h"
 #include "decoders/stream.h"
@@ -21,14 +22,6 @@ void hg_scribe_fini(struct hg_scribe *scribe)
 	hg_codec_free(scribe->codec);
 	hg_buf_fini(&scribe->frame);
 	hg_buf_fini(&scribe->out);
-}
-
-int64_t hg_scribe_now_us(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
 /* The view's own bytes, so none that trailed it. For an absent view, a frame without a body. */
@@ -84,7 +77,7 @@ static bool mask(const struct hg_packet *packet, struct hg_view *came, struct hg
 /* A connection's clock stands at its latest bytes, and what the gateway says unprompted comes later. */
 static int64_t time_of(const struct hg_packet *packet)
 {
-	int64_t now_us = packet->injected ? hg_scribe_now_us() : 0;
+	int64_t now_us = packet->injected ? hg_unix_us() : 0;
 
 	return now_us - packet->conn->now_us > STALE_US ? now_us : packet->conn->now_us;
 }
@@ -197,9 +190,8 @@ void hg_scribe_schema(const struct hg_conn *conn, struct hg_buf *out)
 
 void hg_scribe_close(const struct hg_conn *conn, struct hg_buf *out)
 {
-	hg_recording_add(out, &(struct hg_record){ .kind = HG_RECORD_CLOSE,
-						   .conn = conn->id,
-						   .time_us = hg_scribe_now_us() });
+	hg_recording_add(out, &(struct hg_record){
+				      .kind = HG_RECORD_CLOSE, .conn = conn->id, .time_us = hg_unix_us() });
 }
 
 void hg_scribe_gap(uint64_t conn_id, uint64_t lost, int64_t time_us, struct hg_buf *out)

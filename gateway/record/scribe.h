@@ -13,9 +13,6 @@ struct hg_scribe {
 void hg_scribe_init(struct hg_scribe *scribe);
 void hg_scribe_fini(struct hg_scribe *scribe);
 
-/* Unix time. */
-int64_t hg_scribe_now_us(void);
-
 /* Each of these appends to `out`. */
 
 /* From inside a watcher. */

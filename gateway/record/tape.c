@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "gateway/record/scribe.h"
 
 enum { FIRST_PAUSE_S = 1, LAST_PAUSE_S = 32, CALM_S = 60 };
@@ -195,8 +196,7 @@ struct hg_batch *hg_tape_begin(struct hg_tape *tape)
 	pthread_mutex_lock(&tape->lock);
 	if (uv_hrtime() >= tape->resume_ns) {
 		batch = HG_NEW(struct hg_batch);
-		*batch =
-			(struct hg_batch){ .take = tape->take, .tape = tape, .began_us = hg_scribe_now_us() };
+		*batch = (struct hg_batch){ .take = tape->take, .tape = tape, .began_us = hg_unix_us() };
 		tape->filling[tape->take.file % 2]++;
 	} else {
 		leave_out(tape, 1);
@@ -254,7 +254,7 @@ static void finish(void *arg)
 	struct hg_tape *tape = arg;
 	struct hg_error err;
 
-	if (tape->newest.fd >= 0 && !mark_gap(tape, &tape->newest, hg_scribe_now_us(), &err))
+	if (tape->newest.fd >= 0 && !mark_gap(tape, &tape->newest, hg_unix_us(), &err))
 		hg_log(HG_WARNING, "a recording lacks its end: %s", err.text);
 	hg_disk_close(&tape->newest);
 	hg_disk_close(&tape->previous);

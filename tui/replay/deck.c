@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 
 enum { BUDGET_US = 20000, FRAME_MS = 33, QUIET_MS = 200, IDLE_MS = 1000 };
 /* A tick's packet that comes later than TICK_REACH_US is not that of the next tick. */
@@ -27,14 +28,6 @@ struct deck {
 	uint64_t shown;
 	uint64_t only_restored; /* a player, if the last seek left others out */
 };
-
-static int64_t monotonic_us(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
 
 /* Whether indexing has got further. */
 static bool look(struct deck *deck)
@@ -261,7 +254,7 @@ static void step(struct hg_source *source, struct hg_board *board, uint64_t play
 static int play(struct deck *deck, struct hg_board *board)
 {
 	struct hg_playback *playback = &deck->playback;
-	int64_t now_us = monotonic_us();
+	int64_t now_us = hg_steady_us();
 	double passed_us = deck->pumped_us ? (double)(now_us - deck->pumped_us) * playback->speed : 0;
 	int64_t left_us = playback->last_us - playback->at_us;
 	int64_t until_us = playback->at_us + (passed_us < (double)left_us ? (int64_t)passed_us : left_us);
@@ -271,7 +264,7 @@ static int play(struct deck *deck, struct hg_board *board)
 	deck->pumped_us = now_us;
 	while ((has_more = peek(deck, deck->offset, &entry)) && entry.due_us <= until_us) {
 		give(deck, board, &entry);
-		if (monotonic_us() - now_us > BUDGET_US) {
+		if (hg_steady_us() - now_us > BUDGET_US) {
 			arrive(deck, board, HG_MAX(playback->at_us, entry.due_us));
 			return 0;
 		}
