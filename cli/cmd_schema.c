@@ -178,9 +178,14 @@ const struct hg_command hg_cmd_schema = {
 	.example = "  hygate schema list\n"
 		   "  hygate schema show ClientMovement --build 100\n"
 		   "  hygate schema dissector > hytale.lua\n",
-	.flags = (const struct hg_flag[]){ { "build", "N", "the game build to look in", 0 },
-					   { HG_SCHEMA_DIR_FLAG },
-					   { 0 } },
+	.flags =
+		(const struct hg_flag[]){
+			{ "build", "N", "the game build to look in", 0 },
+			{ HG_SCHEMA_DIR_FLAG },
+			{ "state-dir", "DIR", "the gateway's state folder (~/.local/state/hygate)", 0 },
+			{ "config", "FILE", "the gateway's configuration, to find its schema folder in",
+			  'c' },
+			{ 0 } },
 	.max_words = 2,
 	.run = run,
 };

@@ -1,6 +1,48 @@
 #include "cli/schemas.h"
 
 #include "base/buf.h"
+#include "gateway/schemas.h"
+
+/* Only the flags that say where schemas are: a command's others may share a name with the gateway's. */
+static bool configure(const struct hg_args *args, struct hg_config *config, struct hg_error *err)
+{
+	const char *path = hg_args_get(args, "config"), *state_dir = hg_args_get(args, "state-dir"),
+		   *schema_dir = hg_args_get(args, "schema-dir");
+	struct hg_problems problems = { 0 };
+
+	hg_config_init(config);
+	if (path)
+		hg_config_read(config, path, &problems);
+
+	bool ok = !problems.count || hg_fail(err, "%s", problems.lines[0]);
+
+	hg_problems_fini(&problems);
+	return ok && (!state_dir || hg_config_set(config, "gateway.state_dir", state_dir, err)) &&
+	       (!schema_dir || hg_config_set(config, "gateway.schema_dir", schema_dir, err));
+}
+
+char *hg_schema_folder(const struct hg_args *args, struct hg_error *err)
+{
+	struct hg_config config;
+	char *folder = NULL;
+
+	if (configure(args, &config, err)) {
+		folder = hg_schemas_folder(&config);
+		if (!folder)
+			hg_error_set(err, "there is no state folder to keep schemas in; give --schema-dir");
+	}
+	hg_config_fini(&config);
+	return folder;
+}
+
+static struct hg_catalog *load_catalog(const struct hg_args *args, struct hg_error *err)
+{
+	struct hg_config config;
+	struct hg_catalog *catalog = configure(args, &config, err) ? hg_schemas_load(&config, err) : NULL;
+
+	hg_config_fini(&config);
+	return catalog;
+}
 
 static int no_such_build(const struct hg_catalog *catalog, int build)
 {
@@ -26,7 +68,7 @@ int hg_with_schemas(const struct hg_args *args,
 	if (!hg_args_int(args, "build", 0, INT32_MAX, &build))
 		return HG_EXIT_USAGE;
 
-	struct hg_catalog *catalog = hg_catalog_new(hg_args_get(args, "schema-dir"), &err);
+	struct hg_catalog *catalog = load_catalog(args, &err);
 
 	if (!catalog)
 		return hg_failure(&err);

@@ -5,7 +5,12 @@
 #include "decoders/catalog.h"
 
 /* The fields of an hg_flag. */
-#define HG_SCHEMA_DIR_FLAG "schema-dir", "FOLDER", "more layout files, beside the bundled builds", 0
+#define HG_SCHEMA_DIR_FLAG "schema-dir", "FOLDER", "more schemas (~/.local/state/hygate/schemas)", 0
+
+/* The folder of --schema-dir, or else that of the gateway which -c and --state-dir describe, or else the
+ * default. It need not exist. The caller frees it. NULL if the configuration has an error, or there is no
+ * state folder. */
+char *hg_schema_folder(const struct hg_args *args, struct hg_error *err);
 
 /* Loads the catalog and runs the job with the schema that --build names, or with NULL if the flag was
  * not given. Returns the exit status, having reported any failure of its own. */

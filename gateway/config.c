@@ -25,7 +25,7 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "gateway.rules", "rules", "FILE", "the rules file", AT(PATH, rules) },
 	{ "gateway.state_dir", "state-dir", "DIR",
 	  "where the certificate and credentials are kept (~/.local/state/hygate)", AT(PATH, state_dir) },
-	{ "gateway.schema_dir", "schema-dir", "DIR", "schemas beside the bundled ones",
+	{ "gateway.schema_dir", "schema-dir", "DIR", "more schemas (schemas in the state folder)",
 	  AT(PATH, schema_dir) },
 	{ "gateway.control", "control", "PATH", "the control socket (control.sock in the state folder)",
 	  AT(PATH, control) },

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "gateway/once.h"
+#include "gateway/schemas.h"
 #include "gateway/service.h"
 
 static struct hg_rules *load_rules(const struct hg_gateway *gateway, struct hg_problems *problems)
@@ -71,7 +72,7 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 		hg_problem(problems, "%s", err.text);
 	if (config->backend)
 		hg_url_parse(config->backend, &gateway->backend, &err);
-	gateway->catalog = hg_catalog_new(config->schema_dir, &err);
+	gateway->catalog = hg_schemas_load(config, &err);
 	if (gateway->catalog) {
 		gateway->rules = load_rules(gateway, problems);
 		gateway->plugins =
