@@ -294,6 +294,8 @@ enum hg_err hg_check(const struct hg_type *type, struct hg_span payload, struct 
 		.start = payload.p, .end = end, .keys = keys, .failure = HG_MALFORMED, .err = err
 	};
 
+	if (!hg_type_is_known(type, err))
+		return HG_MALFORMED;
 	if (check(&c, type, payload.p))
 		return HG_OK;
 	hg_fault_finish(err);

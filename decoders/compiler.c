@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-enum { FORMAT = 1, MAX_CHOICES = 4096, MAX_PACKET_ID = 65535, MAX_GAME_BYTES = 80 };
+enum { FORMAT = 2, MAX_REASON_BYTES = 400, MAX_CHOICES = 4096, MAX_PACKET_ID = 65535, MAX_GAME_BYTES = 80 };
 
 static bool read_heading(struct hg_compiler *c, json_t *root)
 {
@@ -83,6 +83,32 @@ static bool declare_section(struct hg_compiler *c, json_t *root, const char *key
 	return true;
 }
 
+/* The reason is only ever shown, so it is cut to one short line of printable ASCII here. */
+static const char *read_reason(struct hg_compiler *c, json_t *source)
+{
+	const char *text = json_string_value(json_object_get(source, "opaque"));
+	size_t len = strnlen(text, MAX_REASON_BYTES);
+	char *reason = hg_arena_alloc(c->arena, len + 1, 1);
+
+	for (size_t i = 0; i < len; i++)
+		reason[i] = text[i] >= ' ' && text[i] <= '~' ? text[i] : '?';
+	return reason;
+}
+
+static bool declare_opaque(struct hg_compiler *c, const char *name, json_t *source)
+{
+	static const char *const layout[] = { "null_bytes", "fixed_size", "var_start", "fields" };
+	struct hg_type type = { .kind = HG_STRUCT, .fixed = true };
+
+	if (!json_string_length(json_object_get(source, "opaque")))
+		return hg_fail(c->err, "%s: \"opaque\" must be a text that gives the reason", name);
+	for (size_t i = 0; i < sizeof layout / sizeof *layout; i++)
+		if (json_object_get(source, layout[i]))
+			return hg_fail(c->err, "%s: an opaque packet cannot have \"%s\"", name, layout[i]);
+	type.opaque = read_reason(c, source);
+	return hg_compiler_add(c, hg_span_of(name), type) || hg_fail_in(c->err, "%s", name);
+}
+
 static bool declare_packets(struct hg_compiler *c, json_t *root)
 {
 	json_t *packets = json_object_get(root, "packets");
@@ -90,11 +116,13 @@ static bool declare_packets(struct hg_compiler *c, json_t *root)
 	if (!json_array_size(packets))
 		return hg_fail(c->err, "\"packets\" must be an array of one packet or more");
 	for (size_t i = 0; i < json_array_size(packets); i++) {
-		const char *name = hg_compiler_name(c, json_array_get(packets, i), "name");
+		json_t *source = json_array_get(packets, i);
+		const char *name = hg_compiler_name(c, source, "name");
 
 		if (!name)
 			return hg_fail_in(c->err, "packet %zu of the list", i + 1);
-		if (!declare(c, root, HG_STRUCT, name, json_array_get(packets, i)))
+		if (json_object_get(source, "opaque") ? !declare_opaque(c, name, source)
+						      : !declare(c, root, HG_STRUCT, name, source))
 			return false;
 	}
 	return true;
@@ -203,6 +231,7 @@ static bool read_packet(struct hg_compiler *c, json_t *source, struct hg_packet_
 	packet->id = id;
 	packet->max_bytes = max_bytes;
 	packet->role = hg_role_of(packet->name);
+	packet->opaque = packet->type->opaque;
 	packet->travels[HG_INBOUND] = both || says(source, "direction", "to_server");
 	packet->travels[HG_OUTBOUND] = both || says(source, "direction", "to_client");
 	if (!packet->travels[HG_INBOUND] && !packet->travels[HG_OUTBOUND])
@@ -249,7 +278,7 @@ static bool list_packets(struct hg_compiler *c, json_t *sources)
 				       packets[i].name);
 		packets[i].index = i;
 		schema->by_id[packets[i].id] = &packets[i];
-		if (packets[i].role != HG_ROLE_NONE)
+		if (packets[i].role != HG_ROLE_NONE && !packets[i].opaque)
 			schema->by_role[packets[i].role] = &packets[i];
 	}
 	return true;

@@ -66,6 +66,7 @@ struct hg_type {
 
 	const struct hg_field *fields; /* struct, in declaration order */
 	size_t field_count;
+	const char *opaque; /* its packet's. Then it has no fields, and no payload passes for it */
 
 	const struct hg_choice *choices; /* enum, union; by rising number */
 	size_t choice_count;
@@ -91,6 +92,8 @@ struct hg_packet_type {
 	uint32_t max_bytes; /* the game's own limit */
 	enum hg_role role;
 	const struct hg_type *type; /* a struct */
+	/* Why its layout is not known, or NULL if it is. Untrusted text, but printable ASCII. */
+	const char *opaque;
 };
 
 struct hg_schema {
@@ -101,7 +104,7 @@ struct hg_schema {
 	struct hg_span source; /* the file's text, for a recording to carry; empty for a bundled one */
 	const struct hg_packet_type *packets; /* by rising id */
 	size_t packet_count;
-	const struct hg_packet_type *by_role[HG_ROLE_COUNT]; /* NULL where the build has none */
+	const struct hg_packet_type *by_role[HG_ROLE_COUNT]; /* NULL where it is missing or opaque */
 	const struct hg_type **types;                        /* all of them, i32 and str[] too */
 	size_t type_count;
 
@@ -130,6 +133,12 @@ const struct hg_choice *hg_type_choice_span(const struct hg_type *type, struct h
 const struct hg_choice *hg_type_choice_numbered(const struct hg_type *type, int64_t number);
 /* The member of a union that is this struct. */
 const struct hg_choice *hg_type_member(const struct hg_type *type, const struct hg_type *member);
+
+/* False for the struct of an opaque packet, with the reason in err. */
+static inline bool hg_type_is_known(const struct hg_type *type, struct hg_error *err)
+{
+	return !type->opaque || hg_fail(err, "it is opaque in this schema (%s)", type->opaque);
+}
 
 /* As a layout file spells them. */
 const char *hg_channel_name(enum hg_channel channel);

@@ -192,6 +192,10 @@ const struct hg_type *hg_compiler_type(struct hg_compiler *c, struct hg_span spe
 	const struct hg_type *known = hg_table_get(&c->schema->by_name, spelling);
 	struct hg_type type = { .limit = HG_DEFAULT_LIMIT };
 
+	if (known && known->opaque) {
+		hg_error_set(c->err, "%s is an opaque packet, which no type can hold", known->name);
+		return NULL;
+	}
 	if (known)
 		return known;
 	if (spelling.len > MAX_SPELLING_BYTES) {

@@ -27,7 +27,7 @@ TEST(packets_are_found_by_id_and_name)
 TEST(a_bad_layout_names_the_file_the_type_and_the_fault)
 {
 	static const char *const cases[][3] = {
-		{ "'build':7", "'format':2", "toy.json: it has format 2, and this hygate reads format 1" },
+		{ "'build':7", "'format':3", "toy.json: it has format 3, and this hygate reads format 2" },
 		{ "'build':7", "'build':7,", "toy.json:1:24: not valid JSON" },
 		{ "'crc':-7", "'crc':4294967289", "\"crc\" must be a whole number from -2147483648" },
 		{ "'toy'", "'\\u001b[2J'", "\"game\" must be" },
