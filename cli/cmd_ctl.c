@@ -153,7 +153,7 @@ const struct hg_command hg_cmd_ctl = {
 		 "  bans                         the bans and mutes in force\n"
 		 "  history PLAYER               what the audit log has about a player\n"
 		 "  say TEXT                     a chat line to everyone\n"
-		 "  reload                       read the rules and the Lua scripts again\n"
+		 "  reload                       read the schemas, rules and Lua scripts again\n"
 		 "  rules                        how often each rule has acted\n"
 		 "  record start|stop [PLAYER]   record everyone, or one player\n"
 		 "  record dump PLAYER           save a player's last minute\n"

@@ -132,7 +132,7 @@ const struct hg_command hg_cmd_run = {
 	.name = "run",
 	.summary = "run the gateway in front of a server",
 	.usage = "[-c FILE] [flags]",
-	.about = "Runs until SIGTERM or Ctrl-C. SIGHUP reloads the rules and the Lua scripts.\n"
+	.about = "Runs until SIGTERM or Ctrl-C. SIGHUP reloads the schemas, the rules and the Lua scripts.\n"
 		 "A URL is quic://, tcp:// or tls://HOST:PORT.\n",
 	.example =
 		"  hygate run -c hygate.conf\n"

@@ -123,10 +123,11 @@ static void on_closed(void *user, struct hg_flow *flow)
 
 	if (conn && conn->unknown_build)
 		hg_problem(&reading->notes,
-			   "connection %llu is of build %d with CRC %d, which no schema has; %s",
+			   "connection %llu is of build %d with CRC %d, which no schema has; %srun `%s`%s",
 			   (unsigned long long)visit->number, conn->build, conn->crc,
-			   conn->schema ? "it was read as --build says"
-					: "give --schema-dir, or try the nearest with --build");
+			   conn->schema ? "it was read as --build says. For its own schema, " : "",
+			   reading->import_command,
+			   conn->schema ? "" : ", give --schema-dir, or try the nearest with --build");
 	reading->game_flows += conn && conn->schema;
 	if (reading->hooks->ended)
 		reading->hooks->ended(reading->hooks->user, visit->number, flow,
@@ -260,6 +261,7 @@ int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog
 	const char *secret = hg_args_get(args, "secret-commands");
 	struct hg_reading reading = { .hooks = hooks,
 				      .assumed = assumed,
+				      .import_command = hg_import_command(args),
 				      .given_schemas = catalog->count,
 				      .rules_path = hg_args_get(args, "rules") };
 	struct hg_inspector_options options = {
@@ -296,5 +298,6 @@ int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog
 	while (reading.catalog.count > reading.given_schemas)
 		hg_schema_free(reading.catalog.schemas[--reading.catalog.count]);
 	free(reading.catalog.schemas);
+	free(reading.import_command);
 	return status;
 }

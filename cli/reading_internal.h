@@ -8,6 +8,7 @@
 struct hg_reading {
 	const struct hg_reading_hooks *hooks;
 	const struct hg_schema *assumed;
+	char *import_command;
 	struct hg_catalog catalog; /* the command's schemas, and after them those that a recording brought */
 	size_t given_schemas;
 	const char *rules_path;

@@ -1,5 +1,6 @@
 #include "cli/schemas.h"
 
+#include "base/alloc.h"
 #include "base/buf.h"
 #include "gateway/schemas.h"
 
@@ -38,22 +39,35 @@ char *hg_schema_folder(const struct hg_args *args, struct hg_error *err)
 static struct hg_catalog *load_catalog(const struct hg_args *args, struct hg_error *err)
 {
 	struct hg_config config;
-	struct hg_catalog *catalog = configure(args, &config, err) ? hg_schemas_load(&config, err) : NULL;
+	struct hg_catalog *catalog =
+		configure(args, &config, err) ? hg_schemas_load(&config, NULL, err) : NULL;
 
 	hg_config_fini(&config);
 	return catalog;
 }
 
-static int no_such_build(const struct hg_catalog *catalog, int build)
+char *hg_import_command(const struct hg_args *args)
 {
+	struct hg_error err;
+	char *folder = hg_schema_folder(args, &err), *command = hg_schemas_import_command(folder);
+
+	free(folder);
+	return command;
+}
+
+static int no_such_build(const struct hg_args *args, const struct hg_catalog *catalog, int build)
+{
+	char *command = hg_import_command(args);
 	struct hg_buf known = { 0 };
 	struct hg_error err;
 
 	for (size_t i = 0; i < catalog->count; i++)
 		hg_buf_printf(&known, "%s%d", i ? ", " : "", catalog->schemas[i]->build);
 	hg_error_set(&err,
-		     "no schema for build %d; choose one of %s, or add its layout file with --schema-dir",
-		     build, hg_buf_text(&known));
+		     "no schema for build %d; choose one of %s, run `%s`, or add its layout file with "
+		     "--schema-dir",
+		     build, hg_buf_text(&known), command);
+	free(command);
 	hg_buf_fini(&known);
 	return hg_failure(&err);
 }
@@ -74,7 +88,7 @@ int hg_with_schemas(const struct hg_args *args,
 		return hg_failure(&err);
 
 	const struct hg_schema *schema = hg_catalog_by_build(catalog, build);
-	int status = schema || build < 0 ? job(args, catalog, schema) : no_such_build(catalog, build);
+	int status = schema || build < 0 ? job(args, catalog, schema) : no_such_build(args, catalog, build);
 
 	hg_catalog_free(catalog);
 	return status;

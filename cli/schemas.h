@@ -11,6 +11,8 @@
  * default. It need not exist. The caller frees it. NULL if the configuration has an error, or there is no
  * state folder. */
 char *hg_schema_folder(const struct hg_args *args, struct hg_error *err);
+/* The command that imports a build into that folder. The caller frees it. */
+char *hg_import_command(const struct hg_args *args);
 
 /* Loads the catalog and runs the job with the schema that --build names, or with NULL if the flag was
  * not given. Returns the exit status, having reported any failure of its own. */

@@ -21,6 +21,8 @@ BUNDLED_BUILDS(EMBED)
 
 #define LIST(build) hg_layout_##build,
 static const char *const bundled[] = { BUNDLED_BUILDS(LIST) };
+#define NUMBER(build) build,
+static const int32_t bundled_builds[] = { BUNDLED_BUILDS(NUMBER) };
 
 /* Keeps the builds rising, and puts it before those of its own build. */
 static void insert(struct hg_catalog *catalog, struct hg_schema *schema)
@@ -33,15 +35,34 @@ static void insert(struct hg_catalog *catalog, struct hg_schema *schema)
 	catalog->schemas[at] = schema;
 }
 
-static bool add_file(struct hg_catalog *catalog, const char *path, struct hg_error *err)
+static bool is_among(const struct hg_schema *schema, struct hg_schema *const *schemas, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (schemas[i] == schema)
+			return true;
+	return false;
+}
+
+static struct hg_schema *same_file(const struct hg_catalog *before, const char *path, struct hg_span text)
+{
+	for (size_t i = 0; before && i < hg_catalog_total(before); i++)
+		if (!strcmp(before->schemas[i]->origin, path) &&
+		    hg_span_equal(before->schemas[i]->source, text))
+			return before->schemas[i];
+	return NULL;
+}
+
+static bool add_file(struct hg_catalog *catalog, const struct hg_catalog *before, const char *path,
+		     struct hg_error *err)
 {
 	struct hg_buf text = { 0 };
 	struct hg_schema *schema = NULL;
 
-	if (hg_file_read_text(path, MAX_FILE_BYTES, &text, err))
-		schema = hg_schema_new(hg_buf_span(&text), path, err);
-	if (schema)
-		schema->source = hg_span(hg_arena_dup(&schema->arena, hg_buf_span(&text)), text.len);
+	if (hg_file_read_text(path, MAX_FILE_BYTES, &text, err)) {
+		schema = same_file(before, path, hg_buf_span(&text));
+		if (!schema)
+			schema = hg_schema_new_carried(hg_buf_span(&text), path, err);
+	}
 	hg_buf_fini(&text);
 	if (!schema)
 		return false;
@@ -60,7 +81,8 @@ static int is_layout_file(const struct dirent *entry)
 	return !fnmatch("*.json", entry->d_name, FNM_CASEFOLD | FNM_PERIOD);
 }
 
-static bool add_folder(struct hg_catalog *catalog, const char *folder, struct hg_error *err)
+static bool add_folder(struct hg_catalog *catalog, const struct hg_catalog *before, const char *folder,
+		       struct hg_error *err)
 {
 	struct dirent **entries;
 	int count = scandir(folder, &entries, is_layout_file, alphasort);
@@ -73,7 +95,7 @@ static bool add_folder(struct hg_catalog *catalog, const char *folder, struct hg
 	for (int i = 0; i < count; i++) {
 		char *path = hg_format("%s/%s", folder, entries[i]->d_name);
 
-		ok = ok && add_file(catalog, path, err);
+		ok = ok && add_file(catalog, before, path, err);
 		free(path);
 		free(entries[i]);
 	}
@@ -81,39 +103,80 @@ static bool add_folder(struct hg_catalog *catalog, const char *folder, struct hg
 	return ok;
 }
 
-static bool add_bundled(struct hg_catalog *catalog, struct hg_error *err)
+static struct hg_schema *same_bundled(const struct hg_catalog *before, int32_t build)
+{
+	for (size_t i = 0; before && i < hg_catalog_total(before); i++)
+		if (!before->schemas[i]->source.len && before->schemas[i]->build == build)
+			return before->schemas[i];
+	return NULL;
+}
+
+static bool add_bundled(struct hg_catalog *catalog, const struct hg_catalog *before, struct hg_error *err)
 {
 	for (size_t i = 0; i < HG_COUNT(bundled); i++) {
-		struct hg_schema *schema = hg_schema_new(hg_span_of(bundled[i]), "bundled", err);
+		struct hg_schema *known = same_bundled(before, bundled_builds[i]);
+		struct hg_schema *schema =
+			known ? known : hg_schema_new(hg_span_of(bundled[i]), "bundled", err);
 
 		if (!schema)
 			return false;
-		if (hg_catalog_by_crc(catalog, schema->crc))
-			hg_schema_free(schema);
-		else
+		if (!hg_catalog_by_crc(catalog, schema->crc))
 			insert(catalog, schema);
+		else if (!known)
+			hg_schema_free(schema);
 	}
 	return true;
 }
 
-struct hg_catalog *hg_catalog_new(const char *folder, struct hg_error *err)
+static bool retire_the_rest(struct hg_catalog *catalog, const struct hg_catalog *before, struct hg_error *err)
+{
+	size_t total = catalog->count;
+
+	for (size_t i = 0; before && i < hg_catalog_total(before); i++)
+		if (!hg_catalog_offers(catalog, before->schemas[i]))
+			HG_APPEND(catalog->schemas, total, before->schemas[i]);
+	catalog->retired = total - catalog->count;
+	return catalog->retired <= HG_MAX_RETIRED ||
+	       hg_fail(err,
+		       "more than %d schemas were replaced or removed since the start; restart to load these",
+		       HG_MAX_RETIRED);
+}
+
+struct hg_catalog *hg_catalog_renew(const struct hg_catalog *before, const char *folder, struct hg_error *err)
 {
 	struct hg_catalog *catalog = HG_NEW(struct hg_catalog);
 
-	if ((!folder || add_folder(catalog, folder, err)) && add_bundled(catalog, err))
+	if ((!folder || add_folder(catalog, before, folder, err)) && add_bundled(catalog, before, err) &&
+	    retire_the_rest(catalog, before, err))
 		return catalog;
-	hg_catalog_free(catalog);
+	hg_catalog_free_beside(catalog, before);
 	return NULL;
+}
+
+struct hg_catalog *hg_catalog_new(const char *folder, struct hg_error *err)
+{
+	return hg_catalog_renew(NULL, folder, err);
+}
+
+void hg_catalog_free_beside(struct hg_catalog *catalog, const struct hg_catalog *other)
+{
+	if (!catalog)
+		return;
+	for (size_t i = 0; i < hg_catalog_total(catalog); i++)
+		if (!other || !is_among(catalog->schemas[i], other->schemas, hg_catalog_total(other)))
+			hg_schema_free(catalog->schemas[i]);
+	free(catalog->schemas);
+	free(catalog);
 }
 
 void hg_catalog_free(struct hg_catalog *catalog)
 {
-	if (!catalog)
-		return;
-	for (size_t i = 0; i < catalog->count; i++)
-		hg_schema_free(catalog->schemas[i]);
-	free(catalog->schemas);
-	free(catalog);
+	hg_catalog_free_beside(catalog, NULL);
+}
+
+bool hg_catalog_offers(const struct hg_catalog *catalog, const struct hg_schema *schema)
+{
+	return is_among(schema, catalog->schemas, catalog->count);
 }
 
 const struct hg_schema *hg_catalog_by_crc(const struct hg_catalog *catalog, int32_t crc)

@@ -325,6 +325,17 @@ struct hg_schema *hg_schema_new(struct hg_span json, const char *origin, struct 
 	return schema;
 }
 
+struct hg_schema *hg_schema_new_carried(struct hg_span json, const char *origin, struct hg_error *err)
+{
+	struct hg_schema *schema = hg_schema_new(json, origin, err);
+
+	if (schema) {
+		schema->source = hg_span(hg_arena_dup(&schema->arena, json), json.len);
+		hg_fingerprint(json, schema->digest);
+	}
+	return schema;
+}
+
 void hg_schema_free(struct hg_schema *schema)
 {
 	if (!schema)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/table.h"
 #include "decoders/role.h"
@@ -102,7 +103,8 @@ struct hg_schema {
 	const char *game;
 	const char *origin;    /* the file, or "bundled" */
 	struct hg_span source; /* the file's text, for a recording to carry; empty for a bundled one */
-	const struct hg_packet_type *packets; /* by rising id */
+	char digest[HG_FINGERPRINT_TEXT_BYTES]; /* of `source`; empty without one */
+	const struct hg_packet_type *packets;   /* by rising id */
 	size_t packet_count;
 	const struct hg_packet_type *by_role[HG_ROLE_COUNT]; /* NULL where it is missing or opaque */
 	const struct hg_type **types;                        /* all of them, i32 and str[] too */
@@ -118,6 +120,8 @@ struct hg_schema {
 /* Compiles a layout file's text, which is untrusted: any schema that comes back is safe to walk.
  * NULL on failure, with origin and the faulty type in the message. */
 struct hg_schema *hg_schema_new(struct hg_span json, const char *origin, struct hg_error *err);
+/* The same for one that is not bundled: it keeps its source. */
+struct hg_schema *hg_schema_new_carried(struct hg_span json, const char *origin, struct hg_error *err);
 void hg_schema_free(struct hg_schema *schema);
 
 /* Each returns NULL where there is none, and those that take a type take NULL too. */

@@ -38,6 +38,13 @@ const struct hg_inspector_options *hg_inspector_options(const struct hg_inspecto
 	return &inspector->options;
 }
 
+void hg_inspector_use(struct hg_inspector *inspector, const struct hg_catalog *catalog,
+		      const struct hg_schema *guess)
+{
+	inspector->options.catalog = catalog;
+	inspector->options.guess = guess;
+}
+
 struct hg_conn *hg_inspector_next(const struct hg_inspector *inspector, const struct hg_conn *after)
 {
 	return after ? LIST_NEXT(after, entry) : LIST_FIRST(&inspector->conns);
@@ -101,9 +108,8 @@ static bool choose_schema(struct hg_conn *conn, const struct hg_frame *frame)
 	conn->unknown_build = !conn->schema;
 	if (conn->unknown_build && options->refuse_unknown_build) {
 		hg_conn_kick(conn, "This server does not support your version of the game.",
-			     "no schema has CRC %d (build %d); put one in gateway.schema_dir, or set "
-			     "gateway.unknown_build=pass",
-			     conn->crc, conn->build);
+			     "no schema has CRC %d (build %d); %s, or set gateway.unknown_build=pass",
+			     conn->crc, conn->build, options->remedy ? options->remedy : "add one");
 		return false;
 	}
 	if (conn->unknown_build)

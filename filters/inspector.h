@@ -8,10 +8,11 @@
 #include "filters/conn.h"
 
 struct hg_inspector_options {
-	const struct hg_catalog *catalog; /* outlives the inspector */
+	const struct hg_catalog *catalog; /* outlives the inspector, or lasts until it is replaced */
 	/* A connection whose CRC no schema has is refused, or read with the guess, or else left undecoded. */
 	bool refuse_unknown_build;
 	const struct hg_schema *guess;
+	const char *remedy; /* for the log: how to give a refused build a schema. May be NULL */
 	/* For a capture, which has nobody to protect: only a rule, or a frame that cannot be read, ends a
 	 * connection. */
 	bool is_observer;
@@ -31,6 +32,10 @@ void hg_inspector_free(struct hg_inspector *inspector);
 
 struct hg_chain *hg_inspector_chain(struct hg_inspector *inspector);
 const struct hg_inspector_options *hg_inspector_options(const struct hg_inspector *inspector);
+/* For connections whose Connect is yet to come. The catalog has all schemas of the one before, if only as
+ * retired. */
+void hg_inspector_use(struct hg_inspector *inspector, const struct hg_catalog *catalog,
+		      const struct hg_schema *guess);
 /* The connection after this one, the first for NULL, and NULL after the last. Some may be over. */
 struct hg_conn *hg_inspector_next(const struct hg_inspector *inspector, const struct hg_conn *after);
 

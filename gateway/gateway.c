@@ -10,13 +10,14 @@
 #include "gateway/schemas.h"
 #include "gateway/service.h"
 
-static struct hg_rules *load_rules(const struct hg_gateway *gateway, struct hg_problems *problems)
+static struct hg_rules *load_rules(const struct hg_gateway *gateway, const struct hg_catalog *catalog,
+				   struct hg_problems *problems)
 {
 	const char *text = gateway->extras.rules_text, *path = gateway->config->rules;
 
 	if (text)
-		return hg_rules_parse(hg_span_of(text), "rules", gateway->catalog, problems);
-	return path ? hg_rules_load(path, gateway->catalog, problems) : NULL;
+		return hg_rules_parse(hg_span_of(text), "rules", catalog, problems);
+	return path ? hg_rules_load(path, catalog, problems) : NULL;
 }
 
 static const char *variable(const char *name)
@@ -52,6 +53,16 @@ static void check_credentials(struct hg_gateway *gateway, struct hg_problems *pr
 		hg_problem(problems, "%s", err.text);
 }
 
+static char *remedy_for(const struct hg_config *config)
+{
+	char *folder = hg_schemas_folder(config), *command = hg_schemas_import_command(folder);
+	char *remedy = hg_format("run `%s` and reload (`hygate ctl reload`, or SIGHUP)", command);
+
+	free(command);
+	free(folder);
+	return remedy;
+}
+
 struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct hg_gateway_extras *extras,
 				  struct hg_problems *problems)
 {
@@ -72,12 +83,12 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 		hg_problem(problems, "%s", err.text);
 	if (config->backend)
 		hg_url_parse(config->backend, &gateway->backend, &err);
-	gateway->catalog = hg_schemas_load(config, &err);
+	gateway->remedy = remedy_for(config);
+	gateway->catalog = hg_schemas_load(config, NULL, &err);
 	if (gateway->catalog) {
-		gateway->rules = load_rules(gateway, problems);
-		gateway->plugins =
-			hg_plugins_load(config->plugins.items, config->plugins.count, config->settings,
-					config->setting_count, gateway->catalog, problems);
+		gateway->rules = load_rules(gateway, gateway->catalog, problems);
+		gateway->plugins = hg_plugins_load(config->plugins.items, config->plugins.count,
+						   config->settings, config->setting_count, problems);
 	} else {
 		hg_problem(problems, "%s", err.text);
 	}
@@ -197,6 +208,7 @@ bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
 
 	gateway->started_s = time(NULL);
 	HG_EACH_SERVICE(start, gateway);
+	hg_schemas_log(gateway->catalog, NULL);
 	hg_log(HG_INFO, "relaying to %s (workers: %zu, rules: %zu)", hg_url_format(&gateway->backend, text),
 	       gateway->worker_count, hg_gateway_rule_count(gateway));
 	for (size_t i = 0; i < gateway->listener_count; i++)
@@ -204,21 +216,57 @@ bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
 	return true;
 }
 
-void hg_gateway_reload(struct hg_gateway *gateway, struct hg_problems *problems)
+static bool offers_the_same(const struct hg_catalog *one, const struct hg_catalog *other)
 {
-	pthread_mutex_lock(&gateway->rules_lock);
+	return one->count == other->count &&
+	       !memcmp(one->schemas, other->schemas, one->count * sizeof *one->schemas);
+}
 
-	struct hg_rules *old = gateway->rules, *fresh = load_rules(gateway, problems);
+static void refresh_workers(struct hg_gateway *gateway, struct hg_problems *problems)
+{
 	struct hg_problems repeats = { 0 };
 
-	if (fresh)
-		gateway->rules = fresh;
 	hg_plugins_reload(gateway->plugins, problems);
 	for (size_t i = 0; i < gateway->worker_count; i++)
 		hg_worker_refresh(&gateway->workers[i], problems->count && i ? &repeats : problems);
 	hg_problems_fini(&repeats);
-	if (fresh)
-		hg_rules_free(old);
+}
+
+/* Schemas and rules change together or not at all: the old rules are not bound to a new schema, whose players
+ * would go unfiltered. */
+static void reload_with(struct hg_gateway *gateway, struct hg_catalog *catalog, struct hg_problems *problems)
+{
+	size_t problems_before = problems->count;
+	struct hg_rules *old_rules = gateway->rules, *rules = load_rules(gateway, catalog, problems);
+	struct hg_catalog *old_catalog = gateway->catalog;
+
+	if (problems->count > problems_before) {
+		if (!offers_the_same(catalog, old_catalog))
+			hg_problem(problems, "the changes in the schema folder wait until the rules load");
+		hg_catalog_free_beside(catalog, old_catalog);
+		refresh_workers(gateway, problems);
+		return;
+	}
+	gateway->catalog = catalog;
+	gateway->rules = rules;
+	refresh_workers(gateway, problems);
+	hg_schemas_log(catalog, old_catalog);
+	hg_rules_free(old_rules);
+	hg_catalog_free_beside(old_catalog, catalog);
+}
+
+void hg_gateway_reload(struct hg_gateway *gateway, struct hg_problems *problems)
+{
+	struct hg_error err;
+
+	pthread_mutex_lock(&gateway->rules_lock);
+
+	struct hg_catalog *catalog = hg_schemas_load(gateway->config, gateway->catalog, &err);
+
+	if (catalog)
+		reload_with(gateway, catalog, problems);
+	else
+		hg_problem(problems, "%s; nothing was reloaded", err.text);
 	pthread_mutex_unlock(&gateway->rules_lock);
 }
 
@@ -242,8 +290,8 @@ void hg_gateway_free(struct hg_gateway *gateway)
 		hg_certificate_free(gateway->certificate);
 	hg_rules_free(gateway->rules);
 	hg_plugins_free(gateway->plugins);
-	if (gateway->catalog)
-		hg_catalog_free(gateway->catalog);
+	hg_catalog_free(gateway->catalog);
+	free(gateway->remedy);
 	hg_once_free(gateway->once);
 	hg_roster_free(gateway->roster);
 	hg_sanctions_free(gateway->sanctions);

@@ -23,8 +23,9 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 				  struct hg_problems *problems);
 /* Once it returns, connections are accepted. */
 bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems);
-/* Reads the rules, their lists and the Lua scripts again, while traffic flows. Once it returns they are in
- * force. Rules with a problem leave all of the old ones running; so does each script. */
+/* Reads the schema folder, the rules, their lists and the Lua scripts again, while traffic flows. Once it
+ * returns they are in force. A faulty schema changes nothing. Rules with a problem leave the old rules and
+ * schemas running, and a script with one leaves its old version. */
 void hg_gateway_reload(struct hg_gateway *gateway, struct hg_problems *problems);
 /* Tells the players, and waits for their connections to close: a few seconds at most. */
 void hg_gateway_free(struct hg_gateway *gateway);

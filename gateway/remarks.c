@@ -13,9 +13,8 @@ void hg_remark_join(const struct hg_session *session)
 	if (conn->unknown_build)
 		hg_conn_log(conn, HG_WARNING,
 			    "no schema has CRC %d (build %d), so this connection is relayed undecoded and no "
-			    "rule is "
-			    "enforced on it; put a schema for it in gateway.schema_dir",
-			    conn->crc, conn->build);
+			    "rule is enforced on it; %s",
+			    conn->crc, conn->build, session->worker->gateway->remedy);
 	else
 		hg_conn_log(conn, HG_INFO, "joined (uuid %s, build %d)", uuid, conn->schema->build);
 }

@@ -63,11 +63,16 @@ static void end(struct hg_session *session, const struct hg_close *to_player,
 	uv_close((uv_handle_t *)&session->timer, on_freed);
 }
 
+static const struct hg_catalog *catalog_of(const struct hg_session *session)
+{
+	return hg_inspector_options(session->worker->inspector)->catalog;
+}
+
 static void on_kick(void *user, const char *reason, const char *cause)
 {
 	struct hg_session *session = user;
 	struct hg_buf phrase = { 0 };
-	struct hg_close close = hg_farewell(session->conn, session->worker->gateway->catalog,
+	struct hg_close close = hg_farewell(session->conn, catalog_of(session),
 					    hg_link_alpn(player_link(session)), reason, &phrase);
 
 	if (session->outcome == HG_LOGIN_ABANDONED && !session->goodbye)
@@ -255,7 +260,7 @@ void hg_session_dial(struct hg_session *session)
 	char derived[32];
 
 	snprintf(derived, sizeof derived, "hytale/%d",
-		 (schema ? schema : hg_catalog_newest(gateway->catalog))->version);
+		 (schema ? schema : hg_catalog_newest(catalog_of(session)))->version);
 	set_link(session, HG_OUTBOUND,
 		 hg_net_dial(session->worker->net, &gateway->backend, alpn[0] ? alpn : derived,
 			     &server_events, session));

@@ -22,6 +22,12 @@ static void on_finding(void *user, struct hg_conn *conn, const struct hg_finding
 		HG_EACH_SERVICE(incident, worker, conn, hg_finding_name(finding->kind), false);
 }
 
+/* A login that the gateway answers itself cannot be relayed undecoded. */
+static const struct hg_schema *guess_of(const struct hg_gateway *gateway)
+{
+	return gateway->config->auth_mode == HG_AUTH_NONE ? NULL : hg_catalog_newest(gateway->catalog);
+}
+
 static void start(void *arg)
 {
 	struct hg_worker *worker = ((struct errand *)arg)->worker;
@@ -38,7 +44,8 @@ static void start(void *arg)
 		.catalog = gateway->catalog,
 		.refuse_unknown_build = config->unknown_build == HG_UNKNOWN_REFUSE ||
 					(verifies && config->unknown_build != HG_UNKNOWN_PASS),
-		.guess = verifies ? hg_catalog_newest(gateway->catalog) : NULL,
+		.guess = guess_of(gateway),
+		.remedy = gateway->remedy,
 		.verifies = verifies,
 		.kick_malformed = config->malformed == HG_MALFORMED_KICK,
 		.reencode = config->reencode,
@@ -84,8 +91,10 @@ void hg_worker_start(struct hg_worker *worker, struct hg_problems *problems)
 static void refresh(void *arg)
 {
 	struct errand *errand = arg;
+	const struct hg_gateway *gateway = errand->worker->gateway;
 
-	hg_enforcer_use(errand->worker->enforcer, errand->worker->gateway->rules);
+	hg_inspector_use(errand->worker->inspector, gateway->catalog, guess_of(gateway));
+	hg_enforcer_use(errand->worker->enforcer, gateway->rules);
 	hg_plugin_host_refresh(errand->worker->plugins, errand->problems);
 }
 

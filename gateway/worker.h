@@ -35,9 +35,11 @@ struct hg_gateway {
 	const struct hg_config *config;
 	struct hg_gateway_extras extras;
 	struct hg_url backend;
+	char *remedy; /* for the log: how to give an unknown build a schema */
+	/* For reloading, and for reading the next two. A worker asks its inspector and its enforcer instead.
+	 */
+	pthread_mutex_t rules_lock;
 	struct hg_catalog *catalog;
-	pthread_mutex_t
-		rules_lock; /* for reloading, and for reading `rules`. A worker has its enforcer instead */
 	struct hg_rules *rules;
 	struct hg_plugins *plugins;
 	struct hg_certificate *certificate;
@@ -91,7 +93,7 @@ struct hg_worker {
  */
 bool hg_worker_init(struct hg_worker *worker, struct hg_gateway *gateway, struct hg_error *err);
 void hg_worker_start(struct hg_worker *worker, struct hg_problems *problems);
-/* Takes up the gateway's present rules and scripts. */
+/* Takes up the gateway's present schemas, rules and scripts. */
 void hg_worker_refresh(struct hg_worker *worker, struct hg_problems *problems);
 /* Turns everyone away. Once all workers are stopped, none posts to another. */
 void hg_worker_stop(struct hg_worker *worker);

@@ -6,30 +6,40 @@
 
 enum { MAX_SCHEMAS = 64, SCHEMA_BYTES = 8 << 20 };
 
-/* Those of the recording come first: they are what the gateway used. */
-static const struct hg_schema *schema_for(const struct hg_catalog *catalog, size_t from, int64_t crc)
+static const char recorded[] = "a schema in the recording";
+
+/* `digest` names the schema that the gateway used, is null if the recording does not carry that one, and is
+ * missing from older recordings. Failing that one, the recording's come before the process's own. */
+static const struct hg_schema *schema_for(const struct hg_catalog *catalog, int64_t crc, const json_t *digest)
 {
-	for (size_t i = catalog->count; i-- > from;)
-		if (catalog->schemas[i]->crc == crc)
-			return catalog->schemas[i];
-	return NULL;
+	const struct hg_schema *found = NULL;
+
+	for (size_t i = 0; i < catalog->count; i++) {
+		const struct hg_schema *schema = catalog->schemas[i];
+
+		if (schema->crc != crc || (json_is_null(digest) && !strcmp(schema->origin, recorded)))
+			continue;
+		if (json_is_string(digest) && !strcmp(schema->digest, json_string_value(digest)))
+			return schema;
+		found = schema;
+	}
+	return found;
 }
 
 struct hg_schema *hg_recorded_schema(const struct hg_catalog *catalog, size_t given, struct hg_span text,
 				     struct hg_error *err)
 {
+	for (size_t i = given; i < catalog->count; i++) {
+		if (hg_span_equal(catalog->schemas[i]->source, text)) {
+			err->text[0] = 0;
+			return NULL;
+		}
+	}
 	if (catalog->count - given >= MAX_SCHEMAS || text.len > SCHEMA_BYTES) {
 		hg_error_set(err, "the recording has too many schemas, or too large a one");
 		return NULL;
 	}
-
-	struct hg_schema *schema = hg_schema_new(text, "a schema in the recording", err);
-
-	if (!schema || !schema_for(catalog, given, schema->crc))
-		return schema;
-	hg_schema_free(schema);
-	err->text[0] = 0;
-	return NULL;
+	return hg_schema_new_carried(text, recorded, err);
 }
 
 void hg_recorded_open(struct hg_conn *conn, const json_t *facts, const struct hg_schema *assumed)
@@ -37,7 +47,8 @@ void hg_recorded_open(struct hg_conn *conn, const json_t *facts, const struct hg
 	const char *name = json_string_value(json_object_get(facts, "player")),
 		   *uuid = json_string_value(json_object_get(facts, "uuid"));
 	json_int_t crc = json_integer_value(json_object_get(facts, "crc"));
-	const struct hg_schema *schema = schema_for(hg_inspector_options(conn->inspector)->catalog, 0, crc);
+	const struct hg_schema *schema = schema_for(hg_inspector_options(conn->inspector)->catalog, crc,
+						    json_object_get(facts, "schema"));
 
 	if (name)
 		snprintf(conn->name, sizeof conn->name, "%.*s",

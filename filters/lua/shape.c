@@ -43,10 +43,9 @@ static const struct hg_type *type_in(const struct hg_schema *schema, const char 
 const struct hg_type *hg_lua_type_at(struct hygate *hg, hygate_player player, const char *packet,
 				     const char *path, struct hg_nearest *nearest)
 {
-	const struct hg_catalog *catalog = hg->host->plugins->catalog;
-	const struct hg_schema *own =
-		player ? hg_catalog_by_build(catalog, hygate_player_build(hg, player)) : NULL;
-	const struct hg_type *found = type_in(own, packet, path, nearest);
+	const struct hg_catalog *catalog = hg_plugin_catalog(hg->host);
+	const struct hg_plugin_player *known = player ? hg_plugin_player(hg, player) : NULL;
+	const struct hg_type *found = type_in(known ? known->conn->schema : NULL, packet, path, nearest);
 
 	for (size_t i = catalog->count; !found && i--;)
 		found = type_in(catalog->schemas[i], packet, path, nearest);

@@ -94,7 +94,7 @@ static bool may_register(struct hygate *hg)
  * plugin must not take their room. */
 static void learn_components(struct hg_plugin_host *host)
 {
-	const struct hg_catalog *catalog = host->plugins->catalog;
+	const struct hg_catalog *catalog = hg_plugin_catalog(host);
 
 	for (size_t i = 0; !host->knows_components && i < catalog->count; i++)
 		hg_shadow_free(hg_shadow_new(hg_tracker_shadows(host->inspector), catalog->schemas[i], NULL));

@@ -130,6 +130,7 @@ void hg_plugin_host_free(struct hg_plugin_host *host)
 
 void hg_plugin_host_refresh(struct hg_plugin_host *host, struct hg_problems *problems)
 {
+	host->knows_components = false; /* the reload may have brought a build */
 	for (size_t i = 0; i < host->count; i++) {
 		struct hygate *old = host->instances[i];
 

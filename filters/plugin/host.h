@@ -16,7 +16,7 @@ struct hg_plugins;
 /* Opens each .so and compiles each .lua, without setting any up. NULL if there are problems. */
 struct hg_plugins *hg_plugins_load(const char *const *paths, size_t path_count,
 				   const struct hg_plugin_setting *settings, size_t setting_count,
-				   const struct hg_catalog *catalog, struct hg_problems *problems);
+				   struct hg_problems *problems);
 /* Reads the Lua scripts again. One with a problem stays as it was. Hosts take the others up in
  * hg_plugin_host_refresh(). */
 void hg_plugins_reload(struct hg_plugins *plugins, struct hg_problems *problems);

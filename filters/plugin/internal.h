@@ -40,7 +40,6 @@ struct hg_plugin {
 };
 
 struct hg_plugins {
-	const struct hg_catalog *catalog;
 	struct hg_plugin all[HG_MAX_PLUGINS];
 	size_t count;
 };
@@ -107,6 +106,12 @@ struct hg_plugin_player {
 	} held[HG_HELD_NOTICES];
 	size_t held_count;
 };
+
+/* A reload replaces it. */
+static inline const struct hg_catalog *hg_plugin_catalog(const struct hg_plugin_host *host)
+{
+	return hg_inspector_options(host->inspector)->catalog;
+}
 
 static inline struct hg_span hg_plugin_key(const uint64_t *number)
 {

@@ -132,12 +132,11 @@ static void add_setting(struct hg_plugins *plugins, const struct hg_plugin_setti
 
 struct hg_plugins *hg_plugins_load(const char *const *paths, size_t path_count,
 				   const struct hg_plugin_setting *settings, size_t setting_count,
-				   const struct hg_catalog *catalog, struct hg_problems *problems)
+				   struct hg_problems *problems)
 {
 	struct hg_plugins *plugins = HG_NEW(struct hg_plugins);
 	size_t before = problems->count;
 
-	plugins->catalog = catalog;
 	if (path_count > HG_MAX_PLUGINS)
 		hg_problem(problems, "plugins.load has %zu plugins; the limit is %d", path_count,
 			   HG_MAX_PLUGINS);

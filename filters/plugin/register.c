@@ -162,7 +162,7 @@ static bool wants(void *user, const struct hg_schema *schema, const struct hg_pa
 
 static bool check_name(struct hygate *hg, struct hg_span name, const struct hg_adapter *adapter)
 {
-	const struct hg_catalog *catalog = hg->host->plugins->catalog;
+	const struct hg_catalog *catalog = hg_plugin_catalog(hg->host);
 	bool known = false;
 
 	for (size_t i = 0; i < catalog->count; i++) {

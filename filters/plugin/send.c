@@ -44,7 +44,7 @@ bool hg_plugin_encode(const struct hg_packet_type *type, const struct hg_value *
 
 bool hg_plugin_no_such_packet(struct hygate *hg, struct hg_span name, bool or_category)
 {
-	const struct hg_catalog *catalog = hg->host->plugins->catalog;
+	const struct hg_catalog *catalog = hg_plugin_catalog(hg->host);
 	struct hg_nearest nearest = { .wrong = name };
 
 	for (size_t i = 0; i < catalog->count; i++) {
@@ -60,7 +60,7 @@ bool hg_plugin_no_such_packet(struct hygate *hg, struct hg_span name, bool or_ca
 
 static bool check_name(struct hygate *hg, const char *name)
 {
-	const struct hg_catalog *catalog = hg->host->plugins->catalog;
+	const struct hg_catalog *catalog = hg_plugin_catalog(hg->host);
 
 	for (size_t i = 0; i < catalog->count; i++)
 		if (hg_schema_packet_named(catalog->schemas[i], name))
@@ -241,7 +241,7 @@ static bool post(struct hygate *hg, const char *name, struct hg_span body)
 /* The error is that of the newest build which has the packet. */
 static bool fits_a_build(struct hygate *hg, const char *name, json_t *fields)
 {
-	const struct hg_catalog *catalog = hg->host->plugins->catalog;
+	const struct hg_catalog *catalog = hg_plugin_catalog(hg->host);
 	struct hg_error older, *err = &hg->error;
 	bool ok = false;
 
@@ -302,7 +302,7 @@ static void tell_all(struct hg_plugin_host *host, struct hg_span line)
 
 void hg_plugin_host_receive(struct hg_plugin_host *host, struct hg_span message)
 {
-	const struct hg_catalog *catalog = host->plugins->catalog;
+	const struct hg_catalog *catalog = hg_plugin_catalog(host);
 	const char *name = (const char *)message.p;
 	struct hg_span body = hg_span_skip(message, strlen(name) + 1);
 	struct hg_error err;
@@ -314,7 +314,7 @@ void hg_plugin_host_receive(struct hg_plugin_host *host, struct hg_span message)
 
 	json_t *fields = hg_plugin_parse(body, &err);
 
-	for (size_t i = 0; i < catalog->count; i++)
+	for (size_t i = 0; i < hg_catalog_total(catalog); i++)
 		send_to_build(host, catalog->schemas[i], name, fields);
 	json_decref(fields);
 }

@@ -181,7 +181,7 @@ static bool refuse(struct hg_enforcer *enforcer, const struct hg_rule *rule, str
 static const struct hg_bound_rule *first_rule(const struct hg_rules *rules, const struct hg_schema *schema,
 					      const struct hg_packet_type *type, enum hg_dir dir)
 {
-	for (size_t s = 0; rules && s < rules->catalog->count; s++)
+	for (size_t s = 0; rules && s < hg_catalog_total(rules->catalog); s++)
 		if (rules->catalog->schemas[s] == schema)
 			return rules->chains[s][2 * type->index + dir].first;
 	return NULL;

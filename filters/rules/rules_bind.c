@@ -29,6 +29,7 @@ struct binder {
 	struct hg_rule *rule;
 	struct hg_lexer *lexer;
 	const struct hg_schema *schema;
+	bool is_retired; /* that schema, which takes the rules that fit it and faults none */
 };
 
 static bool value_fits(const struct hg_rule *rule, const struct hg_field *field)
@@ -48,7 +49,7 @@ static bool value_fits(const struct hg_rule *rule, const struct hg_field *field)
 	return fits && (!field->has_min || rule->value.real >= (double)field->min);
 }
 
-static void check_value(const struct binder *binder, const struct hg_packet_type *type,
+static bool check_value(const struct binder *binder, const struct hg_packet_type *type,
 			const struct hg_field_path *path)
 {
 	const struct hg_rule *rule = binder->rule;
@@ -57,6 +58,8 @@ static void check_value(const struct binder *binder, const struct hg_packet_type
 
 	for (size_t i = 0; i < last->count; i++)
 		fits |= value_fits(rule, last->fields[i]);
+	if (binder->is_retired)
+		return fits;
 	if (!fits)
 		hg_lexer_fail(binder->lexer, &rule->value_token,
 			      "this value does not fit %s, which in %s of build %d is %s%s",
@@ -67,6 +70,7 @@ static void check_value(const struct binder *binder, const struct hg_packet_type
 		 !rule->value.text.len)
 		hg_lexer_fail(binder->lexer, &rule->value_token,
 			      "the server hangs up on an empty chat line; use drop");
+	return fits;
 }
 
 static bool changes_packets(enum hg_action action)
@@ -101,7 +105,7 @@ static void bind_target(const struct binder *binder, struct hg_target *target,
 	const struct hg_field_path *path = NULL;
 
 	target->matched = true;
-	if (changes_packets(rule->action) && hg_packet_type_is_protected(type) &&
+	if (!binder->is_retired && changes_packets(rule->action) && hg_packet_type_is_protected(type) &&
 	    hg_span_is_like(target->name, type->name))
 		hg_lexer_fail(binder->lexer, &target->token,
 			      "the connection depends on %s, so no rule may drop or edit it; kick and log "
@@ -114,8 +118,8 @@ static void bind_target(const struct binder *binder, struct hg_target *target,
 		if (!path)
 			return;
 		hg_path_use_add(&target->use, path);
-		if (rule->action == HG_ACT_SET)
-			check_value(binder, type, path);
+		if (rule->action == HG_ACT_SET && !check_value(binder, type, path))
+			return;
 	}
 	if ((rule->condition && !bound.condition) ||
 	    (changes_packets(rule->action) && hg_packet_type_is_protected(type)))
@@ -168,23 +172,35 @@ static void check_target(const struct binder *binder, struct hg_target *target)
 	}
 }
 
+/* To the catalog's schemas from `first` to before `end`. */
+static void bind_schemas(struct binder *binder, struct hg_target *target, size_t first, size_t end)
+{
+	for (size_t s = first; s < end; s++) {
+		binder->schema = binder->rules->catalog->schemas[s];
+		for (size_t i = 0; i < 2 * binder->schema->packet_count; i++) {
+			const struct hg_packet_type *type = &binder->schema->packets[i / 2];
+
+			if (type->travels[i % 2] && selects(target, type, i % 2))
+				bind_target(binder, target, type, &binder->rules->chains[s][i]);
+		}
+	}
+}
+
 void hg_rule_bind(struct hg_rules *rules, struct hg_rule *rule, struct hg_lexer *lexer)
 {
-	struct binder binder = { rules, rule, lexer, NULL };
+	const struct hg_catalog *catalog = rules->catalog;
+	struct binder binder = { .rules = rules, .rule = rule, .lexer = lexer };
 
 	for (struct hg_target *target = rule->targets; target; target = target->next) {
 		target->use.choice.wrong = rule->value.text;
-		for (size_t s = 0; s < rules->catalog->count; s++) {
-			binder.schema = rules->catalog->schemas[s];
-			for (size_t i = 0; i < 2 * binder.schema->packet_count; i++) {
-				const struct hg_packet_type *type = &binder.schema->packets[i / 2];
-
-				if (type->travels[i % 2] && selects(target, type, i % 2))
-					bind_target(&binder, target, type, &rules->chains[s][i]);
-			}
-		}
+		bind_schemas(&binder, target, 0, catalog->count);
 		check_target(&binder, target);
 	}
 	if (rule->condition && !lexer->failed)
-		hg_condition_check(rule->condition, lexer, rules->catalog);
+		hg_condition_check(rule->condition, lexer, catalog);
+
+	/* After the checks, so that a reload accepts just the rules that a restart would. */
+	binder.is_retired = true;
+	for (struct hg_target *target = rule->targets; target && !lexer->failed; target = target->next)
+		bind_schemas(&binder, target, catalog->count, hg_catalog_total(catalog));
 }

@@ -180,8 +180,8 @@ struct hg_rules *hg_rules_parse(struct hg_span text, const char *path, const str
 	size_t before = problems->count;
 
 	rules->catalog = catalog;
-	rules->chains = hg_arena_alloc(&rules->arena, catalog->count, sizeof *rules->chains);
-	for (size_t s = 0; s < catalog->count; s++)
+	rules->chains = hg_arena_alloc(&rules->arena, hg_catalog_total(catalog), sizeof *rules->chains);
+	for (size_t s = 0; s < hg_catalog_total(catalog); s++)
 		rules->chains[s] = hg_arena_alloc(&rules->arena, 2 * catalog->schemas[s]->packet_count,
 						  sizeof **rules->chains);
 	while (hg_lexer_begin(&lexer)) {

@@ -138,23 +138,21 @@ static void expose_connections(struct page *page, const struct hg_totals *totals
 }
 
 /* Only the types that have been seen: there are hundreds. */
-static void traffic(struct page *page, const struct hg_packet_names *names, const struct hg_figures *figures,
+static void traffic(struct page *page, const char *const *names, const struct hg_figures *figures,
 		    bool in_bytes)
 {
 	for (enum hg_dir dir = 0; dir < 2; dir++) {
-		for (size_t slot = 0; slot < names->count; slot++) {
+		for (size_t slot = 0; slot < figures->slot_count; slot++) {
 			const struct hg_traffic *one = &figures->traffic[slot];
 
 			if (one->packets[dir])
-				sample(page,
-				       LABELS("direction", hg_dir_name(dir), "packet", names->names[slot]),
+				sample(page, LABELS("direction", hg_dir_name(dir), "packet", names[slot]),
 				       in_bytes ? one->bytes[dir] : one->packets[dir]);
 		}
 	}
 }
 
-static void expose_packets(struct page *page, const struct hg_packet_names *names,
-			   const struct hg_figures *figures)
+static void expose_packets(struct page *page, const char *const *names, const struct hg_figures *figures)
 {
 	declare(page, "hygate_packets_total", "counter", "Packets received, whatever their verdict.");
 	traffic(page, names, figures, false);
@@ -234,7 +232,7 @@ static void expose_process(struct page *page, const struct hg_gateway *gateway)
 	end_with_seconds(page, in_us(usage.ru_utime) + in_us(usage.ru_stime));
 }
 
-void hg_expose(struct hg_buf *out, const struct hg_gateway *gateway, const struct hg_packet_names *names,
+void hg_expose(struct hg_buf *out, const struct hg_gateway *gateway, const char *const *names,
 	       const struct hg_figures *figures, size_t stuck_workers)
 {
 	struct page page = { .out = out };

@@ -27,26 +27,41 @@ static size_t slot_for(struct hg_packet_names *names, const char *name)
 	return slot;
 }
 
-void hg_packet_names_init(struct hg_packet_names *names, const struct hg_catalog *catalog)
+void hg_packet_names_init(struct hg_packet_names *names)
 {
-	*names = (struct hg_packet_names){ .catalog = catalog,
-					   .slots = hg_alloc(catalog->count, sizeof *names->slots) };
+	*names = (struct hg_packet_names){ 0 };
+	pthread_mutex_init(&names->lock, NULL);
 	slot_for(names, "(unknown)");
-	for (size_t i = 0; i < catalog->count; i++) {
-		const struct hg_schema *schema = catalog->schemas[i];
-
-		names->slots[i] = hg_alloc(schema->packet_count, sizeof **names->slots);
-		for (size_t j = 0; j < schema->packet_count; j++)
-			names->slots[i][j] = slot_for(names, schema->packets[j].name);
-	}
 }
 
 void hg_packet_names_fini(struct hg_packet_names *names)
 {
-	for (size_t i = 0; i < names->catalog->count; i++)
-		free(names->slots[i]);
-	free(names->slots);
+	pthread_mutex_destroy(&names->lock);
 	free(names->names);
+}
+
+size_t *hg_packet_names_learn(struct hg_packet_names *names, const struct hg_schema *schema,
+			      size_t *slot_count)
+{
+	size_t *slots = hg_alloc(schema->packet_count, sizeof *slots);
+
+	pthread_mutex_lock(&names->lock);
+	for (size_t i = 0; i < schema->packet_count; i++)
+		slots[i] = slot_for(names, schema->packets[i].name);
+	*slot_count = names->count;
+	pthread_mutex_unlock(&names->lock);
+	return slots;
+}
+
+const char **hg_packet_names_copy(struct hg_packet_names *names)
+{
+	pthread_mutex_lock(&names->lock);
+
+	const char **copy = hg_alloc(names->count, sizeof *copy);
+
+	memcpy(copy, names->names, names->count * sizeof *copy);
+	pthread_mutex_unlock(&names->lock);
+	return copy;
 }
 
 void hg_figures_init(struct hg_figures *figures, size_t slot_count)
@@ -62,6 +77,19 @@ void hg_figures_fini(struct hg_figures *figures)
 	free(figures->rules);
 	free(figures->traffic);
 	hg_table_fini(&figures->by_label);
+}
+
+void hg_figures_widen(struct hg_figures *figures, size_t slot_count)
+{
+	if (slot_count <= figures->slot_count)
+		return;
+
+	struct hg_traffic *traffic = hg_alloc(slot_count, sizeof *traffic);
+
+	memcpy(traffic, figures->traffic, figures->slot_count * sizeof *traffic);
+	free(figures->traffic);
+	figures->traffic = traffic;
+	figures->slot_count = slot_count;
 }
 
 struct hg_rule_tally *hg_figures_rule(struct hg_figures *figures, const char *label, size_t max_rules)
@@ -100,6 +128,7 @@ static void add_words(void *sum, const void *part, size_t bytes)
 
 void hg_figures_add(struct hg_figures *sum, const struct hg_figures *part)
 {
+	hg_figures_widen(sum, part->slot_count);
 	add_words(&sum->totals, &part->totals, sizeof part->totals);
 	add_words(sum->traffic, part->traffic, part->slot_count * sizeof *part->traffic);
 	for (size_t i = 0; i < part->rule_count; i++)

@@ -16,26 +16,21 @@ struct hg_histogram {
 
 void hg_histogram_add(struct hg_histogram *histogram, int64_t us);
 
-/* The packet names of all builds, each once. Read-only once made. */
+/* The packet names of the schemas that workers have met, each once, in slots that last. HG_UNKNOWN_PACKET is
+ * the first. For any thread. The schemas outlive it, and their catalog bounds it. */
 struct hg_packet_names {
-	const char **names; /* by slot; HG_UNKNOWN_PACKET is the first */
+	pthread_mutex_t lock;
+	const char **names;
 	size_t count;
-
-	/* private */
-	const struct hg_catalog *catalog;
-	size_t **slots; /* by schema, then by the packet's index */
 };
 
-void hg_packet_names_init(struct hg_packet_names *names, const struct hg_catalog *catalog);
+void hg_packet_names_init(struct hg_packet_names *names);
 void hg_packet_names_fini(struct hg_packet_names *names);
-
-static inline size_t hg_packet_slot(const struct hg_packet_names *names, const struct hg_packet *packet)
-{
-	for (size_t i = 0; packet->type && i < names->catalog->count; i++)
-		if (names->catalog->schemas[i] == packet->conn->schema)
-			return names->slots[i][packet->type->index];
-	return HG_UNKNOWN_PACKET;
-}
+/* The slots of a schema's packets, by their index, for the caller to free. *slot_count exceeds each. */
+size_t *hg_packet_names_learn(struct hg_packet_names *names, const struct hg_schema *schema,
+			      size_t *slot_count);
+/* The names so far, by slot. The caller frees the array. */
+const char **hg_packet_names_copy(struct hg_packet_names *names);
 
 /* Only uint64_t, so that two can be added word by word. Pairs are by direction. */
 struct hg_totals {
@@ -69,6 +64,8 @@ struct hg_figures {
 
 void hg_figures_init(struct hg_figures *figures, size_t slot_count);
 void hg_figures_fini(struct hg_figures *figures);
+/* Makes room for so many slots, if there are fewer. */
+void hg_figures_widen(struct hg_figures *figures, size_t slot_count);
 /* Made if it is new. Past max_rules labels, new ones share the label "(other)". */
 struct hg_rule_tally *hg_figures_rule(struct hg_figures *figures, const char *label, size_t max_rules);
 /* Sets every figure to 0, and keeps the labels. */

@@ -10,8 +10,15 @@
 
 enum { BEAT_MS = 50, PUBLISH_MS = 250, NS_PER_MS = 1000000 };
 
+struct dialect {
+	const struct hg_schema *schema;
+	size_t *slots; /* by the packet's index */
+};
+
 struct hg_meter {
-	const struct hg_packet_names *names;
+	struct hg_packet_names *names;
+	struct dialect *dialects; /* one for each schema that it has met */
+	size_t dialect_count;
 	struct hg_worker *worker;
 	struct hg_figures live;
 	uv_timer_t timer;
@@ -22,19 +29,22 @@ struct hg_meter {
 	struct hg_figures published;
 };
 
-struct hg_meter *hg_meter_new(const struct hg_packet_names *names)
+struct hg_meter *hg_meter_new(struct hg_packet_names *names)
 {
 	struct hg_meter *meter = HG_NEW(struct hg_meter);
 
 	meter->names = names;
-	hg_figures_init(&meter->live, names->count);
-	hg_figures_init(&meter->published, names->count);
+	hg_figures_init(&meter->live, 1);
+	hg_figures_init(&meter->published, 1);
 	pthread_mutex_init(&meter->lock, NULL);
 	return meter;
 }
 
 void hg_meter_free(struct hg_meter *meter)
 {
+	for (size_t i = 0; i < meter->dialect_count; i++)
+		free(meter->dialects[i].slots);
+	free(meter->dialects);
 	hg_figures_fini(&meter->live);
 	hg_figures_fini(&meter->published);
 	pthread_mutex_destroy(&meter->lock);
@@ -61,6 +71,24 @@ static void count_verdict(struct hg_figures *figures, const struct hg_packet *pa
 		hg_figures_rule(figures, rule, HG_METER_RULES)->verdicts[packet->verdict]++;
 }
 
+static size_t slot_of(struct hg_meter *meter, const struct hg_packet *packet)
+{
+	const struct hg_schema *schema = packet->conn->schema;
+	size_t slot_count;
+
+	if (!packet->type || !schema)
+		return HG_UNKNOWN_PACKET;
+	for (size_t i = 0; i < meter->dialect_count; i++)
+		if (meter->dialects[i].schema == schema)
+			return meter->dialects[i].slots[packet->type->index];
+
+	size_t *slots = hg_packet_names_learn(meter->names, schema, &slot_count);
+
+	hg_figures_widen(&meter->live, slot_count);
+	HG_APPEND(meter->dialects, meter->dialect_count, (struct dialect){ schema, slots });
+	return slots[packet->type->index];
+}
+
 static void watch(void *user, const struct hg_packet *packet)
 {
 	struct hg_meter *meter = user;
@@ -71,7 +99,8 @@ static void watch(void *user, const struct hg_packet *packet)
 		return;
 	}
 
-	struct hg_traffic *traffic = &meter->live.traffic[hg_packet_slot(meter->names, packet)];
+	size_t slot = slot_of(meter, packet);
+	struct hg_traffic *traffic = &meter->live.traffic[slot];
 
 	traffic->packets[packet->dir]++;
 	traffic->bytes[packet->dir] += packet->frame.len;

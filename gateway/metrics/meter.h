@@ -7,7 +7,7 @@
 enum { HG_METER_RULES = 1024, HG_METER_STUCK_MS = 3000 };
 
 /* The names outlive it. */
-struct hg_meter *hg_meter_new(const struct hg_packet_names *names);
+struct hg_meter *hg_meter_new(struct hg_packet_names *names);
 /* After its worker's thread has ended. */
 void hg_meter_free(struct hg_meter *meter);
 

@@ -24,13 +24,17 @@ static size_t stuck_workers(const struct hg_gateway *gateway)
 
 static unsigned metrics_page(const struct hg_gateway *gateway, struct hg_buf *body)
 {
-	const struct hg_packet_names *names = &gateway->metrics->names;
 	struct hg_figures sum;
 
-	hg_figures_init(&sum, names->count);
+	hg_figures_init(&sum, 1);
 	for (size_t i = 0; i < gateway->worker_count; i++)
 		hg_meter_read(gateway->workers[i].meter, &sum);
+
+	/* After the figures, so that each of their slots has its name. */
+	const char **names = hg_packet_names_copy(&gateway->metrics->names);
+
 	hg_expose(body, gateway, names, &sum, stuck_workers(gateway));
+	free(names);
 	hg_figures_fini(&sum);
 	return FOUND;
 }
@@ -68,7 +72,7 @@ static bool open_metrics(struct hg_gateway *gateway, struct hg_error *err)
 		return hg_fail_in(err, "gateway.metrics");
 	gateway->metrics = HG_NEW(struct hg_metrics);
 	gateway->metrics->web = web;
-	hg_packet_names_init(&gateway->metrics->names, gateway->catalog);
+	hg_packet_names_init(&gateway->metrics->names);
 	return true;
 }
 

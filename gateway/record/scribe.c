@@ -121,8 +121,11 @@ static void add_json(struct hg_record record, json_t *facts, struct hg_buf *out)
 static void add_open(const struct hg_conn *conn, bool with_snapshot, struct hg_buf *out)
 {
 	json_t *facts = json_pack("{si si ss}", "build", conn->build, "crc", conn->crc, "ip", conn->ip);
+	bool is_carried = conn->schema && conn->schema->source.len && !conn->unknown_build;
 	char uuid[HG_UUID_TEXT_BYTES];
 
+	/* After a reload, connections with one CRC may differ in their schema. */
+	json_object_set_new(facts, "schema", is_carried ? json_string(conn->schema->digest) : json_null());
 	if (conn->name[0]) {
 		hg_uuid_format(conn->uuid, uuid);
 		json_object_set_new(facts, "player",

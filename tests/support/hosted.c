@@ -73,8 +73,8 @@ void hosted_init(struct hosted *h, int32_t build, const char *other)
 	static const struct hg_plugin_setting settings[] = { { "Probe", "Colour", "green" } };
 	const char *paths[] = { built_path("tests/plugins/probe.so"), other };
 	struct hg_problems problems = { 0 };
-	struct hg_plugins *plugins = hg_plugins_load(paths, other ? 2 : 1, settings, HG_COUNT(settings),
-						     test_catalog(), &problems);
+	struct hg_plugins *plugins =
+		hg_plugins_load(paths, other ? 2 : 1, settings, HG_COUNT(settings), &problems);
 
 	if (!plugins)
 		fail_msg("%s", problems.lines[0]);

@@ -201,7 +201,7 @@ struct rig *rig_start(const struct rig_options *options)
 		atexit(free_catalog);
 	}
 	rig->options = *options;
-	rig->catalog = catalog;
+	rig->catalog = options->catalog ? options->catalog : catalog;
 	assert_int_equal(uv_loop_init(&rig->loop), 0);
 	uv_timer_init(&rig->loop, &rig->pulse);
 	uv_timer_start(&rig->pulse, on_pulse, PULSE_MS, PULSE_MS);

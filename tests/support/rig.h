@@ -25,10 +25,11 @@ struct rig_options {
 	const char *password; /* the server's, which players know too; with auth, only the gateway */
 	const char
 		*backend_url; /* a server outside, in place of the stand-in: players have only a client end */
-	bool auth;            /* the gateway verifies players, against a stand-in session service */
-	bool direct;          /* no gateway: players dial the server */
-	bool live;            /* the whole world, and bots that roam; otherwise both are quiet */
-	bool strict;          /* the server closes on a violation, and does not just count it */
+	const struct hg_catalog *catalog; /* of the players and the server; the bundled one unless given */
+	bool auth;   /* the gateway verifies players, against a stand-in session service */
+	bool direct; /* no gateway: players dial the server */
+	bool live;   /* the whole world, and bots that roam; otherwise both are quiet */
+	bool strict; /* the server closes on a violation, and does not just count it */
 };
 
 struct rig_packet {

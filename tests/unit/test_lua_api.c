@@ -69,7 +69,7 @@ static bool start_file(int build, const char *path)
 	paths[0] = path;
 	clock_ms = 1000;
 	inspected_init(&it, build, NULL);
-	plugins = hg_plugins_load(paths, 1, settings, !!strstr(path, "/t.lua"), test_catalog(), &problems);
+	plugins = hg_plugins_load(paths, 1, settings, !!strstr(path, "/t.lua"), &problems);
 	host = plugins ? hg_plugin_host_new(plugins, it.inspector, &outside, &problems) : NULL;
 	if (host)
 		inspected_join(&it);

@@ -34,7 +34,7 @@ static void assert_load_fails(const char *path, const struct hg_plugin_setting *
 	const char *paths[] = { built_path("tests/plugins/probe.so"), path };
 	struct hg_problems problems = { 0 };
 
-	assert_null(hg_plugins_load(paths, path ? 2 : 1, setting, !!setting, test_catalog(), &problems));
+	assert_null(hg_plugins_load(paths, path ? 2 : 1, setting, !!setting, &problems));
 	assert_int_equal(problems.count, 1);
 	assert_contains(problems.lines[0], why);
 	hg_problems_fini(&problems);
@@ -57,7 +57,7 @@ TEST(a_failing_setup_shuts_the_earlier_plugins_down)
 				built_path("docs/examples/welcome.so") };
 	struct hg_plugin_setting setting = { "welcome", "notice_seconds", "soon" };
 	struct hg_problems problems = { 0 };
-	struct hg_plugins *plugins = hg_plugins_load(paths, 2, &setting, 1, test_catalog(), &problems);
+	struct hg_plugins *plugins = hg_plugins_load(paths, 2, &setting, 1, &problems);
 	int before = probe_shutdowns();
 	struct inspected it;
 
