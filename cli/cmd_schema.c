@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "captures/dissector/dissector.h"
+#include "cli/schema_diff.h"
 #include "cli/schemas.h"
 
 static void list_one(const struct hg_schema *schema)
@@ -146,13 +147,14 @@ static const struct verb {
 } verbs[] = {
 	{ "list", "list", 1, list },
 	{ "show", "show NAME", 2, show },
+	{ "diff", "diff A B", 3, hg_schema_diff_job },
 	{ "dissector", "dissector", 1, dissector },
 };
 
 static int run(const struct hg_args *args)
 {
 	if (!args->word_count)
-		return hg_bad_usage(args, "expected list, show NAME or dissector");
+		return hg_bad_usage(args, "expected list, show NAME, diff A B or dissector");
 
 	struct hg_nearest nearest = { .wrong = hg_span_of(args->words[0]) };
 
@@ -169,14 +171,16 @@ static int run(const struct hg_args *args)
 
 const struct hg_command hg_cmd_schema = {
 	.name = "schema",
-	.summary = "list builds, show their packets and types, write a Wireshark dissector",
-	.usage = "list | show NAME | dissector [flags]",
+	.summary = "list builds, show and compare their packets, write a Wireshark dissector",
+	.usage = "list | show NAME | diff A B | dissector [flags]",
 	.about = "  list       the builds that hygate can decode; with --build, that build's packets\n"
 		 "  show NAME  a packet, struct, union or enum, from the newest build that has it\n"
+		 "  diff A B   what changed from A to B; each is a build, bundled:BUILD or a layout file\n"
 		 "  dissector  a Wireshark dissector in Lua for all builds; --build is for connections\n"
 		 "             whose Connect was missed\n",
 	.example = "  hygate schema list\n"
 		   "  hygate schema show ClientMovement --build 100\n"
+		   "  hygate schema diff 100 258\n"
 		   "  hygate schema dissector > hytale.lua\n",
 	.flags =
 		(const struct hg_flag[]){
@@ -186,6 +190,6 @@ const struct hg_command hg_cmd_schema = {
 			{ "config", "FILE", "the gateway's configuration, to find its schema folder in",
 			  'c' },
 			{ 0 } },
-	.max_words = 2,
+	.max_words = 3,
 	.run = run,
 };

@@ -55,14 +55,19 @@ char *hg_import_command(const struct hg_args *args)
 	return command;
 }
 
+void hg_list_builds(struct hg_buf *out, const struct hg_catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->count; i++)
+		hg_buf_printf(out, "%s%d", i ? ", " : "", catalog->schemas[i]->build);
+}
+
 static int no_such_build(const struct hg_args *args, const struct hg_catalog *catalog, int build)
 {
 	char *command = hg_import_command(args);
 	struct hg_buf known = { 0 };
 	struct hg_error err;
 
-	for (size_t i = 0; i < catalog->count; i++)
-		hg_buf_printf(&known, "%s%d", i ? ", " : "", catalog->schemas[i]->build);
+	hg_list_builds(&known, catalog);
 	hg_error_set(&err,
 		     "no schema for build %d; choose one of %s, run `%s`, or add its layout file with "
 		     "--schema-dir",

@@ -1,6 +1,7 @@
 /* What the commands that take --schema-dir and --build share. */
 #pragma once
 
+#include "base/buf.h"
 #include "cli/command.h"
 #include "decoders/catalog.h"
 
@@ -13,6 +14,9 @@
 char *hg_schema_folder(const struct hg_args *args, struct hg_error *err);
 /* The command that imports a build into that folder. The caller frees it. */
 char *hg_import_command(const struct hg_args *args);
+
+/* Appends "20, 51, 100". */
+void hg_list_builds(struct hg_buf *out, const struct hg_catalog *catalog);
 
 /* Loads the catalog and runs the job with the schema that --build names, or with NULL if the flag was
  * not given. Returns the exit status, having reported any failure of its own. */

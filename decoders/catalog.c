@@ -52,8 +52,7 @@ static struct hg_schema *same_file(const struct hg_catalog *before, const char *
 	return NULL;
 }
 
-static bool add_file(struct hg_catalog *catalog, const struct hg_catalog *before, const char *path,
-		     struct hg_error *err)
+static struct hg_schema *read_file(const struct hg_catalog *before, const char *path, struct hg_error *err)
 {
 	struct hg_buf text = { 0 };
 	struct hg_schema *schema = NULL;
@@ -64,6 +63,19 @@ static bool add_file(struct hg_catalog *catalog, const struct hg_catalog *before
 			schema = hg_schema_new_carried(hg_buf_span(&text), path, err);
 	}
 	hg_buf_fini(&text);
+	return schema;
+}
+
+struct hg_schema *hg_schema_read(const char *path, struct hg_error *err)
+{
+	return read_file(NULL, path, err);
+}
+
+static bool add_file(struct hg_catalog *catalog, const struct hg_catalog *before, const char *path,
+		     struct hg_error *err)
+{
+	struct hg_schema *schema = read_file(before, path, err);
+
 	if (!schema)
 		return false;
 

@@ -13,6 +13,9 @@ struct hg_catalog {
 	size_t retired;
 };
 
+/* One layout file, outside any catalog. NULL on failure; otherwise for hg_schema_free(). */
+struct hg_schema *hg_schema_read(const char *path, struct hg_error *err);
+
 /* folder may be NULL. Each *.json in it is a schema; one with a bundled CRC replaces the bundled one. */
 struct hg_catalog *hg_catalog_new(const char *folder, struct hg_error *err);
 /* The same, but it shares every schema of `before`, which may be NULL: unchanged ones are not compiled again,
