@@ -1,0 +1,8 @@
+package sample.protocol;
+
+/** What every packet has. */
+public interface Packet {
+  int getId();
+
+  NetworkChannel getChannel();
+}

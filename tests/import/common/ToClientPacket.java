@@ -1,0 +1,4 @@
+package sample.protocol;
+
+/** Marks a direction. */
+public interface ToClientPacket extends Packet {}

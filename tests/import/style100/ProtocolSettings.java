@@ -1,0 +1,12 @@
+package sample.protocol;
+
+/** The numbers that name this protocol. */
+public final class ProtocolSettings {
+  public static final int PROTOCOL_CRC = -100100;
+  public static final int PROTOCOL_VERSION = 2;
+  public static final int PROTOCOL_BUILD_NUMBER = 9100;
+  public static final int PACKET_COUNT = 4;
+  public static final int STRUCT_COUNT = 1;
+  public static final int ENUM_COUNT = 0;
+  public static final int MAX_PACKET_SIZE = 1677721600;
+}
