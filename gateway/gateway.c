@@ -207,8 +207,8 @@ bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
 		return false;
 
 	gateway->started_s = time(NULL);
-	HG_EACH_SERVICE(start, gateway);
 	hg_schemas_log(gateway->catalog, NULL);
+	HG_EACH_SERVICE(start, gateway);
 	hg_log(HG_INFO, "relaying to %s (workers: %zu, rules: %zu)", hg_url_format(&gateway->backend, text),
 	       gateway->worker_count, hg_gateway_rule_count(gateway));
 	for (size_t i = 0; i < gateway->listener_count; i++)

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "tests/support/hosted.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 #include "tests/support/tmux.h"
@@ -194,11 +195,13 @@ TEST(a_refused_build_joins_after_the_command_in_the_log_and_a_sighup)
 	free(advice);
 }
 
-TEST(a_new_schema_serves_rules_scripts_the_store_metrics_and_the_dashboard)
+TEST(a_new_schema_serves_rules_plugins_the_store_and_every_service)
 {
 	const char *script = scratch_write("new.lua", "");
-	struct rig *rig = RIG(.catalog = updated_world(), .rules = "",
-			      .args = ARGS("--plugin", script, "--metrics", "127.0.0.1:0"));
+	struct rig *rig =
+		RIG(.catalog = updated_world(), .rules = "",
+		    .args = ARGS("--plugin", script, "--plugin", built_path("docs/examples/welcome.so"),
+				 "--metrics", "127.0.0.1:0"));
 	struct rig_player *old = rig_join(rig, 258, "Old"), *early = rig_join(rig, 300, "Early");
 	struct tmux *tmux = TMUX(.args = ARGS("top", "--state-dir", scratch_path("state")), .rig = rig);
 
@@ -217,12 +220,15 @@ TEST(a_new_schema_serves_rules_scripts_the_store_metrics_and_the_dashboard)
 	for (const char *const *name = ARGS("Ann", "Bob", "Cy", "Di"); *name; name++) {
 		struct rig_player *player = rig_join(rig, 300, *name);
 
-		rig_forget(&player->client);
+		while (!strstr(rig_json(rig, rig_await(&player->client, "ServerMessage")->view), "Welcome"))
+			continue;
 		assert_false(may_forget(player));
 		assert_contains(rig_json(rig, rig_await(&player->client, "ServerMessage")->view),
 				"forgot home");
 	}
 	assert_contains(CTL("state", "Ann").out, "Ann");
+	assert_false(may_chat(rig_join(rig, 300, "Eve")));
+	RIG_UNTIL(rig, strstr(CTL("history", "Eve").out, "hello"));
 	tmux_await(tmux, "Ann +.*300");
 	tmux_quit(tmux);
 	RIG_UNTIL(rig, strstr(metrics_of(rig), "packet=\"Forget\"} 4\n"));
@@ -267,7 +273,8 @@ TEST(players_keep_a_replaced_schema_under_the_new_rules_and_in_the_recording)
 
 TEST(a_faulty_schema_or_faulty_rules_change_nothing)
 {
-	struct rig *rig = RIG(.catalog = updated_world(), .rules = "");
+	const char *recording = scratch_path("unknown.pcapng");
+	struct rig *rig = RIG(.catalog = updated_world(), .rules = "", .args = ARGS("--record", recording));
 	struct rig_player *ann = rig_join(rig, 258, "Ann");
 	const char *faulty = scratch_write("state/schemas/torn.json", "{\"build\":");
 
@@ -283,6 +290,7 @@ TEST(a_faulty_schema_or_faulty_rules_change_nothing)
 	rig_await_log(rig, "no schema has CRC 300300");
 	assert_null(strstr(child_log(&rig->gateway), "loaded the schema"));
 	rig_stop(rig);
+	assert_contains(run_hygate(ARGS("read", recording), NULL).log, "no schema has; run `" IMPORT "`");
 }
 
 TEST(replaced_schemas_are_bounded_and_an_earlier_one_is_reused)
@@ -305,7 +313,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(commands_see_the_default_folder_which_may_be_missing),
 		cmocka_unit_test(a_refused_build_joins_after_the_command_in_the_log_and_a_sighup),
-		cmocka_unit_test(a_new_schema_serves_rules_scripts_the_store_metrics_and_the_dashboard),
+		cmocka_unit_test(a_new_schema_serves_rules_plugins_the_store_and_every_service),
 		cmocka_unit_test(players_keep_a_replaced_schema_under_the_new_rules_and_in_the_recording),
 		cmocka_unit_test(a_faulty_schema_or_faulty_rules_change_nothing),
 		cmocka_unit_test(replaced_schemas_are_bounded_and_an_earlier_one_is_reused),
