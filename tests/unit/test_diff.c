@@ -74,6 +74,23 @@ TEST(every_single_change_is_found)
 	}
 }
 
+TEST(an_enum_of_another_size_is_a_change)
+{
+	const char *from = "{'Wide':4},\n'enums':{";
+	struct hg_schema *narrow = hg_schema_new(
+		hg_span_of(toy_layout(from, "{'Wide':4},'enums':{'Hue':{'Red':0},")), "a", &toy.err);
+	struct hg_schema *wide = hg_schema_new(
+		hg_span_of(toy_layout(from, "{'Wide':4,'Hue':2},'enums':{'Hue':{'Red':0},")), "b", &toy.err);
+	struct hg_buf out = { 0 };
+
+	assert_true(narrow && wide);
+	hg_schema_diff(&out, narrow, wide);
+	assert_contains(hg_buf_text(&out), "~ enum Hue\n    size: 1 -> 2\n");
+	hg_buf_fini(&out);
+	hg_schema_free(narrow);
+	hg_schema_free(wide);
+}
+
 TEST(what_an_insertion_pushes_aside_takes_one_line)
 {
 	assert_string_equal(
@@ -113,6 +130,7 @@ int main(void)
 		cmocka_unit_test(the_header_is_shown_and_is_no_difference),
 		cmocka_unit_test(a_default_limit_that_is_spelt_out_is_no_difference),
 		cmocka_unit_test(every_single_change_is_found),
+		cmocka_unit_test(an_enum_of_another_size_is_a_change),
 		cmocka_unit_test(what_an_insertion_pushes_aside_takes_one_line),
 		cmocka_unit_test(a_new_order_is_spelt_out_even_beside_an_insertion),
 		cmocka_unit_test(an_opaque_packet_has_no_fields_to_compare),
