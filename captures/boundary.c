@@ -46,6 +46,8 @@ static const struct hg_packet_type *plausible_type(const struct hg_schema *schem
 
 	if (!packet || !packet->travels[dir] || packet->role == HG_ROLE_CONNECT || len > packet->max_bytes)
 		return NULL;
+	if (packet->opaque)
+		return packet;
 	if (packet->compressed)
 		return len ? packet : NULL;
 	return (packet->type->fixed ? len == packet->type->size : len >= packet->type->size) ? packet : NULL;
@@ -64,7 +66,7 @@ static bool all_decode(struct hg_codec *codec, const struct hg_schema *schema, s
 
 		/* One that is too large to try has at least the header of a zstd frame. */
 		if (result == HG_MALFORMED ||
-		    (!result && hg_codec_check(codec, packet->type, payload, &view, &err)))
+		    (!result && !packet->opaque && hg_codec_check(codec, packet->type, payload, &view, &err)))
 			return false;
 		run = hg_span_skip(run, HG_FRAME_HEADER_BYTES + frame.body.len);
 	}

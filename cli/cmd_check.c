@@ -27,7 +27,8 @@ const struct hg_command hg_cmd_check = {
 	.name = "check",
 	.summary = "load the configuration and the rules, and report every error",
 	.usage = "[-c FILE] [flags]",
-	.about = "Takes the flags of `hygate run`. It binds no port and writes no file.\n",
+	.about = "Takes the flags of `hygate run`. It binds no port and writes no file.\n"
+		 "What a schema cannot serve, of the rules, the store and the login, is a warning.\n",
 	.example = "  hygate check -c hygate.conf\n",
 	.more_flags = hg_config_flags,
 	.run = run,

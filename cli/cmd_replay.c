@@ -41,6 +41,8 @@ static bool holds_secret(const struct hg_packet *packet)
 		return hg_packet_shown(packet, packet->view).p != packet->view.p ||
 		       (packet->recorded &&
 			is_masked_command(hg_view_bytes(hg_view_get(packet->view, "message"))));
+	if (hg_packet_is_opaque(packet) && type->role == HG_ROLE_CHAT_MESSAGE)
+		return true;
 	if (!type || !hg_packet_type_has_secrets(type))
 		return false;
 	for (size_t i = 0; i < type->type->field_count; i++) {

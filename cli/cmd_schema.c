@@ -23,8 +23,8 @@ static void list_packets(const struct hg_schema *schema)
 	for (size_t i = 0; i < schema->packet_count; i++) {
 		const struct hg_packet_type *packet = &schema->packets[i];
 
-		printf("%-5d %-44s %-10s %-9s %s\n", packet->id, packet->name, hg_packet_direction(packet),
-		       hg_channel_name(packet->channel), packet->category);
+		printf("%-5d %-44s %-10s %-9s %s%s\n", packet->id, packet->name, hg_packet_direction(packet),
+		       hg_channel_name(packet->channel), packet->category, packet->opaque ? " (opaque)" : "");
 	}
 }
 
@@ -83,7 +83,9 @@ static void show_type(const struct hg_schema *schema, const struct hg_type *type
 		       packet->compressed ? "compressed, " : "", packet->max_bytes);
 	else if (type->fixed)
 		printf("  %u %s\n", type->size, type->size == 1 ? "byte" : "bytes");
-	if (type->kind == HG_STRUCT)
+	if (type->opaque)
+		printf("  opaque: %s\n", type->opaque);
+	else if (type->kind == HG_STRUCT)
 		show_fields(type);
 	for (size_t i = 0; i < type->choice_count; i++)
 		printf("%s  %3d  %s\n", i ? "" : "\n", type->choices[i].number, type->choices[i].name);

@@ -95,7 +95,8 @@ static bool answer_line(const struct hg_schema *schema, struct hg_span line, hg_
 	json_t *request = parse(line, &err), *answer = json_pack("{sn}", "id");
 	const struct hg_packet_type *packet = request ? packet_of(schema, request, answer, &err) : NULL;
 	bool ok = packet &&
-		  (convert(state, packet, request, answer, &err) || hg_fail_in(&err, "%s", packet->name));
+		  ((hg_type_is_known(packet->type, &err) && convert(state, packet, request, answer, &err)) ||
+		   hg_fail_in(&err, "%s", packet->name));
 
 	if (!ok)
 		add_error(answer, &err);

@@ -30,6 +30,8 @@ static void add_json(struct hg_listing *listing, const struct hg_packet *packet)
 			  hg_dir_name(packet->dir), "stream", (json_int_t)packet->stream, "id", packet->id,
 			  "name", packet->type ? packet->type->name : NULL, "size", (json_int_t)packet->size);
 
+	if (hg_packet_is_opaque(packet))
+		json_object_set_new(row, "opaque", json_true());
 	if (packet->error)
 		json_object_set_new(row, "error", hg_json_text(packet->error));
 	else
@@ -97,6 +99,11 @@ static void add_summary(struct hg_listing *listing, const struct hg_packet *pack
 		hg_buf_printf(line, "[%s ", hg_verdict_name(packet->verdict));
 		hg_add_padded(line, packet->rule ? packet->rule : "malformed", 0);
 		hg_buf_printf(line, "] ");
+	}
+	if (hg_packet_is_opaque(packet)) {
+		paint(listing, DIM);
+		hg_buf_printf(line, "opaque: %s", packet->type->opaque);
+		return;
 	}
 	paint(listing, packet->error ? RED : "");
 	if (packet->error) {

@@ -35,7 +35,7 @@ void hg_tally_count(const struct hg_packet *packet)
 	count->packets++;
 	count->bytes += packet->frame.len;
 	count->payload_bytes += packet->size;
-	count->undecoded += !!packet->error;
+	count->undecoded += packet->error && !hg_packet_is_opaque(packet);
 	count->stopped += !hg_packet_is_delivered(packet);
 }
 

@@ -89,6 +89,8 @@ static bool wants(const struct hg_adapter *adapter, const struct hg_schema *sche
 		return false;
 	if (!type)
 		return adapter->watch && !adapter->wants;
+	if (type->opaque && adapter->filter && !adapter->opaque)
+		return false;
 	return !adapter->wants || adapter->wants(adapter->user, schema, type, dir);
 }
 

@@ -24,6 +24,9 @@ struct hg_adapter {
 	bool inbound, outbound;
 	/* Only once the connection has a player, not during the login. */
 	bool players_only;
+	/* For a filter: also opaque packets, which it may drop but cannot read or edit. Watchers get them
+	 * anyway. */
+	bool opaque;
 	/* For a watcher: also the packets of a snapshot. */
 	bool snapshots;
 	/* Asked once for each packet type; the others cost no call. NULL wants everything, and for a

@@ -140,6 +140,8 @@ static enum hg_err decode(struct hg_packet *packet, struct hg_span body, struct 
 			     type ? "it is not sent in this direction" : "this build has no such packet");
 		return HG_MALFORMED;
 	}
+	if (!hg_type_is_known(type->type, err))
+		return HG_MALFORMED;
 
 	size_t max_bytes = inbound ? HG_PLAYER_PAYLOAD_BYTES : HG_SERVER_PAYLOAD_BYTES;
 	enum hg_err result = hg_codec_inflate(codec, type, body, max_bytes, &payload, err);
@@ -225,7 +227,8 @@ static void note_stage(const struct hg_packet *packet)
 	default:
 		/* A capture may lack the packet that ends the login. */
 		if (packet->conn->stage == HG_STAGE_LOGIN && packet->conn->inspector->options.is_observer &&
-		    !hg_role_is_login(hg_packet_role(packet)))
+		    !hg_role_is_login(hg_packet_is_opaque(packet) ? packet->type->role
+								  : hg_packet_role(packet)))
 			packet->conn->stage = HG_STAGE_SETUP;
 	}
 }
@@ -237,7 +240,8 @@ static void filter(struct hg_packet *packet, const struct hg_route *route)
 	struct hg_span payload;
 	struct hg_error err;
 
-	hg_packet_set_view(packet, packet->view);
+	if (!packet->type->opaque)
+		hg_packet_set_view(packet, packet->view);
 	packet->original = packet->view;
 	if (inspector->options.verifies) {
 		if (!packet->conn->name[0] && !hg_role_is_login(role) && !hg_role_is_disconnect(role))
@@ -249,7 +253,7 @@ static void filter(struct hg_packet *packet, const struct hg_route *route)
 
 	if (packet->verdict == HG_EDIT)
 		packet->out = hg_inspector_frame(inspector, packet->type, hg_view_extent(packet->unmasked));
-	else if (packet->verdict == HG_PASS && inspector->options.reencode &&
+	else if (packet->verdict == HG_PASS && inspector->options.reencode && !packet->type->opaque &&
 		 hg_inspector_encode(inspector, packet->type,
 				     hg_value_of(&inspector->arena, packet->unmasked), &payload, &err))
 		packet->out = hg_inspector_frame(inspector, packet->type, payload);
@@ -322,7 +326,7 @@ static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const
 	}
 	if (past && packet.type && (past->verdict != HG_PASS || past->injected || past->snapshot))
 		relive(&packet, past);
-	else if (failure)
+	else if (failure && !hg_packet_is_opaque(&packet))
 		judge_undecoded(&packet, failure, route);
 	else if (packet.type)
 		filter(&packet, route);

@@ -11,8 +11,15 @@ bool hg_packet_type_is_protected(const struct hg_packet_type *type)
 	       type->role == HG_ROLE_CLIENT_TELEPORT || type->role == HG_ROLE_CLIENT_READY;
 }
 
+bool hg_packet_type_may_acknowledge(const struct hg_packet_type *type)
+{
+	return type->role == HG_ROLE_CLIENT_MOVEMENT || type->role == HG_ROLE_CUSTOM_PAGE_EVENT;
+}
+
 bool hg_packet_is_protected(const struct hg_packet *packet)
 {
+	if (packet->type->opaque && hg_packet_type_may_acknowledge(packet->type))
+		return true;
 	switch (packet->type->role) {
 	case HG_ROLE_CLIENT_MOVEMENT:
 		return hg_view_present(hg_view_get(packet->original, "teleportAck"));

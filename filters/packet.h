@@ -14,7 +14,7 @@ struct hg_packet {
 	int64_t stream;
 	int32_t id;
 	const struct hg_packet_type *type; /* NULL for an unknown id or build */
-	const char *error;                 /* why it does not decode, or NULL */
+	const char *error;                 /* why it is not decoded, or NULL */
 	bool injected;                     /* made by a gateway, not by a peer */
 	bool recorded;                     /* it comes from a recording */
 	bool snapshot;                     /* part of one: only for a watcher that asks */
@@ -51,6 +51,15 @@ struct hg_span hg_packet_shown_bytes(const struct hg_packet *packet);
  * one that carries an acknowledgement. */
 bool hg_packet_type_is_protected(const struct hg_packet_type *type);
 bool hg_packet_is_protected(const struct hg_packet *packet);
+
+/* Only a field tells whether a packet of this type carries an acknowledgement. */
+bool hg_packet_type_may_acknowledge(const struct hg_packet_type *type);
+
+/* The schema has no layout for it. It has an `error` and no views, but its sender is not at fault. */
+static inline bool hg_packet_is_opaque(const struct hg_packet *packet)
+{
+	return packet->type && packet->type->opaque && packet->type->travels[packet->dir];
+}
 
 static inline enum hg_role hg_packet_role(const struct hg_packet *packet)
 {

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "gateway/gaps.h"
 #include "gateway/once.h"
 #include "gateway/schemas.h"
 #include "gateway/service.h"
@@ -18,6 +19,12 @@ static struct hg_rules *load_rules(const struct hg_gateway *gateway, const struc
 	if (text)
 		return hg_rules_parse(hg_span_of(text), "rules", catalog, problems);
 	return path ? hg_rules_load(path, catalog, problems) : NULL;
+}
+
+static void warn_of_gaps(const struct hg_gateway *gateway)
+{
+	for (size_t i = 0; i < gateway->catalog->count; i++)
+		hg_gaps_log(gateway->catalog->schemas[i], gateway->rules);
 }
 
 static const char *variable(const char *name)
@@ -92,8 +99,10 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	} else {
 		hg_problem(problems, "%s", err.text);
 	}
-	if (!problems->count)
+	if (!problems->count) {
+		warn_of_gaps(gateway);
 		return gateway;
+	}
 	hg_gateway_free(gateway);
 	return NULL;
 }
@@ -251,6 +260,7 @@ static void reload_with(struct hg_gateway *gateway, struct hg_catalog *catalog, 
 	gateway->rules = rules;
 	refresh_workers(gateway, problems);
 	hg_schemas_log(catalog, old_catalog);
+	warn_of_gaps(gateway);
 	hg_rules_free(old_rules);
 	hg_catalog_free_beside(old_catalog, catalog);
 }

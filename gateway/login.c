@@ -42,6 +42,42 @@ struct hg_login {
 static const char protocol_error[] = "The login failed: your game sent something unexpected.";
 static const char server_trouble[] = "The server is not set up to let you in. Please tell its operator.";
 
+void hg_login_find_gaps(struct hg_gaps *gaps)
+{
+	static const struct {
+		const char *step;
+		enum hg_role role;
+		const char *needs;
+	} steps[] = {
+		{ "reading the player's Connect", HG_ROLE_CONNECT,
+		  "identityToken:text clientType=Editor referralData:bytes referralSource.host:text" },
+		{ "the grant", HG_ROLE_AUTH_GRANT, "authorizationGrant,serverIdentityToken:text" },
+		{ "the player's token", HG_ROLE_AUTH_TOKEN, "accessToken,serverAuthorizationGrant:text" },
+		{ "the gateway's token", HG_ROLE_SERVER_AUTH_TOKEN, "serverAccessToken:text" },
+		{ "the server's answer", HG_ROLE_CONNECT_ACCEPT, "passwordChallenge:bytes" },
+		{ "the server's password", HG_ROLE_PASSWORD_RESPONSE,
+		  "hash:bytes PasswordAccepted PasswordRejected" },
+	};
+
+	for (size_t i = 0; i < HG_COUNT(steps); i++) {
+		hg_gaps_need(gaps, hg_role_name(steps[i].role), steps[i].needs);
+		hg_gaps_conclude(gaps, "the login (%s)", steps[i].step);
+	}
+
+	const char *options = hg_role_name(HG_ROLE_INSECURE_OPTIONS),
+		   *connect = hg_role_name(HG_ROLE_CONNECT);
+	const struct hg_type *first = hg_schema_type(gaps->schema, connect);
+	bool may_name =
+		(first && first->opaque) || hg_type_field(first, "username") || hg_type_field(first, "uuid");
+
+	if (hg_schema_packet_named(gaps->schema, options) || !may_name)
+		hg_gaps_need(gaps, options,
+			     "username:text uuid:uuid skin:struct RequestInsecurePlayerOptions");
+	else
+		hg_gaps_need(gaps, connect, "username:text uuid:uuid");
+	hg_gaps_conclude(gaps, "the login (naming the player)");
+}
+
 static struct hg_gateway *gateway_of(const struct hg_login *login)
 {
 	return login->session->worker->gateway;
@@ -352,6 +388,11 @@ bool hg_login_take(struct hg_login *login, const struct hg_packet *packet)
 
 	if (login->step == DONE && (!of_login || packet->dir == HG_OUTBOUND))
 		return of_login;
+	if (of_login && login->step != DONE && hg_packet_is_opaque(packet)) {
+		hg_conn_kick(login->conn, server_trouble, "the login needs %s, but %s", packet->type->name,
+			     packet->error);
+		return true;
+	}
 	if (packet->dir == HG_OUTBOUND)
 		return take_from_server(login, packet);
 	take_from_player(login, packet);

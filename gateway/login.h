@@ -3,6 +3,7 @@
  * other, so nothing that a player sends can change who the server takes them for. */
 #pragma once
 
+#include "decoders/needs.h"
 #include "filters/packet.h"
 
 struct hg_session;
@@ -16,3 +17,6 @@ void hg_login_free(struct hg_login *login);
 
 /* Is shown every packet that a peer sent and the filters passed. True for one that must go no further. */
 bool hg_login_take(struct hg_login *login, const struct hg_packet *packet);
+
+/* Adds a gap for each step that reads or writes what the schema lacks. */
+void hg_login_find_gaps(struct hg_gaps *gaps);

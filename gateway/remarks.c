@@ -46,6 +46,9 @@ void hg_remark_packet(const struct hg_session *session, const struct hg_packet *
 {
 	struct hg_once *once = session->worker->gateway->once;
 
+	/* It was warned of when its schema was loaded. */
+	if (hg_packet_is_opaque(packet))
+		return;
 	if (packet->error)
 		remark_undecoded(once, packet);
 	else if (hg_packet_role(packet) == HG_ROLE_CLIENT_REFERRAL)

@@ -48,7 +48,7 @@ static bool decode(struct hg_endpoint *endpoint, struct hg_arrival *in, struct h
 	in->packet = hg_schema_packet(endpoint->schema, in->frame.id);
 	if (!in->packet)
 		return hg_fail(err, "no packet has the id %" PRId32, in->frame.id);
-	if (!endpoint->skim || !in->packet->compressed) {
+	if (!in->packet->opaque && (!endpoint->skim || !in->packet->compressed)) {
 		if (hg_codec_inflate(codec, in->packet, in->frame.body, MAX_PACKET_BYTES, &in->payload,
 				     err) ||
 		    hg_codec_check(codec, in->packet->type, in->payload, &view, err))

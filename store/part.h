@@ -1,6 +1,7 @@
 /* For the parts of a shadow: how one is fed, how it finds fields, and how it writes a snapshot. */
 #pragma once
 
+#include "decoders/needs.h"
 #include "store/shadow.h"
 
 typedef void hg_handler_fn(struct hg_shadow *shadow, const struct hg_sighting *packet);
@@ -9,6 +10,8 @@ struct hg_handler {
 	const char *packet;   /* its name, which a build may lack; NULL ends the list */
 	hg_handler_fn *apply; /* either may be NULL */
 	hg_handler_fn *withheld;
+	const char *needs; /* what they read, as hg_gaps_need() takes it, so that a schema without it is
+			      warned of */
 };
 
 struct hg_snapshot;
@@ -16,6 +19,7 @@ struct hg_snapshot;
 /* Parts are made, fed and written in the order of the declarations below, and freed in reverse, except that
  * the entities go first. Each keeps its state in its own field of the shadow. */
 struct hg_part {
+	const char *name; /* for the operator */
 	void (*init)(struct hg_shadow *shadow);
 	void (*fini)(struct hg_shadow *shadow);
 	const struct hg_handler *handlers;

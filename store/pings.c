@@ -128,6 +128,10 @@ static void fini(struct hg_shadow *shadow)
 	free(shadow->pings);
 }
 
-static const struct hg_handler handlers[] = { { "Ping", on_ping, NULL }, { "Pong", on_pong, NULL }, { 0 } };
+static const struct hg_handler handlers[] = {
+	{ "Ping", on_ping, NULL, "id,lastPingValueRaw:int" },
+	{ "Pong", on_pong, NULL, "id,packetQueueSize:int type=Raw,Direct,Tick" },
+	{ 0 },
+};
 
-const struct hg_part hg_pings_part = { .init = init, .fini = fini, .handlers = handlers };
+const struct hg_part hg_pings_part = { .name = "pings", .init = init, .fini = fini, .handlers = handlers };

@@ -112,6 +112,15 @@ bool hg_shadow_wants(const struct hg_packet_type *type)
 	return false;
 }
 
+void hg_shadow_find_gaps(struct hg_gaps *gaps)
+{
+	for (size_t p = 0; p < HG_COUNT(parts); p++) {
+		for (const struct hg_handler *handler = parts[p]->handlers; handler->packet; handler++)
+			hg_gaps_need(gaps, handler->packet, handler->needs);
+		hg_gaps_conclude(gaps, "the store's %s", parts[p]->name);
+	}
+}
+
 static void make_dispatch(void *memory, const struct hg_schema *schema, struct hg_arena *arena)
 {
 	struct hg_dispatch *dispatch = memory;
@@ -234,6 +243,8 @@ struct hg_value *hg_snapshot_begin(struct hg_snapshot *snapshot, const char *pac
 {
 	end_packet(snapshot);
 	snapshot->type = hg_schema_packet_named(snapshot->schema, packet);
+	if (snapshot->type && snapshot->type->opaque)
+		snapshot->type = NULL;
 	return snapshot->value = snapshot->type ? hg_value_new(&snapshot->arena, snapshot->type->type) : NULL;
 }
 

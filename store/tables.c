@@ -301,11 +301,22 @@ static void fini(struct hg_shadow *shadow)
 }
 
 static const struct hg_handler handlers[] = {
-	{ "UpdateBlockTypes", update, NULL },      { "UpdateFluids", update, NULL },
-	{ "UpdateEntityStatTypes", update, NULL }, { "UpdateEntityEffects", update, NULL },
-	{ "UpdateSoundEvents", update, NULL },     { 0 },
+	{ "UpdateBlockTypes", update, NULL,
+	  "type=Init,AddOrUpdate,Remove blockTypes:map blockTypes.name:text" },
+	{ "UpdateFluids", update, NULL, "type=Init,AddOrUpdate,Remove fluids:map fluids.id:text" },
+	{ "UpdateEntityStatTypes", update, NULL,
+	  "type=Init,AddOrUpdate,Remove types:map types.id:text types.value,min,max:number "
+	  "types.resetBehavior=MaxValue" },
+	{ "UpdateEntityEffects", update, NULL,
+	  "type=Init,AddOrUpdate,Remove entityEffects:map ?entityEffects.id:text" },
+	{ "UpdateSoundEvents", update, NULL,
+	  "type=Init,AddOrUpdate,Remove soundEvents:map soundEvents.id:text" },
+	{ 0 },
 };
 
-const struct hg_part hg_tables_part = {
-	.init = init, .fini = fini, .handlers = handlers, .snapshot = write_snapshot, .missed = missed
-};
+const struct hg_part hg_tables_part = { .name = "id tables",
+					.init = init,
+					.fini = fini,
+					.handlers = handlers,
+					.snapshot = write_snapshot,
+					.missed = missed };

@@ -183,7 +183,7 @@ static bool decode(struct hg_board_insides *in, struct hg_packet *packet)
 	if (!type || !type->travels[packet->dir])
 		return hg_fail(&in->error, "%s",
 			       type ? "it is not sent in this direction" : "this build has no such packet");
-	if (!inflate(in, type, packet->frame, &packet->payload))
+	if (!hg_type_is_known(type->type, &in->error) || !inflate(in, type, packet->frame, &packet->payload))
 		return false;
 	packet->size = packet->payload.len;
 	if (packet->verdict == HG_EDIT) {

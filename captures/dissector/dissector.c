@@ -101,8 +101,9 @@ static void write_build(struct hg_buf *out, const struct hg_schema *schema, bool
 	for (size_t i = 0; i < schema->packet_count; i++) {
 		const struct hg_packet_type *packet = &schema->packets[i];
 
-		hg_buf_printf(out, "[%d]={type=%zu,max_bytes=%u%s},\n", packet->id, number_of(packet->type),
-			      packet->max_bytes, packet->compressed ? ",compressed=true" : "");
+		hg_buf_printf(out, "[%d]={type=%zu,max_bytes=%u%s%s},\n", packet->id, number_of(packet->type),
+			      packet->max_bytes, packet->compressed ? ",compressed=true" : "",
+			      packet->opaque ? ",opaque=true" : "");
 	}
 	hg_buf_printf(out, "}},\n");
 }

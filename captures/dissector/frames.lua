@@ -29,6 +29,7 @@
 ---@field type integer
 ---@field max_bytes integer
 ---@field compressed? boolean
+---@field opaque? boolean
 ---@field slot ws.Slot
 
 ---@class ws.Build
@@ -433,6 +434,9 @@ end
 ---@param packet ws.Packet
 ---@param tree ws.Item
 local function show_payload(walk, packet, tree)
+	if packet.opaque then
+		stop(notes.undecoded, "This packet is opaque in this build's schema")
+	end
 	if packet.compressed and #walk.bytes > 0 then
 		expand(walk, packet)
 	end

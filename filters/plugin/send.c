@@ -82,6 +82,8 @@ static bool make(struct made *made, const struct hg_schema *schema, enum hg_dir 
 
 	if (!type)
 		return hg_fail(err, "build %d has no %s", schema->build, name);
+	if (!hg_type_is_known(type->type, err))
+		return hg_fail_in(err, "%s", name);
 	if (!type->travels[dir])
 		return hg_fail(err, "%s is not sent to the %s", name,
 			       dir == HG_INBOUND ? "server" : "player");

@@ -19,6 +19,11 @@ bool hg_condition_needs_store(const struct hg_condition *condition);
 /* NULL if it can hold for no packet of this type. For a NULL type only variables have values. */
 const struct hg_binding *hg_condition_bind(struct hg_condition *condition, struct hg_arena *arena,
 					   const struct hg_packet_type *type);
+/* Whether it would read a field of this packet, were it not opaque. Call it after binding the other types. If
+ * `is_named`, the rule names the packet, and a field that no other type has is no error: this one may have
+ * it. */
+bool hg_condition_meets_opaque(struct hg_condition *condition, const struct hg_schema *schema,
+			       const struct hg_packet_type *type, bool is_named);
 /* After all the binding: reports a name that no type had, or a comparison that none of them allows. */
 bool hg_condition_check(struct hg_condition *condition, struct hg_lexer *lexer,
 			const struct hg_catalog *catalog);
@@ -48,6 +53,7 @@ struct hg_path_use {
 	unsigned kinds;   /* a bit for each hg_scalar_kind at its end */
 	const char *type; /* one of those types' names */
 	bool has_many_types;
+	bool may_be_opaque;       /* it was meant for a packet whose fields are not known */
 	bool has_free_text;       /* text that is no enum */
 	struct hg_nearest choice; /* `wrong` is set by the caller, and is offered the values of every enum */
 };

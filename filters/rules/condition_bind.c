@@ -100,6 +100,40 @@ const struct hg_binding *hg_condition_bind(struct hg_condition *condition, struc
 	return can_be(binding->root, binding, true) ? binding : NULL;
 }
 
+bool hg_test_path_in(const struct hg_node *test, const struct hg_schema *schema,
+		     const struct hg_packet_type *type, struct hg_span *path)
+{
+	struct hg_span rest = test->subject.text, first = rest;
+
+	*path = rest;
+	if (test->variable)
+		return false;
+	hg_text_split(&rest, '.', &first);
+	if (test->names_a_packet ? hg_span_is_like(first, type->name) : hg_span_is(first, type->name)) {
+		*path = rest;
+		return rest.len || test->op != HG_OP_TRUE;
+	}
+	for (size_t i = 0; type->opaque && i < schema->packet_count; i++)
+		if (hg_span_is(first, schema->packets[i].name))
+			return false;
+	return !test->names_a_packet;
+}
+
+bool hg_condition_meets_opaque(struct hg_condition *condition, const struct hg_schema *schema,
+			       const struct hg_packet_type *type, bool is_named)
+{
+	bool reads = false;
+	struct hg_span path;
+
+	for (struct hg_node *test = condition->tests; test; test = test->next_test) {
+		if (hg_test_path_in(test, schema, type, &path)) {
+			test->use.may_be_opaque |= is_named || path.len != test->subject.text.len;
+			reads = true;
+		}
+	}
+	return reads;
+}
+
 static bool check_name(struct hg_node *test, struct hg_lexer *lexer, const struct hg_catalog *catalog)
 {
 	struct hg_span rest = test->subject.text;
@@ -120,7 +154,7 @@ static bool check_name(struct hg_node *test, struct hg_lexer *lexer, const struc
 			     HG_SPAN_ARG(packet.wrong), hg_nearest_hint(&packet));
 }
 
-static unsigned kinds_taken(const struct hg_node *test)
+unsigned hg_test_kinds(const struct hg_node *test)
 {
 	switch (test->op) {
 	case HG_OP_TRUE:
@@ -179,6 +213,8 @@ static bool check_test(struct hg_node *test, struct hg_lexer *lexer, const struc
 	};
 	struct hg_path_use *use = &test->use;
 
+	if (use->may_be_opaque && !use->kinds)
+		return true;
 	if (test->variable && hg_variable_is_flag(test->variable) && !check_flag(test, lexer, catalog))
 		return false;
 	if (test->variable)
@@ -187,7 +223,7 @@ static bool check_test(struct hg_node *test, struct hg_lexer *lexer, const struc
 					     .has_free_text = true };
 	else if (!check_name(test, lexer, catalog))
 		return false;
-	if (!(use->kinds & kinds_taken(test)))
+	if (!(use->kinds & hg_test_kinds(test)))
 		return hg_lexer_fail(lexer, &test->object, "%s is %s, so %s %s cannot hold for it",
 				     test->subject.text.p, use->type, test->sign.text.p,
 				     test->list ? "a list" : kinds[test->literal.kind]);

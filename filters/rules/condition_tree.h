@@ -49,3 +49,10 @@ struct hg_binding {
 	const struct hg_node *root;
 	const struct hg_field_path *paths[]; /* by test; NULL where this type lacks it */
 };
+
+/* A bit for each hg_scalar_kind that the test can hold for. */
+unsigned hg_test_kinds(const struct hg_node *test);
+/* Gives the path that a test reads in a packet of this type. False if it reads none there: it asks a
+ * variable, names another packet, or only names this one. */
+bool hg_test_path_in(const struct hg_node *test, const struct hg_schema *schema,
+		     const struct hg_packet_type *type, struct hg_span *path);

@@ -83,7 +83,10 @@ static void log_packet(struct hg_enforcer *enforcer, const struct hg_rule *rule,
 		       const struct hg_packet *packet)
 {
 	enforcer->text.len = 0;
-	hg_view_summarize(hg_packet_shown(packet, packet->view), LOGGED_BYTES, &enforcer->text);
+	if (packet->type->opaque)
+		hg_buf_printf(&enforcer->text, "(opaque, %zu bytes)", packet->size);
+	else
+		hg_view_summarize(hg_packet_shown(packet, packet->view), LOGGED_BYTES, &enforcer->text);
 	hg_conn_log(packet->conn, HG_INFO, "%s: %s %s", rule->label, packet->type->name,
 		    hg_buf_text(&enforcer->text));
 }
@@ -235,6 +238,7 @@ struct hg_enforcer *hg_enforcer_new(struct hg_inspector *inspector)
 				      .rank = HG_RANK_RULES,
 				      .inbound = true,
 				      .outbound = true,
+				      .opaque = true,
 				      .wants = wants,
 				      .user = enforcer };
 

@@ -22,7 +22,15 @@ struct hg_target {
 	struct hg_lexeme token;
 	struct hg_span name, path; /* before and after its first dot */
 	bool matched;
+	const struct hg_schema *fitted; /* set: the first build in which the value fits */
 	struct hg_path_use use;
+};
+
+/* An opaque packet that a rule covers, and cannot work on. */
+struct hg_disabled {
+	struct hg_disabled *next;
+	const struct hg_schema *schema;
+	const struct hg_packet_type *type;
 };
 
 struct hg_rule {
@@ -34,6 +42,7 @@ struct hg_rule {
 	struct hg_target *targets;
 	struct hg_condition *condition; /* or NULL */
 	const char *reply;              /* or NULL */
+	struct hg_disabled *disabled;
 
 	const struct hg_words *words; /* censor */
 	size_t count;                 /* limit */
@@ -62,6 +71,7 @@ struct hg_rule_chain {
 struct hg_rules {
 	const struct hg_catalog *catalog;
 	struct hg_arena arena;
+	const char *path;
 	struct hg_lists lists;
 	struct hg_rule **all;
 	size_t count;
@@ -70,6 +80,12 @@ struct hg_rules {
 
 /* Adds the rule to the chain of every packet type that it applies to, or reports why it cannot. */
 void hg_rule_bind(struct hg_rules *rules, struct hg_rule *rule, struct hg_lexer *lexer);
+
+bool hg_target_selects(const struct hg_target *target, const struct hg_packet_type *type, enum hg_dir dir);
+/* Whether it would drop or edit a type that the connection depends on. */
+bool hg_rule_passes_over(const struct hg_rule *rule, const struct hg_packet_type *type);
+/* Whether a `set` rule's value fits a field at the end of the path. */
+bool hg_rule_value_fits(const struct hg_rule *rule, const struct hg_field_path *path);
 
 /* Gives a `set` rule's value to a field. False if it does not fit. */
 bool hg_rule_assign(const struct hg_rule *rule, struct hg_value *field);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/problems.h"
+#include "decoders/needs.h"
 #include "filters/inspector.h"
 
 struct hg_rules;
@@ -18,6 +19,9 @@ void hg_rules_free(struct hg_rules *rules);
 size_t hg_rules_count(const struct hg_rules *rules);
 /* Whether a condition asks about the player's entity, which takes a tracker. */
 bool hg_rules_need_store(const struct hg_rules *rules);
+
+/* Adds a gap for each rule that names what the schema lacks. The schema is one of the rules' catalog. */
+void hg_rules_find_gaps(const struct hg_rules *rules, struct hg_gaps *gaps);
 
 struct hg_rule_facts {
 	const char *label, *action;

@@ -49,17 +49,30 @@ static bool value_fits(const struct hg_rule *rule, const struct hg_field *field)
 	return fits && (!field->has_min || rule->value.real >= (double)field->min);
 }
 
-static bool check_value(const struct binder *binder, const struct hg_packet_type *type,
-			const struct hg_field_path *path)
+bool hg_rule_value_fits(const struct hg_rule *rule, const struct hg_field_path *path)
+{
+	const struct hg_path_step *last = &path->steps[path->depth - 1];
+
+	for (size_t i = 0; i < last->count; i++)
+		if (value_fits(rule, last->fields[i]))
+			return true;
+	return false;
+}
+
+/* A new build's file must not stop a gateway whose rules fit an earlier build, so there a misfit is a gap. */
+static bool check_value(const struct binder *binder, struct hg_target *target,
+			const struct hg_packet_type *type, const struct hg_field_path *path)
 {
 	const struct hg_rule *rule = binder->rule;
 	const struct hg_path_step *last = &path->steps[path->depth - 1];
-	bool fits = false;
+	bool fits = hg_rule_value_fits(rule, path);
 
-	for (size_t i = 0; i < last->count; i++)
-		fits |= value_fits(rule, last->fields[i]);
 	if (binder->is_retired)
 		return fits;
+	if (fits && !target->fitted)
+		target->fitted = binder->schema;
+	if (!fits && binder->schema->source.len && target->fitted && target->fitted != binder->schema)
+		return false;
 	if (!fits)
 		hg_lexer_fail(binder->lexer, &rule->value_token,
 			      "this value does not fit %s, which in %s of build %d is %s%s",
@@ -79,11 +92,38 @@ static bool changes_packets(enum hg_action action)
 	       action != HG_ACT_DUMP;
 }
 
-static bool selects(const struct hg_target *target, const struct hg_packet_type *type, enum hg_dir dir)
+bool hg_target_selects(const struct hg_target *target, const struct hg_packet_type *type, enum hg_dir dir)
 {
 	return hg_span_is_like(target->name, type->name) || hg_span_is_like(target->name, type->category) ||
 	       hg_span_is_like(target->name, "any") ||
 	       hg_span_is_like(target->name, dir == HG_INBOUND ? "inbound" : "outbound");
+}
+
+bool hg_rule_passes_over(const struct hg_rule *rule, const struct hg_packet_type *type)
+{
+	return changes_packets(rule->action) && hg_packet_type_is_protected(type);
+}
+
+/* Whether the rule needs a field of this opaque packet. If so, it is noted as disabled there. */
+static bool disable(const struct binder *binder, struct hg_target *target, const struct hg_packet_type *type)
+{
+	struct hg_rule *rule = binder->rule;
+	bool is_named = hg_span_is_like(target->name, type->name);
+	bool reads =
+		rule->condition && hg_condition_meets_opaque(rule->condition, binder->schema, type, is_named);
+	struct hg_disabled **end = &rule->disabled;
+
+	if (!reads && rule->action != HG_ACT_CENSOR && rule->action != HG_ACT_SET &&
+	    !(changes_packets(rule->action) && hg_packet_type_may_acknowledge(type)))
+		return false;
+	target->use.may_be_opaque |= is_named;
+	while (*end && (*end)->type != type)
+		end = &(*end)->next;
+	if (!*end && !hg_rule_passes_over(rule, type)) {
+		*end = hg_arena_alloc(&binder->rules->arena, 1, sizeof **end);
+		**end = (struct hg_disabled){ .schema = binder->schema, .type = type };
+	}
+	return true;
 }
 
 static void add_field(struct hg_arena *arena, struct hg_bound_rule *bound, const struct hg_field_path *path)
@@ -105,12 +145,14 @@ static void bind_target(const struct binder *binder, struct hg_target *target,
 	const struct hg_field_path *path = NULL;
 
 	target->matched = true;
-	if (!binder->is_retired && changes_packets(rule->action) && hg_packet_type_is_protected(type) &&
+	if (!binder->is_retired && hg_rule_passes_over(rule, type) &&
 	    hg_span_is_like(target->name, type->name))
 		hg_lexer_fail(binder->lexer, &target->token,
 			      "the connection depends on %s, so no rule may drop or edit it; kick and log "
 			      "work on it",
 			      type->name);
+	if (type->opaque && disable(binder, target, type))
+		return;
 	if (rule->condition)
 		bound.condition = hg_condition_bind(rule->condition, arena, type);
 	if (rule->action == HG_ACT_CENSOR || rule->action == HG_ACT_SET) {
@@ -118,11 +160,10 @@ static void bind_target(const struct binder *binder, struct hg_target *target,
 		if (!path)
 			return;
 		hg_path_use_add(&target->use, path);
-		if (rule->action == HG_ACT_SET && !check_value(binder, type, path))
+		if (rule->action == HG_ACT_SET && !check_value(binder, target, type, path))
 			return;
 	}
-	if ((rule->condition && !bound.condition) ||
-	    (changes_packets(rule->action) && hg_packet_type_is_protected(type)))
+	if ((rule->condition && !bound.condition) || hg_rule_passes_over(rule, type))
 		return;
 	/* A rule is in a chain once, however many of its targets cover the type. */
 	if (!chain->last || chain->last->rule != rule) {
@@ -161,7 +202,7 @@ static void check_target(const struct binder *binder, struct hg_target *target)
 
 	if (!target->matched) {
 		refuse_target(binder, target);
-	} else if (!target->path.len ||
+	} else if (!target->path.len || (use->may_be_opaque && !use->kinds) ||
 		   !hg_path_use_check(use, binder->lexer, &target->token, target->path)) {
 		return;
 	} else if (rule->action == HG_ACT_SET) {
@@ -172,15 +213,17 @@ static void check_target(const struct binder *binder, struct hg_target *target)
 	}
 }
 
-/* To the catalog's schemas from `first` to before `end`. */
-static void bind_schemas(struct binder *binder, struct hg_target *target, size_t first, size_t end)
+/* To the catalog's schemas from `first` to before `end`: their opaque packets, or the others. */
+static void bind_schemas(struct binder *binder, struct hg_target *target, size_t first, size_t end,
+			 bool opaque)
 {
 	for (size_t s = first; s < end; s++) {
 		binder->schema = binder->rules->catalog->schemas[s];
 		for (size_t i = 0; i < 2 * binder->schema->packet_count; i++) {
 			const struct hg_packet_type *type = &binder->schema->packets[i / 2];
 
-			if (type->travels[i % 2] && selects(target, type, i % 2))
+			if (!type->opaque == !opaque && type->travels[i % 2] &&
+			    hg_target_selects(target, type, i % 2))
 				bind_target(binder, target, type, &binder->rules->chains[s][i]);
 		}
 	}
@@ -193,7 +236,11 @@ void hg_rule_bind(struct hg_rules *rules, struct hg_rule *rule, struct hg_lexer 
 
 	for (struct hg_target *target = rule->targets; target; target = target->next) {
 		target->use.choice.wrong = rule->value.text;
-		bind_schemas(&binder, target, 0, catalog->count);
+		bind_schemas(&binder, target, 0, catalog->count, false);
+	}
+	/* By now it is known which of the condition's paths start with a packet's name. */
+	for (struct hg_target *target = rule->targets; target; target = target->next) {
+		bind_schemas(&binder, target, 0, catalog->count, true);
 		check_target(&binder, target);
 	}
 	if (rule->condition && !lexer->failed)
@@ -201,6 +248,8 @@ void hg_rule_bind(struct hg_rules *rules, struct hg_rule *rule, struct hg_lexer 
 
 	/* After the checks, so that a reload accepts just the rules that a restart would. */
 	binder.is_retired = true;
-	for (struct hg_target *target = rule->targets; target && !lexer->failed; target = target->next)
-		bind_schemas(&binder, target, catalog->count, hg_catalog_total(catalog));
+	for (struct hg_target *target = rule->targets; target && !lexer->failed; target = target->next) {
+		bind_schemas(&binder, target, catalog->count, hg_catalog_total(catalog), false);
+		bind_schemas(&binder, target, catalog->count, hg_catalog_total(catalog), true);
+	}
 }

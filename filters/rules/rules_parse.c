@@ -180,6 +180,7 @@ struct hg_rules *hg_rules_parse(struct hg_span text, const char *path, const str
 	size_t before = problems->count;
 
 	rules->catalog = catalog;
+	rules->path = hg_arena_dup(&rules->arena, hg_span_of(path));
 	rules->chains = hg_arena_alloc(&rules->arena, hg_catalog_total(catalog), sizeof *rules->chains);
 	for (size_t s = 0; s < hg_catalog_total(catalog); s++)
 		rules->chains[s] = hg_arena_alloc(&rules->arena, 2 * catalog->schemas[s]->packet_count,

@@ -104,7 +104,7 @@ static void watch(void *user, const struct hg_packet *packet)
 
 	traffic->packets[packet->dir]++;
 	traffic->bytes[packet->dir] += packet->frame.len;
-	if (packet->error)
+	if (packet->error && !hg_packet_is_opaque(packet))
 		totals->decode_errors[packet->dir]++;
 	if (packet->rule || packet->verdict != HG_PASS)
 		count_verdict(&meter->live, packet);

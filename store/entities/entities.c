@@ -108,21 +108,46 @@ static void missed(struct hg_shadow *shadow, const struct hg_packet_type *type)
 		shadow->entities->has_gaps = true;
 }
 
+static const char updates_needs[] =
+	"removed,updates:array updates.networkId:int updates.removed,updates:array "
+	"ComponentUpdate=TransformUpdate,MovementStatesUpdate,EntityStatsUpdate,EntityEffectsUpdate "
+	"ComponentUpdate=NameplateUpdate,ModelUpdate,MountedUpdate,EquipmentUpdate,NewSpawnUpdate "
+	"TransformUpdate.transform:struct ModelTransform.position.x,y,z:number "
+	"ModelTransform.bodyOrientation.yaw,pitch,roll:number "
+	"ModelTransform.lookOrientation.yaw,pitch,roll:number "
+	"MovementStatesUpdate.movementStates:struct MovementStates EntityStatsUpdate.entityStatUpdates:map "
+	"EntityStatUpdate.op=Init,Remove,PutModifier,RemoveModifier,Add,Set,Minimize,Maximize,Reset "
+	"EntityStatUpdate.value:number EntityStatUpdate.modifiers:map EntityStatUpdate.modifierKey:text "
+	"EntityStatUpdate.modifier.amount:number EntityStatUpdate.modifier.target=Min,Max "
+	"EntityStatUpdate.modifier.calculationType=Additive,Multiplicative "
+	"EntityEffectsUpdate.entityEffectUpdates.type=Add EntityEffectsUpdate.entityEffectUpdates.id:int "
+	"EntityEffectsUpdate.entityEffectUpdates.remainingTime:number "
+	"EntityEffectsUpdate.entityEffectUpdates.infinite,debuff:bool "
+	"NameplateUpdate.text:text ModelUpdate.entityScale:number ModelUpdate.model.assetId:text "
+	"ModelUpdate.model.scale:number MountedUpdate.mountedToEntity:int";
+
 static const struct hg_handler handlers[] = {
-	{ "EntityUpdates", hg_updates_apply, hg_updates_withheld },
-	{ "ClientMovement", hg_own_move, NULL },
-	{ "ClientTeleport", hg_own_teleport, NULL },
-	{ "SetMovementStates", hg_own_set_states, NULL },
-	{ "JoinWorld", join_world, NULL },
-	{ "SetClientId", set_own_id, NULL },
-	{ "ClientReady", set_ready, NULL },
-	{ "ViewRadius", set_radius, NULL },
-	{ "SetUpdateRate", set_rate, NULL },
-	{ "MountNPC", set_mount, NULL },
-	{ "DismountNPC", set_mount, NULL },
-	{ "Ping", hg_oddities_server_tick, NULL },
-	{ "NetworkTick", hg_oddities_server_tick, NULL },
+	{ "EntityUpdates", hg_updates_apply, hg_updates_withheld, updates_needs },
+	{ "ClientMovement", hg_own_move, NULL,
+	  "movementStates:struct teleportAck.teleportId:int mountedTo:int absolutePosition.x,y,z:number "
+	  "relativePosition.x,y,z:number bodyOrientation.yaw,pitch,roll:number "
+	  "lookOrientation.yaw,pitch,roll:number" },
+	{ "ClientTeleport", hg_own_teleport, NULL,
+	  "teleportId:int modelTransform.position.x,y,z:number "
+	  "?ignoredTransformFields,relativeTransformFields:int" },
+	{ "SetMovementStates", hg_own_set_states, NULL, "movementStates:struct" },
+	{ "JoinWorld", join_world, NULL, "clearWorld:bool worldUuid:uuid" },
+	{ "SetClientId", set_own_id, NULL, "clientId:int" },
+	{ "ClientReady", set_ready, NULL, "readyForGameplay:bool" },
+	{ "ViewRadius", set_radius, NULL, "value:int" },
+	{ "SetUpdateRate", set_rate, NULL, "updatesPerSecond:int" },
+	{ "MountNPC", set_mount, NULL, "entityId:int" },
+	{ "DismountNPC", set_mount, NULL, "" },
+	{ "Ping", hg_oddities_server_tick, NULL, "" },
+	{ "NetworkTick", hg_oddities_server_tick, NULL, "? tickDurationMicros:int" },
 	{ 0 },
 };
 
-const struct hg_part hg_entities_part = { init, fini, handlers, tick, hg_entities_snapshot, missed };
+const struct hg_part hg_entities_part = {
+	"entities", init, fini, handlers, tick, hg_entities_snapshot, missed
+};

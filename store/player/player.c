@@ -42,24 +42,27 @@ static void write_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *s
 }
 
 static const struct hg_handler handlers[] = {
-	{ "SetGameMode", set_game_mode, NULL },
-	{ "UpdatePlayerInventory", hg_inventory_update, NULL },
-	{ "SetActiveSlot", hg_inventory_activate, NULL },
-	{ "AddToServerPlayerList", hg_listed_add, NULL },
-	{ "RemoveFromServerPlayerList", hg_listed_remove, NULL },
-	{ "UpdateServerPlayerList", hg_listed_move, NULL },
-	{ "UpdateServerPlayerListPing", hg_listed_ping, NULL },
-	{ "PlaySoundEvent2D", hg_event_sound, NULL },
-	{ "PlaySoundEvent3D", hg_event_sound, NULL },
-	{ "PlaySoundEventEntity", hg_event_sound, NULL },
-	{ "SpawnParticleSystem", hg_event_particles, NULL },
-	{ "SpawnBlockParticleSystem", hg_event_particles, NULL },
-	{ "SpawnModelParticles", hg_event_particles, NULL },
-	{ "PlayAnimation", hg_event_animation, NULL },
-	{ "JoinWorld", hg_event_world, NULL },
+	{ "SetGameMode", set_game_mode, NULL, "gameMode:enum" },
+	{ "UpdatePlayerInventory", hg_inventory_update, NULL,
+	  "InventorySection.items:map InventorySection.items.itemId:text "
+	  "InventorySection.items.quantity:int" },
+	{ "SetActiveSlot", hg_inventory_activate, NULL, "inventorySectionId,activeSlot:int" },
+	{ "AddToServerPlayerList", hg_listed_add, NULL,
+	  "players.uuid,worldUuid:uuid players.username:text players.ping:int" },
+	{ "RemoveFromServerPlayerList", hg_listed_remove, NULL, "players:array" },
+	{ "UpdateServerPlayerList", hg_listed_move, NULL, "players.uuid,worldUuid:uuid" },
+	{ "UpdateServerPlayerListPing", hg_listed_ping, NULL, "players:map" },
+	{ "PlaySoundEvent2D", hg_event_sound, NULL, "soundEventIndex:int" },
+	{ "PlaySoundEvent3D", hg_event_sound, NULL, "soundEventIndex:int position.x,y,z:number" },
+	{ "PlaySoundEventEntity", hg_event_sound, NULL, "soundEventIndex,networkId:int" },
+	{ "SpawnParticleSystem", hg_event_particles, NULL, "particleSystemId:text position.x,y,z:number" },
+	{ "SpawnBlockParticleSystem", hg_event_particles, NULL, "blockId:int position.x,y,z:number" },
+	{ "SpawnModelParticles", hg_event_particles, NULL, "entityId:int modelParticles.systemId:text" },
+	{ "PlayAnimation", hg_event_animation, NULL, "entityId:int animationId:text" },
+	{ "JoinWorld", hg_event_world, NULL, "worldUuid:uuid" },
 	{ 0 },
 };
 
 const struct hg_part hg_player_part = {
-	.init = init, .fini = fini, .handlers = handlers, .snapshot = write_snapshot
+	.name = "player state", .init = init, .fini = fini, .handlers = handlers, .snapshot = write_snapshot
 };

@@ -399,24 +399,27 @@ static void fini(struct hg_shadow *shadow)
 }
 
 static const struct hg_handler handlers[] = {
-	{ "WorldSettings", on_start, NULL },
-	{ "UpdateBlockTypes", on_block_types, NULL },
-	{ "JoinWorld", on_start, NULL },
-	{ "EntityUpdates", on_play, NULL },
-	{ "SetChunk", load, load_withheld },
-	{ "SetFluids", load, load_withheld },
-	{ "ServerSetBlock", edit, edit_withheld },
-	{ "ServerSetBlocks", edit, edit_withheld },
-	{ "ServerSetFluid", edit, edit_withheld },
-	{ "ServerSetFluids", edit, edit_withheld },
-	{ "SetAbsentChunks", set_absent, named_withheld },
-	{ "UnloadChunk", unload, named_withheld },
-	{ "UnloadChunks", unload, named_withheld },
-	{ "UnloadSection", unload, named_withheld },
-	{ "ClearChunks", unload, named_withheld },
+	{ "WorldSettings", on_start, NULL, "" },
+	{ "UpdateBlockTypes", on_block_types, NULL, "" },
+	{ "JoinWorld", on_start, NULL, "" },
+	{ "EntityUpdates", on_play, NULL, "" },
+	{ "SetChunk", load, load_withheld, "x,y,z:int data:bytes" },
+	{ "SetFluids", load, load_withheld, "x,y,z:int data:bytes" },
+	{ "ServerSetBlock", edit, edit_withheld, "x,y,z,blockId,filler,rotation:int" },
+	{ "ServerSetBlocks", edit, edit_withheld, "x,y,z:int cmds.index,blockId,filler,rotation:int" },
+	{ "ServerSetFluid", edit, edit_withheld, "x,y,z,fluidId,fluidLevel:int" },
+	{ "ServerSetFluids", edit, edit_withheld, "x,y,z:int cmds.index,fluidId,fluidLevel:int" },
+	{ "SetAbsentChunks", set_absent, named_withheld, "? x,z:int ys:array" },
+	{ "UnloadChunk", unload, named_withheld, "UnloadChunks? chunkX,chunkZ:int" },
+	{ "UnloadChunks", unload, named_withheld, "? sections,columns:array" },
+	{ "UnloadSection", unload, named_withheld, "? x,y,z:int" },
+	{ "ClearChunks", unload, named_withheld, "?" },
 	{ 0 },
 };
 
-const struct hg_part hg_terrain_part = {
-	.init = init, .fini = fini, .handlers = handlers, .snapshot = hg_terrain_snapshot, .missed = missed
-};
+const struct hg_part hg_terrain_part = { .name = "terrain",
+					 .init = init,
+					 .fini = fini,
+					 .handlers = handlers,
+					 .snapshot = hg_terrain_snapshot,
+					 .missed = missed };

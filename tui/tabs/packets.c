@@ -40,7 +40,9 @@ static void put_summary(struct hg_board *board, const struct hg_board_packet *ke
 		return;
 	if (kept->injected)
 		hg_buf_printf(out, "[by hygate] ");
-	if (packet.error)
+	if (hg_packet_is_opaque(&packet))
+		hg_buf_printf(out, "opaque: %s", packet.type->opaque);
+	else if (packet.error)
 		hg_buf_printf(out, "does not decode: %s", packet.error);
 	if (packet.error || !packet.type)
 		return;

@@ -38,7 +38,9 @@ static void add_heading(struct hg_buf *out, const struct hg_packet *packet)
 		hg_text_escape(out, hg_span_of(packet->rule ? packet->rule : ""));
 		hg_buf_printf(out, "\n");
 	}
-	if (packet->error) {
+	if (hg_packet_is_opaque(packet)) {
+		hg_buf_printf(out, "Opaque: %s\n", packet->type->opaque);
+	} else if (packet->error) {
 		hg_buf_printf(out, "Does not decode: ");
 		hg_text_escape(out, hg_span_of(packet->error));
 		hg_buf_printf(out, "\n");
