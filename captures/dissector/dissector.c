@@ -90,10 +90,13 @@ static void write_type(struct hg_buf *out, const struct hg_schema *schema, const
 
 static void write_build(struct hg_buf *out, const struct hg_schema *schema, bool preferred)
 {
+	/* Even an opaque one tells the build. */
+	const struct hg_packet_type *connect = hg_schema_packet_named(schema, hg_role_name(HG_ROLE_CONNECT));
+
 	hg_buf_printf(out, "{number=%d,crc=%d,%s", schema->build, schema->crc,
 		      preferred ? "preferred=true," : "");
-	if (schema->by_role[HG_ROLE_CONNECT])
-		hg_buf_printf(out, "connect=%d,", schema->by_role[HG_ROLE_CONNECT]->id);
+	if (connect)
+		hg_buf_printf(out, "connect=%d,", connect->id);
 	hg_buf_printf(out, "types={\n");
 	for (size_t i = 0; i < schema->type_count; i++)
 		write_type(out, schema, schema->types[i]);

@@ -15,6 +15,7 @@
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 #include "tests/support/toy_schema.h"
+#include "tests/support/variant.h"
 
 #define PLUGIN "plugins/hytale.lua"
 
@@ -163,6 +164,27 @@ TEST(the_quic_sample_reads_the_same_in_one_pass_and_in_two)
 	assert_null(strstr(once, "after the last field"));
 	assert_true(!strcmp(once, dissect(ARGS("-2", "-Y", "hytale", "-O", "hytale"))));
 	free(once);
+}
+
+TEST(an_opaque_packet_is_named_and_is_not_malformed)
+{
+	json_t *layout = variant_of(BUILD);
+
+	variant_make_opaque(layout, "Connect", "odd");
+	variant_make_opaque(layout, "ChatMessage", "odd");
+	write_dissector(ARGS("schema", "dissector", "--schema-dir", variant_save(layout, "opaque")));
+	begin();
+	add_connect(schema->crc);
+	add_text("ChatMessage", "message", "one");
+	capture_stream();
+
+	const char *shown = dissect(ARGS("-O", "hytale"));
+
+	write_dissector(ARGS("schema", "dissector"));
+	assert_contains(shown, "Hytale, ChatMessage");
+	assert_contains(shown, "This packet is opaque");
+	assert_null(strstr(shown, "Malformed"));
+	assert_null(strstr(shown, "hunter2"));
 }
 
 TEST(segments_may_be_split_reordered_repeated_and_overlapping)
@@ -471,6 +493,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_quic_sample_reads_the_same_in_one_pass_and_in_two),
+		cmocka_unit_test(an_opaque_packet_is_named_and_is_not_malformed),
 		cmocka_unit_test(segments_may_be_split_reordered_repeated_and_overlapping),
 		cmocka_unit_test(packets_can_be_looked_at_in_any_order),
 		cmocka_unit_test(a_field_points_at_its_bytes),

@@ -47,6 +47,26 @@ TEST(opaque_packets_pass_as_they_came_and_rules_without_fields_work)
 	rig_stop(rig);
 }
 
+TEST(a_script_watches_an_opaque_packet_but_cannot_filter_or_send_it)
+{
+	const char *script = scratch_write(
+		"opaque.lua", "hygate.filter('ChatMessage', function() error('filtered') end)\n"
+			      "hygate.watch('ChatMessage', function(packet, player)\n"
+			      "  print('read', pcall(function() return packet.message end))\n"
+			      "  print('sent', pcall(function() return player:send('NetworkTick', {}) end))\n"
+			      "end)");
+	struct rig *rig = RIG(.args = ARGS("--plugin", script, "--schema-dir",
+					   with_opaque("lua", ARGS("ChatMessage", "NetworkTick"))));
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+
+	rig_send(&ann->client, "ChatMessage", "{'message':'hunter2'}");
+	assert_string_equal(rig_await_text(&ann->server, "ChatMessage", "message"), "hunter2");
+	rig_await_log(rig, "NetworkTick: it is opaque in this schema (too odd)");
+	assert_null(strstr(child_log(&rig->gateway), "filtered"));
+	assert_null(strstr(child_log(&rig->gateway), "hunter2"));
+	rig_stop(rig);
+}
+
 TEST(a_recording_has_no_body_for_an_opaque_packet_that_may_hold_a_secret)
 {
 	const char *folder = with_opaque("secret", ARGS("ChatMessage", "SetServerAccess"));
@@ -123,6 +143,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(opaque_packets_pass_as_they_came_and_rules_without_fields_work),
+		cmocka_unit_test(a_script_watches_an_opaque_packet_but_cannot_filter_or_send_it),
 		cmocka_unit_test(a_recording_has_no_body_for_an_opaque_packet_that_may_hold_a_secret),
 		cmocka_unit_test(a_verified_login_ends_at_an_opaque_step_and_names_it),
 		cmocka_unit_test(a_reload_warns_of_the_gaps_of_a_new_schema),

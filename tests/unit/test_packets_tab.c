@@ -2,6 +2,7 @@
 
 #include "decoders/frame.h"
 #include "tests/support/test.h"
+#include "tests/support/variant.h"
 #include "tui/tabs/packets.h"
 
 static struct hg_catalog *catalog;
@@ -9,12 +10,12 @@ static struct hg_desk desk;
 static struct hg_filter_bar bar;
 static struct hg_matches matches;
 
-static void begin(void)
+static void begin_with(const char *schema_dir)
 {
 	struct hg_error err;
 	char body[128];
 
-	catalog = hg_catalog_new(NULL, &err);
+	catalog = hg_catalog_new(schema_dir, &err);
 	assert_non_null(catalog);
 	desk = (struct hg_desk){ .board = hg_board_new(catalog), .player = 1 };
 	matches = (struct hg_matches){ 0 };
@@ -23,6 +24,11 @@ static void begin(void)
 		hg_board_take(desk.board, &(struct hg_record){ .kind = HG_RECORD_OPEN,
 							       .conn = conn,
 							       .body = hg_span_of(body) });
+}
+
+static void begin(void)
+{
+	begin_with(NULL);
 }
 
 static void end(void)
@@ -152,9 +158,32 @@ TEST(a_packet_is_found_by_its_number_while_older_ones_go)
 	end();
 }
 
+TEST(an_opaque_chat_line_shows_neither_fields_nor_bytes)
+{
+	json_t *layout = variant_of(258);
+	struct hg_buf frame = { 0 };
+	struct hg_packet packet;
+
+	variant_make_opaque(layout, "ChatMessage", "odd");
+	begin_with(variant_save(layout, "opaque"));
+	hg_frame_write(&frame, hg_schema_packet_named(hg_catalog_by_build(catalog, 258), "ChatMessage")->id,
+		       hg_span_of("/login hunter2"));
+	hg_board_take(
+		desk.board,
+		&(struct hg_record){ .kind = HG_RECORD_PACKET, .conn = 1, .frame = hg_buf_span(&frame) });
+	assert_true(hg_board_decode(desk.board, hg_board_packet(desk.board, desk.board->packets.end - 1),
+				    &packet));
+	assert_true(hg_packet_is_opaque(&packet));
+	assert_false(hg_view_present(packet.view));
+	assert_int_equal(hg_packet_shown_bytes(&packet).len, 0);
+	hg_buf_fini(&frame);
+	end();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_opaque_chat_line_shows_neither_fields_nor_bytes),
 		cmocka_unit_test(tab_completes_packets_and_their_fields),
 		cmocka_unit_test(tab_leaves_quoted_unknown_and_ambiguous_words),
 		cmocka_unit_test(an_error_has_its_place_and_leaves_the_old_filter),
