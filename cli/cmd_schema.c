@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "captures/dissector/dissector.h"
 #include "cli/schema_diff.h"
+#include "cli/schema_import.h"
 #include "cli/schemas.h"
 
 static void list_one(const struct hg_schema *schema)
@@ -146,17 +147,19 @@ static const struct verb {
 	size_t word_count; /* the verb included */
 	int (*job)(const struct hg_args *args, const struct hg_catalog *catalog,
 		   const struct hg_schema *schema);
+	int (*run)(const struct hg_args *args); /* in place of a job, if it needs no schemas */
 } verbs[] = {
-	{ "list", "list", 1, list },
-	{ "show", "show NAME", 2, show },
-	{ "diff", "diff A B", 3, hg_schema_diff_job },
-	{ "dissector", "dissector", 1, dissector },
+	{ "list", "list", 1, list, NULL },
+	{ "show", "show NAME", 2, show, NULL },
+	{ "diff", "diff A B", 3, hg_schema_diff_job, NULL },
+	{ "import", "import JAR", 2, NULL, hg_schema_import },
+	{ "dissector", "dissector", 1, dissector, NULL },
 };
 
 static int run(const struct hg_args *args)
 {
 	if (!args->word_count)
-		return hg_bad_usage(args, "expected list, show NAME, diff A B or dissector");
+		return hg_bad_usage(args, "expected list, show NAME, diff A B, import JAR or dissector");
 
 	struct hg_nearest nearest = { .wrong = hg_span_of(args->words[0]) };
 
@@ -166,23 +169,25 @@ static int run(const struct hg_args *args)
 		else if (args->word_count != verb->word_count)
 			return hg_bad_usage(args, "expected `hygate schema %s`", verb->usage);
 		else
-			return hg_with_schemas(args, verb->job);
+			return verb->run ? verb->run(args) : hg_with_schemas(args, verb->job);
 	}
 	return hg_bad_usage(args, "no verb \"%s\"%s", args->words[0], hg_nearest_hint(&nearest));
 }
 
 const struct hg_command hg_cmd_schema = {
 	.name = "schema",
-	.summary = "list builds, show and compare their packets, write a Wireshark dissector",
-	.usage = "list | show NAME | diff A B | dissector [flags]",
+	.summary = "list, show, compare and import game builds; write a Wireshark dissector",
+	.usage = "list | show NAME | diff A B | import JAR | dissector [flags]",
 	.about = "  list       the builds that hygate can decode; with --build, that build's packets\n"
 		 "  show NAME  a packet, struct, union or enum, from the newest build that has it\n"
 		 "  diff A B   what changed from A to B; each is a build, bundled:BUILD or a layout file\n"
+		 "  import JAR learns a new build from the server's jar, with Java, into the schema folder\n"
 		 "  dissector  a Wireshark dissector in Lua for all builds; --build is for connections\n"
 		 "             whose Connect was missed\n",
 	.example = "  hygate schema list\n"
 		   "  hygate schema show ClientMovement --build 100\n"
 		   "  hygate schema diff 100 258\n"
+		   "  hygate schema import HytaleServer.jar\n"
 		   "  hygate schema dissector > hytale.lua\n",
 	.flags =
 		(const struct hg_flag[]){
@@ -191,6 +196,9 @@ const struct hg_command hg_cmd_schema = {
 			{ "state-dir", "DIR", "the gateway's state folder (~/.local/state/hygate)", 0 },
 			{ "config", "FILE", "the gateway's configuration, to find its schema folder in",
 			  'c' },
+			{ "java", "PATH", "the java to import with (the newer of the PATH's and JAVA_HOME's)",
+			  0 },
+			{ "force", NULL, "let the import replace a schema of the same build or CRC", 0 },
 			{ 0 } },
 	.max_words = 3,
 	.run = run,

@@ -17,6 +17,7 @@ struct diff {
 	struct hg_buf *out;
 	struct hg_buf details; /* of the packet or type in hand */
 	size_t counts[GROUP_COUNT][CHANGE_COUNT];
+	bool differs;
 };
 
 /* A field or a value that both sides have, with where each side puts it. */
@@ -249,6 +250,7 @@ static void compare_choices(struct hg_buf *out, const struct hg_type *older, con
 static void begin_entry(struct diff *diff, enum group group, enum change change, const char *name)
 {
 	diff->counts[group][change]++;
+	diff->differs = true;
 	hg_buf_printf(diff->out, "%c %s %s", "+-~"[change], group_names[group], name);
 }
 
@@ -317,18 +319,62 @@ static const struct hg_type *find_type(const struct hg_schema *schema, const cha
 	return type && type->kind == kinds[group] ? type : NULL;
 }
 
+struct reach {
+	bool *used; /* by a type's index */
+	const struct hg_type **queue;
+	size_t count;
+};
+
+static void reach_type(struct reach *reach, const struct hg_type *type)
+{
+	if (!type || reach->used[type->index])
+		return;
+	reach->used[type->index] = true;
+	HG_APPEND(reach->queue, reach->count, type);
+}
+
+/* By index, whether some packet holds the type. The caller frees it. */
+static bool *used_types(const struct hg_schema *schema)
+{
+	struct reach reach = { .used = hg_alloc(schema->type_count, sizeof *reach.used) };
+
+	for (size_t i = 0; i < schema->packet_count; i++)
+		reach_type(&reach, schema->packets[i].opaque ? NULL : schema->packets[i].type);
+	for (size_t next = 0; next < reach.count; next++) {
+		const struct hg_type *type = reach.queue[next];
+
+		reach_type(&reach, type->element);
+		reach_type(&reach, type->key);
+		for (size_t i = 0; i < type->field_count; i++)
+			reach_type(&reach, type->fields[i].type);
+		for (size_t i = 0; i < type->choice_count; i++)
+			reach_type(&reach, type->choices[i].type);
+	}
+	free(reach.queue);
+	return reach.used;
+}
+
+/* A jar may have classes left over from earlier builds, which are never on the wire. */
 static void list_own_types(struct diff *diff, enum group group, enum change change,
 			   const struct hg_schema *schema, const struct hg_schema *other)
 {
+	bool *used = used_types(schema);
+
 	for (size_t i = 0; i < schema->type_count; i++) {
 		const char *name = schema->types[i]->name;
 
 		if (!find_type(schema, name, group) || find_type(other, name, group) ||
 		    hg_schema_packet_named(schema, name))
 			continue;
+		if (!used[i]) {
+			hg_buf_printf(diff->out, "%c %s %s, which no packet holds\n", "+-"[change],
+				      group_names[group], name);
+			continue;
+		}
 		begin_entry(diff, group, change, name);
 		hg_buf_printf(diff->out, "\n");
 	}
+	free(used);
 }
 
 static void compare_types(struct diff *diff, enum group group, const struct hg_schema *older,
@@ -392,13 +438,10 @@ void hg_schema_diff(struct hg_buf *out, const struct hg_schema *older, const str
 	introduce(out, "---", older);
 	introduce(out, "+++", newer);
 	hg_buf_printf(out, "\n");
-
-	size_t start = out->len;
-
 	compare_packets(&diff, older, newer);
 	for (enum group group = STRUCTS; group < GROUP_COUNT; group++)
 		compare_types(&diff, group, older, newer);
-	if (out->len > start)
+	if (diff.differs)
 		summarise(&diff);
 	else
 		hg_buf_printf(out, "No difference in layout.\n");

@@ -27,12 +27,23 @@ $(IMPORT)/%.jar: $(IMPORT_JAVA) | $(JDK)/bin/javac
 	$(Q)$(JDK)/bin/javac --release 22 -Xlint:all -Werror -d $(@D)/$*/classes $(@D)/$*/*.java
 	$(Q)$(JDK)/bin/jar --create --no-compress --file $@ -C $(@D)/$*/classes .
 
+# The importer has switch expressions, which clang-format cannot lay out.
+JAVA_FORMATTER := build/google-java-format-1.22.0-all-deps.jar
+JAVA_FORMAT := java -jar $(JAVA_FORMATTER)
+$(JAVA_FORMATTER): | interop-packages
+	$(Q)mvn -q -B dependency:copy -DoutputDirectory=$(@D) \
+		-Dartifact=com.google.googlejavaformat:google-java-format:1.22.0:jar:all-deps
+
 format: format-import
-format-import: | lint-packages
+format-import: $(JAVA_FORMATTER) | lint-packages
 	$(Q)clang-format -i $(IMPORT_JAVA)
+	$(Q)$(JAVA_FORMAT) --replace $(IMPORTER_SOURCES)
 
 lint: lint-import
-lint-import: | lint-packages
+lint-import: $(JAVA_FORMATTER) | lint-packages $(JDK)/bin/javac
 	$(Q)clang-format --dry-run -Werror $(IMPORT_JAVA)
-	$(Q)report=$$(checkstyle -c /google_checks.xml -p tests/import/checkstyle.properties $(IMPORT_JAVA)) && \
+	$(Q)$(JAVA_FORMAT) --dry-run --set-exit-if-changed $(IMPORTER_SOURCES)
+	$(Q)$(JDK)/bin/javac --release 17 -Xlint:all -Werror -d $(IMPORT)/importer $(IMPORTER_SOURCES)
+	$(Q)report=$$(checkstyle -c /google_checks.xml -p tests/import/checkstyle.properties $(IMPORT_JAVA) \
+		$(IMPORTER_SOURCES)) && \
 	! echo "$$report" | grep WARN

@@ -114,7 +114,7 @@ TEST(a_protocol_with_both_codecs_imports_and_its_odd_packets_are_opaque)
 	assert_contains(done.log, "Dated");
 	assert_contains(done.log, "Swapped");
 	assert_contains(done.log, "Holder");
-	assert_null(strstr(done.log, "Move"));
+	assert_null(strstr(done.log, "Move is opaque"));
 	assert_layout("build-9100.json", "tests/import/style100/layout.json",
 		      "+++ build 9100, CRC -100100, hytale/2");
 }

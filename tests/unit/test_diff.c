@@ -35,6 +35,15 @@ TEST(a_default_limit_that_is_spelt_out_is_no_difference)
 	assert_string_equal(changes("'str?[]'", "'str(4096000)?[<=4096000]'"), SAME);
 }
 
+TEST(a_type_that_no_packet_holds_is_no_difference)
+{
+	assert_string_equal(
+		changes("'Rest'", "'More'"),
+		"- struct Rest, which no packet holds\n+ struct More, which no packet holds\n" SAME);
+	assert_string_equal(changes("'enums':{", "'enums':{'Hue':{'Red':0},"),
+			    "+ enum Hue, which no packet holds\n" SAME);
+}
+
 TEST(every_single_change_is_found)
 {
 	static const char *const cases[][3] = {
@@ -45,8 +54,6 @@ TEST(every_single_change_is_found)
 		{ "'max_size':100", "'max_size':99", "max size: 100 -> 99\n" },
 		{ "'category':'toy'", "'category':'art'", "category: toy -> art\n" },
 		{ "'Blob'", "'Lump'", "- packet Blob: id 3, to_client\n+ packet Lump: id 3, to_client\n" },
-		{ "'Rest'", "'More'",
-		  "- struct Rest\n+ struct More\n\nIn all, 1 struct added, 1 removed.\n" },
 		{ "str(4)", "str(5)",
 		  "~ struct Tag\n    ~ text: str(4), variable 0, optional (bit 0) -> str(5)," },
 		{ "ascii(3)", "str(3)", "~ l: ascii(3), variable 8 -> str(3), variable 8\n" },
@@ -65,7 +72,7 @@ TEST(every_single_change_is_found)
 		{ "'Off':200", "'Off':2", "~ enum Mode\n    ~ Off: 200 -> 2\n" },
 		{ "'Off':200", "'Idle':200", "~ enum Mode\n    - Off: 200\n    + Idle: 200\n" },
 		{ "'300':'Tag'", "'2':'Tag'", "~ union Shape\n    ~ Tag: 300 -> 2\n" },
-		{ "'enums':{", "'enums':{'Hue':{'Red':0},", "+ enum Hue\n" },
+
 	};
 
 	for (size_t i = 0; i < HG_COUNT(cases); i++) {
@@ -129,6 +136,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_header_is_shown_and_is_no_difference),
 		cmocka_unit_test(a_default_limit_that_is_spelt_out_is_no_difference),
+		cmocka_unit_test(a_type_that_no_packet_holds_is_no_difference),
 		cmocka_unit_test(every_single_change_is_found),
 		cmocka_unit_test(an_enum_of_another_size_is_a_change),
 		cmocka_unit_test(what_an_insertion_pushes_aside_takes_one_line),
