@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "decoders/fault.h"
-#include "decoders/wire.h"
+#include "decoders/view.h"
 
 /* Each step that moves returns where it ended, or NULL once it has failed. */
 struct checker {

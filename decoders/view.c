@@ -3,31 +3,6 @@
 #include "base/text.h"
 #include "decoders/wire.h"
 
-static bool is(struct hg_view view, enum hg_kind kind)
-{
-	return view.p && view.type->kind == kind;
-}
-
-/* Of a union, its member. */
-static inline struct hg_view view_at(const struct hg_type *type, const uint8_t *p)
-{
-	uint32_t id;
-
-	if (type->kind != HG_UNION)
-		return (struct hg_view){ type, p };
-	p = hg_load_varint(p, &id);
-	return (struct hg_view){ hg_choice_at(type, id)->type, p };
-}
-
-struct hg_view hg_view_field(struct hg_view view, const struct hg_field *field)
-{
-	if (!field)
-		return (struct hg_view){ 0 };
-	if (!view.p || field->owner != view.type || !hg_field_present(field, view.p))
-		return (struct hg_view){ field->type, NULL };
-	return view_at(field->type, hg_field_start(field, view.p));
-}
-
 struct hg_view hg_view_get(struct hg_view view, const char *path)
 {
 	for (struct hg_span rest = hg_span_of(path), name; hg_text_split(&rest, '.', &name);)
@@ -37,34 +12,14 @@ struct hg_view hg_view_get(struct hg_view view, const char *path)
 
 bool hg_view_bool(struct hg_view view)
 {
-	return is(view, HG_BOOL) && *view.p & view.type->mask;
-}
-
-int64_t hg_view_int(struct hg_view view)
-{
-	return is(view, HG_INT) || is(view, HG_ENUM) ? hg_load_int(view.type, view.p) : 0;
-}
-
-double hg_view_float(struct hg_view view)
-{
-	float narrow;
-	double wide;
-
-	if (!is(view, HG_FLOAT))
-		return is(view, HG_INT) ? (double)hg_load_int(view.type, view.p) : 0;
-	if (view.type->size == sizeof narrow) {
-		memcpy(&narrow, view.p, sizeof narrow);
-		return narrow;
-	}
-	memcpy(&wide, view.p, sizeof wide);
-	return wide;
+	return hg_view_is(view, HG_BOOL) && *view.p & view.type->mask;
 }
 
 struct hg_span hg_view_bytes(struct hg_view view)
 {
 	uint32_t len;
 
-	if (!is(view, HG_TEXT) && !is(view, HG_BYTES) && !is(view, HG_UUID))
+	if (!hg_view_is(view, HG_TEXT) && !hg_view_is(view, HG_BYTES) && !hg_view_is(view, HG_UUID))
 		return hg_span("", 0);
 	if (view.type->fixed && view.type->kind == HG_TEXT)
 		return hg_span(view.p, strnlen((const char *)view.p, view.type->size));
@@ -78,7 +33,7 @@ struct hg_span hg_view_bytes(struct hg_view view)
 
 const char *hg_view_enum(struct hg_view view)
 {
-	return is(view, HG_ENUM) ? hg_choice_at(view.type, hg_load_int(view.type, view.p))->name : "";
+	return hg_view_is(view, HG_ENUM) ? hg_choice_at(view.type, hg_load_int(view.type, view.p))->name : "";
 }
 
 size_t hg_view_count(struct hg_view view)
@@ -105,9 +60,9 @@ static const uint8_t *end_of_elements(struct hg_view view)
 		return p + (size_t)count * (element->size + (key ? key->size : 0));
 	for (size_t i = 0; i < count; i++) {
 		if (key)
-			p = end_of(view_at(key, p));
+			p = end_of(hg_view_at(key, p));
 		if (!bitmap || hg_bit(bitmap, i))
-			p = end_of(view_at(element, p));
+			p = end_of(hg_view_at(element, p));
 	}
 	return p;
 }
@@ -128,7 +83,7 @@ static const uint8_t *end_of_variable(struct hg_view view)
 		const struct hg_field *field = view.type->vars[i];
 
 		if (hg_field_present(field, view.p))
-			return end_of(view_at(field->type, hg_field_start(field, view.p)));
+			return end_of(hg_view_at(field->type, hg_field_start(field, view.p)));
 	}
 	return view.p + view.type->size;
 }
@@ -140,7 +95,7 @@ struct hg_span hg_view_extent(struct hg_view view)
 
 struct hg_iter hg_view_iter(struct hg_view view)
 {
-	if (!is(view, HG_ARRAY) && !is(view, HG_MAP))
+	if (!hg_view_is(view, HG_ARRAY) && !hg_view_is(view, HG_MAP))
 		return (struct hg_iter){ 0 };
 
 	uint32_t count = view.type->limit;
@@ -164,11 +119,11 @@ bool hg_iter_next(struct hg_iter *it)
 		return true;
 	}
 	if (it->type->key) {
-		it->key = view_at(it->type->key, it->next);
+		it->key = hg_view_at(it->type->key, it->next);
 		it->next = end_of(it->key);
 	}
 
-	struct hg_view value = view_at(it->type->element, it->next);
+	struct hg_view value = hg_view_at(it->type->element, it->next);
 
 	it->value = value;
 	it->next = end_of(value);

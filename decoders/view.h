@@ -6,7 +6,7 @@
  * A view is never of a union: it is of the member that is there, and `type` says which. */
 #pragma once
 
-#include "decoders/schema.h"
+#include "decoders/wire.h"
 
 struct hg_view {
 	const struct hg_type *type;
@@ -18,8 +18,32 @@ static inline bool hg_view_present(struct hg_view view)
 	return view.p;
 }
 
+static inline bool hg_view_is(struct hg_view view, enum hg_kind kind)
+{
+	return view.p && view.type->kind == kind;
+}
+
+/* For decoders/ alone. Of a union, its member. */
+static inline struct hg_view hg_view_at(const struct hg_type *type, const uint8_t *p)
+{
+	uint32_t id;
+
+	if (type->kind != HG_UNION)
+		return (struct hg_view){ type, p };
+	p = hg_load_varint(p, &id);
+	return (struct hg_view){ hg_choice_at(type, id)->type, p };
+}
+
 /* field belongs to view.type, or is NULL. Constant time. */
-struct hg_view hg_view_field(struct hg_view view, const struct hg_field *field);
+static inline struct hg_view hg_view_field(struct hg_view view, const struct hg_field *field)
+{
+	if (!field)
+		return (struct hg_view){ 0 };
+	if (!view.p || field->owner != view.type || !hg_field_present(field, view.p))
+		return (struct hg_view){ field->type, NULL };
+	return hg_view_at(field->type, hg_field_start(field, view.p));
+}
+
 /* Looks the names up on every call: "time.seconds". Hot code resolves its fields once instead. */
 struct hg_view hg_view_get(struct hg_view view, const char *path);
 
@@ -33,9 +57,27 @@ static inline bool hg_view_flag(struct hg_view view, const struct hg_field *fiel
 }
 
 /* An integer, or an enum's number. */
-int64_t hg_view_int(struct hg_view view);
+static inline int64_t hg_view_int(struct hg_view view)
+{
+	return hg_view_is(view, HG_INT) || hg_view_is(view, HG_ENUM) ? hg_load_int(view.type, view.p) : 0;
+}
+
 /* A float or an integer. */
-double hg_view_float(struct hg_view view);
+static inline double hg_view_float(struct hg_view view)
+{
+	float narrow;
+	double wide;
+
+	if (!hg_view_is(view, HG_FLOAT))
+		return hg_view_is(view, HG_INT) ? (double)hg_load_int(view.type, view.p) : 0;
+	if (view.type->size == sizeof narrow) {
+		memcpy(&narrow, view.p, sizeof narrow);
+		return narrow;
+	}
+	memcpy(&wide, view.p, sizeof wide);
+	return wide;
+}
+
 /* Text (valid UTF-8, except that a fixed string may hold any bytes), i8[], or a uuid's 16 bytes. */
 struct hg_span hg_view_bytes(struct hg_view view);
 /* An enum's name, or "". */

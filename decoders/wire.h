@@ -1,8 +1,8 @@
-/* The pieces of the wire format that checking, reading and writing share. Private to decoders/.
+/* The pieces of the wire format that checking, reading and writing share. Only decoders/ calls them.
  * Nothing here checks a bound. */
 #pragma once
 
-#include "decoders/view.h"
+#include "decoders/schema.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are copied to and from the wire");
 

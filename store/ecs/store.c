@@ -1,6 +1,8 @@
 #include "base/alloc.h"
 #include "store/ecs/internal.h"
 
+enum { CACHE_LINE_BYTES = 64 };
+
 struct hg_store *hg_store_new(struct hg_registry *registry, void *user)
 {
 	struct hg_store *store = HG_NEW(struct hg_store);
@@ -59,7 +61,7 @@ struct hg_store_counts hg_store_count(const struct hg_store *store)
 }
 
 /* NULL for an entity that is gone. */
-static struct hg_slot *slot_of(const struct hg_store *store, struct hg_ref ref)
+static inline struct hg_slot *slot_of(const struct hg_store *store, struct hg_ref ref)
 {
 	struct hg_slot *slot = ref.index < store->slot_count ? &store->slots[ref.index] : NULL;
 
@@ -85,7 +87,7 @@ struct hg_mask hg_store_mask(const struct hg_store *store, struct hg_ref ref)
 	return slot ? slot->archetype->mask : (struct hg_mask){ 0 };
 }
 
-static void *cell(const struct hg_store *store, const struct hg_slot *slot, int component)
+static inline void *cell(const struct hg_store *store, const struct hg_slot *slot, int component)
 {
 	return slot && slot->archetype->offsets[component]
 		       ? hg_archetype_cell(store, slot->archetype, slot->row, component)
@@ -95,6 +97,19 @@ static void *cell(const struct hg_store *store, const struct hg_slot *slot, int 
 void *hg_store_get(const struct hg_store *store, struct hg_ref ref, int component)
 {
 	return cell(store, slot_of(store, ref), component);
+}
+
+void hg_store_prefetch(const struct hg_store *store, struct hg_ref ref, const int *components, size_t count)
+{
+	const struct hg_slot *slot = slot_of(store, ref);
+
+	for (size_t i = 0; i < count; i++) {
+		const uint8_t *value = cell(store, slot, components[i]);
+
+		for (size_t at = 0; value && at < store->registry->components[components[i]].bytes;
+		     at += CACHE_LINE_BYTES)
+			__builtin_prefetch(value + at, 1);
+	}
 }
 
 void *hg_store_resource(struct hg_store *store, int resource)

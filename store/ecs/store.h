@@ -38,6 +38,8 @@ bool hg_store_has(const struct hg_store *store, struct hg_ref ref);
 struct hg_mask hg_store_mask(const struct hg_store *store, struct hg_ref ref);
 /* NULL if the entity is gone or lacks it. */
 void *hg_store_get(const struct hg_store *store, struct hg_ref ref, int component);
+/* A hint that these components are about to be written. */
+void hg_store_prefetch(const struct hg_store *store, struct hg_ref ref, const int *components, size_t count);
 /* Made on first use. */
 void *hg_store_resource(struct hg_store *store, int resource);
 

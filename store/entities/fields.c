@@ -72,15 +72,6 @@ static struct hg_triple triple_of(const struct hg_schema *schema, const char *na
 	return triple;
 }
 
-bool hg_triple_read(const struct hg_triple *triple, struct hg_view outer, double out[3])
-{
-	struct hg_view inner = hg_view_field(outer, triple->field);
-
-	for (size_t i = 0; hg_view_present(inner) && i < 3; i++)
-		out[i] = hg_view_float(hg_view_field(inner, triple->parts[i]));
-	return hg_view_present(inner);
-}
-
 void hg_triple_write(const struct hg_triple *triple, struct hg_value *outer, const double values[3])
 {
 	for (size_t i = 0; i < 3; i++)
@@ -122,6 +113,7 @@ static void resolve(void *memory, const struct hg_schema *schema, struct hg_aren
 		if (states->fields[i].type->kind == HG_BOOL)
 			fields->flags[fields->flag_count++] = &states->fields[i];
 	fields->extra_jumps = hg_type_field(states, "extraJumpsUsed");
+	hg_movement_resolve_conflicts(fields);
 	resolve_stat_ops(fields, schema);
 
 	fields->own.states = hg_schema_field(schema, "ClientMovement.movementStates");

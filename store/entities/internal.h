@@ -10,6 +10,7 @@
 #include "store/part.h"
 
 enum { HG_MAX_FLAGS = 64, HG_MAX_TELEPORTS = 256, HG_REMEMBERED_ENTITIES = 1024, HG_KNOWN_TEXT_BYTES = 48 };
+enum { HG_LIKELY_IDS = 2048, HG_CONFLICTS = 8 };
 
 /* One thread's. */
 struct hg_entity_commons {
@@ -62,6 +63,9 @@ struct hg_entity_fields {
 
 	const struct hg_field *flags[HG_MAX_FLAGS], *extra_jumps;
 	size_t flag_count;
+	struct {
+		uint64_t set, unset; /* set is 0 if the build lacks one of its flags */
+	} conflicts[HG_CONFLICTS];
 
 	const struct hg_field *stat_op, *stat_value;
 	uint8_t stat_ops[256]; /* by the enum's number */
@@ -104,7 +108,7 @@ struct hg_entities {
 
 	struct hg_table by_id;
 	/* A server counts its ids up, so their low bits find most of those present without hashing. */
-	struct hg_known *by_low_bits[256];
+	struct hg_known *by_low_bits[HG_LIKELY_IDS];
 	struct hg_knowns present, gone; /* each oldest first */
 	size_t gone_count;
 	int64_t forgotten_up_to; /* the highest id whose record was dropped */
@@ -139,10 +143,25 @@ static inline bool hg_entities_saw_all(const struct hg_shadow *shadow)
 extern const struct hg_per_thread hg_entity_commons_key;
 void hg_entity_fields_init(struct hg_shadow *shadow);
 /* False if it is absent. */
-bool hg_triple_read(const struct hg_triple *triple, struct hg_view outer, double out[3]);
+static inline bool hg_triple_read(const struct hg_triple *triple, struct hg_view outer, double out[3])
+{
+	struct hg_view inner = hg_view_field(outer, triple->field);
+
+	for (size_t i = 0; hg_view_present(inner) && i < 3; i++)
+		out[i] = hg_view_float(hg_view_field(inner, triple->parts[i]));
+	return hg_view_present(inner);
+}
+
 void hg_triple_write(const struct hg_triple *triple, struct hg_value *outer, const double values[3]);
 
 /* known.c */
+
+/* The record of this id or of another, or NULL, without reading it. */
+static inline struct hg_known *hg_known_likely(const struct hg_entities *entities, int32_t id)
+{
+	return entities->by_low_bits[id & (HG_LIKELY_IDS - 1)];
+}
+
 struct hg_known *hg_known_find(const struct hg_entities *entities, int32_t id);
 /* Makes a record, of one that was never sent, if there is none. That may drop the oldest record of one that
  * is gone. */
@@ -171,6 +190,8 @@ uint64_t hg_movement_replace(const struct hg_shadow *shadow, struct hg_movement 
 /* Systems may move the entity, so no pointer to a component outlasts this. */
 void hg_movement_raise(const struct hg_shadow *shadow, struct hg_ref ref, uint64_t flags, uint64_t toggled,
 		       bool by_server);
+/* Once the flags are known. */
+void hg_movement_resolve_conflicts(struct hg_entity_fields *fields);
 /* Such as "idle with sprinting", or NULL. */
 const char *hg_movement_conflict(const struct hg_shadow *shadow, uint64_t flags);
 

@@ -7,7 +7,7 @@
 
 struct hg_known *hg_known_find(const struct hg_entities *entities, int32_t id)
 {
-	struct hg_known *likely = entities->by_low_bits[(uint8_t)id];
+	struct hg_known *likely = hg_known_likely(entities, id);
 
 	return likely && likely->id == id ? likely : hg_table_get(&entities->by_id, hg_span(&id, sizeof id));
 }
@@ -60,8 +60,8 @@ static void depart(struct hg_shadow *shadow, struct hg_known *known, bool evicte
 	hg_store_remove(entities->store, known->ref, evicted ? HG_REASON_UNLOAD : HG_REASON_REMOVE, NULL);
 	known->fate = evicted ? HG_EVICTED : HG_REMOVED;
 	known->ref = (struct hg_ref){ 0 };
-	if (entities->by_low_bits[(uint8_t)known->id] == known)
-		entities->by_low_bits[(uint8_t)known->id] = NULL;
+	if (entities->by_low_bits[known->id & (HG_LIKELY_IDS - 1)] == known)
+		entities->by_low_bits[known->id & (HG_LIKELY_IDS - 1)] = NULL;
 	TAILQ_REMOVE(&entities->present, known, entry);
 	list_as_gone(entities, known);
 }
@@ -109,7 +109,7 @@ void hg_known_arrive(struct hg_shadow *shadow, int32_t id, enum hg_reason reason
 	TAILQ_INSERT_TAIL(&entities->present, known, entry);
 	known->ref = hg_store_add(entities->store, &entities->commons->holder, reason);
 	known->fate = HG_PRESENT;
-	entities->by_low_bits[(uint8_t)id] = known;
+	entities->by_low_bits[id & (HG_LIKELY_IDS - 1)] = known;
 }
 
 void hg_known_forget_all(struct hg_entities *entities)

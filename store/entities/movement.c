@@ -125,19 +125,44 @@ const char *hg_movement_state(const struct hg_shadow *shadow, uint64_t flags)
 
 /* The server's own creatures walk or run while they fly, jump or are horizontally idle, so those are no
  * conflict. */
+static const struct row conflicts[HG_CONFLICTS] = {
+	{ "idle", "sprinting", NULL, "idle with sprinting" },
+	{ "onGround", "falling", NULL, "onGround with falling" },
+	{ "onGround", "gliding", NULL, "onGround with gliding" },
+	{ "swimming", NULL, "inFluid", "swimming without inFluid" },
+	{ "sleeping", "sprinting", NULL, "sleeping with sprinting" },
+	{ "sleeping", "flying", NULL, "sleeping with flying" },
+	{ "sitting", "sprinting", NULL, "sitting with sprinting" },
+	{ "climbing", "gliding", NULL, "climbing with gliding" },
+};
+
+static uint64_t mask_of(const struct hg_entity_fields *fields, const char *name)
+{
+	for (size_t bit = 0; name && bit < fields->flag_count; bit++)
+		if (!strcasecmp(fields->flags[bit]->name, name))
+			return UINT64_C(1) << bit;
+	return 0;
+}
+
+void hg_movement_resolve_conflicts(struct hg_entity_fields *fields)
+{
+	for (size_t i = 0; i < HG_CONFLICTS; i++) {
+		uint64_t set = mask_of(fields, conflicts[i].set), also = mask_of(fields, conflicts[i].also);
+
+		fields->conflicts[i].set = set && (also || !conflicts[i].also) ? set | also : 0;
+		fields->conflicts[i].unset = mask_of(fields, conflicts[i].unset);
+	}
+}
+
 const char *hg_movement_conflict(const struct hg_shadow *shadow, uint64_t flags)
 {
-	static const struct row conflicts[] = {
-		{ "idle", "sprinting", NULL, "idle with sprinting" },
-		{ "onGround", "falling", NULL, "onGround with falling" },
-		{ "onGround", "gliding", NULL, "onGround with gliding" },
-		{ "swimming", NULL, "inFluid", "swimming without inFluid" },
-		{ "sleeping", "sprinting", NULL, "sleeping with sprinting" },
-		{ "sleeping", "flying", NULL, "sleeping with flying" },
-		{ "sitting", "sprinting", NULL, "sitting with sprinting" },
-		{ "climbing", "gliding", NULL, "climbing with gliding" },
-		{ 0 },
-	};
+	const struct hg_entity_fields *fields = shadow->entities->fields;
 
-	return look_up(shadow, flags, conflicts);
+	for (size_t i = 0; i < HG_CONFLICTS; i++) {
+		uint64_t set = fields->conflicts[i].set;
+
+		if (set && (flags & (set | fields->conflicts[i].unset)) == set)
+			return conflicts[i].answer;
+	}
+	return NULL;
 }

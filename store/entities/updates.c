@@ -5,6 +5,7 @@
 
 /* Packets that were held up arrive together, so positions closer in time than this give no velocity. */
 enum { MIN_SAMPLE_US = 100000, MAX_SAMPLE_US = 1000000 };
+enum { BATCH_ENTRIES = 32 };
 
 /* One entry of a packet. A new entity is put together in a holder, and so moves into its archetype once. */
 struct entry {
@@ -239,6 +240,23 @@ static void remove_entity(struct hg_shadow *shadow, int32_t id)
 	known->removed_by = entities->packets;
 }
 
+/* With many players a store has left the cache since its last tick. Each step here reads only what the one
+ * before asked for, so the misses of all the entries overlap. */
+static void prefetch(const struct hg_entities *entities, const struct hg_view *batch, size_t count)
+{
+	const struct hg_known *knowns[BATCH_ENTRIES];
+
+	for (size_t i = 0; i < count; i++) {
+		knowns[i] = hg_known_likely(
+			entities, (int32_t)hg_view_int(hg_view_field(batch[i], entities->fields->id)));
+		__builtin_prefetch(knowns[i]);
+	}
+	for (size_t i = 0; i < count; i++)
+		if (knowns[i])
+			hg_store_prefetch(entities->store, knowns[i]->ref,
+					  (const int[]){ HG_NETWORKED, HG_TRANSFORM }, 2);
+}
+
 void hg_updates_apply(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
 	struct hg_entities *entities = shadow->entities;
@@ -249,9 +267,17 @@ void hg_updates_apply(struct hg_shadow *shadow, const struct hg_sighting *packet
 	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, entities->fields->removed));
 	     hg_iter_next(&it);)
 		remove_entity(shadow, (int32_t)hg_view_int(it.value));
-	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, entities->fields->updates));
-	     hg_iter_next(&it);)
-		apply_entry(shadow, it.value);
+
+	struct hg_iter it = hg_view_iter(hg_view_field(packet->view, entities->fields->updates));
+	struct hg_view batch[BATCH_ENTRIES];
+
+	for (size_t count = BATCH_ENTRIES; count == BATCH_ENTRIES;) {
+		for (count = 0; count < BATCH_ENTRIES && hg_iter_next(&it);)
+			batch[count++] = it.value;
+		prefetch(entities, batch, count);
+		for (size_t i = 0; i < count; i++)
+			apply_entry(shadow, batch[i]);
+	}
 }
 
 static struct hg_known *note_withheld(struct hg_shadow *shadow, struct hg_view id, const char *rule)
