@@ -31,13 +31,19 @@ void hg_table_fini(struct hg_table *table)
 	*table = (struct hg_table){ 0 };
 }
 
+/* A key that is being removed is usually the very bytes that were put, which may be long. */
+static bool is_same(struct hg_span a, struct hg_span b)
+{
+	return (a.p == b.p && a.len == b.len) || hg_span_equal(a, b);
+}
+
 /* The key's slot, or the empty one where it would go. */
 static struct hg_table_slot *find(const struct hg_table *table, struct hg_span key, uint64_t hash)
 {
 	for (size_t i = hash;; i++) {
 		struct hg_table_slot *slot = &table->slots[i & (table->room - 1)];
 
-		if (!slot->value || (slot->hash == hash && hg_span_equal(slot->key, key)))
+		if (!slot->value || (slot->hash == hash && is_same(slot->key, key)))
 			return slot;
 	}
 }
@@ -66,11 +72,15 @@ static void grow(struct hg_table *table)
 
 void *hg_table_put(struct hg_table *table, struct hg_span key, void *value)
 {
+	return hg_table_put_hashed(table, key, hg_hash(key), value);
+}
+
+void *hg_table_put_hashed(struct hg_table *table, struct hg_span key, uint64_t hash, void *value)
+{
 	assert(value);
 	if (4 * (table->count + 1) > 3 * table->room)
 		grow(table);
 
-	uint64_t hash = hg_hash(key);
 	struct hg_table_slot *slot = find(table, key, hash);
 	void *old = slot->value;
 
@@ -81,11 +91,16 @@ void *hg_table_put(struct hg_table *table, struct hg_span key, void *value)
 
 void *hg_table_remove(struct hg_table *table, struct hg_span key)
 {
+	return hg_table_remove_hashed(table, key, hg_hash(key));
+}
+
+void *hg_table_remove_hashed(struct hg_table *table, struct hg_span key, uint64_t hash)
+{
 	if (!table->count)
 		return NULL;
 
 	struct hg_table_slot *slots = table->slots;
-	size_t mask = table->room - 1, hole = find(table, key, hg_hash(key)) - slots;
+	size_t mask = table->room - 1, hole = find(table, key, hash) - slots;
 	void *old = slots[hole].value;
 
 	if (!old)

@@ -16,11 +16,13 @@ uint64_t hg_hash(struct hg_span bytes);
 void hg_table_fini(struct hg_table *table);
 /* NULL if there is none. */
 void *hg_table_get(const struct hg_table *table, struct hg_span key);
-/* The same for a caller that has hg_hash() of the key. */
-void *hg_table_get_hashed(const struct hg_table *table, struct hg_span key, uint64_t hash);
 /* value is not NULL. Returns the value that it replaces, or NULL. */
 void *hg_table_put(struct hg_table *table, struct hg_span key, void *value);
 /* Returns the value that it removes, or NULL. */
 void *hg_table_remove(struct hg_table *table, struct hg_span key);
+/* The same three for a caller that has hg_hash() of the key. */
+void *hg_table_get_hashed(const struct hg_table *table, struct hg_span key, uint64_t hash);
+void *hg_table_put_hashed(struct hg_table *table, struct hg_span key, uint64_t hash, void *value);
+void *hg_table_remove_hashed(struct hg_table *table, struct hg_span key, uint64_t hash);
 /* The next value, in no order, or NULL. Start with *cursor 0, and change nothing in between. */
 void *hg_table_next(const struct hg_table *table, size_t *cursor);

@@ -81,6 +81,7 @@ static void watch(void *user, const struct hg_packet *packet)
 		.dir = packet->dir,
 		.view = packet->view,
 		.payload = edited ? hg_view_extent(packet->view) : packet->payload,
+		.serial = edited ? 0 : packet->serial,
 		.time_us = conn->now_us,
 		.is_snapshot = packet->snapshot,
 		.rule = packet->rule,

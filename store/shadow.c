@@ -176,6 +176,7 @@ void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
 	hg_shadow_tick(shadow, packet->time_us);
 	shadow->restoring = packet->is_snapshot;
+	hg_contents_recall(hg_shadows_contents(shadow->common), packet->serial, packet->payload);
 	if (packet->type->role == HG_ROLE_JOIN_WORLD && packet->is_snapshot)
 		shadow->saw_join = false;
 	for (const struct hg_handler **handler = shadow->dispatch->by_type[packet->type->index]; *handler;
@@ -184,6 +185,7 @@ void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_sighting *packet)
 			(*handler)->apply(shadow, packet);
 	if (packet->type->role == HG_ROLE_JOIN_WORLD && !packet->is_snapshot)
 		shadow->saw_join = true;
+	hg_contents_recall(hg_shadows_contents(shadow->common), 0, packet->payload);
 	shadow->restoring = false;
 }
 

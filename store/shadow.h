@@ -59,6 +59,7 @@ struct hg_sighting {
 	enum hg_dir dir;
 	struct hg_view view;
 	struct hg_span payload; /* the view's bytes, perhaps with trailing ones */
+	uint64_t serial;        /* unless 0, every sighting with this number has these bytes */
 	int64_t time_us;
 	bool is_snapshot;
 	const char *rule; /* of one that was withheld: what dropped it */

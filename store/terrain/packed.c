@@ -59,32 +59,57 @@ static const uint8_t *take(struct hg_span *data, size_t bytes, const char *what,
 	return p;
 }
 
+/* Sets used[key] for each cell. This reads every section that is new, so it goes by words, and terrain's long
+ * runs of one block cost a comparison each. */
+static void mark_used(const struct hg_layer *layer, bool *used)
+{
+	uint64_t word, last = 0;
+	bool pairs[256] = { 0 }, *bytes = layer->type == HALF_BYTE ? pairs : used;
+
+	for (size_t at = 0, len = cells_bytes(layer->type); at < len; at += sizeof word, last = word) {
+		memcpy(&word, layer->keys + at, sizeof word);
+		if (word == last && at)
+			continue;
+		if (layer->type == SHORT) {
+#pragma GCC unroll 4
+			for (unsigned shift = 0; shift < 64; shift += 16)
+				used[(uint16_t)(word >> shift)] = true;
+		} else {
+#pragma GCC unroll 8
+			for (unsigned shift = 0; shift < 64; shift += 8)
+				bytes[(uint8_t)(word >> shift)] = true;
+		}
+	}
+	for (size_t pair = 0; layer->type == HALF_BYTE && pair < HG_COUNT(pairs); pair++)
+		if (pairs[pair])
+			used[pair >> 4] = used[pair & 15] = true;
+}
+
 /* Keeps the entries that cells use. The counts that the entries state are not trusted. */
 static bool read_palette(struct hg_layer *layer, const uint8_t *entries, size_t count, struct hg_error *err)
 {
 	size_t width = key_bytes(layer->type), keys = (size_t)1 << 8 * width;
-	struct {
-		int32_t value;
-		bool listed, used;
-	} *by_key = hg_alloc(keys, sizeof *by_key);
-	bool ok = true;
+	bool *used = hg_alloc(keys, sizeof *used);
 
-	for (; count--; entries += width + 6) {
-		uint32_t key = get_number(entries, width);
+	mark_used(layer, used);
+	/* Backwards, since of two entries with one key the later counts. */
+	while (count--) {
+		const uint8_t *entry = entries + count * (width + 6);
+		uint32_t key = get_number(entry, width);
 
-		by_key[key].value = (int32_t)get_number(entries + width, 4);
-		by_key[key].listed = true;
-	}
-	for (size_t i = 0; i < HG_CELLS; i++)
-		by_key[key_at(layer, i)].used = true;
-	for (size_t key = 0; ok && key < keys; key++) {
-		if (by_key[key].used && !by_key[key].listed)
-			ok = hg_fail(err, "a cell uses key %zu, which has no entry", key);
-		else if (by_key[key].used)
+		if (used[key])
 			HG_APPEND(layer->used, layer->used_count,
-				  (struct hg_palette_entry){ (int32_t)key, by_key[key].value });
+				  (struct hg_palette_entry){ (int32_t)key,
+							     (int32_t)get_number(entry + width, 4) });
+		used[key] = false;
 	}
-	free(by_key);
+
+	const bool *unlisted = memchr(used, true, keys);
+	bool ok = !unlisted || hg_fail(err, "a cell uses key %td, which has no entry", unlisted - used);
+
+	if (ok && layer->used_count)
+		qsort(layer->used, layer->used_count, sizeof *layer->used, by_number);
+	free(used);
 	return ok;
 }
 
