@@ -1,5 +1,6 @@
 #include "tests/bench/bench.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,19 +18,29 @@ static int rising(const void *a, const void *b)
 	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-double samples_median(struct samples *samples)
+double quantile(double *values, size_t count, double share)
 {
-	qsort(samples->values, samples->count, sizeof samples->values[0], rising);
-	return (samples->values[samples->count / 2] + samples->values[(samples->count - 1) / 2]) / 2;
+	double place = share * (double)(count - 1);
+
+	qsort(values, count, sizeof *values, rising);
+	return (values[(size_t)floor(place)] + values[(size_t)ceil(place)]) / 2;
 }
 
-const char *samples_text(struct samples *samples, int decimals)
+double samples_median(const struct samples *samples)
+{
+	struct samples sorted = *samples;
+
+	return quantile(sorted.values, sorted.count, 0.5);
+}
+
+const char *samples_text(const struct samples *samples, int decimals)
 {
 	static char text[96];
-	double median = samples_median(samples);
+	struct samples sorted = *samples;
+	double median = quantile(sorted.values, sorted.count, 0.5);
 
-	snprintf(text, sizeof text, "%.*f (%.*f-%.*f)", decimals, median, decimals, samples->values[0],
-		 decimals, samples->values[samples->count - 1]);
+	snprintf(text, sizeof text, "%.*f (%.*f-%.*f)", decimals, median, decimals, sorted.values[0],
+		 decimals, sorted.values[sorted.count - 1]);
 	return text;
 }
 

@@ -13,10 +13,13 @@ struct samples {
 	size_t count;
 };
 
+/* Sorts the values. */
+double quantile(double *values, size_t count, double share);
+
 void samples_add(struct samples *samples, double value);
-double samples_median(struct samples *samples);
+double samples_median(const struct samples *samples);
 /* "median (least-most)" with this many decimals. Valid until the next call. */
-const char *samples_text(struct samples *samples, int decimals);
+const char *samples_text(const struct samples *samples, int decimals);
 
 double wall_s(void);
 /* User and system time of all threads of a process; pid 0 is this one. */

@@ -176,7 +176,7 @@ int main(void)
 	if (!source)
 		bench_fail("%s", err.text);
 	proxy_start_nginx(&contenders[0].proxy, hg_listener_url(listener));
-	proxy_start_hygate(&contenders[1].proxy, hg_listener_url(listener), NULL);
+	proxy_start_hygate(&contenders[1].proxy, hg_listener_url(listener), 1, NULL);
 	hg_thread_call(source, start_source, source);
 
 	frames_each = BYTES_EACH / bulk_frame.len;

@@ -7,16 +7,16 @@
 #include "sim/terrain.h"
 #include "store/terrain/terrain.h"
 
-enum { SEED = 1, MOVING = ENTITIES / 5, OWN_ID = ENTITIES + 1 };
-enum { VIEW_RADIUS = 6, BLOCK_TYPES = 5000, SOUNDS = 2000 };
+enum { BLOCK_TYPES = 5000, SOUNDS = 2000 };
 
 static struct hg_value *begin(struct world *world, const char *name)
 {
 	return hg_pen_begin_named(&world->pen, world->schema, name);
 }
 
-static void keep(struct world *world, struct script *script)
+static void keep(struct world *world, void *into)
 {
+	struct script *script = into;
 	const struct hg_packet_type *type = world->pen.packet;
 	struct hg_span payload = hg_pen_payload(&world->pen);
 
@@ -61,63 +61,67 @@ static void write_section(struct world *world, const char *name, struct hg_place
 		write(&data, cells);
 		hg_put_bytes(packet, "data", hg_buf_span(&data));
 	}
-	keep(world, &world->join);
 	hg_buf_fini(&data);
 }
 
-static void write_column(struct world *world, int x, int z)
+void world_write_column(struct world *world, int x, int z, void (*take)(struct world *, void *), void *user)
 {
 	static uint8_t cells[HG_SECTION_CELLS];
 	struct hg_relief relief;
 
-	hg_relief_init(&relief, SEED, x, z);
+	hg_relief_init(&relief, WORLD_SEED, x, z);
 	for (struct hg_place at = { x, 0, z }; at.y < HG_COLUMN_SECTIONS; at.y++) {
 		bool ground = at.y < HG_TERRAIN_SECTIONS;
 
 		write_section(world, "SetChunk", at,
 			      ground && hg_relief_blocks(&relief, at.y, cells) ? cells : NULL,
 			      hg_section_write_blocks);
-		if (ground && hg_relief_fluids(&relief, at.y, cells))
+		take(world, user);
+		if (ground && hg_relief_fluids(&relief, at.y, cells)) {
 			write_section(world, "SetFluids", at, cells, hg_section_write_fluids);
+			take(world, user);
+		}
 	}
 }
 
-static void write_entities(struct world *world)
+void world_write_herd(struct world *world, struct hg_sim_entity *herd, int count, uint64_t seed)
 {
 	struct hg_value *packet = begin(world, "EntityUpdates");
-	struct hg_sim_entity own = { .id = OWN_ID, .is_player = true, .model = "Player", .name = "Ada" };
+	struct hg_sim_entity own = { .id = count + 1, .is_player = true, .model = "Player", .name = "Ada" };
 
 	hg_sim_entity_put(&own, &world->layout, true, true, hg_put_element(packet, "updates"));
-	for (int i = 0; i < ENTITIES; i++) {
-		struct hg_sim_entity *entity = &world->entities[i];
+	for (int i = 0; i < count; i++) {
+		struct hg_sim_entity *entity = &herd[i];
 
 		*entity = (struct hg_sim_entity){ .id = i + 1, .model = "Sheep", .health = HG_SIM_STAT_MAX };
 		snprintf(entity->name, sizeof entity->name, "Sheep %d", i + 1);
-		hg_walker_init(&entity->walker, SEED, i + 1);
-		hg_walker_place(&entity->walker, hg_pose_at_rest(SEED, i % 10 * 8 - 40, i * 0.8 - 40).at);
+		hg_walker_init(&entity->walker, WORLD_SEED, seed << 32 | (uint64_t)entity->id);
+		hg_walker_place(&entity->walker,
+				hg_pose_at_rest(WORLD_SEED, i % 10 * 8 - 40, i * 80.0 / count - 40).at);
 		hg_sim_entity_put(entity, &world->layout, true, false, hg_put_element(packet, "updates"));
 	}
-	keep(world, &world->join);
 }
 
-static void write_tick(struct world *world, int tick)
+size_t world_write_tick(struct world *world, struct hg_sim_entity *herd, int count, int tick)
 {
 	struct hg_value *packet = begin(world, "EntityUpdates");
+	size_t updates = 0;
 
-	for (int i = 0; i < ENTITIES; i++) {
-		struct hg_sim_entity *entity = &world->entities[i];
+	for (int i = 0; i < count; i++) {
+		struct hg_sim_entity *entity = &herd[i];
 		struct hg_walker moved = entity->walker;
 
 		entity->changed = 0;
-		hg_walker_step(&moved, (i + tick * ENTITIES / TICKS) % ENTITIES < MOVING);
+		hg_walker_step(&moved, (i + tick * count / TICKS) % count < count / 5);
 		hg_sim_entity_move(entity, &moved.pose);
 		entity->walker = moved;
 		hg_sim_entity_live(entity, tick);
-		if (entity->changed)
-			hg_sim_entity_put(entity, &world->layout, false, false,
-					  hg_put_element(packet, "updates"));
+		if (!entity->changed)
+			continue;
+		hg_sim_entity_put(entity, &world->layout, false, false, hg_put_element(packet, "updates"));
+		updates++;
 	}
-	keep(world, &world->ticks);
+	return updates;
 }
 
 void world_init(struct world *world, const struct hg_schema *schema)
@@ -132,14 +136,17 @@ void world_init(struct world *world, const struct hg_schema *schema)
 	write_table(world, "UpdateEntityEffects", "entityEffects", "id", HG_SIM_EFFECTS);
 	begin(world, "JoinWorld");
 	keep(world, &world->join);
-	hg_put_int(begin(world, "SetClientId"), "clientId", OWN_ID);
+	hg_put_int(begin(world, "SetClientId"), "clientId", ENTITIES + 1);
 	keep(world, &world->join);
 	for (int x = -VIEW_RADIUS; x <= VIEW_RADIUS; x++)
 		for (int z = -VIEW_RADIUS; z <= VIEW_RADIUS; z++)
-			write_column(world, x, z);
-	write_entities(world);
-	for (int tick = 0; tick < TICKS; tick++)
-		write_tick(world, tick);
+			world_write_column(world, x, z, keep, &world->join);
+	world_write_herd(world, world->entities, ENTITIES, 0);
+	keep(world, &world->join);
+	for (int tick = 0; tick < TICKS; tick++) {
+		world_write_tick(world, world->entities, ENTITIES, tick);
+		keep(world, &world->ticks);
+	}
 }
 
 void world_fini(struct world *world)

@@ -6,7 +6,7 @@
 #include "sim/host.h"
 #include "store/shadow.h"
 
-enum { ENTITIES = 100, TICKS = 20 * HG_TICKS_PER_S };
+enum { WORLD_SEED = 1, VIEW_RADIUS = 6, ENTITIES = 100, TICKS = 20 * HG_TICKS_PER_S };
 
 /* Packets, as they are once they have been inflated. */
 struct script {
@@ -25,3 +25,10 @@ struct world {
 
 void world_init(struct world *world, const struct hg_schema *schema);
 void world_fini(struct world *world);
+
+/* Calls `take` each time that the pen holds one of the column's packets. */
+void world_write_column(struct world *world, int x, int z, void (*take)(struct world *, void *), void *user);
+/* These leave an EntityUpdates in the pen. The first makes the herd, and shows it with the player, whose id
+ * is count + 1. The second returns how many entities it tells of. */
+void world_write_herd(struct world *world, struct hg_sim_entity *herd, int count, uint64_t seed);
+size_t world_write_tick(struct world *world, struct hg_sim_entity *herd, int count, int tick);
