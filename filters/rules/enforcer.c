@@ -8,6 +8,9 @@ enum {
 	LOGGED_BYTES = 512,
 	KEEP_BYTES = 64 << 10,
 	COMPLAINT_PERIOD_US = 1000000,
+	/* A pattern that gives up has held up the worker, so a player may cause that only now and then. */
+	GIVE_UPS = 8,
+	GIVE_UP_PERIOD_US = 10000000,
 	/* Of one packet, by all rules together. Build 20 allows chat lines of 4 MB, which would hold up the
 	 * worker's other players for a second, and again for each of them when the server repeats it. */
 	INBOUND_SEARCHED_BYTES = 64 << 10,
@@ -154,12 +157,21 @@ static bool only_watches(const struct hg_rule *rule)
 	return rule->action == HG_ACT_LOG || rule->action == HG_ACT_DUMP;
 }
 
+/* The pattern may be at fault, and not the player. But a packet that cannot be dropped must not pass. */
+static bool spares_player(const struct hg_enforcer *enforcer, const struct hg_packet *packet)
+{
+	return hg_tester_overdraft(enforcer->tester) == HG_OVERDRAFT_PATTERNS &&
+	       !hg_packet_is_protected(packet) &&
+	       hg_quota_take(packet->conn, (uintptr_t)enforcer, GIVE_UPS, GIVE_UP_PERIOD_US);
+}
+
 /* What a rule could not search must not get past it, but only its sender may pay for it. False if the packet
  * goes on to the next rule. */
 static bool refuse(struct hg_enforcer *enforcer, const struct hg_rule *rule, struct hg_packet *packet)
 {
 	struct hg_buf *why = &enforcer->text;
 	bool refused = packet->dir == HG_INBOUND || !(only_watches(rule) || hg_packet_is_protected(packet));
+	bool kicks = packet->dir == HG_INBOUND && !spares_player(enforcer, packet);
 
 	why->len = 0;
 	hg_buf_printf(why, "rule %s ", rule->label);
@@ -170,14 +182,16 @@ static bool refuse(struct hg_enforcer *enforcer, const struct hg_rule *rule, str
 	hg_tester_forgive(enforcer->tester);
 	if (refused)
 		packet->rule = rule->label;
-	if (packet->dir == HG_INBOUND)
+	if (kicks)
 		hg_conn_kick(packet->conn, "Your message is too long.", "%s, on a %s", hg_buf_text(why),
 			     packet->type->name);
 	/* Counted by rule and type, so that no other warning can use up the line for a missing packet. */
 	else if (hg_quota_take(packet->conn, rule->identity + 1 + packet->type->index, 1,
 			       COMPLAINT_PERIOD_US))
-		hg_conn_log(packet->conn, HG_WARNING, "%s the server's %s: %s",
-			    refused ? "dropped" : "skipped a rule on", packet->type->name, hg_buf_text(why));
+		hg_conn_log(packet->conn, HG_WARNING, "%s the %s's %s: %s",
+			    refused ? "dropped" : "skipped a rule on",
+			    packet->dir == HG_INBOUND ? "player" : "server", packet->type->name,
+			    hg_buf_text(why));
 	return refused;
 }
 

@@ -301,7 +301,7 @@ TEST(a_line_that_a_pattern_gives_up_on_is_not_let_through)
 		begin(20);
 		use(cases[i].rules);
 		assert_string_equal(say_repeated(cases[i].unit, cases[i].count, "!"), "");
-		assert_contains(it.kick_cause, "too much work");
+		assert_string_equal(it.kick_cause, "");
 		end();
 	}
 }
@@ -319,7 +319,6 @@ TEST(patterns_share_one_allowance_for_each_packet)
 	}
 	use(hg_buf_text(&text));
 	assert_string_equal(say_repeated("a", 2000, "!"), "");
-	assert_contains(it.kick_cause, "too much work");
 	hg_buf_fini(&text);
 	end();
 }
@@ -526,6 +525,20 @@ TEST(any_text_is_parsed_or_refused_in_good_order)
 	hg_buf_fini(&text);
 }
 
+TEST(only_a_player_who_keeps_exhausting_a_pattern_is_kicked)
+{
+	begin(20);
+	use("drop ChatMessage if message ~ \"(a|aa)+$\"");
+	for (int i = 0; i < 8; i++) {
+		assert_string_equal(say_repeated("a", 90, "!"), "");
+		assert_string_equal(say("hello"), "hello");
+	}
+	assert_string_equal(it.kick_cause, "");
+	assert_string_equal(say_repeated("a", 90, "!"), "");
+	assert_contains(it.kick_cause, "too much work");
+	end();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -550,6 +563,7 @@ int main(void)
 		cmocka_unit_test(the_examples_do_what_they_say),
 		cmocka_unit_test(each_mistake_is_named_at_its_place),
 		cmocka_unit_test(any_text_is_parsed_or_refused_in_good_order),
+		cmocka_unit_test(only_a_player_who_keeps_exhausting_a_pattern_is_kicked),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
