@@ -1,5 +1,6 @@
 /* What the files of the chunk store share. A player has columns, a column has sections, and a section has two
- * planes, blocks and fluids: each is packed data that players share, with this player's edits over it. */
+ * planes, blocks and fluids: each is packed data and a patch of mass edits, which players share, with this
+ * player's latest few edits over them. */
 #pragma once
 
 #include <sys/queue.h>
@@ -8,12 +9,8 @@
 #include "store/part.h"
 #include "store/tables.h"
 #include "store/terrain/packed.h"
+#include "store/terrain/patch.h"
 #include "store/terrain/terrain.h"
-
-struct hg_edit {
-	unsigned index;
-	struct hg_cell cell;
-};
 
 struct hg_overlay {
 	size_t count;
@@ -22,7 +19,8 @@ struct hg_overlay {
 
 struct hg_plane {
 	struct hg_content *content; /* with an hg_packed derived; NULL if all is zero */
-	struct hg_overlay *overlay; /* or NULL */
+	struct hg_content *patch;   /* over the content; or NULL */
+	struct hg_overlay *overlay; /* over both; or NULL */
 };
 
 struct hg_section {
@@ -59,6 +57,8 @@ struct hg_note {
 	struct hg_cell cell;
 	uint8_t kind, scope, plane;
 };
+
+enum { HG_MAX_NOTES = 512 }; /* of blocks, and again of sections */
 
 /* The latest notes. */
 struct hg_notes {
@@ -105,6 +105,19 @@ static inline unsigned hg_cell_index(struct hg_place block)
 static inline const struct hg_packed *hg_plane_packed(const struct hg_plane *plane)
 {
 	return plane->content ? plane->content->derived : NULL;
+}
+
+static inline struct hg_edits hg_plane_patch(const struct hg_plane *plane)
+{
+	struct hg_span bytes = plane->patch ? plane->patch->bytes : hg_span(NULL, 0);
+
+	return (struct hg_edits){ (const void *)bytes.p, bytes.len / sizeof(struct hg_edit) };
+}
+
+static inline struct hg_edits hg_plane_overlay(const struct hg_plane *plane)
+{
+	return plane->overlay ? (struct hg_edits){ plane->overlay->edits, plane->overlay->count }
+			      : (struct hg_edits){ 0 };
 }
 
 /* sections.c. A pointer to a section lasts until the next call that changes any. */

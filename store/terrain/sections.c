@@ -5,7 +5,8 @@
 
 enum {
 	MAX_COLUMN_SECTIONS = 4096,
-	MAX_OVERLAY_EDITS = 256, /* of a plane; more are folded into its packed data */
+	MAX_OVERLAY_EDITS = 256, /* of a plane; more go into its patch */
+	MAX_PATCH_EDITS = 8192,  /* more are folded into the packed data, which is then much smaller */
 	MAX_EDITS = 65536,       /* in all of a player's overlays */
 	MAX_EVICTIONS = 16,      /* for one plane's sake: what others hold too frees nothing */
 };
@@ -58,7 +59,8 @@ static void set_plane(struct hg_shadow *shadow, struct hg_plane *plane, struct h
 	shadow->terrain->edits -= plane->overlay ? plane->overlay->count : 0;
 	free(plane->overlay);
 	hg_content_release(hg_shadows_contents(shadow->common), plane->content);
-	*plane = (struct hg_plane){ content, NULL };
+	hg_content_release(hg_shadows_contents(shadow->common), plane->patch);
+	*plane = (struct hg_plane){ .content = content };
 }
 
 static void empty_section(struct hg_shadow *shadow, struct hg_section *section, enum hg_section_state state)
@@ -174,6 +176,12 @@ static struct hg_section *find_or_add(struct hg_shadow *shadow, struct hg_place 
 	return section;
 }
 
+/* The last quarter is for the id tables, which cannot be evicted. */
+static bool is_over_share(const struct hg_shadow *shadow)
+{
+	return hg_contents_bytes(hg_shadows_contents(shadow->common)) > shadow->limits->content_bytes / 4 * 3;
+}
+
 static struct hg_content *try_to_hold(const struct hg_shadow *shadow, enum hg_plane_kind kind,
 				      struct hg_span data)
 {
@@ -182,8 +190,7 @@ static struct hg_content *try_to_hold(const struct hg_shadow *shadow, enum hg_pl
 
 	if (!content || content->derived)
 		return content;
-	/* The last quarter is for the id tables, which cannot be evicted. */
-	if (hg_contents_bytes(contents) > shadow->limits->content_bytes / 4 * 3) {
+	if (is_over_share(shadow)) {
 		hg_content_release(contents, content);
 		return NULL;
 	}
@@ -248,6 +255,8 @@ struct hg_cell hg_plane_cell(const struct hg_plane *plane, unsigned index)
 {
 	const struct hg_edit *edit = edit_of(plane->overlay, index);
 
+	if (!edit)
+		edit = hg_patch_find(hg_plane_patch(plane), index);
 	return edit ? edit->cell : hg_packed_cell(hg_plane_packed(plane), index);
 }
 
@@ -268,7 +277,8 @@ static void overlay_put(struct hg_terrain *terrain, struct hg_plane *plane, cons
 	terrain->edits++;
 }
 
-/* Packs a plane with its overlay and these edits. Players who got the same edits share the result again. */
+/* Packs a plane with these edits, which include its own. Players who got the same edits share the result
+ * again. */
 static void fold(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kind kind,
 		 const struct hg_edit *edits, size_t count)
 {
@@ -278,8 +288,6 @@ static void fold(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kin
 
 	for (unsigned i = 0; i < HG_CELLS; i++)
 		cells[i] = hg_packed_cell(hg_plane_packed(plane), i);
-	for (size_t i = 0; plane->overlay && i < plane->overlay->count; i++)
-		cells[plane->overlay->edits[i].index] = plane->overlay->edits[i].cell;
 	for (size_t i = 0; i < count; i++)
 		cells[edits[i].index] = edits[i].cell;
 	hg_pack(kind, cells, &data);
@@ -295,6 +303,38 @@ static void fold(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kin
 	free(cells);
 }
 
+/* False if there is no room for it. */
+static bool set_patch(struct hg_shadow *shadow, struct hg_plane *plane, const struct hg_edit *edits,
+		      size_t count)
+{
+	static const char kind;
+	struct hg_contents *contents = hg_shadows_contents(shadow->common);
+	struct hg_content *patch = hg_content_hold(contents, &kind, hg_span(edits, count * sizeof *edits));
+	struct hg_content *content = plane->content;
+
+	if (!patch || is_over_share(shadow)) {
+		hg_content_release(contents, patch);
+		return false;
+	}
+	plane->content = NULL; /* so that it stays held */
+	set_plane(shadow, plane, content);
+	plane->patch = patch;
+	return true;
+}
+
+static void edit_in_bulk(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kind kind,
+			 struct hg_edits edits)
+{
+	struct hg_plane *plane = &hg_sections_find(shadow->terrain, at)->planes[kind];
+	const struct hg_edits lists[] = { hg_plane_patch(plane), hg_plane_overlay(plane), edits };
+	size_t count;
+	struct hg_edit *all = hg_patch_merge(lists, HG_COUNT(lists), &count);
+
+	if (count > MAX_PATCH_EDITS || !set_patch(shadow, plane, all, count))
+		fold(shadow, at, kind, all, count);
+	free(all);
+}
+
 bool hg_sections_edit(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kind kind,
 		      const struct hg_edit *edits, size_t count)
 {
@@ -308,9 +348,8 @@ bool hg_sections_edit(struct hg_shadow *shadow, struct hg_place at, enum hg_plan
 
 	struct hg_plane *plane = &section->planes[kind];
 
-	if ((plane->overlay ? plane->overlay->count : 0) + count > MAX_OVERLAY_EDITS ||
-	    terrain->edits + count > MAX_EDITS)
-		fold(shadow, at, kind, edits, count);
+	if (hg_plane_overlay(plane).count + count > MAX_OVERLAY_EDITS || terrain->edits + count > MAX_EDITS)
+		edit_in_bulk(shadow, at, kind, (struct hg_edits){ edits, count });
 	else
 		for (size_t i = 0; i < count; i++)
 			overlay_put(terrain, plane, &edits[i]);

@@ -1,4 +1,4 @@
-/* The chunk store as packets. Packed data goes out as it is, damaged or not, and overlays as edits. */
+/* The chunk store as packets. Packed data goes out as it is, damaged or not, and the rest as edits. */
 #include "store/terrain/internal.h"
 
 static struct hg_value *begin_at(struct hg_snapshot *snapshot, const char *name, struct hg_place at)
@@ -21,6 +21,18 @@ static void write_edit(struct hg_value *command, const struct hg_plane_words *wo
 		hg_value_set_int(hg_value_get(command, words->layers[i]), edit.cell.of[i]);
 }
 
+static void write_edits(struct hg_snapshot *snapshot, struct hg_place at, const struct hg_plane_words *words,
+			struct hg_edits edits)
+{
+	if (!edits.count)
+		return;
+
+	struct hg_value *commands = hg_value_get(begin_at(snapshot, words->edit_many, at), "cmds");
+
+	for (size_t i = 0; i < edits.count; i++)
+		write_edit(hg_value_add(commands, NULL), words, edits.p[i]);
+}
+
 static void write_plane(struct hg_snapshot *snapshot, struct hg_place at, enum hg_plane_kind kind,
 			const struct hg_plane *plane)
 {
@@ -31,13 +43,8 @@ static void write_plane(struct hg_snapshot *snapshot, struct hg_place at, enum h
 				   plane->content->bytes);
 	else if (kind == HG_BLOCKS)
 		begin_at(snapshot, words->set, at);
-	if (!plane->overlay)
-		return;
-
-	struct hg_value *commands = hg_value_get(begin_at(snapshot, words->edit_many, at), "cmds");
-
-	for (size_t i = 0; i < plane->overlay->count; i++)
-		write_edit(hg_value_add(commands, NULL), words, plane->overlay->edits[i]);
+	write_edits(snapshot, at, words, hg_plane_patch(plane));
+	write_edits(snapshot, at, words, hg_plane_overlay(plane));
 }
 
 static void write_section(struct hg_snapshot *snapshot, struct hg_place at, const struct hg_section *section)

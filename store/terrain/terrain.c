@@ -228,7 +228,8 @@ static void note_edits(struct hg_shadow *shadow, const struct hg_sighting *packe
 				.plane = fields_of(shadow, packet)->plane,
 				.packet = packet->type };
 
-	for (size_t i = 0; i < batch->count; i++) {
+	/* Earlier ones would only be pushed out again. The one too many tells the history that it is cut. */
+	for (size_t i = batch->count - HG_MIN(batch->count, HG_MAX_NOTES + 1); i < batch->count; i++) {
 		unsigned index = batch->edits[i].index;
 
 		note.place = (struct hg_place){ block_coordinate(batch->section.x, index),

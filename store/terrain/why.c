@@ -4,7 +4,7 @@
 #include "store/phrases.h"
 #include "store/terrain/internal.h"
 
-enum { MAX_NOTES = 512 /* of blocks, and again of sections */, EDITS_SHOWN = 5 };
+enum { EDITS_SHOWN = 5 };
 
 void hg_notes_add(struct hg_shadow *shadow, struct hg_note note, const char *rule)
 {
@@ -15,13 +15,13 @@ void hg_notes_add(struct hg_shadow *shadow, struct hg_note note, const char *rul
 		return;
 	note.time_us = shadow->now_us;
 	note.rule = rule ? hg_strdup(rule) : NULL;
-	if (notes->count < MAX_NOTES) {
+	if (notes->count < HG_MAX_NOTES) {
 		HG_APPEND(notes->ring, notes->count, note);
 		return;
 	}
 	free(notes->ring[notes->oldest].rule);
 	notes->ring[notes->oldest] = note;
-	notes->oldest = (notes->oldest + 1) % MAX_NOTES;
+	notes->oldest = (notes->oldest + 1) % HG_MAX_NOTES;
 	notes->overflowed = true;
 }
 
@@ -42,7 +42,7 @@ void hg_notes_clear(struct hg_terrain *terrain)
 /* 0 is the oldest. */
 static const struct hg_note *note_at(const struct hg_notes *notes, size_t i)
 {
-	return &notes->ring[(notes->oldest + i) % MAX_NOTES];
+	return &notes->ring[(notes->oldest + i) % HG_MAX_NOTES];
 }
 
 static bool covers(const struct hg_note *note, struct hg_place at)

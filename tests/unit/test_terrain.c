@@ -6,8 +6,7 @@
 #include "store/content.h"
 #include "store/part.h"
 #include "store/tables.h"
-#include "store/terrain/packed.h"
-#include "store/terrain/terrain.h"
+#include "store/terrain/internal.h"
 #include "tests/support/shadowed.h"
 #include "tests/support/test.h"
 
@@ -410,6 +409,61 @@ TEST(spoilt_data_is_either_readable_or_a_finding)
 	free(cells);
 }
 
+static void fill(struct shadowed *it, int first, int count, int id)
+{
+	struct hg_buf json = { 0 };
+
+	for (int i = 0; i < count; i++)
+		hg_buf_printf(&json, "%s{'index':%d,'blockId':%d}", i ? "," : "", first + i, id);
+	shadowed_apply(it, "ServerSetBlocks", "{'cmds':[%s]}", hg_buf_text(&json));
+	hg_buf_fini(&json);
+}
+
+static void assert_ids(const struct hg_shadow *shadow, const int (*ids)[2], size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		assert_int_equal(block_at(shadow, block_of(PLACE(0, 0, 0), ids[i][0])).id, ids[i][1]);
+}
+
+TEST(mass_edits_are_kept_as_a_patch_until_packing_is_smaller)
+{
+	static const int ids[][2] = {
+		{ 0, 7 }, { 1, 1 }, { 2000, 3 }, { 2001, 2 }, { 4999, 2 }, { 5000, 0 }
+	};
+	struct shadowed it;
+
+	shadowed_init(&it, 258, NULL);
+	send_one_block(&it, PLACE(0, 0, 0), 7);
+
+	const struct hg_plane *plane = hg_sections_find(it.shadow->terrain, PLACE(0, 0, 0))->planes;
+	const struct hg_content *sent = plane->content;
+
+	fill(&it, 1, 4000, 1);
+	fill(&it, 2001, 1, 9);
+	fill(&it, 2000, 3000, 2);
+	fill(&it, 2000, 1, 3);
+	assert_ptr_equal(plane->content, sent);
+	assert_int_equal(hg_plane_patch(plane).count, 4999);
+	assert_ids(it.shadow, ids, HG_COUNT(ids));
+	fill(&it, 10000, 4000, 4);
+	assert_null(plane->patch);
+	assert_ids(it.shadow, ids, HG_COUNT(ids));
+	assert_int_equal(block_at(it.shadow, block_of(PLACE(0, 0, 0), 13999)).id, 4);
+	shadowed_fini(&it);
+}
+
+TEST(a_patch_that_does_not_fit_the_store_is_packed)
+{
+	struct shadowed it;
+
+	shadowed_init(&it, 258, &(struct hg_shadow_limits){ 100, 100, 64 << 10 });
+	send_one_block(&it, PLACE(0, 0, 0), 7);
+	fill(&it, 1, 4000, 1);
+	assert_ids(it.shadow, (const int[][2]){ { 0, 7 }, { 4000, 1 }, { 4001, 0 } }, 3);
+	assert_true(hg_contents_bytes(hg_shadows_contents(it.shadow->common)) < 20 << 10);
+	shadowed_fini(&it);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -421,6 +475,8 @@ int main(void)
 		cmocka_unit_test(why_tells_the_state_the_value_and_the_edits),
 		cmocka_unit_test(the_store_and_its_snapshots_match_an_unpacked_model),
 		cmocka_unit_test(spoilt_data_is_either_readable_or_a_finding),
+		cmocka_unit_test(mass_edits_are_kept_as_a_patch_until_packing_is_smaller),
+		cmocka_unit_test(a_patch_that_does_not_fit_the_store_is_packed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
