@@ -45,12 +45,9 @@ static bool holds_secret(const struct hg_packet *packet)
 		return true;
 	if (!type || !hg_packet_type_has_secrets(type))
 		return false;
-	for (size_t i = 0; i < type->type->field_count; i++) {
-		const struct hg_field *field = &type->type->fields[i];
-
-		if (hg_field_is_secret(type, field) && hg_view_bytes(hg_view_field(packet->view, field)).len)
+	for (size_t i = 0; i < type->type->field_count; i++)
+		if (hg_field_holds_secret(type, packet->view, &type->type->fields[i]))
 			return true;
-	}
 	return !hg_view_present(packet->view);
 }
 

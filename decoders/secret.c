@@ -1,7 +1,7 @@
 #include "decoders/secret.h"
 
-/* Every text and byte string of these packets is a secret, so that a field which a later build adds is too.
- */
+#include "base/alloc.h"
+
 bool hg_packet_type_has_secrets(const struct hg_packet_type *type)
 {
 	switch (type->role) {
@@ -20,12 +20,38 @@ bool hg_packet_type_has_secrets(const struct hg_packet_type *type)
 	}
 }
 
+static bool is_known_to_be_public(const struct hg_packet_type *type, const struct hg_field *field)
+{
+	static const char *const of_connect[] = { "clientVersion", "username", "language", "referralData",
+						  "referralSource" };
+
+	for (size_t i = 0; type->role == HG_ROLE_CONNECT && i < HG_COUNT(of_connect); i++)
+		if (!strcmp(field->name, of_connect[i]))
+			return true;
+	return type->role == HG_ROLE_CONFIGURE_ICE_PEER && !strcmp(field->name, "remoteCandidates");
+}
+
+static bool is_string(const struct hg_type *type)
+{
+	return type->kind == HG_TEXT || type->kind == HG_BYTES;
+}
+
+/* Whatever could hold a token is taken to, so that a build which adds, renames or wraps one leaks nothing. */
 bool hg_field_is_secret(const struct hg_packet_type *type, const struct hg_field *field)
 {
-	/* Connect mostly describes the client. */
-	return hg_packet_type_has_secrets(type) &&
-	       (field->type->kind == HG_TEXT || field->type->kind == HG_BYTES) &&
-	       (type->role != HG_ROLE_CONNECT || strcasestr(field->name, "token"));
+	enum hg_kind kind = field->type->kind;
+
+	return hg_packet_type_has_secrets(type) && !is_known_to_be_public(type, field) &&
+	       (is_string(field->type) || kind == HG_STRUCT || kind == HG_UNION || kind == HG_ARRAY ||
+		kind == HG_MAP);
+}
+
+bool hg_field_holds_secret(const struct hg_packet_type *type, struct hg_view view,
+			   const struct hg_field *field)
+{
+	view = hg_view_field(view, field);
+	return hg_field_is_secret(type, field) &&
+	       (is_string(field->type) ? hg_view_bytes(view).len > 0 : hg_view_present(view));
 }
 
 void hg_mask_secrets(const struct hg_packet_type *type, struct hg_view view, struct hg_value *value)
@@ -33,8 +59,9 @@ void hg_mask_secrets(const struct hg_packet_type *type, struct hg_view view, str
 	for (size_t i = 0; i < type->type->field_count; i++) {
 		const struct hg_field *field = &type->type->fields[i];
 
-		if (hg_field_is_secret(type, field) && hg_view_bytes(hg_view_field(view, field)).len &&
-		    !hg_value_set_bytes(hg_value_field(value, field), hg_span_of("***")))
+		if (hg_field_holds_secret(type, view, field) &&
+		    !(is_string(field->type) &&
+		      hg_value_set_bytes(hg_value_field(value, field), hg_span_of("***"))))
 			hg_value_set_default(hg_value_field(value, field));
 	}
 }

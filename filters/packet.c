@@ -59,7 +59,13 @@ struct hg_view hg_packet_shown(const struct hg_packet *packet, struct hg_view vi
 	if (hg_packet_role(packet) != HG_ROLE_CHAT_MESSAGE)
 		return view;
 
-	struct hg_span line = hg_view_bytes(hg_view_get(view, "message"));
+	const struct hg_field *message = hg_type_field(packet->type->type, "message");
+
+	/* With no line to look at, any of it may be a password. */
+	if (!message || message->type->kind != HG_TEXT)
+		return (struct hg_view){ view.type, NULL };
+
+	struct hg_span line = hg_view_bytes(hg_view_field(view, message));
 	size_t hidden = hg_chat_secret(&inspector->options.commands, line).len;
 
 	if (!hidden)

@@ -46,7 +46,10 @@ static void write_fields(struct hg_buf *out, const struct hg_schema *schema, con
 		hg_buf_printf(out, "{");
 		write_name(out, field->name);
 		hg_buf_printf(out, ",%zu,%d,%d%s},", number_of(field->type), field->null_bit, field->offset,
-			      packet && hg_field_is_secret(packet, field) ? ",secret=true" : "");
+			      packet && hg_field_is_secret(packet, field) &&
+					      (field->type->kind == HG_TEXT || field->type->kind == HG_BYTES)
+				      ? ",secret=true"
+				      : "");
 	}
 	hg_buf_printf(out, "}");
 }

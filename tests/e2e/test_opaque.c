@@ -1,6 +1,8 @@
 /* The gateway has a schema with opaque packets; the players and the server know the whole build. */
 #include <signal.h>
+#include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/file.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
@@ -139,6 +141,52 @@ TEST(the_commands_say_that_it_is_opaque)
 			",opaque=true}");
 }
 
+static void assert_kept_secret(json_t *layout, const char *folder, const char *connect, const char *chat)
+{
+	const char *recording = scratch_path("renamed.pcapng");
+	struct hg_buf bytes = { 0 };
+	struct hg_error err;
+
+	folder = variant_save(layout, folder);
+	unlink(recording);
+
+	struct rig *rig = RIG(.rules = "seen: log ChatMessage\nhello: log Connect\n",
+			      .args = ARGS("--schema-dir", folder, "--record", recording));
+	struct rig_player *ann = rig_join(rig, 258, "Ann"), *bob = rig_dial_mute(rig, 258);
+	char *json = hg_format("{'protocolCrc':%d,%s}", hg_catalog_newest(rig->catalog)->crc, connect);
+
+	RIG_UNTIL(rig, bob->client.endpoint);
+	rig_send(&bob->client, "Connect", json);
+	rig_await_log(rig, "#2 (127.0.0.1): hello: Connect");
+	rig_send(&ann->client, "ChatMessage", chat);
+	assert_contains(rig_await_text(&ann->server, "ChatMessage", "message"), "hunter2");
+	rig_await_log(rig, "seen: ChatMessage");
+	rig_stop_gateway(rig);
+	assert_null(strstr(child_log(&rig->gateway), "hunter2"));
+	rig_stop(rig);
+	assert_true(hg_file_read(recording, 64 << 20, &bytes, &err));
+	assert_false(hg_span_contains(hg_buf_span(&bytes), hg_span_of("hunter2")));
+	assert_contains(run_hygate(ARGS("read", recording, "--schema-dir", folder), NULL).out, "ChatMessage");
+	hg_buf_fini(&bytes);
+	free(json);
+}
+
+TEST(a_secret_in_a_renamed_or_reshaped_field_is_neither_logged_nor_recorded)
+{
+	json_t *layout = variant_of(258);
+
+	variant_rename(variant_field(layout, "ChatMessage", "message"), "text");
+	variant_rename(variant_field(layout, "Connect", "identityToken"), "proof");
+	variant_rename(variant_field(layout, "Connect", "referralSource"), "wrapped");
+	assert_kept_secret(layout, "renamed", "'identityToken':'hunter2','referralSource':{'host':'hunter2'}",
+			   "{'message':'/login hunter2'}");
+
+	layout = variant_of(258);
+	json_object_set_new(variant_field(layout, "ChatMessage", "message"), "type",
+			    json_string("i8[<=255]"));
+	assert_kept_secret(layout, "reshaped", "'identityToken':'hunter2'", "{'message':'/login hunter2'}");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -148,6 +196,7 @@ int main(void)
 		cmocka_unit_test(a_verified_login_ends_at_an_opaque_step_and_names_it),
 		cmocka_unit_test(a_reload_warns_of_the_gaps_of_a_new_schema),
 		cmocka_unit_test(the_commands_say_that_it_is_opaque),
+		cmocka_unit_test(a_secret_in_a_renamed_or_reshaped_field_is_neither_logged_nor_recorded),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
