@@ -132,7 +132,7 @@ static size_t max_frame_bytes(const struct hg_conn *conn, enum hg_dir dir)
 	return hg_conn_has_player(conn) ? HG_PLAYER_FRAME_BYTES : HG_LOGIN_FRAME_BYTES;
 }
 
-static size_t pending_bytes(const struct hg_conn *conn, enum hg_dir dir)
+size_t hg_conn_unfinished_bytes(const struct hg_conn *conn, enum hg_dir dir)
 {
 	size_t bytes = 0;
 
@@ -187,7 +187,7 @@ void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct 
 				     "%s announced a frame of %d bytes (id %d); the limit is %zu",
 				     senders[dir], frame.length, frame.id, max_bytes);
 		} else {
-			if (pending_bytes(conn, dir) > max_bytes + HG_FRAME_HEADER_BYTES)
+			if (hg_conn_unfinished_bytes(conn, dir) > max_bytes + HG_FRAME_HEADER_BYTES)
 				hg_conn_kick(conn, excuses[dir], "%s has over %zu bytes of unfinished frames",
 					     senders[dir], max_bytes);
 			break;

@@ -94,6 +94,8 @@ struct hg_past {
 /* One whole frame of a recording, for a connection that has a schema. Anything else is ignored. */
 void hg_conn_replay(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct hg_span frame,
 		    const struct hg_past *past, int64_t now_us);
+/* What is held of frames that are not whole yet. */
+size_t hg_conn_unfinished_bytes(const struct hg_conn *conn, enum hg_dir dir);
 /* No more will come on this stream. */
 void hg_conn_end_stream(struct hg_conn *conn, enum hg_dir dir, int64_t stream);
 

@@ -34,6 +34,9 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "gateway.workers", "workers", "N", "threads (one for each core)", AT(NUMBER, workers), NULL, 1,
 	  MAX_WORKERS },
 	{ "gateway.max_players", NULL, "N", NULL, AT(NUMBER, max_players), "0", 0, INT32_MAX },
+	{ "gateway.max_connections_per_address", NULL, "N", NULL, AT(NUMBER, max_connections_per_address),
+	  NULL, 0, INT32_MAX },
+	{ "gateway.max_buffer_megabytes", NULL, "N", NULL, AT(NUMBER, buffer_megabytes), "128", 1, 1 << 20 },
 	{ "gateway.chunk_rate", NULL, "N", NULL, AT(NUMBER, chunk_rate), NULL, 0, 1000000 },
 	{ "gateway.unknown_build", NULL, "pass|refuse", NULL, AT(CHOICE, unknown_build) },
 	{ "gateway.malformed", NULL, "pass|kick", NULL, AT(CHOICE, malformed), "pass" },
@@ -95,6 +98,7 @@ void hg_config_init(struct hg_config *config)
 {
 	*config = (struct hg_config){
 		.workers = HG_MIN(uv_available_parallelism(), MAX_WORKERS),
+		.max_connections_per_address = -1,
 		.chunk_rate = -1,
 		.unknown_build = HG_UNKNOWN_BY_AUTH_MODE,
 	};

@@ -81,6 +81,7 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	gateway->state_lock = -1;
 	pthread_mutex_init(&gateway->rules_lock, NULL);
 	gateway->once = hg_once_new();
+	gateway->gate = hg_gate_new();
 	gateway->roster = hg_roster_new(config);
 	hg_config_check(config, problems);
 	if (config->auth_mode == HG_AUTH_HYTALE)
@@ -200,6 +201,20 @@ static bool make_workers(struct hg_gateway *gateway, struct hg_error *err)
 	return true;
 }
 
+static void warn_of_old_quic(const struct hg_gateway *gateway)
+{
+	struct hg_error room;
+	const char *caveat = hg_quic_caveat(&room);
+
+	for (size_t i = 0; caveat && i < gateway->listener_count; i++) {
+		if (hg_gateway_url(gateway, i)->scheme == HG_QUIC &&
+		    !hg_listener_is_loopback(gateway->listeners[i])) {
+			hg_log(HG_WARNING, "%s", caveat);
+			return;
+		}
+	}
+}
+
 bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
 {
 	char text[HG_URL_TEXT_BYTES];
@@ -217,6 +232,7 @@ bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
 
 	gateway->started_s = time(NULL);
 	hg_schemas_log(gateway->catalog, NULL);
+	warn_of_old_quic(gateway);
 	HG_EACH_SERVICE(start, gateway);
 	hg_log(HG_INFO, "relaying to %s (workers: %zu, rules: %zu)", hg_url_format(&gateway->backend, text),
 	       gateway->worker_count, hg_gateway_rule_count(gateway));
@@ -303,6 +319,7 @@ void hg_gateway_free(struct hg_gateway *gateway)
 	hg_catalog_free(gateway->catalog);
 	free(gateway->remedy);
 	hg_once_free(gateway->once);
+	hg_gate_free(gateway->gate);
 	hg_roster_free(gateway->roster);
 	hg_sanctions_free(gateway->sanctions);
 	pthread_mutex_destroy(&gateway->rules_lock);

@@ -8,7 +8,6 @@
 #include "gateway/session.h"
 
 enum {
-	STEP_MS = 30000,
 	/* Some servers refuse an account that is still on, so the older connection gets time to close. */
 	REPLACE_MS = 300,
 };
@@ -127,7 +126,7 @@ static void send_packet(struct hg_login *login, enum hg_dir dir, enum hg_role ro
 static void advance(struct hg_login *login, enum step step, const char *awaited)
 {
 	login->step = step;
-	hg_session_await(login->session, awaited, STEP_MS);
+	hg_session_await(login->session, awaited, HG_LOGIN_STEP_MS);
 }
 
 /* Toward the server */

@@ -7,6 +7,7 @@
 enum {
 	/* Nothing holds back what we inject ourselves, so past this much it is left out. */
 	INJECT_BELOW_BYTES = 8 << 20,
+	GIANT_BYTES = 4 << 20,
 	PACE_MS = 25,
 	BACKLOG_MS = 250,
 	/* In a hold, this stands for the pacer's queue. */
@@ -60,10 +61,15 @@ static void hold(struct hg_relay *relay, int64_t from, int64_t to)
 	hg_link_pause(relay->from, from, true);
 }
 
+static size_t high_bytes(const struct hg_relay *relay)
+{
+	return *relay->is_tight ? HG_LINK_LOW_BYTES : HG_RELAY_HIGH_BYTES;
+}
+
 static void forward(struct hg_relay *relay, int64_t from, int64_t to, struct hg_span frame)
 {
 	hg_link_write(relay->to, to, frame);
-	if (hg_link_queued(relay->to, to) > HG_RELAY_HIGH_BYTES)
+	if (hg_link_queued(relay->to, to) > high_bytes(relay))
 		hold(relay, from, to);
 }
 
@@ -116,7 +122,7 @@ static bool pace(struct hg_relay *relay, const struct hg_packet *packet)
 		return false;
 	if (!uv_is_active((uv_handle_t *)&pacing->timer))
 		uv_timer_start(&pacing->timer, on_pace, PACE_MS, PACE_MS);
-	if (pacing->pacer.bytes > HG_RELAY_HIGH_BYTES || is_behind(relay))
+	if (pacing->pacer.bytes > high_bytes(relay) || is_behind(relay))
 		hold(relay, packet->stream, PACER);
 	return true;
 }
@@ -128,12 +134,28 @@ void hg_relay_write(struct hg_relay *relay, const struct hg_packet *packet)
 
 	int64_t stream = target_stream(relay, packet);
 
+	if (packet->out.len > GIANT_BYTES)
+		relay->giant_bytes += packet->out.len;
 	if (packet->injected) {
 		if (hg_link_queued(relay->to, stream) < INJECT_BELOW_BYTES)
 			hg_link_write(relay->to, stream, packet->out);
 	} else if (!relay->pacing || !pace(relay, packet)) {
 		forward(relay, packet->stream, stream, packet->out);
 	}
+}
+
+size_t hg_relay_queued(const struct hg_relay *relay)
+{
+	return (relay->to ? hg_link_queued_in_all(relay->to) : 0) +
+	       (relay->pacing ? relay->pacing->pacer.bytes : 0);
+}
+
+size_t hg_relay_backlog(struct hg_relay *relay)
+{
+	size_t bytes = hg_relay_queued(relay);
+
+	relay->giant_bytes = HG_MIN(relay->giant_bytes, bytes);
+	return bytes - relay->giant_bytes;
 }
 
 /* One source can be held for several reasons, so those that remain pause it again. */

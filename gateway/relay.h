@@ -12,12 +12,14 @@ enum { HG_RELAY_HIGH_BYTES = 1 << 20 };
 
 struct hg_relay {
 	struct hg_link *from, *to; /* NULL while there is none */
+	const bool *is_tight;      /* memory is short, so a source is paused at HG_LINK_LOW_BYTES already */
 
 	/* private */
 	struct hg_relay_hold {
 		int64_t from, to;
 	} * holds;
 	size_t hold_count;
+	size_t giant_bytes; /* of the giant frames that may still be queued */
 	struct hg_pacing *pacing;
 };
 
@@ -28,6 +30,10 @@ void hg_relay_pace(struct hg_relay *relay, uv_loop_t *loop, int64_t sections_per
 
 /* Writes packet->out, under its own stream id where both links have streams. */
 void hg_relay_write(struct hg_relay *relay, const struct hg_packet *packet);
+/* What waits for `to`, in its queues and in the pacer. */
+size_t hg_relay_queued(const struct hg_relay *relay);
+/* The same without frames of over 4 MiB, one of which may be larger than any bound on a queue. */
+size_t hg_relay_backlog(struct hg_relay *relay);
 /* For the `drained` event of `to`. */
 void hg_relay_drained(struct hg_relay *relay, int64_t stream);
 /* For the `ended` event of `from`, and the `stopped` event of `to`: the other link's stream does the same. */

@@ -6,9 +6,11 @@
 #include "base/alloc.h"
 #include "base/table.h"
 
+enum { ADDRESS_CONNECTIONS = 256 }; /* room for a school, or a carrier's NAT */
+
 struct hg_origin {
-	uint8_t key[8];
-	int64_t logins;
+	union hg_address address;
+	int64_t connections, logins;
 };
 
 struct hg_roster {
@@ -35,39 +37,41 @@ void hg_roster_free(struct hg_roster *roster)
 	free(roster);
 }
 
-static struct hg_origin origin_of(const union hg_address *address)
+static int64_t connections_allowed(const struct hg_config *config, const union hg_address *address)
 {
-	const struct in6_addr *v6 = &address->v6.sin6_addr;
-	struct hg_origin origin = { .key = { 0xff, 0xff, 0xff, 0xff } };
-
-	if (address->any.sa_family == AF_INET)
-		memcpy(origin.key + 4, &address->v4.sin_addr, 4);
-	else if (IN6_IS_ADDR_V4MAPPED(v6))
-		memcpy(origin.key + 4, v6->s6_addr + 12, 4);
-	else
-		memcpy(origin.key, v6, sizeof origin.key);
-	return origin;
+	if (config->max_connections_per_address < 0)
+		return hg_address_is_loopback(address) ? INT64_MAX : ADDRESS_CONNECTIONS;
+	return config->max_connections_per_address ? config->max_connections_per_address : INT64_MAX;
 }
 
-static bool enter(struct hg_roster *roster, struct hg_seat *seat, struct hg_origin from, struct hg_error *err)
+static bool enter(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
+		  struct hg_error *err)
 {
-	struct hg_origin *origin = hg_table_get(&roster->origins, hg_span(from.key, sizeof from.key));
+	const struct hg_config *config = roster->config;
+	struct hg_origin *origin = hg_table_get(&roster->origins, hg_address_site(address));
+	bool logs_in = config->auth_mode != HG_AUTH_NONE;
 
-	if (origin && origin->logins >= roster->config->max_logins_per_address)
+	if (origin && origin->connections >= connections_allowed(config, address))
+		return hg_fail(
+			err, "its address has %" PRId64 " connections (gateway.max_connections_per_address)",
+			origin->connections);
+	if (origin && origin->logins >= config->max_logins_per_address)
 		return hg_fail(err,
 			       "%" PRId64
 			       " logins from its address are under way (auth.max_logins_per_address)",
 			       origin->logins);
-	if (roster->logins >= roster->config->max_logins)
+	if (roster->logins >= config->max_logins)
 		return hg_fail(err, "%" PRId64 " logins are under way (auth.max_logins)", roster->logins);
 	if (!origin) {
 		origin = HG_NEW(struct hg_origin);
-		*origin = from;
-		hg_table_put(&roster->origins, hg_span(origin->key, sizeof origin->key), origin);
+		origin->address = *address;
+		hg_table_put(&roster->origins, hg_address_site(&origin->address), origin);
 	}
-	origin->logins++;
-	roster->logins++;
+	origin->connections++;
+	origin->logins += logs_in;
+	roster->logins += logs_in;
 	seat->origin = origin;
+	seat->logs_in = logs_in;
 	return true;
 }
 
@@ -75,7 +79,7 @@ bool hg_roster_enter(struct hg_roster *roster, struct hg_seat *seat, const union
 		     struct hg_error *err)
 {
 	pthread_mutex_lock(&roster->lock);
-	bool ok = enter(roster, seat, origin_of(address), err);
+	bool ok = enter(roster, seat, address, err);
 
 	pthread_mutex_unlock(&roster->lock);
 	return ok;
@@ -83,12 +87,11 @@ bool hg_roster_enter(struct hg_roster *roster, struct hg_seat *seat, const union
 
 static void end_login(struct hg_roster *roster, struct hg_seat *seat)
 {
-	if (!seat->origin)
+	if (!seat->logs_in)
 		return;
 	roster->logins--;
-	if (!--seat->origin->logins)
-		free(hg_table_remove(&roster->origins, hg_span(seat->origin->key, sizeof seat->origin->key)));
-	seat->origin = NULL;
+	seat->origin->logins--;
+	seat->logs_in = false;
 }
 
 static bool has_room(const struct hg_roster *roster, const uint8_t *uuid)
@@ -130,6 +133,9 @@ void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat)
 {
 	pthread_mutex_lock(&roster->lock);
 	end_login(roster, seat);
+	if (seat->origin && !--seat->origin->connections)
+		free(hg_table_remove(&roster->origins, hg_address_site(&seat->origin->address)));
+	seat->origin = NULL;
 	if (seat->key_bytes)
 		hg_table_remove(&roster->seats, hg_span(seat->key, seat->key_bytes));
 	seat->key_bytes = 0;

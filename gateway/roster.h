@@ -1,5 +1,5 @@
-/* Who is on the gateway, across all workers: the players' seats, and the logins in progress. Any thread
- * may call these. */
+/* Who is on the gateway, across all workers: the players' seats, the connections of each address, and the
+ * logins in progress. Any thread may call these. */
 #pragma once
 
 #include "base/text.h"
@@ -15,14 +15,15 @@ struct hg_seat {
 	/* private */
 	uint8_t key[HG_UUID_BYTES];
 	size_t key_bytes;
-	struct hg_origin *origin; /* while its login is counted */
+	struct hg_origin *origin;
+	bool logs_in; /* its login is counted */
 };
 
 struct hg_roster *hg_roster_new(const struct hg_config *config);
 void hg_roster_free(struct hg_roster *roster);
 
-/* Counts a stranger's login until it is seated or leaves. An IPv6 address counts as its /64. False, naming
- * the key, if there are too many. */
+/* Counts a connection until it leaves, and a login that we verify until it is seated. An IPv6 address counts
+ * as its /64. False, naming the key, if there are too many. */
 bool hg_roster_enter(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
 		     struct hg_error *err);
 /* Whether hg_roster_seat() would succeed now. */

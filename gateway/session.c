@@ -14,7 +14,7 @@
 
 enum { CONNECT_MS = 20000, LAST_WORDS_MS = 2000 };
 /* A stream that ends is replaced though its bytes still wait, so holding each stream back is no bound. */
-enum { TO_SERVER_BYTES = 16 << 20 };
+enum { TO_SERVER_BYTES = 16 << 20, TO_PLAYER_BYTES = 14 << 20 };
 
 static const struct hg_close plain_close = { .kind = HG_CLOSE_APPLICATION };
 
@@ -266,7 +266,7 @@ void hg_session_dial(struct hg_session *session)
 			     &server_events, session));
 }
 
-/* Without a login of our own, the player's Connect is what dials, and the server keeps the time. */
+/* Without a login of our own, the player's Connect is what dials. */
 static bool seat_unverified(struct hg_session *session)
 {
 	struct hg_seat replaced;
@@ -275,7 +275,6 @@ static bool seat_unverified(struct hg_session *session)
 		hg_session_refuse_as_full(session);
 		return false;
 	}
-	uv_timer_stop(&session->timer);
 	hg_session_dial(session);
 	return true;
 }
@@ -318,6 +317,20 @@ static void join(struct hg_session *session)
 	hg_remark_join(session);
 }
 
+/* Each step gets its time anew. A schema that cannot tell the login's end leaves the timing to the server. */
+static void time_relayed_login(struct hg_session *session, const struct hg_packet *packet)
+{
+	const struct hg_schema *schema = session->conn->schema;
+
+	if (session->then != time_out)
+		return;
+	if (!schema || !schema->by_role[HG_ROLE_WORLD_SETTINGS])
+		uv_timer_stop(&session->timer);
+	else if (packet->type && hg_role_is_login(packet->type->role) &&
+		 (packet->dir == HG_OUTBOUND || !session->server_answered))
+		hg_session_await(session, "step of the login", HG_LOGIN_STEP_MS);
+}
+
 /* Once a second, as the game pings. */
 static void measure_legs(const struct hg_session *session)
 {
@@ -336,6 +349,8 @@ static void on_deliver(void *user, const struct hg_packet *packet)
 	hg_remark_packet(session, packet);
 	if (!session->joined && hg_conn_has_player(session->conn))
 		join(session);
+	if (!session->joined && !session->login)
+		time_relayed_login(session, packet);
 	if (hg_packet_role(packet) == HG_ROLE_PING)
 		measure_legs(session);
 	session->goodbye |= hg_role_is_disconnect(hg_packet_role(packet));
@@ -344,6 +359,10 @@ static void on_deliver(void *user, const struct hg_packet *packet)
 	    hg_link_queued_in_all(server_link(session)) > TO_SERVER_BYTES)
 		hg_conn_kick(session->conn, "Your game sent more than the server takes.",
 			     "over %d MiB wait for the server", TO_SERVER_BYTES >> 20);
+	else if (packet->dir == HG_OUTBOUND &&
+		 hg_relay_backlog(&session->relays[HG_OUTBOUND]) > TO_PLAYER_BYTES)
+		hg_conn_kick(session->conn, "Your connection is too slow for this server.",
+			     "over %d MiB wait for the player", TO_PLAYER_BYTES >> 20);
 }
 
 static void on_dump(void *user, const char *why)
@@ -374,15 +393,16 @@ void hg_session_accept(void *worker, struct hg_link *link)
 	LIST_INSERT_HEAD(&session->worker->sessions, session, entry);
 	uv_timer_init(hg_thread_loop(session->worker->thread), &session->timer);
 	session->timer.data = session;
+	for (enum hg_dir dir = HG_INBOUND; dir <= HG_OUTBOUND; dir++)
+		session->relays[dir].is_tight = &session->worker->budget.is_tight;
 	set_link(session, HG_INBOUND, link);
 	hg_link_set_events(link, &player_events, session);
 	hg_session_await(session, "Connect", CONNECT_MS);
-	if (!gateway->authority)
-		return;
-	session->login = hg_login_new(session);
+	if (gateway->authority)
+		session->login = hg_login_new(session);
 	if (hg_roster_enter(gateway->roster, &session->seat, hg_link_peer(link), &err))
 		return;
 	session->outcome = HG_LOGIN_FULL;
-	hg_conn_kick(session->conn, "Too many players are logging in. Please try again in a moment.", "%s",
+	hg_conn_kick(session->conn, "Too many players are connecting. Please try again in a moment.", "%s",
 		     err.text);
 }

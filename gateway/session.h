@@ -6,6 +6,8 @@
 #include "gateway/relay.h"
 #include "gateway/worker.h"
 
+enum { HG_LOGIN_STEP_MS = 30000 };
+
 struct hg_session {
 	LIST_ENTRY(hg_session) entry;
 	struct hg_worker *worker;

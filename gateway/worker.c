@@ -38,6 +38,7 @@ static void start(void *arg)
 		.certificate = gateway->certificate,
 		.no_offload = !config->offload,
 		.secrets = hg_keylog_writer_secrets(gateway->keylog),
+		.gate = gateway->gate,
 	};
 	bool verifies = config->auth_mode != HG_AUTH_NONE;
 	struct hg_inspector_options options = {
@@ -70,7 +71,9 @@ static void start(void *arg)
 	if (problems->count)
 		return;
 	worker->net = hg_net_new(hg_thread_loop(worker->thread), &net, &err);
-	if (!worker->net)
+	if (worker->net)
+		hg_budget_start(worker);
+	else
 		hg_problem(problems, "%s", err.text);
 	for (size_t i = 0; worker->net && i < gateway->listener_count; i++)
 		hg_net_listen(worker->net, gateway->listeners[i], worker - gateway->workers,
@@ -110,8 +113,10 @@ static void stop(void *arg)
 	while (!LIST_EMPTY(&worker->sessions))
 		hg_conn_kick(LIST_FIRST(&worker->sessions)->conn, "The server is shutting down.",
 			     "the gateway stops");
-	if (worker->net)
-		hg_net_close(worker->net);
+	if (!worker->net)
+		return;
+	hg_budget_stop(worker);
+	hg_net_close(worker->net);
 }
 
 void hg_worker_stop(struct hg_worker *worker)

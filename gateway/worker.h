@@ -9,6 +9,7 @@
 #include "filters/rules/rules.h"
 #include "filters/tracker.h"
 #include "gateway/auth/authority.h"
+#include "gateway/budget.h"
 #include "gateway/gateway.h"
 #include "gateway/keylog.h"
 #include "gateway/roster.h"
@@ -55,6 +56,7 @@ struct hg_gateway {
 	atomic_size_t plugin_messages, plugin_message_bytes; /* under way between workers */
 	atomic_bool stopping;
 	struct hg_once *once;
+	struct hg_gate *gate;
 	struct hg_roster *roster;
 	struct hg_sanctions *sanctions;
 	atomic_bool draining; /* nobody new is admitted */
@@ -78,6 +80,7 @@ struct hg_worker {
 	struct hg_enforcer *enforcer;
 	struct hg_tracker *tracker;
 	LIST_HEAD(, hg_session) sessions;
+	struct hg_budget budget;
 
 	struct hg_plugin_host *plugins;
 	struct hg_plugin_outside outside;

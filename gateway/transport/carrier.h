@@ -19,8 +19,7 @@
 #define HG_MS UINT64_C(1000000)
 #define HG_NEVER UINT64_MAX
 
-/* Open handshakes of one net. */
-enum { HG_MAX_HANDSHAKES = 1024, HG_MAX_SITE_HANDSHAKES = 128, HG_HANDSHAKE_MS = 10000 };
+enum { HG_HANDSHAKE_MS = 10000 };
 
 /* It lasts as long as its link. */
 struct hg_stream {
@@ -53,11 +52,13 @@ struct hg_link {
 	void *user;
 	struct hg_stream **streams; /* stream 0 is the first */
 	size_t stream_count;
+	size_t library_bytes; /* that ngtcp2 has allocated */
 	enum hg_scheme scheme;
 	bool dialled, established, dirty, gone;
 
 	/* Once given up or reported closed, it only has to see the connection out. */
 	bool leaving;
+	bool hurried; /* it says its last word once, and waits for nothing */
 	struct hg_close farewell;
 	struct hg_buf farewell_reason;
 
@@ -95,8 +96,8 @@ struct hg_net {
 	TAILQ_HEAD(, hg_link) dirty;
 	size_t dirty_count;
 	struct hg_server *servers;
-	struct hg_table sites; /* those with an open handshake, so HG_MAX_HANDSHAKES at most */
-	size_t handshakes;
+	struct hg_gate *gate, *own_gate;
+	size_t handshakes; /* this net's part of the gate's */
 	bool closing;
 
 	struct hg_pool pool;
@@ -110,9 +111,8 @@ struct hg_net {
 
 /* Has the net take a turn before the loop next waits. */
 void hg_net_wake(struct hg_net *net);
-/* How many handshakes this address has open, and whether the caps allow it another. */
-size_t hg_net_site_handshakes(const struct hg_net *net, const union hg_address *peer);
-bool hg_net_admits(const struct hg_net *net, const union hg_address *peer);
+/* Whether the caps allow this address another handshake. */
+enum hg_admission hg_net_admits(const struct hg_net *net, const union hg_address *peer);
 /* A link that counts as an open handshake until hg_net_end_handshake(). The caller gives it a carrier. */
 struct hg_link *hg_net_begin_handshake(struct hg_server *server, const union hg_address *peer);
 void hg_net_end_handshake(struct hg_link *link);

@@ -266,6 +266,11 @@ size_t hg_link_queued_in_all(const struct hg_link *link)
 	return bytes;
 }
 
+size_t hg_link_library_bytes(const struct hg_link *link)
+{
+	return link->library_bytes;
+}
+
 void hg_link_finish(struct hg_link *link, int64_t id)
 {
 	struct hg_stream *stream = hg_link_has_streams(link) ? sending_stream(link, id) : NULL;

@@ -49,6 +49,8 @@ void hg_link_write(struct hg_link *link, int64_t id, struct hg_span bytes);
 /* Bytes written that the peer (for TCP, the kernel) has not taken yet. */
 size_t hg_link_queued(const struct hg_link *link, int64_t id);
 size_t hg_link_queued_in_all(const struct hg_link *link);
+/* What the QUIC library holds for it, data that came out of order included. */
+size_t hg_link_library_bytes(const struct hg_link *link);
 /* End our half of a stream: after what is queued, or at once. These three do nothing without streams. */
 void hg_link_finish(struct hg_link *link, int64_t id);
 void hg_link_reset(struct hg_link *link, int64_t id, uint64_t code);

@@ -4,17 +4,12 @@
 #include "gateway/transport/tls.h"
 #include "gateway/transport/udp.h"
 
-struct hg_site {
-	union hg_address address;
-	size_t handshakes;
-};
-
 static void net_free(struct hg_net *net)
 {
 	hg_udp_io_free(net->udp);
 	hg_quic_tls_free(net->quic_tls);
 	hg_tls_context_free(net->tls);
-	hg_table_fini(&net->sites);
+	hg_gate_free(net->own_gate);
 	hg_pool_fini(&net->pool);
 	free(net);
 }
@@ -24,6 +19,8 @@ struct hg_net *hg_net_new(uv_loop_t *loop, const struct hg_net_options *options,
 	struct hg_net *net = HG_NEW(struct hg_net);
 
 	net->loop = loop;
+	net->own_gate = options->gate ? NULL : hg_gate_new();
+	net->gate = options->gate ? options->gate : net->own_gate;
 	LIST_INIT(&net->links);
 	TAILQ_INIT(&net->dirty);
 	net->udp = hg_udp_io_new(loop, !options->no_offload);
@@ -86,33 +83,39 @@ void hg_net_close(struct hg_net *net)
 	hg_net_wake(net);
 }
 
-size_t hg_net_site_handshakes(const struct hg_net *net, const union hg_address *peer)
+size_t hg_net_leaving_bytes(const struct hg_net *net)
 {
-	const struct hg_site *site = hg_table_get(&net->sites, hg_address_site(peer));
+	size_t bytes = 0;
 
-	return site ? site->handshakes : 0;
+	for (const struct hg_link *link = LIST_FIRST(&net->links); link; link = LIST_NEXT(link, in_net))
+		if (link->leaving)
+			bytes += hg_link_queued_in_all(link) + link->library_bytes;
+	return bytes;
 }
 
-bool hg_net_admits(const struct hg_net *net, const union hg_address *peer)
+void hg_net_hurry(struct hg_net *net)
 {
-	return !net->closing && net->handshakes < HG_MAX_HANDSHAKES &&
-	       hg_net_site_handshakes(net, peer) < HG_MAX_SITE_HANDSHAKES;
+	for (struct hg_link *link = LIST_FIRST(&net->links); link; link = LIST_NEXT(link, in_net)) {
+		if (!link->leaving)
+			continue;
+		link->hurried = true;
+		link->deadline = 0;
+		hg_link_touch(link);
+	}
+}
+
+enum hg_admission hg_net_admits(const struct hg_net *net, const union hg_address *peer)
+{
+	return net->closing ? HG_ADMIT_NONE : hg_gate_judge(net->gate, peer);
 }
 
 struct hg_link *hg_net_begin_handshake(struct hg_server *server, const union hg_address *peer)
 {
 	struct hg_net *net = server->net;
 	struct hg_link *link = hg_link_new(net, server->scheme, false);
-	struct hg_site *site = hg_table_get(&net->sites, hg_address_site(peer));
 
-	if (!site) {
-		site = HG_NEW(struct hg_site);
-		site->address = *peer;
-		hg_table_put(&net->sites, hg_address_site(&site->address), site);
-	}
-	site->handshakes++;
 	net->handshakes++;
-	link->site = site;
+	link->site = hg_gate_enter(net->gate, peer);
 	link->server = server;
 	link->peer = *peer;
 	link->deadline = uv_hrtime() + HG_HANDSHAKE_MS * HG_MS;
@@ -128,6 +131,5 @@ void hg_net_end_handshake(struct hg_link *link)
 		return;
 	link->site = NULL;
 	link->net->handshakes--;
-	if (!--site->handshakes)
-		free(hg_table_remove(&link->net->sites, hg_address_site(&site->address)));
+	hg_gate_leave(link->net->gate, site);
 }

@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "gateway/transport/certificate.h"
+#include "gateway/transport/gate.h"
 #include "gateway/transport/link.h"
 #include "gateway/transport/secrets.h"
 
@@ -14,12 +15,16 @@ struct hg_net_options {
 	const struct hg_certificate *certificate; /* outlives the net */
 	bool no_offload;                          /* one datagram a send: no GSO and no GRO */
 	struct hg_secrets secrets;                /* of QUIC and TLS, dialled and accepted */
+	struct hg_gate *gate;                     /* outlives the net; NULL for one of its own */
 };
 
 struct hg_net *hg_net_new(uv_loop_t *loop, const struct hg_net_options *options, struct hg_error *err);
 /* Stops listening and drops unfinished handshakes. Every link must have been given up or have closed.
  * The net frees itself once they are through closing, and then holds the loop no longer. */
 void hg_net_close(struct hg_net *net);
+/* The memory of links that were given up and are still closing; and a way to have it back at once. */
+size_t hg_net_leaving_bytes(const struct hg_net *net);
+void hg_net_hurry(struct hg_net *net);
 
 /* Binds one socket for each of `shares` nets, and steers each connection to one of them for its whole
  * life. Any thread may call it; it may wait for DNS. It fails if something else has the port. */
@@ -28,6 +33,10 @@ struct hg_listener *hg_listener_new(const struct hg_url *url, size_t shares, str
 void hg_listener_free(struct hg_listener *listener);
 /* With the port that was bound. */
 const struct hg_url *hg_listener_url(const struct hg_listener *listener);
+bool hg_listener_is_loopback(const struct hg_listener *listener);
+
+/* NULL, or what an operator should know before this build's QUIC library faces the internet. */
+const char *hg_quic_caveat(struct hg_error *room);
 
 /* Gets each link whose handshake is done, and must either set its events or close it. */
 typedef void hg_accept_fn(void *user, struct hg_link *link);

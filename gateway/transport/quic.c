@@ -54,9 +54,9 @@ static void schedule_repeat(struct hg_quic *quic, uint64_t now)
 /* The close is never acknowledged, so it is said again in case it was lost. */
 static void repeat_close(struct hg_quic *quic, uint64_t now)
 {
-	if (now < quic->repeat_at) {
+	if (now < quic->repeat_at && !quic->link->hurried) {
 		hg_link_wake_at(quic->link, quic->repeat_at);
-	} else if (quic->close_repeats++ == CLOSE_REPEATS) {
+	} else if (quic->link->hurried || quic->close_repeats++ == CLOSE_REPEATS) {
 		hg_link_free(quic->link);
 	} else {
 		/* An unproven address gets no more than it asks for. */
@@ -68,7 +68,7 @@ static void repeat_close(struct hg_quic *quic, uint64_t now)
 
 static void start_closing(struct hg_quic *quic, ngtcp2_ccerr *close, uint64_t now)
 {
-	if (send_close(quic, close, now))
+	if (send_close(quic, close, now) && !quic->link->hurried)
 		schedule_repeat(quic, now);
 	else
 		hg_link_free(quic->link);
@@ -215,6 +215,7 @@ static void flush(struct hg_link *link, uint64_t now)
 	}
 	now = uv_hrtime(); /* a new connection's clock started after the turn did */
 	quic->holding_ack = false;
+	hg_quic_guard(quic); /* a write may read packets that came early */
 	if (ngtcp2_conn_get_expiry(quic->conn) <= now)
 		error = ngtcp2_conn_handle_expiry(quic->conn, now);
 	if (!error && link->established)
@@ -269,6 +270,7 @@ bool hg_quic_receive(struct hg_quic *quic, struct hg_path *path, struct hg_span 
 	uint64_t now = uv_hrtime();
 
 	quic->got_data = quic->got_ack = false;
+	hg_quic_guard(quic);
 	int error = ngtcp2_conn_read_pkt(quic->conn, &from, NULL, datagram.p, datagram.len, now);
 	if (error) {
 		end_with_error(quic, error, now);

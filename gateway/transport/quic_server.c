@@ -2,10 +2,6 @@
 #include "gateway/transport/quic.h"
 
 enum {
-	/* With this many handshakes open, a newcomer must first prove its address. Forged senders can thus
-	 * fill only a part of either cap. */
-	RETRY_HANDSHAKES = 256,
-	RETRY_SITE_HANDSHAKES = 32,
 	MAX_ROUTES = 64, /* of one link, with the retired ids that ngtcp2 still honours */
 	LONG_HEADER = 0x80,
 };
@@ -124,18 +120,19 @@ static bool has_valid_token(const struct server *server, const struct hg_path *p
 
 static void greet(struct server *server, struct hg_path *path, struct hg_span datagram)
 {
-	struct hg_net *net = server->base.net;
 	ngtcp2_pkt_hd initial;
 	ngtcp2_cid original_id;
 
-	/* Past a cap the datagram is dropped, and an honest client sends it again. */
 	if (ngtcp2_accept(&initial, datagram.p, datagram.len) || initial.type != NGTCP2_PKT_INITIAL ||
-	    initial.dcid.datalen < NGTCP2_MIN_INITIAL_DCIDLEN || !hg_net_admits(net, &path->remote))
+	    initial.dcid.datalen < NGTCP2_MIN_INITIAL_DCIDLEN)
+		return;
+	enum hg_admission admission = hg_net_admits(server->base.net, &path->remote);
+
+	if (admission == HG_ADMIT_NONE) /* an honest client sends its datagram again */
 		return;
 	bool proven = has_valid_token(server, path, &initial, &original_id);
 
-	if (!proven && (net->handshakes >= RETRY_HANDSHAKES ||
-			hg_net_site_handshakes(net, &path->remote) >= RETRY_SITE_HANDSHAKES)) {
+	if (!proven && admission == HG_ADMIT_IF_PROVEN) {
 		send_retry(server, path, &initial);
 		return;
 	}

@@ -13,10 +13,10 @@ enum {
 };
 
 /* What a peer may have open, and in flight. The Chunks stream is unidirectional, and its whole window may
- * come to wait in the pacer. */
+ * come to wait in the pacer. A slow player holds a whole window of each stream from the server. */
 static const struct allowance {
 	uint64_t streams, stream_bytes, uni_stream_bytes, connection_bytes;
-} of_server = { 32, 1 << 20, 128 << 10, 4 << 20 }, of_client = { 8, 256 << 10, 128 << 10, 1 << 20 };
+} of_server = { 32, 256 << 10, 128 << 10, 4 << 20 }, of_client = { 8, 256 << 10, 128 << 10, 1 << 20 };
 
 void hg_quic_random(void *out, size_t len)
 {
@@ -44,6 +44,10 @@ static int on_new_id(ngtcp2_conn *conn, ngtcp2_cid *id, uint8_t *reset_token, si
 
 	(void)conn;
 	hg_quic_random(reset_token, NGTCP2_STATELESS_RESET_TOKENLEN);
+	if (++quic->issued_ids > HG_QUIC_MAX_IDS) {
+		quic->fault = "the peer used up too many connection ids";
+		return NGTCP2_ERR_CALLBACK_FAILURE;
+	}
 	if (quic->link->dialled) {
 		*id = random_id(len);
 	} else if (!hg_quic_issue_id(quic, id)) {
@@ -108,7 +112,7 @@ static const ngtcp2_callbacks callbacks = {
 	.recv_client_initial = ngtcp2_crypto_recv_client_initial_cb,
 	.recv_retry = ngtcp2_crypto_recv_retry_cb,
 	.encrypt = ngtcp2_crypto_encrypt_cb,
-	.decrypt = ngtcp2_crypto_decrypt_cb,
+	.decrypt = hg_quic_decrypt,
 	.hp_mask = ngtcp2_crypto_hp_mask_cb,
 	.update_key = ngtcp2_crypto_update_key_cb,
 	.delete_crypto_aead_ctx = ngtcp2_crypto_delete_crypto_aead_ctx_cb,
@@ -137,6 +141,7 @@ static struct hg_quic *quic_new(struct hg_link *link, struct setup *setup)
 	ngtcp2_transport_params *params = &setup->params;
 
 	quic->link = link;
+	quic->memory = hg_quic_counted_memory(link);
 	quic->ref = (ngtcp2_crypto_conn_ref){ get_conn, quic };
 	quic->next_id[0] = link->dialled ? 0 : 1;
 	quic->next_id[1] = link->dialled ? 2 : 3;
@@ -178,7 +183,7 @@ const char *hg_quic_dial(struct hg_link *link, const char *host, const char *alp
 	quic->tls = hg_quic_tls_client(link->net->quic_tls, &quic->ref, host, alpn);
 	if (!quic->tls ||
 	    ngtcp2_conn_client_new(&quic->conn, &theirs, &ours, &first, NGTCP2_PROTO_VER_V1, &setup.callbacks,
-				   &setup.settings, &setup.params, NULL, quic)) {
+				   &setup.settings, &setup.params, &quic->memory, quic)) {
 		quic->conn = NULL;
 		return "cannot set up a QUIC connection";
 	}
@@ -204,7 +209,7 @@ bool hg_quic_accept(struct hg_link *link, struct hg_udp *udp, struct hg_path *pa
 	quic->tls = hg_quic_tls_server(link->net->quic_tls, &quic->ref);
 	if (!quic->tls || !hg_quic_issue_id(quic, &ours) ||
 	    ngtcp2_conn_server_new(&quic->conn, &initial->scid, &ours, &first, initial->version,
-				   &setup.callbacks, &setup.settings, &setup.params, NULL, quic)) {
+				   &setup.callbacks, &setup.settings, &setup.params, &quic->memory, quic)) {
 		quic->conn = NULL;
 		return false;
 	}

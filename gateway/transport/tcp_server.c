@@ -74,7 +74,7 @@ static void on_poll(uv_poll_t *poll, int status, int events)
 				turn_away(server, errno);
 			return;
 		}
-		if (hg_net_admits(server->base.net, &peer))
+		if (hg_net_admits(server->base.net, &peer) != HG_ADMIT_NONE)
 			hg_tcp_accept(hg_net_begin_handshake(&server->base, &peer), fd);
 		else
 			close(fd);

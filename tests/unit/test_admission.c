@@ -1,0 +1,78 @@
+/* How many handshakes and connections an address gets. The addresses are only keys: nothing is sent. */
+#include "gateway/roster.h"
+#include "gateway/transport/gate.h"
+#include "tests/support/test.h"
+
+static union hg_address address(uint32_t ip)
+{
+	return (union hg_address){ .v4 = { .sin_family = AF_INET, .sin_addr = { htonl(ip) } } };
+}
+
+static void assert_caps(uint32_t stride, size_t unproven, size_t most)
+{
+	struct hg_gate *gate = hg_gate_new();
+	struct hg_site *sites[1024];
+	union hg_address peer = address(1);
+
+	for (size_t i = 0; i < most; i++) {
+		peer = address(1 + i * stride);
+		assert_int_equal(hg_gate_judge(gate, &peer), i < unproven ? HG_ADMIT : HG_ADMIT_IF_PROVEN);
+		sites[i] = hg_gate_enter(gate, &peer);
+	}
+	assert_int_equal(hg_gate_judge(gate, &peer), HG_ADMIT_NONE);
+	for (size_t i = 0; i < most; i++)
+		hg_gate_leave(gate, sites[i]);
+	assert_int_equal(hg_gate_judge(gate, &peer), HG_ADMIT);
+	hg_gate_free(gate);
+}
+
+TEST(handshakes_bring_on_retry_and_then_refusal)
+{
+	assert_caps(1, 256, 1024);
+	assert_caps(0, 32, 128);
+}
+
+enum { CROWD = 1000 };
+
+static size_t admitted(uint32_t ip, int64_t setting)
+{
+	static struct hg_seat seats[CROWD];
+	struct hg_config config;
+	union hg_address peer = address(ip);
+	struct hg_error err;
+	size_t count = 0;
+
+	hg_config_init(&config);
+	config.auth_mode = HG_AUTH_NONE;
+	config.max_connections_per_address = setting;
+
+	struct hg_roster *roster = hg_roster_new(&config);
+
+	for (size_t i = 0; i < CROWD; i++)
+		count += hg_roster_enter(roster, &seats[i], &peer, &err);
+	for (size_t i = 0; i < CROWD; i++)
+		hg_roster_leave(roster, &seats[i]);
+	hg_roster_free(roster);
+	hg_config_fini(&config);
+	return count;
+}
+
+TEST(an_address_gets_a_school_of_connections_and_loopback_any_number)
+{
+	const uint32_t documentation = 0xc0000201;
+
+	assert_int_equal(admitted(documentation, -1), 256);
+	assert_int_equal(admitted(documentation, 0), CROWD);
+	assert_int_equal(admitted(INADDR_LOOPBACK, -1), CROWD);
+	assert_int_equal(admitted(INADDR_LOOPBACK, 3), 3);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(handshakes_bring_on_retry_and_then_refusal),
+		cmocka_unit_test(an_address_gets_a_school_of_connections_and_loopback_any_number),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
