@@ -35,10 +35,10 @@ static void take(struct load_player *player, enum lane lane, int64_t stream, str
 			   stream);
 	load->under_way -= bytes.len;
 	*arrived += bytes.len;
-	if (*arrived < sent->len)
-		return;
-	*arrived = 0;
-	hg_buf_clear(sent, KEEP_BYTES);
+	if (*arrived == sent->len) {
+		*arrived = 0;
+		hg_buf_clear(sent, KEEP_BYTES);
+	}
 	if (load->arrived)
 		load->arrived(load->user, number, lane);
 }

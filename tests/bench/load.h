@@ -25,7 +25,7 @@ struct load {
 	struct load_player *players;
 	size_t count;
 	size_t packets, bytes; /* sent so far, both ways */
-	/* Optional. Everything that was sent on this lane has arrived. */
+	/* Optional. Some bytes have arrived on this lane. */
 	void (*arrived)(void *user, size_t player, enum lane lane);
 	void *user;
 

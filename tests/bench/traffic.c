@@ -1,10 +1,11 @@
 #include "tests/bench/traffic.h"
 
 #include "base/alloc.h"
+#include "sim/terrain.h"
 #include "tests/bench/bench.h"
 #include "tests/support/inspected.h"
 
-enum { BUILD = 258, TRAIL_WIDTH = 2 * VIEW_RADIUS + 1 };
+enum { BUILD = 258, TRAIL_WIDTH = 2 * VIEW_RADIUS + 1, TRAIL_HELD = TRAIL_WIDTH * TRAIL_WIDTH };
 
 struct hg_span reel_part(const struct reel *reel, size_t part)
 {
@@ -78,9 +79,23 @@ void traffic_add_column(struct reel *reel, int x, int z)
 	add_column(&traffic_get()->world, reel, x, z);
 }
 
+static void add_unload(struct reel *reel, int x, int z)
+{
+	struct hg_value *packet = traffic_begin("UnloadChunks");
+
+	hg_value_set_int(hg_put_element(packet, "columns"), x);
+	hg_value_set_int(hg_put_element(packet, "columns"), z);
+	hg_buf_add(&reel->bytes, traffic_frame());
+	reel->sections -= HG_COLUMN_SECTIONS;
+}
+
 void traffic_add_trail(struct reel *reel, size_t trail, size_t bytes)
 {
-	for (int i = 0; reel->bytes.len < bytes; i++)
-		traffic_add_column(reel, (int)trail * TRAIL_WIDTH + i % TRAIL_WIDTH,
-				   VIEW_RADIUS + 1 + i / TRAIL_WIDTH);
+	for (int i = 0; reel->bytes.len < bytes; i++) {
+		int x = (int)trail * TRAIL_WIDTH + i % TRAIL_WIDTH, z = VIEW_RADIUS + 1 + i / TRAIL_WIDTH;
+
+		if (i >= TRAIL_HELD)
+			add_unload(reel, x, z - TRAIL_WIDTH);
+		traffic_add_column(reel, x, z);
+	}
 }

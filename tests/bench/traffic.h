@@ -7,7 +7,7 @@
 struct reel {
 	struct hg_buf bytes;
 	size_t *ends, count;
-	size_t sections;
+	size_t sections; /* that it leaves loaded */
 };
 
 struct hg_span reel_part(const struct reel *reel, size_t part);
@@ -30,6 +30,6 @@ struct hg_span traffic_frame(void);
 void traffic_add(struct reel *reel);
 /* Adds a column as one part. */
 void traffic_add_column(struct reel *reel, int x, int z);
-/* Adds columns until the reel has so many bytes. No two trails have a column in common, nor has one with the
- * view. */
+/* Adds columns until the reel has so many bytes, and unloads those that fall out of view. No two trails have
+ * a column in common, nor has one with the view. */
 void traffic_add_trail(struct reel *reel, size_t trail, size_t bytes);

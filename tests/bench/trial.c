@@ -305,6 +305,12 @@ void trial_stop_clocks(struct trial *trial)
 	child_fini(&trial->during);
 }
 
+void trial_print(const char *name, const struct samples *samples, int decimals, const char *unit)
+{
+	if (samples->count)
+		printf("  %-7s %s %s\n", name, samples_text(samples, decimals), unit);
+}
+
 void trial_judge(const char *what, const struct samples *these, const struct samples *those, double limit)
 {
 	struct samples ratios = { 0 };

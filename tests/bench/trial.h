@@ -55,6 +55,8 @@ void trial_start_clocks(struct trial *trial);
 /* Once everything has arrived. */
 void trial_stop_clocks(struct trial *trial);
 
+/* A line of results; nothing if the contender did not run. */
+void trial_print(const char *name, const struct samples *samples, int decimals, const char *unit);
 /* Prints the ratios of each run's pair, and whether the target holds; nothing if one side
  * did not run. A limit of 0 is no target. */
 void trial_judge(const char *what, const struct samples *these, const struct samples *those, double limit);
