@@ -7,6 +7,8 @@
 
 enum { WARM_TICKS = HG_TICKS_PER_S / 3, NEAR_RADIUS = 2, JOINING_AT_ONCE = 10 };
 
+#define MAX_LATE_SHARE 0.05
+
 static void make_herd(struct play *play, size_t player)
 {
 	struct world *world = &traffic_get()->world;
@@ -121,5 +123,7 @@ void play_print(const char *name, const struct play_result *result)
 	       samples_median(&result->load_us));
 	if (result->late_share)
 		printf(", and was a tick late with up to %.1f%%", 100 * result->late_share);
+	if (result->late_share > MAX_LATE_SHARE)
+		printf("; NOT VALID, since late packets go together and cost less");
 	putchar('\n');
 }
