@@ -28,9 +28,9 @@ int main(void)
 				play_run(&play, (struct trial){ .contender = it }, &results[it]);
 	for (enum contender it = 0; it < CONTENDERS; it++)
 		play_print(contender_names[it], &results[it]);
-	trial_judge("full / bare", &results[FULL].proxy_us, &results[BARE].proxy_us, 1.3);
-	trial_judge("bare / nginx", &results[BARE].proxy_us, &results[NGINX].proxy_us, 2);
-	trial_judge("full / other", &results[FULL].proxy_us, &results[OTHER].proxy_us, 1);
+	play_judge("full / bare", &results[FULL], &results[BARE], 1.3);
+	play_judge("bare / nginx", &results[BARE], &results[NGINX], 2);
+	play_judge("full / other", &results[FULL], &results[OTHER], 1);
 	play_fini(&play);
 	return 0;
 }

@@ -6,13 +6,14 @@
 
 enum { FEW = 20, TIMES = 10, RUNS = 5, SECONDS = 2 };
 
-static struct samples per_update(const struct play *play, const struct play_result *result)
+static struct play_result per_update(const struct play *play, const struct play_result *result)
 {
-	struct samples us = result->proxy_us;
+	struct play_result scaled = *result;
 
-	for (size_t i = 0; i < us.count; i++)
-		us.values[i] *= 2.0 * (double)(play->players * play->ticks) / (double)play->updates;
-	return us;
+	for (size_t i = 0; i < scaled.proxy_us.count; i++)
+		scaled.proxy_us.values[i] *=
+			2.0 * (double)(play->players * play->ticks) / (double)play->updates;
+	return scaled;
 }
 
 int main(void)
@@ -38,11 +39,11 @@ int main(void)
 	play_print("200 players:", &players);
 	play_print("200 players, ten times the rules:", &rules);
 
-	struct samples few_us = per_update(&few, &base), crowded_us = per_update(&crowded, &entities);
+	struct play_result few_us = per_update(&few, &base), crowded_us = per_update(&crowded, &entities);
 
-	trial_judge("players, for each packet", &players.proxy_us, &base.proxy_us, 1.3);
-	trial_judge("entities, for each update", &crowded_us, &few_us, 1.3);
-	trial_judge("rules, for each packet", &rules.proxy_us, &players.proxy_us, 1.3);
+	play_judge("players, for each packet", &players, &base, 1.3);
+	play_judge("entities, for each update", &crowded_us, &few_us, 1.3);
+	play_judge("rules, for each packet", &rules, &players, 1.3);
 	play_fini(&few);
 	play_fini(&many);
 	play_fini(&crowded);

@@ -127,3 +127,11 @@ void play_print(const char *name, const struct play_result *result)
 		printf("; NOT VALID, since late packets go together and cost less");
 	putchar('\n');
 }
+
+void play_judge(const char *what, const struct play_result *these, const struct play_result *those,
+		double limit)
+{
+	bool valid = fmax(these->late_share, those->late_share) <= MAX_LATE_SHARE;
+
+	trial_judge(what, &these->proxy_us, &those->proxy_us, valid ? limit : 0);
+}

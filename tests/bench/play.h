@@ -24,3 +24,6 @@ void play_fini(struct play *play);
 
 void play_run(const struct play *play, struct trial trial, struct play_result *result);
 void play_print(const char *name, const struct play_result *result);
+/* As trial_judge(), but gives no verdict on a figure that is not valid. */
+void play_judge(const char *what, const struct play_result *these, const struct play_result *those,
+		double limit);
