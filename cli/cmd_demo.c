@@ -340,7 +340,8 @@ static void refuse_fault(const struct hg_args *args, const char *name)
 /* False after reporting bad usage. */
 static bool read_faults(const struct hg_args *args, unsigned *faults)
 {
-	for (const struct hg_given *given = args->flags; given < args->flags + args->flag_count; given++) {
+	for (size_t i = 0; i < args->flag_count; i++) {
+		const struct hg_given *given = &args->flags[i];
 		if (strcmp(given->flag->name, "fault") != 0)
 			continue;
 

@@ -150,7 +150,8 @@ static void compare_pairs(struct hg_buf *out, const struct pair *pairs, size_t c
 	struct hg_buf names = { 0 };
 	size_t moved = 0;
 
-	for (const struct pair *pair = pairs; pair < pairs + count; pair++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct pair *pair = &pairs[i];
 		bool shifted = pair->place[0] != pair->place[1] || pair->null_bit[0] != pair->null_bit[1];
 
 		if (is_altered(pair) || (shifted && (!pushed || is_reordered(pair, pairs, count))))

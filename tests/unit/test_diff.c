@@ -131,6 +131,15 @@ TEST(an_opaque_packet_has_no_fields_to_compare)
 	assert_contains(report(from, to, true), "~ packet Blob\n    no longer opaque\n\n");
 }
 
+/* It has no pairs of fields, and clang's sanitizer objects to arithmetic on their null pointer. */
+TEST(a_struct_may_keep_none_of_its_fields)
+{
+	const char *text = changes("'name':'data'", "'name':'bytes'");
+
+	assert_contains(text, "    - data: i8[]");
+	assert_contains(text, "    + bytes: i8[]");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -141,6 +150,7 @@ int main(void)
 		cmocka_unit_test(an_enum_of_another_size_is_a_change),
 		cmocka_unit_test(what_an_insertion_pushes_aside_takes_one_line),
 		cmocka_unit_test(a_new_order_is_spelt_out_even_beside_an_insertion),
+		cmocka_unit_test(a_struct_may_keep_none_of_its_fields),
 		cmocka_unit_test(an_opaque_packet_has_no_fields_to_compare),
 	};
 
