@@ -12,12 +12,10 @@ struct entry {
 	struct entry *sibling; /* the same bytes in another build */
 	const struct hg_packet_type *type;
 	struct hg_span frame, payload;
-	uint64_t serial;
 };
 
 struct hg_memo {
 	size_t bytes, max_bytes;
-	uint64_t last_serial;
 	struct hg_table by_frame;
 	TAILQ_HEAD(, entry) by_use;
 	uint32_t tags[TAGS]; /* of recent frames, each at a place that its hash gives */
@@ -42,8 +40,8 @@ void hg_memo_free(struct hg_memo *memo)
 	free(memo);
 }
 
-uint64_t hg_memo_find(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
-		      struct hg_span *payload, bool *is_repeat)
+bool hg_memo_find(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
+		  struct hg_span *payload, bool *is_repeat)
 {
 	uint64_t hash = hg_hash(frame);
 	struct entry *entry = hg_table_get_hashed(&memo->by_frame, frame, hash);
@@ -53,12 +51,12 @@ uint64_t hg_memo_find(struct hg_memo *memo, const struct hg_packet_type *type, s
 	if (!entry) {
 		*is_repeat = memo->tags[hash % TAGS] == hash >> 32;
 		memo->tags[hash % TAGS] = hash >> 32;
-		return 0;
+		return false;
 	}
 	TAILQ_REMOVE(&memo->by_use, entry, by_use);
 	TAILQ_INSERT_TAIL(&memo->by_use, entry, by_use);
 	*payload = entry->payload;
-	return entry->serial;
+	return true;
 }
 
 static size_t bytes_of(struct hg_span frame, struct hg_span payload)
@@ -95,7 +93,6 @@ void hg_memo_keep(struct hg_memo *memo, const struct hg_packet_type *type, struc
 	uint8_t *room = (uint8_t *)(entry + 1);
 
 	entry->type = type;
-	entry->serial = ++memo->last_serial;
 	entry->frame = hg_span(memcpy(room, frame.p, frame.len), frame.len);
 	entry->payload = hg_span(memcpy(room + frame.len, payload.p, payload.len), payload.len);
 	entry->sibling = hg_table_put(&memo->by_frame, entry->frame, entry);

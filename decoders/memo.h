@@ -11,11 +11,11 @@ struct hg_memo;
 struct hg_memo *hg_memo_new(size_t max_bytes);
 void hg_memo_free(struct hg_memo *memo);
 
-/* A number that this memo gives to no other frame, with the checked payload, which is valid until the next
- * hg_memo_keep(). Otherwise 0, and *is_repeat says whether the frame seems to have come before. Only then is
- * it worth keeping, so frames that never repeat cost one hash. */
-uint64_t hg_memo_find(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
-		      struct hg_span *payload, bool *is_repeat);
+/* True, with the checked payload, which is valid until the next hg_memo_keep(). Otherwise *is_repeat says
+ * whether the frame seems to have come before. Only then is it worth keeping, so frames that never repeat
+ * cost one hash. */
+bool hg_memo_find(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
+		  struct hg_span *payload, bool *is_repeat);
 /* Copies both, unless they would take over a quarter of the memo. */
 void hg_memo_keep(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
 		  struct hg_span payload);

@@ -167,9 +167,8 @@ static enum hg_err decode_or_recall(struct hg_packet *packet, struct hg_span bod
 	struct hg_memo *memo = packet->conn->inspector->memo;
 	bool is_repeat = false;
 
-	if (type && type->compressed && packet->dir == HG_OUTBOUND)
-		packet->serial = hg_memo_find(memo, type, packet->frame, &packet->payload, &is_repeat);
-	if (packet->serial) {
+	if (type && type->compressed && packet->dir == HG_OUTBOUND &&
+	    hg_memo_find(memo, type, packet->frame, &packet->payload, &is_repeat)) {
 		packet->size = packet->payload.len;
 		packet->view = (struct hg_view){ type->type, packet->payload.p };
 		return HG_OK;

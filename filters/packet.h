@@ -21,7 +21,6 @@ struct hg_packet {
 
 	struct hg_span frame; /* as it came. This, `payload` and `out` may hold secrets; the views never do */
 	struct hg_span payload;  /* as it came, uncompressed if that can be done */
-	uint64_t serial;         /* unless 0, this inspector gives it to packets of this very payload alone */
 	size_t size;             /* of its payload as it came, uncompressed */
 	struct hg_view original; /* as it came; absent if it was not decoded */
 	struct hg_view view;     /* with the edits so far */

@@ -72,6 +72,15 @@ void hg_tracker_restart(struct hg_conn *conn)
 	hg_shadow_free(old);
 }
 
+static struct hg_span deflated(const struct hg_packet *packet)
+{
+	struct hg_frame frame;
+
+	return packet->type && packet->type->compressed && hg_frame_read(packet->frame, &frame)
+		       ? frame.body
+		       : hg_span(NULL, 0);
+}
+
 static void watch(void *user, const struct hg_packet *packet)
 {
 	struct hg_conn *conn = packet->conn;
@@ -81,7 +90,7 @@ static void watch(void *user, const struct hg_packet *packet)
 		.dir = packet->dir,
 		.view = packet->view,
 		.payload = edited ? hg_view_extent(packet->view) : packet->payload,
-		.serial = edited ? 0 : packet->serial,
+		.deflated = edited ? hg_span(NULL, 0) : deflated(packet),
 		.time_us = conn->now_us,
 		.is_snapshot = packet->snapshot,
 		.rule = packet->rule,

@@ -14,9 +14,6 @@ struct hg_contents {
 	size_t bytes, max_bytes;
 	struct shelf *shelves; /* kinds are ours, and few */
 	size_t shelf_count;
-	struct hg_span recalled; /* the payload in hand, if it has a serial */
-	uint64_t serial;
-	struct hg_table by_origin;
 };
 
 struct hg_contents *hg_contents_new(size_t max_bytes)
@@ -32,7 +29,6 @@ void hg_contents_free(struct hg_contents *contents)
 	assert(!contents->bytes);
 	for (size_t i = 0; i < contents->shelf_count; i++)
 		hg_table_fini(&contents->shelves[i].table);
-	hg_table_fini(&contents->by_origin);
 	free(contents->shelves);
 	free(contents);
 }
@@ -51,7 +47,7 @@ static struct hg_table *table_of(struct hg_contents *contents, const void *kind)
 	return &contents->shelves[contents->shelf_count - 1].table;
 }
 
-static struct hg_content *hold_by_bytes(struct hg_contents *contents, const void *kind, struct hg_span bytes)
+struct hg_content *hg_content_hold(struct hg_contents *contents, const void *kind, struct hg_span bytes)
 {
 	struct hg_table *table = table_of(contents, kind);
 	uint64_t hash = hg_hash(bytes);
@@ -73,49 +69,11 @@ static struct hg_content *hold_by_bytes(struct hg_contents *contents, const void
 	return content;
 }
 
-void hg_contents_recall(struct hg_contents *contents, uint64_t serial, struct hg_span payload)
-{
-	contents->serial = serial;
-	contents->recalled = payload;
-}
-
-static struct hg_span key_of(const struct hg_origin *origin)
-{
-	return hg_span(origin, sizeof *origin);
-}
-
-static void forget_origin(struct hg_contents *contents, struct hg_content *content)
-{
-	if (content->origin.serial)
-		hg_table_remove(&contents->by_origin, key_of(&content->origin));
-}
-
-struct hg_content *hg_content_hold(struct hg_contents *contents, const void *kind, struct hg_span bytes)
-{
-	struct hg_origin origin = { contents->serial, (uintptr_t)bytes.p - (uintptr_t)contents->recalled.p,
-				    bytes.len, (uintptr_t)kind };
-
-	if (!origin.serial || origin.offset >= contents->recalled.len)
-		return hold_by_bytes(contents, kind, bytes);
-
-	struct hg_content *content = hg_table_get(&contents->by_origin, key_of(&origin));
-
-	if (content) {
-		content->holders++;
-	} else if ((content = hold_by_bytes(contents, kind, bytes))) {
-		forget_origin(contents, content);
-		content->origin = origin;
-		hg_table_put(&contents->by_origin, key_of(&content->origin), content);
-	}
-	return content;
-}
-
 void hg_content_release(struct hg_contents *contents, struct hg_content *content)
 {
 	if (!content || --content->holders)
 		return;
 	hg_table_remove_hashed(table_of(contents, content->kind), content->bytes, content->hash);
-	forget_origin(contents, content);
 	contents->bytes -= content->charge;
 	if (content->free_derived)
 		content->free_derived(content->derived);

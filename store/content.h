@@ -14,9 +14,6 @@ struct hg_content {
 	/* private */
 	const void *kind;
 	uint64_t hash;
-	struct hg_origin {
-		uint64_t serial, offset, len, kind;
-	} origin; /* where in a recalled payload it was last found */
 	size_t holders, charge;
 	void (*free_derived)(void *derived);
 };
@@ -25,10 +22,6 @@ struct hg_contents *hg_contents_new(size_t max_bytes);
 /* Once nothing is held. */
 void hg_contents_free(struct hg_contents *contents);
 size_t hg_contents_bytes(const struct hg_contents *contents);
-
-/* Says which payload is in hand. One serial always stands for the same bytes, so a part of it that was held
- * before is found again without being read. Serial 0 says that there is no such payload. */
-void hg_contents_recall(struct hg_contents *contents, uint64_t serial, struct hg_span payload);
 
 /* Holds the content with these bytes, making it if it is new. Contents of different kinds, which are any
  * addresses, are apart. NULL if a new one would take the total past its bound; the caller may then release

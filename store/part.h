@@ -1,6 +1,7 @@
 /* For the parts of a shadow: how one is fed, how it finds fields, and how it writes a snapshot. */
 #pragma once
 
+#include "decoders/codec.h"
 #include "decoders/needs.h"
 #include "store/shadow.h"
 
@@ -52,11 +53,15 @@ struct hg_per_thread {
 
 void *hg_shadows_state(struct hg_shadows *shadows, const struct hg_per_thread *key);
 struct hg_contents *hg_shadows_contents(struct hg_shadows *shadows);
+/* Apart from the inspector's, whose memory holds the packet in hand. */
+struct hg_codec *hg_shadows_codec(struct hg_shadows *shadows);
 
 /* Begins a packet of a snapshot, and ends the one before. NULL, which the value calls take, if this build
  * lacks it. Keep each under a few MiB. */
 struct hg_value *hg_snapshot_begin(struct hg_snapshot *snapshot, const char *packet);
 /* A packet for both directions goes to the player, unless this is called after it was begun. */
 void hg_snapshot_from_player(struct hg_snapshot *snapshot);
-/* A packet that is already encoded. */
-void hg_snapshot_add(struct hg_snapshot *snapshot, const struct hg_packet_type *type, struct hg_span payload);
+/* Ends the packet. If it is a compressed one, its frame is appended, for hg_snapshot_add() to use later. */
+void hg_snapshot_keep(struct hg_snapshot *snapshot, struct hg_buf *frame);
+/* A compressed packet, by the body of its frame. */
+void hg_snapshot_add(struct hg_snapshot *snapshot, const struct hg_packet_type *type, struct hg_span body);

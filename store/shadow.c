@@ -66,6 +66,23 @@ void *hg_shadows_state(struct hg_shadows *shadows, const struct hg_per_thread *k
 	return state;
 }
 
+static void *make_codec(void)
+{
+	return hg_codec_new(HG_DEFAULT_ZSTD_LEVEL);
+}
+
+static void free_codec(void *codec)
+{
+	hg_codec_free(codec);
+}
+
+struct hg_codec *hg_shadows_codec(struct hg_shadows *shadows)
+{
+	static const struct hg_per_thread key = { make_codec, free_codec };
+
+	return hg_shadows_state(shadows, &key);
+}
+
 struct hg_contents *hg_shadows_contents(struct hg_shadows *shadows)
 {
 	return shadows->contents;
@@ -176,7 +193,6 @@ void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
 	hg_shadow_tick(shadow, packet->time_us);
 	shadow->restoring = packet->is_snapshot;
-	hg_contents_recall(hg_shadows_contents(shadow->common), packet->serial, packet->payload);
 	if (packet->type->role == HG_ROLE_JOIN_WORLD && packet->is_snapshot)
 		shadow->saw_join = false;
 	for (const struct hg_handler **handler = shadow->dispatch->by_type[packet->type->index]; *handler;
@@ -185,7 +201,6 @@ void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_sighting *packet)
 			(*handler)->apply(shadow, packet);
 	if (packet->type->role == HG_ROLE_JOIN_WORLD && !packet->is_snapshot)
 		shadow->saw_join = true;
-	hg_contents_recall(hg_shadows_contents(shadow->common), 0, packet->payload);
 	shadow->restoring = false;
 }
 
@@ -207,6 +222,7 @@ void hg_shadow_missed(struct hg_shadow *shadow, const struct hg_packet_type *typ
 
 struct hg_snapshot {
 	const struct hg_schema *schema;
+	struct hg_codec *codec;
 	hg_snapshot_fn *emit;
 	void *user;
 	struct hg_arena arena;
@@ -217,14 +233,15 @@ struct hg_snapshot {
 };
 
 static void emit_packet(const struct hg_snapshot *snapshot, const struct hg_packet_type *type,
-			struct hg_span payload)
+			struct hg_span bytes, bool is_deflated)
 {
 	snapshot->emit(snapshot->user, type,
-		       type->travels[HG_OUTBOUND] && !snapshot->from_player ? HG_OUTBOUND : HG_INBOUND,
-		       payload);
+		       type->travels[HG_OUTBOUND] && !snapshot->from_player ? HG_OUTBOUND : HG_INBOUND, bytes,
+		       is_deflated);
 }
 
-static void end_packet(struct hg_snapshot *snapshot)
+/* A compressed packet is also appended to `frame`, unless that is NULL. */
+static void end_packet(struct hg_snapshot *snapshot, struct hg_buf *frame)
 {
 	struct hg_error err;
 
@@ -232,10 +249,15 @@ static void end_packet(struct hg_snapshot *snapshot)
 		return;
 	snapshot->payload.len = 0;
 	hg_buf_reserve(&snapshot->payload, 1);
-	if (hg_value_encode(snapshot->value, &snapshot->payload, &err))
-		emit_packet(snapshot, snapshot->type, hg_buf_span(&snapshot->payload));
-	else
+	if (!hg_value_encode(snapshot->value, &snapshot->payload, &err))
 		hg_log(HG_WARNING, "a snapshot lacks a %s: %s", snapshot->type->name, err.text);
+	else if (frame && snapshot->type->compressed &&
+		 hg_codec_frame(snapshot->codec, snapshot->type, hg_buf_span(&snapshot->payload), frame,
+				&err))
+		emit_packet(snapshot, snapshot->type, hg_span_skip(hg_buf_span(frame), HG_FRAME_HEADER_BYTES),
+			    true);
+	else
+		emit_packet(snapshot, snapshot->type, hg_buf_span(&snapshot->payload), false);
 	snapshot->type = NULL;
 	snapshot->from_player = false;
 	hg_arena_reset(&snapshot->arena);
@@ -243,7 +265,7 @@ static void end_packet(struct hg_snapshot *snapshot)
 
 struct hg_value *hg_snapshot_begin(struct hg_snapshot *snapshot, const char *packet)
 {
-	end_packet(snapshot);
+	end_packet(snapshot, NULL);
 	snapshot->type = hg_schema_packet_named(snapshot->schema, packet);
 	if (snapshot->type && snapshot->type->opaque)
 		snapshot->type = NULL;
@@ -255,20 +277,28 @@ void hg_snapshot_from_player(struct hg_snapshot *snapshot)
 	snapshot->from_player = snapshot->type;
 }
 
-void hg_snapshot_add(struct hg_snapshot *snapshot, const struct hg_packet_type *type, struct hg_span payload)
+void hg_snapshot_keep(struct hg_snapshot *snapshot, struct hg_buf *frame)
 {
-	end_packet(snapshot);
-	emit_packet(snapshot, type, payload);
+	end_packet(snapshot, frame);
+}
+
+void hg_snapshot_add(struct hg_snapshot *snapshot, const struct hg_packet_type *type, struct hg_span body)
+{
+	end_packet(snapshot, NULL);
+	emit_packet(snapshot, type, body, true);
 }
 
 void hg_shadow_snapshot(const struct hg_shadow *shadow, hg_snapshot_fn *emit, void *user)
 {
-	struct hg_snapshot snapshot = { .schema = shadow->schema, .emit = emit, .user = user };
+	struct hg_snapshot snapshot = { .schema = shadow->schema,
+					.codec = hg_shadows_codec(shadow->common),
+					.emit = emit,
+					.user = user };
 
 	for (size_t p = 0; p < HG_COUNT(parts); p++)
 		if (parts[p]->snapshot)
 			parts[p]->snapshot(shadow, &snapshot);
-	end_packet(&snapshot);
+	end_packet(&snapshot, NULL);
 	hg_arena_fini(&snapshot.arena);
 	hg_buf_fini(&snapshot.payload);
 }

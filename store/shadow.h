@@ -58,8 +58,8 @@ struct hg_sighting {
 	const struct hg_packet_type *type;
 	enum hg_dir dir;
 	struct hg_view view;
-	struct hg_span payload; /* the view's bytes, perhaps with trailing ones */
-	uint64_t serial;        /* unless 0, every sighting with this number has these bytes */
+	struct hg_span payload;  /* the view's bytes, perhaps with trailing ones */
+	struct hg_span deflated; /* the zstd bytes that the payload came as, or empty */
 	int64_t time_us;
 	bool is_snapshot;
 	const char *rule; /* of one that was withheld: what dropped it */
@@ -78,7 +78,7 @@ void hg_shadow_missed(struct hg_shadow *shadow, const struct hg_packet_type *typ
 void hg_shadow_tick(struct hg_shadow *shadow, int64_t now_us);
 
 /* Gives the packets that rebuild its present state, but not its history, in a new shadow of the same schema.
- * The payload is valid for the call. */
+ * The bytes are valid for the call. They are the payload, or if it is deflated already, the frame's body. */
 typedef void hg_snapshot_fn(void *user, const struct hg_packet_type *type, enum hg_dir dir,
-			    struct hg_span payload);
+			    struct hg_span bytes, bool is_deflated);
 void hg_shadow_snapshot(const struct hg_shadow *shadow, hg_snapshot_fn *emit, void *user);

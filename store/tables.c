@@ -35,6 +35,7 @@ struct index {
 	struct hg_table by_id;
 	const struct entry *low[LOW_IDS];
 	size_t bytes;
+	struct hg_buf frame; /* of a shared one: what a snapshot says of it, once one has */
 };
 
 struct table {
@@ -58,6 +59,7 @@ static void index_free(void *memory)
 	for (void *entry; (entry = hg_table_next(&index->by_id, &cursor));)
 		free(entry);
 	hg_table_fini(&index->by_id);
+	hg_buf_fini(&index->frame);
 	free(index);
 }
 
@@ -150,9 +152,10 @@ static bool share(struct hg_shadow *shadow, enum hg_table_kind kind, const struc
 {
 	struct hg_contents *contents = hg_shadows_contents(shadow->common);
 	struct hg_view map = hg_view_get(packet->view, layouts[kind].map);
-	struct hg_content *content = hg_view_count(map) > MAX_ENTRIES
-					     ? NULL
-					     : hg_content_hold(contents, packet->type, packet->payload);
+	struct hg_content *content = hg_view_count(map) > MAX_ENTRIES ? NULL
+				     : packet->deflated.len
+					     ? hg_content_hold(contents, packet->type, packet->deflated)
+					     : hg_content_hold(contents, packet->type->type, packet->payload);
 
 	if (content && !content->derived) {
 		struct index *index = HG_NEW(struct index);
@@ -254,12 +257,25 @@ static void write_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *s
 		if (!table->first)
 			continue;
 
+		/* Most players have the same table, and writing it takes milliseconds. */
+		struct hg_buf *frame = table->known && !table->changed
+					       ? &((struct index *)table->first->derived)->frame
+					       : NULL;
+
+		if (frame && frame->len) {
+			hg_snapshot_add(snapshot,
+					hg_schema_packet_named(shadow->schema, layouts[kind].packet),
+					hg_span_skip(hg_buf_span(frame), HG_FRAME_HEADER_BYTES));
+			continue;
+		}
+
 		struct hg_value *packet = hg_snapshot_begin(snapshot, layouts[kind].packet);
 		struct hg_value *map = hg_value_get(packet, layouts[kind].map);
 
 		hg_value_set_text(hg_value_get(packet, "type"), table->known ? "Init" : "AddOrUpdate");
 		for (const struct entry *entry; (entry = next_entry(table, &cursor));)
 			write_entry(map, kind, entry);
+		hg_snapshot_keep(snapshot, frame);
 	}
 }
 

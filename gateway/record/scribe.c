@@ -151,14 +151,16 @@ struct snapshot {
 };
 
 static void add_snapshot_packet(void *user, const struct hg_packet_type *type, enum hg_dir dir,
-				struct hg_span payload)
+				struct hg_span bytes, bool is_deflated)
 {
 	struct snapshot *snapshot = user;
 	struct hg_buf *frame = &snapshot->scribe->frame;
 	struct hg_error err;
 
 	hg_buf_clear(frame, KEEP_BYTES);
-	if (!hg_codec_frame(snapshot->scribe->codec, type, payload, frame, &err)) {
+	if (is_deflated) {
+		hg_frame_write(frame, type->id, bytes);
+	} else if (!hg_codec_frame(snapshot->scribe->codec, type, bytes, frame, &err)) {
 		hg_conn_log(snapshot->conn, HG_WARNING, "a snapshot lacks a %s: %s", type->name, err.text);
 		return;
 	}

@@ -10,6 +10,14 @@ enum {
 	MAX_REPEAT_MS = 300,
 };
 
+/* After the handshake ngtcp2 has every key, and derives the later ones itself. */
+static void drop_tls(struct hg_quic *quic)
+{
+	ngtcp2_conn_set_tls_native_handle(quic->conn, NULL);
+	gnutls_deinit(quic->tls);
+	quic->tls = NULL;
+}
+
 static void drop(struct hg_link *link)
 {
 	struct hg_quic *quic = link->state;
@@ -119,7 +127,7 @@ static void abort_connection(struct hg_quic *quic, int error, uint64_t now)
 	if (quic->fault) {
 		code = NGTCP2_PROTOCOL_VIOLATION;
 		hg_error_set(&why, "%s", quic->fault);
-	} else if (error == NGTCP2_ERR_CRYPTO && alert) {
+	} else if (error == NGTCP2_ERR_CRYPTO && alert && quic->tls) {
 		code = NGTCP2_CRYPTO_ERROR | alert;
 		hg_quic_tls_explain(quic->tls, alert, &why);
 	} else {
@@ -218,6 +226,8 @@ static void flush(struct hg_link *link, uint64_t now)
 	hg_quic_guard(quic); /* a write may read packets that came early */
 	if (ngtcp2_conn_get_expiry(quic->conn) <= now)
 		error = ngtcp2_conn_handle_expiry(quic->conn, now);
+	if (quic->tls && quic->confirmed && link->established)
+		drop_tls(quic);
 	if (!error && link->established)
 		hg_quic_settle_streams(quic);
 	if (!error)

@@ -10,7 +10,7 @@
 #include "store/part.h"
 
 enum { HG_MAX_FLAGS = 64, HG_MAX_TELEPORTS = 256, HG_REMEMBERED_ENTITIES = 1024, HG_KNOWN_TEXT_BYTES = 48 };
-enum { HG_LIKELY_IDS = 2048, HG_CONFLICTS = 8 };
+enum { HG_LIKELY_IDS = 1024, HG_CONFLICTS = 8 };
 
 /* One thread's. */
 struct hg_entity_commons {

@@ -8,7 +8,7 @@
 #include "store/content.h"
 #include "store/part.h"
 #include "store/tables.h"
-#include "store/terrain/packed.h"
+#include "store/terrain/kept.h"
 #include "store/terrain/patch.h"
 #include "store/terrain/terrain.h"
 
@@ -18,7 +18,7 @@ struct hg_overlay {
 };
 
 struct hg_plane {
-	struct hg_content *content; /* with an hg_packed derived; NULL if all is zero */
+	struct hg_content *content; /* see kept.h; NULL if all is zero */
 	struct hg_content *patch;   /* over the content; or NULL */
 	struct hg_overlay *overlay; /* over both; or NULL */
 };
@@ -104,7 +104,7 @@ static inline unsigned hg_cell_index(struct hg_place block)
 
 static inline const struct hg_packed *hg_plane_packed(const struct hg_plane *plane)
 {
-	return plane->content ? plane->content->derived : NULL;
+	return hg_kept_packed(plane->content);
 }
 
 static inline struct hg_edits hg_plane_patch(const struct hg_plane *plane)
@@ -126,7 +126,8 @@ struct hg_section *hg_sections_find(const struct hg_terrain *terrain, struct hg_
 struct hg_cell hg_plane_cell(const struct hg_plane *plane, unsigned index);
 /* Replaces a plane; data.p is NULL for all zero. Returns what was read, or NULL if it is not kept. */
 const struct hg_packed *hg_sections_load(struct hg_shadow *shadow, struct hg_place at,
-					 enum hg_plane_kind kind, struct hg_span data);
+					 enum hg_plane_kind kind, struct hg_span data,
+					 const struct hg_sighting *packet);
 void hg_sections_set_absent(struct hg_shadow *shadow, struct hg_place at);
 /* False, with nothing done, if there is no plane to edit. */
 bool hg_sections_edit(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kind kind,

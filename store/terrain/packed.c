@@ -1,5 +1,9 @@
 #include "store/terrain/packed.h"
 
+#ifdef __x86_64__
+#include <tmmintrin.h>
+#endif
+
 #include "base/alloc.h"
 #include "base/error.h"
 
@@ -31,11 +35,13 @@ static void put_number(uint8_t *p, size_t bytes, uint32_t number)
 		*p++ = (uint8_t)number;
 }
 
-static int32_t key_at(const struct hg_layer *layer, size_t index)
+static inline int32_t key_at(const struct hg_layer *layer, const uint8_t *data, size_t index)
 {
+	const uint8_t *keys = data + layer->keys_at;
+
 	if (layer->type == HALF_BYTE)
-		return layer->keys[index / 2] >> (index % 2 ? 0 : 4) & 15;
-	return layer->type == BYTE ? layer->keys[index] : (int32_t)get_number(layer->keys + 2 * index, 2);
+		return keys[index / 2] >> (index % 2 ? 0 : 4) & 15;
+	return layer->type == BYTE ? keys[index] : (int32_t)get_number(keys + 2 * index, 2);
 }
 
 /* Of numbers, or of structs that begin with one. */
@@ -59,61 +65,92 @@ static const uint8_t *take(struct hg_span *data, size_t bytes, const char *what,
 	return p;
 }
 
-/* Sets used[key] for each cell. This reads every section that is new, so it goes by words, and terrain's long
- * runs of one block cost a comparison each. */
-static void mark_used(const struct hg_layer *layer, bool *used)
+bool hg_layer_uses(const struct hg_layer *layer, const uint8_t *data, int32_t key)
 {
-	uint64_t word, last = 0;
-	bool pairs[256] = { 0 }, *bytes = layer->type == HALF_BYTE ? pairs : used;
-
-	for (size_t at = 0, len = cells_bytes(layer->type); at < len; at += sizeof word, last = word) {
-		memcpy(&word, layer->keys + at, sizeof word);
-		if (word == last && at)
-			continue;
-		if (layer->type == SHORT) {
-#pragma GCC unroll 4
-			for (unsigned shift = 0; shift < 64; shift += 16)
-				used[(uint16_t)(word >> shift)] = true;
-		} else {
-#pragma GCC unroll 8
-			for (unsigned shift = 0; shift < 64; shift += 8)
-				bytes[(uint8_t)(word >> shift)] = true;
-		}
-	}
-	for (size_t pair = 0; layer->type == HALF_BYTE && pair < HG_COUNT(pairs); pair++)
-		if (pairs[pair])
-			used[pair >> 4] = used[pair & 15] = true;
+	for (size_t i = 0; i < HG_CELLS; i++)
+		if (key_at(layer, data, i) == key)
+			return true;
+	return false;
 }
 
-/* Keeps the entries that cells use. The counts that the entries state are not trusted. */
-static bool read_palette(struct hg_layer *layer, const uint8_t *entries, size_t count, struct hg_error *err)
+#ifdef __x86_64__
+/* Most sections are of this type, and one instruction looks up sixteen cells. */
+__attribute__((target("ssse3"))) static bool all_halves_listed(const uint8_t *keys, const bool listed[16])
 {
-	size_t width = key_bytes(layer->type), keys = (size_t)1 << 8 * width;
-	bool *used = hg_alloc(keys, sizeof *used);
+	__m128i table = _mm_loadu_si128((const void *)listed), half = _mm_set1_epi8(15),
+		all = _mm_set1_epi8(1);
 
-	mark_used(layer, used);
+	for (size_t at = 0; at < HG_CELLS / 2; at += sizeof all) {
+		__m128i pairs = _mm_loadu_si128((const void *)(keys + at));
+
+		all &= _mm_shuffle_epi8(table, pairs & half) &
+		       _mm_shuffle_epi8(table, _mm_srli_epi16(pairs, 4) & half);
+	}
+	return !_mm_movemask_epi8(_mm_cmpeq_epi8(all, _mm_setzero_si128()));
+}
+#endif
+
+/* This reads every section that is new, so it goes by words, and a long run of one block costs little. */
+static bool all_listed(unsigned type, const uint8_t *keys, const bool *listed)
+{
+	uint64_t word, last = 0;
+	bool all = true;
+
+#ifdef __x86_64__
+	if (type == HALF_BYTE && __builtin_cpu_supports("ssse3"))
+		return all_halves_listed(keys, listed);
+#endif
+	for (size_t at = 0, len = cells_bytes(type); at < len; at += sizeof word, last = word) {
+		memcpy(&word, keys + at, sizeof word);
+		if (word == last && at)
+			continue;
+		if (type == BYTE) {
+#pragma GCC unroll 8
+			for (size_t i = 0; i < sizeof word; i++)
+				all &= listed[keys[at + i]];
+		} else {
+			for (unsigned shift = 0, bits = type == SHORT ? 16 : 4; shift < 64; shift += bits)
+				all &= listed[word >> shift & ((1U << bits) - 1)];
+		}
+	}
+	return all;
+}
+
+/* The counts that the entries state are not trusted. */
+static bool read_palette(struct hg_layer *layer, const uint8_t *data, const uint8_t *entries, size_t count,
+			 struct hg_error *err)
+{
+	size_t width = key_bytes(layer->type), keys = layer->type == HALF_BYTE ? 16 : (size_t)1 << 8 * width;
+	bool *listed = hg_alloc(keys, sizeof *listed);
+
 	/* Backwards, since of two entries with one key the later counts. */
 	while (count--) {
 		const uint8_t *entry = entries + count * (width + 6);
 		uint32_t key = get_number(entry, width);
 
-		if (used[key])
-			HG_APPEND(layer->used, layer->used_count,
-				  (struct hg_palette_entry){ (int32_t)key,
-							     (int32_t)get_number(entry + width, 4) });
-		used[key] = false;
+		if (key >= keys || listed[key])
+			continue;
+		listed[key] = true;
+		HG_APPEND(layer->entries, layer->entry_count,
+			  (struct hg_palette_entry){ (int32_t)key, (int32_t)get_number(entry + width, 4) });
 	}
 
-	const bool *unlisted = memchr(used, true, keys);
-	bool ok = !unlisted || hg_fail(err, "a cell uses key %td, which has no entry", unlisted - used);
+	bool ok = all_listed(layer->type, data + layer->keys_at, listed);
+	size_t cell = 0;
 
-	if (ok && layer->used_count)
-		qsort(layer->used, layer->used_count, sizeof *layer->used, by_number);
-	free(used);
+	while (!ok && listed[key_at(layer, data, cell)])
+		cell++;
+	if (!ok)
+		hg_error_set(err, "a cell uses key %d, which has no entry", key_at(layer, data, cell));
+
+	else if (layer->entries)
+		qsort(layer->entries, layer->entry_count, sizeof *layer->entries, by_number);
+	free(listed);
 	return ok;
 }
 
-static bool read_layer(struct hg_layer *layer, struct hg_span *data, struct hg_error *err)
+static bool read_layer(struct hg_layer *layer, const uint8_t *start, struct hg_span *data,
+		       struct hg_error *err)
 {
 	const uint8_t *p = take(data, 1, "type", err);
 
@@ -130,37 +167,43 @@ static bool read_layer(struct hg_layer *layer, struct hg_span *data, struct hg_e
 	size_t count = get_number(p, 2);
 	const uint8_t *entries = take(data, count * (key_bytes(layer->type) + 6), "entries", err);
 
-	layer->keys = entries ? take(data, cells_bytes(layer->type), "cells", err) : NULL;
-	return layer->keys && read_palette(layer, entries, count, err);
+	layer->keys_at = data->p - start;
+	return entries && take(data, cells_bytes(layer->type), "cells", err) &&
+	       read_palette(layer, start, entries, count, err);
 }
 
 static bool read_blocks(struct hg_packed *packed, struct hg_span data, struct hg_error *err)
 {
 	static const char *const names[HG_LAYERS] = { "block", "filler", "rotation" };
+	const uint8_t *start = data.p;
 
 	for (size_t i = 0; i < HG_LAYERS; i++)
-		if (!read_layer(&packed->layers[i], &data, err))
+		if (!read_layer(&packed->layers[i], start, &data, err))
 			return hg_fail_in(err, "%s layer", names[i]);
 	return true;
 }
 
 static bool read_fluids(struct hg_packed *packed, struct hg_span data, struct hg_error *err)
 {
-	if (!read_layer(&packed->layers[HG_LAYER_ID], &data, err))
+	const uint8_t *start = data.p;
+
+	if (!read_layer(&packed->layers[HG_LAYER_ID], start, &data, err))
 		return hg_fail_in(err, "fluid layer");
 
 	const uint8_t *has_levels = take(&data, 1, "flag for levels", err);
 
 	if (!has_levels || !*has_levels)
 		return has_levels;
-	packed->levels = take(&data, LEVEL_BYTES, "levels", err);
-	return packed->levels;
+	if (!take(&data, LEVEL_BYTES, "levels", err))
+		return false;
+	packed->levels_at = has_levels + 1 - start;
+	return true;
 }
 
 static void drop_layers(struct hg_packed *packed)
 {
 	for (size_t i = 0; i < HG_LAYERS; i++) {
-		free(packed->layers[i].used);
+		free(packed->layers[i].entries);
 		packed->layers[i] = (struct hg_layer){ 0 };
 	}
 }
@@ -177,7 +220,7 @@ struct hg_packed *hg_packed_new(enum hg_plane_kind kind, struct hg_span data)
 		packed->bytes += strlen(err.text);
 	}
 	for (size_t i = 0; i < HG_LAYERS; i++)
-		packed->bytes += 2 * packed->layers[i].used_count * sizeof(struct hg_palette_entry);
+		packed->bytes += 2 * packed->layers[i].entry_count * sizeof(struct hg_palette_entry);
 	return packed;
 }
 
@@ -188,29 +231,29 @@ void hg_packed_free(void *packed)
 	free(packed);
 }
 
-static int32_t value_at(const struct hg_layer *layer, unsigned index)
+static int32_t value_at(const struct hg_layer *layer, const uint8_t *data, unsigned index)
 {
 	if (layer->type == EMPTY)
 		return 0;
 
-	int32_t key = key_at(layer, index);
-	const struct hg_palette_entry *entry = layer->used;
+	int32_t key = key_at(layer, data, index);
+	const struct hg_palette_entry *entry = layer->entries;
 
-	if ((size_t)key < layer->used_count && entry[key].key == key)
+	if ((size_t)key < layer->entry_count && entry[key].key == key)
 		return entry[key].value;
-	entry = bsearch(&key, entry, layer->used_count, sizeof *entry, by_number);
+	entry = bsearch(&key, entry, layer->entry_count, sizeof *entry, by_number);
 	return entry->value;
 }
 
-struct hg_cell hg_packed_cell(const struct hg_packed *packed, unsigned index)
+struct hg_cell hg_packed_cell(const struct hg_packed *packed, const uint8_t *data, unsigned index)
 {
 	struct hg_cell cell = { 0 };
 
 	for (size_t i = 0; packed && i < HG_LAYERS; i++)
-		cell.of[i] = value_at(&packed->layers[i], index);
+		cell.of[i] = value_at(&packed->layers[i], data, index);
 	/* Unlike keys, levels have the even cell in the low half. */
-	if (packed && packed->levels)
-		cell.of[HG_LAYER_LEVEL] = packed->levels[index / 2] >> (index % 2 ? 4 : 0) & 15;
+	if (packed && packed->levels_at)
+		cell.of[HG_LAYER_LEVEL] = data[packed->levels_at + index / 2] >> (index % 2 ? 4 : 0) & 15;
 	return cell;
 }
 

@@ -25,22 +25,25 @@ struct hg_palette_entry {
 
 struct hg_layer {
 	unsigned type;
-	const uint8_t *keys;
-	struct hg_palette_entry *used; /* those that some cell has, by rising key */
-	size_t used_count;
+	size_t keys_at;                   /* in the data */
+	struct hg_palette_entry *entries; /* by rising key; every cell's is among them */
+	size_t entry_count;
 };
 
 struct hg_packed {
 	char *damage; /* what is wrong with the data, or NULL. If it is damaged, every cell is zero */
 	struct hg_layer layers[HG_LAYERS];
-	const uint8_t *levels;
-	size_t bytes; /* of memory, without the data */
+	size_t levels_at; /* or 0 */
+	size_t bytes;     /* of memory, without the data */
 };
 
-/* The data is untrusted, and must outlive the result. */
+/* The data is untrusted. The result does not point into it: the calls below are given the same bytes again.
+ */
 struct hg_packed *hg_packed_new(enum hg_plane_kind kind, struct hg_span data);
 void hg_packed_free(void *packed);
 /* NULL stands for all zero. */
-struct hg_cell hg_packed_cell(const struct hg_packed *packed, unsigned index);
+struct hg_cell hg_packed_cell(const struct hg_packed *packed, const uint8_t *data, unsigned index);
+/* Whether any cell has this key. */
+bool hg_layer_uses(const struct hg_layer *layer, const uint8_t *data, int32_t key);
 /* Appends the data for HG_CELLS cells. Equal cells give equal bytes. */
 void hg_pack(enum hg_plane_kind kind, const struct hg_cell *cells, struct hg_buf *out);

@@ -183,33 +183,26 @@ static bool is_over_share(const struct hg_shadow *shadow)
 }
 
 static struct hg_content *try_to_hold(const struct hg_shadow *shadow, enum hg_plane_kind kind,
-				      struct hg_span data)
+				      struct hg_span data, const struct hg_sighting *packet)
 {
-	struct hg_contents *contents = hg_shadows_contents(shadow->common);
-	struct hg_content *content = hg_content_hold(contents, &hg_plane_words[kind], data);
+	bool is_new;
+	struct hg_content *content = hg_kept_hold(shadow->common, kind, data, packet, &is_new);
 
-	if (!content || content->derived)
+	if (!is_new || !is_over_share(shadow))
 		return content;
-	if (is_over_share(shadow)) {
-		hg_content_release(contents, content);
-		return NULL;
-	}
-
-	struct hg_packed *packed = hg_packed_new(kind, content->bytes);
-
-	hg_content_derive(contents, content, packed, packed->bytes, hg_packed_free);
-	return content;
+	hg_content_release(hg_shadows_contents(shadow->common), content);
+	return NULL;
 }
 
 /* May evict any section. If that makes no room, it evicts the one that the data is for, and returns NULL. */
 static struct hg_content *hold(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kind kind,
-			       struct hg_span data)
+			       struct hg_span data, const struct hg_sighting *packet)
 {
-	struct hg_content *content = try_to_hold(shadow, kind, data);
+	struct hg_content *content = try_to_hold(shadow, kind, data, packet);
 
 	for (int i = 0; !content && i < MAX_EVICTIONS && shadow->terrain->sections; i++) {
 		evict_oldest(shadow, TAILQ_FIRST(&shadow->terrain->by_age));
-		content = try_to_hold(shadow, kind, data);
+		content = try_to_hold(shadow, kind, data, packet);
 	}
 	if (!content)
 		evict(shadow, at);
@@ -217,18 +210,19 @@ static struct hg_content *hold(struct hg_shadow *shadow, struct hg_place at, enu
 }
 
 const struct hg_packed *hg_sections_load(struct hg_shadow *shadow, struct hg_place at,
-					 enum hg_plane_kind kind, struct hg_span data)
+					 enum hg_plane_kind kind, struct hg_span data,
+					 const struct hg_sighting *packet)
 {
 	struct hg_content *content = NULL;
 
 	data.len = HG_MIN(data.len, HG_PACKED_MAX_BYTES);
-	if (data.p && !(content = hold(shadow, at, kind, data)))
+	if (data.p && !(content = hold(shadow, at, kind, data, packet)))
 		return NULL;
 	if (!content && kind == HG_FLUIDS && !hg_sections_find(shadow->terrain, at))
 		return NULL;
 
 	struct hg_section *section = find_or_add(shadow, at);
-	const struct hg_packed *packed = content ? content->derived : NULL;
+	const struct hg_packed *packed = hg_kept_packed(content);
 
 	set_plane(shadow, &section->planes[kind], content);
 	if (kind == HG_BLOCKS)
@@ -257,7 +251,8 @@ struct hg_cell hg_plane_cell(const struct hg_plane *plane, unsigned index)
 
 	if (!edit)
 		edit = hg_patch_find(hg_plane_patch(plane), index);
-	return edit ? edit->cell : hg_packed_cell(hg_plane_packed(plane), index);
+	return edit ? edit->cell
+		    : hg_packed_cell(hg_plane_packed(plane), hg_kept_data(plane->content), index);
 }
 
 static void overlay_put(struct hg_terrain *terrain, struct hg_plane *plane, const struct hg_edit *edit)
@@ -284,15 +279,16 @@ static void fold(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kin
 {
 	const struct hg_plane *plane = &hg_sections_find(shadow->terrain, at)->planes[kind];
 	struct hg_cell *cells = hg_resize(NULL, HG_CELLS, sizeof *cells);
+	const uint8_t *old = hg_kept_data(plane->content);
 	struct hg_buf data = { 0 };
 
 	for (unsigned i = 0; i < HG_CELLS; i++)
-		cells[i] = hg_packed_cell(hg_plane_packed(plane), i);
+		cells[i] = hg_packed_cell(hg_plane_packed(plane), old, i);
 	for (size_t i = 0; i < count; i++)
 		cells[edits[i].index] = edits[i].cell;
 	hg_pack(kind, cells, &data);
 
-	struct hg_content *content = hold(shadow, at, kind, hg_buf_span(&data));
+	struct hg_content *content = hold(shadow, at, kind, hg_buf_span(&data), NULL);
 	struct hg_section *survivor = hg_sections_find(shadow->terrain, at);
 
 	if (survivor)

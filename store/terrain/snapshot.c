@@ -38,7 +38,9 @@ static void write_plane(struct hg_snapshot *snapshot, struct hg_place at, enum h
 {
 	const struct hg_plane_words *words = &hg_plane_words[kind];
 
-	if (plane->content)
+	if (plane->content && hg_kept_packet(plane->content))
+		hg_snapshot_add(snapshot, hg_kept_packet(plane->content), plane->content->bytes);
+	else if (plane->content)
 		hg_value_set_bytes(hg_value_get(begin_at(snapshot, words->set, at), "data"),
 				   plane->content->bytes);
 	else if (kind == HG_BLOCKS)

@@ -105,13 +105,21 @@ bool hg_terrain_is_complete(const struct hg_shadow *shadow)
 	return shadow->terrain->coverage == HG_COMPLETE;
 }
 
-/* False after a finding. Zero is air, or no fluid, whatever the table says. */
+/* Zero is air, or no fluid, whatever the table says. */
+static bool is_known_id(const struct hg_shadow *shadow, enum hg_plane_kind plane, int32_t id)
+{
+	enum hg_table_kind table = hg_plane_words[plane].table;
+
+	return !id || !hg_tables_know(shadow, table) || hg_tables_name(shadow, table, id);
+}
+
+/* False after a finding. */
 static bool check_id(struct hg_shadow *shadow, const struct hg_sighting *packet, struct hg_place section,
 		     int32_t id)
 {
 	const struct hg_plane_words *words = &hg_plane_words[fields_of(shadow, packet)->plane];
 
-	if (!id || !hg_tables_know(shadow, words->table) || hg_tables_name(shadow, words->table, id))
+	if (is_known_id(shadow, fields_of(shadow, packet)->plane, id))
 		return true;
 	hg_find(shadow, HG_UNKNOWN_TABLE_ID, HG_NO_ENTITY,
 		"%s for section %d,%d,%d uses %s id %d, which is not in the table that this player was sent. "
@@ -130,6 +138,8 @@ static void note_dropped(struct hg_shadow *shadow, const struct hg_sighting *pac
 		     packet->rule);
 }
 
+enum { MAX_SCANS = 16 };
+
 static void load(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
 	const struct fields *fields = fields_of(shadow, packet);
@@ -141,7 +151,7 @@ static void load(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	if (!bytes.len)
 		bytes.p = data.p;
 
-	const struct hg_packed *packed = hg_sections_load(shadow, at, fields->plane, bytes);
+	const struct hg_packed *packed = hg_sections_load(shadow, at, fields->plane, bytes, packet);
 
 	if (!packed)
 		return;
@@ -153,9 +163,16 @@ static void load(struct hg_shadow *shadow, const struct hg_sighting *packet)
 
 	const struct hg_layer *ids = &packed->layers[HG_LAYER_ID];
 
-	for (size_t i = 0; i < ids->used_count; i++)
-		if (!check_id(shadow, packet, at, ids->used[i].value))
+	/* An entry that no cell uses does no harm. Finding that out reads every cell. */
+	for (size_t i = 0, scans = 0; i < ids->entry_count && scans < MAX_SCANS; i++) {
+		if (is_known_id(shadow, fields->plane, ids->entries[i].value))
+			continue;
+		scans++;
+		if (hg_layer_uses(ids, bytes.p, ids->entries[i].key)) {
+			check_id(shadow, packet, at, ids->entries[i].value);
 			break;
+		}
+	}
 }
 
 static void load_withheld(struct hg_shadow *shadow, const struct hg_sighting *packet)

@@ -200,7 +200,8 @@ void fuzz_round_trip(struct hg_view view)
 	hg_arena_fini(&arena);
 }
 
-static void restore(void *user, const struct hg_packet_type *type, enum hg_dir dir, struct hg_span payload)
+static void restore(void *user, const struct hg_packet_type *type, enum hg_dir dir, struct hg_span payload,
+		    bool is_deflated)
 {
 	struct hg_shadow *shadow = user;
 	struct hg_sighting packet = {
@@ -208,7 +209,10 @@ static void restore(void *user, const struct hg_packet_type *type, enum hg_dir d
 	};
 	struct hg_error err;
 
-	if (hg_codec_check(fuzz_codec(), type->type, payload, &packet.view, &err))
+	if (is_deflated)
+		packet.deflated = payload;
+	if ((is_deflated && hg_codec_inflate(fuzz_codec(), type, payload, SIZE_MAX, &packet.payload, &err)) ||
+	    hg_codec_check(fuzz_codec(), type->type, packet.payload, &packet.view, &err))
 		fail_msg("a snapshot's %s: %s", type->name, err.text);
 	hg_shadow_apply(shadow, &packet);
 }

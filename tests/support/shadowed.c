@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "store/part.h"
 #include "store/report.h"
 #include "tests/support/inspected.h"
 #include "tests/support/test.h"
@@ -25,6 +26,27 @@ void shadowed_fini(struct shadowed *it)
 	hg_buf_fini(&it->text);
 }
 
+void shadowed_show(struct shadowed *it, const char *rule, const struct hg_packet_type *type,
+		   struct hg_span payload)
+{
+	struct hg_sighting packet = {
+		.type = type,
+		.dir = type->travels[HG_OUTBOUND] ? HG_OUTBOUND : HG_INBOUND,
+		.view = { type->type, payload.p },
+		.payload = payload,
+		.time_us = it->now_us,
+		.rule = rule,
+	};
+	struct hg_buf frame = { 0 };
+	struct hg_error err;
+
+	if (it->deflates && type->compressed &&
+	    hg_codec_frame(hg_shadows_codec(it->common), type, packet.payload, &frame, &err))
+		packet.deflated = hg_span_skip(hg_buf_span(&frame), HG_FRAME_HEADER_BYTES);
+	(rule ? hg_shadow_withheld : hg_shadow_apply)(it->shadow, &packet);
+	hg_buf_fini(&frame);
+}
+
 static void show(struct shadowed *it, const char *rule, const char *name, const char *json)
 {
 	const struct hg_packet_type *type = hg_schema_packet_named(it->schema, name);
@@ -36,17 +58,7 @@ static void show(struct shadowed *it, const char *rule, const char *name, const 
 	hg_buf_reserve(&payload, 1);
 	if (!hg_value_encode(test_value(&arena, type, json), &payload, &err))
 		fail_msg("%s: %s", name, err.text);
-
-	struct hg_sighting packet = {
-		.type = type,
-		.dir = type->travels[HG_OUTBOUND] ? HG_OUTBOUND : HG_INBOUND,
-		.view = { type->type, payload.p },
-		.payload = hg_buf_span(&payload),
-		.time_us = it->now_us,
-		.rule = rule,
-	};
-
-	(rule ? hg_shadow_withheld : hg_shadow_apply)(it->shadow, &packet);
+	shadowed_show(it, rule, type, hg_buf_span(&payload));
 	hg_buf_fini(&payload);
 	hg_arena_fini(&arena);
 }
@@ -129,7 +141,8 @@ struct rebuilding {
 	int64_t now_us;
 };
 
-static void restore(void *user, const struct hg_packet_type *type, enum hg_dir dir, struct hg_span payload)
+static void restore(void *user, const struct hg_packet_type *type, enum hg_dir dir, struct hg_span payload,
+		    bool is_deflated)
 {
 	struct rebuilding *to = user;
 	struct hg_sighting packet = {
@@ -137,7 +150,10 @@ static void restore(void *user, const struct hg_packet_type *type, enum hg_dir d
 	};
 	struct hg_error err;
 
-	if (hg_codec_check(to->codec, type->type, payload, &packet.view, &err))
+	if (is_deflated)
+		packet.deflated = payload;
+	if ((is_deflated && hg_codec_inflate(to->codec, type, payload, SIZE_MAX, &packet.payload, &err)) ||
+	    hg_codec_check(to->codec, type->type, packet.payload, &packet.view, &err))
 		fail_msg("a snapshot's %s: %s", type->name, err.text);
 	hg_shadow_apply(to->shadow, &packet);
 }

@@ -7,7 +7,9 @@ struct shadowed {
 	struct hg_shadows *common;
 	struct hg_shadow *shadow;
 	const struct hg_schema *schema;
-	int64_t now_us; /* of the next packet */
+	int64_t now_us;
+	bool deflates;
+	/* compressed packets come with their zstd bytes, as from the wire */ /* of the next packet */
 	struct hg_buf text;
 };
 
@@ -34,3 +36,6 @@ const char *shadowed_why(struct shadowed *it, const char *subject);
 const char *shadowed_findings(struct shadowed *it);
 /* A new shadow, made from a snapshot of this one, each packet of which must decode. The caller frees it. */
 struct hg_shadow *shadow_rebuilt(const struct hg_shadow *shadow);
+/* An encoded packet: delivered, or withheld by the rule unless that is NULL. */
+void shadowed_show(struct shadowed *it, const char *rule, const struct hg_packet_type *type,
+		   struct hg_span payload);

@@ -27,11 +27,7 @@ static void send_data(struct shadowed *it, const char *name, struct hg_place at,
 	hg_value_set_int(hg_value_get(value, "z"), at.z);
 	hg_value_set_bytes(hg_value_get(value, "data"), data);
 	assert_true(hg_value_encode(value, &payload, &err));
-	hg_shadow_apply(it->shadow, &(struct hg_sighting){ type,
-							   HG_OUTBOUND,
-							   { type->type, payload.p },
-							   hg_buf_span(&payload),
-							   .time_us = it->now_us });
+	shadowed_show(it, NULL, type, hg_buf_span(&payload));
 	hg_buf_fini(&payload);
 	hg_arena_fini(&arena);
 }
@@ -356,6 +352,7 @@ TEST(the_store_and_its_snapshots_match_an_unpacked_model)
 
 		shadowed_init(&it, builds[b], NULL);
 		for (int step = 1; step <= (builds[b] == 258 ? 200 : 50); step++) {
+			it.deflates = step % 3;
 			random_step(&it, &rng, models);
 			assert_matches(it.shadow, models);
 			if (step % 7)
@@ -371,6 +368,29 @@ TEST(the_store_and_its_snapshots_match_an_unpacked_model)
 		shadowed_fini(&it);
 		free(models);
 	}
+}
+
+TEST(compressed_sections_take_their_own_size_and_read_back_past_the_cache)
+{
+	enum { COUNT = 1100 }; /* of 16 KiB each */
+	struct hg_cell *cells = hg_alloc(HG_CELLS, sizeof *cells);
+	struct hg_buf data = { 0 };
+	struct shadowed it;
+
+	shadowed_init(&it, 258, NULL);
+	it.deflates = true;
+	cells[1].of[HG_LAYER_ID] = 1;
+	hg_pack(HG_BLOCKS, cells, &data);
+	for (int32_t i = 0; i < COUNT; i++) {
+		memcpy(data.p + 11, &i, sizeof i); /* the value of the second entry */
+		send_data(&it, "SetChunk", PLACE(i, 0, 0), hg_buf_span(&data));
+	}
+	assert_in_range(hg_contents_bytes(hg_shadows_contents(it.common)), COUNT, COUNT * 1024);
+	for (int i = 0; i < 2 * COUNT; i++)
+		assert_int_equal(block_at(it.shadow, block_of(PLACE(i % COUNT, 0, 0), 1)).id, i % COUNT);
+	shadowed_fini(&it);
+	hg_buf_fini(&data);
+	free(cells);
 }
 
 TEST(spoilt_data_is_either_readable_or_a_finding)
@@ -474,6 +494,7 @@ int main(void)
 		cmocka_unit_test(a_full_store_evicts_the_oldest_and_leaves_room_for_tables),
 		cmocka_unit_test(why_tells_the_state_the_value_and_the_edits),
 		cmocka_unit_test(the_store_and_its_snapshots_match_an_unpacked_model),
+		cmocka_unit_test(compressed_sections_take_their_own_size_and_read_back_past_the_cache),
 		cmocka_unit_test(spoilt_data_is_either_readable_or_a_finding),
 		cmocka_unit_test(mass_edits_are_kept_as_a_patch_until_packing_is_smaller),
 		cmocka_unit_test(a_patch_that_does_not_fit_the_store_is_packed),

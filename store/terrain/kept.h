@@ -1,0 +1,20 @@
+/* How a plane's data is kept. It stays in the compressed packet that brought it, where there is one: that
+ * takes a fraction of the memory, a repeat is known by those few bytes, and a snapshot has only to copy them.
+ * Cells are read from a cache of 16 MiB for each thread. */
+#pragma once
+
+#include "store/content.h"
+#include "store/part.h"
+#include "store/terrain/packed.h"
+
+/* Holds the data, which is part of the packet's payload unless that is NULL. NULL if there is no room.
+ * *is_new says whether it took any. */
+struct hg_content *hg_kept_hold(struct hg_shadows *shadows, enum hg_plane_kind kind, struct hg_span data,
+				const struct hg_sighting *packet, bool *is_new);
+
+/* These two take NULL, and then give it. */
+const struct hg_packed *hg_kept_packed(const struct hg_content *content);
+/* Valid until the next call. */
+const uint8_t *hg_kept_data(const struct hg_content *content);
+/* The packet whose body the content's bytes are, or NULL if they are the data itself. */
+const struct hg_packet_type *hg_kept_packet(const struct hg_content *content);
