@@ -47,11 +47,12 @@ static bool measure(struct hg_compiler *c, struct hg_draft *draft, unsigned dept
 	struct hg_type *type = &draft->type;
 	unsigned height = 0;
 
-	if (depth + HG_MAX(draft->height, 1) > MAX_HEIGHT)
+	if ((draft->is_begun && !draft->height) || depth + HG_MAX(draft->height, 1) > MAX_HEIGHT)
 		return hg_fail(c->err, "it always holds itself, or more than %d levels of other types",
 			       MAX_HEIGHT);
 	if (draft->height)
 		return true;
+	draft->is_begun = true;
 	draft->least_bytes = type->fixed || type->kind == HG_STRUCT ? type->size : 1;
 	if (type->kind == HG_STRUCT) {
 		if (!measure_struct(c, draft, depth, &height))

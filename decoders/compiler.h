@@ -17,6 +17,7 @@ struct hg_draft {
 	json_t *source; /* of an enum, union or struct of the file */
 
 	/* analysis.c */
+	bool is_begun;   /* a type is measured once, so one that is met again midway holds itself */
 	unsigned height; /* 0 until it is measured */
 	size_t least_bytes;
 	size_t order, lowest_order;

@@ -67,6 +67,10 @@ TEST(a_bad_layout_names_the_file_the_type_and_the_fault)
 		{ "'str(4)'", "'str(4294967300)'", "no type" },
 		{ "'map<f32,i8>'", "'map<Empty,i8>'", "cannot be an empty struct" },
 		{ "'Tree[]'", "'Tree'", "Tree: it always holds itself" },
+		{ "'fixed_size':0,'var_start':0,'fields':[\n {'name':'kids','type':'Tree[]'",
+		  "'fixed_size':1,'var_start':1,'fields':[{'name':'a','type':'Mode','offset':0},"
+		  "{'name':'kids','type':'Tree'",
+		  "Tree: it always holds itself" },
 		{ "'fixed_size':0,'var_start':0,'fields':[]",
 		  "'fixed_size':1,'var_start':1,'fields':[{'name':'a','type':'Empty','offset':0}]",
 		  "Empty: it always holds itself" },
