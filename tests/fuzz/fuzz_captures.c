@@ -164,6 +164,15 @@ static void seed_recording(struct hg_span layout, int32_t crc, struct hg_span fr
 	hg_buf_fini(&facts);
 }
 
+static void seed_visit(uint16_t link_type, struct hg_span link_header, bool ipv6)
+{
+	captured_begin(link_type, link_header);
+	captured.ipv6 = ipv6;
+	captured.comment = hg_span_of(ipv6 ? "a comment" : "");
+	captured_visit();
+	seed_forms(hg_buf_span(&captured.file));
+}
+
 void fuzz_make_seeds(void)
 {
 	static const char *const samples[] = { "captures/samples/quic-258.pcapng",
@@ -176,13 +185,10 @@ void fuzz_make_seeds(void)
 		seed_forms(hg_buf_span(&file));
 	}
 	hg_buf_fini(&file);
-	for (int ipv6 = 0; ipv6 < 2; ipv6++) {
-		captured_begin_raw();
-		captured.ipv6 = ipv6;
-		captured.comment = hg_span_of(ipv6 ? "a comment" : "");
-		captured_visit();
-		seed_forms(hg_buf_span(&captured.file));
-	}
+	seed_visit(LINK_TYPE_RAW, hg_span(NULL, 0), true);
+	seed_visit(DLT_NULL, hg_span("\2\0\0\0", 4), false);
+	seed_visit(DLT_EN10MB, hg_span("to----from--\x81\0\0\1\x08\0", 18), false);
+	seed_visit(DLT_LINUX_SLL, hg_span("\0\0\0\1\0\6from--\0\0\x86\xdd", 16), true);
 	seed_recording(hg_span(NULL, 0), captured.game.schema->crc,
 		       inspected_frame(&captured.game, "JoinWorld", "{}"));
 	seed_recording(hg_span_of(toy_layout("", "")), -7,

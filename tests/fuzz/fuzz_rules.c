@@ -127,10 +127,12 @@ static void seed_block(struct hg_span text)
 /* The manual's tables name every variable and keyword. */
 static void seed_phrase(struct hg_span text)
 {
-	if (!text.len || text.len > 40)
-		return;
-	seed_text("log ClientMovement if %.*s == 1\n", HG_SPAN_ARG(text));
-	seed_packets();
+	static const char *const tests[] = { "", "== 1", "== '192.0.2.0/24'", "in ['::1', 2]" };
+
+	for (size_t i = 0; i < HG_COUNT(tests) && text.len && text.len <= 40; i++) {
+		seed_text("log ClientMovement if %.*s %s\n", HG_SPAN_ARG(text), tests[i]);
+		seed_packets();
+	}
 }
 
 static void seed_field(const struct hg_packet_type *type, const struct hg_field *field)

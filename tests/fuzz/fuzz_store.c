@@ -111,12 +111,26 @@ static void seed_join(size_t build)
 	seed_packet(schema, "ClientReady", "{'readyForGameplay':true}");
 }
 
+/* A section, and then a packet about it. values.c says which choices make long arrays. */
+static void seed_edits(size_t build, size_t type, const char *choices)
+{
+	seed_join(build);
+	seed_packet(fuzz_schema(build), "SetChunk", "{}");
+	seed_event(WITHHELD, type);
+	seed_event(CHOSEN, type);
+	seed_number(0, 3);
+	seed_text("%s", choices);
+	seed_event(WHY, 0);
+	seed_text("0,0,0");
+	seed_end();
+}
+
 void fuzz_make_seeds(void)
 {
 	const struct hg_packet_type *types[MAX_TYPES];
 
 	for (size_t build = 0; build < test_catalog()->count; build++)
-		for (size_t i = list_types(fuzz_schema(build), types); i--;)
+		for (size_t i = list_types(fuzz_schema(build), types); i--;) {
 			for (int round = strcmp(types[i]->name, "EntityUpdates") ? 1 : 40; round--;) {
 				seed_join(build);
 				for (int repeat = 0; repeat < 2; repeat++) {
@@ -127,4 +141,10 @@ void fuzz_make_seeds(void)
 				seed_text("%s", i % 2 ? "1" : "0,1,0");
 				seed_end();
 			}
+			if (types[i]->channel != HG_CHANNEL_CHUNKS)
+				continue;
+			seed_edits(build, i, "\1\1\1");
+			seed_edits(build, i, "\xff");
+			seed_edits(build, i, "\xff\xff");
+		}
 }

@@ -11,6 +11,7 @@
 #include "tests/fuzz/fuzz.h"
 
 enum { LAST_DEPTH = 12, MAX_PARTS = 2000, SHOWN_BYTES = 400 };
+enum { SHORT_RUN = 300, LONG_RUN = 9000 };
 
 struct maker {
 	struct hg_span *in;
@@ -75,11 +76,32 @@ static void fill_part(struct maker *m, struct hg_value *part, bool is_optional, 
 		fill(m, part, depth + 1);
 }
 
+/* Many structs whose integers count up, such as the edits that make a section be packed anew. */
+static void fill_run(struct maker *m, struct hg_value *array, const struct hg_type *element)
+{
+	size_t count = fuzz_take(m->in, 1) == UINT8_MAX ? LONG_RUN : SHORT_RUN;
+	uint64_t first = fuzz_take(m->in, 1) * SHORT_RUN / 4;
+
+	for (size_t i = 0; i < count; i++) {
+		struct hg_value *part = hg_value_add(array, NULL);
+
+		for (size_t j = 0; j < element->field_count; j++)
+			hg_value_set_int(hg_value_field(part, &element->fields[j]), (int64_t)(first + i));
+	}
+	m->parts += count;
+}
+
 static void fill_elements(struct maker *m, struct hg_value *value, const struct hg_type *type, unsigned depth)
 {
 	size_t choice = type->fixed ? 0 : fuzz_take(m->in, 1);
 	size_t count = type->fixed ? type->limit : choice < 248 ? choice % 4 : choice - 230;
+	const struct hg_type *element = type->element;
 
+	if (choice == UINT8_MAX && !type->key && element->kind == HG_STRUCT && element->fixed &&
+	    element->size <= 16) {
+		fill_run(m, value, element);
+		return;
+	}
 	for (size_t i = 0; i < HG_MIN(count, type->limit) && m->parts < MAX_PARTS; i++) {
 		struct hg_value *key = NULL;
 		struct hg_value *part =
