@@ -200,6 +200,9 @@ static json_t *import(struct job *job, const char *java, const char *jar, struct
 			       "-XX:+IgnoreUnrecognizedVMOptions",
 			       "-XX:-OmitStackTraceInFastThrow",
 			       "-XX:TieredStopAtLevel=1",
+			       "-XX:+UseSerialGC",
+			       "-Xmn48m",
+			       "-Xms96m",
 			       "-Xmx512m",
 			       "--enable-native-access=ALL-UNNAMED",
 			       tmpdir,
@@ -238,6 +241,10 @@ json_t *hg_java_import(const char *java, const char *jar, struct hg_error *err)
 	}
 	/* In the C locale the JVM cannot open a path that is not ASCII. */
 	setenv("LC_ALL", "C.UTF-8", 1);
+	/* A game host sets these for the server, whose heap and collector clash with the importer's. */
+	unsetenv("JAVA_TOOL_OPTIONS");
+	unsetenv("JDK_JAVA_OPTIONS");
+	unsetenv("_JAVA_OPTIONS");
 
 	char *chosen = choose(&job, java, err);
 	json_t *report = chosen ? import(&job, chosen, jar, err) : NULL;

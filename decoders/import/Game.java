@@ -130,6 +130,10 @@ final class Game {
     if (error.getCause() instanceof LinkageError broken) {
       throw broken;
     }
+    // It says nothing of the value, and would pass for a length that the game allows.
+    if (error.getCause() instanceof OutOfMemoryError full) {
+      throw full;
+    }
     return new Refusal(error.getCause());
   }
 }

@@ -85,6 +85,8 @@ final class Importer {
       job.run();
     } catch (Fault fault) {
       faults.putIfAbsent(protocol.name(type), fault.getMessage());
+    } catch (RuntimeException surprise) {
+      faults.putIfAbsent(protocol.name(type), protocol.name(type) + ": " + surprise);
     }
   }
 

@@ -99,6 +99,8 @@ final class Layouts {
       // The fault of a struct inside already says where it is.
       boolean placed = failed.containsValue(fault) || fault.getMessage().startsWith(where + ":");
       throw placed ? fault : new Fault(where + ": " + fault.getMessage());
+    } catch (RuntimeException | OutOfMemoryError surprise) {
+      throw new Fault(where + ": cannot be probed: " + surprise);
     }
   }
 

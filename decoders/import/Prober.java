@@ -4,17 +4,19 @@ import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
 import java.util.AbstractMap;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.IntFunction;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** Learns a slot's type and limits by putting values into it and seeing what the game does. */
 final class Prober {
   private static final int DEFAULT_LIMIT = 4096000;
-  private static final int MAX_LIMIT = 1 << 26;
+  private static final int[] OVERSIZES = {DEFAULT_LIMIT + 1, (1 << 24) + 1, 1 << 26};
   private static final String ACCENT = Character.toString(0xe9);
   private static final String WIDE_TEXT = new String(new int[] {0xe9, 0x4e16, 0x1f600}, 0, 3);
   private static final List<String> NUMBERS =
@@ -107,11 +109,31 @@ final class Prober {
       for (long value : new long[] {seed + 1, seed - 1, least, ~least}) {
         offer(slot, integer(slot, value));
       }
-      if (slot.isField && !accepts(slot, integer(slot, least))) {
-        slot.min = leastAccepted(slot, least, seed);
-      }
     }
     NUMBERS.forEach(it -> offer(slot, Values.number(raw, new BigDecimal(it))));
+    if (slot.isField) {
+      slot.min = minimum(slot);
+    }
+  }
+
+  /** Null if there is none. A layout file's is whole, so a float's is rounded down. */
+  private Long minimum(Slot slot) {
+    Number seed = (Number) slot.seed;
+    boolean whole = slot.kind == Kind.INTEGER;
+    long least = whole ? -1L << (slot.size * Byte.SIZE - 1) : Long.MIN_VALUE;
+    if (accepts(slot, integer(slot, least))) {
+      return null;
+    }
+    if (whole) {
+      return leastAccepted(slot, least, seed.longValue());
+    }
+    long min = leastAccepted(slot, least, (long) Math.ceil(seed.doubleValue()));
+    Object below =
+        seed instanceof Float ? (Object) Math.nextDown((float) min) : Math.nextDown((double) min);
+    if (min <= seed.doubleValue() && !accepts(slot, below)) {
+      return min;
+    }
+    return min - 1;
   }
 
   private static Object integer(Slot slot, long value) {
@@ -256,22 +278,38 @@ final class Prober {
 
   /** The greatest length that the serializer does not refuse, given one that it takes. */
   private int limit(Slot slot, int accepted, IntFunction<Object> sized) {
-    int refused = DEFAULT_LIMIT + 1;
-    Refusal tooLong = lengthCheck(slot, sized.apply(refused));
-    // The game checks no length of an array or a map inside another.
-    if (tooLong == null && slot.isField) {
-      accepted = refused;
-      refused = MAX_LIMIT;
-      tooLong = lengthCheck(slot, sized.apply(refused));
+    for (int oversize : OVERSIZES) {
+      Refusal tooLong = lengthCheck(slot, sized.apply(oversize));
+      if (tooLong != null) {
+        return limitBelow(slot, accepted, oversize, tooLong, sized);
+      }
+      // The game's serializers check no length of an array or a map inside another.
+      if (!slot.isField && slot.kind != Kind.TEXT) {
+        return DEFAULT_LIMIT;
+      }
+      accepted = oversize;
     }
-    if (tooLong == null && slot.isField) {
-      throw new Fault("its serializer states no limit on the length");
-    }
-    if (tooLong == null || tooLong.numbers().contains(BigDecimal.valueOf(DEFAULT_LIMIT))) {
+    throw new Fault("its serializer states no limit on the length");
+  }
+
+  /** A refusal usually names the limit, so its numbers are tried before the range is halved. */
+  private int limitBelow(
+      Slot slot, int accepted, int refused, Refusal tooLong, IntFunction<Object> sized) {
+    if (tooLong.numbers().contains(BigDecimal.valueOf(DEFAULT_LIMIT))) {
       return DEFAULT_LIMIT;
     }
+    Iterator<Integer> hints =
+        tooLong.numbers().stream()
+            .flatMap(it -> Stream.of(it.intValue(), it.intValue() + 1))
+            .iterator();
     while (accepted + 1 < refused) {
-      int length = (int) Math.min(accepted * 4L, (accepted + refused) / 2);
+      int length =
+          hints.hasNext()
+              ? hints.next()
+              : (int) Math.min(accepted * 4L + 1, (accepted + refused) / 2);
+      if (length <= accepted || length >= refused) {
+        continue;
+      }
       Refusal refusal = lengthCheck(slot, sized.apply(length));
       if (refusal != null && refusal.check.equals(tooLong.check)) {
         refused = length;

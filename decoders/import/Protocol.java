@@ -54,7 +54,10 @@ final class Protocol {
       return null;
     }
     if (type.isEnum()) {
-      return method(type, "getValue") != null ? enums : null;
+      Method number = method(type, "getValue");
+      boolean numbered =
+          number != null && number.getReturnType().getName().matches("byte|short|int");
+      return numbered && type.getEnumConstants().length > 0 ? enums : null;
     }
     if (Modifier.isAbstract(type.getModifiers())) {
       return method(type, "getTypeId") != null ? unions : null;

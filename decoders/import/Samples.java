@@ -3,11 +3,13 @@ import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 
 /**
  * Generated values of each struct, with the bytes that the game writes for them. Between them a
@@ -149,8 +151,13 @@ final class Samples {
 
   private Object map(Slot slot, int depth, boolean full) {
     Map<Object, Object> map = new LinkedHashMap<>();
+    Set<Object> seen = new HashSet<>();
     for (int i = length(slot, full); i > 0; i--) {
-      map.put(value(slot.key, depth, full), value(slot.element, depth, full));
+      Object key = value(slot.key, depth, full);
+      // A struct may have no equals().
+      if (slot.key.kind != Kind.STRUCT || seen.add(Json.value(key, protocol, true))) {
+        map.put(key, value(slot.element, depth, full));
+      }
     }
     return map.size() < slot.minLength ? slot.seed : map;
   }

@@ -129,7 +129,12 @@ final class Values {
     numbers.add(BigDecimal.ONE);
     for (BigDecimal number : numbers) {
       if (kind == Kind.INTEGER || kind == Kind.FLOAT) {
-        remedies.add(number(Kind.raw(type), number));
+        Object bound = number(Kind.raw(type), number);
+        remedies.add(bound);
+        // The float nearest to a bound such as 0.7 may be on the wrong side of it.
+        if (bound instanceof Float near) {
+          remedies.add(Math.nextUp(near));
+        }
       } else if ((kind == Kind.TEXT || kind == Kind.ARRAY || kind == Kind.MAP)
           && number.signum() > 0
           && number.doubleValue() < Game.MAX_BYTES) {

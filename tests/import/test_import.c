@@ -126,6 +126,22 @@ TEST(a_protocol_with_packed_booleans_and_ranges_imports)
 		      "+++ build 9242, CRC 242242, hytale/3");
 }
 
+TEST(the_servers_jvm_options_and_an_odd_path_do_no_harm)
+{
+	static const char *const names[] = { "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS" };
+
+	load(jar("style51.jar"));
+	for (size_t i = 0; i < HG_COUNT(names); i++)
+		setenv(names[i], "-Xms1g -XX:+UseG1GC", 1);
+
+	struct outcome done = import(scratch_write_bytes("mon île 世界/a b%20#.jar", hg_buf_span(&content)));
+
+	for (size_t i = 0; i < HG_COUNT(names); i++)
+		unsetenv(names[i]);
+	assert_succeeded(done);
+	assert_contains(done.out, "build-9051.json");
+}
+
 TEST(a_schema_is_replaced_only_with_force)
 {
 	const char *path = jar("style242.jar");
@@ -276,6 +292,7 @@ int main(void)
 		cmocka_unit_test_setup(a_protocol_with_both_codecs_imports_and_its_odd_packets_are_opaque,
 				       set_up),
 		cmocka_unit_test_setup(a_protocol_with_packed_booleans_and_ranges_imports, set_up),
+		cmocka_unit_test_setup(the_servers_jvm_options_and_an_odd_path_do_no_harm, set_up),
 		cmocka_unit_test_setup(a_schema_is_replaced_only_with_force, set_up),
 		cmocka_unit_test_setup(what_is_not_a_jar_is_refused, set_up),
 		cmocka_unit_test_setup(a_jar_with_no_protocol_is_refused, set_up),
