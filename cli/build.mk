@@ -8,10 +8,14 @@ $(B)/gen/commands.inc: cli
 IMPORTER_SOURCES := $(wildcard decoders/import/*.java)
 IMPORTER := $(if $(JAVAC),importer.jar,Importer.java)
 $(B)/cli/java.o $(B)/cli/java.tidy: HG_CPPFLAGS += -DHG_IMPORTER_FOLDER='"$(B)/gen"' -DHG_IMPORTER='"$(IMPORTER)"'
-$(B)/cli/java.o: $(B)/gen/$(IMPORTER) $(B)/gen/$(IMPORTER).chosen
+$(B)/cli/java.o: $(B)/gen/$(IMPORTER) $(B)/gen/importer.chosen
 
-$(B)/gen/$(IMPORTER).chosen:
-	$(Q)mkdir -p $(@D) && rm -f $(@D)/*.chosen && touch $@
+# Rewritten only when the choice changes. A missing file would not do: make skips a missing secondary one.
+ifneq ($(file <$(B)/gen/importer.chosen),$(IMPORTER))
+.PHONY: $(B)/gen/importer.chosen
+endif
+$(B)/gen/importer.chosen:
+	$(Q)mkdir -p $(@D) && echo $(IMPORTER) >$@
 
 # Java runs the first class of a source file.
 $(B)/gen/Importer.java: $(filter %/Importer.java,$(IMPORTER_SOURCES)) $(IMPORTER_SOURCES)
@@ -19,4 +23,4 @@ $(B)/gen/Importer.java: $(filter %/Importer.java,$(IMPORTER_SOURCES)) $(IMPORTER
 
 $(B)/gen/importer.jar: $(IMPORTER_SOURCES)
 	$(call say,JAVAC,$@)
-	$(Q)rm -rf $@.d && $(JAVAC) --release 17 -d $@.d $^ && $(JAVAC:javac=jar) -c -f $@ -e Importer -C $@.d .
+	$(Q)rm -rf $@.classes && $(JAVAC) --release 17 -d $@.classes $^ && $(JAVAC:javac=jar) -c -f $@ -e Importer -C $@.classes .

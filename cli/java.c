@@ -191,7 +191,7 @@ static json_t *read_report(const char *path, struct hg_error *err)
 
 static json_t *import(struct job *job, const char *java, const char *jar, struct hg_error *err)
 {
-	bool compiled = strstr(HG_IMPORTER, ".jar");
+	bool compiled = strcmp(HG_IMPORTER, "importer.jar") == 0;
 	char *importer = hg_format("%s/" HG_IMPORTER, job->folder),
 	     *path = hg_format("%s/report", job->folder);
 	char *tmpdir = hg_format("-Djava.io.tmpdir=%s", job->folder);
