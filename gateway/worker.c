@@ -37,6 +37,7 @@ static void start(void *arg)
 	struct hg_net_options net = {
 		.certificate = gateway->certificate,
 		.no_offload = !config->offload,
+		.slices = true,
 		.secrets = hg_keylog_writer_secrets(gateway->keylog),
 		.gate = gateway->gate,
 	};

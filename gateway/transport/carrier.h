@@ -25,6 +25,7 @@ enum { HG_HANDSHAKE_MS = 10000 };
 struct hg_stream {
 	int64_t id;
 	struct hg_queue queue;
+	struct hg_queue backlog; /* received, and not yet given to the user */
 	/* What the user has asked for. */
 	bool paused, finish, reset, stop;
 	uint64_t reset_code, stop_code;
@@ -49,6 +50,8 @@ struct hg_link {
 	const struct hg_carrier *carrier;    /* NULL until a dial has an address */
 	void *state;                         /* the carrier's */
 	const struct hg_link_events *events; /* never NULL */
+	bool behind;                         /* a stream has a backlog */
+	TAILQ_ENTRY(hg_link) in_behind;
 	void *user;
 	struct hg_stream **streams; /* stream 0 is the first */
 	size_t stream_count;
@@ -95,6 +98,9 @@ struct hg_net {
 	LIST_HEAD(, hg_link) links;
 	TAILQ_HEAD(, hg_link) dirty;
 	size_t dirty_count;
+	bool slices;
+	uint64_t slice_ns; /* spent of this turn's */
+	TAILQ_HEAD(, hg_link) behind;
 	struct hg_server *servers;
 	struct hg_gate *gate, *own_gate;
 	size_t handshakes; /* this net's part of the gate's */
@@ -106,6 +112,17 @@ struct hg_net {
 	struct hg_tls_context *tls;
 	uint8_t tcp_input[256 << 10];
 };
+
+/* backlog.c */
+
+/* Gives a QUIC stream's bytes to the user: now, or if it returns false later, when they are added to its
+ * owed_bytes. */
+bool hg_backlog_deliver(struct hg_link *link, struct hg_stream *stream, struct hg_span bytes);
+/* Gives all that waits, as before the stream's end. */
+void hg_backlog_drain(struct hg_link *link, struct hg_stream *stream);
+void hg_backlog_forget(struct hg_link *link);
+/* Starts a slice, and spends it on what waits. Returns whether any is left. */
+bool hg_backlog_work(struct hg_net *net);
 
 /* net.c */
 

@@ -105,12 +105,14 @@ void hg_link_free(struct hg_link *link)
 	hg_net_end_handshake(link);
 	for (size_t i = 0; i < link->stream_count; i++) {
 		hg_queue_fini(&link->streams[i]->queue, &link->net->pool);
+		hg_queue_fini(&link->streams[i]->backlog, &link->net->pool);
 		free(link->streams[i]);
 	}
 	free(link->streams);
 	hg_buf_fini(&link->farewell_reason);
 	hg_buf_fini(&link->peer_certificate);
 	untouch(link);
+	hg_backlog_forget(link);
 	link->gone = true;
 	LIST_REMOVE(link, in_net);
 	uv_close((uv_handle_t *)&link->timer, on_timer_closed);
@@ -140,6 +142,9 @@ void hg_link_establish(struct hg_link *link)
 
 void hg_link_report(struct hg_link *link, const struct hg_close *close)
 {
+	for (size_t i = 0; i < link->stream_count; i++)
+		hg_backlog_drain(link, link->streams[i]);
+
 	const struct hg_link_events *events = link->events;
 
 	link->events = &nobody;

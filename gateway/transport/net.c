@@ -23,6 +23,8 @@ struct hg_net *hg_net_new(uv_loop_t *loop, const struct hg_net_options *options,
 	net->gate = options->gate ? options->gate : net->own_gate;
 	LIST_INIT(&net->links);
 	TAILQ_INIT(&net->dirty);
+	TAILQ_INIT(&net->behind);
+	net->slices = options->slices;
 	net->udp = hg_udp_io_new(loop, !options->no_offload);
 	net->quic_tls = hg_quic_tls_new(options->certificate, options->secrets, err);
 	net->tls = net->quic_tls ? hg_tls_context_new(options->certificate, options->secrets, err) : NULL;
@@ -66,7 +68,7 @@ static void on_turn(uv_idle_t *turn)
 	for (size_t left = net->dirty_count; left && net->dirty_count; left--)
 		hg_link_take_turn(TAILQ_FIRST(&net->dirty));
 	hg_udp_io_flush(net->udp);
-	if (!net->dirty_count)
+	if (!hg_backlog_work(net) && !net->dirty_count)
 		uv_idle_stop(turn);
 	if (net->closing)
 		wind_down(net);

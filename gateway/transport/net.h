@@ -14,8 +14,10 @@ struct hg_listener;
 struct hg_net_options {
 	const struct hg_certificate *certificate; /* outlives the net */
 	bool no_offload;                          /* one datagram a send: no GSO and no GRO */
-	struct hg_secrets secrets;                /* of QUIC and TLS, dialled and accepted */
-	struct hg_gate *gate;                     /* outlives the net; NULL for one of its own */
+	bool slices; /* bulk from a server is handed over in slices of time, so that other streams overtake it
+		      */
+	struct hg_secrets secrets; /* of QUIC and TLS, dialled and accepted */
+	struct hg_gate *gate;      /* outlives the net; NULL for one of its own */
 };
 
 struct hg_net *hg_net_new(uv_loop_t *loop, const struct hg_net_options *options, struct hg_error *err);

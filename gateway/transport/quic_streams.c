@@ -25,6 +25,7 @@ static void end_stream(struct hg_link *link, struct hg_stream *stream, bool rese
 {
 	if (stream->ended)
 		return;
+	hg_backlog_drain(link, stream);
 	stream->ended = true;
 	hg_link_touch(link);
 	if (link->events->ended)
@@ -42,9 +43,9 @@ static int on_data(ngtcp2_conn *conn, uint32_t flags, int64_t id, uint64_t offse
 	if (!stream)
 		return refuse_stream(quic);
 	quic->got_data = true;
-	if (len && !stream->ended)
-		link->events->data(link->user, id, hg_span(data, len));
 	ngtcp2_conn_extend_max_offset(conn, len);
+	if (len && !stream->ended && !hg_backlog_deliver(link, stream, hg_span(data, len)))
+		len = 0;
 	if (stream->paused)
 		stream->owed_bytes += len;
 	else if (ngtcp2_conn_extend_max_stream_offset(conn, id, len))

@@ -99,7 +99,9 @@ void wire_start(const char *url, size_t shares, bool no_offload)
 	uv_timer_init(&wire.loop, &wire.tick);
 	uv_timer_start(&wire.tick, on_tick, TICK_MS, TICK_MS);
 	wire.certificate = hg_certificate_new(&err);
-	struct hg_net_options options = { .certificate = wire.certificate, .no_offload = no_offload };
+	struct hg_net_options options = { .certificate = wire.certificate,
+					  .no_offload = no_offload,
+					  .slices = true };
 
 	if (!wire.certificate || !(wire.dialler = hg_net_new(&wire.loop, &options, &err)) ||
 	    !hg_url_parse(url, &wire.url, &err) ||

@@ -89,6 +89,36 @@ TEST(stream_0_goes_first_and_the_others_take_turns)
 	wire_stop();
 }
 
+static size_t bulk_when_overtaken;
+
+static void dawdle(struct wire_end *end)
+{
+	/* As long as a slice, for each piece of the bulk. */
+	for (uint64_t until = uv_hrtime() + 200000; uv_hrtime() < until;)
+		;
+	if (!bulk_when_overtaken)
+		hg_link_write(end->other->link, 0, hg_span_of("ping"));
+	if (!end->streams[0].got.len)
+		bulk_when_overtaken = end->streams[3].got.len;
+}
+
+TEST(a_servers_bulk_lets_others_overtake_and_arrives_whole_before_its_end)
+{
+	enum { BYTES = 100000 };
+	struct wire_end *client = start(), *server = client->other;
+
+	transfer(client, 0, 1);
+	transfer(server, 7, 4 * BYTES); /* so that the congestion window holds it all */
+	client->react = dawdle;
+	hg_link_write(server->link, 3, wire_noise(3, BYTES));
+	WIRE_UNTIL(client->streams[0].got.len);
+	assert_in_range(bulk_when_overtaken, 1, BYTES / 4);
+	hg_link_finish(server->link, 3);
+	WIRE_UNTIL(client->streams[3].ended);
+	assert_true(hg_span_equal(hg_buf_span(&client->streams[3].got), wire_noise(3, BYTES)));
+	wire_stop();
+}
+
 TEST(finish_reset_and_stop_arrive)
 {
 	struct wire_end *client = start(), *server = client->other;
@@ -376,6 +406,7 @@ int main(void)
 		cmocka_unit_test(impossible_ids_are_discarded),
 		cmocka_unit_test(a_paused_stream_stalls_alone),
 		cmocka_unit_test(stream_0_goes_first_and_the_others_take_turns),
+		cmocka_unit_test(a_servers_bulk_lets_others_overtake_and_arrives_whole_before_its_end),
 		cmocka_unit_test(finish_reset_and_stop_arrive),
 		cmocka_unit_test(a_stream_waits_until_an_earlier_one_ends),
 		cmocka_unit_test(close_codes_and_raw_reasons_cross_both_ways),
