@@ -14,9 +14,6 @@ enum {
 	HG_PLAYER_INFLATE_BURST_BYTES = 32 << 20,
 	HG_PLAYER_INFLATE_BYTES_PER_S = 2 << 20,
 
-	/* Of all workers together. */
-	HG_MEMO_BYTES = 128 << 20,
-
 	/* In each direction. */
 	HG_CONN_STREAMS = 128,
 	/* Chat lines that wait for the client to be ready. */

@@ -43,6 +43,7 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "gateway.reencode", "reencode", NULL, "re-encode every packet, edited or not",
 	  AT(SWITCH, reencode) },
 	{ "gateway.zstd_level", NULL, "N", NULL, AT(NUMBER, zstd_level), "3", -7, 19 },
+	{ "gateway.recall_megabytes", NULL, "N", NULL, AT(NUMBER, recall_megabytes), "128", 1, 1 << 20 },
 	{ "gateway.offload", NULL, NULL, NULL, AT(SWITCH, offload), "true" },
 	{ "auth.mode", "auth", "hytale|none", "verify players, or relay the login as it is (hytale)",
 	  AT(CHOICE, auth_mode), "hytale" },

@@ -52,7 +52,7 @@ static void start(void *arg)
 		.kick_malformed = config->malformed == HG_MALFORMED_KICK,
 		.reencode = config->reencode,
 		.zstd_level = (int)config->zstd_level,
-		.memo_bytes = HG_MEMO_BYTES / gateway->worker_count,
+		.memo_bytes = ((size_t)gateway->config->recall_megabytes << 20) / gateway->worker_count,
 		.commands = config->commands,
 	};
 	struct hg_shadow_limits limits = { config->max_entities, config->max_sections,

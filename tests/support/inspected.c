@@ -61,7 +61,7 @@ void inspected_init(struct inspected *it, int32_t build, const struct hg_inspect
 	struct hg_inspector_options chosen = options ? *options : (struct hg_inspector_options){ 0 };
 
 	chosen.catalog = test_catalog();
-	chosen.memo_bytes = HG_MEMO_BYTES;
+	chosen.memo_bytes = 128 << 20;
 	chosen.commands = (struct hg_chat_commands){ HG_SPEECH_COMMANDS, HG_SECRET_COMMANDS };
 	*it = (struct inspected){
 		.inspector = hg_inspector_new(&chosen),
