@@ -7,68 +7,10 @@
 #include "base/file.h"
 #include "gateway/metrics/meter.h"
 #include "gateway/metrics/web.h"
-#include "tests/support/rig.h"
+#include "tests/support/scrape.h"
 #include "tests/support/test.h"
 
 #define METERED(...) RIG(.args = ARGS("--metrics", "127.0.0.1:0"), __VA_ARGS__)
-
-static uint16_t port_of(struct rig *rig)
-{
-	static const char mark[] = "metrics at http://127.0.0.1:";
-	const char *line = strstr(child_log(&rig->gateway), mark);
-
-	assert_non_null(line);
-	return (uint16_t)strtoul(line + strlen(mark), NULL, 10);
-}
-
-static int ask(uint16_t port, const char *request)
-{
-	union hg_address address = { .v4 = { .sin_family = AF_INET,
-					     .sin_port = htons(port),
-					     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) } };
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = HG_WEB_IDLE_S / 2 },
-		   sizeof(struct timeval));
-	assert_int_equal(connect(fd, &address.any, sizeof address.v4), 0);
-	send(fd, request, strlen(request), MSG_NOSIGNAL);
-	return fd;
-}
-
-/* The whole answer, valid until the next call. */
-static const char *fetch(uint16_t port, const char *method_and_path)
-{
-	static char answer[1 << 17];
-
-	snprintf(answer, sizeof answer, "%s HTTP/1.1\r\nHost: a\r\n\r\n", method_and_path);
-
-	int fd = ask(port, answer);
-	ssize_t got = recv(fd, answer, sizeof answer - 1, MSG_WAITALL);
-
-	assert_true(got > 0);
-	answer[got] = '\0';
-	close(fd);
-	return answer;
-}
-
-/* -1 if there is no such series. */
-static double value_of(uint16_t port, const char *series)
-{
-	char *start = hg_format("\n%s ", series);
-	const char *line = strstr(fetch(port, "GET /metrics"), start);
-	double value = line ? strtod(line + strlen(start), NULL) : -1;
-
-	free(start);
-	return value;
-}
-
-static void await_value(struct rig *rig, const char *series, double value)
-{
-	uint16_t port = port_of(rig);
-
-	for (uint64_t since_ns = uv_hrtime(); value_of(port, series) != value;)
-		rig_turn(rig, since_ns, series);
-}
 
 static size_t say(struct rig_player *player, const char *json)
 {
@@ -83,20 +25,20 @@ TEST(counters_add_up_over_builds_and_outlast_a_reload)
 		say(ann, "{'message':'buy'}") + say(bob, "{'message':'buy'}") + say(bob, "{'message':'hi'}");
 	struct hg_error err;
 
-	await_value(rig, "hygate_packets_total{direction=\"to_server\",packet=\"ChatMessage\"}", 3);
-	await_value(rig, "hygate_packet_bytes_total{direction=\"to_server\",packet=\"ChatMessage\"}",
-		    (double)bytes);
-	await_value(rig, "hygate_logins_total{outcome=\"joined\"}", 2);
-	await_value(rig, "hygate_players", 2);
+	scrape_await(rig, "hygate_packets_total{direction=\"to_server\",packet=\"ChatMessage\"}", 3);
+	scrape_await(rig, "hygate_packet_bytes_total{direction=\"to_server\",packet=\"ChatMessage\"}",
+		     (double)bytes);
+	scrape_await(rig, "hygate_logins_total{outcome=\"joined\"}", 2);
+	scrape_await(rig, "hygate_players", 2);
 
 	assert_true(hg_file_write(rig->rules_path, hg_span_of("kick ChatMessage"), 0600, &err));
 	kill(rig->gateway.pid, SIGHUP);
 	rig_await_log(rig, "reloaded");
 	say(ann, "{'message':'buy'}");
-	await_value(rig, "hygate_verdicts_total{rule=\"rig.rules:1\",verdict=\"kick\"}", 1);
-	await_value(rig, "hygate_verdicts_total{rule=\"ads\",verdict=\"drop\"}", 2);
-	await_value(rig, "hygate_players", 1);
-	assert_null(strstr(fetch(port_of(rig), "GET /metrics"), "Ann"));
+	scrape_await(rig, "hygate_verdicts_total{rule=\"rig.rules:1\",verdict=\"kick\"}", 1);
+	scrape_await(rig, "hygate_verdicts_total{rule=\"ads\",verdict=\"drop\"}", 2);
+	scrape_await(rig, "hygate_players", 1);
+	assert_null(strstr(scrape_fetch(scrape_port(rig), "GET /metrics"), "Ann"));
 	rig_stop(rig);
 }
 
@@ -107,8 +49,8 @@ TEST(unknown_ids_share_a_label_and_count_as_decode_errors)
 
 	rig_send_raw(&ann->server, HG_STREAM_DEFAULT,
 		     hg_span("\0\0\0\0\x01\x70\0\0\0\0\0\0\x02\x70\0\0", 16));
-	await_value(rig, "hygate_packets_total{direction=\"to_client\",packet=\"(unknown)\"}", 2);
-	await_value(rig, "hygate_decode_errors_total{direction=\"to_client\"}", 2);
+	scrape_await(rig, "hygate_packets_total{direction=\"to_client\",packet=\"(unknown)\"}", 2);
+	scrape_await(rig, "hygate_decode_errors_total{direction=\"to_client\"}", 2);
 	rig_stop(rig);
 }
 
@@ -116,31 +58,31 @@ TEST(pings_and_the_store_are_measured)
 {
 	struct rig *rig = METERED(.live = true);
 	struct rig_player *ann = rig_join(rig, 258, "Ann");
-	uint16_t port = port_of(rig);
+	uint16_t port = scrape_port(rig);
 
 	rig_sync(ann);
 	rig_sync(ann);
-	RIG_UNTIL(rig, value_of(port, "hygate_ping_seconds_count{kind=\"tick\"}") > 0);
-	RIG_UNTIL(rig,
-		  value_of(port, "hygate_store_sections") > 0 && value_of(port, "hygate_store_entities") > 0);
-	assert_true(value_of(port, "hygate_store_shared_bytes") > 0);
-	RIG_UNTIL(rig, value_of(port, "hygate_record_flight_bytes") > 0);
-	assert_true(value_of(port, "hygate_loop_delay_seconds_count") > 0);
-	assert_true(value_of(port, "process_resident_memory_bytes") > 1e6);
+	RIG_UNTIL(rig, scrape_value(port, "hygate_ping_seconds_count{kind=\"tick\"}") > 0);
+	RIG_UNTIL(rig, scrape_value(port, "hygate_store_sections") > 0 &&
+			       scrape_value(port, "hygate_store_entities") > 0);
+	assert_true(scrape_value(port, "hygate_store_shared_bytes") > 0);
+	RIG_UNTIL(rig, scrape_value(port, "hygate_record_flight_bytes") > 0);
+	assert_true(scrape_value(port, "hygate_loop_delay_seconds_count") > 0);
+	assert_true(scrape_value(port, "process_resident_memory_bytes") > 1e6);
 	rig_stop(rig);
 }
 
 TEST(clients_that_hang_on_do_not_lock_a_scrape_out)
 {
 	struct rig *rig = METERED(.rules = NULL);
-	uint16_t port = port_of(rig);
+	uint16_t port = scrape_port(rig);
 	int idle[4 * HG_WEB_CONNECTIONS];
 
 	for (size_t i = 0; i < HG_COUNT(idle); i++)
-		idle[i] = ask(port, i % 8 ? "GET /metrics HTTP/1.1\r\nHo" : "\xff\xfe\r\n\r\n");
-	assert_contains(fetch(port, "GET /healthz"), " 200 ");
-	assert_contains(fetch(port, "GET /other"), " 404 ");
-	assert_contains(fetch(port, "POST /metrics"), " 405 ");
+		idle[i] = scrape_ask(port, i % 8 ? "GET /metrics HTTP/1.1\r\nHo" : "\xff\xfe\r\n\r\n");
+	assert_contains(scrape_fetch(port, "GET /healthz"), " 200 ");
+	assert_contains(scrape_fetch(port, "GET /other"), " 404 ");
+	assert_contains(scrape_fetch(port, "POST /metrics"), " 405 ");
 	rig_stop(rig);
 	for (size_t i = 0; i < HG_COUNT(idle); i++)
 		close(idle[i]);
@@ -161,7 +103,7 @@ static void assert_refused(const char *address, const char *words)
 TEST(a_bad_or_busy_address_stops_the_start)
 {
 	struct rig *rig = METERED(.rules = NULL);
-	char *busy = hg_format("127.0.0.1:%u", port_of(rig));
+	char *busy = hg_format("127.0.0.1:%u", scrape_port(rig));
 
 	assert_refused(busy, "Address already in use");
 	assert_refused("9520", "write HOST:PORT");
@@ -179,9 +121,9 @@ static void block(void *semaphore)
 
 static void await_health(uint16_t port, const char *words)
 {
-	for (int i = 0; i < 1000 && !strstr(fetch(port, "GET /healthz"), words); i++)
+	for (int i = 0; i < 1000 && !strstr(scrape_fetch(port, "GET /healthz"), words); i++)
 		usleep(20000);
-	assert_contains(fetch(port, "GET /healthz"), words);
+	assert_contains(scrape_fetch(port, "GET /healthz"), words);
 }
 
 static uint16_t free_port(void)
@@ -221,7 +163,7 @@ TEST(health_fails_while_a_worker_is_stuck_or_the_gateway_drains)
 	hg_thread_post(gateway->workers[1].thread, block, &gate);
 	await_health(port, " 503 ");
 	await_health(port, "stuck: 1 of 2 workers");
-	assert_true(value_of(port, "hygate_stuck_workers") == 1);
+	assert_true(scrape_value(port, "hygate_stuck_workers") == 1);
 	uv_sem_post(&gate);
 	await_health(port, " 200 ");
 	gateway->draining = true;
