@@ -296,7 +296,7 @@ struct hg_span hg_crowd_certificate(const struct hg_crowd *crowd)
 
 struct hg_bot *hg_crowd_add(struct hg_crowd *crowd, const struct hg_bot_options *options)
 {
-	static const struct hg_endpoint_events events = { on_packet, on_closed };
+	static const struct hg_endpoint_events events = { .packet = on_packet, .closed = on_closed };
 	const struct hg_schema *schema = options->schema;
 	struct hg_bot *bot = HG_NEW(struct hg_bot);
 	char alpn[32];

@@ -159,10 +159,13 @@ void hg_endpoint_send(struct hg_endpoint *endpoint)
 
 void hg_endpoint_write(struct hg_endpoint *endpoint, int64_t stream, struct hg_span frames)
 {
-	if (endpoint->stalled && stream == HG_STREAM_DEFAULT)
+	if (endpoint->stalled && stream == HG_STREAM_DEFAULT) {
 		hg_buf_add(&endpoint->backlog, frames);
-	else if (endpoint->link && frames.len)
+	} else if (endpoint->link && frames.len) {
+		if (endpoint->tap.events && endpoint->tap.events->sent)
+			endpoint->tap.events->sent(endpoint->tap.user, stream, frames);
 		hg_link_write(endpoint->link, stream, frames);
+	}
 }
 
 size_t hg_endpoint_queued(const struct hg_endpoint *endpoint, int64_t stream)

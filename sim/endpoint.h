@@ -29,6 +29,8 @@ struct hg_endpoint_events {
 	void (*packet)(void *user, const struct hg_arrival *arrival);
 	/* Optional. The last event, whichever side closed; hg_endpoint_close() raises it at once. */
 	void (*closed)(void *user, const struct hg_close *close, bool by_us);
+	/* Optional, and for a tap only. Whole frames, as they go to the link. */
+	void (*sent)(void *user, int64_t stream, struct hg_span frames);
 };
 
 struct hg_listening {

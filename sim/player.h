@@ -53,6 +53,7 @@ struct hg_sim_player {
 	int wrong_passwords;
 	uint64_t bucket_ms, bucket_packets; /* the rate limit: how much of a burst was used, and when */
 
+	bool hushed;
 	int view_radius;
 	struct hg_sim_entity *entity; /* NULL until it is in the world */
 	struct hg_sim_sight sight;

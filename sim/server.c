@@ -72,7 +72,8 @@ void hg_sim_broadcast(struct hg_sim_server *server, const char *name,
 		struct hg_span frame = hg_pen_frame(&server->host.pen);
 
 		for (size_t i = 0; i < server->player_count; i++)
-			if (server->players[i]->entity && server->players[i]->dialect == dialect)
+			if (server->players[i]->entity && !server->players[i]->hushed &&
+			    server->players[i]->dialect == dialect)
 				hg_endpoint_write(&server->players[i]->endpoint, HG_STREAM_DEFAULT, frame);
 	}
 }
@@ -181,7 +182,8 @@ static void edit_land(struct hg_sim_server *server)
 	    !hg_sim_land_edit(server->land, near->entity->walker.pose.at, &server->rng, &edit))
 		return;
 	for (size_t i = 0; i < server->player_count; i++)
-		hg_sim_land_tell(&server->players[i]->holding, &server->players[i]->endpoint, &edit);
+		if (!server->players[i]->hushed)
+			hg_sim_land_tell(&server->players[i]->holding, &server->players[i]->endpoint, &edit);
 }
 
 static void on_tick(void *user)
@@ -194,11 +196,14 @@ static void on_tick(void *user)
 		if (server->player_count && server->host.ticks % TICKS_PER_EDIT == 0)
 			edit_land(server);
 		for (size_t i = 0; i < server->player_count; i++) {
+			if (server->players[i]->hushed)
+				continue;
 			hg_sim_join_tick(server->players[i]);
 			hg_sim_play_stir(server->players[i]);
 		}
 		for (size_t i = 0; i < server->player_count; i++)
-			hg_sim_play_tick(server->players[i]);
+			if (!server->players[i]->hushed)
+				hg_sim_play_tick(server->players[i]);
 	}
 	hg_sim_tracker_settle(server->tracker);
 }
@@ -272,4 +277,9 @@ struct hg_endpoint *hg_sim_player_endpoint(struct hg_sim_player *player)
 bool hg_sim_player_is_playing(const struct hg_sim_player *player)
 {
 	return player->stage == HG_SIM_PLAYING;
+}
+
+void hg_sim_player_hush(struct hg_sim_player *player)
+{
+	player->hushed = true;
 }

@@ -51,6 +51,8 @@ const struct hg_sim_totals *hg_sim_server_totals(const struct hg_sim_server *ser
 struct hg_endpoint *hg_sim_player_endpoint(struct hg_sim_player *player);
 /* Whether it has come through the whole join. */
 bool hg_sim_player_is_playing(const struct hg_sim_player *player);
+/* From now on it is sent nothing unasked and is not timed out, as in a quiet world. */
+void hg_sim_player_hush(struct hg_sim_player *player);
 void hg_sim_player_ping(struct hg_sim_player *player);
 /* Whether a Ping still lacks one of its three answers. */
 bool hg_sim_player_owes_pong(const struct hg_sim_player *player);

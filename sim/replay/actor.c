@@ -357,7 +357,7 @@ void hg_actor_fini(struct hg_actor *actor)
 
 void hg_actor_dial(struct hg_actor *actor, struct hg_host *host, uint64_t now_us)
 {
-	static const struct hg_endpoint_events events = { on_packet, on_closed };
+	static const struct hg_endpoint_events events = { .packet = on_packet, .closed = on_closed };
 	const struct hg_part *part = actor->part;
 	struct hg_endpoint *endpoint = &actor->endpoint;
 	char alpn[32];

@@ -47,7 +47,7 @@ static void on_closed(void *user, const struct hg_close *close, bool by_us)
 
 static void tap(struct rig_end *end, struct hg_endpoint *endpoint)
 {
-	static const struct hg_endpoint_events events = { on_packet, on_closed };
+	static const struct hg_endpoint_events events = { .packet = on_packet, .closed = on_closed };
 
 	end->endpoint = endpoint;
 	endpoint->tap = (struct hg_listening){ &events, end };
