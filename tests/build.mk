@@ -4,9 +4,15 @@ TEST_SOURCES := $(sort $(wildcard tests/unit/test_*.c tests/e2e/test_*.c))
 TESTS := $(foreach t,$(patsubst %.c,$(B)/%,$(TEST_SOURCES)),$(if $(findstring $(or $(T),test_),$(notdir $t)),$t))
 TEST_NEEDS := $(B)/hygate
 
-.PHONY: test test-packages format lint lint-packages
+.PHONY: test test-e2e test-threads test-packages format lint lint-packages
 test: $(TESTS:=.run)
 	@echo "$(words $(TESTS)) test programs passed"
+
+test-e2e: $(filter $(B)/tests/e2e/%,$(TESTS:=.run))
+	@echo "$(words $^) test programs passed"
+
+test-threads:
+	$(Q)$(MAKE) --no-print-directory test-e2e SANITIZE=thread
 
 test-packages:
 	$(Q)packaging/deps install test

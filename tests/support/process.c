@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -24,10 +25,44 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 	return remove(path);
 }
 
+/* A child that is killed, or that writes to a terminal, would take its reports with it. */
+static void send_races_to_files(void)
+{
+	const char *given = getenv("TSAN_OPTIONS");
+	char *options = hg_format("%s log_path=%s/race", given ? given : "", folder);
+
+	setenv("TSAN_OPTIONS", options, 1);
+	free(options);
+}
+
+/* True if there are any. */
+static bool print_races(void)
+{
+	struct hg_buf report = { 0 };
+	struct hg_error err;
+	glob_t files;
+
+	if (glob(scratch_path("race.*"), 0, NULL, &files))
+		return false;
+	for (size_t i = 0; i < files.gl_pathc; i++)
+		fputs(hg_file_read(files.gl_pathv[i], OUTPUT_BYTES, &report, &err) ? hg_buf_text(&report)
+										   : err.text,
+		      stderr);
+	globfree(&files);
+	hg_buf_fini(&report);
+	return true;
+}
+
 static void remove_folder(void)
 {
+	bool raced = print_races();
+
 	nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 	hg_arena_fini(&paths);
+	if (!raced)
+		return;
+	fflush(stdout);
+	_exit(1);
 }
 
 const char *scratch_path(const char *name)
@@ -37,6 +72,7 @@ const char *scratch_path(const char *name)
 	if (!paths.blocks) {
 		assert_non_null(mkdtemp(folder));
 		atexit(remove_folder);
+		send_races_to_files();
 	}
 	snprintf(path, sizeof path, "%s/%s", folder, name);
 	return hg_arena_dup(&paths, hg_span_of(path));

@@ -11,7 +11,8 @@ const char *scratch_path(const char *name);
 const char *scratch_write(const char *name, const char *text);
 const char *scratch_write_bytes(const char *name, struct hg_span bytes);
 
-/* A child has HOME in the scratch folder, and is killed when the test program ends. */
+/* A child has HOME in the scratch folder, and is killed when the test program ends. A report of
+ * ThreadSanitizer in any descendant is printed then, and fails the program. */
 struct child {
 	pid_t pid;  /* 0 once it has ended */
 	int status; /* its exit status then, or 128 + the signal */
