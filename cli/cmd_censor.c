@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "cli/output.h"
 #include "filters/words/words.h"
 
 enum { MAX_LINE_MB = 64 };
@@ -36,7 +37,7 @@ static bool read_line(struct hg_buf *line)
 /* Flushed, since whoever feeds a pipe may be waiting for the answer. */
 static bool print(const struct hg_buf *line, struct hg_error *err)
 {
-	if (fwrite(line->p, 1, line->len, stdout) != line->len || fflush(stdout))
+	if (fwrite(line->p, 1, line->len, stdout) != line->len || !hg_output_flush())
 		return hg_fail(err, "cannot write to standard output: %s", strerror(errno));
 	return true;
 }

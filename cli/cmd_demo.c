@@ -7,6 +7,7 @@
 #include "base/table.h"
 #include "cli/command.h"
 #include "cli/live_source.h"
+#include "cli/output.h"
 #include "filters/tracker.h"
 #include "gateway/gateway.h"
 #include "sim/scene.h"
@@ -293,7 +294,7 @@ static void play_plainly(const struct show *show)
 	printf("Bots -> hygate -> a stand-in server, over QUIC on loopback, for %" PRId64
 	       " s. Ctrl-C ends it sooner.\n",
 	       show->seconds);
-	fflush(stdout);
+	hg_output_flush();
 	hg_scene_play(show->scene, hg_gateway_url(show->gateway, 0), show->players, show->seconds);
 }
 

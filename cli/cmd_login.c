@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "cli/configure.h"
+#include "cli/output.h"
 #include "gateway/auth/device_flow.h"
 #include "gateway/auth/login_store.h"
 
@@ -27,7 +28,7 @@ HG_PRINTF(1) static void say(const char *format, ...)
 	va_end(args);
 	hg_text_escape(&line, hg_span_of(text));
 	puts(hg_buf_text(&line));
-	fflush(stdout);
+	hg_output_flush();
 	hg_buf_fini(&line);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/output.h"
 
 enum { MAX_LINE_BYTES = 64 << 20 };
 
@@ -117,7 +118,7 @@ int hg_convert_lines(const struct hg_args *args, const struct hg_schema *schema,
 	if (!schema)
 		return hg_bad_usage(args, "--build N is needed; `hygate schema list` has the builds");
 	/* Each answer is flushed, for a program that waits for it before it sends the next line. */
-	for (size_t number = 1; !fflush(stdout) && read_line(&line); number++) {
+	for (size_t number = 1; hg_output_flush() && read_line(&line); number++) {
 		struct hg_span content = content_of(hg_buf_span(&line));
 
 		if (content.len && !answer_line(schema, content, convert, state) && !failed++)

@@ -1,10 +1,10 @@
-#include <errno.h>
 #include <stdio.h>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/command.h"
+#include "cli/output.h"
 
 #define COMMAND(name) extern const struct hg_command hg_cmd_##name;
 #include "commands.inc"
@@ -57,9 +57,10 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	int status = dispatch(argc, argv);
+	const char *failure = hg_output_finish();
 
-	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE) {
-		hg_log(HG_ERROR, "hygate: cannot write the output: %s", strerror(errno));
+	if (failure) {
+		hg_log(HG_ERROR, "hygate: cannot write the output: %s", failure);
 		return HG_EXIT_FAILURE;
 	}
 	return status;

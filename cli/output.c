@@ -1,5 +1,7 @@
 #include "cli/output.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -26,6 +28,27 @@ void hg_add_json(struct hg_buf *out, json_t *row)
 json_t *hg_json_text(const char *text)
 {
 	return text && text[0] ? json_stringn(text, hg_utf8_valid_bytes(hg_span_of(text))) : json_null();
+}
+
+/* A stream keeps only that a write failed, and errno does not last. */
+static int flush_errno;
+
+bool hg_output_flush(void)
+{
+	if (fflush(stdout))
+		flush_errno = errno;
+	return !ferror(stdout);
+}
+
+const char *hg_output_finish(void)
+{
+	struct pollfd out = { .fd = STDOUT_FILENO };
+
+	if (hg_output_flush() || flush_errno == EPIPE)
+		return NULL;
+	if (flush_errno)
+		return strerror(flush_errno);
+	return poll(&out, 1, 0) == 1 && out.revents & (POLLERR | POLLHUP) ? NULL : "a write failed";
 }
 
 bool hg_output_has_colour(void)

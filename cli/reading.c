@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "cli/output.h"
 #include "cli/reading_internal.h"
 #include "cli/schemas.h"
 #include "decoders/codec.h"
@@ -173,7 +174,7 @@ static void read_records(struct hg_reading *reading, bool is_live)
 	     !interrupted && !reading->is_past && !ferror(stdout) && hg_capture_step(reading->capture);
 	     steps++) {
 		if (is_live)
-			fflush(stdout);
+			hg_output_flush();
 		if (!shows_progress || steps % STEPS_BETWEEN_LOOKS || time(NULL) <= began + PROGRESS_AFTER_S)
 			continue;
 
@@ -202,7 +203,7 @@ static int conclude(struct hg_reading *reading)
 	/* What is unfinished at a moment of the user's choosing is no trouble. */
 	hg_capture_finish(reading->capture, reading->is_past ? &unfinished : &reading->notes);
 	hg_problems_fini(&unfinished);
-	if (fflush(stdout) || ferror(stdout)) {
+	if (!hg_output_flush()) {
 		hg_problems_fini(&reading->notes);
 		return HG_EXIT_OK; /* main reports it, unless the reader has just had enough */
 	}

@@ -121,6 +121,16 @@ TEST(a_closed_pipe_ends_it_quietly)
 	free(command);
 }
 
+TEST(a_full_disk_is_named)
+{
+	struct child shell;
+
+	child_start_program(&shell, "sh", ARGS("-c", "\"$HYGATE\" read -V " QUIC " >/dev/full"), NULL);
+	assert_int_equal(child_wait(&shell), 1);
+	assert_contains(child_log(&shell), "cannot write the output: No space left");
+	child_fini(&shell);
+}
+
 TEST(bad_usage_and_bad_files_say_what_is_wrong)
 {
 	struct outcome outcome = run_hygate(ARGS("read", QUIC, "-Y", "Ping.idd > 1"), NULL);
@@ -144,6 +154,7 @@ int main(void)
 		cmocka_unit_test(statistics_have_a_line_for_each_connection_in_order),
 		cmocka_unit_test(secrets_and_escapes_are_not_shown_in_any_form),
 		cmocka_unit_test(a_closed_pipe_ends_it_quietly),
+		cmocka_unit_test(a_full_disk_is_named),
 		cmocka_unit_test(bad_usage_and_bad_files_say_what_is_wrong),
 	};
 
