@@ -7,7 +7,7 @@ SECONDS ?= 600
 
 .PHONY: fuzz fuzz-chosen $(FUZZERS:=.run)
 fuzz:
-	$(if $(CHOSEN_FUZZERS),,$(error no target has "$(T)" in its name: $(FUZZ_SOURCES:tests/fuzz/fuzz_%.c=%)))
+	$(if $(strip $(CHOSEN_FUZZERS)),,$(error no target has "$(T)" in its name: $(FUZZ_SOURCES:tests/fuzz/fuzz_%.c=%)))
 	$(Q)packaging/deps install fuzz
 	$(Q)$(MAKE) --no-print-directory fuzz-chosen B=build/fuzz CC=clang SANITIZE=fuzzer-no-link,address,undefined \
 		CFLAGS='-O1 -gline-tables-only -Wno-unknown-warning-option -Wno-missing-field-initializers'
