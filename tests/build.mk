@@ -46,6 +46,7 @@ format: lint-packages
 lint: $$(patsubst %.c,$(B)/%.tidy,$$(filter %.c,$$(C_FILES))) | lint-packages
 	$(Q)clang-format --dry-run -Werror $(C_FILES)
 	$(Q)shellcheck $(SHELL_FILES)
+	$(Q)mandoc -T lint -W warning $(wildcard docs/man/*)
 
 # The object stands for the headers that the file includes.
 $(B)/%.tidy: %.c $(B)/%.o .clang-tidy | lint-packages
