@@ -193,7 +193,33 @@ TEST(the_map_shows_a_section_as_soon_as_it_comes)
 	shadowed_apply(&it, "SetChunk", "{'x':0,'y':3,'z':0}");
 	assert_contains(picture(), "''''");
 	shadowed_apply(&it, "ServerSetBlock", "{'x':1,'y':127,'z':22,'blockId':7}");
+	hg_map_tab.watch(tab_state, &desk);
 	assert_contains(picture(), "#'''");
+	end();
+}
+
+/* As the dashboard draws in a paused replay: once, and again for as long as the tab asks. */
+static const char *last_picture(void)
+{
+	const char *shown = picture();
+
+	for (int frames = 0; desk.is_busy; frames++) {
+		assert_true(frames < 1000);
+		shown = picture();
+	}
+	return shown;
+}
+
+TEST(a_paused_map_draws_on_until_all_ground_and_every_edit_shows)
+{
+	begin(HG_TAB_MAP);
+	for (int i = 0; i < 6 * 4 * 16; i++)
+		shadowed_apply(&it, "SetChunk", "{'x':%d,'y':%d,'z':%d}", i % 6 - 3, i / 24, i / 6 % 4 - 2);
+	assert_null(memchr(last_picture() + (size_t)(ROWS - 3) * (COLUMNS + 1), ' ', COLUMNS));
+	assert_null(strstr(picture(), "'#'"));
+	shadowed_apply(&it, "ServerSetBlock", "{'x':1,'y':127,'z':22,'blockId':7}");
+	hg_map_tab.watch(tab_state, &desk);
+	assert_contains(last_picture(), "'#'");
 	end();
 }
 
@@ -227,6 +253,7 @@ int main(void)
 		cmocka_unit_test(why_offers_the_selected_entity_even_once_it_is_gone),
 		cmocka_unit_test(a_click_on_the_map_selects_and_a_move_leaves_a_trail),
 		cmocka_unit_test(the_map_shows_a_section_as_soon_as_it_comes),
+		cmocka_unit_test(a_paused_map_draws_on_until_all_ground_and_every_edit_shows),
 		cmocka_unit_test(any_position_and_any_size_are_harmless),
 	};
 

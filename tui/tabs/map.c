@@ -85,6 +85,7 @@ static void watch(void *state, struct hg_desk *desk)
 	size_t count;
 
 	forget_another_past(map, desk);
+	hg_map_ground_doubt(&map->ground);
 	if (now_us < FOOTPRINT_EVERY_US || now_us - FOOTPRINT_EVERY_US < map->printed_us)
 		return;
 	map->printed_us = now_us;
@@ -260,7 +261,7 @@ static bool is_placed(const struct hg_desk *desk, int64_t id, struct hg_shown_en
 static void draw(void *state, struct hg_desk *desk, struct hg_area area)
 {
 	struct map *map = state;
-	struct hg_map_view *view = &map->view;
+	struct hg_map_view *view = &map->view, last = *view;
 	const struct hg_shadow *shadow = hg_desk_shadow(desk);
 	struct hg_shown_entity own, selected;
 
@@ -290,7 +291,11 @@ static void draw(void *state, struct hg_desk *desk, struct hg_area area)
 	view->left = (int64_t)floor(map->x / view->blocks) - area.columns / 2;
 	view->top = (int64_t)floor(map->z / view->blocks / 2) - area.rows / 2;
 	view->eye = has_own ? own.it.position : NULL;
-	hg_map_ground_draw(&map->ground, shadow, view);
+	if (view->left != last.left || view->top != last.top || view->blocks != last.blocks ||
+	    area.rows != last.area.rows || area.columns != last.area.columns)
+		hg_map_ground_doubt(&map->ground);
+	/* A paused replay draws no further frame unless it is asked to. */
+	desk->is_busy = !hg_map_ground_draw(&map->ground, shadow, view);
 	draw_trails(map, desk);
 	draw_entities(view, desk);
 	view->eye = NULL;

@@ -144,14 +144,16 @@ static struct hg_map_patch *patch_at(const struct frame *frame, int y, int x)
 				       (uint64_t)(frame->view->left + x) % CACHE_COLUMNS];
 }
 
-/* Takes the cells in turn, going on from where the frame before stopped. */
+/* Takes the cells that are in doubt in turn, going on from where the frame before stopped. */
 static void refresh(struct frame *frame)
 {
+	struct hg_map_ground *ground = frame->ground;
 	size_t columns = (size_t)frame->view->area.columns, cells = columns * (size_t)frame->view->area.rows;
 
 	frame->lookups = REFRESH_LOOKUPS;
-	for (size_t done = 0; done < cells && frame->lookups > 0; done++) {
-		size_t cell = frame->ground->refreshed++ % cells;
+	ground->in_doubt = HG_MIN(ground->in_doubt, cells);
+	for (; ground->in_doubt && frame->lookups > 0; ground->in_doubt--) {
+		size_t cell = ground->refreshed++ % cells;
 		int y = (int)(cell / columns), x = (int)(cell % columns);
 		struct hg_place block = block_at(frame->view, y, x);
 		const struct stack *stack = stack_under(frame, block);
@@ -244,11 +246,11 @@ static void draw_row(struct frame *frame, int y, struct hg_buf *run)
 	hg_draw(frame->view->area, y, start, run_style, hg_buf_span(run));
 }
 
-void hg_map_ground_draw(struct hg_map_ground *ground, const struct hg_shadow *shadow,
+bool hg_map_ground_draw(struct hg_map_ground *ground, const struct hg_shadow *shadow,
 			const struct hg_map_view *view)
 {
 	if (view->area.rows <= 0 || view->area.columns <= 0)
-		return;
+		return true;
 
 	struct frame frame = {
 		.ground = ground, .shadow = shadow, .view = view, .stacks = stacks_in(shadow, view)
@@ -263,6 +265,14 @@ void hg_map_ground_draw(struct hg_map_ground *ground, const struct hg_shadow *sh
 		draw_row(&frame, y, &run);
 	hg_buf_fini(&run);
 	free(frame.stacks.all);
+	/* A view that is larger than the cache is never all known. */
+	return !ground->in_doubt &&
+	       (frame.lookups > 0 || view->area.rows > CACHE_ROWS || view->area.columns > CACHE_COLUMNS);
+}
+
+void hg_map_ground_doubt(struct hg_map_ground *ground)
+{
+	ground->in_doubt = SIZE_MAX;
 }
 
 void hg_map_ground_fini(struct hg_map_ground *ground)
