@@ -1,5 +1,7 @@
+#include <curses.h>
 #include <stdio.h>
 
+#include "base/alloc.h"
 #include "decoders/frame.h"
 #include "tests/support/test.h"
 #include "tests/support/variant.h"
@@ -158,6 +160,41 @@ TEST(a_packet_is_found_by_its_number_while_older_ones_go)
 	end();
 }
 
+static const char *drawn_row(void *tab, int y)
+{
+	static char text[81];
+
+	erase();
+	hg_packets_tab.draw(tab, &desk, (struct hg_area){ 0, 0, 24, 80 });
+	mvinnstr(y, 0, text, 80);
+	return text;
+}
+
+TEST(a_row_is_decoded_once_and_never_shows_another_packet)
+{
+	enum { FIRST_Y = 2 };
+	void *tab = hg_alloc(1, hg_packets_tab.state_bytes);
+
+	assert_non_null(newterm("xterm", tmpfile(), tmpfile()));
+	begin();
+	say(1, "first", 1);
+	say(2, "other", 1);
+	assert_contains(drawn_row(tab, FIRST_Y), "first");
+
+	/* Only another decoding would see this. */
+	struct hg_span frame = hg_board_packet(desk.board, 0)->frame;
+
+	*(char *)memmem(frame.p, frame.len, "first", 5) = 'w';
+	say(1, "second", 1);
+	assert_contains(drawn_row(tab, FIRST_Y), "first");
+	assert_contains(drawn_row(tab, FIRST_Y + 1), "second");
+	desk.player = 2;
+	assert_contains(drawn_row(tab, FIRST_Y), "other");
+	hg_packets_tab.fini(tab);
+	free(tab);
+	end();
+}
+
 TEST(an_opaque_chat_line_shows_neither_fields_nor_bytes)
 {
 	json_t *layout = variant_of(258);
@@ -183,6 +220,7 @@ TEST(an_opaque_chat_line_shows_neither_fields_nor_bytes)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_row_is_decoded_once_and_never_shows_another_packet),
 		cmocka_unit_test(an_opaque_chat_line_shows_neither_fields_nor_bytes),
 		cmocka_unit_test(tab_completes_packets_and_their_fields),
 		cmocka_unit_test(tab_leaves_quoted_unknown_and_ambiguous_words),

@@ -6,7 +6,7 @@
 #include "decoders/summary.h"
 #include "filters/conn.h"
 
-enum { WIDE_COLUMNS = 160, DETAIL_COLUMNS = 77, SUMMARY_BYTES = 200 };
+enum { WIDE_COLUMNS = 160, DETAIL_COLUMNS = 77, SUMMARY_BYTES = 200, SUMMARIES = 256 };
 enum { TIME, DIRECTION, STREAM, NAME, SIZE, VERDICT, RULE, SUMMARY };
 
 static const struct hg_column columns[] = {
@@ -20,6 +20,13 @@ static const struct hg_column columns[] = {
 	[SUMMARY] = { "Summary", 24, SUMMARY_BYTES },
 };
 
+/* Kept, so that a row's packet is not inflated again in every frame. */
+struct summary {
+	bool is_made;
+	uint64_t number;
+	struct hg_buf text;
+};
+
 struct packets {
 	struct hg_filter_bar bar;
 	struct hg_matches matches;
@@ -30,6 +37,8 @@ struct packets {
 	uint64_t selected;           /* rows shift as packets come and go; this does not */
 	uint64_t end;                /* the list stops before it */
 	bool is_paused, is_in_detail;
+	struct summary
+		summaries[SUMMARIES]; /* by a match's place in its ring, which it keeps as rows shift */
 };
 
 static void put_summary(struct hg_board *board, const struct hg_board_packet *kept, struct hg_buf *out)
@@ -51,6 +60,20 @@ static void put_summary(struct hg_board *board, const struct hg_board_packet *ke
 		hg_buf_printf(out, " => ");
 		hg_packet_summarize(packet.type, hg_packet_shown(&packet, packet.view), SUMMARY_BYTES, out);
 	}
+}
+
+static struct hg_span summary_at(struct packets *tab, size_t row)
+{
+	struct summary *summary = &tab->summaries[(tab->matches.head + row) % SUMMARIES];
+	uint64_t number = hg_matches_at(&tab->matches, row);
+
+	if (!summary->is_made || summary->number != number) {
+		summary->is_made = true;
+		summary->number = number;
+		summary->text.len = 0;
+		put_summary(tab->board, hg_board_packet(tab->board, number), &summary->text);
+	}
+	return hg_buf_span(&summary->text);
 }
 
 static unsigned cell(void *user, size_t row, size_t column, struct hg_buf *out)
@@ -85,7 +108,7 @@ static unsigned cell(void *user, size_t row, size_t column, struct hg_buf *out)
 		hg_buf_printf(out, "%s", kept->rule ? kept->rule : "");
 		return of_verdict;
 	default:
-		put_summary(tab->board, kept, out);
+		hg_buf_add(out, summary_at(tab, row));
 		return of_verdict;
 	}
 }
@@ -230,6 +253,8 @@ static void fini(void *state)
 
 	hg_filter_bar_clear(&tab->bar);
 	hg_matches_fini(&tab->matches);
+	for (size_t i = 0; i < SUMMARIES; i++)
+		hg_buf_fini(&tab->summaries[i].text);
 	hg_packet_detail_fini(&tab->detail);
 }
 
