@@ -93,6 +93,7 @@ static bool answer_line(const struct hg_schema *schema, struct hg_span line, hg_
 			void *state)
 {
 	struct hg_error err;
+	struct hg_buf text = { 0 };
 	json_t *request = parse(line, &err), *answer = json_pack("{sn}", "id");
 	const struct hg_packet_type *packet = request ? packet_of(schema, request, answer, &err) : NULL;
 	bool ok = packet &&
@@ -101,11 +102,10 @@ static bool answer_line(const struct hg_schema *schema, struct hg_span line, hg_
 
 	if (!ok)
 		add_error(answer, &err);
-	/* Only ASCII, so that no player's text can steer a terminal. */
-	json_dumpf(answer, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
-	putchar('\n');
+	hg_add_json(&text, answer);
+	fwrite(text.p, 1, text.len, stdout);
+	hg_buf_fini(&text);
 	json_decref(request);
-	json_decref(answer);
 	return ok;
 }
 

@@ -60,6 +60,7 @@ TEST(a_players_text_cannot_steer_the_terminal)
 {
 	assert_contains(convert("decode", "{'id':211,'hex':'01061bc29be280ae'}").out,
 			"\\u001B\\u009B\\u202E");
+	assert_contains(convert("decode", "{'id':211,'hex':'0103617f62'}").out, "a\\u007fb");
 }
 
 TEST(a_missing_or_unknown_build_says_which_there_are)
