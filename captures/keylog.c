@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/buf.h"
+#include "base/clock.h"
 
 enum { MAX_MIB = 256, MAX_LINE_BYTES = 1024, CHUNK_BYTES = 64 << 10, POLL_MS = 200 };
 
@@ -98,11 +98,7 @@ void hg_keyfile_free(struct hg_keyfile *keylog)
 
 void hg_keyfile_poll(struct hg_keyfile *keylog)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-
-	int64_t now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	int64_t now_ms = hg_clock_us(CLOCK_MONOTONIC_COARSE) / 1000;
 
 	if (now_ms < keylog->next_poll_ms)
 		return;

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
-#include <uv.h>
 
 #include "base/clock.h"
 #include "captures/pcapng.h"
@@ -51,7 +50,7 @@ struct live {
 
 static uint64_t now_ms(void)
 {
-	return uv_hrtime() / 1000000;
+	return hg_steady_us() / 1000;
 }
 
 static bool send_text(int fd, const char *text)

@@ -66,23 +66,15 @@ static void finish_setup(struct hg_bot *bot)
 /* The own entity's first Transform says where the player is, and then play can begin. */
 static void look_for_self(struct hg_bot *bot, struct hg_view packet)
 {
-	for (struct hg_iter entity = hg_view_iter(hg_view_get(packet, "updates")); hg_iter_next(&entity);) {
-		if (hg_view_int(hg_view_get(entity.value, "networkId")) != bot->own_id)
-			continue;
-		for (struct hg_iter it = hg_view_iter(hg_view_get(entity.value, "updates"));
-		     hg_iter_next(&it);) {
-			struct hg_view position = hg_view_get(it.value, "transform.position");
+	struct hg_view position = hg_motion_position_of(packet, bot->own_id);
 
-			if (!hg_view_present(position))
-				continue;
-			hg_walker_place(&bot->walker, hg_motion_position(&bot->motion, position));
-			send_ready(bot, "readyForGameplay");
-			bot->stage = PLAYING;
-			bot->totals.joined = true;
-			bot->endpoint.skim = bot->options.skim;
-			return;
-		}
-	}
+	if (!hg_view_present(position))
+		return;
+	hg_walker_place(&bot->walker, hg_motion_position(&bot->motion, position));
+	send_ready(bot, "readyForGameplay");
+	bot->stage = PLAYING;
+	bot->totals.joined = true;
+	bot->endpoint.skim = bot->options.skim;
 }
 
 static void answer_ping(struct hg_bot *bot, struct hg_view ping)

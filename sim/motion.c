@@ -107,6 +107,21 @@ struct hg_point hg_motion_position(const struct hg_motion *motion, struct hg_vie
 	return point_of(&motion->position, position);
 }
 
+struct hg_view hg_motion_position_of(struct hg_view entity_updates, int64_t id)
+{
+	struct hg_view position = { 0 };
+	struct hg_iter entity = hg_view_iter(hg_view_get(entity_updates, "updates"));
+
+	while (!hg_view_present(position) && hg_iter_next(&entity)) {
+		struct hg_iter update = hg_view_iter(hg_view_get(entity.value, "updates"));
+		bool is_it = hg_view_int(hg_view_get(entity.value, "networkId")) == id;
+
+		while (is_it && !hg_view_present(position) && hg_iter_next(&update))
+			position = hg_view_get(update.value, "transform.position");
+	}
+	return position;
+}
+
 void hg_motion_apply(const struct hg_motion *motion, struct hg_view movement, struct hg_pose *pose)
 {
 	struct hg_view states = hg_view_field(movement, motion->movement.states);

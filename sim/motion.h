@@ -35,5 +35,7 @@ void hg_motion_put_movement(const struct hg_motion *motion, struct hg_value *mov
 
 /* A Position. */
 struct hg_point hg_motion_position(const struct hg_motion *motion, struct hg_view position);
+/* The first Position that an EntityUpdates gives that entity; absent if it gives none. */
+struct hg_view hg_motion_position_of(struct hg_view entity_updates, int64_t id);
 /* Changes what a ClientMovement changes. */
 void hg_motion_apply(const struct hg_motion *motion, struct hg_view movement, struct hg_pose *pose);

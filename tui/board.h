@@ -91,7 +91,7 @@ void hg_board_take(struct hg_board *board, const struct hg_record *record);
 void hg_board_advance(struct hg_board *board, int64_t now_us);
 /* Forgets the players and the histories, but not the schemas. */
 void hg_board_reset(struct hg_board *board);
-/* For a seek: one that was raised before the snapshot that it starts from. Copies it. */
+/* For a seek: one that was raised before the snapshot that it starts from. Copies it, if it is new. */
 void hg_board_add_finding(struct hg_board *board, const struct hg_board_finding *finding);
 
 /* These give NULL if there is none. */

@@ -60,13 +60,6 @@ static const struct hg_board_player *best_player(const struct dashboard *d)
 	return best;
 }
 
-static void select_player(struct hg_desk *desk, uint64_t id)
-{
-	if (desk->player != id)
-		desk->entity = HG_NO_ENTITY;
-	desk->player = id;
-}
-
 static void settle_player(struct dashboard *d)
 {
 	struct hg_desk *desk = &d->desk;
@@ -85,7 +78,7 @@ static void settle_player(struct dashboard *d)
 		d->ignored = 0;
 		desk->has_slipped |= d->has_player && (!chosen || chosen->is_gone);
 	}
-	select_player(desk, best->id);
+	hg_desk_select(desk, best->id);
 	if (d->has_player && d->player == best->id)
 		return;
 	d->has_player = d->is_stale = true;
@@ -100,8 +93,8 @@ static void next_player(struct hg_desk *desk, bool is_back)
 
 	for (size_t i = 0; i < count; i++) {
 		if (desk->board->players[i]->id == desk->player) {
-			select_player(desk,
-				      desk->board->players[(i + (is_back ? count - 1 : 1)) % count]->id);
+			hg_desk_select(desk,
+				       desk->board->players[(i + (is_back ? count - 1 : 1)) % count]->id);
 			return;
 		}
 	}

@@ -36,3 +36,10 @@ struct hg_shadow *hg_desk_shadow(const struct hg_desk *desk)
 
 	return player ? hg_conn_shadow(player->conn) : NULL;
 }
+
+void hg_desk_select(struct hg_desk *desk, uint64_t id)
+{
+	if (desk->player != id)
+		desk->entity = HG_NO_ENTITY;
+	desk->player = id;
+}

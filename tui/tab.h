@@ -34,6 +34,8 @@ struct hg_desk {
 bool hg_desk_finds(const struct hg_desk *desk, struct hg_span text);
 /* The selected player's, or NULL. */
 struct hg_shadow *hg_desk_shadow(const struct hg_desk *desk);
+/* Selects a player, and no entity if it is another than before. */
+void hg_desk_select(struct hg_desk *desk, uint64_t id);
 
 /* Every key is in the help. Some are in the bar too, or there only while a gateway takes actions. */
 enum hg_offer { HG_IN_HELP, HG_IN_BAR, HG_IN_LIVE_BAR };

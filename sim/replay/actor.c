@@ -160,24 +160,9 @@ static void get_ready(struct hg_actor *actor, enum hg_actor_stage stage)
 	actor->joined |= stage == HG_ACTOR_PLAYING;
 }
 
-static struct hg_view position_of(struct hg_view entity_updates, int64_t id)
-{
-	struct hg_view position = { 0 };
-	struct hg_iter entity = hg_view_iter(hg_view_get(entity_updates, "updates"));
-
-	while (!hg_view_present(position) && hg_iter_next(&entity)) {
-		struct hg_iter update = hg_view_iter(hg_view_get(entity.value, "updates"));
-		bool is_it = hg_view_int(hg_view_get(entity.value, "networkId")) == id;
-
-		while (is_it && !hg_view_present(position) && hg_iter_next(&update))
-			position = hg_view_get(update.value, "transform.position");
-	}
-	return position;
-}
-
 static void look_for_self(struct hg_actor *actor, struct hg_view entity_updates)
 {
-	struct hg_view position = position_of(entity_updates, actor->own_id);
+	struct hg_view position = hg_motion_position_of(entity_updates, actor->own_id);
 
 	if (!hg_view_present(position))
 		return;

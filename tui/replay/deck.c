@@ -63,18 +63,6 @@ static bool peek(const struct deck *deck, uint64_t offset, struct hg_spool_entry
 	return false;
 }
 
-static bool has_finding(const struct hg_board *board, const struct hg_board_finding *wanted)
-{
-	for (uint64_t number = board->findings.end; number-- > board->findings.first;) {
-		const struct hg_board_finding *one = hg_board_finding(board, number);
-
-		if (one->player == wanted->player && one->finding.kind == wanted->finding.kind &&
-		    one->finding.entity == wanted->finding.entity)
-			return true;
-	}
-	return false;
-}
-
 /* A store that began at a key frame finds less fault than the one that saw everything. */
 static void give_findings(struct deck *deck, struct hg_board *board)
 {
@@ -83,8 +71,7 @@ static void give_findings(struct deck *deck, struct hg_board *board)
 
 		if (next->offset > deck->offset)
 			break;
-		if (!has_finding(board, &next->found))
-			hg_board_add_finding(board, &next->found);
+		hg_board_add_finding(board, &next->found);
 	}
 }
 

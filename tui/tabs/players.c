@@ -43,13 +43,6 @@ static struct table table_of(const struct hg_desk *desk)
 	return table;
 }
 
-static void select_player(struct hg_desk *desk, uint64_t id)
-{
-	if (desk->player != id)
-		desk->entity = HG_NO_ENTITY;
-	desk->player = id;
-}
-
 static const char *name_of(const struct hg_board_player *player)
 {
 	return player->conn->name[0] ? player->conn->name : "(no name yet)";
@@ -190,7 +183,7 @@ static void draw(void *state, struct hg_desk *desk, struct hg_area area)
 
 	draw_table(tab, &table, hg_area_top(&area, rows));
 	if (table.count) {
-		select_player(desk, table.rows[tab->list.cursor]->id);
+		hg_desk_select(desk, table.rows[tab->list.cursor]->id);
 		draw_entities(tab, desk, area);
 	} else {
 		hg_draw_hint(area, desk->board->player_count
@@ -269,7 +262,7 @@ static void move(struct players *tab, struct hg_desk *desk, struct hg_key key)
 		struct table table = table_of(desk);
 
 		if (table.count)
-			select_player(desk, table.rows[HG_MIN(tab->list.cursor, table.count - 1)]->id);
+			hg_desk_select(desk, table.rows[HG_MIN(tab->list.cursor, table.count - 1)]->id);
 		free(table.rows);
 		tab->is_in_entities = false;
 	} else if (hg_entity_list_key(&tab->entities, desk, key) && is_mouse) {
