@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "base/version.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/version.h"
 
 #define COMMAND(name) extern const struct hg_command hg_cmd_##name;
 #include "commands.inc"
@@ -37,10 +37,8 @@ static int dispatch(int argc, char **argv)
 		list_commands(stdout);
 		return HG_EXIT_OK;
 	}
-	if (!strcmp(argv[1], "--version")) {
-		puts("hygate " HG_VERSION);
-		return HG_EXIT_OK;
-	}
+	if (!strcmp(argv[1], "--version"))
+		return hg_print_version();
 
 	struct hg_nearest nearest = { .wrong = hg_span_of(argv[1]) };
 
