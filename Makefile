@@ -1,5 +1,6 @@
 # make            build/hygate              make test    unit and end-to-end tests
 # make demo       see it work               make bench   the figures of docs/performance.md
+# make install    under PREFIX, in DESTDIR  make deb     a Debian package, in build/
 # make format     rewrite with clang-format make lint    clang-format, clang-tidy and the other linters
 #
 # V=1 shows commands. WERROR=1 makes warnings errors. SANITIZE=address,undefined (or thread) builds
@@ -18,6 +19,7 @@ Q := $(if $(V),,@)
 say = $(if $(V),@:,@printf '  %-6s %s\n' $1 $2)
 
 CFLAGS ?= $(if $(SANITIZE),-O1 -g,-O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong)
+LDFLAGS ?= -Wl,-z,relro,-z,now
 WARNINGS := -Wall -Wextra -Wshadow -Wcast-qual -Wmissing-prototypes -Wstrict-prototypes -Wformat=2 \
 	-Wno-format-truncation -Wvla $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -27,7 +29,7 @@ LINK = $(CC) $(SANITIZERS) -pthread $(CFLAGS) $(LDFLAGS)
 LIBS = $(PKG_LIBS) -lm $(LDLIBS)
 
 # Make builds this file first and then starts again, so packages are installed before anything needs them.
-ifneq ($(MAKECMDGOALS),clean)
+ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
 include $(B)/libraries.mk
 endif
 $(B)/libraries.mk: packaging/deps.txt
@@ -44,7 +46,7 @@ CLI_SOURCES := $(call sources,cli)
 GENERATED :=
 
 # A folder with build steps of its own keeps them in its build.mk.
-include $(wildcard $(addsuffix /build.mk,$(FOLDERS) cli tests tests/*))
+include $(wildcard $(addsuffix /build.mk,$(FOLDERS) cli tests tests/* packaging))
 
 .PHONY: all demo clean
 all: $(B)/hygate

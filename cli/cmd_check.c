@@ -20,7 +20,7 @@ static int check(const struct hg_args *args, struct hg_config *config, struct hg
 
 static int run(const struct hg_args *args)
 {
-	return hg_with_config(args, check);
+	return hg_with_config(args, HG_NEED_STATE, check);
 }
 
 const struct hg_command hg_cmd_check = {

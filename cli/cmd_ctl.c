@@ -137,7 +137,12 @@ static int ask(const struct hg_args *args, struct hg_config *config, struct hg_p
 
 static int run(const struct hg_args *args)
 {
-	return hg_with_config(args, ask);
+	return hg_with_config(args, HG_NEED_SOCKET, ask);
+}
+
+static const char *verb_at(size_t index)
+{
+	return hg_verbs[index].name;
 }
 
 const struct hg_command hg_cmd_ctl = {
@@ -179,6 +184,7 @@ const struct hg_command hg_cmd_ctl = {
 			{ "config", "FILE", "the gateway's configuration, to find the socket in", 'c' },
 			{ 0 },
 		},
+	.verb = verb_at,
 	.max_words = SIZE_MAX,
 	.run = run,
 };

@@ -153,7 +153,7 @@ static int log_in_with(const struct hg_args *args, struct hg_config *config, str
 
 static int run(const struct hg_args *args)
 {
-	return hg_with_config(args, log_in_with);
+	return hg_with_config(args, HG_NEED_STATE, log_in_with);
 }
 
 static const struct hg_flag flags[] = {

@@ -5,6 +5,7 @@
 #include "cli/configure.h"
 #include "cli/live_source.h"
 #include "gateway/gateway.h"
+#include "gateway/notify.h"
 #include "tui/dashboard.h"
 
 static void reload(struct hg_gateway *gateway)
@@ -112,6 +113,7 @@ static int serve(const struct hg_args *args, struct hg_config *config, struct hg
 			show_dashboard(gateway, problems);
 		else
 			wait_for_stop(gateway, &signals);
+		hg_notify_stopping();
 		hg_log(HG_INFO, "stopping");
 	}
 	hg_gateway_free(gateway);
@@ -125,7 +127,7 @@ static int run(const struct hg_args *args)
 
 	if (hg_args_get(args, "tui") && !hg_dashboard_has_terminal(&err))
 		return hg_failure(&err);
-	return hg_with_config(args, serve);
+	return hg_with_config(args, HG_NEED_NOTHING, serve);
 }
 
 const struct hg_command hg_cmd_run = {

@@ -174,6 +174,11 @@ static int run(const struct hg_args *args)
 	return hg_bad_usage(args, "no verb \"%s\"%s", args->words[0], hg_nearest_hint(&nearest));
 }
 
+static const char *verb_at(size_t index)
+{
+	return index < HG_COUNT(verbs) ? verbs[index].name : NULL;
+}
+
 const struct hg_command hg_cmd_schema = {
 	.name = "schema",
 	.summary = "list, show, compare and import game builds; write a Wireshark dissector",
@@ -200,6 +205,7 @@ const struct hg_command hg_cmd_schema = {
 			  0 },
 			{ "force", NULL, "let the import replace a schema of the same build or CRC", 0 },
 			{ 0 } },
+	.verb = verb_at,
 	.max_words = 3,
 	.run = run,
 };

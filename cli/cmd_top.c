@@ -25,7 +25,8 @@ static int run(const struct hg_args *args)
 {
 	struct hg_error err;
 
-	return hg_dashboard_has_terminal(&err) ? hg_with_config(args, watch) : hg_failure(&err);
+	return hg_dashboard_has_terminal(&err) ? hg_with_config(args, HG_NEED_SOCKET, watch)
+					       : hg_failure(&err);
 }
 
 const struct hg_command hg_cmd_top = {

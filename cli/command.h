@@ -34,6 +34,8 @@ struct hg_command {
 	const char *example; /* whole lines */
 	const struct hg_flag *flags;
 	const struct hg_flag *(*more_flags)(void); /* those that it shares with other commands; may be NULL */
+	/* For shell completion: each verb, of one word or two, and then NULL. NULL if it has none. */
+	const char *(*verb)(size_t index);
 	size_t max_words;
 	int (*run)(const struct hg_args *args); /* returns the exit status */
 };

@@ -40,19 +40,18 @@ static bool apply(struct hg_config *config, const struct hg_given *given, struct
 	return true;
 }
 
-int hg_with_config(const struct hg_args *args,
+int hg_with_config(const struct hg_args *args, enum hg_need need,
 		   int (*use)(const struct hg_args *args, struct hg_config *config,
 			      struct hg_problems *problems))
 {
-	const char *path = hg_args_get(args, "config");
 	struct hg_problems problems = { 0 };
 	struct hg_config config;
 	struct hg_error err;
 	int status = HG_EXIT_OK;
 
 	hg_config_init(&config);
-	if (path)
-		hg_config_read(&config, path, &problems);
+	if (!hg_read_chosen_config(args, need, &config, &problems))
+		status = HG_EXIT_FAILURE;
 	for (size_t i = 0; i < args->flag_count && !status; i++)
 		if (!apply(&config, &args->flags[i], &err))
 			status = hg_bad_usage(args, "--%s: %s", args->flags[i].flag->name, err.text);

@@ -1,14 +1,13 @@
 /* For the commands that take the gateway's configuration. */
 #pragma once
 
-#include "cli/command.h"
-#include "gateway/config.h"
+#include "cli/installed.h"
 
 /* -c, --set, and the flag of each key that has one. */
 const struct hg_flag *hg_config_flags(void);
 
 /* Reads the configuration from the file and the flags, and calls `use` with it and the file's problems,
  * which are then logged. Returns the exit status. */
-int hg_with_config(const struct hg_args *args,
+int hg_with_config(const struct hg_args *args, enum hg_need need,
 		   int (*use)(const struct hg_args *args, struct hg_config *config,
 			      struct hg_problems *problems));

@@ -23,6 +23,13 @@ static bool is_readable_file(const char *path, struct hg_error *err)
 	       hg_fail(err, "%s: not a jar; give the server's HytaleServer.jar", path);
 }
 
+/* Before Java runs for nothing. A folder that is missing is made later. */
+static bool is_open_to_us(const char *folder, struct hg_error *err)
+{
+	return !access(folder, W_OK) || errno != EACCES ||
+	       hg_fail(err, "you may not write in %s; use sudo, or give another --schema-dir", folder);
+}
+
 /* Two files with one build or one CRC would stop the gateway, so such a file is the one to replace,
  * whatever its name. The caller frees the path. */
 static char *choose_path(const char *folder, const struct hg_schema *schema)
@@ -112,7 +119,7 @@ int hg_schema_import(const struct hg_args *args)
 {
 	struct hg_error err;
 	char *folder = hg_schema_folder(args, &err);
-	bool ok = folder && import(args, folder, &err);
+	bool ok = folder && is_open_to_us(folder, &err) && import(args, folder, &err);
 
 	free(folder);
 	return ok ? HG_EXIT_OK : hg_failure(&err);

@@ -2,18 +2,17 @@
 
 #include "base/alloc.h"
 #include "base/buf.h"
+#include "cli/installed.h"
 #include "gateway/schemas.h"
 
 /* Only the flags that say where schemas are: a command's others may share a name with the gateway's. */
 static bool configure(const struct hg_args *args, struct hg_config *config, struct hg_error *err)
 {
-	const char *path = hg_args_get(args, "config"), *state_dir = hg_args_get(args, "state-dir"),
-		   *schema_dir = hg_args_get(args, "schema-dir");
+	const char *state_dir = hg_args_get(args, "state-dir"), *schema_dir = hg_args_get(args, "schema-dir");
 	struct hg_problems problems = { 0 };
 
 	hg_config_init(config);
-	if (path)
-		hg_config_read(config, path, &problems);
+	hg_read_chosen_config(args, HG_NEED_SCHEMAS, config, &problems);
 
 	bool ok = !problems.count || hg_fail(err, "%s", problems.lines[0]);
 

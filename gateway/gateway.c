@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "gateway/gaps.h"
+#include "gateway/notify.h"
 #include "gateway/once.h"
 #include "gateway/schemas.h"
 #include "gateway/service.h"
@@ -238,6 +239,7 @@ bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
 	       gateway->worker_count, hg_gateway_rule_count(gateway));
 	for (size_t i = 0; i < gateway->listener_count; i++)
 		hg_log(HG_INFO, "listening on %s", hg_url_format(hg_gateway_url(gateway, i), text));
+	hg_notify_ready(hg_gateway_rule_count(gateway), problems);
 	return true;
 }
 
@@ -286,6 +288,7 @@ void hg_gateway_reload(struct hg_gateway *gateway, struct hg_problems *problems)
 	struct hg_error err;
 
 	pthread_mutex_lock(&gateway->rules_lock);
+	hg_notify_reloading();
 
 	struct hg_catalog *catalog = hg_schemas_load(gateway->config, gateway->catalog, &err);
 
@@ -293,6 +296,7 @@ void hg_gateway_reload(struct hg_gateway *gateway, struct hg_problems *problems)
 		reload_with(gateway, catalog, problems);
 	else
 		hg_problem(problems, "%s; nothing was reloaded", err.text);
+	hg_notify_ready(hg_rules_count(gateway->rules), problems);
 	pthread_mutex_unlock(&gateway->rules_lock);
 }
 

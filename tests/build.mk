@@ -30,7 +30,7 @@ $(patsubst %.c,$(B)/%,$(TEST_SOURCES)): %: %.o $(B)/tests/libsupport.a $(B)/libh
 .SECONDEXPANSION:
 .PHONY: $(TESTS:=.run)
 $(TESTS:=.run): %.run: % $$(TEST_NEEDS)
-	$(Q)if HYGATE=$(abspath $(B)/hygate) timeout 300 $< >$<.log 2>&1; \
+	$(Q)if HYGATE_SERVICE_CONFIG= HYGATE=$(abspath $(B)/hygate) timeout 300 $< >$<.log 2>&1; \
 	then printf '%s  %s\n' "$$(grep '^\[  PASSED  \]' $<.log | tail -n 1)" $(patsubst $(B)/%,%,$<); \
 	else cat $<.log; exit 1; fi
 

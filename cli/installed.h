@@ -1,0 +1,20 @@
+/* How a command that is not told which gateway is meant finds the system's service (docs/install.md). */
+#pragma once
+
+#include "cli/command.h"
+#include "gateway/config.h"
+
+/* What a command wants of a gateway. */
+enum hg_need {
+	HG_NEED_NOTHING, /* it is one itself, and never takes the service's configuration unasked */
+	HG_NEED_SOCKET,
+	HG_NEED_SCHEMAS,
+	HG_NEED_STATE, /* the private files of the state folder */
+};
+
+/* Reads the file of -c into a configuration that has only its defaults. Without -c it reads the service's,
+ * unless a flag or the user's own state folder says that another gateway is meant. With the service's and
+ * HG_NEED_STATE, root becomes the service's user for good. False if the service is closed to this user, which
+ * is then the one problem. */
+bool hg_read_chosen_config(const struct hg_args *args, enum hg_need need, struct hg_config *config,
+			   struct hg_problems *problems);
