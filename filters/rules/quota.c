@@ -149,10 +149,20 @@ void hg_quotas_release(void)
 	pthread_mutex_unlock(&ledger.lock);
 }
 
-static struct player *arrive(const uint8_t *uuid)
+static bool has_lapsed(const struct player *player, int64_t now_us)
+{
+	for (const struct window *window = player->quotas.windows; window; window = window->next)
+		if (window->lapses_us > now_us)
+			return false;
+	return true;
+}
+
+static struct player *arrive(const uint8_t *uuid, int64_t now_us)
 {
 	hg_quotas_hold();
 	pthread_mutex_lock(&ledger.lock);
+	while (!TAILQ_EMPTY(&ledger.absent) && has_lapsed(TAILQ_FIRST(&ledger.absent), now_us))
+		forget(TAILQ_FIRST(&ledger.absent));
 
 	struct player *player = hg_table_get(&ledger.players, hg_span(uuid, HG_UUID_BYTES));
 
@@ -200,7 +210,7 @@ bool hg_quota_take_for_player(struct hg_conn *conn, uint64_t key, size_t count, 
 	if (!player) {
 		if (!is_identified(conn))
 			return hg_quota_take(conn, key, count, period_us);
-		player = arrive(conn->uuid);
+		player = arrive(conn->uuid, conn->now_us);
 		hg_conn_set_data(conn, &player_key, player, leave);
 	}
 	pthread_mutex_lock(&player->lock);

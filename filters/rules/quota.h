@@ -3,7 +3,7 @@
 
 #include "filters/conn.h"
 
-/* Of players who have left. Past it, those who left first are forgotten. */
+/* Of players who have left. Those who left first are forgotten past it, or once their counts have lapsed. */
 enum { HG_ABSENT_QUOTA_BYTES = 16 << 20 };
 
 /* Counts an event of this connection under this key, unless `count` of them lie within the last period. */

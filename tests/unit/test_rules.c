@@ -182,6 +182,7 @@ static bool visit_takes(uint8_t player, enum hg_stage stage)
 
 	conn->uuid[0] = player;
 	conn->stage = stage;
+	conn->now_us = it.now_us;
 
 	bool taken = hg_quota_take_for_player(conn, 1, 1, 1000000);
 
@@ -200,6 +201,21 @@ TEST(only_known_players_are_remembered_and_only_so_many)
 	for (uint8_t player = 1; player <= 110; player++)
 		assert_true(visit_takes(player, HG_STAGE_PLAY));
 	assert_false(visit_takes(20, HG_STAGE_PLAY));
+	assert_true(visit_takes(1, HG_STAGE_PLAY));
+	end();
+}
+
+TEST(a_player_who_has_left_is_forgotten_once_their_counts_lapse)
+{
+	begin(258);
+	assert_true(visit_takes(1, HG_STAGE_PLAY));
+	it.now_us += 500000;
+	assert_true(visit_takes(2, HG_STAGE_PLAY));
+	it.now_us += 500000;
+	assert_true(visit_takes(3, HG_STAGE_PLAY));
+	/* Only a clock that is set back can tell who is still remembered. */
+	it.now_us -= 500000;
+	assert_false(visit_takes(2, HG_STAGE_PLAY));
 	assert_true(visit_takes(1, HG_STAGE_PLAY));
 	end();
 }
@@ -547,6 +563,7 @@ int main(void)
 		cmocka_unit_test(a_limit_is_a_sliding_window_that_outlasts_a_reload),
 		cmocka_unit_test(a_limit_follows_the_player_to_later_connections),
 		cmocka_unit_test(only_known_players_are_remembered_and_only_so_many),
+		cmocka_unit_test(a_player_who_has_left_is_forgotten_once_their_counts_lapse),
 		cmocka_unit_test(a_flood_gets_one_reply_a_second),
 		cmocka_unit_test(a_reply_to_a_change_of_world_waits_for_the_new_one),
 		cmocka_unit_test(set_changes_what_is_there_and_keeps_secrets_for_the_peer),
