@@ -14,6 +14,11 @@ test-e2e: $(filter $(B)/tests/e2e/%,$(TESTS:=.run))
 test-threads:
 	$(Q)$(MAKE) --no-print-directory test-e2e SANITIZE=thread
 
+# The stand-in's terrain is arithmetic on its caller's bytes. Instrumented, it stalls that server for seconds.
+ifeq ($(SANITIZE),thread)
+$(B)/sim/terrain.o: private SANITIZERS := -fno-omit-frame-pointer
+endif
+
 test-packages:
 	$(Q)packaging/deps install test
 
