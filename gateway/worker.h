@@ -70,6 +70,7 @@ struct hg_gateway {
 	struct hg_feed *feed;
 	struct hg_metrics *metrics;
 	struct hg_recorder *recorder;
+	struct hg_trimmer *trimmer;
 };
 
 struct hg_worker {
