@@ -145,12 +145,15 @@ static bool is_unchanged(const char *folder, const struct hg_login *seen, struct
 		       login_file.name);
 }
 
-/* The lock keeps `hygate login` from writing between a gateway's look at the file and its own write. */
+/* The lock keeps `hygate login` from writing between a gateway's look at the file and its own write. It
+ * has a file to itself, since a gateway holds the folder's lock for as long as it runs. */
 static bool write_locked(const char *folder, const struct hg_login *seen, const struct hg_login *login,
 			 struct hg_error *err)
 {
-	int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	char *path = hg_format("%s/credentials.lock", folder);
+	int lock = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
 
+	free(path);
 	if (lock >= 0)
 		TEMP_FAILURE_RETRY(flock(lock, LOCK_EX));
 

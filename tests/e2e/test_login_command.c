@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -194,6 +195,36 @@ TEST(a_bad_configuration_stops_it_before_any_call)
 	assert_int_equal(mock_http_count(mock, PATH_DEVICE), 0);
 }
 
+TEST(a_running_gateway_stores_its_renewal_and_lets_a_login_in)
+{
+	enum { DUE_S = 200 };
+	struct child gateway;
+	struct hg_login login;
+	struct hg_error err;
+
+	reset();
+	mock_answer_session(mock, PATH_NEW, "due", DUE_S);
+	script(ALICE_PROFILE);
+	log_in(NULL, NULL, 0);
+	mock_answer_session(mock, PATH_REFRESH, "renewed", 3600);
+	child_start(&gateway,
+		    ARGS("run", "-c", config, "--state-dir", state_dir, "--listen", "127.0.0.1:0",
+			 "--backend", "127.0.0.1:1", "--workers", "1"),
+		    NULL);
+	for (int i = 0; i < 2000 && !strstr(child_log(&gateway), "renewed the gateway's session"); i++)
+		usleep(10000);
+	assert_contains(child_log(&gateway), "renewed the gateway's session");
+	assert_true(hg_login_load(state_dir, &login, &err));
+	assert_string_equal(login.session.token, "SECRET-session-renewed");
+
+	script(BOB_PROFILE);
+	log_in("--profile", "Bob", 0);
+	expect_stored("Bob");
+	kill(gateway.pid, SIGTERM);
+	assert_int_equal(child_wait(&gateway), 0);
+	child_fini(&gateway);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -204,6 +235,7 @@ int main(void)
 		cmocka_unit_test(a_profile_name_cannot_steer_the_terminal),
 		cmocka_unit_test(a_login_replaces_a_damaged_file),
 		cmocka_unit_test(a_bad_configuration_stops_it_before_any_call),
+		cmocka_unit_test(a_running_gateway_stores_its_renewal_and_lets_a_login_in),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
