@@ -152,6 +152,17 @@ static bool applies(const struct hg_registration *one, const struct hg_packet *p
 	       (!one->adapter.players_only || packet->conn->joined);
 }
 
+bool hg_route_concerns(const struct hg_route *route, const struct hg_conn *conn)
+{
+	for (size_t i = 0; i < route->filter_count; i++) {
+		const struct hg_adapter *adapter = &route->filters[i]->adapter;
+
+		if (!adapter->concerns || adapter->concerns(adapter->user, conn))
+			return true;
+	}
+	return false;
+}
+
 void hg_route_filter(const struct hg_route *route, struct hg_packet *packet)
 {
 	for (size_t i = 0; i < route->filter_count && hg_packet_is_delivered(packet); i++) {

@@ -33,6 +33,9 @@ struct hg_adapter {
 	 * watcher that includes the packets of an unknown id or build. */
 	bool (*wants)(void *user, const struct hg_schema *schema, const struct hg_packet_type *type,
 		      enum hg_dir dir);
+	/* Optional, for a filter: false while it passes all of this connection's packets, so that one which
+	 * does not decode is no way round it. */
+	bool (*concerns)(void *user, const struct hg_conn *conn);
 	void *user;
 };
 
@@ -57,6 +60,8 @@ struct hg_route {
  * call of hg_chain_route(). schema and type may be NULL. */
 const struct hg_route *hg_chain_route(struct hg_chain *chain, const struct hg_schema *schema,
 				      const struct hg_packet_type *type, enum hg_dir dir);
+/* Whether any of its filters concerns the connection. */
+bool hg_route_concerns(const struct hg_route *route, const struct hg_conn *conn);
 void hg_route_filter(const struct hg_route *route, struct hg_packet *packet);
 void hg_route_watch(const struct hg_route *route, const struct hg_packet *packet);
 void hg_chain_announce(struct hg_chain *chain, struct hg_conn *conn, bool players_only, bool opened);

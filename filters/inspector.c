@@ -190,7 +190,7 @@ static void judge_undecoded(struct hg_packet *packet, enum hg_err failure, const
 	conn->undecoded[packet->dir]++;
 	if (packet->dir == HG_OUTBOUND)
 		return;
-	if (route->filter_count ||
+	if (hg_route_concerns(route, conn) ||
 	    (!options->is_observer &&
 	     (failure == HG_TOOBIG || options->kick_malformed || !hg_conn_has_player(conn)))) {
 		packet->verdict = HG_KICK;

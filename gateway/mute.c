@@ -4,6 +4,18 @@
 
 enum { REMINDER_US = 1000000 };
 
+static bool is_muted(const struct hg_gateway *gateway, const struct hg_conn *conn, struct hg_error *told)
+{
+	return hg_sanctions_apply(gateway->sanctions, HG_MUTE, conn->ip, conn->name, conn->uuid, told);
+}
+
+static bool concerns(void *user, const struct hg_conn *conn)
+{
+	struct hg_error told;
+
+	return is_muted(user, conn, &told);
+}
+
 static enum hg_verdict filter(void *user, struct hg_packet *packet)
 {
 	const struct hg_gateway *gateway = user;
@@ -11,8 +23,7 @@ static enum hg_verdict filter(void *user, struct hg_packet *packet)
 	struct hg_span line = hg_view_bytes(hg_view_get(packet->view, "message"));
 	struct hg_error told;
 
-	if (!hg_chat_speech(&gateway->config->commands, line).len ||
-	    !hg_sanctions_apply(gateway->sanctions, HG_MUTE, conn->ip, conn->name, conn->uuid, &told))
+	if (!hg_chat_speech(&gateway->config->commands, line).len || !is_muted(gateway, conn, &told))
 		return HG_PASS;
 	if (hg_quota_take(conn, (uintptr_t)gateway, 1, REMINDER_US))
 		hg_conn_tell(conn, told.text);
@@ -33,6 +44,7 @@ void hg_mute_register(struct hg_worker *worker)
 				      .rank = HG_RANK_MUTES,
 				      .inbound = true,
 				      .wants = wants,
+				      .concerns = concerns,
 				      .user = worker->gateway };
 
 	hg_chain_register(hg_inspector_chain(worker->inspector), &adapter);

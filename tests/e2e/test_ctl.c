@@ -350,6 +350,26 @@ TEST(a_moderator_may_not_name_a_file)
 	}
 }
 
+TEST(a_chat_line_that_does_not_decode_costs_only_the_muted_their_connection)
+{
+	struct rig *rig = RIG(0);
+	struct rig_player *ann = rig_join(rig, 258, "Ann"), *eve = rig_join(rig, 258, "Eve");
+	struct hg_buf spoilt = { 0 };
+
+	hg_buf_add(&spoilt, rig_frame(&ann->client, "ChatMessage", "{'message':'hello'}"));
+	spoilt.p[spoilt.len - 1] = 0xff;
+	ok(CTL("mute", "Eve"));
+	rig_send_raw(&ann->client, HG_STREAM_DEFAULT, hg_buf_span(&spoilt));
+	rig_send_raw(&eve->client, HG_STREAM_DEFAULT, hg_buf_span(&spoilt));
+	assert_true(hg_span_equal(rig_await(&ann->server, "ChatMessage")->frame, hg_buf_span(&spoilt)));
+	assert_contains(rig_await_reason(eve), "cannot take");
+	rig_await_close(&eve->server);
+	assert_int_equal(rig_count(&eve->server, "ChatMessage"), 0);
+	rig_sync(ann);
+	hg_buf_fini(&spoilt);
+	rig_stop(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -369,6 +389,7 @@ int main(void)
 		cmocka_unit_test(a_default_path_that_is_too_long_costs_only_the_socket),
 		cmocka_unit_test(recordings_start_stop_and_dump),
 		cmocka_unit_test(a_moderator_may_not_name_a_file),
+		cmocka_unit_test(a_chat_line_that_does_not_decode_costs_only_the_muted_their_connection),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
