@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "base/log.h"
+#include "gateway/rotation.h"
 #include "gateway/thread.h"
 
 enum { BACKLOG_BYTES = 32 << 20, RETRY_MS = 1000, KEPT_BYTES = 64 << 10 };
@@ -30,11 +31,6 @@ struct hg_audit {
 	bool mid_line, failing;
 	uv_timer_t retry;
 };
-
-static char *file_name(const struct hg_audit *audit, size_t age)
-{
-	return age ? hg_format("%s.%zu", audit->path, age) : hg_strdup(audit->path);
-}
 
 static bool cannot_write(const struct hg_audit *audit, struct hg_error *err)
 {
@@ -90,29 +86,12 @@ static bool is_in_place(const struct hg_audit *audit)
 	       named.st_ino == held.st_ino;
 }
 
-/* The files move up as far as the first free name, so that a rotation which is tried again loses no more. */
 static bool rotate(struct hg_audit *audit, struct hg_error *err)
 {
-	size_t age = 0;
-	bool ok = true;
-
-	for (bool taken = true; taken && age < audit->max_files - 1; age += taken) {
-		char *name = file_name(audit, age);
-
-		taken = !access(name, F_OK);
-		free(name);
-	}
-	for (; ok && age; age--) {
-		char *from = file_name(audit, age - 1), *to = file_name(audit, age);
-
-		ok = !rename(from, to) ||
-		     hg_fail(err, "cannot rename %s to %s: %s", from, to, strerror(errno));
-		free(from);
-		free(to);
-	}
-	if (ok)
-		close_file(audit);
-	return ok;
+	if (!hg_rotation_shift(audit->path, audit->max_files - 1, err))
+		return false;
+	close_file(audit);
+	return true;
 }
 
 /* While a search reads the files, the newest grows past its size instead. */
@@ -314,7 +293,7 @@ json_t *hg_audit_history(struct hg_audit *audit, const char *player, size_t max_
 	hg_thread_call(audit->thread, flush, audit);
 	pthread_mutex_lock(&audit->names_lock);
 	for (size_t age = 0; age < audit->max_files && json_array_size(found) < max_entries; age++) {
-		char *name = file_name(audit, age);
+		char *name = hg_rotation_name(audit->path, age);
 
 		hg_audit_search(name, player, max_entries, found);
 		free(name);

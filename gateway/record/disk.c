@@ -2,12 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "captures/record.h"
 
 bool hg_disk_reserve(struct hg_disk *disk, size_t bytes)
@@ -82,39 +79,5 @@ bool hg_disk_save(struct hg_disk *disk, const char *path, struct hg_span records
 	hg_disk_close(&file);
 	if (!ok)
 		unlink(path);
-	return ok;
-}
-
-static char *numbered(const char *path, int64_t number)
-{
-	return number ? hg_format("%s.%" PRId64, path, number) : hg_strdup(path);
-}
-
-static bool exists(const char *path, int64_t number)
-{
-	char *name = numbered(path, number);
-	struct stat status;
-	bool is_there = !lstat(name, &status);
-
-	free(name);
-	return is_there;
-}
-
-bool hg_disk_shift(const char *path, int64_t kept, struct hg_error *err)
-{
-	int64_t vacant = 0;
-	bool ok = true;
-
-	if (!kept && unlink(path) && errno != ENOENT)
-		return hg_fail(err, "cannot remove %s: %s", path, strerror(errno));
-	while (vacant < kept && exists(path, vacant))
-		vacant++;
-	for (; ok && vacant; vacant--) {
-		char *from = numbered(path, vacant - 1), *to = numbered(path, vacant);
-
-		ok = !rename(from, to) || hg_fail(err, "cannot move %s to %s: %s", from, to, strerror(errno));
-		free(from);
-		free(to);
-	}
 	return ok;
 }

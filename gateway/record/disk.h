@@ -32,5 +32,3 @@ bool hg_disk_append(struct hg_disk *disk, struct hg_disk_file *file, const char 
 void hg_disk_close(struct hg_disk_file *file);
 /* All three. A failure leaves no file. */
 bool hg_disk_save(struct hg_disk *disk, const char *path, struct hg_span records, struct hg_error *err);
-/* Moves PATH, if it is there, to PATH.1, that to PATH.2 and so on, keeping at most `kept` of these. */
-bool hg_disk_shift(const char *path, int64_t kept, struct hg_error *err);

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "gateway/record/scribe.h"
+#include "gateway/rotation.h"
 
 enum { FIRST_PAUSE_S = 1, LAST_PAUSE_S = 32, CALM_S = 60 };
 
@@ -50,7 +51,7 @@ static bool open_first(struct hg_tape *tape, bool may_exist, struct hg_error *er
 
 	if (may_exist && !stat(tape->path, &status) && !S_ISREG(status.st_mode))
 		return open_special(tape, err);
-	return (!may_exist || hg_disk_shift(tape->path, HG_MAX(tape->max_files - 1, 1), err)) &&
+	return (!may_exist || hg_rotation_shift(tape->path, HG_MAX(tape->max_files - 1, 1), err)) &&
 	       hg_disk_create(&tape->newest, tape->path, err) &&
 	       hg_disk_append(tape->disk, &tape->newest, tape->path, hg_span(NULL, 0), err);
 }
@@ -129,7 +130,7 @@ static bool mark_gap(struct hg_tape *tape, struct hg_disk_file *file, int64_t ti
 static bool rotate(struct hg_tape *tape, uint64_t number, struct hg_error *err)
 {
 	if (tape->newest.fd >= 0) {
-		if (!hg_disk_shift(tape->path, tape->max_files - 1, err))
+		if (!hg_rotation_shift(tape->path, tape->max_files - 1, err))
 			return false;
 		hg_disk_close(&tape->previous);
 		tape->previous = tape->newest;

@@ -1,0 +1,10 @@
+/* A file that is kept in generations: PATH, then PATH.1, PATH.2 and so on as they get older. */
+#pragma once
+
+#include "base/error.h"
+
+/* PATH itself for age 0. The caller frees it. */
+char *hg_rotation_name(const char *path, size_t age);
+/* Makes each an age older, and keeps at most `kept` of them. They move only as far as the first free name, so
+ * a shift that is tried again loses no more. It waits for the disk. */
+bool hg_rotation_shift(const char *path, size_t kept, struct hg_error *err);
