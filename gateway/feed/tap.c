@@ -37,8 +37,7 @@ struct lane {
 	bool has_snapshot;   /* of wish.shown, so its packets follow */
 	uint64_t lost;
 	struct hg_parcel parcel;
-	const struct hg_schema **schemas; /* those that the take has */
-	size_t schema_count;
+	struct hg_schema_set written; /* in the take */
 };
 
 struct hg_feed_tap {
@@ -61,15 +60,6 @@ static void flush(struct lane *lane)
 	lane->parcel.records = lane->parcel.snapshot_bytes = 0;
 }
 
-static void add_schema(struct lane *lane, const struct hg_conn *conn)
-{
-	for (size_t i = 0; i < lane->schema_count; i++)
-		if (lane->schemas[i] == conn->schema)
-			return;
-	HG_APPEND(lane->schemas, lane->schema_count, conn->schema);
-	hg_scribe_schema(conn, &lane->parcel.bytes);
-}
-
 /* Sees to it that the take has the connection, under its present name. */
 static void introduce(const struct hg_feed_tap *tap, struct lane *lane, struct strand *strand)
 {
@@ -80,7 +70,7 @@ static void introduce(const struct hg_feed_tap *tap, struct lane *lane, struct s
 	told->take = lane->wish.take;
 	strand->findings_told = 0;
 	memcpy(told->name, strand->conn->name, sizeof told->name);
-	add_schema(lane, strand->conn);
+	hg_scribe_schema_once(&lane->written, strand->conn, &lane->parcel.bytes);
 	hg_scribe_identity(strand->conn, &lane->parcel.bytes);
 	lane->parcel.records++;
 }
@@ -220,7 +210,7 @@ static void follow_wish(struct lane *lane)
 	lane->lost = 0;
 	if (wish.take != lane->wish.take) {
 		flush(lane);
-		lane->schema_count = 0;
+		lane->written.count = 0;
 	}
 	if (wish.take != lane->wish.take || wish.showing != lane->wish.showing)
 		lane->has_snapshot = false;
@@ -312,7 +302,7 @@ static void release(uv_handle_t *timer)
 
 	for (size_t slot = 0; slot < HG_FEED_VIEWERS; slot++) {
 		hg_buf_fini(&tap->lanes[slot].parcel.bytes);
-		free(tap->lanes[slot].schemas);
+		free(tap->lanes[slot].written.schemas);
 	}
 	hg_scribe_fini(&tap->scribe);
 	free(tap);

@@ -193,6 +193,15 @@ void hg_scribe_schema(const struct hg_conn *conn, struct hg_buf *out)
 							   .body = conn->schema->source });
 }
 
+void hg_scribe_schema_once(struct hg_schema_set *written, const struct hg_conn *conn, struct hg_buf *out)
+{
+	for (size_t i = 0; i < written->count; i++)
+		if (written->schemas[i] == conn->schema)
+			return;
+	HG_APPEND(written->schemas, written->count, conn->schema);
+	hg_scribe_schema(conn, out);
+}
+
 void hg_scribe_close(const struct hg_conn *conn, struct hg_buf *out)
 {
 	hg_recording_add(out, &(struct hg_record){

@@ -12,9 +12,8 @@ struct lane {
 	uint64_t conn_id;
 	struct hg_batch *batch; /* or NULL */
 	struct hg_take take;
-	uint64_t stamp;                   /* names the take, among all of this tap's */
-	const struct hg_schema **schemas; /* those that the take has */
-	size_t schema_count;
+	uint64_t stamp;               /* names the take, among all of this tap's */
+	struct hg_schema_set written; /* in the take */
 };
 
 /* A connection, from its first packet on. */
@@ -68,18 +67,9 @@ static bool begin_batch(struct hg_record_tap *tap, struct lane *lane)
 	if (lane->take.file != lane->batch->take.file || lane->take.losses != lane->batch->take.losses) {
 		lane->take = lane->batch->take;
 		lane->stamp = ++tap->last_stamp;
-		lane->schema_count = 0;
+		lane->written.count = 0;
 	}
 	return true;
-}
-
-static void add_schema(struct lane *lane, const struct hg_conn *conn)
-{
-	for (size_t i = 0; i < lane->schema_count; i++)
-		if (lane->schemas[i] == conn->schema)
-			return;
-	HG_APPEND(lane->schemas, lane->schema_count, conn->schema);
-	hg_scribe_schema(conn, &lane->batch->bytes);
 }
 
 static void mark_gap(struct lane *lane, const struct hg_conn *conn, struct place *place)
@@ -108,7 +98,7 @@ static bool prepare(struct hg_record_tap *tap, struct lane *lane, struct strand 
 	struct hg_batch *batch = lane->batch;
 	size_t before = batch->bytes.len;
 
-	add_schema(lane, strand->conn);
+	hg_scribe_schema_once(&lane->written, strand->conn, &batch->bytes);
 	mark_gap(lane, strand->conn, place);
 	batch->records += hg_scribe_opening(&tap->scribe, strand->conn, &batch->bytes);
 	batch->snapshot_bytes += batch->bytes.len - before;
@@ -299,7 +289,7 @@ void hg_record_tap_stop(struct hg_record_tap *tap, size_t slot)
 		if (lane->tape && strand->places[slot].lost && begin_batch(tap, lane))
 			mark_gap(lane, strand->conn, &strand->places[slot]);
 	flush(lane);
-	free(lane->schemas);
+	free(lane->written.schemas);
 	*lane = (struct lane){ 0 };
 }
 
