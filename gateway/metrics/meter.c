@@ -1,7 +1,6 @@
 #include "gateway/metrics/meter.h"
 
 #include "base/alloc.h"
-#include "decoders/stream.h"
 #include "gateway/session.h"
 #include "store/content.h"
 #include "store/entities/entities.h"
@@ -112,19 +111,6 @@ static void watch(void *user, const struct hg_packet *packet)
 		sample_pings(totals, hg_conn_shadow(packet->conn));
 }
 
-static size_t queued_bytes(const struct hg_link *link)
-{
-	if (!link)
-		return 0;
-
-	size_t bytes = hg_link_queued(link, HG_STREAM_DEFAULT);
-
-	if (hg_link_has_streams(link))
-		bytes += hg_link_queued(link, HG_STREAM_CHUNKS) + hg_link_queued(link, HG_STREAM_VOICE) +
-			 hg_link_queued(link, HG_STREAM_WORLD_MAP);
-	return bytes;
-}
-
 static void survey(struct hg_totals *totals, const struct hg_worker *worker)
 {
 	totals->accepted = worker->accepted;
@@ -137,7 +123,8 @@ static void survey(struct hg_totals *totals, const struct hg_worker *worker)
 		totals->connections++;
 		totals->players += one->joined;
 		for (size_t dir = 0; dir < HG_COUNT(one->relays); dir++)
-			totals->queued_bytes[dir] += queued_bytes(one->relays[dir].to);
+			if (one->relays[dir].to)
+				totals->queued_bytes[dir] += hg_link_queued_in_all(one->relays[dir].to);
 		if (shadow) {
 			totals->entities += hg_store_count(hg_entities_store(shadow)).entities;
 			totals->sections += hg_terrain_count(shadow);
