@@ -216,8 +216,6 @@ static void on_refusal(struct hg_auth_request *request, const char *summary)
 
 	if (session && !strcmp(session, request->bearer))
 		hg_credentials_refused(credentials);
-	request->call =
-		NULL; /* only now, or a renewal that ends at once would advance the request under us */
 	request->refusal = keep(request, summary);
 	advance(request);
 }
@@ -228,12 +226,10 @@ static void on_response(void *user, const struct hg_http_response *response)
 	const struct question *question = request->question;
 	const char *value = json_string_value(json_object_get(response->json, question->field));
 
+	request->call = NULL;
 	if (response->status == 401 || response->status == 403) {
 		on_refusal(request, response->summary);
-		return;
-	}
-	request->call = NULL;
-	if (response->status != 200) {
+	} else if (response->status != 200) {
 		refuse(request, response->status == 400 ? REFUSED : NO_SERVICE, "%s", response->summary);
 	} else if (!value || !is_printable(hg_span_of(value), question->field_bytes)) {
 		refuse(request, NO_SERVICE, "%s without an %s of 1 to %zu ASCII characters",

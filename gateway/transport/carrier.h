@@ -151,7 +151,6 @@ void hg_link_establish(struct hg_link *link);
 void hg_link_check_drained(struct hg_link *link, struct hg_stream *stream);
 void hg_link_report(struct hg_link *link, const struct hg_close *close);
 void hg_link_report_failure(struct hg_link *link, const char *why);
-void hg_link_drop_carrier(struct hg_link *link);
 /* These two drop the carrier, which must return at once. The link's memory lasts until the loop's next
  * turn. A failure is reported, unless a dial has another address to try. */
 void hg_link_free(struct hg_link *link);

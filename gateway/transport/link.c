@@ -85,7 +85,7 @@ void hg_link_take_turn(struct hg_link *link)
 		link->carrier->flush(link, now);
 }
 
-void hg_link_drop_carrier(struct hg_link *link)
+static void drop_carrier(struct hg_link *link)
 {
 	if (link->carrier)
 		link->carrier->drop(link);
@@ -100,7 +100,7 @@ static void on_timer_closed(uv_handle_t *timer)
 
 void hg_link_free(struct hg_link *link)
 {
-	hg_link_drop_carrier(link);
+	drop_carrier(link);
 	hg_dial_free(link->dial);
 	hg_net_end_handshake(link);
 	for (size_t i = 0; i < link->stream_count; i++) {
@@ -165,7 +165,7 @@ void hg_link_report_failure(struct hg_link *link, const char *why)
 void hg_link_fail(struct hg_link *link, const char *why)
 {
 	if (link->dial && hg_dial_has_more(link->dial)) {
-		hg_link_drop_carrier(link);
+		drop_carrier(link);
 		hg_link_touch(link);
 		return;
 	}
