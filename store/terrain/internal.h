@@ -64,7 +64,7 @@ enum { HG_MAX_NOTES = 512 }; /* of blocks, and again of sections */
 struct hg_notes {
 	struct hg_note *ring;
 	size_t count, oldest;
-	bool overflowed;
+	bool overflowed; /* some are missing; never while there are none */
 };
 
 /* How much of the session the store has seen. */

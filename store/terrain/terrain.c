@@ -283,7 +283,6 @@ static void edit(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	bool is_there = hg_sections_find(shadow->terrain, edited_section(shadow, packet));
 	struct batch batch = read_batch(shadow, packet, is_there ? SIZE_MAX : MAX_LOST_EDITS);
 
-	shadow->terrain->of_blocks.overflowed |= batch.is_cut;
 	on_play(shadow, packet);
 	if (batch.outside)
 		hg_find(shadow, HG_BAD_CHUNK_DATA, HG_NO_ENTITY,
@@ -303,6 +302,7 @@ static void edit(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	if (!done)
 		check_column(shadow, packet, batch.section);
 	note_edits(shadow, packet, &batch, done ? HG_NOTE_EDITED : HG_NOTE_EDIT_LOST);
+	shadow->terrain->of_blocks.overflowed |= batch.is_cut && !shadow->restoring;
 	free(batch.edits);
 }
 

@@ -484,6 +484,39 @@ TEST(a_patch_that_does_not_fit_the_store_is_packed)
 	shadowed_fini(&it);
 }
 
+TEST(lost_edits_that_leave_no_note_leave_a_history_that_can_be_read)
+{
+	for (int in_snapshot = 0; in_snapshot < 2; in_snapshot++) {
+		struct shadowed it;
+		struct hg_arena arena = { 0 };
+		struct hg_buf payload = { 0 };
+		struct hg_error err;
+
+		join(&it, 258, NULL);
+		shadowed_apply(&it, "SetChunk", "{}");
+
+		const struct hg_packet_type *type = hg_schema_packet_named(it.schema, "ServerSetBlocks");
+		struct hg_value *value = hg_value_new(&arena, type->type);
+
+		hg_value_set_int(hg_value_get(value, "x"), 9);
+		for (int i = 0; i < 100; i++)
+			hg_value_set_int(
+				hg_value_get(hg_value_add(hg_value_get(value, "cmds"), NULL), "index"),
+				in_snapshot ? i : -1);
+		assert_true(hg_value_encode(value, &payload, &err));
+		hg_shadow_apply(it.shadow, &(struct hg_sighting){ .type = type,
+								  .dir = HG_OUTBOUND,
+								  .view = { type->type, payload.p },
+								  .payload = hg_buf_span(&payload),
+								  .time_us = it.shadow->now_us,
+								  .is_snapshot = in_snapshot });
+		assert_contains(why(&it, PLACE(1, 2, 3)), "No edit of it has been seen");
+		hg_buf_fini(&payload);
+		hg_arena_fini(&arena);
+		shadowed_fini(&it);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -498,6 +531,7 @@ int main(void)
 		cmocka_unit_test(spoilt_data_is_either_readable_or_a_finding),
 		cmocka_unit_test(mass_edits_are_kept_as_a_patch_until_packing_is_smaller),
 		cmocka_unit_test(a_patch_that_does_not_fit_the_store_is_packed),
+		cmocka_unit_test(lost_edits_that_leave_no_note_leave_a_history_that_can_be_read),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
