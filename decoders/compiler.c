@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "decoders/secret.h"
 
 enum { FORMAT = 2, MAX_REASON_BYTES = 400, MAX_CHOICES = 4096, MAX_PACKET_ID = 65535, MAX_GAME_BYTES = 80 };
 
@@ -231,6 +232,7 @@ static bool read_packet(struct hg_compiler *c, json_t *source, struct hg_packet_
 	packet->id = id;
 	packet->max_bytes = max_bytes;
 	packet->role = hg_role_of(packet->name);
+	packet->names_a_secret = hg_type_names_a_secret(packet->type);
 	packet->opaque = packet->type->opaque;
 	packet->travels[HG_INBOUND] = both || says(source, "direction", "to_server");
 	packet->travels[HG_OUTBOUND] = both || says(source, "direction", "to_client");

@@ -92,6 +92,7 @@ struct hg_packet_type {
 	bool compressed;
 	uint32_t max_bytes; /* the game's own limit */
 	enum hg_role role;
+	bool names_a_secret;        /* see secret.h */
 	const struct hg_type *type; /* a struct */
 	/* Why its layout is not known, or NULL if it is. Untrusted text, but printable ASCII. */
 	const char *opaque;

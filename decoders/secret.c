@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 
-bool hg_packet_type_has_secrets(const struct hg_packet_type *type)
+static bool has_secret_role(const struct hg_packet_type *type)
 {
 	switch (type->role) {
 	case HG_ROLE_CONNECT:
@@ -36,14 +36,41 @@ static bool is_string(const struct hg_type *type)
 	return type->kind == HG_TEXT || type->kind == HG_BYTES;
 }
 
-/* Whatever could hold a token is taken to, so that a build which adds, renames or wraps one leaks nothing. */
+static bool could_hold_token(const struct hg_type *type)
+{
+	return is_string(type) || type->kind == HG_STRUCT || type->kind == HG_UNION ||
+	       type->kind == HG_ARRAY || type->kind == HG_MAP;
+}
+
+static bool is_named_like_a_secret(const struct hg_field *field)
+{
+	static const char *const words[] = { "password", "token", "secret", "authorization" };
+
+	for (size_t i = 0; i < HG_COUNT(words); i++)
+		if (strcasestr(field->name, words[i]))
+			return true;
+	return false;
+}
+
+bool hg_type_names_a_secret(const struct hg_type *type)
+{
+	for (size_t i = 0; i < type->field_count; i++)
+		if (could_hold_token(type->fields[i].type) && is_named_like_a_secret(&type->fields[i]))
+			return true;
+	return false;
+}
+
+bool hg_packet_type_has_secrets(const struct hg_packet_type *type)
+{
+	return type->names_a_secret || has_secret_role(type);
+}
+
+/* In a packet that is known for its secrets, whatever could hold a token is taken to, so that a build which
+ * adds, renames or wraps one leaks nothing. */
 bool hg_field_is_secret(const struct hg_packet_type *type, const struct hg_field *field)
 {
-	enum hg_kind kind = field->type->kind;
-
-	return hg_packet_type_has_secrets(type) && !is_known_to_be_public(type, field) &&
-	       (is_string(field->type) || kind == HG_STRUCT || kind == HG_UNION || kind == HG_ARRAY ||
-		kind == HG_MAP);
+	return could_hold_token(field->type) &&
+	       (has_secret_role(type) ? !is_known_to_be_public(type, field) : is_named_like_a_secret(field));
 }
 
 bool hg_field_holds_secret(const struct hg_packet_type *type, struct hg_view view,

@@ -3,6 +3,9 @@
 
 #include "decoders/value.h"
 
+/* Whether a field is named like a password or a token. That field is secret in any packet, so that a build
+ * which renames one of the packets that we know, or adds another, leaks nothing. */
+bool hg_type_names_a_secret(const struct hg_type *type);
 bool hg_packet_type_has_secrets(const struct hg_packet_type *type);
 bool hg_field_is_secret(const struct hg_packet_type *type, const struct hg_field *field);
 /* Whether the field is a secret one, and this packet has something in it. */

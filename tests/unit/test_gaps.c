@@ -3,6 +3,8 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "decoders/secret.h"
+#include "decoders/summary.h"
 #include "gateway/gaps.h"
 #include "tests/support/inspected.h"
 #include "tests/support/test.h"
@@ -229,6 +231,48 @@ TEST(every_field_that_the_store_or_the_login_looks_up_is_missed)
 	hg_catalog_free(catalog);
 }
 
+static void show(void *user, const struct hg_packet *packet)
+{
+	hg_buf_printf(user, "%s ", packet->type->name);
+	hg_view_summarize(packet->view, 200, user);
+}
+
+TEST(a_renamed_packet_keeps_its_secrets)
+{
+	json_t *layout = variant_of(258);
+	struct hg_error err;
+	struct inspected it;
+
+	variant_rename(variant_type(layout, "SetServerAccess"), "SetAccess");
+	variant_rename(variant_type(layout, "ConfigureIcePeer"), "ConfigurePeer");
+
+	struct hg_catalog *catalog = hg_catalog_new(variant_save(layout, "renamed"), &err);
+
+	assert_non_null(catalog);
+
+	const struct hg_schema *schema = hg_catalog_by_build(catalog, 258);
+	const struct hg_packet_type *peer = hg_schema_packet_named(schema, "ConfigurePeer");
+
+	assert_true(hg_field_is_secret(peer, hg_type_field(peer->type, "remotePassword")));
+	assert_false(hg_field_is_secret(peer, hg_type_field(peer->type, "remoteCandidates")));
+	/* Its token is a number that pairs it with a request. */
+	assert_false(hg_packet_type_has_secrets(hg_schema_packet_named(schema, "FailureReply")));
+
+	inspected_init(&it, 258, NULL);
+	hg_inspector_use(it.inspector, catalog, NULL);
+	inspected_join(&it);
+	found.len = 0;
+	hg_chain_register(
+		it.chain,
+		&(struct hg_adapter){ .watch = show, .inbound = true, .outbound = true, .user = &found });
+	inspected_send(&it, "SetServerAccess", "{'password':'hunter2'}");
+	assert_contains(hg_buf_text(&found), "SetAccess");
+	assert_contains(hg_buf_text(&found), "password=\"***\"");
+	assert_true(hg_span_contains(hg_buf_span(&it.out[HG_INBOUND]), hg_span_of("hunter2")));
+	inspected_fini(&it);
+	hg_catalog_free(catalog);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -238,6 +282,7 @@ int main(void)
 		cmocka_unit_test(only_a_rule_that_needs_a_field_of_an_opaque_packet_is_disabled),
 		cmocka_unit_test(a_layout_cannot_misuse_an_opaque_packet),
 		cmocka_unit_test(every_field_that_the_store_or_the_login_looks_up_is_missed),
+		cmocka_unit_test(a_renamed_packet_keeps_its_secrets),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
