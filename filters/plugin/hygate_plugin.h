@@ -208,7 +208,8 @@ HYGATE_API bool hygate_send(struct hygate *hg, hygate_player player, enum hygate
 			    const char *packet, const char *json);
 /* To every player on every worker, a moment later. Players whose build cannot hold the packet are left out,
  * and so are those who are not in a world, except for a ServerMessage. Fails if no build can hold it, if
- * 1,024 broadcasts or 16 MiB are under way, and in a watcher of an injected packet, where it would loop. */
+ * 1,024 broadcasts or 16 MiB are under way, and in a watcher of an injected packet, where it would loop. A
+ * handler of the store may answer a broadcast with another, up to the fourth in a row. */
 HYGATE_API bool hygate_broadcast(struct hygate *hg, const char *packet, const char *json);
 /* A chat line, cut at 4 KiB. Up to 16 wait for a client that is not in a world yet. */
 HYGATE_API bool hygate_tell(struct hygate *hg, hygate_player player, const char *text);

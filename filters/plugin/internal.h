@@ -56,7 +56,8 @@ struct hg_plugin_host {
 	struct hg_table players;                              /* struct hg_plugin_player, by id */
 	TAILQ_HEAD(hg_plugin_timers, hg_plugin_entry) timers; /* the earliest first */
 	TAILQ_HEAD(, hg_plugin_extension) extensions;
-	bool knows_components; /* those of every build are registered */
+	uint8_t broadcast_round; /* of the one that is being delivered, from 1; or 0 */
+	bool knows_components;   /* those of every build are registered */
 
 	/* For the callback that is running. A release function may run inside another callback. */
 	unsigned depth;

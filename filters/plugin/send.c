@@ -1,5 +1,6 @@
-/* What plugins send. A broadcast travels between workers as the packet's name, a NUL and its JSON; a chat
- * line has an empty name. Each worker encodes it once for each build that its players have. */
+/* What plugins send. A broadcast travels between workers as a byte for its round, the packet's name, a NUL
+ * and its JSON; a chat line has an empty name. Each worker encodes it once for each build that its players
+ * have. */
 #include <inttypes.h>
 
 #include "base/alloc.h"
@@ -231,6 +232,11 @@ static bool post(struct hygate *hg, const char *name, struct hg_span body)
 	if (host->watches_injected)
 		return hygate_fail(hg,
 				   "a watcher of an injected packet cannot broadcast: it would never end");
+	/* A handler of the store hears what a broadcast changed there, and may answer with another. */
+	if (host->broadcast_round >= HG_INJECTED_ROUNDS)
+		return hygate_fail(hg, "%d broadcasts have each set off the next, which may never end",
+				   HG_INJECTED_ROUNDS);
+	*hg_buf_extend(&message, 1) = host->broadcast_round + 1;
 	hg_buf_add(&message, hg_span(name, strlen(name) + 1));
 	hg_buf_add(&message, body);
 
@@ -302,7 +308,7 @@ static void tell_all(struct hg_plugin_host *host, struct hg_span line)
 	free(text);
 }
 
-void hg_plugin_host_receive(struct hg_plugin_host *host, struct hg_span message)
+static void deliver(struct hg_plugin_host *host, struct hg_span message)
 {
 	const struct hg_catalog *catalog = hg_plugin_catalog(host);
 	const char *name = (const char *)message.p;
@@ -319,4 +325,11 @@ void hg_plugin_host_receive(struct hg_plugin_host *host, struct hg_span message)
 	for (size_t i = 0; i < hg_catalog_total(catalog); i++)
 		send_to_build(host, catalog->schemas[i], name, fields);
 	json_decref(fields);
+}
+
+void hg_plugin_host_receive(struct hg_plugin_host *host, struct hg_span message)
+{
+	host->broadcast_round = message.p[0];
+	deliver(host, hg_span_skip(message, 1));
+	host->broadcast_round = 0;
 }

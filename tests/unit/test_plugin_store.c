@@ -322,6 +322,36 @@ TEST(a_script_hears_events_until_it_is_replaced)
 	hosted_fini(&h);
 }
 
+static void broadcast_another(struct hygate *hg, hygate_player player, hygate_entity entity, void *user)
+{
+	char json[64];
+
+	(void)player, (void)user;
+	snprintf(json, sizeof json, "{\"updates\":[{\"networkId\":%d}]}", entity + 1);
+	hg_buf_printf(&notes, "%s ", hygate_broadcast(hg, "EntityUpdates", json) ? "sent" : "refused");
+}
+
+TEST(a_handler_that_answers_its_own_broadcast_is_stopped)
+{
+	struct hg_buf message = { 0 };
+
+	play(NULL);
+	assert_true(hygate_register_system(h.hg, HYGATE_ADDED, NULL, broadcast_another, NULL));
+	for (int first = 100; first <= 200; first += 100) {
+		update(first, PLACED);
+		for (int i = 0; i < 10 && h.broadcast.len; i++) {
+			message.len = 0;
+			hg_buf_add(&message, hg_buf_span(&h.broadcast));
+			h.broadcast.len = 0;
+			hg_plugin_host_receive(h.host, hg_buf_span(&message));
+		}
+		assert_notes("sent sent sent sent refused ");
+		assert_contains(hygate_error(h.hg), "never end");
+	}
+	hg_buf_fini(&message);
+	hosted_fini(&h);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -334,6 +364,7 @@ int main(void)
 		cmocka_unit_test(the_example_counts_own_slides),
 		cmocka_unit_test(a_script_reads_the_store),
 		cmocka_unit_test(a_script_hears_events_until_it_is_replaced),
+		cmocka_unit_test(a_handler_that_answers_its_own_broadcast_is_stopped),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
