@@ -54,14 +54,14 @@ static const struct hg_looks *looks_of(uint32_t code)
 	return found ? found : &no_looks;
 }
 
-static uint32_t base_of(uint32_t letter)
+uint32_t hg_letter_base(uint32_t letter)
 {
 	return letter & MARKED ? letter & ((1 << BASE_BITS) - 1) : letter;
 }
 
 bool hg_letter_is_unspaced(uint32_t letter)
 {
-	uint32_t code = base_of(letter);
+	uint32_t code = hg_letter_base(letter);
 
 	return code >= 0xe00 && (code <= 0x109f ||                /* Thai, Lao, Tibetan, Myanmar */
 				 within(code, 0x1780, 0x17ff) ||  /* Khmer */
@@ -154,7 +154,7 @@ static void add_part(struct hg_cluster *cluster, uint32_t code, const struct hg_
 /* In kana, and in the scripts from Devanagari to Khmer, a mark of the letter's own script is spelling. */
 static void add_mark(struct hg_glyph *glyph, uint32_t mark)
 {
-	uint32_t base = base_of(glyph->letter), voicing = voicing_of(mark);
+	uint32_t base = hg_letter_base(glyph->letter), voicing = voicing_of(mark);
 	bool syllabic = within(base, 0x900, 0x109f) || within(base, 0x1780, 0x17ff);
 
 	if (voicing ? !within(base, U'ぁ', U'ヾ')

@@ -35,6 +35,15 @@ struct hg_cluster {
 bool hg_cluster_next(struct hg_cluster *cluster, struct hg_span text);
 
 bool hg_letter_is_unspaced(uint32_t letter);
+/* Without the marks that spell it. */
+uint32_t hg_letter_base(uint32_t letter);
+
+/* Of the scripts from Devanagari to Sinhala, and without marks. */
+static inline bool hg_letter_is_bare_indic(uint32_t letter)
+{
+	return letter >= 0x900 && letter < 0xe00;
+}
+
 /* In which each stray byte counts as one. */
 size_t hg_count_code_points(struct hg_span text);
 

@@ -24,7 +24,8 @@ struct walker {
 		struct {
 			uint32_t node;
 			uint8_t style, gap, evidence;
-			bool echo; /* the last glyph was a repeat that a match does not end with */
+			unsigned echo : 4;  /* the last glyph was a repeat that a match does not end with */
+			unsigned early : 4; /* it was read with marks that only a repeat of it will bring */
 		};
 		uint64_t key;
 	};
@@ -51,6 +52,8 @@ struct scan {
 	struct hg_matcher *matcher;
 	size_t word_start;           /* NOWHERE unless the last glyph was a letter or digit */
 	size_t open_start[HG_LISTS]; /* of a match that runs to the end of this word, or NOWHERE */
+	size_t run_end;              /* of the latest run of one bare letter */
+	uint32_t run_letter;         /* that letter with marks, if it follows the run so; or 0 */
 };
 
 /* One way to take a glyph. */
@@ -59,6 +62,7 @@ struct reading {
 	enum hg_evidence evidence;
 	const struct hg_glyph *glyph;
 	bool inner; /* it is not the first part of its cluster */
+	bool early; /* with the marks of the letter that ends its run */
 };
 
 struct hg_matcher *hg_matcher_new(void)
@@ -157,6 +161,14 @@ static void read_after_gap(const struct scan *scan, struct walker walker, uint32
 
 static void read_letter(const struct scan *scan, struct walker walker, const struct reading *reading)
 {
+	bool must_repeat = walker.early;
+
+	walker.early = reading->early;
+	if (must_repeat) {
+		if (reading->letter == scan->words->nodes[walker.node].letter)
+			keep(scan->matcher, walker);
+		return;
+	}
 	if (walker.style >= BARRED && reading->glyph->kind == HG_GLYPH_SYMBOL)
 		return;
 	if (walker.evidence != reading->evidence)
@@ -198,7 +210,7 @@ static void read_separator(const struct scan *scan, struct walker walker, const 
 
 static void begin(const struct scan *scan, const struct reading *reading, size_t at)
 {
-	struct walker walker = { .start = at, .evidence = reading->evidence };
+	struct walker walker = { .start = at, .evidence = reading->evidence, .early = reading->early };
 	uint32_t written = reading->glyph->letter;
 
 	/* A price or a signed number is still a number. */
@@ -223,10 +235,33 @@ static void read_as(const struct scan *scan, const struct reading *reading, size
 		begin(scan, reading, at);
 }
 
+/* Whoever stretches an Indic letter types its marks once, at the end. So each letter of such a run may be
+ * read with them. Call it before the cluster is read as it is. */
+static void read_early(struct scan *scan, const struct hg_cluster *cluster, struct hg_span text)
+{
+	const struct hg_glyph *glyph = &cluster->parts[0];
+
+	if (cluster->start >= scan->run_end) {
+		struct hg_cluster next = *cluster;
+		bool more;
+
+		do
+			more = hg_cluster_next(&next, text);
+		while (more && next.parts[0].letter == glyph->letter);
+		scan->run_end = more ? next.start : text.len;
+		scan->run_letter = more && hg_letter_base(next.parts[0].letter) == glyph->letter
+					   ? next.parts[0].letter
+					   : 0;
+	}
+	if (scan->run_letter)
+		read_as(scan, &(struct reading){ scan->run_letter, HG_EVIDENCE_SURE, glyph, false, true },
+			cluster->start);
+}
+
 static void read_glyph(struct scan *scan, const struct hg_glyph *glyph, size_t at, bool inner)
 {
 	const struct walkers *now = &scan->matcher->now;
-	struct reading reading = { glyph->letter, HG_EVIDENCE_SURE, glyph, inner };
+	struct reading reading = { glyph->letter, HG_EVIDENCE_SURE, glyph, inner, false };
 
 	if (glyph->kind == HG_GLYPH_DIGIT)
 		reading.evidence = HG_EVIDENCE_NUMBER;
@@ -288,7 +323,7 @@ static void settle(struct scan *scan, size_t end, bool in_word)
 static bool find_matches(const struct hg_words *words, struct hg_matcher *matcher, struct hg_span text,
 			 bool one_is_enough)
 {
-	struct scan scan = { words, matcher, NOWHERE, { NOWHERE, NOWHERE } };
+	struct scan scan = { words, matcher, NOWHERE, { NOWHERE, NOWHERE }, 0, 0 };
 
 	matcher->now.count = 0;
 	hg_buf_clear(&matcher->matches, KEEP_BYTES);
@@ -296,6 +331,8 @@ static bool find_matches(const struct hg_words *words, struct hg_matcher *matche
 		settle(&scan, cluster.start, cluster.parts[0].kind <= HG_GLYPH_DIGIT);
 		if (one_is_enough && matcher->matches.len)
 			return true;
+		if (hg_letter_is_bare_indic(cluster.parts[0].letter))
+			read_early(&scan, &cluster, text);
 		for (size_t i = 0; i < cluster.count; i++)
 			read_glyph(&scan, &cluster.parts[i], cluster.start, i > 0);
 	}

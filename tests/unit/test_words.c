@@ -259,6 +259,23 @@ TEST(a_list_reads_the_same_however_it_was_saved)
 	hg_entries_fini(&(struct hg_entries){ 0 });
 }
 
+TEST(an_indic_letter_may_repeat_ahead_of_its_marks)
+{
+	struct hg_buf run = { 0 };
+
+	use("गधा\nमूर्ख\nमामा\nবোকা", "");
+	assert_all_masked(ARGS("गगगधा", "गधाधा", "गधााा", "गधधधा", "मममूर्ख", "ममूररर्खख", "ममाममा", "ববোককা"));
+	assert_becomes("वह गधधा है", "वह **** है");
+	assert_all_kept(ARGS("गधध", "गधधी", "गधधार", "ममा", "मममा", "अममूर्ख", "गध धा"));
+	/* The run is looked through once, or this would take hours. */
+	for (int i = 0; i < 300000; i++)
+		hg_buf_add(&run, hg_span_of("म"));
+	assert_false(hg_words_find(words, matcher, hg_buf_span(&run)));
+	hg_buf_add(&run, hg_span_of("मूर्ख"));
+	assert_true(hg_words_find(words, matcher, hg_buf_span(&run)));
+	hg_buf_fini(&run);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -283,6 +300,7 @@ int main(void)
 		cmocka_unit_test(no_crowd_of_near_matches_hides_a_real_one),
 		cmocka_unit_test(nothing_before_or_after_a_word_hides_it),
 		cmocka_unit_test(a_list_reads_the_same_however_it_was_saved),
+		cmocka_unit_test(an_indic_letter_may_repeat_ahead_of_its_marks),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
