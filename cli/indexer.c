@@ -163,7 +163,7 @@ struct hg_indexer *hg_indexer_new(struct hg_spool *spool, struct hg_inspector *i
 	/* Ahead of the store, so that a finding follows the packet that raised it. */
 	struct hg_adapter adapter = { .watch = watch,
 				      .closed = on_closed,
-				      .rank = HG_RANK_STORE - 1,
+				      .rank = HG_RANK_RECORDS,
 				      .inbound = true,
 				      .outbound = true,
 				      .snapshots = true,

@@ -7,8 +7,13 @@
 
 #include "filters/packet.h"
 
-/* The Nth plugin has HG_RANK_PLUGINS + N. */
-enum { HG_RANK_STORE = -2, HG_RANK_MUTES = -1, HG_RANK_RULES = 0, HG_RANK_PLUGINS = 1 };
+enum {
+	HG_RANK_RECORDS = -3, /* what writes packets down, while the store still lacks the present one */
+	HG_RANK_STORE,
+	HG_RANK_MUTES,
+	HG_RANK_RULES,
+	HG_RANK_PLUGINS, /* the Nth has HG_RANK_PLUGINS + N */
+};
 
 struct hg_adapter {
 	/* One of these two at most. A filter gets only packets that decode, and none that were injected. It

@@ -9,7 +9,7 @@ struct hg_tracker;
 /* Optional. Hears of each new finding. */
 typedef void hg_finding_fn(void *user, struct hg_conn *conn, const struct hg_finding *finding);
 
-/* Before the inspector has connections or plugins. It watches ahead of all other watchers. */
+/* Before the inspector has connections or plugins. It watches ahead of rules and plugins. */
 struct hg_tracker *hg_tracker_new(struct hg_inspector *inspector, const struct hg_shadow_limits *limits,
 				  hg_finding_fn *found, void *user);
 /* After its connections and plugins, and before the inspector. Takes NULL. */

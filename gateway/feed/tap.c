@@ -280,7 +280,7 @@ struct hg_feed_tap *hg_feed_tap_new(struct hg_worker *worker, struct hg_outbox o
 	 */
 	struct hg_adapter adapter = { .watch = watch,
 				      .closed = on_closed,
-				      .rank = HG_RANK_STORE - 1,
+				      .rank = HG_RANK_RECORDS,
 				      .inbound = true,
 				      .outbound = true,
 				      .user = tap };

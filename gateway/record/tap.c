@@ -319,7 +319,7 @@ struct hg_record_tap *hg_record_tap_new(struct hg_worker *worker, struct hg_flig
 	/* Ahead of the store, so that a snapshot taken here lacks just the packet that is recorded next. */
 	struct hg_adapter adapter = { .watch = watch,
 				      .closed = on_closed,
-				      .rank = HG_RANK_STORE - 1,
+				      .rank = HG_RANK_RECORDS,
 				      .inbound = true,
 				      .outbound = true,
 				      .user = tap };
