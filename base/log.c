@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 enum {
@@ -46,10 +47,7 @@ static struct {
 
 static double monotonic_s(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+	return (double)hg_steady_us() / 1e6;
 }
 
 static void wait_until(pthread_cond_t *condition, double at_s)
@@ -61,14 +59,12 @@ static void wait_until(pthread_cond_t *condition, double at_s)
 
 const char *hg_log_time(char out[HG_LOG_TIME_BYTES])
 {
-	struct timespec now;
+	int64_t now_ms = hg_unix_us() / 1000;
+	time_t second = now_ms / 1000;
 	struct tm utc;
+	size_t len = strftime(out, HG_LOG_TIME_BYTES, "%FT%T", gmtime_r(&second, &utc));
 
-	clock_gettime(CLOCK_REALTIME, &now);
-
-	size_t len = strftime(out, HG_LOG_TIME_BYTES, "%FT%T", gmtime_r(&now.tv_sec, &utc));
-
-	snprintf(out + len, HG_LOG_TIME_BYTES - len, ".%03ldZ", now.tv_nsec / 1000000);
+	snprintf(out + len, HG_LOG_TIME_BYTES - len, ".%03dZ", (int)(now_ms % 1000));
 	return out;
 }
 

@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 
 /* Lua cuts a long chunk name short, so the chunk has this one, and the path takes its place in a report. */
 #define CHUNK "script"
@@ -21,7 +21,7 @@ struct sandbox {
 	int factor;
 	int64_t steps_left;
 	bool out_of_time;
-	long tick_ns;
+	int64_t tick_us;
 	int64_t cpu_deadline_ms; /* 0 until the clock was first read */
 	int line;                /* where it failed, or 0 */
 };
@@ -61,16 +61,13 @@ static void *allocate(void *user, void *block, size_t old_size, size_t size)
  * most calls end before that. Time on the wall would blame a script for a busy machine. */
 static bool is_out_of_time(struct sandbox *box)
 {
-	struct timespec now;
-	long before_ns = box->tick_ns;
+	int64_t before_us = box->tick_us;
 
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	box->tick_ns = now.tv_nsec;
-	if (before_ns < 0 || before_ns == now.tv_nsec)
+	box->tick_us = hg_clock_us(CLOCK_MONOTONIC_COARSE);
+	if (before_us < 0 || before_us == box->tick_us)
 		return false;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
 
-	int64_t cpu_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	int64_t cpu_ms = hg_clock_us(CLOCK_THREAD_CPUTIME_ID) / 1000;
 
 	if (!box->cpu_deadline_ms)
 		box->cpu_deadline_ms = cpu_ms + HG_LUA_CALL_CPU_MS * box->factor;
@@ -208,7 +205,7 @@ enum hg_lua_outcome hg_lua_run(lua_State *L, lua_CFunction body, void *arg, int 
 		box->factor = factor;
 		box->steps_left = (int64_t)HG_LUA_CALL_STEPS * factor;
 		box->out_of_time = false;
-		box->tick_ns = -1;
+		box->tick_us = -1;
 		box->cpu_deadline_ms = 0;
 		box->line = 0;
 		lua_sethook(L, on_count, LUA_MASKCOUNT, HOOK_STEPS);
