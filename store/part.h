@@ -56,6 +56,9 @@ struct hg_contents *hg_shadows_contents(struct hg_shadows *shadows);
 /* Apart from the inspector's, whose memory holds the packet in hand. */
 struct hg_codec *hg_shadows_codec(struct hg_shadows *shadows);
 
+/* For the shadow, around its parts' writing. Finishing ends the last packet and frees it. */
+struct hg_snapshot *hg_snapshot_new(const struct hg_shadow *shadow, hg_snapshot_fn *emit, void *user);
+void hg_snapshot_finish(struct hg_snapshot *snapshot);
 /* Begins a packet of a snapshot, and ends the one before. NULL, which the value calls take, if this build
  * lacks it. Keep each under a few MiB. */
 struct hg_value *hg_snapshot_begin(struct hg_snapshot *snapshot, const char *packet);
