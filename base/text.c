@@ -30,6 +30,14 @@ struct hg_span hg_utf8_cut(struct hg_span text, size_t max_bytes)
 	return hg_span(text.p, max_bytes);
 }
 
+void hg_text_copy(char *out, size_t size, struct hg_span text)
+{
+	text = hg_utf8_cut(text, size - 1);
+	if (text.len)
+		memcpy(out, text.p, text.len);
+	out[text.len] = 0;
+}
+
 static bool steers_a_terminal(int32_t c)
 {
 	return c < 0x20 || (c >= 0x7f && c <= 0x9f) || c == 0x61c || c == 0x200e || c == 0x200f ||

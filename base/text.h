@@ -9,6 +9,8 @@ enum { HG_UUID_BYTES = 16, HG_UUID_TEXT_BYTES = 37 };
 size_t hg_utf8_valid_bytes(struct hg_span text);
 /* The longest start of valid UTF-8 text that has at most max_bytes and ends between characters. */
 struct hg_span hg_utf8_cut(struct hg_span text, size_t max_bytes);
+/* Copies as much of that as fits, with a terminator. */
+void hg_text_copy(char *out, size_t size, struct hg_span text);
 
 /* The one way for foreign text to reach a screen or a log. Appends valid UTF-8 in which control
  * characters, line separators, bidirectional controls and stray bytes are spelt as escapes. */

@@ -48,7 +48,7 @@ static json_t *from_bytes(struct hg_view view)
 	return take_string(&hex);
 }
 
-static json_t *from_float(double number)
+json_t *hg_json_from_float(double number)
 {
 	if (isfinite(number))
 		return json_real(number);
@@ -97,7 +97,7 @@ static json_t *from_view(const struct hg_type *declared, struct hg_view view)
 	case HG_INT:
 		return json_integer(hg_view_int(view));
 	case HG_FLOAT:
-		return from_float(hg_view_float(view));
+		return hg_json_from_float(hg_view_float(view));
 	case HG_ENUM:
 		return json_string_nocheck(hg_view_enum(view));
 	case HG_STRUCT:

@@ -5,8 +5,10 @@
 
 #include "decoders/value.h"
 
-/* A new reference. */
+/* Each gives a new reference. */
 json_t *hg_json_from_view(struct hg_view view);
+/* A string for one that is not finite. */
+json_t *hg_json_from_float(double number);
 /* Fills a value. A field that the JSON leaves out stays as it is; one that the type lacks is an error.
  * err names the field's path. */
 bool hg_json_to_value(json_t *json, struct hg_value *value, struct hg_error *err);

@@ -207,8 +207,7 @@ static void note_identity(const struct hg_packet *packet)
 
 	if (conn->stage != HG_STAGE_LOGIN || conn->name[0] || !name.len || uuid.len != HG_UUID_BYTES)
 		return;
-	name = hg_utf8_cut(name, sizeof conn->name - 1);
-	memcpy(conn->name, name.p, name.len);
+	hg_text_copy(conn->name, sizeof conn->name, name);
 	memcpy(conn->uuid, uuid.p, uuid.len);
 }
 

@@ -4,23 +4,15 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "decoders/json.h"
 #include "store/entities/entities.h"
 #include "store/pings.h"
 #include "store/player/player.h"
 #include "store/tables.h"
 
-/* As in a packet's JSON. */
-static json_t *number(double value)
-{
-	return isfinite(value) ? json_real(value)
-			       : json_string(isnan(value) ? "NaN"
-					     : value > 0  ? "Infinity"
-							  : "-Infinity");
-}
-
 static json_t *number_if(bool known, double value)
 {
-	return known ? number(value) : json_null();
+	return known ? hg_json_from_float(value) : json_null();
 }
 
 static json_t *text(struct hg_span span)
@@ -45,14 +37,15 @@ static json_t *seconds(int64_t us)
 
 static json_t *xyz(const double *v)
 {
-	return v ? json_pack("{s:o, s:o, s:o}", "x", number(v[0]), "y", number(v[1]), "z", number(v[2]))
+	return v ? json_pack("{s:o, s:o, s:o}", "x", hg_json_from_float(v[0]), "y", hg_json_from_float(v[1]),
+			     "z", hg_json_from_float(v[2]))
 		 : json_null();
 }
 
 static json_t *angles(bool known, const double *v)
 {
-	return known ? json_pack("{s:o, s:o, s:o}", "yaw", number(v[0]), "pitch", number(v[1]), "roll",
-				 number(v[2]))
+	return known ? json_pack("{s:o, s:o, s:o}", "yaw", hg_json_from_float(v[0]), "pitch",
+				 hg_json_from_float(v[1]), "roll", hg_json_from_float(v[2]))
 		     : json_null();
 }
 
@@ -75,9 +68,10 @@ static json_t *stats_of(const struct hg_shadow *shadow, const struct hg_stats *s
 		const char *known = hg_tables_name(shadow, HG_TABLE_STATS, stat->index);
 
 		hg_stat_bounds(shadow, stat, &min, &max);
-		json_array_append_new(all, json_pack("{s:i, s:o, s:o, s:o, s:o}", "id", stat->index, "name",
-						     name(known), "value", number(stat->value), "min",
-						     number_if(known, min), "max", number_if(known, max)));
+		json_array_append_new(all,
+				      json_pack("{s:i, s:o, s:o, s:o, s:o}", "id", stat->index, "name",
+						name(known), "value", hg_json_from_float(stat->value), "min",
+						number_if(known, min), "max", number_if(known, max)));
 	}
 	return all;
 }

@@ -170,7 +170,6 @@ struct hg_known *hg_known_get(struct hg_entities *entities, int32_t id);
 void hg_known_arrive(struct hg_shadow *shadow, int32_t id, enum hg_reason reason);
 void hg_known_remove(struct hg_shadow *shadow, struct hg_known *known);
 void hg_known_forget_all(struct hg_entities *entities);
-void hg_known_set_text(char place[HG_KNOWN_TEXT_BYTES], struct hg_span text);
 
 /* updates.c */
 hg_handler_fn hg_updates_apply, hg_updates_withheld;
@@ -179,7 +178,6 @@ void hg_transform_move(const struct hg_shadow *shadow, struct hg_transform *tran
 void hg_transform_jump(const struct hg_shadow *shadow, struct hg_transform *transform, const double to[3]);
 
 /* movement.c */
-uint64_t hg_movement_read(const struct hg_shadow *shadow, struct hg_view states);
 void hg_movement_write(const struct hg_shadow *shadow, const struct hg_movement *movement,
 		       struct hg_value *states);
 /* Both return the flags that changed, for hg_movement_raise(). */

@@ -39,14 +39,6 @@ struct hg_known *hg_known_get(struct hg_entities *entities, int32_t id)
 	return known;
 }
 
-void hg_known_set_text(char place[HG_KNOWN_TEXT_BYTES], struct hg_span text)
-{
-	text = hg_utf8_cut(text, HG_KNOWN_TEXT_BYTES - 1);
-	if (text.len)
-		memcpy(place, text.p, text.len);
-	place[text.len] = 0;
-}
-
 static void depart(struct hg_shadow *shadow, struct hg_known *known, bool evicted)
 {
 	struct hg_entities *entities = shadow->entities;
@@ -54,7 +46,7 @@ static void depart(struct hg_shadow *shadow, struct hg_known *known, bool evicte
 
 	hg_entity_read(shadow, known->ref, &entity);
 	hg_entity_read(shadow, hg_entities_own(shadow), &own);
-	hg_known_set_text(known->name, entity.name.len ? entity.name : entity.model);
+	hg_text_copy(known->name, sizeof known->name, entity.name.len ? entity.name : entity.model);
 	known->distance = entity.position && own.position ? hg_distance(entity.position, own.position) : NAN;
 	known->gone_us = shadow->now_us;
 	hg_store_remove(entities->store, known->ref, evicted ? HG_REASON_UNLOAD : HG_REASON_REMOVE, NULL);

@@ -19,7 +19,7 @@ bool hg_movement_has(const struct hg_shadow *shadow, uint64_t flags, const char 
 	return false;
 }
 
-uint64_t hg_movement_read(const struct hg_shadow *shadow, struct hg_view states)
+static uint64_t read_flags(const struct hg_shadow *shadow, struct hg_view states)
 {
 	const struct hg_entity_fields *fields = shadow->entities->fields;
 	uint64_t flags = 0;
@@ -58,7 +58,7 @@ uint64_t hg_movement_replace(const struct hg_shadow *shadow, struct hg_movement 
 {
 	movement->extra_jumps =
 		(int32_t)hg_view_int(hg_view_field(states, shadow->entities->fields->extra_jumps));
-	return hg_movement_set(shadow, movement, hg_movement_read(shadow, states), false);
+	return hg_movement_set(shadow, movement, read_flags(shadow, states), false);
 }
 
 void hg_movement_raise(const struct hg_shadow *shadow, struct hg_ref ref, uint64_t flags, uint64_t toggled,

@@ -1,6 +1,7 @@
 /* EntityUpdates. */
 #include <math.h>
 
+#include "base/text.h"
 #include "store/entities/internal.h"
 
 /* Packets that were held up arrive together, so positions closer in time than this give no velocity. */
@@ -286,7 +287,7 @@ static struct hg_known *note_withheld(struct hg_shadow *shadow, struct hg_view i
 
 	known->withheld++;
 	known->withheld_us = shadow->now_us;
-	hg_known_set_text(known->rule, hg_span_of(rule ? rule : "a filter"));
+	hg_text_copy(known->rule, sizeof known->rule, hg_span_of(rule ? rule : "a filter"));
 	return known;
 }
 
@@ -307,7 +308,7 @@ void hg_updates_withheld(struct hg_shadow *shadow, const struct hg_sighting *pac
 		     hg_iter_next(&part);)
 			if (part.value.p &&
 			    fields->members[part.value.type->index].component == entities->commons->nameplate)
-				hg_known_set_text(known->name,
-						  hg_view_bytes(hg_view_get(part.value, "text")));
+				hg_text_copy(known->name, sizeof known->name,
+					     hg_view_bytes(hg_view_get(part.value, "text")));
 	}
 }

@@ -31,7 +31,7 @@ static void name_from_table(const struct hg_shadow *shadow, struct hg_event *eve
 	const char *name = hg_tables_name(shadow, table, (int32_t)hg_view_int(id));
 
 	if (name && name[0])
-		hg_keep_name(event->name, hg_span_of(name));
+		hg_text_copy(event->name, sizeof event->name, hg_span_of(name));
 	else
 		snprintf(event->name, sizeof event->name, "#%d", (int)hg_view_int(id));
 }
@@ -56,16 +56,19 @@ void hg_event_particles(struct hg_shadow *shadow, const struct hg_sighting *pack
 	if (hg_view_present(block))
 		name_from_table(shadow, event, HG_TABLE_BLOCKS, block);
 	else if (hg_iter_next(&on_model))
-		hg_keep_name(event->name, hg_view_bytes(hg_view_get(on_model.value, "systemId")));
+		hg_text_copy(event->name, sizeof event->name,
+			     hg_view_bytes(hg_view_get(on_model.value, "systemId")));
 	else
-		hg_keep_name(event->name, hg_view_bytes(hg_view_get(view, "particleSystemId")));
+		hg_text_copy(event->name, sizeof event->name,
+			     hg_view_bytes(hg_view_get(view, "particleSystemId")));
 }
 
 void hg_event_animation(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
-	hg_keep_name(add_event(shadow, HG_EVENT_ANIMATION, hg_view_get(packet->view, "entityId"),
-			       (struct hg_view){ 0 })
-			     ->name,
+	struct hg_event *event = add_event(shadow, HG_EVENT_ANIMATION, hg_view_get(packet->view, "entityId"),
+					   (struct hg_view){ 0 });
+
+	hg_text_copy(event->name, sizeof event->name,
 		     hg_view_bytes(hg_view_get(packet->view, "animationId")));
 }
 

@@ -47,7 +47,8 @@ void hg_listed_add(struct hg_shadow *shadow, const struct hg_sighting *packet)
 
 		if (!listed)
 			continue;
-		hg_keep_name(listed->name, hg_view_bytes(hg_view_get(it.value, "username")));
+		hg_text_copy(listed->name, sizeof listed->name,
+			     hg_view_bytes(hg_view_get(it.value, "username")));
 		listed->ping_ms = (int32_t)hg_view_int(hg_view_get(it.value, "ping"));
 		set_world(listed, it.value);
 	}

@@ -30,12 +30,3 @@ hg_handler_fn hg_listed_add, hg_listed_remove, hg_listed_move, hg_listed_ping;
 void hg_listed_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot);
 
 hg_handler_fn hg_event_sound, hg_event_particles, hg_event_animation, hg_event_world;
-
-/* As much of the text as fits. */
-static inline void hg_keep_name(char name[64], struct hg_span text)
-{
-	text = hg_utf8_cut(text, 63);
-	if (text.len)
-		memcpy(name, text.p, text.len);
-	name[text.len] = 0;
-}

@@ -224,10 +224,10 @@ struct hg_packed *hg_packed_new(enum hg_plane_kind kind, struct hg_span data)
 	return packed;
 }
 
-void hg_packed_free(void *packed)
+void hg_packed_free(struct hg_packed *packed)
 {
 	drop_layers(packed);
-	free(((struct hg_packed *)packed)->damage);
+	free(packed->damage);
 	free(packed);
 }
 

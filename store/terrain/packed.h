@@ -40,7 +40,7 @@ struct hg_packed {
 /* The data is untrusted. The result does not point into it: the calls below are given the same bytes again.
  */
 struct hg_packed *hg_packed_new(enum hg_plane_kind kind, struct hg_span data);
-void hg_packed_free(void *packed);
+void hg_packed_free(struct hg_packed *packed);
 /* NULL stands for all zero. */
 struct hg_cell hg_packed_cell(const struct hg_packed *packed, const uint8_t *data, unsigned index);
 /* Whether any cell has this key. */
