@@ -399,6 +399,51 @@ TEST(a_connection_survives_loss_and_changes_of_port)
 	close(nat.back);
 }
 
+static void take_a_slice(struct wire_end *end)
+{
+	(void)end;
+	usleep(250);
+}
+
+TEST(bulk_that_was_put_off_arrives_before_the_close)
+{
+	enum { BYTES = 100000 };
+	struct wire_end *client = start(), *server = client->other;
+
+	transfer(client, 0, 1);
+	transfer(server, 7, 4 * BYTES);
+	client->react = take_a_slice;
+	hg_link_write(server->link, 3, wire_noise(3, BYTES));
+	WIRE_UNTIL(!hg_link_queued(server->link, 3));
+	wire_close(server, 0, hg_span_of(""));
+	WIRE_UNTIL(client->closed);
+	assert_true(hg_span_equal(hg_buf_span(&client->streams[3].got), wire_noise(3, BYTES)));
+	wire_stop();
+}
+
+TEST(either_end_updates_its_keys_after_the_tls_session_is_gone)
+{
+	struct wire_end *client = start();
+
+	for (int round = 0; round < 4; round++) {
+		struct wire_end *end = round % 2 ? client->other : client;
+		const struct hg_quic *quic = end->link->state;
+
+		/* The next keys are made in a read or a write, some time after the last update. */
+		for (uint64_t since_ms = wire_now_ms();;) {
+			transfer(client, 0, 100);
+			transfer(client->other, 0, 100);
+			if (!ngtcp2_conn_initiate_key_update(quic->conn, uv_hrtime()))
+				break;
+			wire_step(since_ms, "a key update");
+		}
+		assert_null(quic->tls);
+		transfer(end, 0, 5000);
+		transfer(end->other, 0, 5000);
+	}
+	wire_stop();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -415,6 +460,8 @@ int main(void)
 		cmocka_unit_test(a_crowd_gets_in_through_retry),
 		cmocka_unit_test(garbage_changes_nothing_and_another_version_is_offered_ours),
 		cmocka_unit_test(a_connection_survives_loss_and_changes_of_port),
+		cmocka_unit_test(bulk_that_was_put_off_arrives_before_the_close),
+		cmocka_unit_test(either_end_updates_its_keys_after_the_tls_session_is_gone),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
