@@ -140,36 +140,26 @@ static int run(const struct hg_args *args)
 	return hg_with_config(args, HG_NEED_SOCKET, ask);
 }
 
-static const char *verb_at(size_t index)
+#define COMMON_FLAGS "json control state-dir config"
+
+static bool describe(size_t index, struct hg_verb_help *out)
 {
-	return hg_verbs[index].name;
+	const struct hg_verb *verb = &hg_verbs[index];
+	const char *flags = verb->takes_duration ? "for " COMMON_FLAGS
+			    : verb->takes_file   ? "file " COMMON_FLAGS
+						 : COMMON_FLAGS;
+
+	*out = (struct hg_verb_help){
+		verb->name, verb->usage, verb->summary, verb->about, verb->example ? verb->example : "", flags
+	};
+	return verb->name;
 }
 
 const struct hg_command hg_cmd_ctl = {
 	.name = "ctl",
 	.summary = "watch and steer a running gateway",
 	.usage = "VERB [ARGUMENTS] [flags]",
-	.about = "  status                       what the gateway is doing\n"
-		 "  players                      who is online\n"
-		 "  kick PLAYER [REASON]         disconnect a player, who may come back\n"
-		 "  mute PLAYER [REASON]         stop a player's chat\n"
-		 "  ban NAME|UUID|CIDR [REASON]  keep someone out, whether online or not\n"
-		 "  unmute PLAYER, unban TARGET  lift either\n"
-		 "  bans                         the bans and mutes in force\n"
-		 "  history PLAYER               what the audit log has about a player\n"
-		 "  say TEXT                     a chat line to everyone\n"
-		 "  reload                       read the schemas, rules and Lua scripts again\n"
-		 "  rules                        how often each rule has acted\n"
-		 "  record start|stop [PLAYER]   record everyone, or one player\n"
-		 "  record dump PLAYER           save a player's last minute\n"
-		 "  record list                  the recordings in progress\n"
-		 "  state PLAYER                 the entities that a player was sent\n"
-		 "  why PLAYER ENTITY|X,Y,Z      why a player sees an entity or a block, or does not\n"
-		 "  findings [PLAYER]            what looks wrong in what was sent\n"
-		 "  ping [PLAYER]                round trips over the last minute, in milliseconds\n"
-		 "  drain                        admit nobody new, and exit when the last player has left\n"
-		 "\n"
-		 "PLAYER is a name in any case, a uuid, or a connection such as '#12'.\n"
+	.about = "PLAYER is a name in any case, a uuid, or a connection such as '#12'.\n"
 		 "Put -- before an argument that starts with a dash.\n",
 	.example = "  hygate ctl players\n"
 		   "  hygate ctl ban Griefer --for 2h \"Leave the spawn alone\"\n"
@@ -184,7 +174,7 @@ const struct hg_command hg_cmd_ctl = {
 			{ "config", "FILE", "the gateway's configuration, to find the socket in", 'c' },
 			{ 0 },
 		},
-	.verb = verb_at,
+	.verb = describe,
 	.max_words = SIZE_MAX,
 	.run = run,
 };

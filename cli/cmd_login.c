@@ -167,10 +167,12 @@ const struct hg_command hg_cmd_login = {
 	.usage = "[-c FILE] [--state-dir DIR] [--profile NAME|UUID]",
 	.about = "Prints an address and a code to approve in a browser, and stores the credentials in the "
 		 "state\n"
-		 "folder. Give it the same -c or --state-dir as `hygate run`, which then keeps them alive.\n",
+		 "folder. Give it the same -c or --state-dir as `hygate run`, which then keeps them alive.\n"
+		 "The other flags of `hygate check` are accepted.\n",
 	.example = "  hygate login\n"
-		   "  hygate login -c hygate.ini --profile Alice\n",
+		   "  hygate login -c hygate.conf --profile Alice\n",
 	.flags = flags,
 	.more_flags = hg_config_flags,
+	.shown_flags = "config set state-dir profile",
 	.run = run,
 };

@@ -142,19 +142,54 @@ static int dissector(const struct hg_args *args, const struct hg_catalog *catalo
 	return HG_EXIT_OK;
 }
 
+#define FOLDER_FLAGS "schema-dir state-dir config"
+
 static const struct verb {
-	const char *name, *usage;
+	struct hg_verb_help help;
 	size_t word_count; /* the verb included */
 	int (*job)(const struct hg_args *args, const struct hg_catalog *catalog,
 		   const struct hg_schema *schema);
 	int (*run)(const struct hg_args *args); /* in place of a job, if it needs no schemas */
 } verbs[] = {
-	{ "list", "list", 1, list, NULL },
-	{ "show", "show NAME", 2, show, NULL },
-	{ "diff", "diff A B", 3, hg_schema_diff_job, NULL },
-	{ "import", "import JAR", 2, NULL, hg_schema_import },
-	{ "dissector", "dissector", 1, dissector, NULL },
+	{ { "list", "", "the builds that hygate can decode; with --build, that build's packets", NULL,
+	    "--build 258", "build " FOLDER_FLAGS },
+	  1,
+	  list,
+	  NULL },
+	{ { "show", "NAME", "a packet, struct, union or enum",
+	    "From --build, or else the newest build that has it. Case does not matter.\n", "ChatMessage",
+	    "build " FOLDER_FLAGS },
+	  2,
+	  show,
+	  NULL },
+	{ { "diff", "A B", "what changed from A to B", "Each is a build, bundled:BUILD or a layout file.\n",
+	    "100 258", FOLDER_FLAGS },
+	  3,
+	  hg_schema_diff_job,
+	  NULL },
+	{ { "import", "JAR", "learn a new build from the server's jar",
+	    "Writes build-N.json into the schema folder; then run `hygate ctl reload`. It needs Java, and\n"
+	    "runs the jar's serializers, so give it only a jar that you would run.\n",
+	    "HytaleServer.jar", "java force " FOLDER_FLAGS },
+	  2,
+	  NULL,
+	  hg_schema_import },
+	{ { "dissector", "", "a Wireshark dissector in Lua, for all builds",
+	    "Load it with `wireshark -X lua_script:hytale.lua`. --build is for connections whose Connect\n"
+	    "was missed.\n",
+	    "> hytale.lua", "build " FOLDER_FLAGS },
+	  1,
+	  dissector,
+	  NULL },
 };
+
+static bool describe(size_t index, struct hg_verb_help *out)
+{
+	if (index == HG_COUNT(verbs))
+		return false;
+	*out = verbs[index].help;
+	return true;
+}
 
 static int run(const struct hg_args *args)
 {
@@ -164,31 +199,21 @@ static int run(const struct hg_args *args)
 	struct hg_nearest nearest = { .wrong = hg_span_of(args->words[0]) };
 
 	for (const struct verb *verb = verbs; verb < verbs + HG_COUNT(verbs); verb++) {
-		if (strcmp(verb->name, args->words[0]) != 0)
-			hg_nearest_offer(&nearest, verb->name);
+		if (strcmp(verb->help.name, args->words[0]) != 0)
+			hg_nearest_offer(&nearest, verb->help.name);
 		else if (args->word_count != verb->word_count)
-			return hg_bad_usage(args, "expected `hygate schema %s`", verb->usage);
+			return hg_bad_usage(args, "expected `hygate schema %s%s%s`", verb->help.name,
+					    verb->help.usage[0] ? " " : "", verb->help.usage);
 		else
 			return verb->run ? verb->run(args) : hg_with_schemas(args, verb->job);
 	}
 	return hg_bad_usage(args, "no verb \"%s\"%s", args->words[0], hg_nearest_hint(&nearest));
 }
 
-static const char *verb_at(size_t index)
-{
-	return index < HG_COUNT(verbs) ? verbs[index].name : NULL;
-}
-
 const struct hg_command hg_cmd_schema = {
 	.name = "schema",
 	.summary = "list, show, compare and import game builds; write a Wireshark dissector",
 	.usage = "list | show NAME | diff A B | import JAR | dissector [flags]",
-	.about = "  list       the builds that hygate can decode; with --build, that build's packets\n"
-		 "  show NAME  a packet, struct, union or enum, from the newest build that has it\n"
-		 "  diff A B   what changed from A to B; each is a build, bundled:BUILD or a layout file\n"
-		 "  import JAR learns a new build from the server's jar, with Java, into the schema folder\n"
-		 "  dissector  a Wireshark dissector in Lua for all builds; --build is for connections\n"
-		 "             whose Connect was missed\n",
 	.example = "  hygate schema list\n"
 		   "  hygate schema show ClientMovement --build 100\n"
 		   "  hygate schema diff 100 258\n"
@@ -205,7 +230,7 @@ const struct hg_command hg_cmd_schema = {
 			  0 },
 			{ "force", NULL, "let the import replace a schema of the same build or CRC", 0 },
 			{ 0 } },
-	.verb = verb_at,
+	.verb = describe,
 	.max_words = 3,
 	.run = run,
 };

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/help.h"
 
 enum { FIRST_LONG = 256, RUN = -1 };
 
@@ -49,25 +50,6 @@ bool hg_args_int(const struct hg_args *args, const char *flag, int64_t min, int6
 	return false;
 }
 
-static int help(const struct hg_command *command)
-{
-	printf("hygate %s: %s\n\nUsage: hygate %s %s\n\n", command->name, command->summary, command->name,
-	       command->usage);
-	if (command->about)
-		printf("%s\n", command->about);
-	for (const struct hg_flag *flag = command->flags; flag->name; flag++) {
-		char form[64];
-
-		snprintf(form, sizeof form, "--%s %s", flag->name, flag->value ? flag->value : "");
-		if (flag->letter)
-			printf("  -%c, %-24s %s\n", flag->letter, form, flag->help);
-		else
-			printf("      %-24s %s\n", form, flag->help);
-	}
-	printf("\nExample:\n%s", command->example);
-	return HG_EXIT_OK;
-}
-
 static int unknown_flag(const struct hg_args *args, const char *word)
 {
 	const char *name = word + strspn(word, "-");
@@ -94,13 +76,16 @@ static const struct hg_flag *flag_for(const struct hg_command *command, int code
 static int parse(struct hg_args *args, int argc, char **argv, const char *letters,
 		 const struct option *options)
 {
+	bool wants_help = false;
+
 	opterr = 0;
 	for (int code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
 		bool wrong = code == '?' || code == ':';
 		const struct hg_flag *flag = flag_for(args->command, wrong ? optopt : code);
 
-		if (code == 'h')
-			return help(args->command);
+		wants_help |= code == 'h';
+		if (wants_help)
+			continue; /* to the end, where the words that name a verb are known */
 		if (!flag)
 			return unknown_flag(args, optopt ? (char[]){ '-', optopt, 0 } : argv[optind - 1]);
 		if (wrong && flag->value)
@@ -111,6 +96,10 @@ static int parse(struct hg_args *args, int argc, char **argv, const char *letter
 	}
 	args->words = argv + optind;
 	args->word_count = argc - optind;
+	if (wants_help) {
+		hg_help_print(args);
+		return HG_EXIT_OK;
+	}
 	if (args->word_count > args->command->max_words)
 		return hg_bad_usage(args, "unexpected argument \"%s\"",
 				    args->words[args->command->max_words]);

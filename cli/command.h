@@ -26,6 +26,16 @@ struct hg_args {
 	size_t word_count;
 };
 
+/* What --help says of one verb of a command. */
+struct hg_verb_help {
+	const char *name;        /* one word, or two */
+	const char *usage;       /* what follows the name */
+	const char *summary;     /* one line, for the list of verbs */
+	const char *about;       /* whole lines; may be NULL */
+	const char *example;     /* what follows the name in one */
+	const char *shown_flags; /* the names of those that matter to it, with spaces between */
+};
+
 struct hg_command {
 	const char *name;
 	const char *summary; /* one line, for the list of commands */
@@ -34,8 +44,8 @@ struct hg_command {
 	const char *example; /* whole lines */
 	const struct hg_flag *flags;
 	const struct hg_flag *(*more_flags)(void); /* those that it shares with other commands; may be NULL */
-	/* For shell completion: each verb, of one word or two, and then NULL. NULL if it has none. */
-	const char *(*verb)(size_t index);
+	const char *shown_flags; /* if not NULL, --help lists only these names, with spaces between */
+	bool (*verb)(size_t index, struct hg_verb_help *out); /* false past the last; may be NULL */
 	size_t max_words;
 	int (*run)(const struct hg_args *args); /* returns the exit status */
 };

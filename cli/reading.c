@@ -20,7 +20,7 @@ const struct hg_flag *hg_reading_flags(void)
 		{ "interface", "NAME", "capture live from this network interface, until Ctrl-C", 'i' },
 		{ "rules", "FILE", "judge the packets by these rules", 0 },
 		{ "at", "TIME",
-		  "stop at this moment: 14:03:22.5, Unix seconds, or +90s from the first packet", 0 },
+		  "stop at this moment: 14:03:22.5, Unix seconds, or +90s from the first connection", 0 },
 		{ "build", "N", "the game build, for a capture that missed Connect", 0 },
 		{ "secret-commands", "NAMES",
 		  "chat commands whose arguments are hidden, in place of the usual ones", 0 },

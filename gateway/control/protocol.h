@@ -18,6 +18,9 @@ struct hg_verb {
 	size_t min_args, max_args;
 	bool ends_in_text; /* its last argument may be typed as several words */
 	bool takes_duration, takes_file;
+
+	/* For --help: one line; whole lines, or NULL; the arguments of an example, or NULL. */
+	const char *summary, *about, *example;
 };
 
 extern const struct hg_verb hg_verbs[];

@@ -70,33 +70,42 @@ static void put_quoted(const char *text, const char *special)
 			printf("%s%c", strchr(special, *text) ? "\\" : "", *text);
 }
 
+/* NULL just past the last. */
+static const char *verb_name(const struct hg_command *command, size_t index)
+{
+	struct hg_verb_help verb;
+
+	return command->verb(index, &verb) ? verb.name : NULL;
+}
+
 /* Verbs that share their first word follow one another. */
 static bool opens_group(const struct hg_command *command, size_t index)
 {
-	const char *verb = command->verb(index);
+	const char *verb = verb_name(command, index);
 
-	return !index || strncmp(verb, command->verb(index - 1), strcspn(verb, " ") + 1) != 0;
+	return !index || strncmp(verb, verb_name(command, index - 1), strcspn(verb, " ") + 1) != 0;
 }
 
 static void put_first_words(const struct hg_command *command)
 {
-	for (size_t i = 0; command->verb(i); i++)
+	for (size_t i = 0; verb_name(command, i); i++)
 		if (opens_group(command, i))
-			printf("%.*s ", (int)strcspn(command->verb(i), " "), command->verb(i));
+			printf("%.*s ", (int)strcspn(verb_name(command, i), " "), verb_name(command, i));
 }
 
 /* For each first word that has second words: before, the first word, between, the second words, after. */
 static void put_groups(const struct hg_command *command, const char *before, const char *between,
 		       const char *after)
 {
-	for (size_t i = 0; command->verb(i); i++) {
-		const char *verb = command->verb(i), *space = strchr(verb, ' ');
+	for (size_t i = 0; verb_name(command, i); i++) {
+		const char *verb = verb_name(command, i), *space = strchr(verb, ' ');
 
 		if (!space)
 			continue;
 		if (opens_group(command, i))
 			printf("%s%.*s%s", before, (int)(space - verb), verb, between);
-		printf("%s%s", space + 1, !command->verb(i + 1) || opens_group(command, i + 1) ? after : " ");
+		printf("%s%s", space + 1,
+		       !verb_name(command, i + 1) || opens_group(command, i + 1) ? after : " ");
 	}
 }
 
