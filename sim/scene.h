@@ -15,6 +15,7 @@ struct hg_scene {
 	struct hg_sim_service *service;
 	struct hg_sim_server *server;
 	char password[HG_UUID_TEXT_BYTES]; /* the server's, which the bots do not know */
+	size_t players;                    /* that were asked for */
 	struct hg_bot **bots; /* those that have dialled, so fewer than asked for after an early end */
 	size_t bot_count;
 
@@ -34,7 +35,6 @@ struct hg_scene {
 	struct hg_crowd *crowd;
 	struct hg_sim_options world;
 	struct hg_url door;
-	size_t players;
 	uint64_t started_ns, limit_s;
 };
 

@@ -269,6 +269,11 @@ const struct hg_sim_totals *hg_sim_server_totals(const struct hg_sim_server *ser
 	return &server->totals;
 }
 
+uint64_t hg_sim_server_ticks(const struct hg_sim_server *server)
+{
+	return server->host.ticks;
+}
+
 struct hg_endpoint *hg_sim_player_endpoint(struct hg_sim_player *player)
 {
 	return &player->endpoint;

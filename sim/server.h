@@ -46,6 +46,8 @@ void hg_sim_server_free(struct hg_sim_server *server);
 /* With the port that was bound. */
 const struct hg_url *hg_sim_server_url(const struct hg_sim_server *server);
 const struct hg_sim_totals *hg_sim_server_totals(const struct hg_sim_server *server);
+/* So far. A busy loop leaves some out. */
+uint64_t hg_sim_server_ticks(const struct hg_sim_server *server);
 
 /* A player is valid until its endpoint closes. */
 struct hg_endpoint *hg_sim_player_endpoint(struct hg_sim_player *player);

@@ -56,6 +56,28 @@ TEST(ctrl_c_ends_it_with_the_summary)
 	child_fini(&demo);
 }
 
+TEST(stand_ins_that_fall_behind_are_named_as_the_cause)
+{
+	struct child demo;
+
+	child_start(&demo, ARGS("demo", "--seconds", "1", "--players", "1000"), NULL);
+	while (!strstr(child_out(&demo), "Ctrl-C") && !child_has_ended(&demo))
+		usleep(1000);
+	assert_true(demo.pid);
+	/* On any machine, it gets a twentieth of the time. */
+	for (int i = 0; i < 8; i++) {
+		kill(demo.pid, SIGSTOP);
+		usleep(190000);
+		kill(demo.pid, SIGCONT);
+		usleep(10000);
+	}
+	kill(demo.pid, SIGINT);
+	child_wait(&demo);
+	assert_contains(child_out(&demo), "fell behind");
+	assert_contains(child_out(&demo), "of 1000 bots. Give fewer --players");
+	child_fini(&demo);
+}
+
 TEST(a_bad_number_is_bad_usage)
 {
 	struct outcome demo = run_hygate(ARGS("demo", "--players", "0"), NULL);
@@ -69,6 +91,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_demo_shows_every_build_playing_and_a_line_blocked),
 		cmocka_unit_test(ctrl_c_ends_it_with_the_summary),
+		cmocka_unit_test(stand_ins_that_fall_behind_are_named_as_the_cause),
 		cmocka_unit_test(a_bad_number_is_bad_usage),
 	};
 
