@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "sim/tap.h"
 #include "tests/support/rig.h"
+#include "tests/support/tap.h"
 #include "tests/support/test.h"
 
 static const char *const labels[] = { "CLIENT_HANDSHAKE_TRAFFIC_SECRET ", "SERVER_HANDSHAKE_TRAFFIC_SECRET ",

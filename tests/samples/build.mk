@@ -3,6 +3,6 @@
 samples: $(B)/tests/samples/make_samples
 	$(Q)$< captures/samples "$(T)"
 
-$(B)/tests/samples/make_samples: $(call objects,$(call sources,tests/samples)) $(B)/libhygate.a
+$(B)/tests/samples/make_samples: $(call objects,$(call sources,tests/samples)) $(B)/tests/libsupport.a $(B)/libhygate.a
 	$(call say,LINK,$@)
 	$(Q)$(LINK) -o $@ $^ $(LIBS)

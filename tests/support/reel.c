@@ -1,4 +1,4 @@
-#include "sim/reel.h"
+#include "tests/support/reel.h"
 
 #include <netinet/ip.h>
 #include <netinet/tcp.h>

@@ -1,4 +1,4 @@
-#include "sim/tap.h"
+#include "tests/support/tap.h"
 
 #include "base/alloc.h"
 

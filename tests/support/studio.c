@@ -1,4 +1,4 @@
-#include "sim/studio.h"
+#include "tests/support/studio.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -4,7 +4,7 @@
 
 #include "sim/bot.h"
 #include "sim/server.h"
-#include "sim/tap.h"
+#include "tests/support/tap.h"
 
 struct hg_studio {
 	struct hg_reel reel;

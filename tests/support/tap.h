@@ -5,7 +5,7 @@
 #include <uv.h>
 
 #include "gateway/transport/address.h"
-#include "sim/reel.h"
+#include "tests/support/reel.h"
 
 struct hg_tap;
 
