@@ -14,8 +14,8 @@
 
 enum { SEATS = 8, TICK_MS = 100, JOIN_EVERY_MS = 1000, RELOAD_EVERY_S = 5, OUTAGE_MS = 15000 };
 enum { MAX_MINUTES = 24 * 60, JUDGED_FROM_MINUTES = 15, ALLOWED_KIB = 1024, ALLOWED_DESCRIPTORS = 0 };
-/* The connections to the session service come and go. */
-enum { ALLOWED_IDLE_DESCRIPTORS = 2 };
+/* The recording's previous file stays open, and so do a few connections to the session service. */
+enum { ALLOWED_IDLE_DESCRIPTORS = 4 };
 
 static const enum fate restarts[] = { SENT_OFF, STRANDED };
 
