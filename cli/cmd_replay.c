@@ -292,7 +292,7 @@ const struct hg_command hg_cmd_replay = {
 		 "deliver. The flags from --speed to --json need --to.\n",
 	.example = "  hygate replay bug.pcapng\n"
 		   "  hygate replay bug.pcapng --to quic://127.0.0.1:5521\n"
-		   "  hygate replay game.pcapng --to tcp://127.0.0.1:5521 --conn 3 --clients 50 --speed 4\n",
+		   "  hygate replay game.pcapng --to tcp://127.0.0.1:5521 --conn 1 --clients 50 --speed 4\n",
 	.flags = server_flags,
 	.more_flags = hg_reading_flags,
 	.max_words = 1,

@@ -16,7 +16,7 @@
 
 #define FOR_EACH(name, set)                                                                                  \
 	for (struct names name##_left = (set); name##_left.count; name##_left.all++, name##_left.count--)    \
-		for (const char *name = name##_left.all[0]; name; name = NULL)
+		for (const char *(name) = name##_left.all[0]; (name); (name) = NULL)
 
 #define MISMATCH(...) (print_error(__VA_ARGS__), print_error("\n"), mismatches++)
 
@@ -519,23 +519,25 @@ TEST(links_resolve)
 	conclude();
 }
 
-TEST(the_architecture_names_real_files_and_functions)
+TEST(pages_name_real_files_and_functions)
 {
-	const char *page = "docs/architecture.md", *text = names_read(page);
-	struct names sources = { 0 }, defined = { 0 };
+	const char *source =
+		"`((?:base|captures|cli|decoders|filters|gateway|sim|store|tests|tui)/[\\w/]+\\.[ch])`";
+	const char *architecture = "docs/architecture.md";
+	struct names defined = { 0 };
 
-	FOR_EACH(path, names_in(text, "`((?!build/)\\w+/[\\w/]+\\.[ch])`")) {
-		if (access(path, F_OK))
-			MISMATCH("%s names %s, which does not exist", page, path);
-		else
-			names_add(&sources, path);
+	FOR_EACH(page, markdown_pages()) {
+		FOR_EACH(path, names_in(names_read(page), source)) {
+			if (access(path, F_OK))
+				MISMATCH("%s names %s, which does not exist", page, path);
+			else if (!strcmp(page, architecture))
+				names_gather(&defined, names_read(path), "^\\w.*?(\\w+\\()");
+		}
 	}
-	FOR_EACH(path, sources)
-		names_gather(&defined, names_read(path), "^\\w.*?(\\w+\\()");
 	assert_true(defined.count);
-	FOR_EACH(function, names_in(text, "`(\\w+\\()\\)`"))
+	FOR_EACH(function, names_in(names_read(architecture), "`(\\w+\\()\\)`"))
 		if (!names_have(defined, function))
-			MISMATCH("%s names %s), which none of its files has", page, function);
+			MISMATCH("%s names %s), which none of its files has", architecture, function);
 	conclude();
 }
 
@@ -556,7 +558,7 @@ int main(void)
 		cmocka_unit_test(rule_variables_are_documented),
 		cmocka_unit_test(examples_load),
 		cmocka_unit_test(links_resolve),
-		cmocka_unit_test(the_architecture_names_real_files_and_functions),
+		cmocka_unit_test(pages_name_real_files_and_functions),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
