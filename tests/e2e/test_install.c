@@ -58,7 +58,7 @@ TEST(the_installed_examples_build_and_load)
 			      "sed 's/^#\\([a-z]\\|  \\)/\\1/' stage/etc/hygate/hygate.rules >starter.rules; "
 			      "hygate read $E/captures/quic-258.pcapng --rules starter.rules -Y ChatMessage"),
 			"ChatMessage");
-	shell("test -s $P/share/hygate/lua/hygate.lua; "
+	shell("ls $P/share/{hygate/lua/hygate.lua,man/man1/hygate.1,man/man5/hygate.{conf,rules}.5}; "
 	      "grep -q '^ExecStart=/opt/hg/bin/hygate run' $P/lib/systemd/system/hygate.service");
 }
 
