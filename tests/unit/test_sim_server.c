@@ -166,9 +166,8 @@ static void assert_saw_a_healthy_world(struct rig_end *end)
 	int64_t own_id = hg_view_int(hg_view_get(rig_await(end, "SetClientId")->view, "clientId"));
 	struct replica replica = { 0 };
 
-	while (!replica.removals || !replica.wounds)
+	while (!replica.removals || !replica.wounds || replica.players < 2)
 		apply(&replica, rig_await(end, "EntityUpdates")->view, own_id);
-	assert_true(replica.players >= 2);
 	assert_int_equal(rig_await(end, "SetFluids")->stream, HG_STREAM_CHUNKS);
 	assert_int_equal(rig_await(end, "UpdateWorldMap")->stream, HG_STREAM_WORLD_MAP);
 	rig_await(end, end->endpoint->schema->build < 258 ? "UnloadChunk" : "UnloadChunks");
