@@ -225,6 +225,9 @@ static void take_world(struct hg_actor *actor, const struct hg_arrival *in)
 		if (actor->stage == HG_ACTOR_ENTERING && actor->has_own_id)
 			look_for_self(actor, in->view);
 		break;
+	case HG_ROLE_SERVER_MESSAGE:
+		actor->busy_us = actor->now_us;
+		break;
 	case HG_ROLE_PING:
 		answer_ping(actor, in->view);
 		break;

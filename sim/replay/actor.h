@@ -46,6 +46,7 @@ struct hg_actor {
 	int64_t own_id, voice_stream;
 	bool has_own_id, is_leaving;
 	uint64_t now_us, progress_us, stalled_us;
+	uint64_t busy_us; /* when the server last had packets to take, or said something in the chat */
 	double allowance; /* packets that it may send at once */
 };
 

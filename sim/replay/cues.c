@@ -10,7 +10,8 @@ enum {
 	BURST_PACKETS = 100,
 	MAX_QUEUED_BYTES = 16 << 10,
 
-	LINGER_US = 500000, /* for the answers to the last cue */
+	LINGER_US = 500000,      /* for the answers to the last cue */
+	MAX_LINGER_US = 5000000, /* while the server is still at it */
 	STALL_LIMIT_US = 60000000,
 	LAST_VOICE_STREAM = HG_STREAM_VOICE * HG_LINK_MAX_STREAMS / 2,
 };
@@ -97,6 +98,9 @@ void hg_actor_play(struct hg_actor *actor, uint64_t elapsed_us)
 		return;
 	}
 	actor->stalled_us = 0;
-	if (!cue && has_come(actor, actor->part->last_us) && idle_us >= LINGER_US)
+	if (hg_endpoint_queued(&actor->endpoint, HG_STREAM_DEFAULT))
+		actor->busy_us = actor->now_us;
+	if (!cue && has_come(actor, actor->part->last_us) && idle_us >= LINGER_US &&
+	    (actor->now_us - actor->busy_us >= LINGER_US || idle_us >= MAX_LINGER_US))
 		hg_actor_leave(actor);
 }
