@@ -193,6 +193,8 @@ static bool pass_token(struct hg_auth_request *request)
 	struct hg_authority *authority = request->authority;
 	struct hg_error err;
 
+	if (hg_keys_are_old(&authority->keys, uv_now(authority->timer.loop)))
+		hg_authority_fetch_keys(authority);
 	if (hg_keys_verify(&authority->keys, &request->token, &err)) {
 		if (request->question->check(request, &err))
 			return true;

@@ -120,8 +120,15 @@ bool hg_keys_fetched(struct hg_keys *keys, const json_t *jwks, uint64_t now_ms)
 	}
 	if (keys->fetched_before)
 		keys->next_fetch_ms = now_ms + (keys->set.count ? HG_KEYS_PAUSE_MS : HG_KEYS_RETRY_MS);
+	if (usable || !keys->fetched_before)
+		keys->fetched_ms = now_ms;
 	keys->fetched_before = true;
 	return usable;
+}
+
+bool hg_keys_are_old(const struct hg_keys *keys, uint64_t now_ms)
+{
+	return keys->fetched_before && now_ms - keys->fetched_ms >= HG_KEYS_OLD_MS;
 }
 
 bool hg_keys_verify(const struct hg_keys *keys, const struct hg_token *token, struct hg_error *err)

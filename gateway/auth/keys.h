@@ -8,7 +8,9 @@ enum {
 	HG_MAX_KEYS = 32,
 	HG_KID_BYTES = 256,
 	HG_KEYS_PAUSE_MS =
-		5 * 60 * 1000,   /* between fetches, so that forged tokens cannot flood the service */
+		5 * 60 * 1000, /* between fetches, so that forged tokens cannot flood the service */
+	HG_KEYS_OLD_MS =
+		60 * 60 * 1000,  /* so that a key which the service withdraws is not trusted for ever */
 	HG_KEYS_RETRY_MS = 2000, /* the same while we have no key, and nobody can log in */
 };
 
@@ -27,6 +29,7 @@ struct hg_keys {
 	const char *issuer;
 	char *path; /* of the copy, or NULL */
 	bool fetched_before;
+	uint64_t fetched_ms;    /* the last time with success, or else the first */
 	uint64_t next_fetch_ms; /* no fetch may start before this */
 };
 
@@ -38,6 +41,8 @@ void hg_keys_fini(struct hg_keys *keys);
 /* Ends a fetch; jwks is NULL if it failed. A set with a usable key replaces ours and the copy, which waits
  * for the disk. Otherwise the result is false and ours stay. Every fetch but the first starts a pause. */
 bool hg_keys_fetched(struct hg_keys *keys, const json_t *jwks, uint64_t now_ms);
+
+bool hg_keys_are_old(const struct hg_keys *keys, uint64_t now_ms);
 
 /* Whether the key that the token names has signed it; the first key, if it names none. */
 bool hg_keys_verify(const struct hg_keys *keys, const struct hg_token *token, struct hg_error *err);

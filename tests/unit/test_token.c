@@ -215,6 +215,20 @@ TEST(every_fetch_but_the_first_starts_a_pause_which_is_short_without_keys)
 	hg_keys_fini(&keys);
 }
 
+TEST(keys_grow_old_until_a_fetch_succeeds)
+{
+	struct hg_keys keys;
+
+	hg_keys_init(&keys, ISSUER, NULL);
+	give(&keys, signer_key_set(1, 1), 5);
+	assert_false(hg_keys_are_old(&keys, 4 + HG_KEYS_OLD_MS));
+	give(&keys, NULL, 4 + HG_KEYS_OLD_MS);
+	assert_true(hg_keys_are_old(&keys, 5 + HG_KEYS_OLD_MS));
+	give(&keys, signer_key_set(2, 2), 6 + HG_KEYS_OLD_MS);
+	assert_false(hg_keys_are_old(&keys, 7 + HG_KEYS_OLD_MS));
+	hg_keys_fini(&keys);
+}
+
 TEST(the_copy_on_disk_outlives_damage_and_serves_its_own_issuer_only)
 {
 	static const char *const damaged[] = { "", "{\"version\":1", "{\"version\":1}", "{\"version\":2}",
@@ -247,6 +261,7 @@ int main(void)
 		cmocka_unit_test(no_changed_cut_or_lengthened_token_is_good),
 		cmocka_unit_test(a_useless_fetch_keeps_the_keys_and_a_good_one_replaces_them),
 		cmocka_unit_test(every_fetch_but_the_first_starts_a_pause_which_is_short_without_keys),
+		cmocka_unit_test(keys_grow_old_until_a_fetch_succeeds),
 		cmocka_unit_test(the_copy_on_disk_outlives_damage_and_serves_its_own_issuer_only),
 	};
 
