@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "cli/command.h"
 #include "cli/demo_summary.h"
+#include "cli/fault_flag.h"
 #include "cli/live_source.h"
 #include "cli/output.h"
 #include "gateway/gateway.h"
@@ -111,41 +111,11 @@ static bool play(struct show *show, const struct hg_config *config, struct hg_de
 	return ok;
 }
 
-static void refuse_fault(const struct hg_args *args, const char *name)
-{
-	struct hg_buf kinds = { 0 };
-
-	for (enum hg_fault fault = 0; fault < HG_FAULTS; fault++)
-		hg_buf_printf(&kinds, "%s%s", fault ? ", " : "", hg_fault_name(fault));
-	hg_bad_usage(args, "--fault: no kind is named \"%.80s\"; the kinds are %.*s", name,
-		     HG_SPAN_ARG(hg_buf_span(&kinds)));
-	hg_buf_fini(&kinds);
-}
-
-/* False after reporting bad usage. */
-static bool read_faults(const struct hg_args *args, unsigned *faults)
-{
-	for (size_t i = 0; i < args->flag_count; i++) {
-		const struct hg_given *given = &args->flags[i];
-		if (strcmp(given->flag->name, "fault") != 0)
-			continue;
-
-		enum hg_fault fault = hg_fault_named(given->value);
-
-		if (fault == HG_FAULTS) {
-			refuse_fault(args, given->value);
-			return false;
-		}
-		*faults |= 1U << fault;
-	}
-	return true;
-}
-
 static int run(const struct hg_args *args)
 {
 	unsigned faults = 0;
 
-	if (!read_faults(args, &faults))
+	if (!hg_args_faults(args, &faults))
 		return HG_EXIT_USAGE;
 
 	struct hg_error err;

@@ -240,7 +240,7 @@ static void play(struct hg_bot *bot)
 	/* Relative steps are rounded, so an absolute position sets them right now and then. */
 	begin_movement(bot, bot->ticks % HG_TICKS_PER_S ? &from : NULL);
 	hg_endpoint_send(&bot->endpoint);
-	if (!hg_rng_below(rng, TICKS_PER_LINE))
+	if (!hg_rng_below(rng, TICKS_PER_LINE) && !bot->options.reticent)
 		hg_bot_say(bot, small_talk[hg_rng_below(rng, HG_COUNT(small_talk))]);
 }
 

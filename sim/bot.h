@@ -16,6 +16,7 @@ struct hg_bot_options {
 	const struct hg_issuer *issuer; /* NULL for an insecure login; outlives the crowd */
 	uint64_t seed;                  /* the server's */
 	bool quiet;                     /* once it plays, it only answers */
+	bool reticent;                  /* it makes no small talk */
 	bool mute;                      /* it sends nothing by itself, not even Connect */
 	bool skim;                      /* once it plays, it leaves compressed packets undecoded */
 };

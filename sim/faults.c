@@ -18,13 +18,6 @@ enum {
 	FAR_BLOCK_Y = 64
 };
 
-struct hg_sim_plot {
-	struct hg_bot *bot;
-	unsigned pending;
-	uint64_t stall_end_tick;
-	struct hg_sim_entity_layout layout;
-};
-
 /* One fault, as it is being committed. */
 struct deed {
 	struct hg_sim_player *player;
@@ -248,14 +241,14 @@ void hg_faults_plant(struct hg_sim_server *server, struct hg_bot *bot, unsigned 
 	HG_APPEND(server->plots, server->plot_count, plot);
 }
 
-static struct hg_sim_plot *plot_against(const struct hg_sim_player *player)
+static struct hg_sim_plot *plot_against(struct hg_sim_player *player)
 {
 	const struct hg_sim_server *server = player->server;
 
 	for (size_t i = 0; i < server->plot_count; i++)
 		if (!strcmp(hg_bot_name(server->plots[i].bot), player->name))
 			return &server->plots[i];
-	return NULL;
+	return server->options.faults ? &player->common_plot : NULL;
 }
 
 static void commit(struct hg_sim_player *player, struct hg_sim_plot *plot, enum hg_fault fault)
@@ -283,6 +276,10 @@ void hg_sim_faults_enter(struct hg_sim_player *player)
 {
 	struct hg_sim_plot *plot = plot_against(player);
 
+	if (plot == &player->common_plot) {
+		plot->pending = player->server->options.faults;
+		hg_sim_entity_layout_init(&plot->layout, player->endpoint.schema);
+	}
 	if (plot)
 		commit(player, plot, HG_FAULT_EQUIPMENT_BEFORE_MODEL);
 }

@@ -28,6 +28,9 @@ enum hg_fault {
 /* A fault that needs an entity forges one, whose id is this plus the fault's number. */
 enum { HG_FAULT_FIRST_ID = 9000001 };
 
+/* Those that take a bot's help, a bit for each. */
+enum { HG_FAULTS_OF_BOTS = 1 << HG_FAULT_TELEPORT_ACK_MISMATCH | 1 << HG_FAULT_TELEPORT_UNACKNOWLEDGED };
+
 const char *hg_fault_name(enum hg_fault fault);
 /* In any letter case. HG_FAULTS if there is none of that name. */
 enum hg_fault hg_fault_named(const char *name);

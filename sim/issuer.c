@@ -32,10 +32,8 @@ void hg_account_init(struct hg_account *account, const char *name)
 	memcpy(account->uuid, SHA256((const uint8_t *)name, strlen(name), digest), sizeof account->uuid);
 }
 
-struct hg_issuer *hg_issuer_new(const char *url, struct hg_error *err)
+static struct hg_issuer *with_key(const char *url, EVP_PKEY *key, struct hg_error *err)
 {
-	EVP_PKEY *key = EVP_PKEY_Q_keygen(NULL, NULL, "ED25519");
-
 	if (!key) {
 		hg_error_set(err, "OpenSSL cannot make an Ed25519 key");
 		return NULL;
@@ -46,6 +44,19 @@ struct hg_issuer *hg_issuer_new(const char *url, struct hg_error *err)
 	issuer->url = url;
 	issuer->key = key;
 	return issuer;
+}
+
+struct hg_issuer *hg_issuer_new(const char *url, struct hg_error *err)
+{
+	return with_key(url, EVP_PKEY_Q_keygen(NULL, NULL, "ED25519"), err);
+}
+
+struct hg_issuer *hg_issuer_new_shared(const char *url, struct hg_error *err)
+{
+	uint8_t key[SHA256_DIGEST_LENGTH];
+
+	SHA256((const uint8_t *)url, strlen(url), key);
+	return with_key(url, EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, NULL, key, sizeof key), err);
 }
 
 void hg_issuer_free(struct hg_issuer *issuer)

@@ -26,6 +26,9 @@ void hg_account_init(struct hg_account *account, const char *name);
 
 /* With a new Ed25519 key. The URL is each token's `iss`, and outlives the issuer. */
 struct hg_issuer *hg_issuer_new(const char *url, struct hg_error *err);
+/* With a key that follows from the URL, so that other processes and later runs have it too. It is no secret.
+ */
+struct hg_issuer *hg_issuer_new_shared(const char *url, struct hg_error *err);
 void hg_issuer_free(struct hg_issuer *issuer);
 /* A new reference. */
 json_t *hg_issuer_key_set(const struct hg_issuer *issuer);

@@ -39,6 +39,14 @@ struct hg_sim_pings {
 	int32_t last_us[HG_SIM_PONG_TYPES];
 };
 
+/* The faults against one player. */
+struct hg_sim_plot {
+	struct hg_bot *bot; /* NULL for those that everyone gets */
+	unsigned pending;
+	uint64_t stall_end_tick;
+	struct hg_sim_entity_layout layout;
+};
+
 struct hg_sim_player {
 	struct hg_sim_server *server;
 	struct hg_endpoint endpoint;
@@ -59,6 +67,7 @@ struct hg_sim_player {
 	struct hg_sim_sight sight;
 	struct hg_sim_holding holding;
 	struct hg_sim_pings pings;
+	struct hg_sim_plot common_plot;
 	struct {
 		bool open;
 		bool may_miss; /* a planted fault, so no violation */

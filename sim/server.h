@@ -21,6 +21,7 @@ struct hg_sim_options {
 	unsigned view_radius; /* the most that a player gets, in chunks */
 	bool quiet;           /* sends a player nothing after the join, and times nobody out */
 	bool lenient;         /* counts a violation, but keeps the connection */
+	unsigned faults;      /* for every player, a bit for each; none of HG_FAULTS_OF_BOTS (sim/faults.h) */
 	struct hg_secrets secrets;
 
 	/* Optional. Hears of each connection before its first packet, so that it can tap it. */

@@ -63,6 +63,33 @@ static json_t *refresh(const struct hg_sim_service *service, const json_t *reque
 	return answer;
 }
 
+static json_t *device_code(const struct hg_sim_service *service, const json_t *request)
+{
+	(void)request;
+	return json_pack("{ss ss ss si}", "device_code", "stand-in", "user_code", "STAND-IN",
+			 "verification_uri", service->url, "interval", 0);
+}
+
+/* Everyone is approved at once. The access token is a session, so that one check serves every call. */
+static json_t *oauth_token(const struct hg_sim_service *service, const json_t *request)
+{
+	json_t *answer = answer_with("access_token", hg_issuer_session(service->issuer, &service->server));
+
+	(void)request;
+	json_object_update_new(answer, json_pack("{ss si}", "refresh_token", "stand-in", "expires_in",
+						 HG_ISSUER_TOKEN_LIFE_S));
+	return answer;
+}
+
+static json_t *profiles(const struct hg_sim_service *service, const json_t *request)
+{
+	char uuid[HG_UUID_TEXT_BYTES];
+
+	(void)request;
+	hg_uuid_format(service->server.uuid, uuid);
+	return json_pack("{s:[{ss ss}]}", "profiles", "uuid", uuid, "username", service->server.name);
+}
+
 static const struct route {
 	const char *method, *path;
 	bool open; /* to those without a session */
@@ -72,6 +99,10 @@ static const struct route {
 	{ "POST", "/server-join/auth-grant", false, auth_grant },
 	{ "POST", "/server-join/auth-token", false, auth_token },
 	{ "POST", "/game-session/refresh", false, refresh },
+	{ "POST", "/game-session/new", false, refresh },
+	{ "POST", "/oauth2/device/auth", true, device_code },
+	{ "POST", "/oauth2/token", true, oauth_token },
+	{ "GET", "/my-account/get-profiles", false, profiles },
 };
 
 static bool has_session(const struct hg_sim_service *service, struct MHD_Connection *connection)
@@ -148,20 +179,24 @@ static void on_completed(void *user, struct MHD_Connection *connection, void **s
 }
 
 /* Tokens name the service's URL, so the port must be known before the daemon's thread runs. */
-static bool bind_port(struct hg_sim_service *service, int fd, struct hg_error *err)
+static bool bind_port(struct hg_sim_service *service, int fd, uint16_t port, struct hg_error *err)
 {
-	union hg_address at = { .v4 = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) } };
+	union hg_address at = { .v4 = { .sin_family = AF_INET,
+					.sin_port = htons(port),
+					.sin_addr.s_addr = htonl(INADDR_LOOPBACK) } };
 	socklen_t len = sizeof at.v4;
 
-	if (fd < 0 || bind(fd, &at.any, len) || listen(fd, MAX_CONNECTIONS) || getsockname(fd, &at.any, &len))
-		return hg_fail(err, "the stand-in session service cannot listen: %s", strerror(errno));
-	snprintf(service->url, sizeof service->url, "http://127.0.0.1:%u", hg_address_port(&at));
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
+	    bind(fd, &at.any, len) || listen(fd, MAX_CONNECTIONS) || getsockname(fd, &at.any, &len))
+		return hg_fail(err, "the stand-in session service cannot listen on port %u: %s", port,
+			       strerror(errno));
+	snprintf(service->url, sizeof service->url, HG_SIM_SERVICE_ORIGIN "%u", hg_address_port(&at));
 	return true;
 }
 
-static bool start(struct hg_sim_service *service, int fd, struct hg_error *err)
+static bool start(struct hg_sim_service *service, int fd, bool shared, struct hg_error *err)
 {
-	service->issuer = hg_issuer_new(service->url, err);
+	service->issuer = (shared ? hg_issuer_new_shared : hg_issuer_new)(service->url, err);
 	if (!service->issuer)
 		return false;
 	hg_account_init(&service->server, "stand-in server");
@@ -176,17 +211,27 @@ static bool start(struct hg_sim_service *service, int fd, struct hg_error *err)
 	return service->daemon || hg_fail(err, "the stand-in session service cannot start");
 }
 
-struct hg_sim_service *hg_sim_service_new(struct hg_error *err)
+static struct hg_sim_service *open_service(uint16_t port, bool shared, struct hg_error *err)
 {
 	struct hg_sim_service *service = HG_NEW(struct hg_sim_service);
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-	if (bind_port(service, fd, err) && start(service, fd, err))
+	if (bind_port(service, fd, port, err) && start(service, fd, shared, err))
 		return service;
 	if (fd >= 0)
 		close(fd);
 	hg_sim_service_free(service);
 	return NULL;
+}
+
+struct hg_sim_service *hg_sim_service_new(struct hg_error *err)
+{
+	return open_service(0, false, err);
+}
+
+struct hg_sim_service *hg_sim_service_new_shared(uint16_t port, struct hg_error *err)
+{
+	return open_service(port, true, err);
 }
 
 void hg_sim_service_free(struct hg_sim_service *service)

@@ -1,4 +1,4 @@
-/* A stand-in for the game's session service, with one server's account: HTTP on a free loopback port, on a
+/* A stand-in for the game's session service, with one server's account: HTTP on a loopback port, on a
  * thread of its own. Bots go to its issuer directly. */
 #pragma once
 
@@ -15,5 +15,10 @@ struct hg_sim_service {
 	struct MHD_Daemon *daemon;
 };
 
+#define HG_SIM_SERVICE_ORIGIN "http://127.0.0.1:"
+
+/* On a free port, with a new key. */
 struct hg_sim_service *hg_sim_service_new(struct hg_error *err);
+/* On this port, with the key of hg_issuer_new_shared(). */
+struct hg_sim_service *hg_sim_service_new_shared(uint16_t port, struct hg_error *err);
 void hg_sim_service_free(struct hg_sim_service *service);
