@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "cli/reading.h"
+#include "cli/recurrence.h"
 #include "cli/replay_summary.h"
 #include "cli/schemas.h"
 #include "cli/viewing.h"
@@ -20,6 +21,7 @@ struct job {
 	struct hg_replay_options options;
 	int64_t only; /* the connection of --conn, or 0 */
 	struct hg_script script;
+	struct hg_recurrence *recurrence; /* with --findings */
 };
 
 /* A recording has "/COMMAND ***" for the secret commands of its gateway, which may not be ours. */
@@ -77,18 +79,24 @@ static void watch(void *user, const struct hg_packet *packet)
 
 static void setup(void *user, struct hg_inspector *inspector)
 {
+	struct job *job = user;
 	struct hg_adapter watcher = { .watch = watch, .inbound = true, .outbound = true, .user = user };
 
 	hg_chain_register(hg_inspector_chain(inspector), &watcher);
+	if (hg_args_get(job->args, "findings"))
+		job->recurrence = hg_recurrence_new(hg_inspector_options(inspector));
 }
 
 static void ended(void *user, uint64_t number, const struct hg_flow *flow, struct hg_conn *conn)
 {
-	struct hg_part *part = conn ? hg_conn_data(conn, user) : NULL;
+	struct job *job = user;
+	struct hg_part *part = conn ? hg_conn_data(conn, job) : NULL;
 
 	(void)number, (void)flow;
 	if (!part)
 		return;
+	if (job->recurrence)
+		hg_recurrence_note(job->recurrence, conn);
 	snprintf(part->name, sizeof part->name, "%s", conn->name);
 	memcpy(part->uuid, conn->uuid, HG_UUID_BYTES);
 	if (conn->unknown_build) {
@@ -166,6 +174,8 @@ static int play(const struct job *job)
 		uv_loop_close(&loop);
 		return hg_failure(&err);
 	}
+	if (job->recurrence)
+		hg_recurrence_watch(job->recurrence, &replay);
 	for (size_t i = 0; i < HG_COUNT(numbers); i++) {
 		uv_signal_init(&loop, &signals[i]);
 		signals[i].data = &replay;
@@ -184,13 +194,10 @@ static int play(const struct job *job)
 	return status;
 }
 
-static int finished(void *user, int status)
+static int play_script(struct job *job)
 {
-	struct job *job = user;
 	struct hg_error err;
 
-	if (status)
-		return status;
 	/* A live capture has no other end. */
 	if (hg_reading_was_interrupted() && !hg_args_get(job->args, "interface")) {
 		hg_error_set(&err, "interrupted while reading; nothing was played");
@@ -198,6 +205,16 @@ static int finished(void *user, int status)
 	}
 	hg_script_prune(&job->script);
 	return is_playable(job, &err) ? play(job) : hg_failure(&err);
+}
+
+static int finished(void *user, int status)
+{
+	struct job *job = user;
+
+	if (!status)
+		status = play_script(job);
+	hg_recurrence_free(job->recurrence);
+	return status;
 }
 
 static int take_flags(const struct hg_args *args, struct job *job)
@@ -243,7 +260,11 @@ static int replay_capture(const struct hg_args *args, const struct hg_catalog *c
 {
 	struct job job = { .args = args };
 	struct hg_reading_hooks hooks = {
-		.setup = setup, .ended = ended, .finished = finished, .user = &job
+		.setup = setup,
+		.ended = ended,
+		.finished = finished,
+		.needs_store = hg_args_get(args, "findings"),
+		.user = &job,
 	};
 	struct hg_buf password = { 0 };
 	struct hg_error err;
@@ -264,6 +285,7 @@ static const struct hg_flag server_flags[] = {
 	{ "conn", "N", "only this connection, as `hygate read` numbers them", 0 },
 	{ "clients", "N", "so many copies of each connection, for load (1)", 0 },
 	{ "password-file", "FILE", "holds the server's password ($" PASSWORD_VARIABLE ")", 0 },
+	{ "findings", NULL, "also tell whether the sync findings come again", 0 },
 	{ "json", NULL, "the summary as one JSON object for each client", 0 },
 	{ 0 },
 };
@@ -291,7 +313,7 @@ const struct hg_command hg_cmd_replay = {
 		 "players sent, and reports how the answers differ. With --rules, it sends only what they\n"
 		 "deliver. The flags from --speed to --json need --to.\n",
 	.example = "  hygate replay bug.pcapng\n"
-		   "  hygate replay bug.pcapng --to quic://127.0.0.1:5521\n"
+		   "  hygate replay bug.pcapng --to quic://127.0.0.1:5521 --findings\n"
 		   "  hygate replay game.pcapng --to tcp://127.0.0.1:5521 --conn 1 --clients 50 --speed 4\n",
 	.flags = server_flags,
 	.more_flags = hg_reading_flags,

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "cli/output.h"
+#include "cli/recurrence.h"
 
 enum { MAX_ROWS = 20 };
 
@@ -45,6 +46,12 @@ static void add_json(struct hg_buf *out, const struct hg_actor *actor)
 					      rows_json(types, type_count, "name"), "chat",
 					      rows_json(lines, line_count, "text"), "chat_is_cut",
 					      part->answers.chat_is_cut || actor->answers.chat_is_cut));
+	if (hg_recurrence_watches(actor)) {
+		size_t count;
+		struct hg_difference *kinds = hg_recurrence_compare(actor, &count);
+
+		json_object_set_new(row, "findings", rows_json(kinds, count, "kind"));
+	}
 	hg_add_json(out, row);
 }
 
@@ -69,6 +76,22 @@ static void add_table(struct hg_buf *out, const char *title, struct hg_differenc
 	free(rows);
 }
 
+/* Here it is those that are the same that matter. */
+static void add_findings(struct hg_buf *out, const struct hg_actor *actor)
+{
+	size_t count;
+	struct hg_difference *rows = hg_recurrence_compare(actor, &count);
+
+	if (count)
+		hg_buf_printf(out, "  %8s %8s  findings\n", "recorded", "live");
+	else
+		hg_buf_printf(out, "  no findings, recorded or live\n");
+	for (size_t i = 0; i < count; i++)
+		hg_buf_printf(out, "  %8" PRIu64 " %8" PRIu64 "  %s\n", rows[i].recorded, rows[i].live,
+			      rows[i].what);
+	free(rows);
+}
+
 static void add_ending(struct hg_buf *out, const char *side, const struct hg_answers *answers)
 {
 	if (!*answers->ending.text)
@@ -89,6 +112,8 @@ static void add_comparison(struct hg_buf *out, const struct hg_actor *actor)
 		hg_buf_printf(out, "  left out for holding a secret: %" PRIu64 "\n", actor->part->secrets);
 	if (actor->unsendable)
 		hg_buf_printf(out, "  left out for want of a voice stream: %zu\n", actor->unsendable);
+	if (hg_recurrence_watches(actor))
+		add_findings(out, actor);
 	rows = hg_answers_compare_types(recorded, live, &count);
 	add_table(out, "packets from the server", rows, count);
 	rows = hg_answers_compare_chat(recorded, live, &count);

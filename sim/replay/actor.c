@@ -352,7 +352,11 @@ void hg_actor_dial(struct hg_actor *actor, struct hg_host *host, uint64_t now_us
 
 	snprintf(alpn, sizeof alpn, "hytale/%" PRId32, part->schema->version);
 	*endpoint = (struct hg_endpoint){
-		.sends = HG_INBOUND, .pen = &host->pen, .schema = part->schema, .owner = { &events, actor }
+		.sends = HG_INBOUND,
+		.pen = &host->pen,
+		.schema = part->schema,
+		.owner = { &events, actor },
+		.tap = actor->tap,
 	};
 	endpoint->link =
 		hg_net_dial(host->net, &actor->options->url, alpn, &hg_endpoint_link_events, endpoint);

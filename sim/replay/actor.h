@@ -32,6 +32,8 @@ struct hg_actor {
 	struct hg_account account;
 	const struct hg_actor *earlier; /* the same player's connection before this one, or NULL */
 
+	struct hg_listening tap; /* optional; set it before the actor dials */
+
 	enum hg_actor_stage stage;
 	bool joined;             /* it has been in the world */
 	size_t sent, unsendable; /* cues; the latter are voice, where there is no stream for it */
