@@ -22,6 +22,7 @@ struct hg_flow {
 	struct hg_flow_end client, server;
 	bool is_quic;
 	bool is_recorded;  /* it has records in place of data, and of its ends only the client's address */
+	uint64_t log_conn; /* of a recorded one: its number in the gateway's log */
 	char alpn[64];     /* "" for TCP. It is a peer's bytes, made printable */
 	bool missed_start; /* TCP: each direction begins at the first frame that was found */
 	int64_t first_us;  /* Unix time of its first record */

@@ -36,7 +36,9 @@ static struct recorded_flow *open_flow(struct hg_recorded *recorded, const struc
 	struct recorded_flow *one = HG_NEW(struct recorded_flow);
 	struct hg_netmask address;
 
-	*one = (struct recorded_flow){ record->conn, { .is_recorded = true, .first_us = record->time_us } };
+	*one = (struct recorded_flow){
+		record->conn, { .is_recorded = true, .log_conn = record->conn, .first_us = record->time_us }
+	};
 	if (ip && hg_netmask_parse(hg_span_of(ip), &address))
 		memcpy(one->flow.client.ip, address.bytes, sizeof address.bytes);
 	hg_table_put(&recorded->flows, hg_span(&one->conn, sizeof one->conn), one);

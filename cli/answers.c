@@ -59,6 +59,16 @@ static void add_time(struct hg_buf *out, json_t *value)
 		add_scalar(out, value);
 }
 
+/* To the millisecond, so that --at with this time is not just before it. */
+static void add_moment(struct hg_buf *out, json_t *value)
+{
+	add_time(out, value);
+	if (json_is_real(value))
+		hg_buf_printf(
+			out, ".%03d",
+			(int)((int64_t)(HG_MIN(HG_MAX(json_real_value(value), 0), 1e11) * 1000) % 1000));
+}
+
 /* Whatever an entry of the audit log has besides its own columns and who it is about. */
 static void add_details(struct hg_buf *out, json_t *entry)
 {
@@ -204,7 +214,7 @@ static const struct layout {
 		  PLAIN("MOVEMENT", "movement")) },
 	{ "why", add_lines, COLUMNS(PLAIN("", "text")) },
 	{ "findings", add_table,
-	  COLUMNS(TIME("FIRST", "time"), PLAIN("PLAYER", "player"), PLAIN("SEVERITY", "severity"),
+	  COLUMNS({ "FIRST", "time", add_moment }, PLAIN("PLAYER", "player"), PLAIN("SEVERITY", "severity"),
 		  PLAIN("KIND", "kind"), PLAIN("COUNT", "count"), PLAIN("WHAT", "text")) },
 	{ "ping", add_table,
 	  COLUMNS(PLAIN("PLAYER", "player"), PLAIN("RAW", "raw.1m.average"), PLAIN("P99", "raw.1m.p99"),

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "filters/words/words.h"
@@ -12,10 +13,13 @@ static struct hg_words *load(const char *listed_path, const char *except_path, s
 {
 	struct hg_entries listed = { 0 }, except = { 0 };
 	struct hg_words *words = NULL;
+	struct hg_error doubt;
 
 	if (hg_entries_read(&listed, listed_path, err) &&
 	    (!except_path || hg_entries_read(&except, except_path, err)))
 		words = hg_words_new(&listed, &except);
+	if (words && hg_entries_doubt(&listed, &doubt))
+		hg_log(HG_WARNING, "%s %s", listed_path, doubt.text);
 	hg_entries_fini(&listed);
 	hg_entries_fini(&except);
 	return words;

@@ -160,10 +160,10 @@ const struct hg_command hg_cmd_ctl = {
 	.summary = "watch and steer a running gateway",
 	.usage = "VERB [ARGUMENTS] [flags]",
 	.about = "PLAYER is a name in any case, a uuid, or a connection such as '#12'.\n"
-		 "Put -- before an argument that starts with a dash.\n",
+		 "Put -- before an argument that starts with a dash and is no number.\n",
 	.example = "  hygate ctl players\n"
 		   "  hygate ctl ban Griefer --for 2h \"Leave the spawn alone\"\n"
-		   "  hygate ctl why Ann -- -12,70,4\n",
+		   "  hygate ctl why Ann -12,70,4\n",
 	.flags =
 		(const struct hg_flag[]){
 			{ "json", NULL, "one JSON object a line", 0 },

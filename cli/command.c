@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "cli/help.h"
 
-enum { FIRST_LONG = 256, RUN = -1 };
+enum { WORD = 1, FIRST_LONG = 256, RUN = -1 };
 
 int hg_bad_usage(const struct hg_args *args, const char *format, ...)
 {
@@ -80,6 +80,11 @@ static int parse(struct hg_args *args, int argc, char **argv, const char *letter
 
 	opterr = 0;
 	for (int code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+		if (code == WORD || (code >= '0' && code <= '9')) {
+			HG_APPEND(args->words, args->word_count, argv[optind - 1]);
+			continue;
+		}
+
 		bool wrong = code == '?' || code == ':';
 		const struct hg_flag *flag = flag_for(args->command, wrong ? optopt : code);
 
@@ -94,8 +99,8 @@ static int parse(struct hg_args *args, int argc, char **argv, const char *letter
 			return hg_bad_usage(args, "--%s takes no value", flag->name);
 		HG_APPEND(args->flags, args->flag_count, (struct hg_given){ flag, optarg ? optarg : "true" });
 	}
-	args->words = argv + optind;
-	args->word_count = argc - optind;
+	while (optind < argc)
+		HG_APPEND(args->words, args->word_count, argv[optind++]);
 	if (wants_help) {
 		hg_help_print(args);
 		return HG_EXIT_OK;
@@ -113,7 +118,8 @@ static int parse_and_run(const struct hg_command *command, int argc, char **argv
 	struct option *options = NULL;
 	size_t count = 0;
 
-	hg_buf_printf(&letters, ":h");
+	/* Words come in order. Digits pass for letters, so that a negative number is a word too. */
+	hg_buf_printf(&letters, "-:h0::1::2::3::4::5::6::7::8::9::");
 	for (const struct hg_flag *flag = command->flags; flag->name; flag++) {
 		int code = FIRST_LONG + (int)(flag - command->flags);
 
@@ -129,6 +135,7 @@ static int parse_and_run(const struct hg_command *command, int argc, char **argv
 	if (status == RUN)
 		status = command->run(&args);
 	free(args.flags);
+	free(args.words);
 	free(options);
 	hg_buf_fini(&letters);
 	return status;

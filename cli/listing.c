@@ -30,6 +30,7 @@ static void add_json(struct hg_listing *listing, const struct hg_packet *packet)
 			  hg_dir_name(packet->dir), "stream", (json_int_t)packet->stream, "id", packet->id,
 			  "name", packet->type ? packet->type->name : NULL, "size", (json_int_t)packet->size);
 
+	hg_reading_add_log_conn(conn, row);
 	if (hg_packet_is_opaque(packet))
 		json_object_set_new(row, "opaque", json_true());
 	if (packet->error)

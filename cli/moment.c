@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 
 /* No capture of this game is from before 2001, and none is 30 years long. */
@@ -26,11 +27,39 @@ static bool parse_time_of_day(const char *text, struct hg_moment *moment)
 	return true;
 }
 
+/* As `hygate ctl` shows it, in local time, or the log, in UTC with a Z. `clock` is what follows the date. */
+static bool parse_date(struct tm day, const char *clock, struct hg_moment *moment)
+{
+	size_t len = strlen(clock);
+	bool is_utc = len && clock[len - 1] == 'Z';
+	char *time_of_day = hg_span_dup(hg_span(clock, len - is_utc));
+	bool ok = parse_time_of_day(time_of_day, moment);
+
+	free(time_of_day);
+	if (!ok || day.tm_year < 101)
+		return false;
+
+	int seconds = (int)(moment->us / 1000000);
+
+	day.tm_hour = seconds / 3600;
+	day.tm_min = seconds / 60 % 60;
+	day.tm_sec = seconds % 60;
+	day.tm_isdst = -1;
+	*moment = (struct hg_moment){ HG_MOMENT_UNIX,
+				      (is_utc ? timegm(&day) : mktime(&day)) * INT64_C(1000000) +
+					      moment->us % 1000000 };
+	return true;
+}
+
 bool hg_moment_parse(const char *text, struct hg_moment *moment)
 {
 	char *end;
 	double seconds = strtod(text, &end);
+	struct tm day = { 0 };
+	const char *clock = strptime(text, "%Y-%m-%d", &day);
 
+	if (clock && (*clock == ' ' || *clock == 'T'))
+		return parse_date(day, clock + 1, moment);
 	if (strchr(text, ':'))
 		return parse_time_of_day(text, moment);
 	*moment = (struct hg_moment){ .kind = HG_MOMENT_AFTER_START };

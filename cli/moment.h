@@ -9,7 +9,8 @@ struct hg_moment {
 	int64_t us;
 };
 
-/* HH:MM[:SS[.fff]] in local time, Unix seconds, or a time since the first packet such as +90s or 2m. */
+/* HH:MM[:SS[.fff]] in local time, the same after a date and with a Z for UTC, Unix seconds, or a time since
+ * the first packet such as +90s or 2m. */
 bool hg_moment_parse(const char *text, struct hg_moment *moment);
 /* In Unix time, or INT64_MAX for the end. A time of day is the one from 1 hour before the start on. */
 int64_t hg_moment_resolve(const struct hg_moment *moment, int64_t start_us);

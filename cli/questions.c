@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/output.h"
+#include "cli/reading.h"
 #include "filters/tracker.h"
 #include "store/phrases.h"
 #include "store/report.h"
@@ -38,6 +39,7 @@ static void add_row(struct hg_buf *out, const struct hg_conn *conn, json_t *row)
 	json_t *whole =
 		json_pack("{s:I, s:o}", "conn", (json_int_t)conn->id, "player", hg_json_text(conn->name));
 
+	hg_reading_add_log_conn(conn, whole);
 	json_object_update_new(whole, row);
 	hg_add_json(out, whole);
 }
@@ -56,6 +58,7 @@ static void add_why(const struct hg_question *question, const struct hg_conn *co
 	} else {
 		hg_buf_printf(out, "Connection %" PRIu64 ", ", conn->id);
 		hg_add_padded(out, conn->name[0] ? conn->name : "no name", 0);
+		hg_reading_say_log_conn(conn, out);
 		hg_buf_printf(out, ", at %s:\n", hg_say_time(shadow->now_us).text);
 		for (rest = hg_buf_span(&answer); hg_text_split(&rest, '\n', &line);)
 			hg_buf_printf(out, "  %.*s\n", HG_SPAN_ARG(line));

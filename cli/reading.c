@@ -43,6 +43,18 @@ struct hg_span hg_reading_comment(const struct hg_conn *conn)
 	return hg_capture_comment(visit_of(conn)->reading->capture);
 }
 
+void hg_reading_add_log_conn(const struct hg_conn *conn, json_t *row)
+{
+	if (conn && visit_of(conn)->log_conn)
+		json_object_set_new(row, "log_conn", json_integer((json_int_t)visit_of(conn)->log_conn));
+}
+
+void hg_reading_say_log_conn(const struct hg_conn *conn, struct hg_buf *out)
+{
+	if (conn && visit_of(conn)->log_conn)
+		hg_buf_printf(out, " (#%llu in the log)", (unsigned long long)visit_of(conn)->log_conn);
+}
+
 /* From build 100 on, only the token names a player who logs in. It is not verified: this is only a label. */
 static bool name_from_token(void *user, const struct hg_packet *packet)
 {
@@ -86,7 +98,7 @@ static void on_opened(void *user, struct hg_flow *flow)
 	struct hg_visit *visit = flow->user = HG_NEW(struct hg_visit);
 	char ip[INET6_ADDRSTRLEN];
 
-	*visit = (struct hg_visit){ reading, ++reading->flows, NULL };
+	*visit = (struct hg_visit){ reading, ++reading->flows, flow->log_conn, NULL };
 	if (!reading->until_us)
 		reading->until_us = hg_moment_resolve(&reading->moment, flow->first_us);
 	if (flow->is_quic && strncmp(flow->alpn, "hytale/", strlen("hytale/")) != 0)
@@ -279,6 +291,7 @@ int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog
 		HG_APPEND(reading.catalog.schemas, reading.catalog.count, catalog->schemas[i]);
 	if (reading.rules_path)
 		reading.rules = hg_rules_load(reading.rules_path, &reading.catalog, &reading.notes);
+	hg_rules_log_warnings(reading.rules);
 	reading.inspector = hg_inspector_new(&options);
 	reading.enforcer = hg_enforcer_new(reading.inspector);
 	hg_enforcer_use(reading.enforcer, reading.rules);

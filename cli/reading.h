@@ -43,3 +43,8 @@ bool hg_reading_was_interrupted(void);
 
 /* The capture's comment on the record that is being read, or nothing. */
 struct hg_span hg_reading_comment(const struct hg_conn *conn);
+
+/* For a connection of a recording, these add its number in the gateway's log: as a key, or in words after a
+ * space. conn may be NULL. */
+void hg_reading_add_log_conn(const struct hg_conn *conn, json_t *row);
+void hg_reading_say_log_conn(const struct hg_conn *conn, struct hg_buf *out);

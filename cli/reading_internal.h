@@ -28,6 +28,7 @@ struct hg_reading {
 struct hg_visit {
 	struct hg_reading *reading;
 	uint64_t number;
+	uint64_t log_conn;    /* or 0 */
 	struct hg_conn *conn; /* NULL for QUIC that is not the game's */
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "cli/output.h"
+#include "cli/reading.h"
 
 struct count {
 	const struct hg_packet_type *type; /* NULL for unknown ids */
@@ -67,16 +68,19 @@ static void add_json(struct hg_buf *out, uint64_t number, const struct hg_flow *
 				  "count", (json_int_t)count->packets, "bytes", (json_int_t)count->bytes,
 				  "payload_bytes", (json_int_t)count->payload_bytes, "undecoded",
 				  (json_int_t)count->undecoded, "stopped", (json_int_t)count->stopped));
-	hg_add_json(out,
-		    json_pack("{s:I, s:o, s:o, s:o, s:s, s:s?, s:f, s:I, s:o}", "conn", (json_int_t)number,
-			      "player", hg_json_text(conn ? conn->name : NULL), "build",
-			      conn ? json_integer(conn->schema->build) : json_null(), "alpn",
-			      hg_json_text(flow->alpn), "client",
-			      (flow->is_recorded ? hg_flow_ip(&flow->client, client)
-						 : hg_flow_end_text(&flow->client, client)),
-			      "server", flow->is_recorded ? NULL : hg_flow_end_text(&flow->server, server),
-			      "time", (double)flow->first_us / 1e6, "stream_bytes",
-			      (json_int_t)flow->stream_bytes, "packets", types));
+
+	json_t *row = json_pack("{s:I, s:o, s:o, s:o, s:s, s:s?, s:f, s:I, s:o}", "conn", (json_int_t)number,
+				"player", hg_json_text(conn ? conn->name : NULL), "build",
+				conn ? json_integer(conn->schema->build) : json_null(), "alpn",
+				hg_json_text(flow->alpn), "client",
+				(flow->is_recorded ? hg_flow_ip(&flow->client, client)
+						   : hg_flow_end_text(&flow->client, client)),
+				"server", flow->is_recorded ? NULL : hg_flow_end_text(&flow->server, server),
+				"time", (double)flow->first_us / 1e6, "stream_bytes",
+				(json_int_t)flow->stream_bytes, "packets", types);
+
+	hg_reading_add_log_conn(conn, row);
+	hg_add_json(out, row);
 }
 
 static void add_table(struct hg_buf *out, uint64_t number, const struct hg_flow *flow,
@@ -86,6 +90,7 @@ static void add_table(struct hg_buf *out, uint64_t number, const struct hg_flow 
 
 	hg_buf_printf(out, "%sConnection %" PRIu64 ": ", number > 1 ? "\n" : "", number);
 	hg_add_padded(out, !conn ? "not read as the game" : conn->name[0] ? conn->name : "no name", 0);
+	hg_reading_say_log_conn(conn, out);
 	if (conn)
 		hg_buf_printf(out, ", build %d, %.1f s", conn->schema->build,
 			      (double)(conn->now_us - flow->first_us) / 1e6);

@@ -26,6 +26,7 @@ static void warn_of_gaps(const struct hg_gateway *gateway)
 {
 	for (size_t i = 0; i < gateway->catalog->count; i++)
 		hg_gaps_log(gateway->catalog->schemas[i], gateway->rules);
+	hg_rules_log_warnings(gateway->rules);
 }
 
 static const char *variable(const char *name)

@@ -227,7 +227,11 @@ static void on_server_closed(void *user, const struct hg_close *close)
 	} else if (gateway->backend.scheme != HG_QUIC && !session->goodbye) {
 		hg_conn_kick(session->conn, lost, "the server hung up");
 	} else {
-		hg_conn_log(session->conn, HG_INFO, "closed by the server (code %" PRIu64 ")", close->code);
+		if (session->has_quit)
+			hg_conn_log(session->conn, HG_INFO, "left");
+		else
+			hg_conn_log(session->conn, HG_INFO, "closed by the server (code %" PRIu64 ")",
+				    close->code);
 		end(session, close->kind == HG_CLOSE_FAILURE ? &plain_close : close, &plain_close);
 	}
 }
@@ -353,7 +357,10 @@ static void on_deliver(void *user, const struct hg_packet *packet)
 		time_relayed_login(session, packet);
 	if (hg_packet_role(packet) == HG_ROLE_PING)
 		measure_legs(session);
-	session->goodbye |= hg_role_is_disconnect(hg_packet_role(packet));
+	if (!session->goodbye && hg_role_is_disconnect(hg_packet_role(packet))) {
+		session->goodbye = true;
+		session->has_quit = packet->dir == HG_INBOUND;
+	}
 	hg_relay_write(&session->relays[packet->dir], packet);
 	if (packet->dir == HG_INBOUND && server_link(session) &&
 	    hg_link_queued_in_all(server_link(session)) > TO_SERVER_BYTES)

@@ -23,6 +23,7 @@ struct hg_session {
 	bool verified;           /* conn->name and conn->uuid are as good as they get */
 	enum hg_outcome outcome; /* of its login, should it end now */
 	int64_t accepted_s;      /* Unix time */
+	bool has_quit;           /* the player's came first */
 	bool goodbye;            /* either side has sent its disconnect packet */
 };
 

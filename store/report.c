@@ -289,7 +289,8 @@ bool hg_place_parse(const char *rest, struct hg_place *block)
 			return false;
 		parts[i] = (int32_t)value;
 		rest = end + strspn(end, " ");
-		if (*rest++ != (i < 2 ? ',' : 0))
+		rest += i < 2 && *rest == ',';
+		if (i < 2 ? rest == end : *rest)
 			return false;
 	}
 	*block = (struct hg_place){ parts[0], parts[1], parts[2] };

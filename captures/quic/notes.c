@@ -29,8 +29,8 @@ static const struct wording wordings[HG_QUIC_TROUBLES] = {
 
 static const struct wording no_log = {
 	"there are no secrets to decrypt",
-	"; the game is not known to write a key log, so put `hygate run --keylog FILE` in front of the "
-	"server, capture again, and read with --keylog FILE"
+	"; give --keylog the file that `hygate run --keylog FILE` wrote during the capture. The game is not "
+	"known to write a key log, so without that file, capture again through hygate"
 };
 
 static const struct wording overlong_log = {

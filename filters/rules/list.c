@@ -12,7 +12,8 @@
 enum { KEY_BYTES = 128 };
 
 struct hg_list {
-	const char *name; /* or NULL */
+	const char *name;      /* or NULL */
+	unsigned line, column; /* of its content */
 	struct hg_entries listed, except;
 	struct hg_words *words;
 
@@ -39,6 +40,7 @@ void hg_lists_fini(struct hg_lists *lists)
 		free(list);
 	}
 	free(lists->all);
+	hg_problems_fini(&lists->warnings);
 }
 
 static bool parse_file(struct hg_lexer *lexer, struct hg_entries *entries)
@@ -78,6 +80,8 @@ static bool parse_items(struct hg_lexer *lexer, struct hg_entries *entries)
 
 static bool parse_content(struct hg_lexer *lexer, struct hg_list *list)
 {
+	list->line = lexer->token.line;
+	list->column = lexer->token.column;
 	if (hg_lexer_accept(lexer, "file"))
 		parse_file(lexer, &list->listed);
 	else if (hg_lexer_accept(lexer, "["))
@@ -148,10 +152,16 @@ struct hg_list *hg_lists_parse(struct hg_lists *lists, struct hg_lexer *lexer)
 	return parse_content(lexer, list) ? list : NULL;
 }
 
-const struct hg_words *hg_list_words(struct hg_list *list)
+const struct hg_words *hg_list_words(struct hg_lists *lists, struct hg_list *list, const char *path)
 {
-	if (!list->words)
-		list->words = hg_words_new(&list->listed, &list->except);
+	struct hg_error doubt;
+
+	if (list->words)
+		return list->words;
+	if (hg_entries_doubt(&list->listed, &doubt))
+		hg_problem(&lists->warnings, "%s:%u:%u: this word list %s", path, list->line, list->column,
+			   doubt.text);
+	list->words = hg_words_new(&list->listed, &list->except);
 	return list->words;
 }
 

@@ -10,6 +10,7 @@ struct hg_list;
 struct hg_lists {
 	struct hg_list **all;
 	size_t count;
+	struct hg_problems warnings; /* one at most for each word list */
 };
 
 void hg_lists_fini(struct hg_lists *lists);
@@ -20,8 +21,8 @@ void hg_lists_define(struct hg_lists *lists, struct hg_lexer *lexer);
  * error. */
 struct hg_list *hg_lists_parse(struct hg_lists *lists, struct hg_lexer *lexer);
 
-/* Made on first use, which is while the file is loaded. */
-const struct hg_words *hg_list_words(struct hg_list *list);
+/* Made on first use, which is while the file is loaded. `path` is that file's. */
+const struct hg_words *hg_list_words(struct hg_lists *lists, struct hg_list *list, const char *path);
 /* The same for the calls below. */
 void hg_list_index(struct hg_list *list);
 

@@ -17,6 +17,9 @@ struct hg_rules *hg_rules_parse(struct hg_span text, const char *path, const str
 /* These take NULL. */
 void hg_rules_free(struct hg_rules *rules);
 size_t hg_rules_count(const struct hg_rules *rules);
+/* What loads, but is hardly what was meant, such as an empty word list. NULL past the last. */
+const char *hg_rules_warning(const struct hg_rules *rules, size_t index);
+void hg_rules_log_warnings(const struct hg_rules *rules);
 /* Whether a condition asks about the player's entity, which takes a tracker. */
 bool hg_rules_need_store(const struct hg_rules *rules);
 

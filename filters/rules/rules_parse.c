@@ -85,7 +85,7 @@ static void parse_operand(struct hg_rules *rules, struct hg_lexer *lexer, struct
 	} else if (rule->action == HG_ACT_CENSOR && hg_lexer_require(lexer, "with")) {
 		struct hg_list *list = hg_lists_parse(&rules->lists, lexer);
 
-		rule->words = list ? hg_list_words(list) : NULL;
+		rule->words = list ? hg_list_words(&rules->lists, list, lexer->path) : NULL;
 	}
 }
 
@@ -237,6 +237,19 @@ void hg_rules_free(struct hg_rules *rules)
 size_t hg_rules_count(const struct hg_rules *rules)
 {
 	return rules ? rules->count : 0;
+}
+
+const char *hg_rules_warning(const struct hg_rules *rules, size_t index)
+{
+	return rules && index < HG_MIN(rules->lists.warnings.count, HG_MAX_PROBLEMS)
+		       ? rules->lists.warnings.lines[index]
+		       : NULL;
+}
+
+void hg_rules_log_warnings(const struct hg_rules *rules)
+{
+	for (size_t i = 0; hg_rules_warning(rules, i); i++)
+		hg_log(HG_WARNING, "%s", hg_rules_warning(rules, i));
 }
 
 bool hg_rules_need_store(const struct hg_rules *rules)

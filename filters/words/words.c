@@ -6,7 +6,7 @@
 #include "filters/words/glyph.h"
 #include "filters/words/trie.h"
 
-enum { MAX_FILE_BYTES = 16 << 20 };
+enum { MAX_FILE_BYTES = 16 << 20, QUOTED_BYTES = 60 };
 
 bool hg_entries_read(struct hg_entries *entries, const char *path, struct hg_error *err)
 {
@@ -63,6 +63,52 @@ static bool spell(struct spelling *spelling, struct hg_span entry)
 	while (is_margin(&spelling->glyphs[spelling->end - 1], &spelling->open_end))
 		spelling->end--;
 	return true;
+}
+
+static bool can_match(struct hg_span entry)
+{
+	struct spelling spelling = { 0 };
+	bool found = hg_letter_rank(entry.p[0]) < HG_ASCII_LETTERS || spell(&spelling, entry);
+
+	free(spelling.glyphs);
+	return found;
+}
+
+/* One comma may be a phrase's own. */
+static bool is_row(struct hg_span entry)
+{
+	size_t commas = 0;
+
+	for (size_t i = 0; i < entry.len; i++) {
+		if (entry.p[i] == '\t' || entry.p[i] == ';')
+			return true;
+		commas += entry.p[i] == ',';
+	}
+	return commas > 1;
+}
+
+bool hg_entries_doubt(const struct hg_entries *entries, struct hg_error *doubt)
+{
+	if (!entries->count) {
+		hg_error_set(doubt, "is empty, so nothing matches it");
+		return true;
+	}
+	for (size_t i = 0; i < entries->count; i++) {
+		struct hg_span entry = entries->all[i], quoted = hg_utf8_cut(entry, QUOTED_BYTES);
+
+		if (!can_match(entry))
+			hg_error_set(doubt, "has \"%.*s\", which never matches, since it has no letter",
+				     HG_SPAN_ARG(quoted));
+		else if (is_row(entry))
+			hg_error_set(doubt,
+				     "has \"%.*s\", which matches only as a whole; give each word an entry "
+				     "of its own",
+				     HG_SPAN_ARG(quoted));
+		else
+			continue;
+		return true;
+	}
+	return false;
 }
 
 /* An entry as the edges that lead to its end. */

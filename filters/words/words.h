@@ -15,6 +15,9 @@ struct hg_entries {
 /* One entry a line; a line that starts with # is a comment. On failure there is nothing to finish. */
 bool hg_entries_read(struct hg_entries *entries, const char *path, struct hg_error *err);
 void hg_entries_fini(struct hg_entries *entries);
+/* Whether, as a word list, it hardly does what its writer meant. *doubt is then the rest of a sentence about
+ * it. */
+bool hg_entries_doubt(const struct hg_entries *entries, struct hg_error *doubt);
 
 struct hg_words;
 struct hg_matcher;

@@ -84,9 +84,10 @@ static bool open_stored(struct hg_credentials *c, struct hg_error *err)
 		return false;
 	c->login = c->seen;
 	c->session = &c->login.session;
-	return has_login(c) ||
-	       hg_fail(err, "the gateway has no credentials in %s; run `hygate login`, or set " VARIABLES,
-		       c->options.state_dir ? c->options.state_dir : "a state folder");
+	return has_login(c) || hg_fail(err,
+				       "the gateway has no credentials in %s; run `hygate login` with the "
+				       "same -c or --state-dir, or set " VARIABLES,
+				       c->options.state_dir ? c->options.state_dir : "a state folder");
 }
 
 bool hg_auth_options_check(const struct hg_auth_options *options, struct hg_error *err)

@@ -87,10 +87,14 @@ static bool resolve(struct hg_order *order, bool name_may_be_absent, struct subj
 				     .is_range = hg_netmask_parse(hg_span_of(word), &range) };
 	if (subject->is_range)
 		return true;
-	if (word[0] != '#' && (name_may_be_absent || subject->is_uuid))
+	if (word[0] != '#' && (name_may_be_absent || subject->is_uuid)) {
 		hg_online_count(order, word, &subject->player);
-	else if (!hg_online_find(order, word, &subject->player))
+	} else if (!hg_online_find(order, word, &subject->player)) {
+		if (word[0] != '#')
+			hg_problem(&order->problems,
+				   "for a player who has left, give the uuid from the log's \"joined\" line");
 		return false;
+	}
 	if (subject->player.conn_id && !subject->is_uuid)
 		subject->target = safe_target(&subject->player);
 	if (!subject->target[0])

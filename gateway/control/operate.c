@@ -43,10 +43,15 @@ void hg_verb_reload(struct hg_order *order)
 
 	size_t rules = hg_gateway_rule_count(order->gateway);
 
+	pthread_mutex_lock(&order->gateway->rules_lock);
+
+	const char *warning = problems->count ? NULL : hg_rules_warning(order->gateway->rules, 0);
+
 	hg_order_done(order, json_pack("{s:i, s:i}", "rules", (int)rules, "errors", (int)problems->count),
-		      "%s (rules: %zu).",
+		      "%s (rules: %zu).%s%s",
 		      problems->count ? "The files with errors stay in force as they were" : "Reloaded",
-		      rules);
+		      rules, warning ? " Warning: " : "", warning ? warning : "");
+	pthread_mutex_unlock(&order->gateway->rules_lock);
 }
 
 void hg_verb_rules(struct hg_order *order)

@@ -69,6 +69,9 @@ const struct hg_verb *hg_verb_find(const char *name, struct hg_error *err)
 			return verb;
 		hg_nearest_offer(&nearest, verb->name);
 	}
+	for (const struct hg_verb *verb = hg_verbs; verb->name; verb++)
+		if (strchr(verb->name, ' ') && !strcasecmp(strchr(verb->name, ' ') + 1, name))
+			nearest.best = verb->name;
 	hg_error_set(err, "no verb \"%s\"%s", name, hg_nearest_hint(&nearest));
 	return NULL;
 }

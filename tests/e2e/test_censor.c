@@ -50,6 +50,42 @@ TEST(a_missing_list_is_named)
 	assert_contains(outcome.log, "--words");
 }
 
+TEST(a_list_that_cannot_be_meant_gets_a_warning)
+{
+	static const char *const cases[][2] = {
+		{ "# none yet\n\n", "is empty" },
+		{ "toad\n1488\n", "has \"1488\", which never matches" },
+		{ "toad, frog, newt\n", "matches only as a whole" },
+		{ "toad;frog\n", "matches only as a whole" },
+		{ "toad\nwell, well\n\xe5\x82\xbb\n*face\n", NULL },
+	};
+	const char *rules = scratch_write("rules", "list none = []\nlist bad = file \"words\"\n"
+						   "drop ChatMessage if message has bad or player.name in "
+						   "none\ncensor ChatMessage.message with bad");
+
+	for (size_t i = 0; i < HG_COUNT(cases); i++) {
+		const char *const *commands[] = {
+			ARGS("censor", "--words", scratch_write("words", cases[i][0])),
+			ARGS("check", "--auth", "none", "--listen", "127.0.0.1:0", "--backend", "127.0.0.1:1",
+			     "--rules", rules),
+			ARGS("read", "captures/samples/tcp-51.pcapng", "--rules", rules),
+		};
+
+		for (size_t c = 0; c < HG_COUNT(commands); c++) {
+			struct outcome outcome = run_hygate(commands[c], "");
+
+			assert_int_equal(outcome.status, 0);
+			if (!cases[i][1]) {
+				assert_string_equal(outcome.log, "");
+				continue;
+			}
+			assert_contains(outcome.log, cases[i][1]);
+			assert_contains(outcome.log, c ? "rules:2:12: this word list" : "words ");
+			assert_string_equal(strchr(outcome.log, '\n'), "\n");
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -57,6 +93,7 @@ int main(void)
 		cmocka_unit_test(a_line_is_answered_before_the_input_ends),
 		cmocka_unit_test(a_utf16_list_gets_advice),
 		cmocka_unit_test(a_missing_list_is_named),
+		cmocka_unit_test(a_list_that_cannot_be_meant_gets_a_warning),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

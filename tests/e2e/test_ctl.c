@@ -70,6 +70,7 @@ static bool is_heard(struct rig_player *player)
 TEST(bad_usage_names_the_word_and_needs_no_gateway)
 {
 	assert_fails(CTL("--json"), 2, "give a verb");
+	assert_fails(CTL("dump", "Ann"), 2, "did you mean \"record dump\"?");
 	assert_fails(CTL("playres"), 2, "no verb \"playres\"; did you mean \"players\"?");
 	assert_fails(CTL("record"), 2, "start, stop, dump or list");
 	assert_fails(CTL("kick"), 2, "kick needs PLAYER");
@@ -101,6 +102,7 @@ TEST(a_player_is_found_by_name_uuid_or_connection)
 		1);
 	assert_contains(ok(CTL("status")), "players      3\n");
 	assert_fails(CTL("kick", "Anne"), 1, "no player \"Anne\" is online; did you mean \"Ann\"?");
+	assert_fails(CTL("mute", "Zed"), 1, "give the uuid");
 	ok(CTL("kick", uuid));
 	assert_contains(rig_await_reason(ann), "kicked");
 	ok(CTL("kick", "bOB", "take", "a break"));
@@ -187,8 +189,8 @@ TEST(reload_reports_errors_and_rules_count_hits)
 	scratch_write("rig.rules", "drop ChatMesage\n");
 	assert_fails(CTL("reload"), 1, "rig.rules:1:");
 	assert_false(is_heard(ann));
-	scratch_write("rig.rules", "");
-	ok(CTL("reload"));
+	scratch_write("rig.rules", "drop ChatMessage if message has []");
+	assert_contains(ok(CTL("reload")), "rig.rules:1:33: this word list is empty");
 	assert_true(is_heard(ann));
 	rig_stop(rig);
 }
@@ -204,6 +206,8 @@ TEST(the_store_answers_questions)
 	assert_contains(ok(CTL("state", "Ann", "--json")), "\"entities\":[{");
 	assert_contains(ok(CTL("why", "Ann", "4242")), "4242");
 	assert_contains(ok(CTL("why", "Ann", "--", "-5000,70,4")), "-5000");
+	assert_contains(ok(CTL("why", "Ann", "-5000,70,4", "--json")), "Block -5000,70,4 ");
+	assert_contains(ok(CTL("why", "Ann", "-5000", "70", "-4")), "Block -5000,70,-4 ");
 	assert_contains(ok(CTL("findings", "--json")), "\"entity\":4242");
 	assert_contains(ok(CTL("findings", "Ann")), "warning");
 	assert_contains(ok(CTL("ping", "--json")), "\"raw\":{");

@@ -224,6 +224,12 @@ TEST(enter_on_a_finding_goes_to_its_entity_and_its_moment)
 	tmux_await(tmux, "^ *9000001 Stray 1 +nan");
 	tmux_keys(tmux, ARGS("Enter"));
 	tmux_await(tmux, "Entity 9000001: Stray 1");
+	tmux_keys(tmux, ARGS("6", "End"));
+	tmux_await(tmux, "Findings: ");
+	tmux_keys(tmux, ARGS("/", "bad_chunk", "Enter"));
+	tmux_await(tmux, "^─ bad_chunk_data");
+	tmux_keys(tmux, ARGS("Enter"));
+	tmux_await(tmux, "about no entity");
 	tmux_quit(tmux);
 }
 

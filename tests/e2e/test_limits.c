@@ -33,6 +33,7 @@ TEST(an_address_gets_only_so_many_connections)
 	rig_sync(ann);
 	hg_bot_leave(bob->bot);
 	rig_await_close(&bob->server);
+	rig_await_log(rig, "Bob (127.0.0.1): left\n");
 	rig_sync(rig_join(rig, 258, "Dan"));
 	assert_null(strstr(child_log(&rig->gateway), "public server"));
 	rig_stop(rig);

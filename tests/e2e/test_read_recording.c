@@ -139,6 +139,42 @@ TEST(a_later_format_is_named)
 	assert_int_equal(outcome.status, 1);
 }
 
+TEST(a_connection_has_its_number_in_the_log_too)
+{
+	begin();
+	add_open(maker.schema->crc, "");
+	add_packet((struct hg_record){ 0 }, "ChatMessage", "{'message':'hi'}");
+
+	const char *path = save();
+
+	assert_contains(run_hygate(ARGS("read", path, "--json"), NULL).out, "\"log_conn\":40");
+	assert_contains(run_hygate(ARGS("read", path, "--state"), NULL).out, "\"log_conn\":40");
+	assert_contains(run_hygate(ARGS("read", path, "--stats", "--json"), NULL).out, "\"log_conn\":40");
+	assert_contains(run_hygate(ARGS("read", path, "--stats"), NULL).out, "1: Ann (#40 in the log)");
+	assert_null(strstr(run_hygate(ARGS("read", "captures/samples/tcp-51.pcapng", "--json"), NULL).out,
+			   "log_conn"));
+}
+
+TEST(a_moment_can_be_pasted_from_the_log_or_from_ctl)
+{
+	static const char *const after[] = { "2027-01-15T08:00:00.001Z", "2027-01-15 10:00:00.001" };
+	static const char *const before[] = { "2027-01-15T07:59:59.9Z", "2027-01-15 09:59:59.9" };
+
+	begin();
+	add_open(maker.schema->crc, "");
+	add_packet((struct hg_record){ 0 }, "ChatMessage", "{'message':'hi'}");
+
+	const char *path = save();
+
+	setenv("TZ", "EET-2", 1);
+	for (size_t i = 0; i < HG_COUNT(after); i++) {
+		assert_contains(run_hygate(ARGS("read", path, "--at", after[i]), NULL).out, "ChatMessage");
+		assert_string_equal(run_hygate(ARGS("read", path, "--at", before[i]), NULL).out, "");
+	}
+	assert_int_equal(run_hygate(ARGS("read", path, "--at", "2027-01-15 noon"), NULL).status, 2);
+	unsetenv("TZ");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -146,6 +182,8 @@ int main(void)
 		cmocka_unit_test(a_snapshot_feeds_the_store_alone_and_replaces_what_it_had),
 		cmocka_unit_test(a_recording_brings_its_schema_and_large_packets_come_whole),
 		cmocka_unit_test(a_later_format_is_named),
+		cmocka_unit_test(a_connection_has_its_number_in_the_log_too),
+		cmocka_unit_test(a_moment_can_be_pasted_from_the_log_or_from_ctl),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -108,6 +108,9 @@ static void visit(struct hg_desk *desk, uint64_t player, int64_t entity, int64_t
 		return;
 	}
 	desk->player = player;
+	if (entity == HG_NO_ENTITY)
+		snprintf(desk->notice, sizeof desk->notice,
+			 "That finding is about no entity. w asks about a block: X,Y,Z");
 	desk->entity = entity;
 	desk->tab = HG_TAB_ENTITIES;
 	desk->searches[HG_TAB_ENTITIES] = (struct hg_input){ 0 };
