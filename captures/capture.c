@@ -149,8 +149,13 @@ void hg_capture_finish(struct hg_capture *capture, struct hg_problems *notes)
 	explain_records(capture, notes);
 	if (capture->keylog)
 		hg_keyfile_finish(capture->keylog, notes);
+
+	size_t notes_before = notes->count;
+
 	/* With datagrams cut, keys and handshakes only seem to be missing. */
 	hg_quic_tracker_finish(capture->quic, capture->snapped_quic ? &consequences : notes);
+	if (capture->keylog && notes->count > notes_before)
+		hg_keyfile_doubt(capture->keylog, notes);
 	hg_problems_fini(&consequences);
 	hg_tcp_tracker_finish(capture->tcp, notes);
 	hg_recorded_finish(&capture->recorded, notes);

@@ -17,6 +17,7 @@ struct hg_keyfile {
 	void *user;
 	struct hg_buf text; /* between reads, the line that has no end yet */
 	size_t total_bytes;
+	bool names_a_secret;
 	int64_t next_poll_ms;
 	struct hg_error failure; /* after which it reads no more */
 };
@@ -53,6 +54,7 @@ static bool read_chunk(struct hg_keyfile *keylog)
 	if (!keylog->total_bytes && (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff")))
 		return hg_fail(&keylog->failure, "it is UTF-16; save it as UTF-8");
 	keylog->total_bytes += n;
+	keylog->names_a_secret |= hg_span_contains(hg_buf_span(text), hg_span_of("_SECRET"));
 	give_whole_lines(keylog);
 	return keylog->total_bytes <= (size_t)MAX_MIB << 20 ||
 	       hg_fail(&keylog->failure, "it is over %d MiB; keep only the lines that the capture needs",
@@ -112,4 +114,11 @@ void hg_keyfile_finish(struct hg_keyfile *keylog, struct hg_problems *notes)
 	if (*keylog->failure.text)
 		hg_problem(notes, "cannot read all of the key log %s: %s", keylog->path,
 			   keylog->failure.text);
+}
+
+void hg_keyfile_doubt(const struct hg_keyfile *keylog, struct hg_problems *notes)
+{
+	if (!keylog->names_a_secret)
+		hg_problem(notes, "%s %s", keylog->path,
+			   keylog->total_bytes ? "is no TLS 1.3 key log" : "is empty");
 }

@@ -16,3 +16,5 @@ void hg_keyfile_free(struct hg_keyfile *keylog);
 void hg_keyfile_poll(struct hg_keyfile *keylog);
 /* Reads on for the last time, and tells if some of it could not be read. */
 void hg_keyfile_finish(struct hg_keyfile *keylog, struct hg_problems *notes);
+/* For when something could not be decrypted: tells if the file has no secrets at all. */
+void hg_keyfile_doubt(const struct hg_keyfile *keylog, struct hg_problems *notes);

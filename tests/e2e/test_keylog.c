@@ -174,6 +174,11 @@ TEST(a_tapped_connection_reads_back_with_the_log_and_not_without)
 	run = run_hygate(ARGS("read", path, "--json"), NULL);
 	assert_int_equal(run.status, 1);
 	assert_string_equal(run.out, "");
+	assert_contains(run_hygate(ARGS("read", path, "--keylog", scratch_write("none.keys", "")), NULL).log,
+			"none.keys is empty");
+	assert_contains(
+		run_hygate(ARGS("read", path, "--keylog", scratch_write("words", "toad\n")), NULL).log,
+		"words is no TLS 1.3 key log");
 }
 
 int main(void)
