@@ -30,10 +30,12 @@ struct job {
 	struct hg_buf output;  /* of the last program, both streams */
 };
 
+static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
+
 struct child {
 	uv_process_t process;
 	uv_timer_t deadline;
-	uv_signal_t interrupt;
+	uv_signal_t interrupts[HG_COUNT(stop_signals)];
 	bool succeeded;
 	const char *stopped; /* why we ended it */
 };
@@ -88,8 +90,10 @@ static int wait_for(struct child *child, const char **argv, int output)
 	if (!failure) {
 		uv_timer_init(&loop, &child->deadline);
 		uv_timer_start(&child->deadline, on_deadline, MAX_SECONDS * UINT64_C(1000), 0);
-		uv_signal_init(&loop, &child->interrupt);
-		uv_signal_start(&child->interrupt, on_interrupt, SIGINT);
+		for (size_t i = 0; i < HG_COUNT(stop_signals); i++) {
+			uv_signal_init(&loop, &child->interrupts[i]);
+			uv_signal_start(&child->interrupts[i], on_interrupt, stop_signals[i]);
+		}
 		uv_run(&loop, UV_RUN_DEFAULT);
 	}
 	uv_walk(&loop, close_handle, NULL);

@@ -273,6 +273,19 @@ TEST(too_old_a_java_is_an_error)
 	assert_refused(import(jar("style51.jar")), "Java 8");
 }
 
+TEST(a_signal_ends_java_too_and_leaves_nothing)
+{
+	const char *java =
+		scratch_write("stuck/java", "#!/bin/sh\n"
+					    "/bin/sleep 0.5; kill -TERM $PPID; exec /bin/sleep 60\n");
+
+	assert_int_equal(chmod(java, 0700), 0);
+	assert_refused(run_hygate(ARGS("schema", "import", jar("style51.jar"), "--schema-dir", folder,
+				       "--java", java),
+				  NULL),
+		       "was interrupted");
+}
+
 TEST(the_newer_java_of_path_and_java_home_is_used)
 {
 	const char *old = install_old_java(), *path = jar("style242.jar");
@@ -302,6 +315,7 @@ int main(void)
 		cmocka_unit_test_setup(no_java_is_an_error, set_up),
 		cmocka_unit_test_setup(too_old_a_java_is_an_error, set_up),
 		cmocka_unit_test_setup(the_newer_java_of_path_and_java_home_is_used, set_up),
+		cmocka_unit_test_setup(a_signal_ends_java_too_and_leaves_nothing, set_up),
 	};
 
 	jars = getenv("JARS");
