@@ -76,7 +76,7 @@ static void explain_present(const struct hg_shadow *shadow, struct hg_ref ref, c
 		      networked->id == shadow->entities->own_id ? ": it is the player" : "",
 		      hg_say_when(networked->updated_us, shadow->now_us).text);
 	hg_buf_printf(out, ", and gets %.0f update%s a second.\n", networked->updates_per_s,
-		      lrint(networked->updates_per_s) == 1 ? "" : "s");
+		      lrintf(networked->updates_per_s) == 1 ? "" : "s");
 	explain_place(shadow, entity, out);
 	explain_looks(shadow, ref, entity, out);
 	if (entity->movement)

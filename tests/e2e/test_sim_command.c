@@ -3,8 +3,8 @@
 #include "tests/support/test.h"
 
 #define ADDRESSES "--listen", "127.0.0.1:5520", "--backend", "127.0.0.1:5521"
-#define SERVICE "http://127.0.0.1:5522"
-#define TWO_SERVICES "--set", "auth.session_url=" SERVICE, "--set", "auth.oauth_url=" SERVICE
+#define TWO_SERVICES                                                                                         \
+	"--set", "auth.session_url=http://127.0.0.1:5522", "--set", "auth.oauth_url=http://127.0.0.1:5522"
 
 static void expect(const char *const *args, int status, const char *message)
 {
@@ -21,8 +21,9 @@ TEST(a_configuration_for_real_use_is_refused)
 	       "gateway.listen is quic://[::]:5520, but");
 	expect(ARGS("sim", "server", "--backend", "127.0.0.1:0"), 1, "need a fixed port on loopback");
 	expect(ARGS("sim", "server", ADDRESSES, TWO_SERVICES), 1, "auth.account_url all to");
-	expect(ARGS("sim", "server", ADDRESSES, TWO_SERVICES, "--set", "auth.account_url=" SERVICE), 1,
-	       "cannot replace a real one");
+	expect(ARGS("sim", "server", ADDRESSES, TWO_SERVICES, "--set",
+		    "auth.account_url=http://127.0.0.1:5522"),
+	       1, "cannot replace a real one");
 }
 
 TEST(bad_usage_is_named)
