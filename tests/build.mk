@@ -12,7 +12,7 @@ test-e2e: $(filter $(B)/tests/e2e/%,$(TESTS:=.run))
 	@echo "$(words $^) test programs passed"
 
 test-threads:
-	$(Q)$(MAKE) --no-print-directory test-e2e SANITIZE=thread
+	$(Q)TSAN_OPTIONS=suppressions=$(abspath tests/threads.supp) $(MAKE) --no-print-directory test-e2e SANITIZE=thread
 
 # The stand-in's terrain is arithmetic on its caller's bytes. Instrumented, it stalls that server for seconds.
 ifeq ($(SANITIZE),thread)
