@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <grp.h>
+#include <libgen.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,12 +32,24 @@ static bool has_own_gateway(const struct hg_config *defaults, enum hg_need need)
 	return found;
 }
 
+/* A folder that is yet to be made goes by the nearest one above it. */
+static bool stat_nearest(const char *folder, struct stat *status)
+{
+	char *copy = hg_strdup(folder), *path = copy;
+	bool found;
+
+	while (!(found = !stat(path, status)) && strlen(path) > 1)
+		path = dirname(path);
+	free(copy);
+	return found;
+}
+
 /* So that what root writes is the service's to read, and what root checks is what the service will find. */
 static bool act_as_owner(const char *folder, struct hg_problems *problems)
 {
 	struct stat status;
 
-	if (!folder || stat(folder, &status) || status.st_uid == geteuid())
+	if (!folder || !stat_nearest(folder, &status) || status.st_uid == geteuid())
 		return true;
 	if (geteuid()) {
 		hg_problem(

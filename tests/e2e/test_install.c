@@ -173,6 +173,24 @@ TEST(the_service_is_found_and_tells_of_its_start_its_reloads_and_its_stop)
 	close(fd);
 }
 
+TEST(a_state_folder_that_is_yet_to_be_made_is_the_services_too)
+{
+	enum { NOBODY = 65534 };
+	bool is_root = !geteuid();
+
+	scratch_write("later/r.rules", "");
+	scratch_write("later/var/file", "");
+	if (is_root)
+		assert_int_equal(chown(scratch_path("later/var"), NOBODY, NOBODY), 0);
+	setenv("HYGATE_SERVICE_CONFIG",
+	       scratch_write("later/hygate.conf", is_root ? GATEWAY
+							  "rules = r.rules\nstate_dir = var/new/state\n"
+							  : GATEWAY "state_dir = /no/such/state\n"),
+	       1);
+	/* As the folder's owner, it cannot enter the scratch folder. */
+	assert_contains(run_hygate(ARGS("check"), NULL).log, is_root ? "Permission denied" : "with sudo");
+}
+
 TEST(a_gateway_of_ones_own_comes_before_the_service)
 {
 	setenv("HYGATE_SERVICE_CONFIG", scratch_write("other/hygate.conf", GATEWAY "state_dir = var\n"), 1);
@@ -198,6 +216,7 @@ int main(void)
 		cmocka_unit_test(bash_completes_commands_verbs_flags_and_values),
 		cmocka_unit_test(the_operators_files_outlast_install_and_uninstall),
 		cmocka_unit_test(the_service_is_found_and_tells_of_its_start_its_reloads_and_its_stop),
+		cmocka_unit_test(a_state_folder_that_is_yet_to_be_made_is_the_services_too),
 		cmocka_unit_test(a_gateway_of_ones_own_comes_before_the_service),
 	};
 
