@@ -147,15 +147,21 @@ static void forget(struct hg_shadow *shadow, struct table *table)
 	*table = (struct table){ 0 };
 }
 
+/* By its compressed bytes where it has them. The two forms are of different kinds, so they cannot be
+ * confused. */
+static struct hg_content *hold_packet(struct hg_contents *contents, const struct hg_sighting *packet)
+{
+	if (packet->deflated.len)
+		return hg_content_hold(contents, packet->type, packet->deflated);
+	return hg_content_hold(contents, packet->type->type, packet->payload);
+}
+
 /* Both of these return false if there is no room. */
 static bool share(struct hg_shadow *shadow, enum hg_table_kind kind, const struct hg_sighting *packet)
 {
 	struct hg_contents *contents = hg_shadows_contents(shadow->common);
 	struct hg_view map = hg_view_get(packet->view, layouts[kind].map);
-	struct hg_content *content = hg_view_count(map) > MAX_ENTRIES ? NULL
-				     : packet->deflated.len
-					     ? hg_content_hold(contents, packet->type, packet->deflated)
-					     : hg_content_hold(contents, packet->type->type, packet->payload);
+	struct hg_content *content = hg_view_count(map) > MAX_ENTRIES ? NULL : hold_packet(contents, packet);
 
 	if (content && !content->derived) {
 		struct index *index = HG_NEW(struct index);
