@@ -36,6 +36,8 @@ struct hg_link_events {
 	/* The peer has asked us to stop sending on a stream. What is written to it is discarded. */
 	void (*stopped)(void *user, int64_t stream, uint64_t code);
 	void (*drained)(void *user, int64_t stream);
+	/* The peer has moved to another address, and has proved that it receives there. */
+	void (*moved)(void *user);
 	/* The last event. The link is gone: do not use it, even here. */
 	void (*closed)(void *user, const struct hg_close *close);
 };
@@ -71,7 +73,7 @@ bool hg_link_has_streams(const struct hg_link *link);
 const char *hg_link_alpn(const struct hg_link *link);
 /* The transport's smoothed estimate, or -1 if it has none. */
 int64_t hg_link_round_trip_us(const struct hg_link *link);
-/* Where the peer is now. */
+/* The peer's last validated address, never one that it merely claims. */
 const union hg_address *hg_link_peer(const struct hg_link *link);
 /* DER, or empty. Nobody vouches for it, but the peer has proved that it holds the key. */
 struct hg_span hg_link_peer_certificate(const struct hg_link *link);
