@@ -71,6 +71,7 @@ struct hg_gateway {
 	struct hg_metrics *metrics;
 	struct hg_recorder *recorder;
 	struct hg_trimmer *trimmer;
+	struct hg_watchdog *watchdog; /* NULL unless systemd asks for one */
 };
 
 struct hg_worker {
