@@ -23,20 +23,20 @@ LDFLAGS ?= -Wl,-z,relro,-z,now
 WARNINGS := -Wall -Wextra -Wshadow -Wcast-qual -Wmissing-prototypes -Wstrict-prototypes -Wformat=2 \
 	-Wno-format-truncation -Wvla $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-HG_CPPFLAGS = -std=c11 -D_GNU_SOURCE -I. -I$(B)/gen $(PKG_CFLAGS) $(CPPFLAGS)
+HG_CPPFLAGS = -std=c11 -D_GNU_SOURCE -I. -I$(B)/gen $(QUIC_CFLAGS) $(PKG_CFLAGS) $(CPPFLAGS)
 COMPILE = $(CC) $(HG_CPPFLAGS) $(WARNINGS) $(SANITIZERS) -pthread $(CFLAGS) -MMD -MP
 LINK = $(CC) $(SANITIZERS) -pthread $(CFLAGS) $(LDFLAGS)
-LIBS = $(PKG_LIBS) -lm $(LDLIBS)
+LIBS = $(QUIC_LIBS) $(PKG_LIBS) -lm $(LDLIBS)
 
 # Make builds this file first and then starts again, so packages are installed before anything needs them.
 ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
 include $(B)/libraries.mk
 endif
-$(B)/libraries.mk: packaging/deps.txt
+$(B)/libraries.mk: packaging/deps.txt packaging/ngtcp2
 	$(Q)packaging/deps install build $(if $(filter test,$(MAKECMDGOALS)),test)
-	$(Q)mkdir -p $(@D) && names=$$(packaging/deps libraries build) && \
-	{ echo PKG_CFLAGS := $$(pkg-config --cflags $$names | sed 's/\(^\| \)-I/\1-isystem /g'); \
-	  echo PKG_LIBS := $$(pkg-config --libs $$names); } >$@
+	$(Q)mkdir -p $(@D) && { packaging/ngtcp2 build/ngtcp2 && \
+	  echo PKG_CFLAGS := $$(packaging/deps cflags build) && \
+	  echo PKG_LIBS := $$(packaging/deps libs build); } >$@.new && mv $@.new $@
 
 FOLDERS := base decoders store filters captures gateway tui sim
 sources = $(sort $(wildcard $(foreach d,$1,$d/*.c $d/*/*.c)))
@@ -65,7 +65,8 @@ $(B)/libhygate.a: $(call objects,$(LIB_SOURCES))
 	$(call say,AR,$@)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
-$(B)/%.o: %.c | $(GENERATED)
+# The compiler lists no library's headers as dependencies, so a change of libraries rebuilds everything.
+$(B)/%.o: %.c $(B)/libraries.mk | $(GENERATED)
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D) && $(COMPILE) -c -o $@ $<
 

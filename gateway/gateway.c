@@ -203,20 +203,6 @@ static bool make_workers(struct hg_gateway *gateway, struct hg_error *err)
 	return true;
 }
 
-static void warn_of_old_quic(const struct hg_gateway *gateway)
-{
-	struct hg_error room;
-	const char *caveat = hg_quic_caveat(&room);
-
-	for (size_t i = 0; caveat && i < gateway->listener_count; i++) {
-		if (hg_gateway_url(gateway, i)->scheme == HG_QUIC &&
-		    !hg_listener_is_loopback(gateway->listeners[i])) {
-			hg_log(HG_WARNING, "%s", caveat);
-			return;
-		}
-	}
-}
-
 bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
 {
 	char text[HG_URL_TEXT_BYTES];
@@ -234,7 +220,6 @@ bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
 
 	gateway->started_s = time(NULL);
 	hg_schemas_log(gateway->catalog, NULL);
-	warn_of_old_quic(gateway);
 	HG_EACH_SERVICE(start, gateway);
 	hg_log(HG_INFO, "relaying to %s (workers: %zu, rules: %zu)", hg_url_format(&gateway->backend, text),
 	       gateway->worker_count, hg_gateway_rule_count(gateway));

@@ -7,7 +7,7 @@ INSTALLER = B='$(B)' VERSION='$(VERSION)' PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)
 .PHONY: install uninstall deb
 all: $(COMPLETIONS)
 TEST_NEEDS += $(COMPLETIONS)
-SHELL_FILES += packaging/install $(addprefix packaging/debian/,build postinst prerm postrm)
+SHELL_FILES += packaging/install packaging/ngtcp2 $(addprefix packaging/debian/,build postinst prerm postrm)
 lint format: C_FILES += packaging/completions/generate.c
 lint: $(B)/packaging/completions/generate.tidy
 

@@ -57,3 +57,5 @@ lint: $$(patsubst %.c,$(B)/%.tidy,$$(filter %.c,$$(C_FILES))) | lint-packages
 $(B)/%.tidy: %.c $(B)/%.o .clang-tidy | lint-packages
 	$(call say,TIDY,$<)
 	$(Q)clang-tidy --quiet $< -- $(HG_CPPFLAGS) >$@ 2>&1 || { cat $@; exit 1; }
+
+$(B)/tests/unit/test_quic_frames: private LIBS += -Wl,--wrap=ngtcp2_crypto_encrypt_cb

@@ -12,7 +12,6 @@ enum { MAX_SHARES = 256 };
 
 struct hg_listener {
 	struct hg_url url;
-	bool is_loopback;
 	size_t shares;
 	int fds[MAX_SHARES];
 };
@@ -91,7 +90,6 @@ static bool bind_all(struct hg_listener *listener, size_t shares, struct hg_erro
 	if (!ok || (shares > 1 && listener->url.scheme == HG_QUIC && !steer(listener)))
 		return hg_fail(err, "%s%s", hg_socket_error(errno), remedy(errno));
 	listener->url.port = hg_address_port(&address);
-	listener->is_loopback = hg_address_is_loopback(&address);
 	return true;
 }
 
@@ -118,11 +116,6 @@ void hg_listener_free(struct hg_listener *listener)
 const struct hg_url *hg_listener_url(const struct hg_listener *listener)
 {
 	return &listener->url;
-}
-
-bool hg_listener_is_loopback(const struct hg_listener *listener)
-{
-	return listener->is_loopback;
 }
 
 void hg_net_listen(struct hg_net *net, struct hg_listener *listener, size_t share, hg_accept_fn *accept,

@@ -35,10 +35,6 @@ struct hg_listener *hg_listener_new(const struct hg_url *url, size_t shares, str
 void hg_listener_free(struct hg_listener *listener);
 /* With the port that was bound. */
 const struct hg_url *hg_listener_url(const struct hg_listener *listener);
-bool hg_listener_is_loopback(const struct hg_listener *listener);
-
-/* NULL, or what an operator should know before this build's QUIC library faces the internet. */
-const char *hg_quic_caveat(struct hg_error *room);
 
 /* Gets each link whose handshake is done, and must either set its events or close it. */
 typedef void hg_accept_fn(void *user, struct hg_link *link);

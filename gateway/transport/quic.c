@@ -103,7 +103,7 @@ static void say_farewell(struct hg_quic *quic, uint64_t now)
 
 static void report_peer_close(struct hg_quic *quic)
 {
-	ngtcp2_ccerr theirs = hg_quic_peer_close(quic->conn);
+	ngtcp2_ccerr theirs = *ngtcp2_conn_get_ccerr(quic->conn);
 	struct hg_link *link = quic->link;
 	struct hg_close close = {
 		.kind = theirs.type == NGTCP2_CCERR_TYPE_APPLICATION ? HG_CLOSE_APPLICATION
@@ -223,7 +223,6 @@ static void flush(struct hg_link *link, uint64_t now)
 	}
 	now = uv_hrtime(); /* a new connection's clock started after the turn did */
 	quic->holding_ack = false;
-	hg_quic_guard(quic); /* a write may read packets that came early */
 	if (ngtcp2_conn_get_expiry(quic->conn) <= now)
 		error = ngtcp2_conn_handle_expiry(quic->conn, now);
 	if (quic->tls && quic->confirmed && link->established)
@@ -280,7 +279,6 @@ bool hg_quic_receive(struct hg_quic *quic, struct hg_path *path, struct hg_span 
 	uint64_t now = uv_hrtime();
 
 	quic->got_data = quic->got_ack = false;
-	hg_quic_guard(quic);
 	int error = ngtcp2_conn_read_pkt(quic->conn, &from, NULL, datagram.p, datagram.len, now);
 	if (error) {
 		end_with_error(quic, error, now);

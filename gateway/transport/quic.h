@@ -1,18 +1,16 @@
 /* The QUIC carrier, shared by quic.c (a connection's life), quic_setup.c (its parameters and handshake),
- * quic_streams.c (its streams), quic_guard.c (what ngtcp2 must be kept from) and quic_server.c (who gets one,
+ * quic_streams.c (its streams), quic_memory.c (what ngtcp2 allocates) and quic_server.c (who gets one,
  * and which datagram is whose). */
 #pragma once
 
+#include <ngtcp2/ngtcp2.h>
+
 #include "gateway/transport/carrier.h"
-#include "gateway/transport/quic_compat.h"
 #include "gateway/transport/quic_tls.h"
 #include "gateway/transport/udp.h"
 
 enum {
 	HG_QUIC_ID_BYTES = 8,
-	/* In a connection's life. Before 1.1, ngtcp2 queues one for each that the peer retires, without
-	   bound. */
-	HG_QUIC_MAX_IDS = 4096,
 	/* Just over a tick of the game, so that an acknowledgement can wait for the next tick's data. */
 	HG_QUIC_ACK_HOLD_MS = 35,
 };
@@ -24,8 +22,7 @@ struct hg_quic {
 	ngtcp2_crypto_conn_ref ref;
 	struct hg_udp *udp;
 	LIST_HEAD(, hg_route) routes;
-	size_t route_count, issued_ids;
-	uint64_t retired_below; /* the peer has withdrawn its ids with lower numbers */
+	size_t route_count;
 	ngtcp2_mem memory;
 	bool confirmed;    /* both ends are through the handshake */
 	const char *fault; /* why a callback ended the connection */
@@ -71,16 +68,10 @@ void hg_quic_random(void *out, size_t len);
 bool hg_quic_accept(struct hg_link *link, struct hg_udp *udp, struct hg_path *path,
 		    const ngtcp2_pkt_hd *initial, const ngtcp2_cid *original_id);
 
-/* quic_guard.c */
+/* quic_memory.c */
 
 /* Has ngtcp2's allocations counted in the link. */
 ngtcp2_mem hg_quic_counted_memory(struct hg_link *link);
-/* Names the connection that this thread is about to read or write, since ngtcp2 does not tell
- * hg_quic_decrypt(). */
-void hg_quic_guard(struct hg_quic *quic);
-int hg_quic_decrypt(uint8_t *plain, const ngtcp2_crypto_aead *aead, const ngtcp2_crypto_aead_ctx *context,
-		    const uint8_t *sealed, size_t len, const uint8_t *nonce, size_t nonce_len,
-		    const uint8_t *header, size_t header_len);
 
 /* quic_streams.c */
 

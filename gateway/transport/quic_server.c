@@ -109,7 +109,7 @@ static void send_retry(struct server *server, const struct hg_path *path, const 
 static bool has_valid_token(const struct server *server, const struct hg_path *path,
 			    const ngtcp2_pkt_hd *initial, ngtcp2_cid *original_id)
 {
-	struct hg_span token = hg_quic_token(initial);
+	struct hg_span token = hg_span(initial->token, initial->tokenlen);
 
 	return token.len &&
 	       !ngtcp2_crypto_verify_retry_token(original_id, token.p, token.len, server->token_secret,

@@ -44,10 +44,6 @@ static int on_new_id(ngtcp2_conn *conn, ngtcp2_cid *id, uint8_t *reset_token, si
 
 	(void)conn;
 	hg_quic_random(reset_token, NGTCP2_STATELESS_RESET_TOKENLEN);
-	if (++quic->issued_ids > HG_QUIC_MAX_IDS) {
-		quic->fault = "the peer used up too many connection ids";
-		return NGTCP2_ERR_CALLBACK_FAILURE;
-	}
 	if (quic->link->dialled) {
 		*id = random_id(len);
 	} else if (!hg_quic_issue_id(quic, id)) {
@@ -112,7 +108,7 @@ static const ngtcp2_callbacks callbacks = {
 	.recv_client_initial = ngtcp2_crypto_recv_client_initial_cb,
 	.recv_retry = ngtcp2_crypto_recv_retry_cb,
 	.encrypt = ngtcp2_crypto_encrypt_cb,
-	.decrypt = hg_quic_decrypt,
+	.decrypt = ngtcp2_crypto_decrypt_cb,
 	.hp_mask = ngtcp2_crypto_hp_mask_cb,
 	.update_key = ngtcp2_crypto_update_key_cb,
 	.delete_crypto_aead_ctx = ngtcp2_crypto_delete_crypto_aead_ctx_cb,
@@ -200,9 +196,12 @@ bool hg_quic_accept(struct hg_link *link, struct hg_udp *udp, struct hg_path *pa
 	ngtcp2_cid ours;
 
 	quic->udp = udp;
-	hg_quic_set_original_id(&setup.params, original_id ? original_id : &initial->dcid);
+	setup.params.original_dcid = original_id ? *original_id : initial->dcid;
+	setup.params.original_dcid_present = 1;
 	if (original_id) {
-		hg_quic_set_retry_token(&setup.settings, initial);
+		setup.settings.token = initial->token;
+		setup.settings.tokenlen = initial->tokenlen;
+		setup.settings.token_type = NGTCP2_TOKEN_TYPE_RETRY;
 		setup.params.retry_scid = initial->dcid;
 		setup.params.retry_scid_present = 1;
 	}

@@ -139,15 +139,14 @@ static bool open_up_to(struct hg_quic *quic, int64_t id)
 	return true;
 }
 
-/* Lets the peer open another for one that is over. 0.12 never closes a peer's unidirectional stream. */
+/* Lets the peer open another for one that is over. */
 static void replace(struct hg_quic *quic, struct hg_stream *stream)
 {
 	const struct hg_link *link = quic->link;
 	bool uni = hg_stream_is_uni(stream->id);
 	size_t ours = 0;
 
-	if (stream->replaced || stream->paused || hg_link_opens(link, stream->id) ||
-	    !(stream->closed || (uni && stream->ended)))
+	if (stream->replaced || stream->paused || hg_link_opens(link, stream->id) || !stream->closed)
 		return;
 	stream->replaced = true;
 	for (size_t i = 0; i < link->stream_count; i++)

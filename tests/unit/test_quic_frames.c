@@ -1,6 +1,4 @@
-/* Frames that old versions of ngtcp2 do not survive, sent to our own listener. */
-#include <dlfcn.h>
-
+/* Frames that no honest peer sends, forged for our own listener. */
 #include "gateway/transport/quic.h"
 #include "tests/support/test.h"
 #include "tests/support/wire.h"
@@ -8,21 +6,21 @@
 static const char marker[] = "the packet with this text is replaced";
 static struct hg_span forged;
 
-/* Takes the place of the library's function, in this program. */
-int ngtcp2_crypto_encrypt_cb(uint8_t *dest, const ngtcp2_crypto_aead *aead,
-			     const ngtcp2_crypto_aead_ctx *aead_ctx, const uint8_t *plaintext,
-			     size_t plaintextlen, const uint8_t *nonce, size_t noncelen, const uint8_t *aad,
-			     size_t aadlen)
-{
-	ngtcp2_encrypt encrypt = (ngtcp2_encrypt)dlsym(RTLD_NEXT, __func__);
+/* The linker sends the gateway's calls of the library's function to forging_encrypt(), by --wrap. */
+__typeof__(ngtcp2_crypto_encrypt_cb) real_encrypt __asm__("__real_ngtcp2_crypto_encrypt_cb");
+__typeof__(ngtcp2_crypto_encrypt_cb) forging_encrypt __asm__("__wrap_ngtcp2_crypto_encrypt_cb");
 
+int forging_encrypt(uint8_t *dest, const ngtcp2_crypto_aead *aead, const ngtcp2_crypto_aead_ctx *aead_ctx,
+		    const uint8_t *plaintext, size_t plaintextlen, const uint8_t *nonce, size_t noncelen,
+		    const uint8_t *aad, size_t aadlen)
+{
 	if (forged.len && hg_span_contains(hg_span(plaintext, plaintextlen), hg_span_of(marker))) {
 		memset(dest, 0, plaintextlen);
 		memcpy(dest, forged.p, forged.len);
 		plaintext = dest;
 		forged.len = 0;
 	}
-	return encrypt(dest, aead, aead_ctx, plaintext, plaintextlen, nonce, noncelen, aad, aadlen);
+	return real_encrypt(dest, aead, aead_ctx, plaintext, plaintextlen, nonce, noncelen, aad, aadlen);
 }
 
 /* The packet's own data is lost for good, so stream 2 has a hole from then on. */
@@ -61,22 +59,6 @@ static struct wire_end *start(void)
 #define NEW_ID(sequence, retire_below)                                                                       \
 	0x18, sequence, retire_below, 8, EIGHT(sequence), EIGHT(sequence), EIGHT(sequence)
 
-TEST(an_id_that_is_retired_twice_costs_one_connection_at_most)
-{
-	static const uint8_t frames[] = { NEW_ID(50, 50), NEW_ID(40, 0),
-					  /* Frames of other shapes hide nothing: ACK with ECN, STREAM,
-					     MAX_STREAM_DATA, PATH_CHALLENGE. */
-					  0x03, 2, 0, 1, 0, 0, 0, 0, 0, 0, 0x0e, 4, 0x40, 0, 2, 0x18, 0x18,
-					  0x11, 0, 0x18, 0x1a, EIGHT(0x18), NEW_ID(40, 0) };
-	struct wire_end *client = start(), *server = client->other;
-
-	forge(client, frames, sizeof frames);
-	WIRE_UNTIL(server->streams[4].got.len);
-	assert_span_is(hg_buf_span(&server->streams[4].got), "\x18\x18");
-	round_trip(wire_connect());
-	wire_stop();
-}
-
 TEST(a_flood_of_new_ids_ends_the_connection)
 {
 	static const uint8_t frames[] = { NEW_ID(20, 0), NEW_ID(21, 0), NEW_ID(22, 0), NEW_ID(23, 0),
@@ -86,17 +68,6 @@ TEST(a_flood_of_new_ids_ends_the_connection)
 	forge(client, frames, sizeof frames);
 	WIRE_UNTIL(client->closed);
 	assert_int_equal(client->close.code, NGTCP2_CONNECTION_ID_LIMIT_ERROR);
-	wire_stop();
-}
-
-TEST(a_peer_gets_only_so_many_ids_for_those_it_retires)
-{
-	struct wire_end *client = start(), *server = client->other;
-
-	((struct hg_quic *)server->link->state)->issued_ids = HG_QUIC_MAX_IDS;
-	forge(client, (const uint8_t[]){ 0x19, 3 }, 2);
-	WIRE_UNTIL(server->closed);
-	assert_contains(hg_buf_text(&server->reason), "too many connection ids");
 	wire_stop();
 }
 
@@ -137,26 +108,12 @@ TEST(an_application_close_may_come_at_any_point_of_the_handshake)
 	wire_stop();
 }
 
-TEST(only_an_old_library_has_a_caveat)
-{
-	struct hg_error room;
-	const char *caveat = hg_quic_caveat(&room);
-
-	if (ngtcp2_version(0)->version_num >= 0x010400)
-		assert_null(caveat);
-	else
-		assert_contains(caveat, ngtcp2_version(0)->version_str);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(an_id_that_is_retired_twice_costs_one_connection_at_most),
 		cmocka_unit_test(a_flood_of_new_ids_ends_the_connection),
-		cmocka_unit_test(a_peer_gets_only_so_many_ids_for_those_it_retires),
 		cmocka_unit_test(data_behind_a_hole_is_counted),
 		cmocka_unit_test(an_application_close_may_come_at_any_point_of_the_handshake),
-		cmocka_unit_test(only_an_old_library_has_a_caveat),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
