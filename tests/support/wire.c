@@ -69,7 +69,12 @@ static void on_closed(void *user, const struct hg_close *close)
 }
 
 static const struct hg_link_events events = {
-	on_ready, on_data, on_ended, on_stopped, on_drained, on_closed
+	.ready = on_ready,
+	.data = on_data,
+	.ended = on_ended,
+	.stopped = on_stopped,
+	.drained = on_drained,
+	.closed = on_closed,
 };
 
 static void on_accept(void *net, struct hg_link *link)
