@@ -60,6 +60,18 @@ size_t hg_framer_pending(const struct hg_framer *framer)
 	return framer->held_is_taken ? 0 : framer->held.len;
 }
 
+bool hg_framer_peek(const struct hg_framer *framer, struct hg_frame *out)
+{
+	size_t need;
+
+	if (hg_framer_pending(framer) < HG_FRAME_HEADER_BYTES)
+		return false;
+	read_frame(hg_buf_span(&framer->held), SIZE_MAX, out, &need);
+	out->whole = hg_buf_span(&framer->held);
+	out->body = hg_span_skip(out->whole, HG_FRAME_HEADER_BYTES);
+	return true;
+}
+
 void hg_frame_write(struct hg_buf *out, int32_t id, struct hg_span body)
 {
 	int32_t header[] = { (int32_t)body.len, id };

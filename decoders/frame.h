@@ -33,6 +33,10 @@ enum hg_err hg_framer_next(struct hg_framer *framer, struct hg_span *in, size_t 
 /* Bytes of the unfinished frame that it holds. */
 size_t hg_framer_pending(const struct hg_framer *framer);
 
+/* False until the header of the unfinished frame is there. Then `whole` and `body` are what has come so far.
+ */
+bool hg_framer_peek(const struct hg_framer *framer, struct hg_frame *out);
+
 /* False unless the bytes are exactly one frame. */
 bool hg_frame_read(struct hg_span bytes, struct hg_frame *out);
 /* Appends a header and the body as it is. */

@@ -107,6 +107,7 @@ static const struct hg_route *make_route(struct hg_chain *chain, const struct hg
 
 		if (one->removed || !wants(&one->adapter, schema, type, dir))
 			continue;
+		route->is_read |= one->adapter.filter || one->adapter.wants || one->adapter.rank >= HG_RANK_PLUGINS;
 		if (one->adapter.filter)
 			route->filters[route->filter_count++] = one;
 		else

@@ -59,6 +59,7 @@ void hg_chain_refresh(struct hg_chain *chain);
 struct hg_route {
 	struct hg_registration **filters, **watchers;
 	size_t filter_count, watcher_count;
+	bool is_read; /* by a filter, a plugin, or a watcher that asked for this type */
 };
 
 /* For the inspector, which calls none of these from inside an adapter. A route is valid until the next

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "decoders/stream.h"
 #include "filters/inspector_internal.h"
 
 struct hg_conn *hg_conn_new(struct hg_inspector *inspector, uint64_t id, const char *ip,
@@ -141,6 +142,15 @@ size_t hg_conn_unfinished_bytes(const struct hg_conn *conn, enum hg_dir dir)
 	return bytes;
 }
 
+size_t hg_conn_large_bytes(const struct hg_conn *conn)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < conn->stream_count[HG_OUTBOUND]; i++)
+		bytes += conn->streams[HG_OUTBOUND][i].large_bytes;
+	return bytes;
+}
+
 static const char *const senders[] = { [HG_INBOUND] = "the player", [HG_OUTBOUND] = "the server" };
 static const char *const excuses[] = {
 	[HG_INBOUND] = "Your game sent data that this server cannot take.",
@@ -148,12 +158,12 @@ static const char *const excuses[] = {
 };
 
 /* NULL after a kick. */
-static struct hg_framer *framer_for(struct hg_conn *conn, enum hg_dir dir, int64_t id)
+static struct hg_conn_stream *stream_for(struct hg_conn *conn, enum hg_dir dir, int64_t id)
 {
 	struct hg_conn_stream *stream = find_stream(conn, dir, id);
 
 	if (stream)
-		return &stream->framer;
+		return stream;
 	if (conn->stream_count[dir] == HG_CONN_STREAMS) {
 		hg_conn_kick(conn, excuses[dir], "%s has more than %d streams", senders[dir],
 			     HG_CONN_STREAMS);
@@ -166,22 +176,86 @@ static struct hg_framer *framer_for(struct hg_conn *conn, enum hg_dir dir, int64
 		return NULL;
 	}
 	HG_APPEND(conn->streams[dir], conn->stream_count[dir], (struct hg_conn_stream){ .id = id });
-	return &conn->streams[dir][conn->stream_count[dir] - 1].framer;
+	return &conn->streams[dir][conn->stream_count[dir] - 1];
 }
 
-void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct hg_span bytes, int64_t now_us)
+/* The server applies this limit too, but never sees what the filters drop. False after a kick. */
+static bool keeps_rate(struct hg_conn *conn)
+{
+	int64_t per_s = conn->inspector->options.packets_per_s, burst = (per_s + 3) / 4;
+
+	if (!per_s)
+		return true;
+	conn->packet_tokens += (double)per_s * (double)HG_MAX(conn->now_us - conn->packet_at_us, 0) / 1e6;
+	if (!conn->has_backlog || !conn->packet_at_us)
+		conn->packet_tokens = HG_MIN(conn->packet_tokens, (double)burst);
+	conn->packet_at_us = conn->now_us;
+	if (--conn->packet_tokens >= 0)
+		return true;
+	hg_conn_kick(conn, "Your game sent too many packets.",
+		     "over %" PRId64 " packets a second, or %" PRId64
+		     " at once (gateway.max_packets_per_second)",
+		     per_s, burst);
+	return false;
+}
+
+static bool is_read(const struct hg_conn *conn, int64_t stream, int32_t id)
+{
+	const struct hg_packet_type *type = conn->schema ? hg_schema_packet(conn->schema, id) : NULL;
+
+	if (stream != HG_STREAM_DEFAULT || !hg_conn_has_player(conn) || conn->inspector->options.reencode)
+		return true;
+	return type && (type->role != HG_ROLE_NONE || type->channel != HG_CHANNEL_DEFAULT ||
+			hg_chain_route(conn->inspector->chain, conn->schema, type, HG_OUTBOUND)->is_read);
+}
+
+static void admit_large_frame(struct hg_conn *conn, struct hg_conn_stream *stream)
+{
+	struct hg_frame frame;
+
+	if (stream->large_bytes || !conn->sink->admit || !hg_framer_peek(&stream->framer, &frame) ||
+	    frame.length <= HG_LARGE_FRAME_BYTES)
+		return;
+	stream->large_bytes = frame.length;
+	if (conn->sink->admit(conn->user, stream->id, is_read(conn, stream->id, frame.id)))
+		return;
+	stream->large_bytes = 0;
+	conn->unread_id = frame.id;
+	conn->unread_bytes = frame.length;
+	conn->unread_left = frame.length - frame.body.len;
+	conn->sink->pass(conn->user, frame.whole, false);
+	hg_framer_fini(&stream->framer);
+}
+
+/* Returns the bytes that follow the frame. */
+static struct hg_span pass_unread(struct hg_conn *conn, struct hg_span bytes)
+{
+	size_t len = HG_MIN(bytes.len, conn->unread_left);
+
+	conn->unread_left -= len;
+	conn->sink->pass(conn->user, hg_span(bytes.p, len), !conn->unread_left);
+	if (!conn->unread_left)
+		hg_inspector_note_unread(conn);
+	return hg_span_skip(bytes, len);
+}
+
+void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t id, struct hg_span bytes, int64_t now_us)
 {
 	conn->now_us = now_us;
 
-	struct hg_framer *framer = conn->over ? NULL : framer_for(conn, dir, stream);
+	struct hg_conn_stream *stream = conn->over ? NULL : stream_for(conn, dir, id);
 
-	while (framer && !conn->over) {
+	if (stream && conn->unread_left && dir == HG_OUTBOUND && id == HG_STREAM_DEFAULT)
+		bytes = pass_unread(conn, bytes);
+	while (stream && !conn->over) {
 		size_t max_bytes = max_frame_bytes(conn, dir);
 		struct hg_frame frame;
-		enum hg_err result = hg_framer_next(framer, &bytes, max_bytes, &frame);
+		enum hg_err result = hg_framer_next(&stream->framer, &bytes, max_bytes, &frame);
 
 		if (result == HG_OK) {
-			hg_inspector_handle(conn, dir, stream, &frame, NULL);
+			stream->large_bytes = 0;
+			if (dir == HG_OUTBOUND || keeps_rate(conn))
+				hg_inspector_handle(conn, dir, id, &frame, NULL);
 		} else if (result != HG_MORE) {
 			hg_conn_kick(conn, excuses[dir],
 				     "%s announced a frame of %d bytes (id %d); the limit is %zu",
@@ -190,6 +264,8 @@ void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct 
 			if (hg_conn_unfinished_bytes(conn, dir) > max_bytes + HG_FRAME_HEADER_BYTES)
 				hg_conn_kick(conn, excuses[dir], "%s has over %zu bytes of unfinished frames",
 					     senders[dir], max_bytes);
+			else if (dir == HG_OUTBOUND)
+				admit_large_frame(conn, stream);
 			break;
 		}
 	}

@@ -30,6 +30,11 @@ struct hg_sink {
 	void (*kick)(void *user, const char *reason, const char *cause);
 	/* Optional. See hg_conn_dump(). */
 	void (*dump)(void *user, const char *why);
+	/* Optional, as a pair. A large frame from the server has begun, and hg_conn_large_bytes() counts it.
+	 * If no adapter reads it, `admit` may return false. Its bytes then go to `pass` as they come, and
+	 * watchers see a packet without a body. Such a frame is always of stream 0. */
+	bool (*admit)(void *user, int64_t stream, bool is_read);
+	void (*pass)(void *user, struct hg_span bytes, bool is_last);
 };
 
 struct hg_conn {
@@ -47,6 +52,9 @@ struct hg_conn {
 	uint64_t undecoded[2]; /* packets, by direction */
 	bool joined;           /* adapters have been told of its player */
 	bool over;             /* kicked or ended: its bytes are ignored */
+	/* Set by whoever feeds it, while the player's packets may have piled up through no fault of theirs.
+	 * The rate limit then counts all the time that has passed, however long the burst. */
+	bool has_backlog;
 
 	/* private */
 	LIST_ENTRY(hg_conn) entry;
@@ -62,8 +70,13 @@ struct hg_conn {
 	struct hg_conn_stream {
 		int64_t id;
 		struct hg_framer framer;
+		size_t large_bytes; /* of the large frame that has begun, or 0 */
 	} * streams[2];
 	size_t stream_count[2];
+	size_t unread_bytes, unread_left; /* of the body that is being passed in pieces */
+	int32_t unread_id;
+	double packet_tokens; /* a token bucket */
+	int64_t packet_at_us;
 	double inflated_bytes; /* a leaky bucket */
 	int64_t inflated_at_us;
 	char *notices[HG_HELD_NOTICES];
@@ -81,8 +94,7 @@ void hg_conn_end(struct hg_conn *conn);
 
 /* The next bytes of one stream, cut anywhere. Each packet that they complete is handled before this returns.
  */
-void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct hg_span bytes,
-		  int64_t now_us);
+void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t id, struct hg_span bytes, int64_t now_us);
 /* What a recording says of a packet. With HG_PASS, filters judge it afresh, unless a peer did not send it. */
 struct hg_past {
 	enum hg_verdict verdict;
@@ -96,6 +108,8 @@ void hg_conn_replay(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struc
 		    const struct hg_past *past, int64_t now_us);
 /* What is held of frames that are not whole yet. */
 size_t hg_conn_unfinished_bytes(const struct hg_conn *conn, enum hg_dir dir);
+/* The full size of the server's large frames that are being put together. */
+size_t hg_conn_large_bytes(const struct hg_conn *conn);
 /* No more will come on this stream. */
 void hg_conn_end_stream(struct hg_conn *conn, enum hg_dir dir, int64_t stream);
 

@@ -352,3 +352,26 @@ void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, 
 	inspector->busy = false;
 	hg_inspector_settle(inspector);
 }
+
+void hg_inspector_note_unread(struct hg_conn *conn)
+{
+	struct hg_inspector *inspector = conn->inspector;
+	int32_t header[] = { 0, conn->unread_id };
+	struct hg_packet packet = {
+		.conn = conn,
+		.dir = HG_OUTBOUND,
+		.id = conn->unread_id,
+		.type = conn->schema ? hg_schema_packet(conn->schema, conn->unread_id) : NULL,
+		.error = "it was relayed unread, since memory was short",
+		.frame = hg_span(header, sizeof header),
+		.out = hg_span(header, sizeof header),
+		.size = conn->unread_bytes,
+		.unread_bytes = conn->unread_bytes,
+	};
+
+	assert(!inspector->busy);
+	inspector->busy = true;
+	hg_route_watch(hg_chain_route(inspector->chain, conn->schema, packet.type, HG_OUTBOUND), &packet);
+	inspector->busy = false;
+	hg_inspector_settle(inspector);
+}

@@ -20,6 +20,8 @@ struct hg_inspector_options {
 	 * and until then no filter sees more than its login. */
 	bool verifies;
 	bool kick_malformed; /* even where it would be safe to pass the packet */
+	/* A player may send so many packets a second, and a quarter of that at once. 0 for no limit. */
+	int64_t packets_per_s;
 	bool reencode;
 	int zstd_level;
 	size_t memo_bytes;                /* for a server's compressed packets that repeat */

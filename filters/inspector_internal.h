@@ -32,6 +32,8 @@ void hg_packet_set_view(struct hg_packet *packet, struct hg_view unmasked);
 /* past is NULL unless it comes from a recording. */
 void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
 			 const struct hg_past *past);
+/* Shows the watchers that the frame which was relayed in pieces has passed. */
+void hg_inspector_note_unread(struct hg_conn *conn);
 /* Shows a packet whose verdict is final to the watchers, and delivers it if it passed. */
 void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet *packet);
 

@@ -22,6 +22,7 @@ struct hg_packet {
 	struct hg_span frame; /* as it came. This, `payload` and `out` may hold secrets; the views never do */
 	struct hg_span payload;  /* as it came, uncompressed if that can be done */
 	size_t size;             /* of its payload as it came, uncompressed */
+	size_t unread_bytes;     /* of a body that was relayed in pieces and that `frame` therefore lacks */
 	struct hg_view original; /* as it came; absent if it was not decoded */
 	struct hg_view view;     /* with the edits so far */
 

@@ -26,6 +26,7 @@ struct hg_config {
 	int64_t workers, zstd_level, recall_megabytes;
 	int64_t max_players;                 /* 0 for no limit */
 	int64_t max_connections_per_address; /* 0 for no limit; -1 to go by the address */
+	int64_t packets_per_s;               /* from one player; 0 for no limit */
 	int64_t buffer_megabytes;
 	int64_t chunk_rate; /* 0 for no limit; -1 to go by the address */
 	int unknown_build, malformed;
@@ -48,7 +49,7 @@ struct hg_config {
 	size_t setting_count;
 
 	int auth_mode;
-	bool allow_open;
+	bool allow_open, allow_open_backend;
 	const char *session_url, *oauth_url, *account_url;
 	int64_t max_logins, max_logins_per_address;
 

@@ -8,3 +8,11 @@
  * bytes are put into *phrase. alpn is the player's. */
 struct hg_close hg_farewell(const struct hg_conn *conn, const struct hg_catalog *catalog, const char *alpn,
 			    const char *reason, struct hg_buf *phrase);
+
+/* Appends the reason of a disconnect packet, for the log. */
+void hg_farewell_read(struct hg_view disconnect, struct hg_buf *out);
+/* Whether a peer has closed because its version of the game is another. */
+bool hg_farewell_is_mismatch(const struct hg_close *close);
+/* Appends a close's kind, its code by name, and its reason, for the log. */
+void hg_farewell_describe(const struct hg_conn *conn, const struct hg_catalog *catalog, const char *alpn,
+			  const struct hg_close *close, struct hg_buf *out);

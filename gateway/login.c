@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "decoders/password.h"
-#include "gateway/once.h"
+#include "gateway/farewell.h"
 #include "gateway/session.h"
 
 enum {
@@ -153,6 +153,34 @@ static void finish(struct hg_login *login)
 		hg_conn_stop_decoding(login->conn);
 }
 
+static bool server_is_private(const struct hg_login *login)
+{
+	struct hg_worker *worker = login->session->worker;
+	const struct hg_gateway *gateway = worker->gateway;
+	const struct hg_url *own[HG_CONFIG_LIST_ITEMS];
+
+	for (size_t i = 0; i < gateway->listener_count; i++)
+		own[i] = hg_gateway_url(gateway, i);
+	return hg_exposure_is_private(&worker->exposure, gateway->backend.scheme,
+				      hg_link_peer(login->session->relays[HG_OUTBOUND].from), own,
+				      gateway->listener_count, uv_now(login->session->timer.loop));
+}
+
+static void refuse_open_server(struct hg_login *login)
+{
+	hg_conn_log(
+		login->conn, HG_ERROR,
+		"THE SERVER IS OPEN, so players are refused: %s asks for no password, and anyone who can "
+		"reach "
+		"it can be any player. Set Password in its config.json and the same in "
+		"gateway.backend_password; "
+		"or start it on this machine with --bind 127.0.0.1:PORT; or, if a firewall guards it, set "
+		"auth.allow_open_backend = true",
+		gateway_of(login)->config->backend);
+	login->session->outcome = HG_LOGIN_SERVER_FAILED;
+	hg_conn_kick(login->conn, server_trouble, "the server asks for no password");
+}
+
 static void on_accept(struct hg_login *login, struct hg_view accept)
 {
 	const struct hg_gateway *gateway = gateway_of(login);
@@ -161,15 +189,10 @@ static void on_accept(struct hg_login *login, struct hg_view accept)
 	uint8_t answer[HG_PASSWORD_ANSWER_BYTES];
 
 	if (!hg_view_present(challenge)) {
-		if (hg_once_first(gateway->once, "open server, hour %d",
-				  (int)(login->conn->now_us / 3600000000)))
-			hg_log(HG_WARNING,
-			       "THE SERVER IS OPEN: %s asks for no password, so anyone who can reach it can "
-			       "be any "
-			       "player, operators included. Set Password in its config.json, and the same in "
-			       "gateway.backend_password",
-			       gateway->config->backend);
-		finish(login);
+		if (gateway->config->allow_open_backend || server_is_private(login))
+			finish(login);
+		else
+			refuse_open_server(login);
 	} else if (!password) {
 		hg_conn_kick(login->conn, server_trouble,
 			     "the server asks for a password; set gateway.backend_password");
@@ -184,18 +207,15 @@ static void on_accept(struct hg_login *login, struct hg_view accept)
 }
 
 /* A server that wants a token says so in its first answer. */
-static void log_refusal(const struct hg_login *login, struct hg_view reason)
+static void log_refusal(const struct hg_login *login, struct hg_view disconnect)
 {
 	bool is_first = login->step == (login->options ? OPTIONS_REQUEST : ACCEPT);
-	struct hg_span text = hg_view_bytes(reason);
+	struct hg_buf text = { 0 };
 
-	if (!text.len)
-		text = hg_view_bytes(hg_view_get(reason, "rawText"));
-	if (!text.len)
-		text = hg_view_bytes(hg_view_get(reason, "messageId"));
-	hg_conn_log(login->conn, HG_WARNING, "the server refused the login (%.*s)%s",
-		    HG_SPAN_ARG(hg_utf8_cut(text, 200)),
+	hg_farewell_read(disconnect, &text);
+	hg_conn_log(login->conn, HG_WARNING, "the server refused the login (%s)%s", hg_buf_text(&text),
 		    is_first ? "; does it run with --auth-mode insecure?" : "");
+	hg_buf_fini(&text);
 }
 
 static bool take_from_server(struct hg_login *login, const struct hg_packet *packet)
@@ -204,7 +224,7 @@ static bool take_from_server(struct hg_login *login, const struct hg_packet *pac
 
 	if (hg_role_is_disconnect(role) || role == HG_ROLE_CLIENT_REFERRAL) {
 		if (role != HG_ROLE_CLIENT_REFERRAL)
-			log_refusal(login, hg_view_get(packet->view, "reason"));
+			log_refusal(login, packet->view);
 		return false;
 	}
 	if (login->step == OPTIONS_REQUEST && role == HG_ROLE_REQUEST_INSECURE_OPTIONS) {
@@ -340,6 +360,7 @@ static void on_connect(struct hg_login *login, struct hg_view connect)
 	struct hg_span token = hg_view_bytes(hg_view_get(connect, "identityToken"));
 	bool editor = !strcmp(hg_view_enum(hg_view_get(connect, "clientType")), "Editor");
 
+	hg_roster_hear(gateway_of(login)->roster, &login->session->seat);
 	if (hg_view_present(hg_view_get(connect, "referralData")) &&
 	    !hg_view_bytes(hg_view_get(connect, "referralSource.host")).len) {
 		hg_conn_kick(login->conn, protocol_error, "its Connect has referral data without a source");
@@ -366,6 +387,12 @@ static void on_auth_token(struct hg_login *login, struct hg_view token)
 					    asker(login, on_admission));
 }
 
+static void give_up(struct hg_login *login, const struct hg_packet *disconnect)
+{
+	hg_session_note_goodbye(login->session, disconnect);
+	hg_conn_kick(login->conn, "Goodbye.", "it gave up the login");
+}
+
 static void take_from_player(struct hg_login *login, const struct hg_packet *packet)
 {
 	enum hg_role role = hg_packet_role(packet);
@@ -374,8 +401,8 @@ static void take_from_player(struct hg_login *login, const struct hg_packet *pac
 		on_connect(login, packet->unmasked);
 	else if (login->step == AUTH_TOKEN && role == HG_ROLE_AUTH_TOKEN)
 		on_auth_token(login, packet->unmasked);
-	else if ((login->session->goodbye = hg_role_is_disconnect(role)))
-		hg_conn_kick(login->conn, "Goodbye.", "it gave up the login");
+	else if (hg_role_is_disconnect(role))
+		give_up(login, packet);
 	else
 		hg_conn_kick(login->conn, protocol_error, "it sent %s out of turn", hg_packet_name(packet));
 }

@@ -10,8 +10,11 @@ enum {
 	GIANT_BYTES = 4 << 20,
 	PACE_MS = 25,
 	BACKLOG_MS = 250,
-	/* In a hold, this stands for the pacer's queue. */
+	/* In a hold, these stand for the pacer's queue, the budget, and the end of a frame that goes in
+	   parts. */
 	PACER = -1,
+	ROOM = -2,
+	FRAME_END = -3,
 };
 
 struct hg_pacing {
@@ -32,6 +35,7 @@ void hg_relay_fini(struct hg_relay *relay)
 		uv_close((uv_handle_t *)&relay->pacing->timer, free_pacing);
 	}
 	free(relay->holds);
+	hg_buf_fini(&relay->deferred);
 	*relay = (struct hg_relay){ 0 };
 }
 
@@ -66,11 +70,51 @@ static size_t high_bytes(const struct hg_relay *relay)
 	return *relay->is_tight ? HG_LINK_LOW_BYTES : HG_RELAY_HIGH_BYTES;
 }
 
+static bool must_defer(const struct hg_relay *relay, int64_t to)
+{
+	return relay->is_inside_frame && to == HG_STREAM_DEFAULT;
+}
+
+static void put(struct hg_relay *relay, int64_t to, struct hg_span frame)
+{
+	if (must_defer(relay, to))
+		hg_buf_add(&relay->deferred, frame);
+	else
+		hg_link_write(relay->to, to, frame);
+}
+
 static void forward(struct hg_relay *relay, int64_t from, int64_t to, struct hg_span frame)
 {
-	hg_link_write(relay->to, to, frame);
-	if (hg_link_queued(relay->to, to) > high_bytes(relay))
+	put(relay, to, frame);
+	if (must_defer(relay, to) && from != HG_STREAM_DEFAULT)
+		hold(relay, from, FRAME_END);
+	else if (hg_link_queued(relay->to, to) > high_bytes(relay))
 		hold(relay, from, to);
+}
+
+void hg_relay_write_part(struct hg_relay *relay, struct hg_span bytes, bool is_last)
+{
+	if (!relay->to)
+		return;
+	relay->is_inside_frame = !is_last;
+	hg_link_write(relay->to, HG_STREAM_DEFAULT, bytes);
+	if (is_last) {
+		hg_link_write(relay->to, HG_STREAM_DEFAULT, hg_buf_span(&relay->deferred));
+		hg_buf_fini(&relay->deferred);
+		hg_relay_drained(relay, FRAME_END);
+	}
+	if (relay->from && hg_link_queued(relay->to, HG_STREAM_DEFAULT) > HG_LINK_LOW_BYTES)
+		hold(relay, HG_STREAM_DEFAULT, HG_STREAM_DEFAULT);
+}
+
+void hg_relay_await_room(struct hg_relay *relay, int64_t stream)
+{
+	hold(relay, stream, ROOM);
+}
+
+void hg_relay_has_room(struct hg_relay *relay)
+{
+	hg_relay_drained(relay, ROOM);
 }
 
 static int64_t chunk_stream(const struct hg_link *link)
@@ -137,8 +181,8 @@ void hg_relay_write(struct hg_relay *relay, const struct hg_packet *packet)
 	if (packet->out.len > GIANT_BYTES)
 		relay->giant_bytes += packet->out.len;
 	if (packet->injected) {
-		if (hg_link_queued(relay->to, stream) < INJECT_BELOW_BYTES)
-			hg_link_write(relay->to, stream, packet->out);
+		if (hg_link_queued(relay->to, stream) + relay->deferred.len < INJECT_BELOW_BYTES)
+			put(relay, stream, packet->out);
 	} else if (!relay->pacing || !pace(relay, packet)) {
 		forward(relay, packet->stream, stream, packet->out);
 	}
@@ -146,7 +190,7 @@ void hg_relay_write(struct hg_relay *relay, const struct hg_packet *packet)
 
 size_t hg_relay_queued(const struct hg_relay *relay)
 {
-	return (relay->to ? hg_link_queued_in_all(relay->to) : 0) +
+	return (relay->to ? hg_link_queued_in_all(relay->to) : 0) + relay->deferred.len +
 	       (relay->pacing ? relay->pacing->pacer.bytes : 0);
 }
 

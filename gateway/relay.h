@@ -19,7 +19,9 @@ struct hg_relay {
 		int64_t from, to;
 	} * holds;
 	size_t hold_count;
-	size_t giant_bytes; /* of the giant frames that may still be queued */
+	bool is_inside_frame;   /* stream 0 has been given a part of a frame */
+	struct hg_buf deferred; /* whole frames for stream 0, which wait for the end of that one */
+	size_t giant_bytes;     /* of the giant frames that may still be queued */
 	struct hg_pacing *pacing;
 };
 
@@ -30,6 +32,17 @@ void hg_relay_pace(struct hg_relay *relay, uv_loop_t *loop, int64_t sections_per
 
 /* Writes packet->out, under its own stream id where both links have streams. */
 void hg_relay_write(struct hg_relay *relay, const struct hg_packet *packet);
+/* Writes the next part of a frame from stream 0 to stream 0. */
+void hg_relay_write_part(struct hg_relay *relay, struct hg_span bytes, bool is_last);
+/* Holds a stream of `from` back until hg_relay_has_room(). */
+void hg_relay_await_room(struct hg_relay *relay, int64_t stream);
+void hg_relay_has_room(struct hg_relay *relay);
+
+static inline bool hg_relay_is_holding(const struct hg_relay *relay)
+{
+	return relay->hold_count;
+}
+
 /* What waits for `to`, in its queues and in the pacer. */
 size_t hg_relay_queued(const struct hg_relay *relay);
 /* The same without frames of over 4 MiB, one of which may be larger than any bound on a queue. */

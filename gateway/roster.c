@@ -18,6 +18,7 @@ struct hg_roster {
 	pthread_mutex_t lock;
 	struct hg_table seats, origins;
 	int64_t logins;
+	TAILQ_HEAD(, hg_seat) silent; /* the oldest first */
 };
 
 struct hg_roster *hg_roster_new(const struct hg_config *config)
@@ -25,6 +26,7 @@ struct hg_roster *hg_roster_new(const struct hg_config *config)
 	struct hg_roster *roster = HG_NEW(struct hg_roster);
 
 	roster->config = config;
+	TAILQ_INIT(&roster->silent);
 	pthread_mutex_init(&roster->lock, NULL);
 	return roster;
 }
@@ -44,54 +46,118 @@ static int64_t connections_allowed(const struct hg_config *config, const union h
 	return config->max_connections_per_address ? config->max_connections_per_address : INT64_MAX;
 }
 
-static bool enter(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
-		  struct hg_error *err)
+static bool origin_has_room(const struct hg_roster *roster, const union hg_address *address, bool logs_in,
+			    struct hg_error *err)
 {
-	const struct hg_config *config = roster->config;
-	struct hg_origin *origin = hg_table_get(&roster->origins, hg_address_site(address));
-	bool logs_in = config->auth_mode != HG_AUTH_NONE;
+	const struct hg_origin *origin = hg_table_get(&roster->origins, hg_address_site(address));
 
-	if (origin && origin->connections >= connections_allowed(config, address))
+	if (origin && origin->connections >= connections_allowed(roster->config, address))
 		return hg_fail(
 			err, "its address has %" PRId64 " connections (gateway.max_connections_per_address)",
 			origin->connections);
-	if (origin && origin->logins >= config->max_logins_per_address)
+	if (origin && logs_in && origin->logins >= roster->config->max_logins_per_address)
 		return hg_fail(err,
 			       "%" PRId64
 			       " logins from its address are under way (auth.max_logins_per_address)",
 			       origin->logins);
-	if (roster->logins >= config->max_logins)
-		return hg_fail(err, "%" PRId64 " logins are under way (auth.max_logins)", roster->logins);
+	return true;
+}
+
+static void join_origin(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address)
+{
+	struct hg_origin *origin = hg_table_get(&roster->origins, hg_address_site(address));
+
 	if (!origin) {
 		origin = HG_NEW(struct hg_origin);
 		origin->address = *address;
 		hg_table_put(&roster->origins, hg_address_site(&origin->address), origin);
 	}
 	origin->connections++;
-	origin->logins += logs_in;
-	roster->logins += logs_in;
+	origin->logins += seat->logs_in;
 	seat->origin = origin;
-	seat->logs_in = logs_in;
-	return true;
 }
 
-bool hg_roster_enter(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
-		     struct hg_error *err)
+static void leave_origin(struct hg_roster *roster, struct hg_seat *seat)
 {
-	pthread_mutex_lock(&roster->lock);
-	bool ok = enter(roster, seat, address, err);
+	struct hg_origin *origin = seat->origin;
 
-	pthread_mutex_unlock(&roster->lock);
-	return ok;
+	if (!origin)
+		return;
+	origin->logins -= seat->logs_in;
+	if (!--origin->connections)
+		free(hg_table_remove(&roster->origins, hg_address_site(&origin->address)));
+	seat->origin = NULL;
+}
+
+static void end_silence(struct hg_roster *roster, struct hg_seat *seat)
+{
+	if (seat->is_silent)
+		TAILQ_REMOVE(&roster->silent, seat, in_silent);
+	seat->is_silent = false;
 }
 
 static void end_login(struct hg_roster *roster, struct hg_seat *seat)
 {
+	end_silence(roster, seat);
 	if (!seat->logs_in)
 		return;
 	roster->logins--;
 	seat->origin->logins--;
 	seat->logs_in = false;
+}
+
+static bool enter(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
+		  struct hg_seat *evicted, struct hg_error *err)
+{
+	bool logs_in = roster->config->auth_mode != HG_AUTH_NONE;
+	struct hg_seat *oldest = TAILQ_FIRST(&roster->silent);
+
+	if (!origin_has_room(roster, address, logs_in, err))
+		return false;
+	if (roster->logins >= roster->config->max_logins) {
+		if (!oldest)
+			return hg_fail(err, "%" PRId64 " logins are under way (auth.max_logins)",
+				       roster->logins);
+		end_login(roster, oldest);
+		*evicted = *oldest;
+	}
+	seat->logs_in = seat->is_silent = logs_in;
+	if (logs_in)
+		TAILQ_INSERT_TAIL(&roster->silent, seat, in_silent);
+	roster->logins += logs_in;
+	join_origin(roster, seat, address);
+	return true;
+}
+
+bool hg_roster_enter(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
+		     struct hg_seat *evicted, struct hg_error *err)
+{
+	*evicted = (struct hg_seat){ 0 };
+	pthread_mutex_lock(&roster->lock);
+	bool ok = enter(roster, seat, address, evicted, err);
+
+	pthread_mutex_unlock(&roster->lock);
+	return ok;
+}
+
+void hg_roster_hear(struct hg_roster *roster, struct hg_seat *seat)
+{
+	pthread_mutex_lock(&roster->lock);
+	end_silence(roster, seat);
+	pthread_mutex_unlock(&roster->lock);
+}
+
+bool hg_roster_move(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
+		    struct hg_error *err)
+{
+	pthread_mutex_lock(&roster->lock);
+	leave_origin(roster, seat);
+
+	bool ok = origin_has_room(roster, address, seat->logs_in, err);
+
+	join_origin(roster, seat, address);
+	pthread_mutex_unlock(&roster->lock);
+	return ok;
 }
 
 static bool has_room(const struct hg_roster *roster, const uint8_t *uuid)
@@ -133,9 +199,7 @@ void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat)
 {
 	pthread_mutex_lock(&roster->lock);
 	end_login(roster, seat);
-	if (seat->origin && !--seat->origin->connections)
-		free(hg_table_remove(&roster->origins, hg_address_site(&seat->origin->address)));
-	seat->origin = NULL;
+	leave_origin(roster, seat);
 	if (seat->key_bytes)
 		hg_table_remove(&roster->seats, hg_span(seat->key, seat->key_bytes));
 	seat->key_bytes = 0;

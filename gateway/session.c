@@ -13,6 +13,8 @@
 #include "store/pings.h"
 
 enum { CONNECT_MS = 20000, LAST_WORDS_MS = 2000 };
+/* A backlog that we caused has this long to arrive. */
+enum { BACKLOG_US = 5000000 };
 /* A stream that ends is replaced though its bytes still wait, so holding each stream back is no bound. */
 enum { TO_SERVER_BYTES = 16 << 20, TO_PLAYER_BYTES = 14 << 20 };
 
@@ -52,6 +54,7 @@ static void end(struct hg_session *session, const struct hg_close *to_player,
 	if (session->login)
 		hg_login_cancel(session->login);
 	hg_roster_leave(session->worker->gateway->roster, &session->seat);
+	hg_budget_release(session);
 	hg_conn_end(session->conn);
 	if (player_link(session))
 		hg_link_close(player_link(session), to_player);
@@ -153,7 +156,31 @@ static void mirror_end(struct hg_session *session, enum hg_dir dir, int64_t stre
 
 static void on_player_data(void *user, int64_t stream, struct hg_span bytes)
 {
-	feed(user, HG_INBOUND, stream, bytes);
+	struct hg_session *session = user;
+	int64_t now_us = hg_steady_us(), stalled_us = hg_budget_stalled_us(&session->worker->budget, now_us);
+
+	session->conn->has_backlog = hg_relay_is_holding(&session->relays[HG_INBOUND]) ||
+				     now_us - HG_MAX(stalled_us, session->held_us) < BACKLOG_US;
+	feed(session, HG_INBOUND, stream, bytes);
+}
+
+static void on_player_moved(void *user)
+{
+	struct hg_session *session = user;
+	const union hg_address *address = hg_link_peer(player_link(session));
+	char old[INET6_ADDRSTRLEN];
+	struct hg_error err;
+
+	memcpy(old, session->conn->ip, sizeof old);
+	if (!strcmp(old, hg_address_ip(address, session->conn->ip)))
+		return;
+	if (hg_conn_may_complain(session->conn))
+		hg_conn_log(session->conn, HG_INFO, "moved here from %s", old);
+	if (!hg_roster_move(session->worker->gateway->roster, &session->seat, address, &err))
+		hg_conn_kick(session->conn, "Too many players are connected from your address.", "%s",
+			     err.text);
+	else
+		hg_session_enforce_bans(session);
 }
 
 static void on_player_ended(void *user, int64_t stream, bool reset, uint64_t code)
@@ -207,33 +234,60 @@ static void on_server_stopped(void *user, int64_t stream, uint64_t code)
 
 static void on_server_drained(void *user, int64_t stream)
 {
-	hg_relay_drained(&((struct hg_session *)user)->relays[HG_INBOUND], stream);
+	struct hg_session *session = user;
+
+	if (hg_relay_is_holding(&session->relays[HG_INBOUND]))
+		session->held_us = hg_steady_us();
+	hg_relay_drained(&session->relays[HG_INBOUND], stream);
 }
 
 static void on_server_closed(void *user, const struct hg_close *close)
 {
 	struct hg_session *session = user;
+	struct hg_conn *conn = session->conn;
 	const struct hg_gateway *gateway = session->worker->gateway;
 	static const char lost[] = "The connection to the server was lost.";
+	bool failed = close->kind == HG_CLOSE_FAILURE;
+	struct hg_buf description = { 0 };
+
+	hg_farewell_describe(conn, catalog_of(session), hg_link_alpn(player_link(session)), close,
+			     &description);
+
+	const char *how = hg_buf_text(&description);
 
 	set_link(session, HG_OUTBOUND, NULL);
 	session->outcome = HG_LOGIN_SERVER_FAILED;
-	if (!session->server_answered) {
-		hg_conn_kick(session->conn, "The server cannot be reached. Please try again later.",
-			     "cannot reach %s: %.*s (code %" PRIu64 ")", gateway->config->backend,
-			     HG_SPAN_ARG(close->reason), close->code);
-	} else if (close->kind == HG_CLOSE_FAILURE && !session->goodbye) {
-		hg_conn_kick(session->conn, lost, "lost the server: %.*s", HG_SPAN_ARG(close->reason));
+	if (hg_farewell_is_mismatch(close)) {
+		hg_conn_log(
+			conn, HG_WARNING,
+			"the player has build %d (CRC %d), and the server another version of the game (%s)",
+			conn->build, conn->crc, how);
+		if (close->kind == HG_CLOSE_APPLICATION)
+			end(session, close, &plain_close);
+		else
+			hg_conn_kick(conn, "This server runs another version of the game.",
+				     "version mismatch");
+	} else if (!session->server_answered) {
+		bool is_silent = failed && gateway->backend.scheme == HG_QUIC &&
+				 hg_span_contains(close->reason, hg_span_of("no answer"));
+
+		hg_conn_kick(conn, "The server cannot be reached. Please try again later.",
+			     "cannot reach %s: %s%s", gateway->config->backend, how,
+			     is_silent ? "; a server of another version of the game than the player's may be "
+					 "silent too"
+				       : "");
+	} else if (failed && !session->goodbye) {
+		hg_conn_kick(conn, lost, "lost the server: %s", how);
 	} else if (gateway->backend.scheme != HG_QUIC && !session->goodbye) {
-		hg_conn_kick(session->conn, lost, "the server hung up");
+		hg_conn_kick(conn, lost, "the server hung up");
 	} else {
 		if (session->has_quit)
-			hg_conn_log(session->conn, HG_INFO, "left");
+			hg_conn_log(conn, HG_INFO, "left");
 		else
-			hg_conn_log(session->conn, HG_INFO, "closed by the server (code %" PRIu64 ")",
-				    close->code);
-		end(session, close->kind == HG_CLOSE_FAILURE ? &plain_close : close, &plain_close);
+			hg_conn_log(conn, HG_INFO, "closed by the server (%s)", how);
+		end(session, failed ? &plain_close : close, &plain_close);
 	}
+	hg_buf_fini(&description);
 }
 
 static const struct hg_link_events player_events = {
@@ -241,6 +295,7 @@ static const struct hg_link_events player_events = {
 	.ended = on_player_ended,
 	.stopped = on_player_stopped,
 	.drained = on_player_drained,
+	.moved = on_player_moved,
 	.closed = on_player_closed,
 };
 
@@ -346,6 +401,35 @@ static void measure_legs(const struct hg_session *session)
 	hg_pings_add(shadow, HG_PING_SERVER_LEG, hg_link_round_trip_us(server_link(session)));
 }
 
+void hg_session_note_goodbye(struct hg_session *session, const struct hg_packet *disconnect)
+{
+	struct hg_buf reason = { 0 };
+
+	if (session->goodbye)
+		return;
+	session->goodbye = true;
+	session->has_quit = disconnect->dir == HG_INBOUND;
+	if (disconnect->injected)
+		return;
+	hg_farewell_read(disconnect->view, &reason);
+	if (!strcmp(hg_view_enum(hg_view_get(disconnect->view, "type")), "Crash"))
+		hg_conn_log(session->conn, HG_WARNING, "the %s reports a crash: %s",
+			    session->has_quit ? "player's game" : "server", hg_buf_text(&reason));
+	else if (!session->has_quit)
+		hg_conn_log(session->conn, HG_INFO, "kicked by the server: %s", hg_buf_text(&reason));
+	hg_buf_fini(&reason);
+}
+
+static bool on_admit(void *user, int64_t stream, bool is_read)
+{
+	return hg_budget_admit(user, stream, is_read);
+}
+
+static void on_pass(void *user, struct hg_span bytes, bool is_last)
+{
+	hg_relay_write_part(&((struct hg_session *)user)->relays[HG_OUTBOUND], bytes, is_last);
+}
+
 static void on_deliver(void *user, const struct hg_packet *packet)
 {
 	struct hg_session *session = user;
@@ -357,10 +441,8 @@ static void on_deliver(void *user, const struct hg_packet *packet)
 		time_relayed_login(session, packet);
 	if (hg_packet_role(packet) == HG_ROLE_PING)
 		measure_legs(session);
-	if (!session->goodbye && hg_role_is_disconnect(hg_packet_role(packet))) {
-		session->goodbye = true;
-		session->has_quit = packet->dir == HG_INBOUND;
-	}
+	if (hg_role_is_disconnect(hg_packet_role(packet)))
+		hg_session_note_goodbye(session, packet);
 	hg_relay_write(&session->relays[packet->dir], packet);
 	if (packet->dir == HG_INBOUND && server_link(session) &&
 	    hg_link_queued_in_all(server_link(session)) > TO_SERVER_BYTES)
@@ -382,11 +464,17 @@ static void on_dump(void *user, const char *why)
 void hg_session_accept(void *worker, struct hg_link *link)
 {
 	static const struct hg_sink sink = {
-		.take = on_take, .deliver = on_deliver, .kick = on_kick, .dump = on_dump
+		.take = on_take,
+		.deliver = on_deliver,
+		.kick = on_kick,
+		.dump = on_dump,
+		.admit = on_admit,
+		.pass = on_pass,
 	};
 	struct hg_session *session = HG_NEW(struct hg_session);
 	struct hg_gateway *gateway = ((struct hg_worker *)worker)->gateway;
 	char ip[INET6_ADDRSTRLEN];
+	struct hg_seat evicted;
 	struct hg_error err;
 
 	session->worker = worker;
@@ -407,8 +495,12 @@ void hg_session_accept(void *worker, struct hg_link *link)
 	hg_session_await(session, "Connect", CONNECT_MS);
 	if (gateway->authority)
 		session->login = hg_login_new(session);
-	if (hg_roster_enter(gateway->roster, &session->seat, hg_link_peer(link), &err))
+	if (hg_roster_enter(gateway->roster, &session->seat, hg_link_peer(link), &evicted, &err)) {
+		if (evicted.worker)
+			hg_worker_kick(evicted.worker, evicted.conn_id, "The login took too long.",
+				       "it was silent, and had to make room (auth.max_logins)");
 		return;
+	}
 	session->outcome = HG_LOGIN_FULL;
 	hg_conn_kick(session->conn, "Too many players are connecting. Please try again in a moment.", "%s",
 		     err.text);

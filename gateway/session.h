@@ -15,6 +15,8 @@ struct hg_session {
 	struct hg_relay relays[2]; /* by direction */
 	struct hg_login *login;    /* NULL with --auth none */
 	struct hg_seat seat;
+	struct hg_reservation reservation;
+	int64_t held_us; /* when the player was last held back, by hg_steady_us() */
 	uv_timer_t timer;
 	void (*then)(struct hg_session *session); /* what the timer is for */
 	const char *awaited;
@@ -36,6 +38,8 @@ void hg_session_after(struct hg_session *session, uint64_t ms, void (*then)(stru
 void hg_session_await(struct hg_session *session, const char *what, uint64_t ms);
 void hg_session_dial(struct hg_session *session);
 void hg_session_refuse_as_full(struct hg_session *session);
+/* Takes note of the first disconnect packet of either side, and logs a kick or a crash. */
+void hg_session_note_goodbye(struct hg_session *session, const struct hg_packet *disconnect);
 
 /* Kicks the player if a ban applies, and says whether one does. */
 bool hg_session_enforce_bans(struct hg_session *session);

@@ -50,6 +50,7 @@ static void start(void *arg)
 		.remedy = gateway->remedy,
 		.verifies = verifies,
 		.kick_malformed = config->malformed == HG_MALFORMED_KICK,
+		.packets_per_s = config->packets_per_s,
 		.reencode = config->reencode,
 		.zstd_level = (int)config->zstd_level,
 		.memo_bytes = ((size_t)gateway->config->recall_megabytes << 20) / gateway->worker_count,

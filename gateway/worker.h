@@ -10,6 +10,7 @@
 #include "filters/tracker.h"
 #include "gateway/auth/authority.h"
 #include "gateway/budget.h"
+#include "gateway/exposure.h"
 #include "gateway/gateway.h"
 #include "gateway/keylog.h"
 #include "gateway/roster.h"
@@ -54,6 +55,7 @@ struct hg_gateway {
 
 	atomic_uint_fast64_t last_conn_id;
 	atomic_size_t plugin_messages, plugin_message_bytes; /* under way between workers */
+	atomic_size_t reserved_bytes;                        /* for large frames (gateway/budget.h) */
 	atomic_bool stopping;
 	struct hg_once *once;
 	struct hg_gate *gate;
@@ -83,6 +85,7 @@ struct hg_worker {
 	struct hg_tracker *tracker;
 	LIST_HEAD(, hg_session) sessions;
 	struct hg_budget budget;
+	struct hg_exposure exposure;
 
 	struct hg_plugin_host *plugins;
 	struct hg_plugin_outside outside;

@@ -102,7 +102,7 @@ static void watch(void *user, const struct hg_packet *packet)
 	struct hg_traffic *traffic = &meter->live.traffic[slot];
 
 	traffic->packets[packet->dir]++;
-	traffic->bytes[packet->dir] += packet->frame.len;
+	traffic->bytes[packet->dir] += packet->frame.len + packet->unread_bytes;
 	if (packet->error && !hg_packet_is_opaque(packet))
 		totals->decode_errors[packet->dir]++;
 	if (packet->rule || packet->verdict != HG_PASS)

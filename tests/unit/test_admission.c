@@ -49,7 +49,7 @@ static size_t admitted(uint32_t ip, int64_t setting)
 	struct hg_roster *roster = hg_roster_new(&config);
 
 	for (size_t i = 0; i < CROWD; i++)
-		count += hg_roster_enter(roster, &seats[i], &peer, &err);
+		count += hg_roster_enter(roster, &seats[i], &peer, &(struct hg_seat){ 0 }, &err);
 	for (size_t i = 0; i < CROWD; i++)
 		hg_roster_leave(roster, &seats[i]);
 	hg_roster_free(roster);
