@@ -172,6 +172,8 @@ void hg_known_remove(struct hg_shadow *shadow, struct hg_known *known);
 void hg_known_forget_all(struct hg_entities *entities);
 
 /* updates.c */
+/* An angle that is NaN is not set, and keeps its old value. False if an infinite one was sent. */
+bool hg_angles_merge(const struct hg_triple *triple, struct hg_view outer, double angles[3], bool *known);
 hg_handler_fn hg_updates_apply, hg_updates_withheld;
 void hg_transform_move(const struct hg_shadow *shadow, struct hg_transform *transform, const double to[3]);
 /* Forgets its velocity too. */
@@ -213,6 +215,8 @@ void hg_own_write_teleports(const struct hg_shadow *shadow, struct hg_snapshot *
 
 /* oddities.c */
 extern const struct hg_system hg_oddities_system;
+/* The server has sent a ping or an entity update, which ends its silence. */
+void hg_oddities_server_seen(struct hg_shadow *shadow);
 void hg_oddities_tick(struct hg_shadow *shadow);
 hg_handler_fn hg_oddities_server_tick;
 /* Whether the section that holds this position is known not to be loaded. */

@@ -7,6 +7,8 @@
 #include "store/terrain/terrain.h"
 
 enum { LOOK_US = 1000000, STALL_US = 3000000, SLOW_TICKS = 5, USUAL_TICKS_PER_S = 30, WORLD_HEIGHT = 320 };
+/* A player is in no world, and hears nothing, for up to a minute while an instance loads. */
+enum { LONGEST_LOAD_US = 65000000 };
 enum oddity { UNLOADED, BEYOND_VIEW, CONFLICT, RAPID };
 
 static const uint8_t lasts_s[] = { [UNLOADED] = 15, [BEYOND_VIEW] = 10, [CONFLICT] = 5, [RAPID] = 5 };
@@ -102,12 +104,33 @@ static void look_at(void *user, struct hg_store *store, const struct hg_chunk *c
 
 const struct hg_system hg_oddities_system = { .query.all.words = { 1u << HG_NETWORKED }, .tick = look_at };
 
+/* Silence is judged when it ends, or has outlasted any load. JoinWorld ends it without a finding. */
+static bool find_silence(struct hg_shadow *shadow, int64_t longer_than_us)
+{
+	const struct hg_entities *entities = shadow->entities;
+	int64_t silent_us = shadow->now_us - entities->server_seen_us;
+
+	if (!entities->ready || !entities->server_seen_us || silent_us <= longer_than_us)
+		return false;
+	hg_find(shadow, HG_TICK_STALL, HG_NO_ENTITY,
+		"The server, which pings every second, sent no ping and no entity update for %.0f s. Check "
+		"its load and its garbage collection, and the network between it and the gateway.",
+		(double)silent_us / 1e6);
+	return true;
+}
+
+void hg_oddities_server_seen(struct hg_shadow *shadow)
+{
+	find_silence(shadow, STALL_US);
+	shadow->entities->server_seen_us = shadow->now_us;
+}
+
 void hg_oddities_server_tick(struct hg_shadow *shadow, const struct hg_sighting *packet)
 {
 	struct hg_entities *entities = shadow->entities;
 	struct hg_view took = hg_view_get(packet->view, "tickDurationMicros");
 
-	entities->server_seen_us = shadow->now_us;
+	hg_oddities_server_seen(shadow);
 	if (!hg_view_present(took))
 		return;
 	entities->slow_ticks =
@@ -124,14 +147,8 @@ void hg_oddities_tick(struct hg_shadow *shadow)
 	struct hg_entities *entities = shadow->entities;
 	int64_t since_us = llabs(shadow->now_us - entities->looked_us);
 
-	if (entities->ready && entities->server_seen_us &&
-	    shadow->now_us - entities->server_seen_us > STALL_US) {
+	if (find_silence(shadow, LONGEST_LOAD_US))
 		entities->server_seen_us = 0;
-		hg_find(shadow, HG_TICK_STALL, HG_NO_ENTITY,
-			"The server, which pings every second, has sent no ping and no entity update for 3 "
-			"s. Check its load and its "
-			"garbage collection, and the network between it and the gateway.");
-	}
 	if (since_us < LOOK_US)
 		return;
 	entities->look_s = (double)since_us / 1e6;

@@ -65,6 +65,9 @@ static bool merge_triple(const double sent[3], int64_t ignored, int64_t relative
 static bool merge_angles(const double sent[3], int64_t ignored, int64_t relative, bool known,
 			 double values[3])
 {
+	for (size_t i = 0; i < 3; i++)
+		if (isnan(sent[i])) /* it is not set */
+			ignored |= 1 << i;
 	known = merge_triple(sent, ignored, relative, known, values);
 	for (size_t i = 0; i < 3; i++) {
 		volatile float rounded = (float)values[i]; /* else GCC 12 at -O2 leaves the rounding out */
@@ -167,8 +170,8 @@ static void move(struct hg_shadow *shadow, struct hg_view sent, const double *ab
 
 	if (!own)
 		return;
-	own->has_body |= hg_triple_read(&fields->own.body, sent, own->body);
-	own->has_look |= hg_triple_read(&fields->own.look, sent, own->look);
+	hg_angles_merge(&fields->own.body, sent, own->body, &own->has_body);
+	hg_angles_merge(&fields->own.look, sent, own->look, &own->has_look);
 	if (!is_on_its_mount(shadow, hg_view_int(hg_view_field(sent, fields->own.mounted_to))))
 		return;
 	if (absolute) {

@@ -64,6 +64,23 @@ static bool is_finite(const double values[3])
 	return isfinite(values[0]) && isfinite(values[1]) && isfinite(values[2]);
 }
 
+bool hg_angles_merge(const struct hg_triple *triple, struct hg_view outer, double angles[3], bool *known)
+{
+	double sent[3];
+	bool is_infinite = false;
+
+	if (!hg_triple_read(triple, outer, sent))
+		return true;
+	for (size_t i = 0; i < 3; i++) {
+		if (isnan(sent[i]))
+			continue;
+		angles[i] = sent[i];
+		*known = true;
+		is_infinite |= !isfinite(sent[i]);
+	}
+	return !is_infinite;
+}
+
 static void merge_transform(const struct entry *entry, struct hg_view sent)
 {
 	const struct hg_entity_fields *fields = entry->shadow->entities->fields;
@@ -71,22 +88,17 @@ static void merge_transform(const struct entry *entry, struct hg_view sent)
 	const char *broken = NULL;
 	double position[3];
 
-	if (hg_triple_read(&fields->look, sent, transform->look)) {
-		transform->has_look = true;
-		broken = is_finite(transform->look) ? broken : "look orientation";
-	}
-	if (hg_triple_read(&fields->body, sent, transform->body)) {
-		transform->has_body = true;
-		broken = is_finite(transform->body) ? broken : "body orientation";
-	}
+	if (!hg_angles_merge(&fields->look, sent, transform->look, &transform->has_look))
+		broken = "look orientation that is infinite";
+	if (!hg_angles_merge(&fields->body, sent, transform->body, &transform->has_body))
+		broken = "body orientation that is infinite";
 	if (hg_triple_read(&fields->position, sent, position)) {
 		hg_transform_move(entry->shadow, transform, position);
-		broken = is_finite(position) ? broken : "position";
+		broken = is_finite(position) ? broken : "position that is NaN or infinite";
 	}
 	if (broken)
 		hg_find(entry->shadow, HG_NON_FINITE_TRANSFORM, entry->id,
-			"Entity %d was sent a %s that is NaN or infinite, so it cannot be drawn. Check what "
-			"moves it for a "
+			"Entity %d was sent a %s, so it cannot be drawn. Check what moves it for a "
 			"division by zero, such as normalising a zero vector.",
 			entry->id, broken);
 }
@@ -264,7 +276,7 @@ void hg_updates_apply(struct hg_shadow *shadow, const struct hg_sighting *packet
 
 	entities->packets++;
 	if (entities->server_seen_us)
-		entities->server_seen_us = shadow->now_us;
+		hg_oddities_server_seen(shadow);
 	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, entities->fields->removed));
 	     hg_iter_next(&it);)
 		remove_entity(shadow, (int32_t)hg_view_int(it.value));

@@ -257,6 +257,51 @@ TEST(why_in_mid_game_claims_only_what_it_saw)
 	end_with("");
 }
 
+TEST(silence_is_no_stall_if_it_ends_in_a_new_world)
+{
+	join();
+	shadowed_apply(&it, "Ping", "{}");
+	shadowed_wait(&it, 59000);
+	shadowed_apply(&it, "JoinWorld", "{'clearWorld':true}");
+	shadowed_apply(&it, "Ping", "{}");
+	end_with("");
+
+	join();
+	shadowed_apply(&it, "Ping", "{}");
+	shadowed_wait(&it, 4000);
+	shadowed_update(&it, 5, AT(0, 100, 0));
+	end_with("tick_stall ");
+}
+
+TEST(silence_that_outlasts_any_load_is_one_stall)
+{
+	join();
+	shadowed_apply(&it, "Ping", "{}");
+	shadowed_wait(&it, 70000);
+	assert_string_equal(shadowed_findings(&it), "tick_stall ");
+	shadowed_apply(&it, "Ping", "{}");
+	assert_int_equal(it.shadow->findings->all[0].count, 1);
+	end_with("tick_stall ");
+}
+
+#define BODY(yaw, pitch) "'bodyOrientation':{'yaw':" #yaw ",'pitch':" #pitch "}"
+#define TURNED(yaw, pitch) "{'$type':'TransformUpdate','transform':{" BODY(yaw, pitch) "}}"
+
+TEST(an_angle_that_is_nan_keeps_its_value_and_an_infinite_one_is_found)
+{
+	join();
+	shadowed_update(&it, 1, TURNED(1.5, 0.25));
+	shadowed_update(&it, 1, TURNED("NaN", 0.5));
+	assert_contains(shadowed_state(&it), "'yaw':1.5,'pitch':0.5,");
+	shadowed_apply(&it, "ClientMovement", "{" BODY(2.5, "NaN") "}");
+	assert_contains(shadowed_state(&it), "'yaw':2.5,'pitch':0.5,");
+	shadowed_apply(&it, "ClientTeleport", "{'modelTransform':{" BODY("NaN", 0.75) "}}");
+	assert_contains(shadowed_state(&it), "'yaw':2.5,'pitch':0.75,");
+	assert_string_equal(shadowed_findings(&it), "");
+	shadowed_update(&it, 1, TURNED("NaN", "-Infinity"));
+	end_with("non_finite_transform ");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -274,6 +319,9 @@ int main(void)
 		cmocka_unit_test(why_explains_what_is_present),
 		cmocka_unit_test(why_explains_what_is_missing),
 		cmocka_unit_test(why_in_mid_game_claims_only_what_it_saw),
+		cmocka_unit_test(silence_is_no_stall_if_it_ends_in_a_new_world),
+		cmocka_unit_test(silence_that_outlasts_any_load_is_one_stall),
+		cmocka_unit_test(an_angle_that_is_nan_keeps_its_value_and_an_infinite_one_is_found),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
