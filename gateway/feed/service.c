@@ -3,12 +3,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "gateway/feed/tap.h"
 
-enum { LINE_BYTES = 256 };
+enum { LINE_BYTES = 256, FROZEN_MS = 10000, SAMPLE_MS = 500 };
 
 struct viewer {
 	struct hg_feed *feed;
@@ -18,12 +20,17 @@ struct viewer {
 	struct hg_buf sending; /* empty unless a write is under way */
 	char input[LINE_BYTES], line[LINE_BYTES];
 	size_t line_bytes;
+	uint64_t read_ms; /* when it was last seen to read, or to have nothing left to read */
+	/* What waited for it at the latest sample, in the kernel and in libuv. */
+	int socket_bytes;
+	size_t queued_bytes;
 };
 
 struct hg_feed {
 	struct hg_gateway *gateway;
 	struct hg_thread *thread;
 	uv_async_t wake;
+	uv_timer_t sampler; /* runs while there are viewers */
 	struct hg_outbox outboxes[HG_FEED_VIEWERS];
 	struct viewer *viewers[HG_FEED_VIEWERS]; /* NULL where the slot is free */
 };
@@ -58,6 +65,38 @@ static void drop(struct viewer *viewer)
 	uv_close((uv_handle_t *)&viewer->pipe, free_viewer);
 }
 
+/* A write that completes proves nothing, since the socket's buffer takes minutes of a quiet feed. Only a
+ * backlog that shrinks shows that the viewer reads, so it is sampled on both sides of each write. */
+static void sample_backlog(struct viewer *viewer)
+{
+	size_t queued_bytes = uv_stream_get_write_queue_size((uv_stream_t *)&viewer->pipe);
+	int socket_bytes = 0;
+	uv_os_fd_t fd;
+
+	if (!uv_fileno((uv_handle_t *)&viewer->pipe, &fd))
+		ioctl(fd, SIOCOUTQ, &socket_bytes);
+	if ((!socket_bytes && !queued_bytes) || socket_bytes < viewer->socket_bytes ||
+	    queued_bytes < viewer->queued_bytes)
+		viewer->read_ms = uv_now(viewer->pipe.loop);
+	viewer->socket_bytes = socket_bytes;
+	viewer->queued_bytes = queued_bytes;
+}
+
+static void on_sample(uv_timer_t *sampler)
+{
+	struct hg_feed *feed = sampler->data;
+	bool has_viewers = false;
+
+	for (size_t slot = 0; slot < HG_FEED_VIEWERS; slot++) {
+		if (feed->viewers[slot]) {
+			sample_backlog(feed->viewers[slot]);
+			has_viewers = true;
+		}
+	}
+	if (!has_viewers)
+		uv_timer_stop(sampler);
+}
+
 static void on_written(uv_write_t *write, int status)
 {
 	struct viewer *viewer = write->handle->data;
@@ -77,8 +116,13 @@ static void send_more(struct viewer *viewer)
 
 	uv_buf_t bytes = { .base = (char *)viewer->sending.p, .len = viewer->sending.len };
 
-	if (bytes.len && uv_write(&viewer->write, (uv_stream_t *)&viewer->pipe, &bytes, 1, on_written))
+	if (!bytes.len)
+		return;
+	sample_backlog(viewer);
+	if (uv_write(&viewer->write, (uv_stream_t *)&viewer->pipe, &bytes, 1, on_written))
 		drop(viewer);
+	else
+		sample_backlog(viewer);
 }
 
 static void on_wake(uv_async_t *wake)
@@ -155,6 +199,9 @@ static void seat(struct hg_feed *feed, size_t slot, int fd, struct hg_span early
 		drop(viewer);
 		return;
 	}
+	viewer->read_ms = uv_now(viewer->pipe.loop);
+	if (!uv_is_active((uv_handle_t *)&feed->sampler))
+		uv_timer_start(&feed->sampler, on_sample, SAMPLE_MS, SAMPLE_MS);
 	hg_outbox_open(viewer->outbox);
 	/* At once, so that the stream's header is never in a backlog that is dropped. */
 	send_more(viewer);
@@ -165,14 +212,31 @@ static void seat(struct hg_feed *feed, size_t slot, int fd, struct hg_span early
 		hg_feed_tap_wake(feed->gateway->workers[i].feed_tap);
 }
 
+/* A free slot, or else that of the viewer that has been frozen longest, or else HG_FEED_VIEWERS. */
+static size_t make_room(struct hg_feed *feed)
+{
+	size_t idlest = 0;
+
+	for (size_t slot = 0; slot < HG_FEED_VIEWERS; slot++) {
+		if (!feed->viewers[slot])
+			return slot;
+		sample_backlog(feed->viewers[slot]);
+		if (feed->viewers[slot]->read_ms < feed->viewers[idlest]->read_ms)
+			idlest = slot;
+	}
+	if (uv_now(feed->sampler.loop) - feed->viewers[idlest]->read_ms < FROZEN_MS)
+		return HG_FEED_VIEWERS;
+	hg_log(HG_INFO, "a viewer that had stopped reading was disconnected, to make room for a new one");
+	drop(feed->viewers[idlest]);
+	return idlest;
+}
+
 static void admit_there(void *arg)
 {
 	struct admission *admission = arg;
 	struct hg_feed *feed = admission->feed;
-	size_t slot = 0;
+	size_t slot = make_room(feed);
 
-	while (slot < HG_FEED_VIEWERS && feed->viewers[slot])
-		slot++;
 	if (slot == HG_FEED_VIEWERS) {
 		hg_error_set(admission->err, "%d viewers are watching, which is the most; close one",
 			     HG_FEED_VIEWERS);
@@ -199,7 +263,8 @@ static void begin(void *arg)
 	struct hg_feed *feed = arg;
 
 	uv_async_init(hg_thread_loop(feed->thread), &feed->wake, on_wake);
-	feed->wake.data = feed;
+	uv_timer_init(hg_thread_loop(feed->thread), &feed->sampler);
+	feed->wake.data = feed->sampler.data = feed;
 }
 
 static void end(void *arg)
@@ -210,6 +275,7 @@ static void end(void *arg)
 		if (feed->viewers[slot])
 			drop(feed->viewers[slot]);
 	uv_close((uv_handle_t *)&feed->wake, NULL);
+	uv_close((uv_handle_t *)&feed->sampler, NULL);
 }
 
 static bool open_feed(struct hg_gateway *gateway, struct hg_error *err)

@@ -282,6 +282,42 @@ TEST(a_viewer_too_many_is_told_so)
 		leave(viewers[i]);
 }
 
+static bool is_admitted(struct rig *rig)
+{
+	struct viewer *viewer = attach(WATCH);
+
+	VIEW_UNTIL(rig, viewer, viewer->stream.len);
+
+	bool admitted = !has(viewer, "which is the most");
+
+	leave(viewer);
+	return admitted;
+}
+
+TEST(a_frozen_viewer_makes_room_even_if_its_socket_is_not_full)
+{
+	struct rig *rig = start();
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+	struct viewer *viewers[HG_FEED_VIEWERS];
+	size_t ended = 0;
+
+	for (size_t i = 0; i < HG_COUNT(viewers); i++) {
+		viewers[i] = attach(WATCH "{\"show\":1}\n");
+		VIEW_UNTIL(rig, viewers[i], viewers[i]->conns[ANN].snapshots);
+	}
+	say(ann, "only the oldest reads this");
+	VIEW_UNTIL(rig, viewers[0], is_admitted(rig));
+	for (size_t i = 0; i < HG_COUNT(viewers); i++) {
+		look(viewers[i]);
+		ended += viewers[i]->has_ended;
+	}
+	assert_int_equal(ended, 1);
+	assert_false(viewers[0]->has_ended);
+	rig_stop(rig);
+	for (size_t i = 0; i < HG_COUNT(viewers); i++)
+		leave(viewers[i]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -291,6 +327,7 @@ int main(void)
 		cmocka_unit_test(a_viewer_that_stops_reading_gets_a_gap_and_then_the_present),
 		cmocka_unit_test(garbage_costs_only_its_viewer),
 		cmocka_unit_test(a_viewer_too_many_is_told_so),
+		cmocka_unit_test(a_frozen_viewer_makes_room_even_if_its_socket_is_not_full),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
