@@ -1,6 +1,7 @@
 #include "gateway/plugin_port.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 
 enum { MAX_MESSAGES = 1024, MESSAGE_BYTES = 16 << 20 };
 
@@ -16,7 +17,8 @@ struct message {
 
 static uint64_t now_ms(void *user)
 {
-	return uv_now(((struct hg_worker *)user)->plugin_timer.loop);
+	(void)user;
+	return hg_steady_us() / 1000;
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -30,7 +32,10 @@ static void on_timer(uv_timer_t *timer)
 /* Never 0, which would let a timer that sets itself again keep the loop from its sockets. */
 static void wake_after(void *user, uint64_t ms)
 {
-	uv_timer_start(&((struct hg_worker *)user)->plugin_timer, on_timer, HG_MAX(ms, 1), 0);
+	uv_timer_t *timer = &((struct hg_worker *)user)->plugin_timer;
+
+	uv_update_time(timer->loop); /* the loop's time is from before the timers ran */
+	uv_timer_start(timer, on_timer, HG_MAX(ms, 1), 0);
 }
 
 static void deliver(void *arg)

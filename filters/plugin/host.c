@@ -86,6 +86,7 @@ static struct hygate *instance_new(struct hg_plugin_host *host, struct hg_plugin
 	start.hg->host = host;
 	start.hg->plugin = plugin;
 	start.hg->generation = plugin->generation;
+	TAILQ_INIT(&start.hg->timers);
 	hg_inspector_run(host->inspector, set_up, &start);
 	if (start.ok)
 		return start.hg;
@@ -103,7 +104,7 @@ struct hg_plugin_host *hg_plugin_host_new(struct hg_plugins *plugins, struct hg_
 	host->plugins = plugins;
 	host->inspector = inspector;
 	host->outside = *outside;
-	TAILQ_INIT(&host->timers);
+	host->schedule.wake_ms = UINT64_MAX;
 	TAILQ_INIT(&host->extensions);
 	hg_plugin_track_players(host);
 	for (; host->count < plugins->count; host->count++) {

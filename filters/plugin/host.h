@@ -29,7 +29,7 @@ struct hg_plugin_host;
 /* What a host needs of its worker, since it does no I/O itself. */
 struct hg_plugin_outside {
 	size_t worker, worker_count;
-	/* A clock that never goes back. */
+	/* A clock that never goes back. It must advance during a callback, since timers are charged by it. */
 	uint64_t (*now_ms)(void *user);
 	/* Call hg_plugin_host_tick() after this long. Replaces the request before. */
 	void (*wake_after)(void *user, uint64_t ms);

@@ -113,7 +113,9 @@ HYGATE_API hygate_handle hygate_register_watcher(struct hygate *hg, unsigned fla
 HYGATE_API hygate_handle hygate_on_join(struct hygate *hg, hygate_hook_fn *hook, void *user);
 /* The player's name and data can still be read, but nothing can be sent to them. */
 HYGATE_API hygate_handle hygate_on_leave(struct hygate *hg, hygate_hook_fn *hook, void *user);
-/* Once, or again and again. At least 1 ms, at most a year. Calls that a busy worker missed are skipped. */
+/* Once, or again and again. At least 1 ms, at most a year. Calls that a busy worker missed are skipped.
+ * All plugins' timers together get a quarter of a worker's time, in equal shares; beyond that they run late.
+ */
 HYGATE_API hygate_handle hygate_after(struct hygate *hg, uint64_t ms, hygate_timer_fn *timer, void *user);
 HYGATE_API hygate_handle hygate_every(struct hygate *hg, uint64_t ms, hygate_timer_fn *timer, void *user);
 /* Removes any of the above. False if it is gone already. */

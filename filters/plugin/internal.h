@@ -52,12 +52,17 @@ struct hg_plugin_host {
 	size_t count;
 	bool closing;
 
-	struct hg_registration *own;                          /* keeps `players` */
-	struct hg_table players;                              /* struct hg_plugin_player, by id */
-	TAILQ_HEAD(hg_plugin_timers, hg_plugin_entry) timers; /* the earliest first */
+	struct hg_registration *own; /* keeps `players` */
+	struct hg_table players;     /* struct hg_plugin_player, by id */
 	TAILQ_HEAD(, hg_plugin_extension) extensions;
 	uint8_t broadcast_round; /* of the one that is being delivered, from 1; or 0 */
 	bool knows_components;   /* those of every build are registered */
+
+	struct hg_plugin_schedule {
+		uint64_t wake_ms;       /* when a tick was asked for, or UINT64_MAX */
+		uint64_t paid_until_ms; /* when the timers' joint budget is whole again */
+		uint64_t virtual_ms;    /* that of the instance whose timer ran last, before the call */
+	} schedule;
 
 	/* For the callback that is running. A release function may run inside another callback. */
 	unsigned depth;
@@ -86,8 +91,11 @@ struct hygate {
 	struct hg_error error;
 	bool closing;
 
-	struct hg_table entries; /* struct hg_plugin_entry, by handle */
+	struct hg_table entries;                              /* struct hg_plugin_entry, by handle */
+	TAILQ_HEAD(hg_plugin_timers, hg_plugin_entry) timers; /* the earliest first */
 	size_t timer_count;
+	uint64_t virtual_ms; /* the time that its timers have taken, for fair queueing */
+	bool warned_of_timers;
 	hygate_handle last_handle;
 	struct hg_table player_data; /* by id */
 };

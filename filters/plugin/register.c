@@ -4,6 +4,11 @@
 
 enum { MAX_ADAPTERS = 256, MAX_TIMERS = 16384, MAX_NAMES_BYTES = 4096 };
 
+/* A worker's timers together get one part in TIMER_SHARE of its time: each millisecond that they take is a
+ * debt of TIMER_SHARE, and they wait while they owe more than MAX_DEBT_MS. One call is charged no more than
+ * MAX_CHARGE_MS, so that a process that was suspended in it does not lose its timers for long. */
+enum { TIMER_SHARE = 4, MAX_DEBT_MS = 100, MAX_CHARGE_MS = 250, LATE_MS = 1000 };
+
 static const uint64_t max_timer_ms = UINT64_C(366) * 24 * 3600 * 1000;
 
 struct hg_plugin_entry {
@@ -51,7 +56,7 @@ static void entry_free(struct hg_plugin_entry *entry)
 	} else if (entry->extension) {
 		hg_plugin_retire(entry->extension);
 	} else {
-		TAILQ_REMOVE(&host->timers, entry, queue);
+		TAILQ_REMOVE(&entry->hg->timers, entry, queue);
 		entry->hg->timer_count--;
 	}
 	free(entry->packets);
@@ -250,22 +255,36 @@ hygate_handle hygate_on_leave(struct hygate *hg, hygate_hook_fn *hook, void *use
 }
 
 /* From the back, where a new timer usually belongs. */
-static void enqueue(struct hg_plugin_host *host, struct hg_plugin_entry *entry)
+static void enqueue(struct hg_plugin_entry *entry)
 {
-	struct hg_plugin_entry *before = TAILQ_LAST(&host->timers, hg_plugin_timers);
+	struct hg_plugin_timers *timers = &entry->hg->timers;
+	struct hg_plugin_entry *before = TAILQ_LAST(timers, hg_plugin_timers);
 
 	while (before && before->due_ms > entry->due_ms)
 		before = TAILQ_PREV(before, hg_plugin_timers, queue);
 	if (before)
-		TAILQ_INSERT_AFTER(&host->timers, before, entry, queue);
+		TAILQ_INSERT_AFTER(timers, before, entry, queue);
 	else
-		TAILQ_INSERT_HEAD(&host->timers, entry, queue);
+		TAILQ_INSERT_HEAD(timers, entry, queue);
+}
+
+/* Asks for a tick once the timer is due and the budget allows it, unless one comes sooner. */
+static void wake_for(const struct hg_plugin_entry *entry, uint64_t now_ms)
+{
+	struct hg_plugin_host *host = entry->hg->host;
+	uint64_t allowed_ms = HG_MAX(host->schedule.paid_until_ms, now_ms + MAX_DEBT_MS) - MAX_DEBT_MS;
+	uint64_t wake_ms = HG_MAX(entry->due_ms, allowed_ms);
+
+	if (wake_ms >= host->schedule.wake_ms)
+		return;
+	host->schedule.wake_ms = wake_ms;
+	host->outside.wake_after(host->outside.user, wake_ms - now_ms);
 }
 
 static hygate_handle add_timer(struct hygate *hg, uint64_t ms, bool repeats, hygate_timer_fn *timer,
 			       void *user)
 {
-	struct hg_plugin_host *host = hg->host;
+	uint64_t now_ms = hygate_now_ms(hg);
 
 	if (!ms || ms > max_timer_ms)
 		return hygate_fail(hg, "a timer waits at least 1 ms, and at most a year");
@@ -277,12 +296,11 @@ static hygate_handle add_timer(struct hygate *hg, uint64_t ms, bool repeats, hyg
 
 	if (!entry)
 		return 0;
-	entry->due_ms = hygate_now_ms(hg) + ms;
+	entry->due_ms = now_ms + ms;
 	entry->every_ms = repeats ? ms : 0;
 	hg->timer_count++;
-	enqueue(host, entry);
-	if (TAILQ_FIRST(&host->timers) == entry)
-		host->outside.wake_after(host->outside.user, ms);
+	enqueue(entry);
+	wake_for(entry, now_ms);
 	return entry->handle;
 }
 
@@ -305,24 +323,73 @@ static void call_timer(void *user)
 	hg_plugin_leave(copy->hg);
 }
 
-/* Every timer that is set meanwhile is due after now_ms, so this ends. */
+/* The earliest due timer of the instance that has had the least time, or NULL. An instance cannot save up
+ * time while it is idle. */
+static struct hg_plugin_entry *next_timer(struct hg_plugin_host *host, uint64_t due_by_ms)
+{
+	struct hg_plugin_entry *next = NULL;
+
+	for (size_t i = 0; i < host->count; i++) {
+		struct hygate *hg = host->instances[i];
+		struct hg_plugin_entry *first = TAILQ_FIRST(&hg->timers);
+
+		if (!first || first->due_ms > due_by_ms)
+			continue;
+		hg->virtual_ms = HG_MAX(hg->virtual_ms, host->schedule.virtual_ms);
+		if (!next || hg->virtual_ms < next->hg->virtual_ms ||
+		    (hg->virtual_ms == next->hg->virtual_ms && first->due_ms < next->due_ms))
+			next = first;
+	}
+	return next;
+}
+
+/* Returns the time after the call. */
+static uint64_t run_timer(struct hg_plugin_entry *entry, uint64_t now_ms)
+{
+	struct hg_plugin_entry copy = *entry;
+	struct hygate *hg = entry->hg;
+	struct hg_plugin_schedule *schedule = &hg->host->schedule;
+
+	if (entry->every_ms) {
+		TAILQ_REMOVE(&hg->timers, entry, queue);
+		entry->due_ms = now_ms + entry->every_ms - (now_ms - entry->due_ms) % entry->every_ms;
+		enqueue(entry);
+	} else {
+		hygate_deregister(hg, entry->handle);
+	}
+	hg_inspector_run(hg->host->inspector, call_timer, &copy);
+
+	uint64_t after_ms = hygate_now_ms(hg), charge_ms = HG_MIN(after_ms - now_ms, MAX_CHARGE_MS);
+
+	schedule->paid_until_ms = HG_MAX(schedule->paid_until_ms, now_ms) + charge_ms * TIMER_SHARE;
+	schedule->virtual_ms = hg->virtual_ms;
+	hg->virtual_ms += charge_ms;
+	return after_ms;
+}
+
+static void warn_if_late(const struct hg_plugin_entry *held, uint64_t now_ms)
+{
+	if (now_ms - held->due_ms < LATE_MS || held->hg->warned_of_timers)
+		return;
+	held->hg->warned_of_timers = true;
+	hygate_log(held->hg, HYGATE_WARNING,
+		   "its timers run late, because all timers together may take only 1/%d of a worker's time; "
+		   "let them do less, or run less often",
+		   TIMER_SHARE);
+}
+
+/* Every timer that is set meanwhile is due after began_ms, so this ends. */
 void hg_plugin_host_tick(struct hg_plugin_host *host)
 {
-	uint64_t now_ms = host->outside.now_ms(host->outside.user);
+	uint64_t began_ms = host->outside.now_ms(host->outside.user), now_ms = began_ms;
 	struct hg_plugin_entry *entry;
 
-	while ((entry = TAILQ_FIRST(&host->timers)) && entry->due_ms <= now_ms) {
-		struct hg_plugin_entry copy = *entry;
-
-		if (entry->every_ms) {
-			TAILQ_REMOVE(&host->timers, entry, queue);
-			entry->due_ms = now_ms + entry->every_ms - (now_ms - entry->due_ms) % entry->every_ms;
-			enqueue(host, entry);
-		} else {
-			hygate_deregister(entry->hg, entry->handle);
-		}
-		hg_inspector_run(host->inspector, call_timer, &copy);
-	}
+	while ((entry = next_timer(host, began_ms)) && host->schedule.paid_until_ms <= now_ms + MAX_DEBT_MS)
+		now_ms = run_timer(entry, now_ms);
 	if (entry)
-		host->outside.wake_after(host->outside.user, entry->due_ms - now_ms);
+		warn_if_late(entry, now_ms);
+	host->schedule.wake_ms = UINT64_MAX;
+	for (size_t i = 0; i < host->count; i++)
+		if (!TAILQ_EMPTY(&host->instances[i]->timers))
+			wake_for(TAILQ_FIRST(&host->instances[i]->timers), now_ms);
 }

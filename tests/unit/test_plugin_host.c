@@ -388,6 +388,37 @@ TEST(a_script_is_replaced_only_by_one_that_sets_up)
 	hosted_fini(&h);
 }
 
+static void take_5_ms(struct hygate *hg, void *user)
+{
+	(void)hg;
+	h.now_ms += 5;
+	++*(int *)user;
+}
+
+TEST(busy_timers_share_a_budget_and_starve_no_other_plugin)
+{
+	static const char script[] = "hygate.every(0.1, function() hygate.players()[1]:tell('tick') end)";
+	int calls[100] = { 0 }, total = 0, ticks = 0;
+
+	start_playing(scratch_write("modest.lua", script));
+	for (size_t i = 0; i < HG_COUNT(calls); i++)
+		hygate_every(h.hg, 10, take_5_ms, &calls[i]);
+	for (uint64_t end_ms = h.now_ms + 10000; h.now_ms < end_ms;) {
+		uint64_t before_ms = h.now_ms;
+
+		hosted_wait(&h, 1);
+		assert_in_range(h.now_ms - before_ms, 1, 50);
+		ticks += strstr(hosted_delivered(&h), "tick") != NULL;
+	}
+	for (size_t i = 0; i < HG_COUNT(calls); i++) {
+		assert_in_range(calls[i], 4, 6);
+		total += calls[i];
+	}
+	assert_in_range(total * 5, 2400, 2600);
+	assert_in_range(ticks, 98, 100);
+	hosted_fini(&h);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -403,6 +434,7 @@ int main(void)
 		cmocka_unit_test(a_broadcast_is_encoded_for_each_build_and_cannot_loop),
 		cmocka_unit_test(the_shared_table_is_atomic_and_bounded),
 		cmocka_unit_test(a_script_is_replaced_only_by_one_that_sets_up),
+		cmocka_unit_test(busy_timers_share_a_budget_and_starve_no_other_plugin),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
