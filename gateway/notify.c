@@ -31,3 +31,15 @@ void hg_notify_stopping(void)
 {
 	sd_notify(0, "STOPPING=1\nSTATUS=");
 }
+
+uint64_t hg_notify_watchdog_ms(void)
+{
+	uint64_t us;
+
+	return sd_watchdog_enabled(0, &us) > 0 ? us / 1000 : 0;
+}
+
+void hg_notify_alive(void)
+{
+	sd_notify(0, "WATCHDOG=1");
+}

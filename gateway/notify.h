@@ -1,6 +1,8 @@
 /* What the gateway tells systemd, or whatever else gave it a $NOTIFY_SOCKET. Without one these do nothing. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/problems.h"
 
 void hg_notify_reloading(void);
@@ -8,3 +10,6 @@ void hg_notify_reloading(void);
  * until the next reload. */
 void hg_notify_ready(size_t rule_count, const struct hg_problems *problems);
 void hg_notify_stopping(void);
+/* How long systemd waits for hg_notify_alive() before it restarts the gateway, or 0 if it does not. */
+uint64_t hg_notify_watchdog_ms(void);
+void hg_notify_alive(void);
