@@ -119,7 +119,7 @@ static int run(const struct hg_args *args)
 		return HG_EXIT_USAGE;
 
 	struct hg_error err;
-	struct show show = { .players = USUAL_PLAYERS, .has_dashboard = hg_dashboard_has_terminal(&err) };
+	struct show show = { .players = USUAL_PLAYERS, .has_dashboard = hg_dashboard_init(&err) };
 	int64_t seed = 1;
 
 	if (!show.has_dashboard)

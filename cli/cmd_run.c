@@ -125,7 +125,7 @@ static int run(const struct hg_args *args)
 {
 	struct hg_error err;
 
-	if (hg_args_get(args, "tui") && !hg_dashboard_has_terminal(&err))
+	if (hg_args_get(args, "tui") && !hg_dashboard_init(&err))
 		return hg_failure(&err);
 	return hg_with_config(args, HG_NEED_NOTHING, serve);
 }

@@ -25,8 +25,7 @@ static int run(const struct hg_args *args)
 {
 	struct hg_error err;
 
-	return hg_dashboard_has_terminal(&err) ? hg_with_config(args, HG_NEED_SOCKET, watch)
-					       : hg_failure(&err);
+	return hg_dashboard_init(&err) ? hg_with_config(args, HG_NEED_SOCKET, watch) : hg_failure(&err);
 }
 
 const struct hg_command hg_cmd_top = {

@@ -7,6 +7,7 @@
 
 #include "cli/indexer.h"
 #include "cli/reading.h"
+#include "gateway/thread.h"
 #include "tui/dashboard.h"
 #include "tui/replay/deck.h"
 
@@ -104,7 +105,7 @@ static bool start_reader(struct viewing *viewing, pthread_t *thread, struct hg_e
 	sigset_t blocked, before;
 
 	sigaction(NUDGE, &(struct sigaction){ .sa_handler = on_nudge }, NULL);
-	sigfillset(&blocked);
+	hg_thread_signals(&blocked);
 	sigdelset(&blocked, NUDGE);
 	pthread_sigmask(SIG_SETMASK, &blocked, &before);
 
@@ -165,7 +166,7 @@ int hg_view_capture(const struct hg_args *args, const struct hg_catalog *catalog
 	struct viewing viewing = { .args = args, .catalog = catalog, .assumed = assumed };
 	struct hg_error err;
 
-	if (!hg_dashboard_has_terminal(&err))
+	if (!hg_dashboard_init(&err))
 		return hg_failure(&err);
 	viewing.spool = hg_spool_new(HG_SPOOL_BYTES, &err);
 	if (!viewing.spool)

@@ -5,6 +5,8 @@
 
 #include "base/alloc.h"
 
+enum { SIGNAL_STACK_BYTES = 64 << 10 };
+
 struct job {
 	hg_job_fn *run;
 	void *arg;
@@ -35,12 +37,27 @@ static void run_jobs(uv_async_t *wake)
 	free(jobs);
 }
 
-static void *run_loop(void *arg)
+/* The handler of a stack overflow needs a stack of its own. A sanitizer has already given the thread one. */
+static void *run_thread(void *arg)
 {
-	struct hg_thread *thread = arg;
+	stack_t own = { .ss_sp = hg_alloc(1, SIGNAL_STACK_BYTES), .ss_size = SIGNAL_STACK_BYTES }, before;
 
-	uv_run(&thread->loop, UV_RUN_DEFAULT);
+	sigaltstack(NULL, &before);
+	if (before.ss_flags & SS_DISABLE)
+		sigaltstack(&own, NULL);
+	uv_run(hg_thread_loop(arg), UV_RUN_DEFAULT);
+	sigaltstack(&before, NULL);
+	free(own.ss_sp);
 	return NULL;
+}
+
+void hg_thread_signals(sigset_t *blocked)
+{
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS };
+
+	sigfillset(blocked);
+	for (size_t i = 0; i < HG_COUNT(faults); i++)
+		sigdelset(blocked, faults[i]);
 }
 
 static void release(struct hg_thread *thread)
@@ -59,7 +76,7 @@ struct hg_thread *hg_thread_new(const char *name, struct hg_error *err)
 {
 	struct hg_thread *thread = HG_NEW(struct hg_thread);
 	int failure = uv_loop_init(&thread->loop);
-	sigset_t all, before;
+	sigset_t blocked, before;
 
 	if (failure) {
 		hg_error_set(err, "cannot make an event loop: %s", uv_strerror(failure));
@@ -70,14 +87,14 @@ struct hg_thread *hg_thread_new(const char *name, struct hg_error *err)
 	uv_async_init(&thread->loop, &thread->wake, run_jobs);
 	thread->wake.data = thread;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	failure = pthread_create(&thread->id, NULL, run_loop, thread);
+	hg_thread_signals(&blocked);
+	pthread_sigmask(SIG_SETMASK, &blocked, &before);
+	failure = pthread_create(&thread->id, NULL, run_thread, thread);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (failure) {
 		hg_error_set(err, "cannot start a thread: %s", strerror(failure));
 		stop_waking(thread);
-		run_loop(thread);
+		uv_run(&thread->loop, UV_RUN_DEFAULT);
 		release(thread);
 		return NULL;
 	}

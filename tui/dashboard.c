@@ -1,5 +1,6 @@
 #include "tui/dashboard.h"
 
+#include <locale.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -261,10 +262,12 @@ static void run(struct dashboard *d)
 	}
 }
 
-bool hg_dashboard_has_terminal(struct hg_error *err)
+bool hg_dashboard_init(struct hg_error *err)
 {
-	if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
+	if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)) {
+		setlocale(LC_CTYPE, "");
 		return true;
+	}
 	return hg_fail(err,
 		       "the dashboard needs a terminal, and standard %s is not one; in a script, use `hygate "
 		       "ctl` for a running gateway or `hygate read` for a capture",
@@ -273,7 +276,7 @@ bool hg_dashboard_has_terminal(struct hg_error *err)
 
 bool hg_dashboard_run(struct hg_source *source, const struct hg_catalog *catalog, struct hg_error *err)
 {
-	if (!hg_dashboard_has_terminal(err) || !hg_terminal_open(err))
+	if (!hg_terminal_open(err))
 		return false;
 
 	struct dashboard d = {

@@ -3,7 +3,6 @@
 #include <curses.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <locale.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -17,7 +16,7 @@
 enum { MAX_SIDE = 2000, ESCAPE_MS = 25, FROZEN_MS = 2000, CTRL_L = 12 };
 
 static const int polite_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGWINCH, SIGTSTP };
-static const int fatal_signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGQUIT };
+static const int fatal_signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS, SIGQUIT };
 
 static struct {
 	SCREEN *screen;
@@ -72,7 +71,7 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
 		tty.farewell_len = 0;
 	sigaction(number, &tty.actions[number], NULL);
 	/* A fault comes again by itself, with its address for a core dump or a sanitizer. */
-	if (info->si_code <= 0 || number == SIGQUIT)
+	if (info->si_code <= 0 || number == SIGTRAP || number == SIGSYS || number == SIGQUIT)
 		raise(number);
 }
 
@@ -167,7 +166,6 @@ bool hg_terminal_open(struct hg_error *err)
 {
 	if (tcgetattr(STDIN_FILENO, &tty.modes) || (tty.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
 		return hg_fail(err, "cannot use the terminal: %s", strerror(errno));
-	setlocale(LC_CTYPE, "");
 	tty.farewell_len = tty.mouse_count = 0;
 	take_signals();
 	tty.screen = newterm(NULL, stdout, stdin);

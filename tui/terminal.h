@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "tui/widgets.h"
 
-/* Sets LC_CTYPE from the environment. */
+/* It draws in the encoding of LC_CTYPE, which the caller has set. */
 bool hg_terminal_open(struct hg_error *err);
 void hg_terminal_close(void);
 

@@ -5,11 +5,13 @@
 #include <pty.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <wchar.h>
 
+#include "gateway/thread.h"
 #include "tests/support/test.h"
 #include "tui/tab.h"
 #include "tui/terminal.h"
@@ -170,7 +172,7 @@ TEST(a_search_ignores_letter_case)
 }
 
 /* A child that opens a terminal of its own, and exits with its first key, or with 0 at its end. */
-static pid_t start_terminal(int *master, int *slave, int dies_of)
+static pid_t start_terminal(int *master, int *slave, hg_job_fn *crash)
 {
 	struct hg_error err;
 	struct hg_key key;
@@ -189,11 +191,12 @@ static pid_t start_terminal(int *master, int *slave, int dies_of)
 	setenv("TERM", "xterm", 1);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
 	signal(SIGABRT, SIG_DFL);
+	signal(SIGSEGV, SIG_DFL);
 	if (!hg_terminal_open(&err))
 		_exit(1);
 	hg_terminal_show();
-	if (dies_of)
-		raise(dies_of);
+	if (crash)
+		hg_thread_call(hg_thread_new("crashing", &err), crash, NULL);
 	while (hg_terminal_wait(-1, -1) != HG_TERMINAL_ENDED)
 		if (hg_terminal_key(&key))
 			_exit(key.code < HG_KEY_UP ? key.code : 1);
@@ -201,15 +204,36 @@ static pid_t start_terminal(int *master, int *slave, int dies_of)
 	_exit(0);
 }
 
-TEST(a_crash_restores_the_terminal)
+static void call_abort(void *unused)
+{
+	(void)unused;
+	abort();
+}
+
+static void write_to_a_constant(void *unused)
+{
+	(void)unused;
+	*(volatile char *)mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
+}
+
+static void overflow_the_stack(void *outer)
+{
+	static hg_job_fn *volatile again = overflow_the_stack;
+	volatile char frame[256] = { outer != NULL };
+
+	again(&outer);
+	frame[1] = frame[0];
+}
+
+static void assert_restored_after(hg_job_fn *crash, int number)
 {
 	int master, slave, status;
 	struct termios modes;
 	char sent[4096] = "";
 	size_t len = 0;
 
-	waitpid(start_terminal(&master, &slave, SIGABRT), &status, 0);
-	assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+	waitpid(start_terminal(&master, &slave, crash), &status, 0);
+	assert_true(WIFSIGNALED(status) && WTERMSIG(status) == number);
 	tcgetattr(slave, &modes);
 	assert_int_equal(modes.c_lflag & (ICANON | ECHO), ICANON | ECHO);
 	close(slave);
@@ -220,11 +244,18 @@ TEST(a_crash_restores_the_terminal)
 	close(master);
 }
 
+TEST(a_crash_restores_the_terminal)
+{
+	assert_restored_after(call_abort, SIGABRT);
+	assert_restored_after(write_to_a_constant, SIGSEGV);
+	assert_restored_after(overflow_the_stack, SIGSEGV);
+}
+
 TEST(an_unknown_escape_sequence_is_not_taken_for_keys)
 {
 	static const char typed[] = "\033[0;13;1mz";
 	int master, slave, status;
-	pid_t child = start_terminal(&master, &slave, 0);
+	pid_t child = start_terminal(&master, &slave, NULL);
 
 	/* Past the start, until the first picture: only then is the input no longer read by lines. */
 	for (char sent[4096] = "", *end = sent; !strstr(sent, "\033[2J"); end++)
@@ -239,7 +270,7 @@ TEST(an_unknown_escape_sequence_is_not_taken_for_keys)
 TEST(a_hang_up_ends_the_wait)
 {
 	int master, slave, status;
-	pid_t child = start_terminal(&master, &slave, 0);
+	pid_t child = start_terminal(&master, &slave, NULL);
 
 	assert_int_equal(poll(&(struct pollfd){ master, POLLIN, 0 }, 1, 10000), 1);
 	close(master);
@@ -251,7 +282,7 @@ TEST(a_hang_up_ends_the_wait)
 TEST(a_frozen_terminal_does_not_hold_off_sigterm)
 {
 	int master, slave, status;
-	pid_t child = start_terminal(&master, &slave, 0);
+	pid_t child = start_terminal(&master, &slave, NULL);
 
 	assert_int_equal(poll(&(struct pollfd){ master, POLLIN, 0 }, 1, 10000), 1);
 	assert_int_equal(tcflow(slave, TCOOFF), 0);
