@@ -260,6 +260,7 @@ TEST(why_in_mid_game_claims_only_what_it_saw)
 TEST(silence_is_no_stall_if_it_ends_in_a_new_world)
 {
 	join();
+	shadowed_update(&it, 1, AT(0, -9, 0));
 	shadowed_apply(&it, "Ping", "{}");
 	shadowed_wait(&it, 59000);
 	shadowed_apply(&it, "JoinWorld", "{'clearWorld':true}");
@@ -276,6 +277,7 @@ TEST(silence_is_no_stall_if_it_ends_in_a_new_world)
 TEST(silence_that_outlasts_any_load_is_one_stall)
 {
 	join();
+	shadowed_update(&it, 1, AT(0, -9, 0));
 	shadowed_apply(&it, "Ping", "{}");
 	shadowed_wait(&it, 70000);
 	assert_string_equal(shadowed_findings(&it), "tick_stall ");
