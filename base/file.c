@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -129,4 +131,17 @@ char *hg_path_beside(const char *file, const char *path)
 	if (path[0] == '/' || !slash)
 		return hg_strdup(path);
 	return hg_format("%.*s/%s", (int)(slash - file), file, path);
+}
+
+char *hg_path_typed(const char *file, const char *path, struct hg_error *err)
+{
+	char home[PATH_MAX];
+	size_t len = sizeof home;
+
+	if (path[0] != '~' || (path[1] && path[1] != '/'))
+		return file ? hg_path_beside(file, path) : hg_strdup(path);
+	if (!uv_os_homedir(home, &len) && len)
+		return hg_format("%s%s", home, path + 1);
+	hg_error_set(err, "%s: the home folder is not known; set HOME, or write the whole path", path);
+	return NULL;
 }

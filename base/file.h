@@ -17,3 +17,7 @@ bool hg_file_write(const char *path, struct hg_span content, mode_t mode, struct
 bool hg_folder_make(const char *path, struct hg_error *err);
 /* path as seen from the folder that holds `file`. The caller frees it. */
 char *hg_path_beside(const char *file, const char *path);
+/* A path that a person wrote, in `file` or, if that is NULL, on the command line. A leading ~/ is the home
+ * folder, and any other relative path starts beside the file. The caller frees it. NULL if it needs a home
+ * folder and there is none. */
+char *hg_path_typed(const char *file, const char *path, struct hg_error *err);

@@ -6,6 +6,8 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/arena.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/help.h"
@@ -111,10 +113,37 @@ static int parse(struct hg_args *args, int argc, char **argv, const char *letter
 	return RUN;
 }
 
+static bool takes_path(const struct hg_flag *flag)
+{
+	return flag->value &&
+	       (!strcmp(flag->value, "FILE") || !strcmp(flag->value, "DIR") || !strcmp(flag->value, "PATH"));
+}
+
+/* A shell leaves the ~ of --flag=~/path alone. Returns RUN, or the status to exit with. */
+static int expand_paths(struct hg_args *args, struct hg_arena *arena)
+{
+	for (size_t i = 0; i < args->flag_count; i++) {
+		struct hg_given *given = &args->flags[i];
+		struct hg_error err;
+
+		if (!takes_path(given->flag))
+			continue;
+
+		char *path = hg_path_typed(NULL, given->value, &err);
+
+		if (!path)
+			return hg_bad_usage(args, "--%s: %s", given->flag->name, err.text);
+		given->value = hg_arena_dup(arena, hg_span_of(path));
+		free(path);
+	}
+	return RUN;
+}
+
 static int parse_and_run(const struct hg_command *command, int argc, char **argv)
 {
 	struct hg_args args = { .command = command };
 	struct hg_buf letters = { 0 };
+	struct hg_arena paths = { 0 };
 	struct option *options = NULL;
 	size_t count = 0;
 
@@ -133,7 +162,10 @@ static int parse_and_run(const struct hg_command *command, int argc, char **argv
 	int status = parse(&args, argc, argv, hg_buf_text(&letters), options);
 
 	if (status == RUN)
+		status = expand_paths(&args, &paths);
+	if (status == RUN)
 		status = command->run(&args);
+	hg_arena_fini(&paths);
 	free(args.flags);
 	free(args.words);
 	free(options);

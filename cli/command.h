@@ -7,8 +7,10 @@
 enum { HG_EXIT_OK, HG_EXIT_FAILURE, HG_EXIT_USAGE };
 
 struct hg_flag {
-	const char *name;  /* without the dashes; NULL ends a list */
-	const char *value; /* what to call its value in the help, or NULL if it takes none */
+	const char *name; /* without the dashes; NULL ends a list */
+	/* What to call its value in the help, or NULL if it takes none. In a FILE, DIR or PATH, ~/ is
+	 * expanded. */
+	const char *value;
 	const char *help;
 	char letter; /* the short form, or 0 */
 };

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "gateway/auth/http.h"
+#include "gateway/self_dial.h"
 
 enum kind { TEXT, SERVICE, PATH, PATHS, URL, URLS, NUMBER, SWITCH, CHOICE };
 enum { MAX_WORKERS = 64 };
@@ -154,16 +155,9 @@ static int choose(const char *names, const char *value)
 	return -1;
 }
 
-static const char *keep(struct hg_config *config, const char *value, const char *beside)
+static const char *keep(struct hg_config *config, const char *value)
 {
-	if (!value[0])
-		return NULL;
-
-	char *path = beside ? hg_path_beside(beside, value) : NULL;
-	const char *kept = hg_arena_dup(&config->arena, hg_span_of(path ? path : value));
-
-	free(path);
-	return kept;
+	return value[0] ? hg_arena_dup(&config->arena, hg_span_of(value)) : NULL;
 }
 
 static bool add_item(struct hg_config *config, struct hg_config_list *list, const char *item,
@@ -179,7 +173,7 @@ static bool add_item(struct hg_config *config, struct hg_config_list *list, cons
 }
 
 static bool assign(struct hg_config *config, const struct hg_config_key *key, const char *value,
-		   const char *file, struct hg_error *err)
+		   struct hg_error *err)
 {
 	void *place = (char *)config + key->offset;
 	struct hg_url url;
@@ -194,11 +188,11 @@ static bool assign(struct hg_config *config, const struct hg_config_key *key, co
 	case SERVICE:
 	case URL:
 	case PATH:
-		*(const char **)place = keep(config, value, key->kind == PATH ? file : NULL);
+		*(const char **)place = keep(config, value);
 		return true;
 	case URLS:
 	case PATHS:
-		return add_item(config, place, keep(config, value, key->kind == PATHS ? file : NULL), err);
+		return add_item(config, place, keep(config, value), err);
 	case NUMBER:
 		return hg_text_to_int(value, key->min, key->max, place) ||
 		       hg_fail(err, "expected a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"",
@@ -218,7 +212,12 @@ static bool assign(struct hg_config *config, const struct hg_config_key *key, co
 bool hg_config_assign(struct hg_config *config, const struct hg_config_key *key, const char *value,
 		      const char *file, struct hg_error *err)
 {
-	return assign(config, key, value, file, err) || hg_fail_in(err, "%s", key->name);
+	bool is_path = (key->kind == PATH || key->kind == PATHS) && value[0];
+	char *whole = is_path ? hg_path_typed(file, value, err) : hg_strdup(value);
+	bool ok = whole && assign(config, key, whole, err);
+
+	free(whole);
+	return ok || hg_fail_in(err, "%s", key->name);
 }
 
 bool hg_config_is_setting(const char *name)
@@ -257,11 +256,20 @@ static void check_listener(const struct hg_config *config, const char *text, str
 {
 	union hg_address address;
 	struct hg_error err;
-	struct hg_url url;
+	struct hg_url url, backend;
 
-	if (!hg_url_parse(text, &url, &err) || !hg_url_resolve(&url, &address, &err))
+	if (!hg_url_parse(text, &url, &err) || !hg_url_resolve(&url, &address, &err)) {
 		hg_problem(problems, "gateway.listen: %s", err.text);
-	else if (config->auth_mode == HG_AUTH_HYTALE && url.scheme == HG_TCP)
+		return;
+	}
+	if (config->backend && hg_url_parse(config->backend, &backend, &err) &&
+	    hg_backend_is_listener(&backend, url.scheme, &address))
+		hg_problem(problems,
+			   "the backend %s is the gateway's own listener %s, so the gateway would relay to "
+			   "itself; "
+			   "run the server on a port other than %u, and name that port in gateway.backend",
+			   config->backend, text, url.port);
+	if (config->auth_mode == HG_AUTH_HYTALE && url.scheme == HG_TCP)
 		hg_problem(
 			problems,
 			"players cannot be verified on %s, which has no certificate to bind their token to; "

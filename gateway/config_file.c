@@ -20,6 +20,44 @@ struct reader {
 	size_t *set_at; /* by key, the line that set it */
 };
 
+static bool starts_comment(uint8_t c)
+{
+	return c == '#' || c == ';';
+}
+
+static void report(const struct reader *reader, const char *text)
+{
+	hg_problem(reader->problems, "%s:%zu: %s", reader->path, reader->number, text);
+}
+
+static int ignore_key(void *user, const char *section, const char *key, const char *value)
+{
+	(void)user, (void)section, (void)key, (void)value;
+	return 1;
+}
+
+/* inih names only the first bad line of a file, so each line is also parsed alone. It also ignores what
+ * follows a section's name. `text` is the line as inih will get it, with room for one more byte. */
+static void check_syntax(const struct reader *reader, char *text)
+{
+	struct hg_span line = reader->line;
+	const uint8_t *close = text[0] == '[' ? memchr(line.p, ']', line.len) : NULL;
+
+	if (text[0] == '[' && !close) {
+		report(reader, "the \"]\" after the section's name is missing");
+		/* With the bracket supplied, the keys below are not reported as misplaced. */
+		memcpy(text + strlen(text), "]", sizeof "]");
+	} else if (ini_parse_string(text, ignore_key, NULL)) {
+		report(reader, "expected [section] or key = value");
+	} else if (close) {
+		struct hg_span after = hg_text_trim(hg_span_skip(line, close + 1 - line.p));
+
+		if (after.len && !starts_comment(after.p[0]))
+			report(reader, "only a comment may follow a section's \"]\"; put each key on a line "
+				       "of its own");
+	}
+}
+
 static char *next_line(char *into, int room, void *stream)
 {
 	struct reader *reader = stream;
@@ -28,13 +66,9 @@ static char *next_line(char *into, int room, void *stream)
 		return NULL;
 	reader->number++;
 	reader->line = hg_text_trim(reader->line);
-	snprintf(into, room - 2, "%.*s", HG_SPAN_ARG(reader->line));
+	snprintf(into, room - 3, "%.*s", HG_SPAN_ARG(reader->line));
+	check_syntax(reader, into);
 	return into;
-}
-
-static bool starts_comment(uint8_t c)
-{
-	return c == '#' || c == ';';
 }
 
 /* What follows the key: in quotes, or up to a comment, which has white space before it. */
@@ -94,7 +128,7 @@ static int on_key(void *user, const char *section, const char *key, const char *
 
 	(void)value;
 	if (!take(reader, name, &err))
-		hg_problem(reader->problems, "%s:%zu: %s", reader->path, reader->number, err.text);
+		report(reader, err.text);
 	free(name);
 	return 1;
 }
@@ -113,11 +147,7 @@ void hg_config_read(struct hg_config *config, const char *path, struct hg_proble
 		reader.rest = hg_span_of(hg_buf_text(&text));
 	else
 		hg_problem(problems, "%s", err.text);
-
-	int bad_line = ini_parse_stream(next_line, &reader, on_key, &reader);
-
-	if (bad_line)
-		hg_problem(problems, "%s:%d: expected [section] or key = value", path, bad_line);
+	ini_parse_stream(next_line, &reader, on_key, &reader);
 	config->source++;
 	free(reader.set_at);
 	hg_buf_fini(&text);

@@ -51,8 +51,8 @@ static bool parse_file(struct hg_lexer *lexer, struct hg_entries *entries)
 	if (!hg_lexer_require_kind(lexer, HG_TOKEN_STRING, "a file's name in quotes", &name))
 		return false;
 
-	char *path = hg_path_beside(lexer->path, (const char *)name.text.p);
-	bool ok = hg_entries_read(entries, path, &err);
+	char *path = hg_path_typed(lexer->path, (const char *)name.text.p, &err);
+	bool ok = path && hg_entries_read(entries, path, &err);
 
 	free(path);
 	if (!ok)
