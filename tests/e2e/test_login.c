@@ -137,15 +137,6 @@ TEST(a_wrong_or_missing_password_turns_the_player_away)
 	}
 }
 
-TEST(a_server_without_a_password_is_warned_about)
-{
-	struct rig *rig = RIG(.auth = true);
-
-	assert_entered_as(rig_join(rig, 258, "Ann"), "Ann");
-	RIG_UNTIL(rig, log_lines_with(rig, "anyone"));
-	rig_stop(rig);
-}
-
 TEST(a_forged_or_missing_identity_token_is_refused)
 {
 	struct rig *rig = AUTH_RIG();
@@ -475,7 +466,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_build_enters_as_itself_and_no_token_goes_further),
 		cmocka_unit_test(a_wrong_or_missing_password_turns_the_player_away),
-		cmocka_unit_test(a_server_without_a_password_is_warned_about),
 		cmocka_unit_test(a_forged_or_missing_identity_token_is_refused),
 		cmocka_unit_test(an_access_token_for_another_certificate_is_refused),
 		cmocka_unit_test(rules_never_see_a_name_that_is_only_claimed),

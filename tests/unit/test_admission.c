@@ -67,9 +67,34 @@ TEST(an_address_gets_a_school_of_connections_and_loopback_any_number)
 	assert_int_equal(admitted(INADDR_LOOPBACK, 3), 3);
 }
 
+TEST(a_connection_that_moves_counts_toward_its_new_address)
+{
+	struct hg_seat ann = { 0 }, bob = { 0 }, cat = { 0 }, evicted;
+	union hg_address here = address(0xc0000201), there = address(0xc0000202);
+	struct hg_config config;
+	struct hg_error err;
+
+	hg_config_init(&config);
+	config.max_connections_per_address = 1;
+
+	struct hg_roster *roster = hg_roster_new(&config);
+
+	assert_true(hg_roster_enter(roster, &ann, &here, &evicted, &err));
+	assert_true(hg_roster_move(roster, &ann, &there, &err));
+	assert_true(hg_roster_enter(roster, &bob, &here, &evicted, &err));
+	assert_false(hg_roster_enter(roster, &cat, &there, &evicted, &err));
+	assert_false(hg_roster_move(roster, &bob, &there, &err));
+	assert_contains(err.text, "gateway.max_connections_per_address");
+	hg_roster_leave(roster, &ann);
+	hg_roster_leave(roster, &bob);
+	hg_roster_free(roster);
+	hg_config_fini(&config);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_connection_that_moves_counts_toward_its_new_address),
 		cmocka_unit_test(handshakes_bring_on_retry_and_then_refusal),
 		cmocka_unit_test(an_address_gets_a_school_of_connections_and_loopback_any_number),
 	};
