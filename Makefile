@@ -32,7 +32,9 @@ LIBS = $(QUIC_LIBS) $(PKG_LIBS) -lm $(LDLIBS)
 ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
 include $(B)/libraries.mk
 endif
-$(B)/libraries.mk: packaging/deps.txt packaging/ngtcp2
+# It is also made again if build/ngtcp2 has been removed.
+.PHONY: ngtcp2-gone
+$(B)/libraries.mk: packaging/deps.txt packaging/ngtcp2 $(if $(filter-out $(wildcard $(QUIC_LICENSE)),$(QUIC_LICENSE)),ngtcp2-gone)
 	$(Q)packaging/deps install build $(if $(filter test,$(MAKECMDGOALS)),test)
 	$(Q)mkdir -p $(@D) && { packaging/ngtcp2 build/ngtcp2 && \
 	  echo PKG_CFLAGS := $$(packaging/deps cflags build) && \

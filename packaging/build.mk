@@ -2,7 +2,8 @@
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*HG_VERSION "\(.*\)"/\1/p' base/version.h)
 COMPLETIONS := $(addprefix $(B)/completions/hygate.,bash zsh fish)
-INSTALLER = B='$(B)' VERSION='$(VERSION)' PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)' packaging/install
+INSTALLER = B='$(B)' VERSION='$(VERSION)' PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)' QUIC_LICENSE='$(QUIC_LICENSE)' \
+	packaging/install
 
 .PHONY: install uninstall deb
 all: $(COMPLETIONS)

@@ -62,6 +62,12 @@ TEST(the_installed_examples_build_and_load)
 	      "grep -q '^ExecStart=/opt/hg/bin/hygate run' $P/lib/systemd/system/hygate.service");
 }
 
+TEST(the_licence_of_ngtcp2_is_installed_if_its_code_is)
+{
+	shell("L=$P/share/doc/hygate/LICENSE.ngtcp2; ldd $P/bin/hygate >linked; "
+	      "if grep -q libngtcp2 linked; then test ! -e $L; else grep -q 'ngtcp2 contributors' $L; fi");
+}
+
 static void assert_shows_default(const char *file, const struct hg_config_key *key)
 {
 	const char *name = strchr(key->name, '.') + 1;
@@ -212,6 +218,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_version_names_the_release_the_builds_and_the_libraries),
 		cmocka_unit_test(the_installed_examples_build_and_load),
+		cmocka_unit_test(the_licence_of_ngtcp2_is_installed_if_its_code_is),
 		cmocka_unit_test(the_default_configuration_has_every_key_with_its_default),
 		cmocka_unit_test(bash_completes_commands_verbs_flags_and_values),
 		cmocka_unit_test(the_operators_files_outlast_install_and_uninstall),
