@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
@@ -63,7 +64,7 @@ bool hg_file_read_text(const char *path, size_t max_bytes, struct hg_buf *out, s
 		       path, line, column);
 }
 
-static bool write_and_close(int fd, struct hg_span content, mode_t mode)
+static bool write_and_sync(int fd, struct hg_span content, mode_t mode)
 {
 	bool ok = !fchmod(fd, mode);
 
@@ -73,8 +74,7 @@ static bool write_and_close(int fd, struct hg_span content, mode_t mode)
 		ok = n > 0;
 		content = hg_span_skip(content, ok ? n : 0);
 	}
-	ok = ok && !fsync(fd);
-	return !close(fd) && ok;
+	return ok && !fsync(fd);
 }
 
 static void sync_folder_of(const char *path)
@@ -91,9 +91,13 @@ static void sync_folder_of(const char *path)
 
 bool hg_file_write(const char *path, struct hg_span content, mode_t mode, struct hg_error *err)
 {
-	char *temporary = hg_format("%s.XXXXXX", path);
+	char *temporary = hg_format("%s" HG_FILE_PARTIAL "XXXXXX", path);
 	int fd = mkostemp(temporary, O_CLOEXEC);
-	bool ok = fd >= 0 && write_and_close(fd, content, mode) && !rename(temporary, path);
+
+	if (fd >= 0)
+		flock(fd, LOCK_EX | LOCK_NB);
+
+	bool ok = fd >= 0 && write_and_sync(fd, content, mode) && !rename(temporary, path);
 
 	if (ok) {
 		sync_folder_of(path);
@@ -102,8 +106,15 @@ bool hg_file_write(const char *path, struct hg_span content, mode_t mode, struct
 		if (fd >= 0)
 			unlink(temporary);
 	}
+	if (fd >= 0)
+		close(fd);
 	free(temporary);
 	return ok;
+}
+
+bool hg_file_lacks_room(int failure)
+{
+	return failure == ENOSPC || failure == EDQUOT || failure == EFBIG;
 }
 
 bool hg_folder_make(const char *path, struct hg_error *err)

@@ -13,6 +13,11 @@ bool hg_file_read(const char *path, size_t max_bytes, struct hg_buf *out, struct
 bool hg_file_read_text(const char *path, size_t max_bytes, struct hg_buf *out, struct hg_error *err);
 /* After a crash at any moment the file has its old content or the new. The umask does not apply. */
 bool hg_file_write(const char *path, struct hg_span content, mode_t mode, struct hg_error *err);
+/* What hg_file_write() adds to a path, followed by six random characters, until the file is whole. It holds
+ * flock() on that file for as long as it writes. */
+#define HG_FILE_PARTIAL ".hygate-partial-"
+/* Whether this errno says that the disk, a quota or the limit on a file's size leaves no room. */
+bool hg_file_lacks_room(int failure);
 /* Makes the folder, and those above it, with mode 0700 where they are missing. */
 bool hg_folder_make(const char *path, struct hg_error *err);
 /* path as seen from the folder that holds `file`. The caller frees it. */

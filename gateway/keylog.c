@@ -7,12 +7,13 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "gateway/thread.h"
 
 struct hg_keylog_writer {
 	char *path;
-	int fd;
+	int fd; /* -1 until the disk has room for the file */
 	struct hg_thread *thread;
 	atomic_size_t waiting, dropped;
 	bool failing, torn; /* the latest write failed; the file ends within a line */
@@ -37,11 +38,15 @@ static bool append(struct hg_keylog_writer *keylog, struct hg_span line)
 	return true;
 }
 
+static bool open_file(struct hg_keylog_writer *keylog, struct hg_error *err);
+
 static void write_line(void *arg)
 {
 	struct job *job = arg;
 	struct hg_keylog_writer *keylog = job->keylog;
-	bool ok = (!keylog->torn || append(keylog, hg_span_of("\n"))) &&
+	struct hg_error err;
+	bool ok = (keylog->fd >= 0 || open_file(keylog, &err)) &&
+		  (!keylog->torn || append(keylog, hg_span_of("\n"))) &&
 		  append(keylog, hg_span(job->line, job->len));
 
 	if (!ok && !keylog->failing)
@@ -74,19 +79,24 @@ static void queue_line(void *user, struct hg_span line)
 	hg_thread_post(keylog->thread, write_line, job);
 }
 
-/* Without O_NONBLOCK, a pipe that nobody reads would hang the start. A device keeps its mode. */
+/* Without O_NONBLOCK, a pipe that nobody reads would hang the start. A device keeps its mode. After
+ * a failure errno has the cause. */
 static bool open_file(struct hg_keylog_writer *keylog, struct hg_error *err)
 {
 	struct stat status;
+	int fd = open(keylog->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0600);
 
-	keylog->fd = open(keylog->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0600);
-	if (keylog->fd < 0 || fstat(keylog->fd, &status) || fcntl(keylog->fd, F_SETFL, O_APPEND))
-		return hg_fail(err, "cannot write %s: %s", keylog->path,
-			       errno == ENXIO ? "nothing reads from it" : strerror(errno));
-	if (S_ISREG(status.st_mode) && fchmod(keylog->fd, 0600))
-		return hg_fail(err, "cannot make %s private: %s; name a file that this user owns",
-			       keylog->path, strerror(errno));
-	return true;
+	if (fd < 0 || fstat(fd, &status) || fcntl(fd, F_SETFL, O_APPEND))
+		hg_error_set(err, "cannot write %s: %s", keylog->path,
+			     errno == ENXIO ? "nothing reads from it" : strerror(errno));
+	else if (S_ISREG(status.st_mode) && fchmod(fd, 0600))
+		hg_error_set(err, "cannot make %s private: %s; name a file that this user owns", keylog->path,
+			     strerror(errno));
+	else
+		keylog->fd = fd;
+	if (fd != keylog->fd)
+		close(fd);
+	return keylog->fd >= 0;
 }
 
 struct hg_keylog_writer *hg_keylog_writer_open(const char *path, struct hg_error *err)
@@ -94,7 +104,9 @@ struct hg_keylog_writer *hg_keylog_writer_open(const char *path, struct hg_error
 	struct hg_keylog_writer *keylog = HG_NEW(struct hg_keylog_writer);
 
 	keylog->path = hg_strdup(path);
-	keylog->thread = open_file(keylog, err) ? hg_thread_new("hygate-keylog", err) : NULL;
+	keylog->fd = -1;
+	if (open_file(keylog, err) || hg_file_lacks_room(errno))
+		keylog->thread = hg_thread_new("hygate-keylog", err);
 	if (!keylog->thread) {
 		hg_keylog_writer_close(keylog);
 		return NULL;

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/arena.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/netmask.h"
 #include "base/table.h"
 #include "store/phrases.h"
@@ -33,7 +34,9 @@ struct index {
 
 struct hg_sanctions {
 	char *path;
-	json_t *all; /* the changing thread's */
+	json_t *all; /* the changing thread's, as are the next two */
+	bool unsaved;
+	struct hg_error why_unsaved;
 	pthread_mutex_t lock;
 	struct index index;
 };
@@ -149,6 +152,10 @@ void hg_sanctions_free(struct hg_sanctions *sanctions)
 {
 	if (!sanctions)
 		return;
+	hg_sanctions_save(sanctions);
+	if (sanctions->unsaved)
+		hg_log(HG_ERROR, "the latest changes to bans and mutes are lost: %s",
+		       sanctions->why_unsaved.text);
 	index_fini(&sanctions->index);
 	json_decref(sanctions->all);
 	pthread_mutex_destroy(&sanctions->lock);
@@ -172,22 +179,39 @@ json_t *hg_sanctions_list(struct hg_sanctions *sanctions)
 	return live;
 }
 
-static bool save(const struct hg_sanctions *sanctions, json_t *all, struct hg_error *err)
+static void save(struct hg_sanctions *sanctions)
 {
-	json_t *file = json_pack("{s:i, s:O}", "format", FORMAT, "sanctions", all);
+	json_t *file = json_pack("{s:i, s:O}", "format", FORMAT, "sanctions", sanctions->all);
 	char *text = json_dumps(file, JSON_INDENT(1));
-	bool ok = !sanctions->path || hg_file_write(sanctions->path, hg_span_of(text), 0600, err);
+	bool ok = !sanctions->path ||
+		  hg_file_write(sanctions->path, hg_span_of(text), 0600, &sanctions->why_unsaved);
 
+	if (ok && sanctions->unsaved)
+		hg_log(HG_INFO, "the bans and mutes are saved now");
+	else if (!ok && !sanctions->unsaved)
+		hg_log(HG_ERROR, "%s; bans and mutes wait in memory until that is fixed",
+		       sanctions->why_unsaved.text);
+	sanctions->unsaved = !ok;
 	free(text);
 	json_decref(file);
-	return ok;
+}
+
+void hg_sanctions_save(struct hg_sanctions *sanctions)
+{
+	if (sanctions->unsaved)
+		save(sanctions);
+}
+
+const char *hg_sanctions_unsaved(const struct hg_sanctions *sanctions)
+{
+	return sanctions->unsaved ? sanctions->why_unsaved.text : NULL;
 }
 
 /* Takes the array. */
 static bool replace_all(struct hg_sanctions *sanctions, json_t *all, struct hg_error *err)
 {
 	struct index index = { 0 };
-	bool ok = index_build(&index, all, err) && save(sanctions, all, err);
+	bool ok = index_build(&index, all, err);
 
 	if (ok) {
 		struct index old = sanctions->index;
@@ -198,6 +222,7 @@ static bool replace_all(struct hg_sanctions *sanctions, json_t *all, struct hg_e
 		index = old;
 		json_array_clear(sanctions->all);
 		json_array_extend(sanctions->all, all);
+		save(sanctions);
 	}
 	index_fini(&index);
 	json_decref(all);

@@ -27,13 +27,17 @@ struct hg_sanctions *hg_sanctions_open(const char *state_dir, struct hg_error *e
 /* Takes NULL. */
 void hg_sanctions_free(struct hg_sanctions *sanctions);
 
-/* Both return once the change is saved and in force; after a failure nothing has changed. Adding replaces one
- * of the same target. Lifting takes a target or the uuid that is kept with one, and fails if there is none.
- */
+/* Both return once the change is in force and, if the disk allows, saved; after a failure nothing has
+ * changed. Adding replaces one of the same target. Lifting takes a target or the uuid that is kept with one,
+ * and fails if there is none. */
 bool hg_sanctions_add(struct hg_sanctions *sanctions, enum hg_sanction_kind kind,
 		      const struct hg_sanction *sanction, struct hg_error *err);
 bool hg_sanctions_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, const char *target,
 		       struct hg_error *err);
+/* Why the changes in force could not be saved, or NULL if they were. */
+const char *hg_sanctions_unsaved(const struct hg_sanctions *sanctions);
+/* Tries again to save them, if they are unsaved. */
+void hg_sanctions_save(struct hg_sanctions *sanctions);
 /* A new array of those in force: `kind` (ban, mute), `target`, `uuid`, `reason`, `by`, `time`, `expires`;
  * null where unset. */
 json_t *hg_sanctions_list(struct hg_sanctions *sanctions);

@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/buf.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "gateway/rotation.h"
 #include "gateway/thread.h"
@@ -28,16 +29,18 @@ struct hg_audit {
 	struct hg_buf batch;
 	int fd; /* -1 if it could not be opened again */
 	size_t file_bytes;
+	bool is_torn; /* the file ends within a line that an earlier run began */
 	bool mid_line, failing;
+	int failure; /* the errno of the latest failure to open or write */
 	uv_timer_t retry;
 };
 
-static bool cannot_write(const struct hg_audit *audit, struct hg_error *err)
+static bool cannot_write(struct hg_audit *audit, struct hg_error *err)
 {
+	audit->failure = errno;
 	return hg_fail(err, "cannot write the audit log %s: %s", audit->path, strerror(errno));
 }
 
-/* A crash may have cut the last line short, and the next must not be joined to it. */
 static bool prepare_file(struct hg_audit *audit, int fd, struct hg_error *err)
 {
 	struct stat status;
@@ -48,11 +51,10 @@ static bool prepare_file(struct hg_audit *audit, int fd, struct hg_error *err)
 	if (!S_ISREG(status.st_mode))
 		return hg_fail(err, "the audit log %s must be a regular file", audit->path);
 
-	bool torn = status.st_size && pread(fd, &last, 1, status.st_size - 1) == 1 && last != '\n';
-
-	if (fchmod(fd, 0600) || (torn && write(fd, "\n", 1) != 1))
+	if (fchmod(fd, 0600))
 		return cannot_write(audit, err);
-	audit->file_bytes = status.st_size + torn;
+	audit->is_torn = status.st_size && pread(fd, &last, 1, status.st_size - 1) == 1 && last != '\n';
+	audit->file_bytes = status.st_size;
 	return true;
 }
 
@@ -109,6 +111,16 @@ static bool make_room(struct hg_audit *audit, struct hg_error *err)
 	return ok && (audit->fd >= 0 || open_file(audit, err));
 }
 
+/* A crash may have cut the last line short, and the next must not be joined to it. */
+static bool end_torn_line(struct hg_audit *audit, struct hg_error *err)
+{
+	if (audit->is_torn && write(audit->fd, "\n", 1) != 1)
+		return cannot_write(audit, err);
+	audit->file_bytes += audit->is_torn;
+	audit->is_torn = false;
+	return true;
+}
+
 /* Up to the end of the line that fills the file. */
 static size_t portion(const struct hg_audit *audit, struct hg_span lines)
 {
@@ -124,7 +136,7 @@ static bool write_batch(struct hg_audit *audit, struct hg_error *err)
 {
 	struct hg_span rest = hg_buf_span(&audit->batch);
 
-	while (rest.len && make_room(audit, err)) {
+	while (rest.len && make_room(audit, err) && end_torn_line(audit, err)) {
 		ssize_t written = write(audit->fd, rest.p, portion(audit, rest));
 
 		if (written <= 0) {
@@ -230,7 +242,7 @@ struct hg_audit *hg_audit_open(const char *path, size_t max_bytes, size_t max_fi
 	};
 	pthread_mutex_init(&audit->names_lock, NULL);
 	pthread_mutex_init(&audit->queue_lock, NULL);
-	if (open_file(audit, err))
+	if (open_file(audit, err) || hg_file_lacks_room(audit->failure))
 		audit->thread = hg_thread_new("hygate-audit", err);
 	if (!audit->thread) {
 		hg_audit_close(audit);

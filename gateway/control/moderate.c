@@ -113,6 +113,20 @@ static json_t *entry_about(const struct subject *subject)
 	return entry;
 }
 
+/* An exit status of 0 promises that the change outlasts a restart, so this is a problem beside the result. */
+static void report_unsaved(struct hg_order *order, json_t *entry)
+{
+	const char *why = hg_sanctions_unsaved(order->gateway->sanctions);
+
+	if (!why)
+		return;
+	json_object_set_new(entry, "unsaved", json_true());
+	hg_problem(&order->problems,
+		   "the change is in force but unsaved: %s; it is saved as soon as that is fixed, and a "
+		   "restart before then undoes it",
+		   why);
+}
+
 static void enforce_bans(struct hg_session *session, void *kicked)
 {
 	*(size_t *)kicked += hg_session_enforce_bans(session);
@@ -152,6 +166,7 @@ static void impose(struct hg_order *order, enum hg_sanction_kind kind)
 		hg_error_set(&outcome, kicked ? " Kicked: %zu." : " It applies to nobody who is online.",
 			     kicked);
 	}
+	report_unsaved(order, entry);
 	hg_order_done(order, entry, "%s %s%s%s.%s", kind == HG_BAN ? "Banned" : "Muted", subject.target,
 		      seconds ? " for " : "", seconds ? hg_say_span(seconds * 1000000).text : "",
 		      outcome.text);
@@ -173,11 +188,15 @@ static void lift(struct hg_order *order, enum hg_sanction_kind kind)
 		lifted |= hg_sanctions_lift(sanctions, kind, subject.player.uuid, &ignored);
 		lifted |= hg_sanctions_lift(sanctions, kind, safe_target(&subject.player), &ignored);
 	}
-	if (lifted)
-		hg_order_done(order, entry_about(&subject), "%s %s.", kind == HG_BAN ? "Unbanned" : "Unmuted",
-			      subject.target);
-	else
+	if (!lifted) {
 		hg_problem(&order->problems, "%s", err.text);
+		return;
+	}
+
+	json_t *entry = entry_about(&subject);
+
+	report_unsaved(order, entry);
+	hg_order_done(order, entry, "%s %s.", kind == HG_BAN ? "Unbanned" : "Unmuted", subject.target);
 }
 
 void hg_verb_ban(struct hg_order *order)
@@ -202,9 +221,13 @@ void hg_verb_unmute(struct hg_order *order)
 
 void hg_verb_bans(struct hg_order *order)
 {
+	const char *unsaved = hg_sanctions_unsaved(order->gateway->sanctions);
+
 	json_decref(order->rows);
 	order->rows = hg_sanctions_list(order->gateway->sanctions);
-	if (!json_array_size(order->rows))
+	if (unsaved)
+		hg_error_set(&order->note, "The latest changes are in force but unsaved: %s.", unsaved);
+	else if (!json_array_size(order->rows))
 		hg_error_set(&order->note, "Nobody is banned or muted.");
 }
 

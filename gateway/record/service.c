@@ -211,6 +211,12 @@ static void attach(struct hg_worker *worker)
 		hg_record_tap_start(worker->record_tap, 0, recorder->recordings[0].tape, 0);
 }
 
+static void start(struct hg_gateway *gateway)
+{
+	if (gateway->config->record_file && gateway->recorder->recordings[0].tape)
+		hg_tape_start(gateway->recorder->recordings[0].tape);
+}
+
 static void incident(struct hg_worker *worker, struct hg_conn *conn, const char *why, bool by_rule)
 {
 	if (by_rule || worker->gateway->config->dump_on_warning)
@@ -240,6 +246,7 @@ static void close_recorder(struct hg_gateway *gateway)
 
 const struct hg_service hg_record_service = { .open = open_recorder,
 					      .attach = attach,
+					      .start = start,
 					      .incident = incident,
 					      .detach = detach,
 					      .close = close_recorder };

@@ -4,9 +4,12 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/file.h"
+#include "captures/record.h"
 #include "gateway/record/scribe.h"
 #include "gateway/rotation.h"
 
@@ -31,6 +34,7 @@ struct hg_tape {
 	/* The disk's thread's. A worker may still fill a batch for the file before the newest. */
 	struct hg_disk_file newest, previous;
 	uint64_t newest_number;
+	bool is_pending;       /* the first file is yet to be made, and an earlier run's may be at its path */
 	uint64_t least_losses; /* a batch with fewer follows one that could not be written */
 	uint64_t marked_losses;
 };
@@ -45,15 +49,61 @@ static bool open_special(struct hg_tape *tape, struct hg_error *err)
 	return true;
 }
 
+static bool write_header(struct hg_tape *tape, struct hg_error *err)
+{
+	return hg_disk_append(tape->disk, &tape->newest, tape->path, hg_span(NULL, 0), err);
+}
+
+/* Whether the file is a recording without a record, such as a run that served nobody leaves. */
+static bool is_blank(const char *path)
+{
+	struct hg_buf header = { 0 }, content = { 0 };
+	struct hg_error err;
+
+	hg_recording_begin(&header);
+
+	bool blank = hg_file_read(path, header.len, &content, &err) &&
+		     (!content.len || hg_span_equal(hg_buf_span(&content), hg_buf_span(&header)));
+
+	hg_buf_fini(&header);
+	hg_buf_fini(&content);
+	return blank;
+}
+
+/* A blank file is not kept, or a gateway that restarts again and again would push the good ones out. */
+static bool take_over(struct hg_tape *tape, struct hg_error *err)
+{
+	if (!tape->is_pending)
+		return true;
+	if (is_blank(tape->path))
+		unlink(tape->path);
+	tape->is_pending = !hg_rotation_shift(tape->path, HG_MAX(tape->max_files - 1, 1), err) ||
+			   !hg_disk_create(&tape->newest, tape->path, err);
+	return !tape->is_pending;
+}
+
+static bool check_folder(const char *path, struct hg_error *err)
+{
+	char *folder = hg_path_beside(path, ".");
+	bool ok =
+		!eaccess(folder, W_OK | X_OK) || hg_fail(err, "cannot create %s: %s", path, strerror(errno));
+
+	free(folder);
+	return ok;
+}
+
 static bool open_first(struct hg_tape *tape, bool may_exist, struct hg_error *err)
 {
 	struct stat status;
 
-	if (may_exist && !stat(tape->path, &status) && !S_ISREG(status.st_mode))
+	if (!may_exist)
+		return hg_disk_create(&tape->newest, tape->path, err) && write_header(tape, err);
+	if (!stat(tape->path, &status) && !S_ISREG(status.st_mode))
 		return open_special(tape, err);
-	return (!may_exist || hg_rotation_shift(tape->path, HG_MAX(tape->max_files - 1, 1), err)) &&
-	       hg_disk_create(&tape->newest, tape->path, err) &&
-	       hg_disk_append(tape->disk, &tape->newest, tape->path, hg_span(NULL, 0), err);
+	tape->is_pending = true;
+	if (!lstat(tape->path, &status))
+		return check_folder(tape->path, err);
+	return take_over(tape, err) || hg_file_lacks_room(errno);
 }
 
 struct hg_tape *hg_tape_new(struct hg_disk *disk, const struct hg_config *config, const char *path,
@@ -71,6 +121,21 @@ struct hg_tape *hg_tape_new(struct hg_disk *disk, const struct hg_config *config
 		return tape;
 	hg_tape_free(tape);
 	return NULL;
+}
+
+static void start(void *arg)
+{
+	struct hg_tape *tape = arg;
+	struct hg_error err;
+
+	/* A pipe gets its header with the first records, since its reader may keep us waiting. */
+	if (tape->max_bytes != UINT64_MAX && (!take_over(tape, &err) || !write_header(tape, &err)))
+		hg_log(HG_WARNING, "%s; the recording begins once that is fixed", err.text);
+}
+
+void hg_tape_start(struct hg_tape *tape)
+{
+	hg_thread_call(tape->disk->thread, start, tape);
 }
 
 static void count_lost(struct hg_tape *tape, size_t records)
@@ -143,7 +208,8 @@ static bool rotate(struct hg_tape *tape, uint64_t number, struct hg_error *err)
 
 static bool put(struct hg_tape *tape, const struct hg_batch *batch, struct hg_error *err)
 {
-	if (batch->take.file > tape->newest_number && !rotate(tape, batch->take.file, err))
+	if (!take_over(tape, err) ||
+	    (batch->take.file > tape->newest_number && !rotate(tape, batch->take.file, err)))
 		return false;
 
 	struct hg_disk_file *file = batch->take.file < tape->newest_number ? &tape->previous : &tape->newest;

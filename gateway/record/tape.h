@@ -24,10 +24,12 @@ struct hg_batch {
 	int64_t began_us;
 };
 
-/* These two wait for the disk. With may_exist, a file at the path is rotated away, and a pipe or device is
- * written to as it is. */
+/* These three wait for the disk. With may_exist, a full disk is no error, a pipe or device is written to as
+ * it is, and a file at the path stays there until hg_tape_start() or the first batch rotates it away. */
 struct hg_tape *hg_tape_new(struct hg_disk *disk, const struct hg_config *config, const char *path,
 			    bool may_exist, struct hg_error *err);
+/* The gateway has started, so the tape may take the place of an earlier run's. */
+void hg_tape_start(struct hg_tape *tape);
 /* Once all its batches were submitted. Finishes the file. */
 void hg_tape_free(struct hg_tape *tape);
 

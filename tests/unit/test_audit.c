@@ -133,6 +133,20 @@ TEST(entries_wait_out_a_full_disk_and_those_past_the_bound_are_counted)
 	free(filler);
 }
 
+TEST(a_torn_log_opens_on_a_full_disk)
+{
+	scratch_write("both.log", "{\"player\":\"Ann\",\"n\":1}\n{\"player\":\"Ann\",\"n");
+	limit_files(0);
+
+	struct hg_audit *audit = open_audit("both.log", 1000, 2);
+
+	add(audit, "Ann", 2, 2);
+	json_decref(hg_audit_history(audit, "Ann", 1));
+	limit_files(RLIM_INFINITY);
+	assert_int_equal(run_ending(audit, "Ann", 9, 2), 2);
+	hg_audit_close(audit);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -142,6 +156,7 @@ int main(void)
 		cmocka_unit_test(a_line_that_a_crash_cut_short_costs_no_other),
 		cmocka_unit_test(a_file_that_is_removed_is_made_again),
 		cmocka_unit_test(entries_wait_out_a_full_disk_and_those_past_the_bound_are_counted),
+		cmocka_unit_test(a_torn_log_opens_on_a_full_disk),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
