@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/version.h"
+#include "gateway/auth/http.h"
 
 #define COMMAND(name) extern const struct hg_command hg_cmd_##name;
 #include "commands.inc"
@@ -54,6 +55,8 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+	hg_http_setup();
+
 	int status = dispatch(argc, argv);
 	const char *failure = hg_output_finish();
 

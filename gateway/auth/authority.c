@@ -19,10 +19,13 @@ static void on_keys(void *user, const struct hg_http_response *response)
 {
 	struct hg_authority *authority = user;
 	bool answered = response->status == 200;
+	uint64_t now_ms = uv_now(authority->timer.loop);
 
 	authority->fetching = false;
-	authority->keys_are_fresh = hg_keys_fetched(&authority->keys, answered ? response->json : NULL,
-						    uv_now(authority->timer.loop));
+	authority->keys_are_fresh =
+		hg_keys_fetched(&authority->keys, answered ? response->json : NULL, now_ms);
+	if (response->retry_after_ms)
+		authority->keys.next_fetch_ms = now_ms + HG_MAX(response->retry_after_ms, HG_KEYS_PAUSE_MS);
 	if (!authority->keys_are_fresh)
 		hg_log(HG_WARNING, "cannot fetch the session service's keys: %s%s; %s", response->summary,
 		       answered ? " without an Ed25519 key" : "",
@@ -36,7 +39,9 @@ bool hg_authority_fetch_keys(struct hg_authority *authority)
 {
 	struct hg_http_request get = { .method = "GET",
 				       .base = authority->issuer,
-				       .path = "/.well-known/jwks.json" };
+				       .path = "/.well-known/jwks.json",
+				       .no_retry = true,
+				       .timeout_ms = HG_KEYS_TIMEOUT_MS };
 
 	if (!authority->fetching && uv_now(authority->timer.loop) >= authority->keys.next_fetch_ms) {
 		authority->fetching = true;

@@ -13,6 +13,7 @@ enum {
 	FIRST_RETRY_S = 1,
 	MAX_SLEEP_S = 60, /* also bounds how long a suspend or a step of the clock goes unnoticed */
 	MOMENT_MS = 10000,
+	STORE_RETRY_MS = 1000,
 	EXERCISE_S = 86400,
 };
 
@@ -26,14 +27,17 @@ struct hg_credentials {
 
 	struct hg_http *http;
 	struct hg_http_call *call;
-	uv_timer_t *timer;
+	uv_timer_t *timer, *store_timer;
+	bool login_unsaved, supplied_unsaved;
 	void (*tried)(void *user);
 	void *user;
 
 	bool renewing;
 	int64_t due;
-	int64_t retry_s;         /* the last pause after a failure; 0 after a success */
-	uint64_t quiet_until_ms; /* by the loop's clock */
+	int64_t retry_s; /* the last pause after a failure; 0 after a success */
+	/* These two are by the loop's clock. */
+	uint64_t quiet_until_ms; /* a refusal sets off no attempt before this */
+	uint64_t busy_until_ms;  /* the service has asked for no attempt before this */
 };
 
 static bool is_live(const struct hg_game_session *session)
@@ -125,25 +129,53 @@ void hg_credentials_free(struct hg_credentials *credentials)
 	free(credentials);
 }
 
+static void on_store_timer(uv_timer_t *timer);
+
+/* Only the first failure is logged, and the success that ends them. */
+static void note_store(struct hg_credentials *c, bool *unsaved, bool stored, const struct hg_error *err)
+{
+	if (!stored && !*unsaved)
+		hg_log(HG_WARNING,
+		       "the renewed credentials were not stored: %s; they are in use, and a restart would "
+		       "lose them until they are stored",
+		       err->text);
+	else if (stored && *unsaved)
+		hg_log(HG_INFO, "the renewed credentials are stored now");
+	*unsaved = !stored;
+	if (!stored)
+		uv_timer_start(c->store_timer, on_store_timer, STORE_RETRY_MS, 0);
+}
+
 static void store_login(struct hg_credentials *c)
 {
 	struct hg_error err;
+	bool stored = hg_login_update(c->options.state_dir, &c->seen, &c->login, &err);
 
-	if (hg_login_update(c->options.state_dir, &c->seen, &c->login, &err))
+	if (stored)
 		c->seen = c->login;
-	else
-		hg_log(HG_WARNING, "the renewed credentials were not stored: %s", err.text);
+	note_store(c, &c->login_unsaved, stored, &err);
 }
 
-static void store_session(struct hg_credentials *c)
+static void store_supplied(struct hg_credentials *c)
 {
 	struct hg_error err;
+	bool stored = !c->options.state_dir ||
+		      hg_supplied_save(c->options.state_dir, &c->supplied, &c->renewed, &err);
 
-	if (!uses_supplied(c))
+	note_store(c, &c->supplied_unsaved, stored, &err);
+}
+
+static void store_unsaved(struct hg_credentials *c)
+{
+	if (c->login_unsaved)
 		store_login(c);
-	else if (c->options.state_dir &&
-		 !hg_supplied_save(c->options.state_dir, &c->supplied, c->session, &err))
-		hg_log(HG_WARNING, "the renewed session will not survive a restart: %s", err.text);
+	if (c->supplied_unsaved)
+		store_supplied(c);
+}
+
+static void on_store_timer(uv_timer_t *timer)
+{
+	store_unsaved(timer->data);
 }
 
 /* Takes what `hygate login`, or another gateway, has put in the file since we last looked. */
@@ -161,6 +193,7 @@ static bool adopt_stored(struct hg_credentials *c)
 	     !strcmp(stored.session.token, c->seen.session.token)))
 		return false;
 	c->login = c->seen = stored;
+	c->login_unsaved = false;
 	hg_log(HG_INFO, "found a stored login, of %s", stored.profile.name);
 	return true;
 }
@@ -193,16 +226,21 @@ static void succeed(struct hg_credentials *c)
 	finish(c, left_s > MARGIN_S ? left_s - MARGIN_S : HG_MAX(left_s / 2, 1));
 }
 
-static void fail(struct hg_credentials *c, const struct hg_error *err, const char *advice)
+static void fail(struct hg_credentials *c, const struct hg_http_response *response,
+		 const struct hg_error *err, const char *advice)
 {
 	bool live = is_live(c->session);
 
 	c->retry_s = c->retry_s ? HG_MIN(2 * c->retry_s, MAX_SLEEP_S) : FIRST_RETRY_S;
+	c->busy_until_ms = uv_now(c->timer->loop) + response->retry_after_ms;
+
+	int64_t pause_s = HG_MAX(c->retry_s, response->retry_after_ms / 1000);
+
 	hg_log(live ? HG_WARNING : HG_ERROR,
 	       "cannot renew the gateway's session: %s; %s. %s Those who are playing stay. Next try in %d s",
 	       err->text, advice, live ? "It has not expired yet." : "Nobody can join until then.",
-	       (int)c->retry_s);
-	finish(c, c->retry_s);
+	       (int)pause_s);
+	finish(c, pause_s);
 }
 
 /* As against a service that is down, busy or talking nonsense. */
@@ -223,7 +261,10 @@ static bool take_session(struct hg_credentials *c, struct hg_game_session *into,
 	if (!hg_game_session_read(into, response, err))
 		return false;
 	c->session = into;
-	store_session(c);
+	if (uses_supplied(c))
+		store_supplied(c);
+	else
+		store_login(c);
 	hg_log(HG_INFO, "renewed the gateway's session, for %lld s",
 	       (long long)(c->session->expires - time(NULL)));
 	return true;
@@ -240,7 +281,7 @@ static void on_new_session(void *user, const struct hg_http_response *response)
 	}
 	if (is_refusal(response))
 		c->login.oauth.access_expires = 0;
-	fail(c, &err,
+	fail(c, response, &err,
 	     response->status == 403 ? HG_SESSION_FORBIDDEN ": stop a server, or run `hygate login`"
 				     : advise(response));
 }
@@ -281,7 +322,7 @@ static void on_oauth(void *user, const struct hg_http_response *response)
 	if (take_oauth(user, response, &err))
 		request_session(user);
 	else
-		fail(user, &err, advise(response));
+		fail(user, response, &err, advise(response));
 }
 
 static void replace_session(struct hg_credentials *c)
@@ -331,8 +372,9 @@ static void on_refresh(void *user, const struct hg_http_response *response)
 
 	if (falls_back && use_adopted(c))
 		return;
-	if (!falls_back || !has_login(c)) {
-		fail(c, &err,
+	/* A new session would come from the service that has just asked to be left alone. */
+	if (!falls_back || !has_login(c) || response->retry_after_ms) {
+		fail(c, response, &err,
 		     is_refusal(response) ? "run `hygate login`, or restart with new " VARIABLES
 					  : advise(response));
 		return;
@@ -360,11 +402,23 @@ static void attempt(struct hg_credentials *c)
 static void on_timer(uv_timer_t *timer)
 {
 	struct hg_credentials *c = timer->data;
+	uint64_t now_ms = uv_now(timer->loop);
 
-	if (c->renewing || c->retry_s || c->due <= time(NULL))
+	if (now_ms < c->busy_until_ms)
+		uv_timer_start(timer, on_timer, c->busy_until_ms - now_ms, 0);
+	else if (c->renewing || c->retry_s || c->due <= time(NULL))
 		attempt(c);
 	else
 		schedule(c, c->due);
+}
+
+static uv_timer_t *new_timer(struct hg_credentials *c, uv_loop_t *loop)
+{
+	uv_timer_t *timer = HG_NEW(uv_timer_t);
+
+	uv_timer_init(loop, timer);
+	timer->data = c;
+	return timer;
 }
 
 void hg_credentials_start(struct hg_credentials *credentials, uv_loop_t *loop, struct hg_http *http,
@@ -373,9 +427,8 @@ void hg_credentials_start(struct hg_credentials *credentials, uv_loop_t *loop, s
 	credentials->http = http;
 	credentials->tried = tried;
 	credentials->user = user;
-	credentials->timer = HG_NEW(uv_timer_t);
-	uv_timer_init(loop, credentials->timer);
-	credentials->timer->data = credentials;
+	credentials->timer = new_timer(credentials, loop);
+	credentials->store_timer = new_timer(credentials, loop);
 	schedule(credentials, credentials->session->expires - MARGIN_S);
 }
 
@@ -388,9 +441,14 @@ void hg_credentials_stop(struct hg_credentials *credentials)
 {
 	if (credentials->call)
 		hg_http_cancel(credentials->call);
+	store_unsaved(credentials);
+	if (credentials->login_unsaved || credentials->supplied_unsaved)
+		hg_log(HG_ERROR,
+		       "the renewed credentials were never stored; the next start may need `hygate login`");
 	uv_close((uv_handle_t *)credentials->timer, free_handle);
+	uv_close((uv_handle_t *)credentials->store_timer, free_handle);
 	credentials->call = NULL;
-	credentials->timer = NULL;
+	credentials->timer = credentials->store_timer = NULL;
 	credentials->renewing = false;
 }
 
@@ -411,6 +469,7 @@ bool hg_credentials_renewing(const struct hg_credentials *credentials)
 
 void hg_credentials_refused(struct hg_credentials *credentials)
 {
-	if (!credentials->renewing && uv_now(credentials->timer->loop) >= credentials->quiet_until_ms)
+	if (!credentials->renewing && uv_now(credentials->timer->loop) >=
+					      HG_MAX(credentials->quiet_until_ms, credentials->busy_until_ms))
 		schedule(credentials, 0);
 }

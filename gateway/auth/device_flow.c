@@ -10,7 +10,7 @@ enum {
 	DEFAULT_INTERVAL_S = 5,
 	DEFAULT_EXPIRY_S = 900,
 	MAX_WAIT_S = 3600,
-	MAX_OUTAGES = 3, /* in a row, while polling */
+	MAX_OUTAGES = 3, /* in a row, while polling, unless they take less than HG_HTTP_RETRY_MS */
 };
 
 /* Makes one call at a time, and keeps its answer. */
@@ -32,8 +32,8 @@ static void keep_answer(void *user, const struct hg_http_response *response)
 
 	json_decref(caller->answer.json);
 	snprintf(caller->summary, sizeof caller->summary, "%s", response->summary);
-	caller->answer =
-		(struct hg_http_response){ response->status, json_incref(response->json), caller->summary };
+	caller->answer = (struct hg_http_response){ response->status, json_incref(response->json),
+						    caller->summary, response->retry_after_ms };
 	uv_stop(&caller->loop);
 }
 
@@ -93,26 +93,37 @@ static bool await_approval(const struct hg_device_flow *flow, struct caller *cal
 				     "client_id",   HG_OAUTH_CLIENT,
 				     "device_code", device->code,
 				     NULL };
-	struct hg_http_request request = { "POST", flow->options->oauth_url, "/oauth2/token", .form = form };
+	struct hg_http_request request = { "POST", flow->options->oauth_url, "/oauth2/token", .form = form,
+					   .no_retry = true };
+	int64_t pause_ms = device->interval_ms, outage_ms = 0;
 	int outages = 0;
 
 	for (int64_t waited_ms = 0; waited_ms < device->expires_ms;) {
-		flow->pause(flow->user, device->interval_ms);
-		waited_ms += device->interval_ms;
+		flow->pause(flow->user, pause_ms);
+		waited_ms += pause_ms;
+		outage_ms = outages ? outage_ms + pause_ms : 0;
 
 		const struct hg_http_response *answer = call(caller, request);
 		struct hg_span error = hg_member_text(answer->json, "error");
+		bool is_down = !answer->status || hg_http_is_busy(answer);
+		bool is_slowed = hg_span_is(error, "slow_down");
 
-		outages = !answer->status || answer->status >= 500 ? outages + 1 : 0;
-		if (hg_span_is(error, "slow_down"))
-			device->interval_ms += SLOW_DOWN_MS;
-		else if (hg_span_is(error, "expired_token"))
+		if (hg_span_is(error, "expired_token"))
 			break;
-		else if (hg_span_is(error, "access_denied"))
+		if (hg_span_is(error, "access_denied"))
 			return hg_fail(err,
 				       "the request was denied; run `hygate login` again, and approve it");
-		else if (!hg_span_is(error, "authorization_pending") && (!outages || outages == MAX_OUTAGES))
+		if (!is_down && !is_slowed && !hg_span_is(error, "authorization_pending"))
 			return hg_oauth_read(oauth, answer, err);
+		if (is_slowed)
+			device->interval_ms += SLOW_DOWN_MS;
+		/* A service that names a pause is not out of order. For one that is, RFC 8628, 3.5 advises
+		 * doubling the interval. */
+		outages = is_down && !is_slowed && !answer->retry_after_ms ? outages + 1 : 0;
+		if ((outages >= MAX_OUTAGES && outage_ms >= HG_HTTP_RETRY_MS) ||
+		    (answer->retry_after_ms && waited_ms + answer->retry_after_ms > device->expires_ms))
+			return hg_answer_fail(answer, err);
+		pause_ms = HG_MAX(device->interval_ms << outages, answer->retry_after_ms);
 	}
 	return hg_fail(err, "the code expired before it was approved; run `hygate login` again");
 }

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <curl/curl.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <strings.h>
 #include <sys/queue.h>
@@ -9,6 +10,13 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "base/version.h"
+
+enum {
+	FIRST_BACKOFF_MS = 250,
+	LAST_BACKOFF_MS = 2000,
+	DEAD_CONNECTION_MS = 10000,
+	CA_CACHE_S = 60, /* so that a change to the system's authorities needs no restart */
+};
 
 struct hg_http_call {
 	struct hg_http *http;
@@ -19,6 +27,8 @@ struct hg_http_call {
 	char *title;             /* "METHOD URL" */
 	struct hg_error problem; /* our own, which says more than libcurl's */
 	char curl_problem[CURL_ERROR_SIZE];
+	uv_timer_t retry;
+	int64_t retry_until_ms, backoff_ms; /* the first is by the loop's clock, and 0 without retries */
 	hg_http_fn *done;
 	void *user;
 };
@@ -31,17 +41,39 @@ struct watch {
 };
 
 struct hg_http {
-	CURLM *multi; /* NULL once closed */
+	CURLM *multi;  /* NULL once closed */
+	char *ca_file; /* NULL for the system's */
 	uv_timer_t timer;
 	LIST_HEAD(, hg_http_call) calls;
 	LIST_HEAD(, watch) watches;
 };
 
-/* libcurl would write the secrets that guard our own credentials to the file that the variable names. */
 static void start_curl(void)
 {
-	unsetenv("SSLKEYLOGFILE");
 	curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
+static void start_curl_once(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start_curl);
+}
+
+/* libcurl opens the file as it starts. The variable is put back for the commands that read captures. */
+void hg_http_setup(void)
+{
+	const char *variable = getenv("SSLKEYLOGFILE");
+
+	if (!variable)
+		return;
+
+	char *path = hg_strdup(variable);
+
+	unsetenv("SSLKEYLOGFILE");
+	start_curl_once();
+	setenv("SSLKEYLOGFILE", path, true);
+	free(path);
 }
 
 /* libcurl's constructors fail only for lack of memory, where we abort. */
@@ -103,6 +135,11 @@ bool hg_http_check_url(const char *url, struct hg_error *err)
 	return check_url(url, &loopback, err);
 }
 
+static void free_owner(uv_handle_t *handle)
+{
+	free(handle->data);
+}
+
 static void detach(struct hg_http_call *call)
 {
 	LIST_REMOVE(call, link);
@@ -115,7 +152,7 @@ static void free_call(struct hg_http_call *call)
 	curl_slist_free_all(call->headers);
 	hg_buf_fini(&call->body);
 	free(call->title);
-	free(call);
+	uv_close((uv_handle_t *)&call->retry, free_owner);
 }
 
 void hg_http_cancel(struct hg_http_call *call)
@@ -131,6 +168,52 @@ static const char *why_failed(const struct hg_http_call *call, CURLcode result)
 	return call->curl_problem[0] ? call->curl_problem : curl_easy_strerror(result);
 }
 
+bool hg_http_is_busy(const struct hg_http_response *response)
+{
+	return response->status == 429 || response->status / 100 == 5;
+}
+
+static void read_status(const struct hg_http_call *call, struct hg_http_response *response)
+{
+	curl_off_t seconds = 0;
+
+	curl_easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &response->status);
+	curl_easy_getinfo(call->easy, CURLINFO_RETRY_AFTER, &seconds);
+	if (hg_http_is_busy(response) && seconds > 0)
+		response->retry_after_ms = 1000 * HG_MIN(seconds, HG_HTTP_MAX_RETRY_AFTER_S);
+}
+
+static void begin_try(struct hg_http_call *call)
+{
+	call->body.len = 0;
+	if (curl_multi_add_handle(call->http->multi, call->easy))
+		abort();
+}
+
+static void on_retry(uv_timer_t *timer)
+{
+	begin_try(timer->data);
+}
+
+/* Whether the call will be made again. The jitter spreads out a crowd that was turned away together. */
+static bool plan_retry(struct hg_http_call *call, const struct hg_http_response *response)
+{
+	uv_update_time(call->retry.loop);
+
+	int64_t left_ms = call->retry_until_ms - (int64_t)uv_now(call->retry.loop);
+
+	if (!hg_http_is_busy(response) || left_ms <= 0 || response->retry_after_ms > left_ms)
+		return false;
+
+	int64_t jitter_ms = (int64_t)(uv_hrtime() % FIRST_BACKOFF_MS);
+	int64_t pause_ms = HG_MAX(call->backoff_ms, response->retry_after_ms) + jitter_ms;
+
+	call->backoff_ms = HG_MIN(2 * call->backoff_ms, LAST_BACKOFF_MS);
+	curl_multi_remove_handle(call->http->multi, call->easy);
+	uv_timer_start(&call->retry, on_retry, HG_MIN(pause_ms, left_ms), 0);
+	return true;
+}
+
 static void finish(struct hg_http_call *call, CURLcode result)
 {
 	struct hg_http_response response = { 0 };
@@ -138,10 +221,15 @@ static void finish(struct hg_http_call *call, CURLcode result)
 	char *summary;
 
 	if (result == CURLE_OK) {
-		curl_easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &response.status);
+		read_status(call, &response);
+		if (plan_retry(call, &response))
+			return;
 		json = json_loadb(hg_buf_text(&call->body), call->body.len, JSON_REJECT_DUPLICATES, NULL);
 		response.json = json_is_object(json) ? json : NULL;
-		summary = hg_format("%s answered %ld", call->title, response.status);
+		summary = response.retry_after_ms
+				  ? hg_format("%s answered %ld and asked for a pause of %d s", call->title,
+					      response.status, (int)(response.retry_after_ms / 1000))
+				  : hg_format("%s answered %ld", call->title, response.status);
 	} else {
 		summary = hg_format("%s failed: %s", call->title, why_failed(call, result));
 	}
@@ -181,11 +269,6 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 static void on_timeout(uv_timer_t *timer)
 {
 	advance(timer->data, CURL_SOCKET_TIMEOUT, 0);
-}
-
-static void free_owner(uv_handle_t *handle)
-{
-	free(handle->data);
 }
 
 static void unwatch(struct watch *watch)
@@ -238,10 +321,9 @@ static int set_timer(CURLM *multi, long delay_ms, void *user)
 
 struct hg_http *hg_http_new(uv_loop_t *loop)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct hg_http *http = HG_NEW(struct hg_http);
 
-	pthread_once(&once, start_curl);
+	start_curl_once();
 	uv_timer_init(loop, &http->timer);
 	http->timer.data = http;
 	http->multi = made(curl_multi_init());
@@ -250,6 +332,12 @@ struct hg_http *hg_http_new(uv_loop_t *loop)
 	curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, set_timer);
 	curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
 	return http;
+}
+
+void hg_http_trust(struct hg_http *http, const char *ca_file)
+{
+	free(http->ca_file);
+	http->ca_file = hg_strdup(ca_file);
 }
 
 void hg_http_close(struct hg_http *http)
@@ -264,6 +352,7 @@ void hg_http_close(struct hg_http *http)
 		unwatch(LIST_FIRST(&http->watches));
 	curl_multi_cleanup(http->multi);
 	http->multi = NULL;
+	free(http->ca_file);
 	uv_close((uv_handle_t *)&http->timer, free_owner);
 }
 
@@ -321,6 +410,32 @@ static void add_body(struct hg_http_call *call, const struct hg_http_request *re
 	hg_buf_fini(&body);
 }
 
+/* Calls share a connection, so one that has silently died must not be kept for the kernel's 15 minutes. */
+static int limit_silence(void *user, curl_socket_t socket, curlsocktype purpose)
+{
+	unsigned limit_ms = DEAD_CONNECTION_MS;
+
+	(void)user, (void)purpose;
+	setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &limit_ms, sizeof limit_ms);
+	return CURL_SOCKOPT_OK;
+}
+
+/* libcurl keeps the parsed bundle of authorities only if it has no folder of them to search as well. The
+ * handshake shows whether calls can share a connection, so they wait for it before they open their own. */
+static void share_tls(struct hg_http_call *call)
+{
+	char *bundle = call->http->ca_file;
+
+	if (!bundle)
+		curl_easy_getinfo(call->easy, CURLINFO_CAINFO, &bundle);
+	if (bundle) {
+		curl_easy_setopt(call->easy, CURLOPT_CAINFO, bundle);
+		curl_easy_setopt(call->easy, CURLOPT_CAPATH, NULL);
+	}
+	curl_easy_setopt(call->easy, CURLOPT_CA_CACHE_TIMEOUT, (long)CA_CACHE_S);
+	curl_easy_setopt(call->easy, CURLOPT_PIPEWAIT, 1L);
+}
+
 /* A call that is left without a URL fails on the loop's next turn, and reports its problem then. */
 static void aim(struct hg_http_call *call, const struct hg_http_request *request)
 {
@@ -334,6 +449,8 @@ static void aim(struct hg_http_call *call, const struct hg_http_request *request
 	while (request->base[base_len - 1] == '/')
 		base_len--;
 	call->title = hg_format("%s %.*s%s", request->method, (int)base_len, request->base, request->path);
+	if (!strncasecmp(request->base, "https:", strlen("https:")))
+		share_tls(call);
 	if (loopback)
 		curl_easy_setopt(call->easy, CURLOPT_PROXY, "");
 	if (!request->bearer || add_bearer(call, request->bearer))
@@ -347,6 +464,13 @@ struct hg_http_call *hg_http_send(struct hg_http *http, const struct hg_http_req
 	CURL *easy = made(curl_easy_init());
 
 	*call = (struct hg_http_call){ .http = http, .easy = easy, .done = done, .user = user };
+	uv_timer_init(http->timer.loop, &call->retry);
+	call->retry.data = call;
+	call->backoff_ms = FIRST_BACKOFF_MS;
+	/* The loop may have stood still while its thread waited for a person. */
+	uv_update_time(http->timer.loop);
+	if (!request->no_retry)
+		call->retry_until_ms = (int64_t)uv_now(http->timer.loop) + HG_HTTP_RETRY_MS;
 	aim(call, request);
 	add_header(call, "Accept: application/json");
 	if (!strcmp(request->method, "POST"))
@@ -354,7 +478,9 @@ struct hg_http_call *hg_http_send(struct hg_http *http, const struct hg_http_req
 	curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
 	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, call->headers);
 	curl_easy_setopt(easy, CURLOPT_USERAGENT, "HytaleServer/hygate-" HG_VERSION);
-	curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)HG_HTTP_TIMEOUT_MS);
+	curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS,
+			 request->timeout_ms ? request->timeout_ms : HG_HTTP_TIMEOUT_MS);
+	curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, limit_silence);
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	/* Or else ending a call would wait for its name look-up, and the whole loop with it. */
 	curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
@@ -363,7 +489,6 @@ struct hg_http_call *hg_http_send(struct hg_http *http, const struct hg_http_req
 	curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, call->curl_problem);
 	curl_easy_setopt(easy, CURLOPT_PRIVATE, call);
 	LIST_INSERT_HEAD(&http->calls, call, link);
-	if (curl_multi_add_handle(http->multi, easy))
-		abort();
+	begin_try(call);
 	return call;
 }

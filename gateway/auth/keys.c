@@ -111,15 +111,16 @@ bool hg_keys_fetched(struct hg_keys *keys, const json_t *jwks, uint64_t now_ms)
 	struct hg_error err;
 	bool usable = parse_set(jwks, &set);
 
-	if (usable &&
-	    (set.count != keys->set.count || memcmp(set.keys, keys->set.keys, sizeof set.keys) != 0)) {
+	if (usable && (keys->unsaved || set.count != keys->set.count ||
+		       memcmp(set.keys, keys->set.keys, sizeof set.keys) != 0)) {
 		keys->set = set;
-		if (keys->path && !save(keys, &err))
+		keys->unsaved = keys->path && !save(keys, &err);
+		if (keys->unsaved)
 			hg_log(HG_WARNING, "the session service's keys are kept in memory only: %s",
 			       err.text);
 	}
 	if (keys->fetched_before)
-		keys->next_fetch_ms = now_ms + (keys->set.count ? HG_KEYS_PAUSE_MS : HG_KEYS_RETRY_MS);
+		keys->next_fetch_ms = now_ms + HG_KEYS_PAUSE_MS;
 	if (usable || !keys->fetched_before)
 		keys->fetched_ms = now_ms;
 	keys->fetched_before = true;

@@ -7,11 +7,9 @@
 enum {
 	HG_MAX_KEYS = 32,
 	HG_KID_BYTES = 256,
-	HG_KEYS_PAUSE_MS =
-		5 * 60 * 1000, /* between fetches, so that forged tokens cannot flood the service */
-	HG_KEYS_OLD_MS =
-		60 * 60 * 1000,  /* so that a key which the service withdraws is not trusted for ever */
-	HG_KEYS_RETRY_MS = 2000, /* the same while we have no key, and nobody can log in */
+	HG_KEYS_PAUSE_MS = 10000,   /* between fetches, so that forged tokens cannot flood the service */
+	HG_KEYS_TIMEOUT_MS = 15000, /* with the pause, a fetch that hangs costs less than 30 s */
+	HG_KEYS_OLD_MS = 3600000,   /* so that a key which the service withdraws is not trusted for ever */
 };
 
 struct hg_key {
@@ -29,6 +27,7 @@ struct hg_keys {
 	const char *issuer;
 	char *path; /* of the copy, or NULL */
 	bool fetched_before;
+	bool unsaved;           /* the copy could not be written, and the next fetch tries again */
 	uint64_t fetched_ms;    /* the last time with success, or else the first */
 	uint64_t next_fetch_ms; /* no fetch may start before this */
 };

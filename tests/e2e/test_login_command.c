@@ -106,7 +106,7 @@ TEST(a_failed_login_says_why_and_keeps_the_one_before)
 		{ PATH_TOKEN, 400, "{\"error\":\"access_denied\"}", "denied" },
 		{ PATH_TOKEN, 400, "{\"error\":\"expired_token\"}", "expired" },
 		{ PATH_NEW, 403, "", "limit of server sessions" },
-		{ PATH_DEVICE, 500, "", "answered 500" },
+		{ PATH_DEVICE, 404, "", "answered 404" },
 		{ PATH_PROFILES, 200, "\x1b[2J", "no usable" },
 		{ PATH_DEVICE, 200,
 		  "{\"device_code\":\"d\",\"user_code\":\"\\u001b[2J\",\"verification_uri\":\"u\"}",

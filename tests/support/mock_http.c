@@ -2,19 +2,24 @@
 
 #include <arpa/inet.h>
 #include <microhttpd.h>
+#include <openssl/pem.h>
+#include <openssl/x509v3.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "base/alloc.h"
 #include "base/arena.h"
 #include "base/buf.h"
+#include "base/file.h"
 #include "tests/support/test.h"
 
 struct answer {
 	const char *path, *body;
 	unsigned status;
 	bool given;
+	const char *retry_after;
 };
 
 struct mock_http {
@@ -69,8 +74,12 @@ static struct answer take_request(struct mock_http *mock, struct MHD_Connection 
 	hg_buf_printf(&text, "\n%s", body);
 	pthread_mutex_lock(&mock->lock);
 
-	struct mock_request request = { keep(mock, method), keep(mock, path), keep(mock, body),
-					keep(mock, authorization), keep(mock, hg_buf_text(&text)) };
+	struct mock_request request = { keep(mock, method),
+					keep(mock, path),
+					keep(mock, body),
+					keep(mock, authorization),
+					keep(mock, hg_buf_text(&text)),
+					uv_hrtime() / 1000000 };
 
 	HG_APPEND(mock->requests, mock->request_count, request);
 	while (!(answer = next_answer(mock, path)).status && !mock->stopping)
@@ -105,6 +114,8 @@ static enum MHD_Result serve(void *user, struct MHD_Connection *connection, cons
 		strlen(answer.body), hg_strdup(answer.body), MHD_RESPMEM_MUST_FREE);
 	if (answer.status / 100 == 3)
 		MHD_add_response_header(response, "Location", "/elsewhere");
+	if (answer.retry_after)
+		MHD_add_response_header(response, "Retry-After", answer.retry_after);
 
 	enum MHD_Result result =
 		answer.status ? MHD_queue_response(connection, answer.status, response) : MHD_NO;
@@ -122,20 +133,69 @@ static void forget(void *user, struct MHD_Connection *connection, void **state,
 	free(*state);
 }
 
-struct mock_http *mock_http_new(void)
+/* pem holds a certificate and its key, or is NULL for plain HTTP. */
+static struct mock_http *start(const char *pem)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	struct mock_http *mock = HG_NEW(struct mock_http);
 
 	pthread_mutex_init(&mock->lock, NULL);
 	pthread_cond_init(&mock->changed, NULL);
-	mock->daemon =
-		MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC,
-				 0, NULL, NULL, serve, mock, MHD_OPTION_SOCK_ADDR, &address,
-				 MHD_OPTION_NOTIFY_COMPLETED, forget, NULL, MHD_OPTION_END);
+	pem = pem ? keep(mock, pem) : NULL;
+	mock->daemon = MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD |
+						MHD_USE_ITC | (pem ? MHD_USE_TLS : 0),
+					0, NULL, NULL, serve, mock, MHD_OPTION_SOCK_ADDR, &address,
+					MHD_OPTION_NOTIFY_COMPLETED, forget, NULL,
+					pem ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, pem,
+					MHD_OPTION_HTTPS_MEM_KEY, pem, MHD_OPTION_END);
 	assert_non_null(mock->daemon);
-	snprintf(mock->url, sizeof mock->url, "http://127.0.0.1:%u",
+	snprintf(mock->url, sizeof mock->url, "%s://127.0.0.1:%u", pem ? "https" : "http",
 		 MHD_get_daemon_info(mock->daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
+	return mock;
+}
+
+struct mock_http *mock_http_new(void)
+{
+	return start(NULL);
+}
+
+static X509 *self_sign(EVP_PKEY *key, const char *name)
+{
+	X509 *x509 = X509_new();
+	X509_EXTENSION *names = X509V3_EXT_conf_nid(NULL, NULL, NID_subject_alt_name, name);
+
+	assert_true(
+		X509_set_version(x509, X509_VERSION_3) && X509_gmtime_adj(X509_getm_notBefore(x509), -60) &&
+		X509_gmtime_adj(X509_getm_notAfter(x509), 3600) &&
+		X509_NAME_add_entry_by_txt(X509_get_subject_name(x509), "CN", MBSTRING_ASC,
+					   (const uint8_t *)"mock", -1, -1, 0) &&
+		X509_set_issuer_name(x509, X509_get_subject_name(x509)) && X509_add_ext(x509, names, -1) &&
+		X509_set_pubkey(x509, key) && X509_sign(x509, key, EVP_sha256()));
+	X509_EXTENSION_free(names);
+	return x509;
+}
+
+struct mock_http *mock_https_new(const char *name, const char *ca_file)
+{
+	EVP_PKEY *key = EVP_EC_gen("P-256");
+	X509 *x509 = self_sign(key, name);
+	BIO *pem = BIO_new(BIO_s_mem());
+	struct hg_error err;
+	char *text;
+
+	assert_true(PEM_write_bio_X509(pem, x509));
+
+	long certificate_bytes = BIO_get_mem_data(pem, &text);
+
+	assert_true(hg_file_write(ca_file, hg_span(text, certificate_bytes), 0600, &err));
+	assert_true(PEM_write_bio_PrivateKey(pem, key, NULL, NULL, 0, NULL, NULL) && BIO_write(pem, "", 1));
+	BIO_get_mem_data(pem, &text);
+
+	struct mock_http *mock = start(text);
+
+	BIO_free(pem);
+	X509_free(x509);
+	EVP_PKEY_free(key);
 	return mock;
 }
 
@@ -160,13 +220,14 @@ const char *mock_http_url(const struct mock_http *mock)
 }
 
 static void add_answer(struct mock_http *mock, const char *path, unsigned status, const char *body,
-		       bool alone)
+		       const char *retry_after, bool alone)
 {
 	pthread_mutex_lock(&mock->lock);
 	for (size_t i = 0; alone && i < mock->answer_count; i++)
 		mock->answers[i].given |= !strcmp(mock->answers[i].path, path);
 
-	struct answer answer = { keep(mock, path), keep(mock, body), status, false };
+	struct answer answer = { keep(mock, path), keep(mock, body), status, false,
+				 retry_after ? keep(mock, retry_after) : NULL };
 
 	HG_APPEND(mock->answers, mock->answer_count, answer);
 	pthread_cond_broadcast(&mock->changed);
@@ -175,12 +236,17 @@ static void add_answer(struct mock_http *mock, const char *path, unsigned status
 
 void mock_http_answer(struct mock_http *mock, const char *path, unsigned status, const char *body)
 {
-	add_answer(mock, path, status, body, false);
+	add_answer(mock, path, status, body, NULL, false);
+}
+
+void mock_http_answer_busy(struct mock_http *mock, const char *path, unsigned status, const char *retry_after)
+{
+	add_answer(mock, path, status, "", retry_after, false);
 }
 
 void mock_http_set(struct mock_http *mock, const char *path, unsigned status, const char *body)
 {
-	add_answer(mock, path, status, body, true);
+	add_answer(mock, path, status, body, NULL, true);
 }
 
 void mock_http_forbid(struct mock_http *mock, const char *path, const char *authorization)

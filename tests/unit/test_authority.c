@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/rng.h"
 #include "gateway/auth/authority.h"
+#include "gateway/auth/keys.h"
 #include "gateway/auth/login_store.h"
 #include "gateway/auth/token.h"
 #include "tests/support/mock_http.h"
@@ -190,8 +191,8 @@ TEST(a_useless_answer_fails_the_login)
 		mock_http_set(service, GRANT, 200, bodies[i]);
 		assert_contains(ASK(sign(1, "")), "without an authorizationGrant");
 	}
-	mock_http_set(service, GRANT, 500, "{\"authorizationGrant\":\"granted\"}");
-	assert_contains(ASK(sign(1, "")), "answered 500");
+	mock_http_set(service, GRANT, 404, "{\"authorizationGrant\":\"granted\"}");
+	assert_contains(ASK(sign(1, "")), "answered 404");
 	free(huge);
 	end();
 }
@@ -310,6 +311,29 @@ TEST(a_request_can_be_cancelled_at_any_moment)
 	end();
 }
 
+TEST(a_login_outlasts_a_busy_service)
+{
+	begin();
+	assert_string_equal(ASK(sign(1, "")), "granted to Alice");
+	mock_http_answer(service, GRANT, 503, "");
+	mock_http_answer(service, GRANT, 200, "{\"authorizationGrant\":\"late\"}");
+	assert_string_equal(ASK(sign(1, "")), "late to Alice");
+	end();
+}
+
+TEST(a_failed_fetch_locks_out_a_new_key_for_one_pause)
+{
+	begin();
+	mock_http_set(service, KEYS, 500, "");
+	assert_contains(ASK(sign(2, "")), "not known");
+	publish(2);
+	assert_contains(ASK(sign(2, "")), "not known");
+	assert_int_equal(mock_http_count(service, KEYS), 2);
+	uv_sleep(HG_KEYS_PAUSE_MS + 10);
+	assert_string_equal(ASK(sign(2, "")), "granted to Alice");
+	end();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -323,6 +347,8 @@ int main(void)
 		cmocka_unit_test(an_expired_supplied_token_lives_on_in_its_renewal),
 		cmocka_unit_test(the_keys_on_disk_bridge_a_failing_fetch),
 		cmocka_unit_test(a_request_can_be_cancelled_at_any_moment),
+		cmocka_unit_test(a_login_outlasts_a_busy_service),
+		cmocka_unit_test(a_failed_fetch_locks_out_a_new_key_for_one_pause),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,7 @@
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -190,7 +192,7 @@ TEST(a_session_ends_at_the_earlier_of_its_two_times)
 					 "expiresAt", cases[i].stated);
 
 		assert_true(
-			hg_game_session_read(&session, &(struct hg_http_response){ 201, json, "" }, &err));
+			hg_game_session_read(&session, &(struct hg_http_response){ 201, json, "", 0 }, &err));
 		assert_int_equal(session.expires,
 				 cases[i].expires ? cases[i].expires : hg_secret_expiry(token));
 		json_decref(json);
@@ -228,7 +230,7 @@ TEST(a_short_session_is_not_renewed_without_a_pause)
 
 TEST(a_failed_refresh_falls_back_on_oauth)
 {
-	static const unsigned statuses[] = { 403, 500, 200 };
+	static const unsigned statuses[] = { 403, 404, 200 };
 
 	for (size_t i = 0; i < HG_COUNT(statuses); i++) {
 		reset();
@@ -278,8 +280,8 @@ TEST(failures_back_off_and_keep_the_live_session)
 {
 	reset();
 	store("0", DUE_S, HOUR_S);
-	mock_http_answer(mock, PATH_REFRESH, 500, "");
-	mock_http_answer(mock, PATH_NEW, 500, "");
+	mock_http_answer(mock, PATH_REFRESH, 404, "");
+	mock_http_answer(mock, PATH_NEW, 404, "");
 	mock_answer_session(mock, PATH_NEW, "ended", LAPSED_S);
 	start();
 	assert_contains(attempt(), "Next try in 1 s");
@@ -413,7 +415,7 @@ TEST(supplied_tokens_give_way_only_when_refused_and_to_a_login_that_works)
 	reset();
 	store("0", HOUR_S, HOUR_S);
 	supply("SECRET-session-a", DUE_S);
-	mock_http_answer(mock, PATH_REFRESH, 500, "");
+	mock_http_answer(mock, PATH_REFRESH, 404, "");
 	mock_http_answer(mock, PATH_REFRESH, 403, "");
 	start();
 	attempt();
@@ -428,6 +430,44 @@ TEST(supplied_tokens_give_way_only_when_refused_and_to_a_login_that_works)
 	store("2", HOUR_S, HOUR_S);
 	attempt();
 	expect_session("SECRET-session-2");
+	stop();
+}
+
+TEST(a_renewal_outlasts_a_busy_service_and_keeps_to_its_pause)
+{
+	reset();
+	store("0", DUE_S, HOUR_S);
+	mock_http_answer(mock, PATH_REFRESH, 503, "");
+	mock_http_answer_busy(mock, PATH_REFRESH, 429, "120");
+	start();
+	assert_contains(attempt(), "Next try in 120 s");
+	assert_int_equal(mock_http_count(mock, PATH_REFRESH), 2);
+	assert_int_equal(mock_http_count(mock, PATH_NEW), 0);
+	expect_session("SECRET-session-0");
+}
+
+TEST(what_was_renewed_on_a_full_disk_is_stored_once_there_is_room)
+{
+	struct rlimit usual;
+
+	reset();
+	store("0", LAPSED_S, LAPSED_S);
+	mock_answer_oauth(mock, "1");
+	mock_answer_session(mock, PATH_NEW, "1", HOUR_S);
+	start();
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &usual);
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, usual.rlim_max });
+	attempt();
+	setrlimit(RLIMIT_FSIZE, &usual);
+	expect_session("SECRET-session-1");
+	assert_string_equal(stored()->oauth.refresh_token, "SECRET-refresh-0");
+	for (int turns = 0; strcmp(stored()->oauth.refresh_token, "SECRET-refresh-1") != 0; turns++) {
+		assert_true(turns < 1000);
+		uv_run(&loop, UV_RUN_NOWAIT);
+		uv_sleep(10);
+	}
+	assert_string_equal(stored()->session.token, "SECRET-session-1");
 	stop();
 }
 
@@ -452,6 +492,8 @@ int main(void)
 		cmocka_unit_test(a_renewed_pair_survives_a_restart_beside_the_login),
 		cmocka_unit_test(supplied_tokens_need_no_state_folder),
 		cmocka_unit_test(supplied_tokens_give_way_only_when_refused_and_to_a_login_that_works),
+		cmocka_unit_test(a_renewal_outlasts_a_busy_service_and_keeps_to_its_pause),
+		cmocka_unit_test(what_was_renewed_on_a_full_disk_is_stored_once_there_is_room),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

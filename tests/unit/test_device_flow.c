@@ -129,6 +129,7 @@ TEST(polling_outlasts_a_short_outage_but_not_a_long_one)
 		mock_answer_oauth_error(mock, "authorization_pending");
 	}
 	assert_true(run_flow());
+	assert_string_equal(pauses, "15 30 60 15 30 60 15 ");
 
 	reset();
 	for (int i = 0; i < 3; i++)
@@ -144,7 +145,7 @@ TEST(a_bad_answer_at_any_step_names_the_step)
 		const char *body;
 	} answers[] = {
 		{ 403, "{\"error\":\"" MOCK_SECRET "\"}" },
-		{ 500, "" },
+		{ 404, "" },
 		{ 200, "<html>" MOCK_SECRET },
 		{ 200, "[]" },
 		{ 200, "{}" },
@@ -172,6 +173,23 @@ TEST(an_account_without_the_game_is_told_so)
 	expect_failure("limit of server sessions");
 }
 
+TEST(a_busy_service_is_waited_for_at_every_step)
+{
+	reset();
+	mock_http_answer(mock, PATH_DEVICE, 503, "");
+	for (int i = 0; i < 4; i++)
+		mock_http_answer_busy(mock, PATH_TOKEN, 429, i % 2 ? "2" : "40");
+	mock_http_answer(mock, PATH_PROFILES, 429, "");
+	mock_http_answer(mock, PATH_NEW, 502, "");
+	assert_true(run_flow());
+	assert_string_equal(pauses, "15 40 15 40 15 ");
+
+	reset();
+	mock_http_answer_busy(mock, PATH_TOKEN, 429, "900");
+	expect_failure("asked for a pause of 900 s");
+	assert_string_equal(pauses, "15 ");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -183,6 +201,7 @@ int main(void)
 		cmocka_unit_test(polling_outlasts_a_short_outage_but_not_a_long_one),
 		cmocka_unit_test(a_bad_answer_at_any_step_names_the_step),
 		cmocka_unit_test(an_account_without_the_game_is_told_so),
+		cmocka_unit_test(a_busy_service_is_waited_for_at_every_step),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

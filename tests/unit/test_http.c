@@ -1,8 +1,11 @@
 #include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "gateway/auth/http.h"
 #include "tests/support/mock_http.h"
+#include "tests/support/process.h"
 #include "tests/support/test.h"
 
 struct result {
@@ -196,6 +199,111 @@ TEST(a_held_call_delays_no_other_and_can_be_ended)
 	assert_false(cancelled.done || closed.done);
 }
 
+TEST(a_busy_service_is_asked_again_and_no_sooner_than_it_says)
+{
+	begin();
+	mock_http_answer_busy(server, "/p", 429, "1");
+	mock_http_answer(server, "/p", 503, "<html>");
+	mock_http_answer(server, "/p", 200, "{}");
+	assert_true(ASK("POST", .path = "/p", .form = (const char *const[]){ "a", "b", NULL })->has_json);
+	assert_true(mock_http_request(server, "/p", 1).time_ms >=
+		    mock_http_request(server, "/p", 0).time_ms + 999);
+	assert_string_equal(mock_http_request(server, "/p", 2).body, "a=b");
+	end();
+}
+
+TEST(a_refusal_or_a_long_pause_is_not_tried_again)
+{
+	time_t later = time(NULL) + 600;
+	char date[64];
+
+	strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S GMT", gmtime(&later));
+	begin();
+	mock_http_answer(server, "/p", 400, "");
+	mock_http_answer_busy(server, "/p", 503, "99999999999");
+	mock_http_answer_busy(server, "/p", 429, date);
+	mock_http_answer(server, "/p", 500, "");
+	assert_int_equal(ASK(.path = "/p")->status, 400);
+	assert_contains(ASK(.path = "/p")->summary, "answered 503 and asked for a pause of 3600 s");
+	assert_contains(ASK(.path = "/p")->summary, "answered 429 and asked for a pause of");
+	assert_int_equal(ASK(.path = "/p", .no_retry = true)->status, 500);
+	assert_int_equal(mock_http_count(server, "/p"), 4);
+	end();
+}
+
+TEST(retries_come_to_an_end_and_can_be_cancelled)
+{
+	struct result cancelled = { 0 };
+
+	begin();
+	mock_http_answer_busy(server, "/cancelled", 429, "8");
+	mock_http_set(server, "/p", 500, "");
+
+	struct hg_http_call *call = start((struct hg_http_request){ .path = "/cancelled" }, &cancelled);
+	struct result failed = { 0 };
+
+	start((struct hg_http_request){ .path = "/p" }, &failed);
+	while (mock_http_count(server, "/p") < 3)
+		uv_run(&loop, UV_RUN_ONCE);
+	hg_http_cancel(call);
+	await(&failed);
+	assert_int_equal(failed.status, 500);
+	assert_in_range(mock_http_count(server, "/p"), 4, 10);
+	assert_int_equal(mock_http_count(server, "/cancelled"), 1);
+	end();
+	assert_false(cancelled.done);
+}
+
+static void begin_tls(const char *name)
+{
+	begin();
+	mock_http_free(server);
+	server = mock_https_new(name, scratch_path("ca.pem"));
+	mock_http_set(server, "/p", 200, "{}");
+}
+
+static void expect_distrust(void)
+{
+	assert_contains(ASK(.path = "/p", .bearer = "secret")->summary, "certificate");
+	assert_int_equal(mock_http_count(server, "/p"), 0);
+}
+
+TEST(a_certificate_needs_a_trusted_authority_and_the_right_name)
+{
+	begin_tls("IP:127.0.0.1");
+	expect_distrust();
+	hg_http_trust(http, scratch_path("ca.pem"));
+	assert_int_equal(ASK(.path = "/p")->status, 200);
+	end();
+
+	begin_tls("DNS:other.test");
+	hg_http_trust(http, scratch_path("ca.pem"));
+	expect_distrust();
+	end();
+}
+
+/* The server speaks HTTP/1.1, so each held call has a connection of its own. */
+TEST(the_authorities_are_read_once_for_a_crowd_and_a_held_call_delays_no_other)
+{
+	struct result held[100] = { 0 };
+
+	begin_tls("IP:127.0.0.1");
+	hg_http_trust(http, scratch_path("ca.pem"));
+	mock_http_set(server, "/held", 0, "");
+	start((struct hg_http_request){ .path = "/held" }, &held[0]);
+	assert_int_equal(ASK(.path = "/p")->status, 200);
+	assert_int_equal(unlink(scratch_path("ca.pem")), 0);
+	for (size_t i = 1; i < HG_COUNT(held); i++)
+		start((struct hg_http_request){ .path = "/held" }, &held[i]);
+	assert_int_equal(ASK(.path = "/p")->status, 200);
+	mock_http_set(server, "/held", 200, "{}");
+	for (size_t i = 0; i < HG_COUNT(held); i++) {
+		await(&held[i]);
+		assert_int_equal(held[i].status, 200);
+	}
+	end();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -206,6 +314,11 @@ int main(void)
 		cmocka_unit_test(loopback_is_never_reached_through_a_proxy),
 		cmocka_unit_test(a_server_that_has_gone_fails_the_call),
 		cmocka_unit_test(a_held_call_delays_no_other_and_can_be_ended),
+		cmocka_unit_test(a_busy_service_is_asked_again_and_no_sooner_than_it_says),
+		cmocka_unit_test(a_refusal_or_a_long_pause_is_not_tried_again),
+		cmocka_unit_test(retries_come_to_an_end_and_can_be_cancelled),
+		cmocka_unit_test(a_certificate_needs_a_trusted_authority_and_the_right_name),
+		cmocka_unit_test(the_authorities_are_read_once_for_a_crowd_and_a_held_call_delays_no_other),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -199,7 +199,7 @@ TEST(a_useless_fetch_keeps_the_keys_and_a_good_one_replaces_them)
 	hg_keys_fini(&keys);
 }
 
-TEST(every_fetch_but_the_first_starts_a_pause_which_is_short_without_keys)
+TEST(every_fetch_but_the_first_starts_a_pause_of_10_s)
 {
 	struct hg_keys keys;
 
@@ -207,11 +207,11 @@ TEST(every_fetch_but_the_first_starts_a_pause_which_is_short_without_keys)
 	give(&keys, NULL, 5);
 	assert_int_equal(keys.next_fetch_ms, 0);
 	give(&keys, NULL, 7);
-	assert_int_equal(keys.next_fetch_ms, 7 + HG_KEYS_RETRY_MS);
+	assert_int_equal(keys.next_fetch_ms, 7 + 10000);
 	give(&keys, signer_key_set(1, 1), 5000);
-	assert_int_equal(keys.next_fetch_ms, 5000 + HG_KEYS_PAUSE_MS);
+	assert_int_equal(keys.next_fetch_ms, 5000 + 10000);
 	give(&keys, NULL, 400000);
-	assert_int_equal(keys.next_fetch_ms, 400000 + HG_KEYS_PAUSE_MS);
+	assert_int_equal(keys.next_fetch_ms, 400000 + 10000);
 	hg_keys_fini(&keys);
 }
 
@@ -260,7 +260,7 @@ int main(void)
 		cmocka_unit_test(the_header_picks_the_key_but_not_the_algorithm),
 		cmocka_unit_test(no_changed_cut_or_lengthened_token_is_good),
 		cmocka_unit_test(a_useless_fetch_keeps_the_keys_and_a_good_one_replaces_them),
-		cmocka_unit_test(every_fetch_but_the_first_starts_a_pause_which_is_short_without_keys),
+		cmocka_unit_test(every_fetch_but_the_first_starts_a_pause_of_10_s),
 		cmocka_unit_test(keys_grow_old_until_a_fetch_succeeds),
 		cmocka_unit_test(the_copy_on_disk_outlives_damage_and_serves_its_own_issuer_only),
 	};
