@@ -160,18 +160,13 @@ static bool open_keylog(struct hg_gateway *gateway, struct hg_error *err)
 static bool bind_listeners(struct hg_gateway *gateway, struct hg_error *err)
 {
 	const struct hg_config *config = gateway->config;
+	struct hg_url urls[HG_CONFIG_LIST_ITEMS];
 
-	for (size_t i = 0; i < config->listen.count; i++) {
-		struct hg_url url;
-
-		if (!hg_url_parse(config->listen.items[i], &url, err))
+	for (size_t i = 0; i < config->listen.count; i++)
+		if (!hg_url_parse(config->listen.items[i], &urls[i], err))
 			return false;
-		gateway->listeners[i] = hg_listener_new(&url, config->workers, err);
-		if (!gateway->listeners[i])
-			return false;
-		gateway->listener_count++;
-	}
-	return true;
+	return hg_listeners_open(urls, config->listen.count, config->workers, gateway->listeners,
+				 &gateway->listener_count, err);
 }
 
 static bool start_authority(struct hg_gateway *gateway, struct hg_error *err)

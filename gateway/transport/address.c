@@ -134,6 +134,13 @@ bool hg_address_is_loopback(const union hg_address *address)
 	return ip.len == 4 ? ip.p[0] == IN_LOOPBACKNET : IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
 }
 
+bool hg_address_is_wildcard(const union hg_address *address)
+{
+	struct hg_span ip = ip_bytes(address);
+
+	return !memcmp(ip.p, &in6addr_any, ip.len);
+}
+
 uint16_t hg_address_port(const union hg_address *address)
 {
 	return ntohs(address->any.sa_family == AF_INET6 ? address->v6.sin6_port : address->v4.sin_port);

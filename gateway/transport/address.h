@@ -31,6 +31,7 @@ bool hg_url_resolve(const struct hg_url *url, union hg_address *out, struct hg_e
 
 /* These take an IPv4 address that is mapped into IPv6 for the IPv4 address that it is. */
 bool hg_address_is_loopback(const union hg_address *address);
+bool hg_address_is_wildcard(const union hg_address *address);
 uint16_t hg_address_port(const union hg_address *address);
 /* The address without its port. Returns out. */
 const char *hg_address_ip(const union hg_address *address, char out[INET6_ADDRSTRLEN]);

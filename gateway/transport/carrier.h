@@ -19,7 +19,25 @@
 #define HG_MS UINT64_C(1000000)
 #define HG_NEVER UINT64_MAX
 
-enum { HG_HANDSHAKE_MS = 10000 };
+enum {
+	HG_HANDSHAKE_MS = 10000,
+	/* A peer that answers nothing for so long, not even keep-alives, is given up. */
+	HG_SERVER_SILENCE_MS = 14000,
+	HG_CLIENT_SILENCE_MS = 60000,
+};
+
+#define HG_SILENCE_TEXT "timed out: the peer fell silent"
+
+/* A rate limit of `burst` events at once, and then one each `interval`. *busy_until starts at 0. */
+static inline bool hg_rate_allows(uint64_t *busy_until, uint64_t interval, uint64_t burst)
+{
+	uint64_t now = uv_hrtime(), next = HG_MAX(*busy_until, now) + interval;
+
+	if (next > now + burst * interval)
+		return false;
+	*busy_until = next;
+	return true;
+}
 
 /* It lasts as long as its link. */
 struct hg_stream {
@@ -35,6 +53,7 @@ struct hg_stream {
 	bool open, blocked, fin_sent, reset_sent, stop_sent, ended, closed, replaced;
 	bool stopped, stop_reported;
 	uint64_t stopped_code, owed_bytes;
+	uint64_t unacked_since; /* when it last made progress with data in flight, or 0 */
 };
 
 struct hg_carrier {
@@ -83,8 +102,8 @@ struct hg_link {
 /* One share of a listener. It is the first member of the QUIC or TCP server. */
 struct hg_server {
 	struct hg_net *net;
-	enum hg_scheme scheme;
-	int fd; /* the listener's */
+	const struct hg_url *url; /* the listener's, as is the socket */
+	int fd;
 	size_t share, shares;
 	hg_accept_fn *accept;
 	void *user;
@@ -105,7 +124,9 @@ struct hg_net {
 	struct hg_gate *gate, *own_gate;
 	size_t handshakes; /* this net's part of the gate's */
 	bool closing;
+	uint64_t refusal_log_busy_until;
 
+	const struct hg_certificate *certificate;
 	struct hg_pool pool;
 	struct hg_udp_io *udp;
 	struct hg_quic_tls *quic_tls;
@@ -151,6 +172,8 @@ void hg_link_establish(struct hg_link *link);
 void hg_link_check_drained(struct hg_link *link, struct hg_stream *stream);
 void hg_link_report(struct hg_link *link, const struct hg_close *close);
 void hg_link_report_failure(struct hg_link *link, const char *why);
+/* Logs, at a bounded rate, why TLS ended a handshake, if the link has no user who would. */
+void hg_link_log_refusal(struct hg_link *link, const char *why);
 /* These two drop the carrier, which must return at once. The link's memory lasts until the loop's next
  * turn. A failure is reported, unless a dial has another address to try. */
 void hg_link_free(struct hg_link *link);

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/log.h"
 
 enum { MAX_FILE_BYTES = 64 << 10, VALID_DAYS = 20 * 365 };
 
@@ -119,9 +120,12 @@ struct hg_certificate *hg_certificate_open(const char *path, struct hg_error *er
 {
 	struct pair pair = { 0 };
 	bool missing = access(path, F_OK) && errno == ENOENT;
+	bool ok = missing ? generate(&pair, err) : load(&pair, path, err);
+	struct hg_error unsaved;
 
-	return finish(&pair,
-		      missing ? generate(&pair, err) && save(&pair, path, err) : load(&pair, path, err), err);
+	if (ok && missing && !save(&pair, path, &unsaved))
+		hg_log(HG_WARNING, "%s; this run uses a certificate that is not saved", unsaved.text);
+	return finish(&pair, ok, err);
 }
 
 void hg_certificate_free(struct hg_certificate *certificate)

@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "gateway/transport/carrier.h"
 
-enum { LINGER_MS = 2000, MAX_REASON_BYTES = 1000 };
+enum { LINGER_MS = 2000, MAX_REASON_BYTES = 1000, REFUSAL_LOG_BURST = 5, REFUSAL_LOG_INTERVAL_MS = 10000 };
 
 static void ignore_data(void *user, int64_t stream, struct hg_span bytes)
 {
@@ -152,12 +152,27 @@ void hg_link_report(struct hg_link *link, const struct hg_close *close)
 	events->closed(link->user, close);
 }
 
+/* No user knows of an accepted link until its handshake is done. */
+static bool is_stranger(const struct hg_link *link)
+{
+	return !link->dialled && !link->established && !link->leaving;
+}
+
+void hg_link_log_refusal(struct hg_link *link, const char *why)
+{
+	char ip[INET6_ADDRSTRLEN];
+
+	if (is_stranger(link) && hg_rate_allows(&link->net->refusal_log_busy_until,
+						REFUSAL_LOG_INTERVAL_MS * HG_MS, REFUSAL_LOG_BURST))
+		hg_log(HG_WARNING, "TLS refused the handshake with %s: %s", hg_address_ip(&link->peer, ip),
+		       why);
+}
+
 void hg_link_report_failure(struct hg_link *link, const char *why)
 {
 	char ip[INET6_ADDRSTRLEN];
 
-	/* No user knows of this link, so nobody else can tell. */
-	if (!link->dialled && !link->established && !link->leaving)
+	if (is_stranger(link))
 		hg_log(HG_DEBUG, "handshake with %s failed: %s", hg_address_ip(&link->peer, ip), why);
 	hg_link_report(link, &(struct hg_close){ .kind = HG_CLOSE_FAILURE, .reason = hg_span_of(why) });
 }

@@ -1,9 +1,12 @@
 /* The bound sockets of one URL: one for each share, all on one port. */
+#include <arpa/inet.h>
 #include <errno.h>
 #include <linux/filter.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
 #include "gateway/transport/carrier.h"
 #include "gateway/transport/udp.h"
 
@@ -12,6 +15,7 @@ enum { MAX_SHARES = 256 };
 
 struct hg_listener {
 	struct hg_url url;
+	bool ipv6_only; /* another listener takes IPv4 on this port */
 	size_t shares;
 	int fds[MAX_SHARES];
 };
@@ -31,7 +35,8 @@ static bool bind_share(struct hg_listener *listener, union hg_address *address)
 	if (fd < 0)
 		return false;
 	listener->fds[listener->shares++] = fd;
-	if (family == AF_INET6 && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int)))
+	if (family == AF_INET6 &&
+	    setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ listener->ipv6_only }, sizeof(int)))
 		return false;
 	if (udp)
 		hg_udp_tune(fd, address);
@@ -62,6 +67,17 @@ static bool steer(const struct hg_listener *listener)
 	return !setsockopt(listener->fds[0], SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, &program, sizeof program);
 }
 
+/* Without steering, a player whose address changes would reach a worker that does not know the connection. */
+static void keep_one_share(struct hg_listener *listener)
+{
+	hg_log(HG_WARNING,
+	       "the kernel cannot steer datagrams to workers (%s), so one worker serves QUIC on port %u; "
+	       "Linux 4.5 and later can",
+	       hg_socket_error(errno), listener->url.port);
+	while (listener->shares > 1)
+		close(listener->fds[--listener->shares]);
+}
+
 static const char *remedy(int error)
 {
 	switch (error) {
@@ -87,23 +103,86 @@ static bool bind_all(struct hg_listener *listener, size_t shares, struct hg_erro
 		return false;
 	while (ok && listener->shares < shares)
 		ok = bind_share(listener, &address);
-	if (!ok || (shares > 1 && listener->url.scheme == HG_QUIC && !steer(listener)))
+	if (!ok)
 		return hg_fail(err, "%s%s", hg_socket_error(errno), remedy(errno));
 	listener->url.port = hg_address_port(&address);
+	if (shares > 1 && listener->url.scheme == HG_QUIC && !steer(listener))
+		keep_one_share(listener);
 	return true;
 }
 
-struct hg_listener *hg_listener_new(const struct hg_url *url, size_t shares, struct hg_error *err)
+static bool is_wildcard_of(int family, const struct hg_url *url)
+{
+	union hg_address address = { .any.sa_family = family };
+	void *ip = family == AF_INET6 ? (void *)&address.v6.sin6_addr : &address.v4.sin_addr;
+
+	return inet_pton(family, url->host, ip) == 1 && hg_address_is_wildcard(&address);
+}
+
+static bool kernel_lacks_ipv6(void)
+{
+	int fd = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return errno == EAFNOSUPPORT;
+	close(fd);
+	return false;
+}
+
+static struct hg_listener *listener_new(const struct hg_url *url, bool ipv6_only, size_t shares,
+					struct hg_error *err)
 {
 	struct hg_listener *listener = HG_NEW(struct hg_listener);
 	char text[HG_URL_TEXT_BYTES];
 
 	listener->url = *url;
+	listener->ipv6_only = ipv6_only;
+	if (is_wildcard_of(AF_INET6, url) && kernel_lacks_ipv6())
+		snprintf(listener->url.host, sizeof listener->url.host, "0.0.0.0");
 	if (bind_all(listener, shares, err))
 		return listener;
-	hg_error_prefix(err, "cannot listen on %s", hg_url_format(url, text));
+	hg_error_prefix(err, "cannot listen on %s", hg_url_format(&listener->url, text));
 	hg_listener_free(listener);
 	return NULL;
+}
+
+struct hg_listener *hg_listener_new(const struct hg_url *url, size_t shares, struct hg_error *err)
+{
+	return listener_new(url, false, shares, err);
+}
+
+/* Whether `url` is on [::], and one of `urls` has its port on 0.0.0.0. */
+static bool has_ipv4_twin(const struct hg_url *url, const struct hg_url *urls, size_t count)
+{
+	if (!url->port || !is_wildcard_of(AF_INET6, url))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (urls[i].port == url->port && (urls[i].scheme == HG_QUIC) == (url->scheme == HG_QUIC) &&
+		    is_wildcard_of(AF_INET, &urls[i]))
+			return true;
+	return false;
+}
+
+bool hg_listeners_open(const struct hg_url *urls, size_t count, size_t shares, struct hg_listener **out,
+		       size_t *opened, struct hg_error *err)
+{
+	char text[HG_URL_TEXT_BYTES];
+
+	*opened = 0;
+	for (size_t i = 0; i < count; i++) {
+		bool ipv6_only = has_ipv4_twin(&urls[i], urls, count);
+
+		if (ipv6_only && kernel_lacks_ipv6()) {
+			hg_log(HG_WARNING, "%s is left out, because the kernel has no IPv6",
+			       hg_url_format(&urls[i], text));
+			continue;
+		}
+		out[*opened] = listener_new(&urls[i], ipv6_only, shares, err);
+		if (!out[*opened])
+			return false;
+		++*opened;
+	}
+	return true;
 }
 
 void hg_listener_free(struct hg_listener *listener)
@@ -121,9 +200,11 @@ const struct hg_url *hg_listener_url(const struct hg_listener *listener)
 void hg_net_listen(struct hg_net *net, struct hg_listener *listener, size_t share, hg_accept_fn *accept,
 		   void *user)
 {
+	if (share >= listener->shares)
+		return;
 	const struct hg_server base = {
 		.net = net,
-		.scheme = listener->url.scheme,
+		.url = &listener->url,
 		.fd = listener->fds[share],
 		.share = share,
 		.shares = listener->shares,
@@ -132,5 +213,5 @@ void hg_net_listen(struct hg_net *net, struct hg_listener *listener, size_t shar
 		.next = net->servers,
 	};
 
-	net->servers = base.scheme == HG_QUIC ? hg_quic_serve(&base) : hg_tcp_serve(&base);
+	net->servers = base.url->scheme == HG_QUIC ? hg_quic_serve(&base) : hg_tcp_serve(&base);
 }

@@ -19,6 +19,7 @@ struct hg_net *hg_net_new(uv_loop_t *loop, const struct hg_net_options *options,
 	struct hg_net *net = HG_NEW(struct hg_net);
 
 	net->loop = loop;
+	net->certificate = options->certificate;
 	net->own_gate = options->gate ? NULL : hg_gate_new();
 	net->gate = options->gate ? options->gate : net->own_gate;
 	LIST_INIT(&net->links);
@@ -114,7 +115,7 @@ enum hg_admission hg_net_admits(const struct hg_net *net, const union hg_address
 struct hg_link *hg_net_begin_handshake(struct hg_server *server, const union hg_address *peer)
 {
 	struct hg_net *net = server->net;
-	struct hg_link *link = hg_link_new(net, server->scheme, false);
+	struct hg_link *link = hg_link_new(net, server->url->scheme, false);
 
 	net->handshakes++;
 	link->site = hg_gate_enter(net->gate, peer);

@@ -29,8 +29,14 @@ size_t hg_net_leaving_bytes(const struct hg_net *net);
 void hg_net_hurry(struct hg_net *net);
 
 /* Binds one socket for each of `shares` nets, and steers each connection to one of them for its whole
- * life. Any thread may call it; it may wait for DNS. It fails if something else has the port. */
+ * life. Where the kernel cannot steer QUIC, share 0 gets every connection. [::] takes IPv4 too, and stands
+ * for 0.0.0.0 on a kernel without IPv6. Any thread may call it; it may wait for DNS. It fails if something
+ * else has the port. */
 struct hg_listener *hg_listener_new(const struct hg_url *url, size_t shares, struct hg_error *err);
+/* The same for several URLs, of which 0.0.0.0 and [::] may have one port. The caller frees the first *opened
+ * of `out`, also after a failure. */
+bool hg_listeners_open(const struct hg_url *urls, size_t count, size_t shares, struct hg_listener **out,
+		       size_t *opened, struct hg_error *err);
 /* After the loops of all its nets have ended. */
 void hg_listener_free(struct hg_listener *listener);
 /* With the port that was bound. */

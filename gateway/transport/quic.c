@@ -112,6 +112,14 @@ static void report_peer_close(struct hg_quic *quic)
 		.reason = hg_span(theirs.reason, theirs.reasonlen),
 	};
 
+	if (close.kind == HG_CLOSE_TRANSPORT && (close.code & ~UINT64_C(0xff)) == NGTCP2_CRYPTO_ERROR &&
+	    quic->tls) {
+		struct hg_error why;
+
+		hg_quic_tls_explain(quic->tls, (uint8_t)close.code, &why);
+		hg_error_prefix(&why, "the client ended it");
+		hg_link_log_refusal(link, why.text);
+	}
 	hg_link_report(link, &close);
 	hg_link_free(link);
 }
@@ -130,12 +138,23 @@ static void abort_connection(struct hg_quic *quic, int error, uint64_t now)
 	} else if (error == NGTCP2_ERR_CRYPTO && alert && quic->tls) {
 		code = NGTCP2_CRYPTO_ERROR | alert;
 		hg_quic_tls_explain(quic->tls, alert, &why);
+		hg_link_log_refusal(quic->link, why.text);
 	} else {
 		hg_error_set(&why, "QUIC error %s", ngtcp2_strerror(error));
 	}
 	hg_link_report_failure(quic->link, why.text);
 	ngtcp2_ccerr_default(&close);
 	ngtcp2_ccerr_set_transport_error(&close, code, NULL, 0);
+	start_closing(quic, &close, now);
+}
+
+/* The close tells a server that can still hear us to let the player go. */
+static void give_up(struct hg_quic *quic, uint64_t now)
+{
+	ngtcp2_ccerr close;
+
+	hg_link_report_failure(quic->link, HG_SILENCE_TEXT);
+	ngtcp2_ccerr_default(&close);
 	start_closing(quic, &close, now);
 }
 
@@ -149,7 +168,7 @@ static void end_with_error(struct hg_quic *quic, int error, uint64_t now)
 			report_peer_close(quic);
 		break;
 	case NGTCP2_ERR_IDLE_CLOSE:
-		hg_link_fail(quic->link, "timed out: the peer fell silent");
+		hg_link_fail(quic->link, HG_SILENCE_TEXT);
 		break;
 	case NGTCP2_ERR_RECV_VERSION_NEGOTIATION:
 		hg_link_fail(quic->link, "the peer does not speak QUIC version 1");
@@ -195,6 +214,8 @@ static int write_datagrams(struct hg_quic *quic, uint64_t now, bool *held)
 			return (int)len;
 		}
 		hg_udp_commit(quic->udp, &where, len);
+		if (len > HG_QUIC_SAFE_DATAGRAM_BYTES)
+			quic->path.large_sent_at = now;
 		if (with_data && quic->link->established)
 			quic->budget_bytes -= len;
 	}
@@ -222,13 +243,21 @@ static void flush(struct hg_link *link, uint64_t now)
 		return;
 	}
 	now = uv_hrtime(); /* a new connection's clock started after the turn did */
+	uint64_t silence_deadline = hg_quic_silence_deadline(quic, now);
+
+	if (now >= silence_deadline) {
+		give_up(quic, now);
+		return;
+	}
 	quic->holding_ack = false;
 	if (ngtcp2_conn_get_expiry(quic->conn) <= now)
 		error = ngtcp2_conn_handle_expiry(quic->conn, now);
 	if (quic->tls && quic->confirmed && link->established)
 		drop_tls(quic);
-	if (!error && link->established)
+	if (!error && link->established) {
+		hg_quic_watch_path(quic, now);
 		hg_quic_settle_streams(quic);
+	}
 	if (!error)
 		error = write_datagrams(quic, now, &held);
 	if (error)
@@ -236,18 +265,11 @@ static void flush(struct hg_link *link, uint64_t now)
 	else if (is_time_to_leave(quic, now))
 		say_farewell(quic, now);
 	else
-		hg_link_wake_at(link, held ? now : ngtcp2_conn_get_expiry(quic->conn));
+		hg_link_wake_at(link,
+				held ? now : HG_MIN(ngtcp2_conn_get_expiry(quic->conn), silence_deadline));
 }
 
-static int64_t round_trip_us(const struct hg_link *link)
-{
-	ngtcp2_conn_info info;
-
-	ngtcp2_conn_get_conn_info(((struct hg_quic *)link->state)->conn, &info);
-	return (int64_t)(info.smoothed_rtt / NGTCP2_MICROSECONDS);
-}
-
-const struct hg_carrier hg_quic_carrier = { flush, drop, round_trip_us };
+const struct hg_carrier hg_quic_carrier = { flush, drop, hg_quic_round_trip_us };
 
 /* ngtcp2 would acknowledge within an eighth of a round trip, which on a short path doubles the datagrams
  * of a game. One datagram of data in good order can wait, if we have nothing that may need sending again. */
@@ -279,17 +301,12 @@ bool hg_quic_receive(struct hg_quic *quic, struct hg_path *path, struct hg_span 
 	uint64_t now = uv_hrtime();
 
 	quic->got_data = quic->got_ack = false;
-	int error = ngtcp2_conn_read_pkt(quic->conn, &from, NULL, datagram.p, datagram.len, now);
+	int error = hg_quic_read(quic, &from, datagram, now);
 	if (error) {
 		end_with_error(quic, error, now);
 		return error == NGTCP2_ERR_RETRY;
 	}
-	if (!hg_address_equal(&path->remote, &link->peer)) {
-		const ngtcp2_addr *remote = &ngtcp2_conn_get_path(quic->conn)->remote;
-
-		memcpy(&link->peer, remote->addr, remote->addrlen);
-		hg_link_touch(link);
-	} else if (!can_hold_ack(quic)) {
+	if (!hg_address_equal(&path->remote, &link->peer) || !can_hold_ack(quic)) {
 		hg_link_touch(link);
 	} else if (!quic->holding_ack) {
 		quic->holding_ack = true;

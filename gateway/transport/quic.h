@@ -1,6 +1,6 @@
 /* The QUIC carrier, shared by quic.c (a connection's life), quic_setup.c (its parameters and handshake),
- * quic_streams.c (its streams), quic_memory.c (what ngtcp2 allocates) and quic_server.c (who gets one,
- * and which datagram is whose). */
+ * quic_streams.c (its streams), quic_path.c (its path), quic_memory.c (what ngtcp2 allocates) and
+ * quic_server.c (who gets one, and which datagram is whose). */
 #pragma once
 
 #include <ngtcp2/ngtcp2.h>
@@ -11,19 +11,33 @@
 
 enum {
 	HG_QUIC_ID_BYTES = 8,
+	HG_QUIC_LONG_HEADER = 0x80,
+	/* Every path that QUIC can use at all carries this much. */
+	HG_QUIC_SAFE_DATAGRAM_BYTES = 1200,
 	/* Just over a tick of the game, so that an acknowledgement can wait for the next tick's data. */
 	HG_QUIC_ACK_HOLD_MS = 35,
+};
+
+struct hg_quic_path_state {
+	union hg_address validated[8]; /* the peer's latest addresses, as a ring */
+	size_t validated_count;
+	uint64_t large_sent_at;           /* a datagram of more than the safe size */
+	uint64_t narrow_until, narrow_ms; /* the end and length of the latest time with none */
+	double round_trip_ns;
+	uint64_t sampled_at;
+	uint64_t heard_at, grace_until;
 };
 
 struct hg_quic {
 	struct hg_link *link;
 	ngtcp2_conn *conn;
 	gnutls_session_t tls;
-	ngtcp2_crypto_conn_ref ref;
+	struct hg_quic_handshake handshake;
 	struct hg_udp *udp;
 	LIST_HEAD(, hg_route) routes;
 	size_t route_count;
 	ngtcp2_mem memory;
+	struct hg_quic_path_state path;
 	bool confirmed;    /* both ends are through the handshake */
 	const char *fault; /* why a callback ended the connection */
 
@@ -68,6 +82,22 @@ void hg_quic_random(void *out, size_t len);
 bool hg_quic_accept(struct hg_link *link, struct hg_udp *udp, struct hg_path *path,
 		    const ngtcp2_pkt_hd *initial, const ngtcp2_cid *original_id);
 
+/* quic_path.c */
+
+void hg_quic_note_validated(struct hg_quic *quic, const ngtcp2_path *path);
+/* Before an established link writes. Raises `moved` if it is due. */
+void hg_quic_watch_path(struct hg_quic *quic, uint64_t now);
+/* The most that a datagram may hold now. */
+size_t hg_quic_datagram_room(const struct hg_quic *quic, uint64_t now);
+/* Gives ngtcp2 a datagram, and measures the path by it. Returns 0 or ngtcp2's error. */
+int hg_quic_read(struct hg_quic *quic, const ngtcp2_path *from, struct hg_span datagram, uint64_t now);
+int hg_quic_decrypt(uint8_t *plain, const ngtcp2_crypto_aead *aead, const ngtcp2_crypto_aead_ctx *context,
+		    const uint8_t *sealed, size_t len, const uint8_t *nonce, size_t nonce_len,
+		    const uint8_t *header, size_t header_len);
+int64_t hg_quic_round_trip_us(const struct hg_link *link);
+/* When a server that stays silent is given up, or HG_NEVER. */
+uint64_t hg_quic_silence_deadline(struct hg_quic *quic, uint64_t now);
+
 /* quic_memory.c */
 
 /* Has ngtcp2's allocations counted in the link. */
@@ -84,7 +114,8 @@ ngtcp2_ssize hg_quic_write_datagram(struct hg_quic *quic, ngtcp2_path *path, uin
 
 /* quic_server.c, for accepted links */
 
-/* Makes an id that the kernel steers to this share, and routes it. False if the link has too many. */
-bool hg_quic_issue_id(struct hg_quic *quic, ngtcp2_cid *id);
+/* Makes an id that the kernel steers to this share, routes it, and gives its stateless reset token. False if
+ * the link has too many. */
+bool hg_quic_issue_id(struct hg_quic *quic, ngtcp2_cid *id, uint8_t *reset_token);
 /* NULL stands for every id of the link. */
 void hg_quic_retire_id(struct hg_quic *quic, const ngtcp2_cid *id);

@@ -1,16 +1,22 @@
+#include <gnutls/crypto.h>
+
 #include "base/alloc.h"
 #include "gateway/transport/quic.h"
 
 enum {
 	MAX_ROUTES = 64, /* of one link, with the retired ids that ngtcp2 still honours */
-	LONG_HEADER = 0x80,
+	/* The sizes are those of RFC 9000, 10.3. */
+	MIN_RESET_BYTES = NGTCP2_MIN_STATELESS_RESET_RANDLEN + NGTCP2_STATELESS_RESET_TOKENLEN,
+	MAX_RESET_BYTES = 43,
+	RESETS_A_SECOND = 1000,
 };
 
 struct server {
 	struct hg_server base;
 	struct hg_udp *udp;
 	struct hg_table routes;
-	uint8_t token_secret[32];
+	uint8_t token_secret[32], reset_key[32];
+	uint64_t resets_busy_until;
 };
 
 struct hg_route {
@@ -51,13 +57,19 @@ static void make_id(const struct server *server, ngtcp2_cid *id)
 	} while (hg_table_get(&server->routes, id_bytes(id)));
 }
 
-bool hg_quic_issue_id(struct hg_quic *quic, ngtcp2_cid *id)
+static bool make_reset_token(const struct server *server, const ngtcp2_cid *id, uint8_t *token)
+{
+	return !ngtcp2_crypto_generate_stateless_reset_token(token, server->reset_key,
+							     sizeof server->reset_key, id);
+}
+
+bool hg_quic_issue_id(struct hg_quic *quic, ngtcp2_cid *id, uint8_t *reset_token)
 {
 	if (quic->route_count >= MAX_ROUTES)
 		return false;
 	make_id(server_of(quic), id);
 	add_route(quic, id);
-	return true;
+	return make_reset_token(server_of(quic), id, reset_token);
 }
 
 void hg_quic_retire_id(struct hg_quic *quic, const ngtcp2_cid *id)
@@ -88,6 +100,24 @@ static void offer_version(struct server *server, const struct hg_path *path, con
 	       ngtcp2_pkt_write_version_negotiation(packet, sizeof packet, noise, ids->scid, ids->scidlen,
 						    ids->dcid, ids->dcidlen,
 						    &(uint32_t){ NGTCP2_PROTO_VER_V1 }, 1));
+}
+
+/* A reset is smaller than its cause, so that two endpoints cannot answer each other for ever. */
+static void send_reset(struct server *server, const struct hg_path *path, const ngtcp2_version_cid *ids,
+		       size_t cause_bytes)
+{
+	uint8_t token[NGTCP2_STATELESS_RESET_TOKENLEN], noise[MAX_RESET_BYTES], packet[MAX_RESET_BYTES];
+	size_t len = HG_MIN(cause_bytes - 1, sizeof packet);
+	ngtcp2_cid id;
+
+	if (len < MIN_RESET_BYTES ||
+	    !hg_rate_allows(&server->resets_busy_until, NGTCP2_SECONDS / RESETS_A_SECOND, RESETS_A_SECOND))
+		return;
+	ngtcp2_cid_init(&id, ids->dcid, ids->dcidlen);
+	hg_quic_random(noise, sizeof noise);
+	if (make_reset_token(server, &id, token))
+		answer(server, path, packet,
+		       ngtcp2_pkt_write_stateless_reset(packet, len, token, noise, len - sizeof token));
 }
 
 static void send_retry(struct server *server, const struct hg_path *path, const ngtcp2_pkt_hd *initial)
@@ -155,7 +185,7 @@ static void on_datagram(void *user, struct hg_path *path, struct hg_span datagra
 
 	if (error && error != NGTCP2_ERR_VERSION_NEGOTIATION)
 		return;
-	if (datagram.p[0] & LONG_HEADER && ids.version != NGTCP2_PROTO_VER_V1) {
+	if (datagram.p[0] & HG_QUIC_LONG_HEADER && ids.version != NGTCP2_PROTO_VER_V1) {
 		/* Version 0 is itself such an offer. */
 		if (ids.version && datagram.len >= NGTCP2_MAX_UDP_PAYLOAD_SIZE)
 			offer_version(server, path, &ids);
@@ -165,8 +195,10 @@ static void on_datagram(void *user, struct hg_path *path, struct hg_span datagra
 
 	if (route)
 		hg_quic_receive(route->quic, path, datagram);
-	else
+	else if (datagram.p[0] & HG_QUIC_LONG_HEADER)
 		greet(server, path, datagram);
+	else
+		send_reset(server, path, &ids, datagram.len);
 }
 
 static void server_free(struct hg_server *base)
@@ -178,6 +210,19 @@ static void server_free(struct hg_server *base)
 	free(server);
 }
 
+/* The certificate's key outlasts a crash. The URL goes in too: a listener with the same key would hand the
+ * tokens of this one's live connections to anyone who sent it their ids. */
+static void derive_reset_key(struct server *server)
+{
+	struct hg_span key = hg_certificate_key(server->base.net->certificate);
+	char url[HG_URL_TEXT_BYTES];
+	char *label = hg_format("stateless reset %s", hg_url_format(server->base.url, url));
+
+	if (gnutls_hmac_fast(GNUTLS_MAC_SHA256, key.p, key.len, label, strlen(label), server->reset_key))
+		hg_quic_random(server->reset_key, sizeof server->reset_key);
+	free(label);
+}
+
 struct hg_server *hg_quic_serve(const struct hg_server *base)
 {
 	static const struct hg_udp_events events = { .datagram = on_datagram };
@@ -187,5 +232,6 @@ struct hg_server *hg_quic_serve(const struct hg_server *base)
 	server->base.free = server_free;
 	server->udp = hg_udp_serve(base->net->udp, base->fd, &events, server);
 	hg_quic_random(server->token_secret, sizeof server->token_secret);
+	derive_reset_key(server);
 	return &server->base;
 }

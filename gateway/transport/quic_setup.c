@@ -43,10 +43,10 @@ static int on_new_id(ngtcp2_conn *conn, ngtcp2_cid *id, uint8_t *reset_token, si
 	struct hg_quic *quic = user;
 
 	(void)conn;
-	hg_quic_random(reset_token, NGTCP2_STATELESS_RESET_TOKENLEN);
 	if (quic->link->dialled) {
 		*id = random_id(len);
-	} else if (!hg_quic_issue_id(quic, id)) {
+		hg_quic_random(reset_token, NGTCP2_STATELESS_RESET_TOKENLEN);
+	} else if (!hg_quic_issue_id(quic, id, reset_token)) {
 		quic->fault = "the peer used up connection ids too fast";
 		return NGTCP2_ERR_CALLBACK_FAILURE;
 	}
@@ -80,6 +80,7 @@ static int on_completed(ngtcp2_conn *conn, void *user)
 	hg_buf_add(&link->peer_certificate, hg_quic_tls_peer_certificate(quic->tls));
 	ngtcp2_conn_set_keep_alive_timeout(conn, KEEP_ALIVE_MS * HG_MS);
 	quic->confirmed |= !link->dialled;
+	hg_quic_note_validated(quic, ngtcp2_conn_get_path(conn));
 	hg_link_establish(link);
 	return 0;
 }
@@ -88,6 +89,15 @@ static int on_confirmed(ngtcp2_conn *conn, void *user)
 {
 	(void)conn;
 	((struct hg_quic *)user)->confirmed = true;
+	return 0;
+}
+
+static int on_path_validation(ngtcp2_conn *conn, uint32_t flags, const ngtcp2_path *path,
+			      const ngtcp2_path *fallback, ngtcp2_path_validation_result result, void *user)
+{
+	(void)conn, (void)flags, (void)fallback;
+	if (result == NGTCP2_PATH_VALIDATION_RESULT_SUCCESS)
+		hg_quic_note_validated(user, path);
 	return 0;
 }
 
@@ -108,7 +118,7 @@ static const ngtcp2_callbacks callbacks = {
 	.recv_client_initial = ngtcp2_crypto_recv_client_initial_cb,
 	.recv_retry = ngtcp2_crypto_recv_retry_cb,
 	.encrypt = ngtcp2_crypto_encrypt_cb,
-	.decrypt = ngtcp2_crypto_decrypt_cb,
+	.decrypt = hg_quic_decrypt,
 	.hp_mask = ngtcp2_crypto_hp_mask_cb,
 	.update_key = ngtcp2_crypto_update_key_cb,
 	.delete_crypto_aead_ctx = ngtcp2_crypto_delete_crypto_aead_ctx_cb,
@@ -119,6 +129,7 @@ static const ngtcp2_callbacks callbacks = {
 	.handshake_completed = on_completed,
 	.handshake_confirmed = on_confirmed,
 	.recv_stateless_reset = on_stateless_reset,
+	.path_validation = on_path_validation,
 	.rand = on_rand,
 	.get_new_connection_id = on_new_id,
 	.remove_connection_id = on_retired_id,
@@ -138,7 +149,7 @@ static struct hg_quic *quic_new(struct hg_link *link, struct setup *setup)
 
 	quic->link = link;
 	quic->memory = hg_quic_counted_memory(link);
-	quic->ref = (ngtcp2_crypto_conn_ref){ get_conn, quic };
+	quic->handshake.ref = (ngtcp2_crypto_conn_ref){ get_conn, quic };
 	quic->next_id[0] = link->dialled ? 0 : 1;
 	quic->next_id[1] = link->dialled ? 2 : 3;
 	quic->granted_streams = 2 * allowance->streams;
@@ -176,7 +187,8 @@ const char *hg_quic_dial(struct hg_link *link, const char *host, const char *alp
 		return hg_socket_error(errno);
 	ngtcp2_path first = hg_quic_path(&path);
 
-	quic->tls = hg_quic_tls_client(link->net->quic_tls, &quic->ref, host, alpn);
+	link->peer = path.remote;
+	quic->tls = hg_quic_tls_client(link->net->quic_tls, &quic->handshake, host, alpn);
 	if (!quic->tls ||
 	    ngtcp2_conn_client_new(&quic->conn, &theirs, &ours, &first, NGTCP2_PROTO_VER_V1, &setup.callbacks,
 				   &setup.settings, &setup.params, &quic->memory, quic)) {
@@ -198,6 +210,7 @@ bool hg_quic_accept(struct hg_link *link, struct hg_udp *udp, struct hg_path *pa
 	quic->udp = udp;
 	setup.params.original_dcid = original_id ? *original_id : initial->dcid;
 	setup.params.original_dcid_present = 1;
+	setup.params.stateless_reset_token_present = 1;
 	if (original_id) {
 		setup.settings.token = initial->token;
 		setup.settings.tokenlen = initial->tokenlen;
@@ -205,8 +218,8 @@ bool hg_quic_accept(struct hg_link *link, struct hg_udp *udp, struct hg_path *pa
 		setup.params.retry_scid = initial->dcid;
 		setup.params.retry_scid_present = 1;
 	}
-	quic->tls = hg_quic_tls_server(link->net->quic_tls, &quic->ref);
-	if (!quic->tls || !hg_quic_issue_id(quic, &ours) ||
+	quic->tls = hg_quic_tls_server(link->net->quic_tls, &quic->handshake);
+	if (!quic->tls || !hg_quic_issue_id(quic, &ours, setup.params.stateless_reset_token) ||
 	    ngtcp2_conn_server_new(&quic->conn, &initial->scid, &ours, &first, initial->version,
 				   &setup.callbacks, &setup.settings, &setup.params, &quic->memory, quic)) {
 		quic->conn = NULL;

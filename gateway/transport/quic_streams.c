@@ -82,6 +82,7 @@ static int on_acked(ngtcp2_conn *conn, int64_t id, uint64_t offset, uint64_t len
 
 	(void)conn, (void)offset, (void)stream_user;
 	quic->got_ack = true;
+	stream->unacked_since = 0;
 	hg_queue_release(&stream->queue, &quic->link->net->pool, len);
 	hg_link_check_drained(quic->link, stream);
 	return 0;
@@ -242,11 +243,14 @@ static ngtcp2_ssize write_stream(struct hg_quic *quic, struct hg_stream *stream,
 	}
 	bool fin = stream->finish && offered == stream->queue.unsent;
 	uint32_t flags = NGTCP2_WRITE_STREAM_FLAG_MORE | (fin ? NGTCP2_WRITE_STREAM_FLAG_FIN : 0);
-	ngtcp2_ssize len = ngtcp2_conn_writev_stream(quic->conn, path, NULL, out, HG_DATAGRAM_BYTES, &taken,
-						     flags, stream->id, vecs, count, now);
+	ngtcp2_ssize len =
+		ngtcp2_conn_writev_stream(quic->conn, path, NULL, out, hg_quic_datagram_room(quic, now),
+					  &taken, flags, stream->id, vecs, count, now);
 
 	if (taken >= 0) {
 		hg_queue_mark_sent(&stream->queue, taken);
+		if (!stream->unacked_since)
+			stream->unacked_since = now;
 		stream->fin_sent = fin && !stream->queue.unsent;
 	}
 	return len;
@@ -269,5 +273,5 @@ ngtcp2_ssize hg_quic_write_datagram(struct hg_quic *quic, ngtcp2_path *path, uin
 		else if (len != NGTCP2_ERR_WRITE_MORE)
 			return len;
 	}
-	return ngtcp2_conn_write_pkt(quic->conn, path, NULL, out, HG_DATAGRAM_BYTES, now);
+	return ngtcp2_conn_write_pkt(quic->conn, path, NULL, out, hg_quic_datagram_room(quic, now), now);
 }

@@ -1,13 +1,15 @@
 #include "gateway/transport/quic_tls.h"
 
+#include <ctype.h>
 #include <gnutls/x509.h>
 #include <ngtcp2/ngtcp2_crypto_gnutls.h>
+#include <stdio.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
 #include "gateway/transport/alpn.h"
 
-enum { ALPN_EXTENSION = 16 };
+enum { NAME_EXTENSION = 0, NAME_HEADER_BYTES = 5, ALPN_EXTENSION = 16 };
 
 /* %COMPAT accepts a certificate whose keyUsage lacks digitalSignature. Its signature is still checked. */
 static const char priorities[] = "NORMAL:-VERS-ALL:+VERS-TLS1.3:-CIPHER-ALL:+AES-128-GCM:+AES-256-GCM:"
@@ -80,13 +82,14 @@ static int on_secret(gnutls_session_t session, const char *label, const gnutls_d
 	return 0;
 }
 
-static gnutls_session_t session_new(struct hg_quic_tls *tls, ngtcp2_crypto_conn_ref *ref, unsigned flags)
+static gnutls_session_t session_new(struct hg_quic_tls *tls, struct hg_quic_handshake *handshake,
+				    unsigned flags)
 {
 	gnutls_session_t session;
 
 	if (gnutls_init(&session, flags | GNUTLS_NO_TICKETS | GNUTLS_NO_END_OF_EARLY_DATA))
 		return NULL;
-	gnutls_session_set_ptr(session, ref);
+	gnutls_session_set_ptr(session, handshake);
 	gnutls_db_set_ptr(session, &tls->secrets); /* ngtcp2 has the usual pointer, and nothing is resumed */
 	gnutls_session_set_keylog_function(session, on_secret);
 	if (!gnutls_priority_set(session, tls->priorities) &&
@@ -105,10 +108,27 @@ static int set_alpn(gnutls_session_t session, struct hg_span name)
 	return gnutls_alpn_set_protocols(session, &only, 1, GNUTLS_ALPN_MANDATORY);
 }
 
-static int on_extension(void *chosen, unsigned type, const uint8_t *data, unsigned len)
+/* GnuTLS refuses a client that names any other, and does not let its parser of the name be replaced. */
+static bool is_host_name(struct hg_span name)
 {
+	for (size_t i = 0; i < name.len; i++)
+		if (name.p[i] > 0x7f || (!isalnum(name.p[i]) && name.p[i] != '-' && name.p[i] != '.'))
+			return false;
+	return true;
+}
+
+struct offer {
+	struct hg_span alpn, name;
+};
+
+static int on_extension(void *user, unsigned type, const uint8_t *data, unsigned len)
+{
+	struct offer *offer = user;
+
 	if (type == ALPN_EXTENSION && len > 2)
-		*(struct hg_span *)chosen = hg_alpn_choose(hg_span(data + 2, len - 2));
+		offer->alpn = hg_alpn_choose(hg_span(data + 2, len - 2));
+	else if (type == NAME_EXTENSION && len > NAME_HEADER_BYTES)
+		offer->name = hg_span(data + NAME_HEADER_BYTES, len - NAME_HEADER_BYTES);
 	return 0;
 }
 
@@ -116,35 +136,45 @@ static int on_extension(void *chosen, unsigned type, const uint8_t *data, unsign
 static int on_client_hello(gnutls_session_t session, unsigned type, unsigned when, unsigned incoming,
 			   const gnutls_datum_t *hello)
 {
-	struct hg_span chosen = { 0 };
-	int status = gnutls_ext_raw_parse(&chosen, on_extension, hello, GNUTLS_EXT_RAW_FLAG_TLS_CLIENT_HELLO);
+	struct hg_quic_handshake *handshake = gnutls_session_get_ptr(session);
+	struct offer offer = { 0 };
 
-	(void)type, (void)when, (void)incoming;
+	(void)type, (void)incoming;
+	handshake->odd_name[0] = '\0';
+	if (when == GNUTLS_HOOK_POST)
+		return 0;
+	int status = gnutls_ext_raw_parse(&offer, on_extension, hello, GNUTLS_EXT_RAW_FLAG_TLS_CLIENT_HELLO);
+
 	if (status < 0)
 		return status;
-	return chosen.len ? set_alpn(session, chosen) : GNUTLS_E_NO_APPLICATION_PROTOCOL;
+	if (!offer.alpn.len)
+		return GNUTLS_E_NO_APPLICATION_PROTOCOL;
+	if (!is_host_name(offer.name))
+		snprintf(handshake->odd_name, sizeof handshake->odd_name, "%.*s", HG_SPAN_ARG(offer.name));
+	return set_alpn(session, offer.alpn);
 }
 
-gnutls_session_t hg_quic_tls_server(struct hg_quic_tls *tls, ngtcp2_crypto_conn_ref *ref)
+gnutls_session_t hg_quic_tls_server(struct hg_quic_tls *tls, struct hg_quic_handshake *handshake)
 {
-	gnutls_session_t session = session_new(tls, ref, GNUTLS_SERVER);
+	gnutls_session_t session = session_new(tls, handshake, GNUTLS_SERVER);
 
 	if (!session)
 		return NULL;
 	gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUIRE);
-	gnutls_handshake_set_hook_function(session, GNUTLS_HANDSHAKE_CLIENT_HELLO, GNUTLS_HOOK_PRE,
+	gnutls_handshake_set_hook_function(session, GNUTLS_HANDSHAKE_CLIENT_HELLO, GNUTLS_HOOK_BOTH,
 					   on_client_hello);
 	return session;
 }
 
-gnutls_session_t hg_quic_tls_client(struct hg_quic_tls *tls, ngtcp2_crypto_conn_ref *ref, const char *host,
-				    const char *alpn)
+gnutls_session_t hg_quic_tls_client(struct hg_quic_tls *tls, struct hg_quic_handshake *handshake,
+				    const char *host, const char *alpn)
 {
-	gnutls_session_t session = session_new(tls, ref, GNUTLS_CLIENT | GNUTLS_FORCE_CLIENT_CERT);
+	gnutls_session_t session = session_new(tls, handshake, GNUTLS_CLIENT | GNUTLS_FORCE_CLIENT_CERT);
 
 	if (!session)
 		return NULL;
-	if (host) /* servers only log it, so a name that GnuTLS refuses is left out */
+	/* Servers only log the name, so one that GnuTLS would refuse at either end is left out. */
+	if (host && is_host_name(hg_span_of(host)))
 		(void)gnutls_server_name_set(session, GNUTLS_NAME_DNS, host, strlen(host));
 	if (!*alpn || !set_alpn(session, hg_span_of(alpn)))
 		return session;
@@ -172,10 +202,16 @@ void hg_quic_tls_explain(gnutls_session_t session, uint8_t alert, struct hg_erro
 {
 	gnutls_datum_t der = datum(hg_quic_tls_peer_certificate(session));
 	const char *name = gnutls_alert_get_name((gnutls_alert_description_t)alert);
+	const struct hg_quic_handshake *handshake = gnutls_session_get_ptr(session);
 	gnutls_x509_crt_t certificate;
 	unsigned usage = 0;
 
 	hg_error_set(why, "TLS alert %u (%s)", alert, name ? name : "unknown");
+	if (handshake->odd_name[0])
+		hg_error_prefix(why,
+				"the client dialled \"%s\", and GnuTLS takes only a name of letters, digits, "
+				"hyphens and dots, with no underscore; give players such a name",
+				handshake->odd_name);
 	if (!der.size || gnutls_x509_crt_init(&certificate))
 		return;
 	if (!gnutls_x509_crt_import(certificate, &der, GNUTLS_X509_FMT_DER)) {

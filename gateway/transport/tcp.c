@@ -1,11 +1,11 @@
 /* The TCP carrier, with or without TLS. */
 #include <errno.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "gateway/transport/carrier.h"
+#include "gateway/transport/tcp_path.h"
 #include "gateway/transport/tls.h"
 
 enum { MAX_PARTS = 64 };
@@ -15,6 +15,7 @@ struct tcp {
 	struct hg_tls *tls; /* or NULL */
 	uv_poll_t poll;
 	int fd, watched;
+	uint64_t check_at;
 	bool connecting;
 	bool full;     /* the kernel takes no more for now */
 	bool broken;   /* what is left is read, paused or not, to reach the end */
@@ -37,8 +38,11 @@ static void drop(struct hg_link *link)
 
 static void fail(struct tcp *tcp, int error)
 {
-	hg_link_fail(tcp->link,
-		     tcp->tls && error == EPROTO ? hg_tls_fault(tcp->tls) : hg_socket_error(error));
+	bool from_tls = tcp->tls && error == EPROTO;
+
+	if (from_tls)
+		hg_link_log_refusal(tcp->link, hg_tls_fault(tcp->tls));
+	hg_link_fail(tcp->link, from_tls ? hg_tls_fault(tcp->tls) : hg_socket_error(error));
 }
 
 /* False if it has ended the link. */
@@ -138,12 +142,29 @@ static void watch(struct tcp *tcp)
 	tcp->watched = wanted;
 }
 
+static int allowed_silence_ms(const struct hg_link *link)
+{
+	return link->dialled ? HG_SERVER_SILENCE_MS : HG_CLIENT_SILENCE_MS;
+}
+
+static bool is_peer_alive(struct tcp *tcp, uint64_t now)
+{
+	int wait_ms = hg_tcp_check_peer(tcp->fd, allowed_silence_ms(tcp->link));
+
+	tcp->check_at = now + wait_ms * HG_MS;
+	return wait_ms > 0;
+}
+
 static void flush(struct hg_link *link, uint64_t now)
 {
 	struct tcp *tcp = link->state;
 
 	if (!link->established && !tcp->connecting && !shake_hands(tcp))
 		return;
+	if (link->established && now >= tcp->check_at && !is_peer_alive(tcp, now)) {
+		hg_link_fail(link, HG_SILENCE_TEXT);
+		return;
+	}
 	if (link->established)
 		transmit(tcp);
 	bool said_all = link->leaving && !hg_link_queued(link, 0);
@@ -160,7 +181,7 @@ static void flush(struct hg_link *link, uint64_t now)
 		tcp->finished = true;
 	}
 	watch(tcp);
-	hg_link_wake_at(link, HG_NEVER);
+	hg_link_wake_at(link, link->established ? tcp->check_at : HG_NEVER);
 }
 
 static void on_poll(uv_poll_t *poll, int status, int events)
@@ -192,12 +213,7 @@ static void on_poll(uv_poll_t *poll, int status, int events)
 
 static int64_t round_trip_us(const struct hg_link *link)
 {
-	struct tcp_info info;
-
-	if (getsockopt(((struct tcp *)link->state)->fd, IPPROTO_TCP, TCP_INFO, &info,
-		       &(socklen_t){ sizeof info }))
-		return -1;
-	return info.tcpi_rtt;
+	return hg_tcp_round_trip_us(((struct tcp *)link->state)->fd, link->dialled);
 }
 
 static const struct hg_carrier carrier = { flush, drop, round_trip_us };
@@ -205,17 +221,10 @@ static const struct hg_carrier carrier = { flush, drop, round_trip_us };
 static struct tcp *tcp_new(struct hg_link *link, int fd)
 {
 	struct tcp *tcp = HG_NEW(struct tcp);
-	/* As on QUIC, a peer that has vanished is given up after a minute: 30 s, and then three probes. */
-	static const int options[][3] = {
-		{ IPPROTO_TCP, TCP_NODELAY, 1 },   { SOL_SOCKET, SO_KEEPALIVE, 1 },
-		{ IPPROTO_TCP, TCP_KEEPIDLE, 30 }, { IPPROTO_TCP, TCP_KEEPINTVL, 10 },
-		{ IPPROTO_TCP, TCP_KEEPCNT, 3 },
-	};
 
-	for (size_t i = 0; i < HG_COUNT(options); i++)
-		setsockopt(fd, options[i][0], options[i][1], &options[i][2], sizeof(int));
 	tcp->link = link;
 	tcp->fd = fd;
+	hg_tcp_tune(fd, allowed_silence_ms(link));
 	uv_poll_init(link->net->loop, &tcp->poll, fd);
 	tcp->poll.data = tcp;
 	link->carrier = &carrier;

@@ -320,13 +320,6 @@ static int grow_buffer(int fd, int option)
 	return granted / 2;
 }
 
-static bool is_wildcard(const union hg_address *address)
-{
-	if (address->any.sa_family == AF_INET6)
-		return IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
-	return address->v4.sin_addr.s_addr == INADDR_ANY;
-}
-
 void hg_udp_tune(int fd, const union hg_address *address)
 {
 	static atomic_flag warned = ATOMIC_FLAG_INIT;
@@ -342,7 +335,7 @@ void hg_udp_tune(int fd, const union hg_address *address)
 	set_option(fd, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
 	if (v6)
 		set_option(fd, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE);
-	if (is_wildcard(address))
+	if (hg_address_is_wildcard(address))
 		set_option(fd, v6 ? IPPROTO_IPV6 : IPPROTO_IP, v6 ? IPV6_RECVPKTINFO : IP_PKTINFO, 1);
 }
 
@@ -352,7 +345,7 @@ static struct hg_udp *udp_new(struct hg_udp_io *io, int fd, const struct hg_udp_
 
 	*udp = (struct hg_udp){ .io = io, .fd = fd, .events = events, .user = user };
 	getsockname(fd, &udp->local.any, &(socklen_t){ sizeof udp->local });
-	udp->wildcard = is_wildcard(&udp->local);
+	udp->wildcard = hg_address_is_wildcard(&udp->local);
 	if (io->offload) {
 		udp->gso = set_option(fd, SOL_UDP, UDP_SEGMENT, 0);
 		set_option(fd, SOL_UDP, UDP_GRO, 1);

@@ -68,12 +68,18 @@ static void on_closed(void *user, const struct hg_close *close)
 	react(end);
 }
 
+static void on_moved(void *user)
+{
+	((struct wire_end *)user)->moves++;
+}
+
 static const struct hg_link_events events = {
 	.ready = on_ready,
 	.data = on_data,
 	.ended = on_ended,
 	.stopped = on_stopped,
 	.drained = on_drained,
+	.moved = on_moved,
 	.closed = on_closed,
 };
 

@@ -17,6 +17,7 @@ struct wire_end {
 	struct hg_link *link; /* NULL once it has closed or been given up */
 	size_t share;         /* that accepted it */
 	bool ready, closed;
+	int moves;
 	struct hg_close close;
 	struct hg_buf reason;
 	/* Runs last in the accept, `data` and `closed` events. */

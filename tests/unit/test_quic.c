@@ -331,7 +331,8 @@ TEST(garbage_changes_nothing_and_another_version_is_offered_ours)
 	}
 	transfer(client, 0, 1000);
 	assert_int_equal(wire.nets[0]->handshakes, 0);
-	assert_true(recv(fd, datagram, sizeof datagram, 0) < 0);
+	while (recv(fd, datagram, sizeof datagram, 0) > 0)
+		assert_false(datagram[0] & HG_QUIC_LONG_HEADER); /* only stateless resets */
 
 	memcpy(datagram, (uint8_t[]){ 0xc0, 0x1a, 0x2a, 0x3a, 0x4a, 8, [14] = 0 }, 15);
 	assert_int_equal(send(fd, datagram, 1200, 0), 1200);
@@ -391,7 +392,7 @@ TEST(a_connection_survives_loss_and_changes_of_port)
 		close(nat.back);
 		nat.back = next;
 		transfer(client, 0, 100);
-		assert_int_not_equal(hg_address_port(hg_link_peer(client->other->link)), before);
+		WIRE_UNTIL(hg_address_port(hg_link_peer(client->other->link)) != before);
 	}
 	uv_close((uv_handle_t *)&nat.pump, NULL);
 	wire_stop();
