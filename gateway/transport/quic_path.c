@@ -52,7 +52,8 @@ static void follow_peer(struct hg_quic *quic)
 
 /* The size of datagrams */
 
-/* Whether a stream has waited for two probe timeouts, less a margin, since a large datagram left. */
+/* Whether a stream has made no progress although large datagrams have left. The second probe goes out after
+ * three probe timeouts, and deciding just before then makes it a small one. */
 static bool is_stalled(struct hg_quic *quic, struct hg_stream *stream, uint64_t now)
 {
 	if (stream->queue.bytes == stream->queue.unsent || stream->reset || stream->stopped) {
