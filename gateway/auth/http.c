@@ -480,6 +480,7 @@ struct hg_http_call *hg_http_send(struct hg_http *http, const struct hg_http_req
 	curl_easy_setopt(easy, CURLOPT_USERAGENT, "HytaleServer/hygate-" HG_VERSION);
 	curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS,
 			 request->timeout_ms ? request->timeout_ms : HG_HTTP_TIMEOUT_MS);
+	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)DEAD_CONNECTION_MS);
 	curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, limit_silence);
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	/* Or else ending a call would wait for its name look-up, and the whole loop with it. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "gateway/control/order.h"
 #include "gateway/control/socket.h"
 #include "gateway/feed/feed.h"
@@ -322,9 +323,14 @@ static bool open_control(struct hg_gateway *gateway, struct hg_error *err)
 	if (path && !gateway->config->control && !hg_control_address(path, &address, err)) {
 		hg_log(HG_WARNING, "running without a control socket: %s", err->text);
 	} else if (path) {
+		errno = 0;
 		control->fd = hg_control_listen(path, gateway->config->control_group, err);
-		ok = control->fd >= 0;
-		control->path = ok ? hg_strdup(path) : NULL;
+		if (control->fd >= 0)
+			control->path = hg_strdup(path);
+		else if (hg_file_lacks_room(errno))
+			hg_log(HG_WARNING, "running without a control socket: %s", err->text);
+		else
+			ok = false;
 	}
 	free(path);
 	return ok;

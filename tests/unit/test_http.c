@@ -282,6 +282,26 @@ TEST(a_certificate_needs_a_trusted_authority_and_the_right_name)
 	end();
 }
 
+TEST(calls_that_wait_for_a_handshake_outlive_the_call_that_began_it)
+{
+	struct result first = { 0 }, waiting[3] = { 0 };
+
+	begin_tls("DNS:other.test");
+
+	struct hg_http_call *call = start((struct hg_http_request){ .path = "/p" }, &first);
+
+	for (size_t i = 0; i < HG_COUNT(waiting); i++)
+		start((struct hg_http_request){ .path = "/p" }, &waiting[i]);
+	uv_run(&loop, UV_RUN_NOWAIT);
+	if (!first.done)
+		hg_http_cancel(call);
+	for (size_t i = 0; i < HG_COUNT(waiting); i++) {
+		await(&waiting[i]);
+		assert_contains(waiting[i].summary, "certificate");
+	}
+	end();
+}
+
 /* The server speaks HTTP/1.1, so each held call has a connection of its own. */
 TEST(the_authorities_are_read_once_for_a_crowd_and_a_held_call_delays_no_other)
 {
@@ -316,6 +336,7 @@ int main(void)
 		cmocka_unit_test(a_held_call_delays_no_other_and_can_be_ended),
 		cmocka_unit_test(a_busy_service_is_asked_again_and_no_sooner_than_it_says),
 		cmocka_unit_test(a_refusal_or_a_long_pause_is_not_tried_again),
+		cmocka_unit_test(calls_that_wait_for_a_handshake_outlive_the_call_that_began_it),
 		cmocka_unit_test(retries_come_to_an_end_and_can_be_cancelled),
 		cmocka_unit_test(a_certificate_needs_a_trusted_authority_and_the_right_name),
 		cmocka_unit_test(the_authorities_are_read_once_for_a_crowd_and_a_held_call_delays_no_other),
