@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <netinet/tcp.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -333,6 +334,27 @@ static struct wire_end *dial_tcp(int listener, int *peer)
 	return end;
 }
 
+TEST(a_tcp_servers_delayed_acknowledgements_are_not_distance)
+{
+	int listener = bound_socket(SOCK_STREAM), peer;
+
+	wire_start("127.0.0.1:0", 1, false);
+	assert_false(listen(listener, 1));
+	struct wire_end *end = dial_tcp(listener, &peer);
+
+	for (int i = 0; i < 20; i++) {
+		assert_false(setsockopt(peer, IPPROTO_TCP, TCP_QUICKACK, &(int){ 0 }, sizeof(int)));
+		hg_link_write(end->link, 0, hg_span_of("pong"));
+		pass_time(25);
+		assert_int_equal(send(peer, "tick", 4, 0), 4);
+		pass_time(5);
+	}
+	assert_in_range(hg_link_round_trip_us(end->link), 0, 8000);
+	close(peer);
+	close(listener);
+	wire_stop();
+}
+
 static void drop_all_input(int fd)
 {
 	struct sock_filter code = BPF_STMT(BPF_RET | BPF_K, 0);
@@ -485,6 +507,7 @@ int main(void)
 		cmocka_unit_test(the_round_trip_leaves_out_held_acknowledgements_and_follows_the_path),
 		cmocka_unit_test(a_listener_that_has_forgotten_a_connection_resets_it),
 		cmocka_unit_test(resets_are_smaller_than_their_cause_and_differ_by_id_and_listener),
+		cmocka_unit_test(a_tcp_servers_delayed_acknowledgements_are_not_distance),
 		cmocka_unit_test(a_dead_server_is_given_up_and_a_quiet_or_stalled_one_is_not),
 		cmocka_unit_test(a_refused_handshake_is_logged_with_its_cause_at_a_bounded_rate),
 		cmocka_unit_test(without_steering_a_client_can_still_move),
