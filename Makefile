@@ -40,8 +40,8 @@ $(B)/libraries.mk: packaging/deps.txt packaging/ngtcp2 $(if $(filter-out $(wildc
 	  echo PKG_CFLAGS := $$(packaging/deps cflags build) && \
 	  echo PKG_LIBS := $$(packaging/deps libs build); } >$@.new && mv $@.new $@
 
-FOLDERS := base decoders store filters captures gateway tui sim
-sources = $(sort $(wildcard $(foreach d,$1,$d/*.c $d/*/*.c)))
+FOLDERS := base net decoders game store captures filters records replay gateway tui sim
+sources = $(sort $(wildcard $(foreach d,$1,$d/*.c $d/*/*.c $d/*/*/*.c)))
 objects = $(patsubst %.c,$(B)/%.o,$1)
 LIB_SOURCES := $(call sources,$(FOLDERS))
 CLI_SOURCES := $(call sources,cli)
@@ -72,4 +72,4 @@ $(B)/%.o: %.c $(B)/libraries.mk | $(GENERATED)
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D) && $(COMPILE) -c -o $@ $<
 
--include $(wildcard $(B)/*/*.d $(B)/*/*/*.d)
+-include $(wildcard $(B)/*/*.d $(B)/*/*/*.d $(B)/*/*/*/*.d)

@@ -2,8 +2,8 @@
  * somewhere in a stream whose start is lost. */
 #pragma once
 
-#include "decoders/catalog.h"
 #include "decoders/codec.h"
+#include "decoders/schema/catalog.h"
 
 enum { HG_BOUNDARY_CANDIDATES = 16 };
 

@@ -7,7 +7,7 @@
 #include "captures/keylog.h"
 #include "captures/quic/tracker.h"
 #include "captures/recorded.h"
-#include "captures/tcp.h"
+#include "captures/tcp/tcp.h"
 
 /* The bits of a QUIC packet's first byte that mean a long header, and that are fixed. */
 enum { QUIC_MARKS = 0xc0 };

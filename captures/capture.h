@@ -4,7 +4,7 @@
 
 #include "base/problems.h"
 #include "captures/flow.h"
-#include "decoders/catalog.h"
+#include "decoders/schema/catalog.h"
 
 struct hg_capture;
 

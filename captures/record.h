@@ -5,7 +5,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
-#include "decoders/schema.h"
+#include "decoders/schema/schema.h"
 
 enum {
 	HG_RECORD_VERSION = 1,

@@ -7,8 +7,8 @@
 #include "cli/answers.h"
 #include "cli/configure.h"
 #include "cli/output.h"
-#include "gateway/control/protocol.h"
-#include "gateway/control/socket.h"
+#include "gateway/services/control/protocol.h"
+#include "gateway/services/control/socket.h"
 
 static bool all_are_utf8(const struct hg_args *args, struct hg_error *err)
 {

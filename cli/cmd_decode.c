@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/convert.h"
 #include "decoders/codec.h"
-#include "decoders/json.h"
+#include "decoders/text/json.h"
 
 struct decoder {
 	struct hg_codec *codec;

@@ -8,8 +8,8 @@
 #include "base/log.h"
 #include "cli/configure.h"
 #include "cli/output.h"
+#include "gateway/auth/account_store.h"
 #include "gateway/auth/device_flow.h"
-#include "gateway/auth/login_store.h"
 
 struct preference {
 	const char *wanted; /* --profile, or NULL */
@@ -115,15 +115,15 @@ static bool check_folder(const char *folder, struct hg_error *err)
 
 static bool log_in(const struct hg_auth_options *options, const char *wanted, struct hg_error *err)
 {
-	struct hg_login before, login;
+	struct hg_operator_account before, login;
 	struct preference preference = { wanted, before.profile.uuid };
 	struct hg_device_flow flow = { options, hg_device_flow_min_interval_ms(options->oauth_url),
 				       show,    pause_ms,
 				       choose,  &preference };
 
-	if (!hg_login_load(options->state_dir, &before, err))
+	if (!hg_account_load(options->state_dir, &before, err))
 		hg_log(HG_WARNING, "this login will replace a file that cannot be used: %s", err->text);
-	if (!hg_device_flow_run(&flow, &login, err) || !hg_login_save(options->state_dir, &login, err))
+	if (!hg_device_flow_run(&flow, &login, err) || !hg_account_save(options->state_dir, &login, err))
 		return false;
 	say("Logged in as %s (%s).", login.profile.name, login.profile.uuid);
 	say("The credentials are in %s/" HG_LOGIN_FILE ". Keep that file private.", options->state_dir);

@@ -1,7 +1,7 @@
 #include "base/alloc.h"
 #include "cli/configure.h"
 #include "cli/live_source.h"
-#include "gateway/control/socket.h"
+#include "gateway/services/control/socket.h"
 #include "tui/dashboard.h"
 
 static int watch(const struct hg_args *args, struct hg_config *config, struct hg_problems *problems)

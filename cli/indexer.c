@@ -1,7 +1,7 @@
 #include "cli/indexer.h"
 
 #include "base/alloc.h"
-#include "gateway/record/scribe.h"
+#include "gateway/services/record/scribe.h"
 
 /* Work is what a seek must do again: a packet's inflated bytes, and a little for each. A key frame follows
  * KEY_WORK of it, or KEY_THRIFT times the size of the last one if that is more. */

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "gateway/control/socket.h"
+#include "gateway/services/control/socket.h"
 
 static bool names_a_gateway(const struct hg_args *args)
 {

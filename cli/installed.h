@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "gateway/config.h"
+#include "gateway/config/config.h"
 
 /* What a command wants of a gateway. */
 enum hg_need {

@@ -6,9 +6,9 @@
 
 #include "cli/output.h"
 #include "cli/reading.h"
-#include "decoders/json.h"
-#include "decoders/outline.h"
-#include "decoders/summary.h"
+#include "decoders/text/json.h"
+#include "decoders/text/outline.h"
+#include "decoders/text/summary.h"
 
 enum { SUMMARY_BYTES = 100, CHAT_BYTES = 280, TREE_BYTES = 64 << 20, KEEP_BYTES = 1 << 20, INDENT = 4 };
 

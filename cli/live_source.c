@@ -10,8 +10,8 @@
 
 #include "base/clock.h"
 #include "captures/pcapng.h"
-#include "gateway/control/protocol.h"
-#include "gateway/record/scribe.h"
+#include "gateway/services/control/protocol.h"
+#include "gateway/services/record/scribe.h"
 #include "tui/dashboard.h"
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "filters/inspector.h"
-#include "sim/replay/replay.h"
+#include "replay/replay.h"
 
 struct hg_recurrence;
 

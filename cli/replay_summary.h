@@ -1,7 +1,7 @@
 /* How a live server's answers differed from the captured ones. */
 #pragma once
 
-#include "sim/replay/replay.h"
+#include "replay/replay.h"
 
 /* Prints it for each client that dialled. */
 void hg_replay_summarize(const struct hg_replay *replay, bool json);

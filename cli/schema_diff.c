@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "decoders/diff.h"
+#include "decoders/schema/diff.h"
 
 #define BUNDLED "bundled:"
 

@@ -11,7 +11,7 @@
 #include "cli/java.h"
 #include "cli/schemas.h"
 #include "decoders/import/draft.h"
-#include "gateway/gaps.h"
+#include "gateway/config/schema_support.h"
 
 static bool is_readable_file(const char *path, struct hg_error *err)
 {
@@ -86,7 +86,7 @@ static void summarise(const struct hg_draft *draft, json_t *report, const char *
 	json_array_foreach(json_object_get(report, "notes"), i, note)
 		if (json_is_string(note))
 			hg_log(HG_WARNING, "%s", json_string_value(note));
-	hg_gaps_log(schema, NULL);
+	hg_schema_support_log(schema, NULL);
 	hg_text_escape(&shown, hg_span_of(path));
 	printf("Build %d (game %s, CRC %d): %zu of %zu packets are confirmed, by %zu values that hygate\n"
 	       "reads and writes as the game does.\n"

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "cli/installed.h"
-#include "gateway/schemas.h"
+#include "gateway/config/schemas.h"
 
 /* Only the flags that say where schemas are: a command's others may share a name with the gateway's. */
 static bool configure(const struct hg_args *args, struct hg_config *config, struct hg_error *err)

@@ -3,7 +3,7 @@
 
 #include "base/buf.h"
 #include "cli/command.h"
-#include "decoders/catalog.h"
+#include "decoders/schema/catalog.h"
 
 /* The fields of an hg_flag. */
 #define HG_SCHEMA_DIR_FLAG "schema-dir", "FOLDER", "more schemas (~/.local/state/hygate/schemas)", 0

@@ -20,7 +20,7 @@
 
 #include "base/version.h"
 #include "cli/command.h"
-#include "decoders/catalog.h"
+#include "decoders/schema/catalog.h"
 
 /* Some libraries put their name before the number, and a date after it. */
 static void print_library(const char *name, const char *text)

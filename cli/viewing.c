@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "base/thread.h"
 #include "cli/indexer.h"
 #include "cli/reading.h"
-#include "gateway/thread.h"
 #include "tui/dashboard.h"
 #include "tui/replay/deck.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "decoders/catalog.h"
+#include "decoders/schema/catalog.h"
 
 /* Takes what hg_read_capture() takes. Returns the exit status. */
 int hg_view_capture(const struct hg_args *args, const struct hg_catalog *catalog,

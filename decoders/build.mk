@@ -1,2 +1,2 @@
 # The assembler reads the layout tables into the binary, which the compiler's dependency files miss.
-$(B)/decoders/catalog.o: $(wildcard decoders/schemas/*.json)
+$(B)/decoders/schema/catalog.o: $(wildcard decoders/schemas/*.json)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "decoders/schema.h"
+#include "decoders/schema/schema.h"
 
 struct hg_key {
 	uint32_t at, len; /* in the payload */

@@ -3,7 +3,7 @@
  * thread. */
 #pragma once
 
-#include "decoders/schema.h"
+#include "decoders/schema/schema.h"
 
 struct hg_memo;
 

@@ -1,7 +1,7 @@
 /* The game's QUIC streams. Their ids are their only labels. */
 #pragma once
 
-#include "decoders/schema.h"
+#include "decoders/schema/schema.h"
 
 enum { HG_STREAM_DEFAULT = 0, HG_STREAM_CHUNKS = 3, HG_STREAM_VOICE = 4, HG_STREAM_WORLD_MAP = 7 };
 

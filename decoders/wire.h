@@ -2,7 +2,7 @@
  * Nothing here checks a bound. */
 #pragma once
 
-#include "decoders/schema.h"
+#include "decoders/schema/schema.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are copied to and from the wire");
 

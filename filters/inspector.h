@@ -2,7 +2,7 @@
  * traffic and captures behave alike. There is one for each thread; filters/conn.h has its connections. */
 #pragma once
 
-#include "decoders/catalog.h"
+#include "decoders/schema/catalog.h"
 #include "filters/chain.h"
 #include "filters/chat.h"
 #include "filters/conn.h"

@@ -6,10 +6,10 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "gateway/gaps.h"
+#include "base/log_once.h"
+#include "gateway/config/schema_support.h"
+#include "gateway/config/schemas.h"
 #include "gateway/notify.h"
-#include "gateway/once.h"
-#include "gateway/schemas.h"
 #include "gateway/service.h"
 
 static struct hg_rules *load_rules(const struct hg_gateway *gateway, const struct hg_catalog *catalog,
@@ -25,7 +25,7 @@ static struct hg_rules *load_rules(const struct hg_gateway *gateway, const struc
 static void warn_of_gaps(const struct hg_gateway *gateway)
 {
 	for (size_t i = 0; i < gateway->catalog->count; i++)
-		hg_gaps_log(gateway->catalog->schemas[i], gateway->rules);
+		hg_schema_support_log(gateway->catalog->schemas[i], gateway->rules);
 	hg_rules_log_warnings(gateway->rules);
 }
 
@@ -82,8 +82,8 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	gateway->extras = *extras;
 	gateway->state_lock = -1;
 	pthread_mutex_init(&gateway->rules_lock, NULL);
-	gateway->once = hg_once_new();
-	gateway->gate = hg_gate_new();
+	gateway->once = hg_log_once_new();
+	gateway->limiter = hg_handshake_limiter_new();
 	gateway->roster = hg_roster_new(config);
 	hg_config_check(config, problems);
 	if (config->auth_mode == HG_AUTH_HYTALE)
@@ -173,7 +173,8 @@ static bool start_authority(struct hg_gateway *gateway, struct hg_error *err)
 {
 	if (gateway->config->auth_mode == HG_AUTH_NONE)
 		return true;
-	gateway->authority = hg_authority_new(&gateway->auth, hg_certificate_der(gateway->certificate), err);
+	gateway->authority =
+		hg_auth_client_new(&gateway->auth, hg_certificate_der(gateway->certificate), err);
 	return gateway->authority;
 }
 
@@ -289,7 +290,7 @@ void hg_gateway_free(struct hg_gateway *gateway)
 	for (size_t i = 0; i < gateway->worker_count; i++)
 		hg_worker_stop(&gateway->workers[i]);
 	if (gateway->authority)
-		hg_authority_free(gateway->authority);
+		hg_auth_client_free(gateway->authority);
 	for (size_t i = 0; i < gateway->worker_count; i++)
 		hg_worker_fini(&gateway->workers[i]);
 	HG_EACH_SERVICE(close, gateway);
@@ -303,8 +304,8 @@ void hg_gateway_free(struct hg_gateway *gateway)
 	hg_plugins_free(gateway->plugins);
 	hg_catalog_free(gateway->catalog);
 	free(gateway->remedy);
-	hg_once_free(gateway->once);
-	hg_gate_free(gateway->gate);
+	hg_log_once_free(gateway->once);
+	hg_handshake_limiter_free(gateway->limiter);
 	hg_roster_free(gateway->roster);
 	hg_sanctions_free(gateway->sanctions);
 	pthread_mutex_destroy(&gateway->rules_lock);

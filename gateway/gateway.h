@@ -3,7 +3,7 @@
 #pragma once
 
 #include "filters/inspector.h"
-#include "gateway/config.h"
+#include "gateway/config/config.h"
 
 struct hg_gateway;
 

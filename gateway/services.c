@@ -1,12 +1,10 @@
 #include "gateway/service.h"
 
-#define SERVICE(name) extern const struct hg_service hg_##name##_service;
-#include "services.inc"
-#undef SERVICE
+extern const struct hg_service hg_audit_service, hg_control_service, hg_feed_service, hg_leftovers_service,
+	hg_metrics_service, hg_record_service, hg_trim_service, hg_watchdog_service;
 
 const struct hg_service *const hg_services[] = {
-#define SERVICE(name) &hg_##name##_service,
-#include "services.inc"
-#undef SERVICE
-	NULL,
+	&hg_audit_service,     &hg_control_service,  &hg_feed_service,
+	&hg_leftovers_service, &hg_metrics_service,  &hg_record_service,
+	&hg_trim_service,      &hg_watchdog_service, NULL,
 };

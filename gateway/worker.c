@@ -1,11 +1,11 @@
 #include "gateway/worker.h"
 
 #include "base/alloc.h"
-#include "gateway/mute.h"
 #include "gateway/plugin_port.h"
-#include "gateway/remarks.h"
 #include "gateway/service.h"
-#include "gateway/session.h"
+#include "gateway/services/mute.h"
+#include "gateway/session/session.h"
+#include "gateway/session/session_log.h"
 
 struct errand {
 	struct hg_worker *worker;
@@ -39,7 +39,7 @@ static void start(void *arg)
 		.no_offload = !config->offload,
 		.slices = true,
 		.secrets = hg_keylog_writer_secrets(gateway->keylog),
-		.gate = gateway->gate,
+		.limiter = gateway->limiter,
 	};
 	bool verifies = config->auth_mode != HG_AUTH_NONE;
 	struct hg_inspector_options options = {

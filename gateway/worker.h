@@ -5,18 +5,18 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
+#include "base/thread.h"
 #include "filters/plugin/host.h"
 #include "filters/rules/rules.h"
 #include "filters/tracker.h"
-#include "gateway/auth/authority.h"
-#include "gateway/budget.h"
-#include "gateway/exposure.h"
+#include "gateway/auth/auth_client.h"
+#include "gateway/backends/exposure.h"
 #include "gateway/gateway.h"
-#include "gateway/keylog.h"
-#include "gateway/roster.h"
-#include "gateway/sanctions.h"
-#include "gateway/thread.h"
-#include "gateway/transport/net.h"
+#include "gateway/services/keylog.h"
+#include "gateway/session/budget.h"
+#include "gateway/session/roster.h"
+#include "gateway/state/sanctions.h"
+#include "net/net.h"
 
 /* How a connection's login ended. */
 enum hg_outcome {
@@ -47,7 +47,7 @@ struct hg_gateway {
 	struct hg_certificate *certificate;
 	struct hg_keylog_writer *keylog; /* or NULL */
 	struct hg_auth_options auth;
-	struct hg_authority *authority; /* NULL with --auth none */
+	struct hg_auth_client *authority; /* NULL with --auth none */
 	struct hg_listener *listeners[HG_CONFIG_LIST_ITEMS];
 	size_t listener_count;
 	struct hg_worker *workers;
@@ -55,10 +55,10 @@ struct hg_gateway {
 
 	atomic_uint_fast64_t last_conn_id;
 	atomic_size_t plugin_messages, plugin_message_bytes; /* under way between workers */
-	atomic_size_t reserved_bytes;                        /* for large frames (gateway/budget.h) */
+	atomic_size_t reserved_bytes;                        /* for large frames (gateway/session/budget.h) */
 	atomic_bool stopping;
-	struct hg_once *once;
-	struct hg_gate *gate;
+	struct hg_log_once *once;
+	struct hg_handshake_limiter *limiter;
 	struct hg_roster *roster;
 	struct hg_sanctions *sanctions;
 	atomic_bool draining; /* nobody new is admitted */

@@ -2,8 +2,8 @@
  * An endpoint must not be finished or moved during one of its own events. */
 #pragma once
 
-#include "decoders/catalog.h"
-#include "gateway/transport/link.h"
+#include "decoders/schema/catalog.h"
+#include "net/link.h"
 #include "sim/pen.h"
 
 /* The game's application close codes. */

@@ -1,6 +1,6 @@
 #include "sim/guest.h"
 
-#include "decoders/summary.h"
+#include "decoders/text/summary.h"
 
 enum { CUE_MS = 10 };
 

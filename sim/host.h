@@ -2,7 +2,7 @@
  * a second. */
 #pragma once
 
-#include "gateway/transport/net.h"
+#include "net/net.h"
 #include "sim/pen.h"
 
 enum { HG_TICKS_PER_S = 30 };

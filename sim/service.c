@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "gateway/transport/address.h"
+#include "net/address.h"
 
 enum { MAX_BODY_BYTES = 16 << 10, MAX_CONNECTIONS = 2048, IDLE_S = 60 };
 

@@ -63,7 +63,8 @@ static struct hg_finding *repeated(struct hg_findings *findings, enum hg_finding
 	return findings->of_kind[kind] == HG_FINDINGS_OF_A_KIND ? latest : NULL;
 }
 
-void hg_find(struct hg_shadow *shadow, enum hg_finding_kind kind, int64_t entity, const char *format, ...)
+void hg_finding_raise(struct hg_shadow *shadow, enum hg_finding_kind kind, int64_t entity, const char *format,
+		      ...)
 {
 	struct hg_findings *findings = shadow->findings;
 	struct hg_finding *known = shadow->restoring ? NULL : repeated(findings, kind, entity);

@@ -58,5 +58,5 @@ bool hg_finding_is_warning(enum hg_finding_kind kind);
 
 /* At the shadow's present time; nothing during a snapshot. A repeat for the same entity is only counted, and
  * its text is not formatted. Past HG_FINDINGS_OF_A_KIND entities, the rest count toward the latest. */
-void hg_find(struct hg_shadow *shadow, enum hg_finding_kind kind, int64_t entity, const char *format, ...)
-	HG_PRINTF(4);
+void hg_finding_raise(struct hg_shadow *shadow, enum hg_finding_kind kind, int64_t entity, const char *format,
+		      ...) HG_PRINTF(4);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decoders/codec.h"
-#include "decoders/needs.h"
+#include "decoders/schema/support.h"
 #include "store/shadow.h"
 
 typedef void hg_handler_fn(struct hg_shadow *shadow, const struct hg_sighting *packet);
@@ -11,7 +11,7 @@ struct hg_handler {
 	const char *packet;   /* its name, which a build may lack; NULL ends the list */
 	hg_handler_fn *apply; /* either may be NULL */
 	hg_handler_fn *withheld;
-	const char *needs; /* what they read, as hg_gaps_need() takes it, so that a schema without it is
+	const char *needs; /* what they read, as hg_support_need() takes it, so that a schema without it is
 			      warned of */
 };
 

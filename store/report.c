@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "decoders/json.h"
+#include "decoders/text/json.h"
 #include "store/entities/entities.h"
 #include "store/pings.h"
 #include "store/player/player.h"

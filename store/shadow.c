@@ -128,12 +128,12 @@ bool hg_shadow_wants(const struct hg_packet_type *type)
 	return false;
 }
 
-void hg_shadow_find_gaps(struct hg_gaps *gaps)
+void hg_shadow_check_support(struct hg_support *support)
 {
 	for (size_t p = 0; p < HG_COUNT(parts); p++) {
 		for (const struct hg_handler *handler = parts[p]->handlers; handler->packet; handler++)
-			hg_gaps_need(gaps, handler->packet, handler->needs);
-		hg_gaps_conclude(gaps, "the store's %s", parts[p]->name);
+			hg_support_need(support, handler->packet, handler->needs);
+		hg_support_conclude(support, "the store's %s", parts[p]->name);
 	}
 }
 

@@ -4,7 +4,7 @@
  * It is made of parts (store/part.h), each with a header of its own for reading it. */
 #pragma once
 
-#include "decoders/needs.h"
+#include "decoders/schema/support.h"
 #include "decoders/value.h"
 
 /* What the shadows of one thread share: resolved names, and content that many players hold. */
@@ -68,7 +68,7 @@ struct hg_sighting {
 /* Whether any part has a use for this packet type. */
 bool hg_shadow_wants(const struct hg_packet_type *type);
 /* Adds a gap for each part that reads what the schema lacks. */
-void hg_shadow_find_gaps(struct hg_gaps *gaps);
+void hg_shadow_check_support(struct hg_support *support);
 void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_sighting *packet);
 /* A packet that was not delivered, so that the shadow can say why something is missing. */
 void hg_shadow_withheld(struct hg_shadow *shadow, const struct hg_sighting *packet);

@@ -224,7 +224,8 @@ static void update(struct hg_shadow *shadow, const struct hg_sighting *packet)
 			 : !removes && !share(shadow, kind, packet)) {
 		/* No name is better than a stale one. */
 		forget(shadow, table);
-		hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
+		hg_finding_raise(
+			shadow, HG_STORE_FULL, HG_NO_ENTITY,
 			"The table of %s is larger than the store has room for, so its ids are no longer "
 			"named "
 			"or checked. Traffic is not affected. Check for a plugin that keeps adding assets.",

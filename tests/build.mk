@@ -1,6 +1,6 @@
-# Each tests/unit/test_*.c and tests/e2e/test_*.c is one cmocka program, run from the top folder with
+# Each test_*.c in the folders of tests/unit and tests/e2e is one cmocka program, run from the top folder with
 # the binary's path in $HYGATE. `make test T=frame` runs those whose name holds "frame".
-TEST_SOURCES := $(sort $(wildcard tests/unit/test_*.c tests/e2e/test_*.c))
+TEST_SOURCES := $(sort $(wildcard tests/unit/*/test_*.c tests/e2e/*/test_*.c))
 TESTS := $(foreach t,$(patsubst %.c,$(B)/%,$(TEST_SOURCES)),$(if $(findstring $(or $(T),test_),$(notdir $t)),$t))
 TEST_NEEDS := $(B)/hygate
 
@@ -58,4 +58,8 @@ $(B)/%.tidy: %.c $(B)/%.o .clang-tidy | lint-packages
 	$(call say,TIDY,$<)
 	$(Q)clang-tidy --quiet $< -- $(HG_CPPFLAGS) >$@ 2>&1 || { cat $@; exit 1; }
 
-$(B)/tests/unit/test_quic_frames: private LIBS += -Wl,--wrap=ngtcp2_crypto_encrypt_cb
+$(B)/tests/unit/net/test_quic_frames: private LIBS += -Wl,--wrap=ngtcp2_crypto_encrypt_cb
+
+# Compiles the tests, the benchmarks, the soak and the fuzz targets without running any.
+.PHONY: test-objects
+test-objects: $(call objects,$(call sources,tests))

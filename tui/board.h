@@ -3,7 +3,7 @@
 #pragma once
 
 #include "captures/record.h"
-#include "decoders/catalog.h"
+#include "decoders/schema/catalog.h"
 #include "filters/tracker.h"
 #include "store/pings.h"
 

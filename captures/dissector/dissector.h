@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "decoders/catalog.h"
+#include "decoders/schema/catalog.h"
 
 /* Appends the whole file. `preferred` is the default of the preference hytale.build, or NULL for none. */
 void hg_dissector_write(struct hg_buf *out, const struct hg_catalog *catalog,

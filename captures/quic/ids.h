@@ -3,7 +3,7 @@
 
 #include "base/table.h"
 #include "captures/quic/packet.h"
-#include "decoders/schema.h"
+#include "decoders/schema/schema.h"
 
 /* Beyond so many, the oldest is forgotten. */
 enum { HG_QUIC_MAX_IDS = 16 };

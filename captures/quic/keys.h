@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/span.h"
-#include "decoders/schema.h"
+#include "decoders/schema/schema.h"
 
 enum { HG_QUIC_MAX_SECRET_BYTES = 48 };
 

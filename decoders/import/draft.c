@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "decoders/codec.h"
-#include "decoders/json.h"
+#include "decoders/text/json.h"
 
 enum { FORMAT_WITH_OPAQUE = 2 };
 

@@ -8,7 +8,7 @@
 #include <jansson.h>
 
 #include "base/buf.h"
-#include "decoders/schema.h"
+#include "decoders/schema/schema.h"
 
 struct hg_draft {
 	struct hg_schema *schema;

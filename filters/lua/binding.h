@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "decoders/catalog.h"
+#include "decoders/schema/catalog.h"
 #include "filters/lua/sandbox.h"
 #include "filters/plugin/hygate_plugin.h"
 

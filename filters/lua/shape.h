@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "decoders/catalog.h"
+#include "decoders/schema/catalog.h"
 #include "filters/plugin/hygate_plugin.h"
 
 /* The declared type at a path whose keys hold no ], in the player's build, or else in the newest that has it.

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "decoders/json.h"
+#include "decoders/text/json.h"
 #include "filters/plugin/host.h"
 #include "filters/plugin/path.h"
 #include "filters/plugin/script.h"

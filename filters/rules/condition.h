@@ -2,7 +2,7 @@
  * thread may test packets against it. */
 #pragma once
 
-#include "decoders/catalog.h"
+#include "decoders/schema/catalog.h"
 #include "filters/rules/list.h"
 #include "filters/rules/path.h"
 

@@ -1,5 +1,5 @@
 #include "base/alloc.h"
-#include "decoders/summary.h"
+#include "decoders/text/summary.h"
 #include "filters/rules/quota.h"
 #include "filters/rules/rule.h"
 

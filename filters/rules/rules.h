@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/problems.h"
-#include "decoders/needs.h"
+#include "decoders/schema/support.h"
 #include "filters/inspector.h"
 
 struct hg_rules;
@@ -24,7 +24,7 @@ void hg_rules_log_warnings(const struct hg_rules *rules);
 bool hg_rules_need_store(const struct hg_rules *rules);
 
 /* Adds a gap for each rule that names what the schema lacks. The schema is one of the rules' catalog. */
-void hg_rules_find_gaps(const struct hg_rules *rules, struct hg_gaps *gaps);
+void hg_rules_check_support(const struct hg_rules *rules, struct hg_support *support);
 
 struct hg_rule_facts {
 	const char *label, *action;

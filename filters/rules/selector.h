@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/problems.h"
-#include "decoders/catalog.h"
+#include "decoders/schema/catalog.h"
 #include "filters/packet.h"
 
 struct hg_selector;

@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "gateway/auth/login_store.h"
+#include "gateway/auth/account_store.h"
 
 enum {
 	MARGIN_S = 300,
@@ -23,7 +23,7 @@ struct hg_credentials {
 	struct hg_auth_options options;
 	struct hg_game_session *session;          /* the one in use: &renewed or &login.session */
 	struct hg_game_session supplied, renewed; /* the pair as it was given, and what it has become */
-	struct hg_login login, seen;              /* ours, and the file as we last read or wrote it */
+	struct hg_operator_account login, seen;   /* ours, and the file as we last read or wrote it */
 
 	struct hg_http *http;
 	struct hg_http_call *call;
@@ -84,7 +84,7 @@ static bool open_supplied(struct hg_credentials *c, struct hg_span token, struct
 
 static bool open_stored(struct hg_credentials *c, struct hg_error *err)
 {
-	if (!hg_login_load(c->options.state_dir, &c->seen, err))
+	if (!hg_account_load(c->options.state_dir, &c->seen, err))
 		return false;
 	c->login = c->seen;
 	c->session = &c->login.session;
@@ -149,7 +149,7 @@ static void note_store(struct hg_credentials *c, bool *unsaved, bool stored, con
 static void store_login(struct hg_credentials *c)
 {
 	struct hg_error err;
-	bool stored = hg_login_update(c->options.state_dir, &c->seen, &c->login, &err);
+	bool stored = hg_account_update(c->options.state_dir, &c->seen, &c->login, &err);
 
 	if (stored)
 		c->seen = c->login;
@@ -181,10 +181,10 @@ static void on_store_timer(uv_timer_t *timer)
 /* Takes what `hygate login`, or another gateway, has put in the file since we last looked. */
 static bool adopt_stored(struct hg_credentials *c)
 {
-	struct hg_login stored;
+	struct hg_operator_account stored;
 	struct hg_error err;
 
-	if (!hg_login_load(c->options.state_dir, &stored, &err)) {
+	if (!hg_account_load(c->options.state_dir, &stored, &err)) {
 		hg_log(HG_WARNING, "%s", err.text);
 		return false;
 	}

@@ -128,8 +128,8 @@ static bool await_approval(const struct hg_device_flow *flow, struct caller *cal
 	return hg_fail(err, "the code expired before it was approved; run `hygate login` again");
 }
 
-static bool pick_profile(const struct hg_device_flow *flow, struct caller *caller, struct hg_login *login,
-			 struct hg_error *err)
+static bool pick_profile(const struct hg_device_flow *flow, struct caller *caller,
+			 struct hg_operator_account *login, struct hg_error *err)
 {
 	const struct hg_http_response *answer =
 		call(caller,
@@ -160,8 +160,8 @@ static bool pick_profile(const struct hg_device_flow *flow, struct caller *calle
 	return chosen;
 }
 
-static bool open_session(const struct hg_device_flow *flow, struct caller *caller, struct hg_login *login,
-			 struct hg_error *err)
+static bool open_session(const struct hg_device_flow *flow, struct caller *caller,
+			 struct hg_operator_account *login, struct hg_error *err)
 {
 	hg_game_session_request(caller->http, flow->options->session_url, login, keep_answer, caller);
 
@@ -172,7 +172,8 @@ static bool open_session(const struct hg_device_flow *flow, struct caller *calle
 	return hg_game_session_read(&login->session, answer, err);
 }
 
-bool hg_device_flow_run(const struct hg_device_flow *flow, struct hg_login *login, struct hg_error *err)
+bool hg_device_flow_run(const struct hg_device_flow *flow, struct hg_operator_account *login,
+			struct hg_error *err)
 {
 	struct caller caller = { 0 };
 	struct device device = { 0 };

@@ -2,8 +2,8 @@
  * for the network and for a person, so it is for a command. The terminal and the pauses are the caller's. */
 #pragma once
 
+#include "gateway/auth/account.h"
 #include "gateway/auth/credentials.h"
-#include "gateway/auth/login.h"
 
 enum { HG_MAX_PROFILES = 64 };
 
@@ -21,6 +21,7 @@ struct hg_device_flow {
 };
 
 /* Stores nothing. */
-bool hg_device_flow_run(const struct hg_device_flow *flow, struct hg_login *login, struct hg_error *err);
+bool hg_device_flow_run(const struct hg_device_flow *flow, struct hg_operator_account *login,
+			struct hg_error *err);
 /* The least pause between polls that is polite to this service, whose URL has been checked. */
 int64_t hg_device_flow_min_interval_ms(const char *oauth_url);

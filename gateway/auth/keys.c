@@ -10,7 +10,7 @@
 
 enum { COPY_VERSION = 1, COPY_BYTES = 256 << 10 };
 
-static bool parse_key(json_t *entry, struct hg_key *key)
+static bool parse_key(json_t *entry, struct hg_signing_key *key)
 {
 	const char *kty, *x, *crv = "Ed25519", *kid = "";
 	struct hg_buf bytes = { 0 };
@@ -38,7 +38,7 @@ static bool parse_set(const json_t *jwks, struct hg_key_set *set)
 	return set->count;
 }
 
-static bool load(struct hg_keys *keys, struct hg_error *err)
+static bool load(struct hg_signing_keys *keys, struct hg_error *err)
 {
 	struct hg_buf text = { 0 };
 	bool ok = hg_file_read_text(keys->path, COPY_BYTES, &text, err);
@@ -56,7 +56,7 @@ static bool load(struct hg_keys *keys, struct hg_error *err)
 	return ok;
 }
 
-static json_t *key_to_json(const struct hg_key *key)
+static json_t *key_to_json(const struct hg_signing_key *key)
 {
 	struct hg_buf x = { 0 };
 
@@ -69,7 +69,7 @@ static json_t *key_to_json(const struct hg_key *key)
 	return entry;
 }
 
-static bool save(const struct hg_keys *keys, struct hg_error *err)
+static bool save(const struct hg_signing_keys *keys, struct hg_error *err)
 {
 	json_t *entries = json_array();
 
@@ -88,11 +88,11 @@ static bool save(const struct hg_keys *keys, struct hg_error *err)
 	return ok;
 }
 
-void hg_keys_init(struct hg_keys *keys, const char *issuer, const char *state_dir)
+void hg_signing_keys_init(struct hg_signing_keys *keys, const char *issuer, const char *state_dir)
 {
 	struct hg_error err;
 
-	*keys = (struct hg_keys){ .issuer = issuer };
+	*keys = (struct hg_signing_keys){ .issuer = issuer };
 	if (!state_dir)
 		return;
 	keys->path = hg_format("%s/session-keys.json", state_dir);
@@ -100,12 +100,12 @@ void hg_keys_init(struct hg_keys *keys, const char *issuer, const char *state_di
 		hg_log(HG_WARNING, "%s; it is replaced once the session service sends its keys", err.text);
 }
 
-void hg_keys_fini(struct hg_keys *keys)
+void hg_signing_keys_fini(struct hg_signing_keys *keys)
 {
 	free(keys->path);
 }
 
-bool hg_keys_fetched(struct hg_keys *keys, const json_t *jwks, uint64_t now_ms)
+bool hg_signing_keys_fetched(struct hg_signing_keys *keys, const json_t *jwks, uint64_t now_ms)
 {
 	struct hg_key_set set;
 	struct hg_error err;
@@ -127,15 +127,16 @@ bool hg_keys_fetched(struct hg_keys *keys, const json_t *jwks, uint64_t now_ms)
 	return usable;
 }
 
-bool hg_keys_are_old(const struct hg_keys *keys, uint64_t now_ms)
+bool hg_signing_keys_are_old(const struct hg_signing_keys *keys, uint64_t now_ms)
 {
 	return keys->fetched_before && now_ms - keys->fetched_ms >= HG_KEYS_OLD_MS;
 }
 
-bool hg_keys_verify(const struct hg_keys *keys, const struct hg_token *token, struct hg_error *err)
+bool hg_signing_keys_verify(const struct hg_signing_keys *keys, const struct hg_token *token,
+			    struct hg_error *err)
 {
 	for (size_t i = 0; i < keys->set.count; i++) {
-		const struct hg_key *key = &keys->set.keys[i];
+		const struct hg_signing_key *key = &keys->set.keys[i];
 
 		if (!token->kid || !strcmp(token->kid, key->kid))
 			return hg_token_signed_by(token, key->x) ||

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "cli/command.h"
-#include "gateway/config.h"
+#include "gateway/config/config.h"
 
 #define COMMAND(name) extern const struct hg_command hg_cmd_##name;
 #include "commands.inc"

@@ -32,9 +32,9 @@ void hg_effects_merge(struct hg_shadow *shadow, int32_t entity, struct hg_effect
 		if (effects->count < HG_MAX_EFFECTS)
 			HG_APPEND(effects->all, effects->count, effect);
 		else
-			hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
-				"Entity %d has over %d effects; the store leaves the rest out.", entity,
-				HG_MAX_EFFECTS);
+			hg_finding_raise(shadow, HG_STORE_FULL, HG_NO_ENTITY,
+					 "Entity %d has over %d effects; the store leaves the rest out.",
+					 entity, HG_MAX_EFFECTS);
 	}
 }
 

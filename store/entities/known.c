@@ -79,7 +79,8 @@ static void make_room(struct hg_shadow *shadow)
 		oldest = TAILQ_NEXT(oldest, entry);
 	if (!oldest || entities->by_id.count - entities->gone_count < shadow->limits->entities)
 		return;
-	hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
+	hg_finding_raise(
+		shadow, HG_STORE_FULL, HG_NO_ENTITY,
 		"The player has been sent over %zu entities, so the store forgets the oldest. Traffic is not "
 		"affected. Raise "
 		"store.max_entities to see them all.",

@@ -47,14 +47,16 @@ static void look_at_place(struct hg_shadow *shadow, struct hg_networked *network
 	int32_t radius = hg_entities_view_radius(shadow);
 
 	if (persists(networked, UNLOADED, position && hg_position_is_unloaded(shadow, position)))
-		hg_find(shadow, HG_ENTITY_IN_UNLOADED_CHUNK, networked->id,
+		hg_finding_raise(
+			shadow, HG_ENTITY_IN_UNLOADED_CHUNK, networked->id,
 			"Entity %d has stood for %d s at %.0f, %.0f, %.0f, in a section that the player has "
 			"not been sent. Check "
 			"whether chunks arrive at all, and gateway.chunk_rate.",
 			networked->id, lasts_s[UNLOADED], position ? position[0] : 0,
 			position ? position[1] : 0, position ? position[2] : 0);
 	if (persists(networked, BEYOND_VIEW, distance > (double)radius + HG_SECTION_BLOCKS))
-		hg_find(shadow, HG_ENTITY_BEYOND_VIEW, networked->id,
+		hg_finding_raise(
+			shadow, HG_ENTITY_BEYOND_VIEW, networked->id,
 			"Entity %d is %.0f blocks away, and has been beyond the view radius of %d for %d s "
 			"without being removed. "
 			"Check whether its removal was dropped, or a plugin made it.",
@@ -71,13 +73,15 @@ static void look_at_conduct(struct hg_shadow *shadow, struct hg_networked *netwo
 		(float)((double)(networked->updates - networked->counted_updates) / entities->look_s);
 	networked->counted_updates = networked->updates;
 	if (persists(networked, CONFLICT, conflict))
-		hg_find(shadow, HG_CONFLICTING_MOVEMENT, networked->id,
+		hg_finding_raise(
+			shadow, HG_CONFLICTING_MOVEMENT, networked->id,
 			"Entity %d has had %s for %d s, which should exclude each other. If its animation "
 			"looks wrong, check what sets "
 			"its movement flags.",
 			networked->id, conflict ? conflict : "", lasts_s[CONFLICT]);
 	if (persists(networked, RAPID, networked->updates_per_s > 1.5 * ticks_per_s(entities)))
-		hg_find(shadow, HG_RAPID_UPDATES, networked->id,
+		hg_finding_raise(
+			shadow, HG_RAPID_UPDATES, networked->id,
 			"Entity %d is updated %.0f times a second, while the server ticks %d times. Check "
 			"for a plugin that sends "
 			"updates beside the server's own.",
@@ -112,7 +116,8 @@ static bool find_silence(struct hg_shadow *shadow, int64_t longer_than_us)
 
 	if (!entities->ready || !entities->server_seen_us || silent_us <= longer_than_us)
 		return false;
-	hg_find(shadow, HG_TICK_STALL, HG_NO_ENTITY,
+	hg_finding_raise(
+		shadow, HG_TICK_STALL, HG_NO_ENTITY,
 		"The server, which pings every second, sent no ping and no entity update for %.0f s. Check "
 		"its load and its garbage collection, and the network between it and the gateway.",
 		(double)silent_us / 1e6);
@@ -136,7 +141,8 @@ void hg_oddities_server_tick(struct hg_shadow *shadow, const struct hg_sighting 
 	entities->slow_ticks =
 		hg_view_int(took) > 3 * 1000000 / ticks_per_s(entities) ? entities->slow_ticks + 1 : 0;
 	if (entities->slow_ticks == SLOW_TICKS)
-		hg_find(shadow, HG_TICK_STALL, HG_NO_ENTITY,
+		hg_finding_raise(
+			shadow, HG_TICK_STALL, HG_NO_ENTITY,
 			"The server has reported %d slow ticks in a row, the latest of %.0f ms. Check its "
 			"load.",
 			SLOW_TICKS, (double)hg_view_int(took) / 1000);

@@ -116,7 +116,8 @@ static void check_place(struct hg_shadow *shadow, const struct hg_teleport *tele
 		if (!isnan(teleport->target[i]))
 			squared += (position[i] - teleport->target[i]) * (position[i] - teleport->target[i]);
 	if (!(squared <= ack_tolerance_squared))
-		hg_find(shadow, HG_TELEPORT_ACK_MISMATCH, shadow->entities->own_id,
+		hg_finding_raise(
+			shadow, HG_TELEPORT_ACK_MISMATCH, shadow->entities->own_id,
 			"Teleport %d was acknowledged %.3g blocks from its target, for which the server "
 			"disconnects. Check for a "
 			"modified client, or something between the two that edits ClientTeleport.",
@@ -133,13 +134,14 @@ static void acknowledge(struct hg_shadow *shadow, int32_t id, const double *posi
 	else if (!entities->teleports_in_step)
 		return; /* it may answer one from before the shadow began */
 	else if (entities->teleport_count)
-		hg_find(shadow, HG_TELEPORT_ACK_MISMATCH, entities->own_id,
-			"The client acknowledged teleport %d while %d was due, for which the server "
-			"disconnects. Check for a plugin "
-			"that sends ClientTeleport itself, or a modified client.",
-			id, entities->teleports[0].id);
+		hg_finding_raise(shadow, HG_TELEPORT_ACK_MISMATCH, entities->own_id,
+				 "The client acknowledged teleport %d while %d was due, for which the server "
+				 "disconnects. Check for a plugin "
+				 "that sends ClientTeleport itself, or a modified client.",
+				 id, entities->teleports[0].id);
 	else
-		hg_find(shadow, HG_TELEPORT_ACK_MISMATCH, entities->own_id,
+		hg_finding_raise(
+			shadow, HG_TELEPORT_ACK_MISMATCH, entities->own_id,
 			"The client acknowledged teleport %d while none was open, for which the server may "
 			"disconnect. Check for a "
 			"modified client.",
@@ -220,7 +222,8 @@ void hg_own_tick(struct hg_shadow *shadow)
 	if (!oldest || oldest->reported || shadow->now_us - oldest->sent_us < ACK_WITHIN_US)
 		return;
 	oldest->reported = true;
-	hg_find(shadow, HG_TELEPORT_UNACKNOWLEDGED, entities->own_id,
+	hg_finding_raise(
+		shadow, HG_TELEPORT_UNACKNOWLEDGED, entities->own_id,
 		"Teleport %d, sent at %s, has not been acknowledged for 5 s. Until it is, the server ignores "
 		"where the player "
 		"moves. Check the player's ping and whether their client is frozen or still loading.",

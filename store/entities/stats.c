@@ -81,7 +81,8 @@ static void put_modifier(struct hg_shadow *shadow, struct hg_stat *stat, struct 
 	if (!hg_view_present(sent))
 		return;
 	if (stat->modifier_count == HG_MAX_MODIFIERS || commons->modifier_bytes >= THREAD_MODIFIER_BYTES) {
-		hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
+		hg_finding_raise(
+			shadow, HG_STORE_FULL, HG_NO_ENTITY,
 			"A stat has over %d modifiers, or all stats have over %d MiB of them; the store "
 			"leaves the rest out.",
 			HG_MAX_MODIFIERS, THREAD_MODIFIER_BYTES >> 20);
@@ -159,15 +160,16 @@ static struct hg_stat *stat_for(struct hg_shadow *shadow, int32_t entity, struct
 		return stat;
 	if (stats->count == HG_MAX_STATS && op == HG_STAT_INIT) {
 		shadow->entities->has_gaps = true;
-		hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
-			"An entity has over %d stats; the store leaves the rest out.", HG_MAX_STATS);
+		hg_finding_raise(shadow, HG_STORE_FULL, HG_NO_ENTITY,
+				 "An entity has over %d stats; the store leaves the rest out.", HG_MAX_STATS);
 	} else if (op == HG_STAT_INIT) {
 		HG_APPEND(stats->all, stats->count, (struct hg_stat){ .index = index });
 		return &stats->all[stats->count - 1];
 	} else if (hg_entities_saw_all(shadow)) {
 		const char *name = hg_tables_name(shadow, HG_TABLE_STATS, index);
 
-		hg_find(shadow, HG_STAT_BEFORE_INIT, entity,
+		hg_finding_raise(
+			shadow, HG_STAT_BEFORE_INIT, entity,
 			"Stat %d (%.60s) of entity %d was changed before any Init, so the client has no "
 			"value to change. Check "
 			"whether the entity's first update was dropped, or a plugin sends stat updates "
@@ -211,7 +213,8 @@ void hg_stats_merge(struct hg_shadow *shadow, int32_t entity, struct hg_stats *s
 
 		if (!shadow->restoring && !hg_tables_stat(shadow, index) &&
 		    hg_tables_know(shadow, HG_TABLE_STATS)) {
-			hg_find(shadow, HG_UNKNOWN_TABLE_ID, entity,
+			hg_finding_raise(
+				shadow, HG_UNKNOWN_TABLE_ID, entity,
 				"Entity %d was sent stat %d, which UpdateEntityStatTypes does not have. "
 				"Check for a mod that adds a "
 				"stat after players have joined.",

@@ -97,10 +97,10 @@ static void merge_transform(const struct entry *entry, struct hg_view sent)
 		broken = is_finite(position) ? broken : "position that is NaN or infinite";
 	}
 	if (broken)
-		hg_find(entry->shadow, HG_NON_FINITE_TRANSFORM, entry->id,
-			"Entity %d was sent a %s, so it cannot be drawn. Check what moves it for a "
-			"division by zero, such as normalising a zero vector.",
-			entry->id, broken);
+		hg_finding_raise(entry->shadow, HG_NON_FINITE_TRANSFORM, entry->id,
+				 "Entity %d was sent a %s, so it cannot be drawn. Check what moves it for a "
+				 "division by zero, such as normalising a zero vector.",
+				 entry->id, broken);
 }
 
 static void keep_verbatim(const struct entry *entry, int component, struct hg_view update)
@@ -110,7 +110,8 @@ static void keep_verbatim(const struct entry *entry, int component, struct hg_vi
 		hg_content_hold(entities->commons->contents, update.type, hg_view_extent(update));
 
 	if (!content) {
-		hg_find(entry->shadow, HG_STORE_FULL, HG_NO_ENTITY,
+		hg_finding_raise(
+			entry->shadow, HG_STORE_FULL, HG_NO_ENTITY,
 			"The store has no room for more models and other components, and leaves them out. "
 			"Traffic is not affected.");
 		entities->has_gaps = true;
@@ -131,7 +132,8 @@ static void check_own(const struct entry *entry, const struct hg_member *member)
 	entities->own_has_had_model |= member->component == entities->commons->model;
 	if (member->role == HG_MEMBER_EQUIPMENT && !entities->own_has_had_model &&
 	    hg_entities_saw_all(entry->shadow))
-		hg_find(entry->shadow, HG_EQUIPMENT_BEFORE_MODEL, entry->id,
+		hg_finding_raise(
+			entry->shadow, HG_EQUIPMENT_BEFORE_MODEL, entry->id,
 			"The player's own entity (%d) was sent Equipment before any Model, which is reported "
 			"to crash the "
 			"client. Check for a plugin that equips players as they join.",
@@ -185,7 +187,8 @@ static void arrive(struct entry *entry)
 
 	if (!hg_holder_get(entry->holder, HG_TRANSFORM) && entry->id != shadow->entities->own_id &&
 	    hg_entities_saw_all(shadow))
-		hg_find(shadow, HG_SPAWN_WITHOUT_TRANSFORM, entry->id,
+		hg_finding_raise(
+			shadow, HG_SPAWN_WITHOUT_TRANSFORM, entry->id,
 			"The first update of entity %d has no Transform, so the client has nowhere to put "
 			"it. Check whether its "
 			"real first update was dropped, or a plugin updates an entity that this player "
@@ -206,7 +209,8 @@ static void apply_entry(struct hg_shadow *shadow, struct hg_view view)
 	struct hg_view removed = hg_view_field(view, fields->removed_components);
 
 	if (known && known->removed_by == entities->packets)
-		hg_find(shadow, HG_REMOVED_AND_UPDATED, entry.id,
+		hg_finding_raise(
+			shadow, HG_REMOVED_AND_UPDATED, entry.id,
 			"One packet both removes and updates entity %d, which the stock server never does. "
 			"The client may keep a "
 			"part of it. Check for a plugin that writes EntityUpdates itself.",
@@ -243,7 +247,8 @@ static void remove_entity(struct hg_shadow *shadow, int32_t id)
 	struct hg_known *known = hg_known_get(entities, id);
 
 	if (known->fate == HG_NEVER_SENT && id > entities->forgotten_up_to && hg_entities_saw_all(shadow))
-		hg_find(shadow, HG_REMOVED_UNKNOWN_ENTITY, id,
+		hg_finding_raise(
+			shadow, HG_REMOVED_UNKNOWN_ENTITY, id,
 			"Entity %d was removed, but this player was never sent it in this world. Check "
 			"whether a rule or a plugin "
 			"dropped its updates, or a plugin uses an id from another world.",

@@ -39,7 +39,8 @@ void hg_inventory_update(struct hg_shadow *shadow, const struct hg_sighting *pac
 		if (bytes.len <= HG_INVENTORY_SECTION_BYTES)
 			hg_buf_add(&player->sections[i], bytes);
 		else
-			hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
+			hg_finding_raise(
+				shadow, HG_STORE_FULL, HG_NO_ENTITY,
 				"The inventory's %s has %zu bytes, more than the store keeps, so it is "
 				"unknown here.",
 				field->name, bytes.len);

@@ -30,8 +30,9 @@ static struct hg_listed_player *find_or_add(struct hg_shadow *shadow, struct hg_
 	if (listed || hg_view_bytes(uuid).len != HG_UUID_BYTES)
 		return listed;
 	if (shadow->player->listed.count == HG_LISTED_PLAYERS) {
-		hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
-			"The server lists over %d players; the store keeps no more.", HG_LISTED_PLAYERS);
+		hg_finding_raise(shadow, HG_STORE_FULL, HG_NO_ENTITY,
+				 "The server lists over %d players; the store keeps no more.",
+				 HG_LISTED_PLAYERS);
 		return NULL;
 	}
 	listed = HG_NEW(struct hg_listed_player);

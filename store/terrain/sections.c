@@ -111,7 +111,8 @@ static void evict(struct hg_shadow *shadow, struct hg_place at)
 	struct hg_terrain *terrain = shadow->terrain;
 
 	if (!terrain->said_full)
-		hg_find(shadow, HG_STORE_FULL, HG_NO_ENTITY,
+		hg_finding_raise(
+			shadow, HG_STORE_FULL, HG_NO_ENTITY,
 			"The chunk store is full, with %zu sections of this player (at most %zu) and %zu KiB "
 			"for "
 			"all players, so it forgets the oldest. Traffic is not affected. Check the view "

@@ -121,7 +121,8 @@ static bool check_id(struct hg_shadow *shadow, const struct hg_sighting *packet,
 
 	if (is_known_id(shadow, fields_of(shadow, packet)->plane, id))
 		return true;
-	hg_find(shadow, HG_UNKNOWN_TABLE_ID, HG_NO_ENTITY,
+	hg_finding_raise(
+		shadow, HG_UNKNOWN_TABLE_ID, HG_NO_ENTITY,
 		"%s for section %d,%d,%d uses %s id %d, which is not in the table that this player was sent. "
 		"Check for an asset that was added without an update to the table, or a plugin with fixed "
 		"ids.",
@@ -156,7 +157,8 @@ static void load(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	if (!packed)
 		return;
 	if (packed->damage)
-		hg_find(shadow, HG_BAD_CHUNK_DATA, HG_NO_ENTITY,
+		hg_finding_raise(
+			shadow, HG_BAD_CHUNK_DATA, HG_NO_ENTITY,
 			"%s for section %d,%d,%d cannot be read (%s). Check plugins that write or rewrite "
 			"chunk packets, and that the server is of the client's build.",
 			packet->type->name, HG_PLACE_ARGS(at), packed->damage);
@@ -271,7 +273,8 @@ static void check_column(struct hg_shadow *shadow, const struct hg_sighting *pac
 		hg_buf_printf(&cause, ": %s was %s at %s", last->packet->name,
 			      last->kind == HG_NOTE_DROPPED ? "dropped by a filter" : "sent",
 			      hg_say_time(last->time_us).text);
-	hg_find(shadow, HG_EDIT_IN_UNLOADED_CHUNK, HG_NO_ENTITY,
+	hg_finding_raise(
+		shadow, HG_EDIT_IN_UNLOADED_CHUNK, HG_NO_ENTITY,
 		"%s edits section %d,%d,%d, but the player has nothing of that column%s. Check for a plugin "
 		"that sends edits to every player, or a rule that drops chunks.",
 		packet->type->name, HG_PLACE_ARGS(at), hg_buf_text(&cause));
@@ -285,7 +288,8 @@ static void edit(struct hg_shadow *shadow, const struct hg_sighting *packet)
 
 	on_play(shadow, packet);
 	if (batch.outside)
-		hg_find(shadow, HG_BAD_CHUNK_DATA, HG_NO_ENTITY,
+		hg_finding_raise(
+			shadow, HG_BAD_CHUNK_DATA, HG_NO_ENTITY,
 			"%s for section %d,%d,%d has a cell index outside the section in %zu of its edits. "
 			"Check "
 			"plugins that write chunk packets.",

@@ -12,8 +12,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "tests/bench/bench.h"
+#include "tests/support/captures/studio.h"
 #include "tests/support/process.h"
-#include "tests/support/studio.h"
 
 enum { RUNS = 3, CAPTURE_BYTES = 100 * 1000 * 1000, TIMES = 10, FAILURES_ALLOWED = 100 };
 enum { BUILD = 258, PLAYERS = 48, CREATURES = 600, VIEW_RADIUS = 8 };

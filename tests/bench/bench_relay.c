@@ -3,9 +3,9 @@
 
 #include "base/alloc.h"
 #include "base/rng.h"
+#include "base/thread.h"
 #include "decoders/stream.h"
-#include "gateway/thread.h"
-#include "gateway/transport/net.h"
+#include "net/net.h"
 #include "tests/bench/bench.h"
 #include "tests/bench/proxy.h"
 #include "tests/support/inspected.h"

@@ -5,7 +5,7 @@
 #include "store/entities/entities.h"
 #include "tests/bench/bench.h"
 #include "tests/bench/world.h"
-#include "tests/support/spooled.h"
+#include "tests/support/captures/spooled.h"
 #include "tui/replay/deck.h"
 
 enum { HOUR_TICKS = 3600 * HG_TICKS_PER_S, STRIDE = 13 };

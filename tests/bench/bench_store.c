@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "decoders/catalog.h"
+#include "decoders/schema/catalog.h"
 #include "store/entities/entities.h"
 #include "store/findings.h"
 #include "store/terrain/terrain.h"

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/buf.h"
-#include "decoders/schema.h"
-#include "gateway/transport/net.h"
+#include "decoders/schema/schema.h"
+#include "net/net.h"
 
 /* Each Connect holds this and the player's number, by which the server's end finds its player. */
 #define LOAD_MARK "bench-"

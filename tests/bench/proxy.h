@@ -1,7 +1,7 @@
 /* A proxy under measurement: one process, on loopback, in front of a backend. */
 #pragma once
 
-#include "gateway/transport/address.h"
+#include "net/address.h"
 #include "tests/support/process.h"
 
 struct proxy {

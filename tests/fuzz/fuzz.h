@@ -5,7 +5,7 @@
 
 #include "base/buf.h"
 #include "base/rng.h"
-#include "decoders/schema.h"
+#include "decoders/schema/schema.h"
 #include "tests/support/test.h"
 
 #define FUZZ_SEPARATOR "\n@@\n"

@@ -10,7 +10,7 @@
 #include "captures/writer.h"
 #include "cli/reading.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/support/captured.h"
+#include "tests/support/captures/captured.h"
 #include "tests/support/toy_schema.h"
 
 enum { ASSUMES_BUILD = 1, LINK_TYPE_RAW = 101, SEED_BYTES = 6000 };

@@ -3,15 +3,15 @@
  * carried out, and no path or host that an input names is opened. */
 #include "base/netmask.h"
 #include "captures/keylog.h"
+#include "gateway/auth/account_store.h"
 #include "gateway/auth/keys.h"
-#include "gateway/auth/login_store.h"
-#include "gateway/config.h"
-#include "gateway/control/protocol.h"
-#include "gateway/sanctions.h"
+#include "gateway/config/config.h"
+#include "gateway/services/control/protocol.h"
+#include "gateway/state/sanctions.h"
 #include "store/report.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/support/signer.h"
-#include "tests/support/staged_quic.h"
+#include "tests/support/auth/signer.h"
+#include "tests/support/captures/staged_quic.h"
 
 enum reader { REQUEST, CONFIGURATION, BANS, CREDENTIALS, SESSION_KEYS, KEY_LOG, WORD, READERS };
 
@@ -23,8 +23,8 @@ static void consult(struct hg_sanctions *sanctions)
 
 	assert_true(json_is_array(list));
 	json_decref(list);
-	hg_sanctions_apply(sanctions, HG_BAN, "192.0.2.1", "Bob", uuid, &told);
-	hg_sanctions_apply(sanctions, HG_MUTE, "::1", "Bob", uuid, &told);
+	hg_sanctions_match(sanctions, HG_BAN, "192.0.2.1", "Bob", uuid, &told);
+	hg_sanctions_match(sanctions, HG_MUTE, "::1", "Bob", uuid, &told);
 	hg_sanctions_free(sanctions);
 }
 
@@ -92,21 +92,21 @@ static void read_bans(struct hg_span text)
 
 static void read_credentials(struct hg_span text)
 {
-	static struct hg_login login;
+	static struct hg_operator_account login;
 	struct hg_error err;
 
 	fuzz_file(HG_LOGIN_FILE, text);
-	hg_login_load(fuzz_folder(), &login, &err);
+	hg_account_load(fuzz_folder(), &login, &err);
 }
 
 static void read_session_keys(struct hg_span text)
 {
-	struct hg_keys keys;
+	struct hg_signing_keys keys;
 
 	fuzz_file("session-keys.json", text);
-	hg_keys_init(&keys, "issuer", fuzz_folder());
+	hg_signing_keys_init(&keys, "issuer", fuzz_folder());
 	assert_true(keys.set.count <= HG_MAX_KEYS);
-	hg_keys_fini(&keys);
+	hg_signing_keys_fini(&keys);
 }
 
 static void add_keys(void *tracker, struct hg_span lines)

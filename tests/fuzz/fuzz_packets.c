@@ -2,7 +2,7 @@
  * byte of flags, and then a stream's bytes, or a packet's index and its payload. */
 #include <stdio.h>
 
-#include "decoders/summary.h"
+#include "decoders/text/summary.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/values.h"
 #include "tests/support/inspected.h"

@@ -2,7 +2,7 @@
  * and then its bytes. Frames are sealed here, so that they get past the decryption. */
 #include "base/alloc.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/support/staged_quic.h"
+#include "tests/support/captures/staged_quic.h"
 
 enum step {
 	SHAKE_HANDS,

@@ -4,8 +4,8 @@
 #include <glob.h>
 #include <jansson.h>
 
-#include "decoders/diff.h"
-#include "decoders/summary.h"
+#include "decoders/schema/diff.h"
+#include "decoders/text/summary.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/values.h"
 #include "tests/support/toy_schema.h"

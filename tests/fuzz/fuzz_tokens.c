@@ -1,10 +1,10 @@
 /* Tokens, and the services' other answers. The pieces are a token's header, its claims, a key set or another
  * answer, and a whole token. Claims are checked although their signature is not good. */
 #include "base/digest.h"
+#include "gateway/auth/account.h"
 #include "gateway/auth/keys.h"
-#include "gateway/auth/login.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/support/signer.h"
+#include "tests/support/auth/signer.h"
 
 #define ISSUER "https://sessions.test"
 
@@ -17,14 +17,14 @@ static void assert_named(const struct hg_token_subject *subject)
 }
 
 /* Returns whether one of the keys has signed it. */
-static bool check(struct hg_span text, const struct hg_keys *keys)
+static bool check(struct hg_span text, const struct hg_signing_keys *keys)
 {
 	struct hg_token_context context = { ISSUER, NOW_S };
 	struct hg_token_subject subject;
 	struct hg_token token;
 	struct hg_error err;
 	bool parses = hg_token_parse(&token, text, &err);
-	bool is_signed = parses && hg_keys_verify(keys, &token, &err);
+	bool is_signed = parses && hg_signing_keys_verify(keys, &token, &err);
 
 	if (parses && hg_token_check_identity(&token, context, "hytale:client", &subject, &err))
 		assert_named(&subject);
@@ -37,7 +37,7 @@ static bool check(struct hg_span text, const struct hg_keys *keys)
 
 static void read_answer(json_t *json, const char *token)
 {
-	static struct hg_login login;
+	static struct hg_operator_account login;
 	struct hg_http_response response = { .status = 200, .json = json, .summary = "POST answered" };
 	struct hg_error err;
 
@@ -59,10 +59,10 @@ void fuzz_run(struct hg_span *pieces, size_t count)
 	json_t *answer = json_loadb((const char *)pieces[ANSWER].p, pieces[ANSWER].len, 0, NULL);
 	uint8_t forged[HG_SIGNATURE_BYTES];
 	struct hg_buf token = { 0 };
-	struct hg_keys keys;
+	struct hg_signing_keys keys;
 
-	hg_keys_init(&keys, ISSUER, NULL);
-	hg_keys_fetched(&keys, answer, 0);
+	hg_signing_keys_init(&keys, ISSUER, NULL);
+	hg_signing_keys_fetched(&keys, answer, 0);
 	memset(forged, 0xff, sizeof forged);
 	hg_base64url_encode(&token, pieces[HEADER]);
 	hg_buf_printf(&token, ".");
@@ -73,7 +73,7 @@ void fuzz_run(struct hg_span *pieces, size_t count)
 	if (count > WHOLE)
 		check(pieces[WHOLE], &keys);
 	read_answer(json_is_object(answer) ? answer : NULL, hg_buf_text(&token));
-	hg_keys_fini(&keys);
+	hg_signing_keys_fini(&keys);
 	hg_buf_fini(&token);
 	json_decref(answer);
 }

@@ -4,9 +4,9 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "decoders/json.h"
-#include "decoders/outline.h"
-#include "decoders/summary.h"
+#include "decoders/text/json.h"
+#include "decoders/text/outline.h"
+#include "decoders/text/summary.h"
 #include "store/report.h"
 #include "tests/fuzz/fuzz.h"
 

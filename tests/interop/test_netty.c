@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/rng.h"
-#include "gateway/transport/certificate.h"
+#include "net/certificate.h"
 #include "sim/player.h"
 #include "tests/interop/script.h"
 #include "tests/support/test.h"

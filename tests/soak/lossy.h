@@ -4,7 +4,7 @@
 
 #include <uv.h>
 
-#include "gateway/transport/address.h"
+#include "net/address.h"
 
 struct lossy;
 

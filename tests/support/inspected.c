@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "decoders/json.h"
+#include "decoders/text/json.h"
 #include "tests/support/test.h"
 
 const struct hg_catalog *test_catalog(void)

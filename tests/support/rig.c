@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "decoders/json.h"
+#include "decoders/text/json.h"
 #include "tests/support/test.h"
 
 enum { WAIT_S = 20, PULSE_MS = 2, MAX_ARGS = 60 };

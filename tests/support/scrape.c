@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "gateway/metrics/web.h"
+#include "gateway/services/metrics/web.h"
 #include "tests/support/test.h"
 
 uint16_t scrape_port(struct rig *rig)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "gateway/transport/net.h"
+#include "net/net.h"
 
 enum { WIRE_STREAMS = 4 * HG_LINK_MAX_STREAMS, WIRE_SHARES = 4, WIRE_ENDS = 400 };
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "decoders/outline.h"
+#include "decoders/text/outline.h"
 #include "store/phrases.h"
 #include "store/tables.h"
 #include "tui/tabs/entities.h"

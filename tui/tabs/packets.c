@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "decoders/frame.h"
-#include "decoders/summary.h"
+#include "decoders/text/summary.h"
 #include "filters/conn.h"
 
 enum { WIDE_COLUMNS = 160, DETAIL_COLUMNS = 77, SUMMARY_BYTES = 200, SUMMARIES = 256 };

@@ -1,6 +1,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
-#include "decoders/outline.h"
+#include "decoders/text/outline.h"
 #include "tui/tabs/packets.h"
 
 enum { TREE_BYTES = 128 << 10, HEX_BYTES = 16 << 10, INDENT = 2, WHEEL_ROWS = 3 };

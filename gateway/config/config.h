@@ -1,0 +1,94 @@
+/* The configuration: defaults, then a file, then flags. docs/configuration.md describes every key. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/problems.h"
+#include "filters/plugin/host.h"
+#include "net/address.h"
+
+enum { HG_CONFIG_LIST_ITEMS = 64, HG_CONFIG_SETTINGS = 256 };
+
+enum hg_auth_mode { HG_AUTH_HYTALE, HG_AUTH_NONE };
+enum hg_unknown_build { HG_UNKNOWN_PASS, HG_UNKNOWN_REFUSE, HG_UNKNOWN_BY_AUTH_MODE };
+enum hg_malformed { HG_MALFORMED_PASS, HG_MALFORMED_KICK };
+
+struct hg_config_list {
+	const char *items[HG_CONFIG_LIST_ITEMS];
+	size_t count;
+	int source; /* private */
+};
+
+/* Text that is not set is NULL. A key with a few choices holds its enum in an int. */
+struct hg_config {
+	struct hg_config_list listen;
+	const char *backend, *backend_password;
+	const char *rules, *state_dir, *schema_dir, *control, *keylog;
+	int64_t workers, zstd_level, recall_megabytes;
+	int64_t max_players;                 /* 0 for no limit */
+	int64_t max_connections_per_address; /* 0 for no limit; -1 to go by the address */
+	int64_t packets_per_s;               /* from one player; 0 for no limit */
+	int64_t buffer_megabytes;
+	int64_t chunk_rate; /* 0 for no limit; -1 to go by the address */
+	int unknown_build, malformed;
+	bool reencode, offload;
+
+	int64_t max_entities, max_sections, store_megabytes;
+
+	const char *metrics, *control_group;
+	int log_level;  /* an hg_level */
+	int log_format; /* text, json */
+	const char *audit_file;
+	int64_t audit_megabytes, audit_files;
+	const char *record_file, *record_dir;
+	int64_t record_megabytes, record_files, flight_megabytes, flight_seconds;
+	bool dump_on_warning;
+
+	struct hg_chat_commands commands;
+	struct hg_config_list plugins;
+	struct hg_plugin_setting settings[HG_CONFIG_SETTINGS];
+	size_t setting_count;
+
+	int auth_mode;
+	bool allow_open, allow_open_backend;
+	const char *session_url, *oauth_url, *account_url;
+	int64_t max_logins, max_logins_per_address;
+
+	/* private */
+	struct hg_arena arena;
+	int source;
+};
+
+struct hg_config_key {
+	const char *name;  /* section.key; NULL ends the table */
+	const char *flag;  /* or NULL */
+	const char *value; /* what to call its value; for a choice, the choices between bars */
+	const char *help;
+
+	/* private */
+	int kind;
+	size_t offset;
+	const char *initial;
+	int64_t min, max;
+};
+
+extern const struct hg_config_key hg_config_keys[];
+
+void hg_config_init(struct hg_config *config);
+void hg_config_fini(struct hg_config *config);
+
+/* Sets section.key. Values of a repeatable key add up, and replace those of the default or the file.
+ * An empty value unsets a text. */
+bool hg_config_set(struct hg_config *config, const char *key, const char *value, struct hg_error *err);
+/* Reads an INI file, whose paths are relative to it. Call it before hg_config_set(). */
+void hg_config_read(struct hg_config *config, const char *path, struct hg_problems *problems);
+/* What is wrong with the keys taken together. May wait for DNS. */
+void hg_config_check(const struct hg_config *config, struct hg_problems *problems);
+
+/* For the file reader. Whether the name has the form plugin.NAME.KEY, which only hg_config_set() takes. */
+bool hg_config_is_setting(const char *name);
+/* NULL, with the nearest name in err, if there is no such key. */
+const struct hg_config_key *hg_config_key(const char *name, struct hg_error *err);
+bool hg_config_key_is_repeatable(const struct hg_config_key *key);
+/* A path is taken as seen from `file`, unless that is NULL. */
+bool hg_config_assign(struct hg_config *config, const struct hg_config_key *key, const char *value,
+		      const char *file, struct hg_error *err);

@@ -1,8 +1,0 @@
-/* The figures in Prometheus's text format. docs/monitoring.md describes each metric. */
-#pragma once
-
-#include "gateway/metrics/figures.h"
-
-/* `figures` is the sum of all workers'. The rest is read from the gateway and the process. */
-void hg_expose(struct hg_buf *out, const struct hg_gateway *gateway, const char *const *names,
-	       const struct hg_figures *figures, size_t stuck_workers);

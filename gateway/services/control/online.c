@@ -1,0 +1,149 @@
+/* Finding players, and reaching them on their workers. */
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "gateway/services/control/order.h"
+
+struct round {
+	struct hg_worker *worker;
+	uint64_t conn_id; /* or 0 for all */
+	bool joined_only;
+	hg_visit_fn *visit;
+	void *user;
+	size_t visited;
+};
+
+/* A session that ends on the way keeps its memory, and its link to the next, until the loop's next turn. */
+static void go_round(void *arg)
+{
+	struct round *round = arg;
+	struct hg_session *session;
+	int64_t now_us = hg_unix_us();
+
+	LIST_FOREACH(session, &round->worker->sessions, entry) {
+		struct hg_conn *conn = session->conn;
+
+		if (conn->over || (round->joined_only && !session->joined) ||
+		    (round->conn_id && conn->id != round->conn_id))
+			continue;
+		/* What we send or ask happens now, however long the connection has been silent. */
+		conn->now_us = now_us;
+		round->visit(session, round->user);
+		round->visited++;
+	}
+}
+
+static size_t call_workers(struct hg_gateway *gateway, const struct hg_worker *only, struct round round)
+{
+	for (size_t i = 0; i < gateway->worker_count; i++) {
+		round.worker = &gateway->workers[i];
+		if (!only || only == round.worker)
+			hg_thread_call(round.worker->thread, go_round, &round);
+	}
+	return round.visited;
+}
+
+void hg_visit_sessions(struct hg_order *order, hg_visit_fn *visit, void *user)
+{
+	call_workers(order->gateway, NULL, (struct round){ .visit = visit, .user = user });
+}
+
+size_t hg_visit_players(struct hg_order *order, const struct hg_online *only, hg_visit_fn *visit, void *user)
+{
+	struct round round = {
+		.conn_id = only ? only->conn_id : 0, .joined_only = true, .visit = visit, .user = user
+	};
+	size_t count = call_workers(order->gateway, only ? only->worker : NULL, round);
+
+	if (only && !count)
+		hg_problem(&order->problems, "%s has just left", order->request.args[0]);
+	return count;
+}
+
+struct hg_online hg_online_of(const struct hg_session *session)
+{
+	static const uint8_t unknown[HG_UUID_BYTES];
+	struct hg_online player = { .worker = session->worker, .conn_id = session->conn->id };
+
+	memcpy(player.name, session->conn->name, sizeof player.name);
+	if (memcmp(session->conn->uuid, unknown, sizeof unknown) != 0)
+		hg_uuid_format(session->conn->uuid, player.uuid);
+	return player;
+}
+
+json_t *hg_online_json(const struct hg_online *player)
+{
+	return json_pack("{s:I, s:o, s:o}", "conn", (json_int_t)player->conn_id, "player",
+			 hg_order_text(player->name), "uuid", hg_order_text(player->uuid));
+}
+
+struct census {
+	struct hg_online *players;
+	size_t count;
+};
+
+static void count_in(struct hg_session *session, void *user)
+{
+	struct census *census = user;
+
+	HG_APPEND(census->players, census->count, hg_online_of(session));
+}
+
+/* The word's form decides, so that nobody can take a name that passes for another's number or uuid. */
+static bool goes_by(const struct hg_online *player, const char *word)
+{
+	uint8_t uuid[HG_UUID_BYTES];
+	int64_t number;
+
+	if (word[0] == '#' && hg_text_to_int(word + 1, 1, INT64_MAX, &number))
+		return player->conn_id == (uint64_t)number;
+	return !strcasecmp(hg_uuid_parse(hg_span_of(word), uuid) ? player->uuid : player->name, word);
+}
+
+static size_t search(struct hg_order *order, const char *word, struct hg_online *found, struct hg_error *err)
+{
+	struct hg_nearest nearest = { .wrong = hg_span_of(word) };
+	struct census census = { 0 };
+	struct hg_buf numbers = { 0 };
+	size_t matches = 0, last = 0;
+
+	hg_visit_players(order, NULL, count_in, &census);
+	for (size_t i = 0; i < census.count; i++) {
+		if (goes_by(&census.players[i], word)) {
+			hg_buf_printf(&numbers, "%s#%" PRIu64, matches++ ? ", " : "",
+				      census.players[i].conn_id);
+			last = i;
+		} else if (census.players[i].name[0]) {
+			hg_nearest_offer(&nearest, census.players[i].name);
+		}
+	}
+	if (matches == 1)
+		*found = census.players[last];
+	else if (matches)
+		hg_error_set(err, "%zu players go by \"%s\"; say which: %s", matches, word,
+			     hg_buf_text(&numbers));
+	else
+		hg_error_set(err, "no player \"%s\" is online%s", word, hg_nearest_hint(&nearest));
+	hg_buf_fini(&numbers);
+	free(census.players);
+	return matches;
+}
+
+size_t hg_online_count(struct hg_order *order, const char *word, struct hg_online *found)
+{
+	struct hg_error ignored;
+
+	return search(order, word, found, &ignored);
+}
+
+bool hg_online_find(struct hg_order *order, const char *word, struct hg_online *found)
+{
+	struct hg_error err;
+
+	if (search(order, word, found, &err) == 1)
+		return true;
+	hg_problem(&order->problems, "%s", err.text);
+	return false;
+}

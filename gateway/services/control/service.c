@@ -1,0 +1,362 @@
+/* The control socket's thread. It reads from all clients at once and carries out one order at a time. When
+ * there are too many clients the oldest goes, so that those who hang on cannot lock anyone out. */
+#include "gateway/service.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "gateway/services/control/order.h"
+#include "gateway/services/control/socket.h"
+#include "gateway/services/feed/feed.h"
+
+enum {
+	MAX_CLIENTS = 64,
+	UNREAD_BYTES = 64 << 20, /* of all answers but the latest */
+	CLIENT_MS = 10000,       /* to send the request, and again to read the answer */
+	WATCH_MS = 100,
+	SAVE_RETRY_MS = 1000,
+	READ_BYTES = 4096,
+};
+
+struct client {
+	TAILQ_ENTRY(client) entry;
+	struct hg_control *control;
+	uv_pipe_t pipe;
+	uv_write_t write;
+	uid_t uid;
+	uint64_t deadline_ms;
+	struct hg_buf request;
+	char *answer;
+	size_t answer_bytes;
+};
+
+struct hg_control {
+	struct hg_gateway *gateway;
+	char *path; /* NULL without a socket file */
+	int fd;     /* the listener's, once it is started */
+	bool started, drained;
+	struct hg_thread *thread;
+	uv_pipe_t listener;
+	uv_timer_t watch, save_retry;
+	TAILQ_HEAD(, client) clients; /* oldest first */
+	size_t client_count, unread_bytes;
+};
+
+static void free_client(uv_handle_t *handle)
+{
+	struct client *client = handle->data;
+
+	hg_buf_fini(&client->request);
+	free(client->answer);
+	free(client);
+}
+
+static void drop(struct client *client)
+{
+	if (uv_is_closing((uv_handle_t *)&client->pipe))
+		return;
+	TAILQ_REMOVE(&client->control->clients, client, entry);
+	client->control->client_count--;
+	client->control->unread_bytes -= client->answer_bytes;
+	uv_close((uv_handle_t *)&client->pipe, free_client);
+}
+
+static void on_written(uv_write_t *write, int status)
+{
+	(void)status;
+	drop(write->handle->data);
+}
+
+static void make_room_for_answer(struct hg_control *control)
+{
+	for (struct client *client = TAILQ_FIRST(&control->clients), *next;
+	     client && control->unread_bytes > UNREAD_BYTES; client = next) {
+		next = TAILQ_NEXT(client, entry);
+		if (client->answer)
+			drop(client);
+	}
+}
+
+/* Takes the JSON. */
+static void answer(struct client *client, json_t *json)
+{
+	struct hg_control *control = client->control;
+
+	make_room_for_answer(control);
+	client->answer = json_dumps(json, JSON_COMPACT);
+	json_decref(json);
+	client->answer_bytes = strlen(client->answer) + 1;
+	client->answer[client->answer_bytes - 1] = '\n';
+	control->unread_bytes += client->answer_bytes;
+	uv_update_time(client->pipe.loop);
+	client->deadline_ms = uv_now(client->pipe.loop) + CLIENT_MS;
+	uv_read_stop((uv_stream_t *)&client->pipe);
+	if (uv_write(&client->write, (uv_stream_t *)&client->pipe,
+		     &(uv_buf_t){ .base = client->answer, .len = client->answer_bytes }, 1, on_written))
+		drop(client);
+}
+
+static bool asks_to_watch(struct hg_span line)
+{
+	json_t *json = json_loadb((const char *)line.p, line.len, JSON_REJECT_DUPLICATES, NULL);
+	const char *verb;
+	int version;
+	bool does = json && !json_unpack(json, "{si ss!}", "version", &version, "verb", &verb) &&
+		    version == HG_CONTROL_VERSION && !strcasecmp(verb, "watch");
+
+	json_decref(json);
+	return does;
+}
+
+static void on_save_retry(uv_timer_t *timer)
+{
+	struct hg_control *control = timer->data;
+
+	hg_sanctions_save(control->gateway->sanctions);
+	if (!hg_sanctions_unsaved(control->gateway->sanctions))
+		uv_timer_stop(timer);
+}
+
+/* The request is so many bytes of what the client has sent. */
+static void serve(struct client *client, size_t bytes)
+{
+	struct hg_control *control = client->control;
+	struct hg_gateway *gateway = control->gateway;
+	struct hg_span line = hg_span(client->request.p, bytes);
+	struct hg_error err;
+	uv_os_fd_t fd = -1;
+
+	uv_fileno((uv_handle_t *)&client->pipe, &fd);
+	if (!asks_to_watch(line))
+		answer(client, hg_order_answer(gateway, client->uid, line));
+	else if (hg_feed_admit(gateway->feed, fd, hg_span_skip(hg_buf_span(&client->request), bytes), &err))
+		drop(client);
+	else
+		answer(client, json_pack("{si s[o] s[] sn}", "version", HG_CONTROL_VERSION, "errors",
+					 hg_order_text(err.text), "rows", "note"));
+	if (hg_sanctions_unsaved(gateway->sanctions) && !uv_is_active((uv_handle_t *)&control->save_retry))
+		uv_timer_start(&control->save_retry, on_save_retry, SAVE_RETRY_MS, SAVE_RETRY_MS);
+}
+
+static void give_room(uv_handle_t *handle, size_t suggested, uv_buf_t *room)
+{
+	struct client *client = handle->data;
+
+	(void)suggested;
+	*room = uv_buf_init((char *)hg_buf_reserve(&client->request, READ_BYTES), READ_BYTES);
+}
+
+static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *room)
+{
+	struct client *client = stream->data;
+	struct hg_buf *request = &client->request;
+	const uint8_t *end = count > 0 ? memchr(room->base, '\n', count) : NULL;
+
+	request->len += HG_MAX(count, 0);
+	if (end)
+		serve(client, end - request->p);
+	else if (request->len >= HG_CONTROL_REQUEST_BYTES || (count == UV_EOF && request->len))
+		serve(client, request->len);
+	else if (count < 0)
+		drop(client);
+}
+
+static void on_watch(uv_timer_t *timer)
+{
+	struct hg_control *control = timer->data;
+	bool draining = control->gateway->draining;
+
+	for (struct client *client = TAILQ_FIRST(&control->clients), *next; client; client = next) {
+		next = TAILQ_NEXT(client, entry);
+		if (uv_now(timer->loop) >= client->deadline_ms)
+			drop(client);
+	}
+	if (draining && !control->drained && !hg_roster_players(control->gateway->roster)) {
+		control->drained = true;
+		hg_log(HG_INFO, "drained: the last player has left");
+		kill(getpid(), SIGTERM);
+	}
+	if (!draining && !control->client_count)
+		uv_timer_stop(timer);
+}
+
+static bool identify(struct client *client)
+{
+	struct ucred peer;
+	socklen_t size = sizeof peer;
+	uv_os_fd_t fd;
+
+	if (uv_fileno((uv_handle_t *)&client->pipe, &fd) ||
+	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size))
+		return false;
+	client->uid = peer.uid;
+	return true;
+}
+
+static struct client *add_client(struct hg_control *control)
+{
+	uv_loop_t *loop = hg_thread_loop(control->thread);
+
+	if (control->client_count == MAX_CLIENTS)
+		drop(TAILQ_FIRST(&control->clients));
+
+	struct client *client = HG_NEW(struct client);
+
+	client->control = control;
+	client->deadline_ms = uv_now(loop) + CLIENT_MS;
+	uv_pipe_init(loop, &client->pipe, false);
+	client->pipe.data = client;
+	TAILQ_INSERT_TAIL(&control->clients, client, entry);
+	control->client_count++;
+	if (!uv_is_active((uv_handle_t *)&control->watch))
+		uv_timer_start(&control->watch, on_watch, WATCH_MS, WATCH_MS);
+	return client;
+}
+
+static bool await_request(struct client *client)
+{
+	return identify(client) && !uv_read_start((uv_stream_t *)&client->pipe, give_room, on_read);
+}
+
+static void on_connection(uv_stream_t *listener, int status)
+{
+	if (status)
+		return;
+
+	struct client *client = add_client(listener->data);
+
+	if (uv_accept(listener, (uv_stream_t *)&client->pipe) || !await_request(client))
+		drop(client);
+}
+
+struct joining {
+	struct hg_control *control;
+	int fd;
+};
+
+static void join_there(void *arg)
+{
+	struct joining *joining = arg;
+	struct client *client = add_client(joining->control);
+	int failure = uv_pipe_open(&client->pipe, joining->fd);
+
+	if (failure)
+		close(joining->fd);
+	if (failure || !await_request(client))
+		drop(client);
+	free(joining);
+}
+
+int hg_control_join(struct hg_gateway *gateway, struct hg_error *err)
+{
+	int fds[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, fds)) {
+		hg_error_set(err, "cannot make a socket: %s", strerror(errno));
+		return -1;
+	}
+
+	struct joining *joining = HG_NEW(struct joining);
+
+	*joining = (struct joining){ gateway->control, fds[1] };
+	hg_thread_post(gateway->control->thread, join_there, joining);
+	return fds[0];
+}
+
+static void begin(void *arg)
+{
+	struct hg_control *control = arg;
+	uv_loop_t *loop = hg_thread_loop(control->thread);
+
+	uv_timer_init(loop, &control->watch);
+	uv_timer_init(loop, &control->save_retry);
+	uv_pipe_init(loop, &control->listener, false);
+	control->watch.data = control->save_retry.data = control->listener.data = control;
+	control->started = true;
+	if (!control->path)
+		return;
+
+	int failure = uv_pipe_open(&control->listener, control->fd);
+
+	if (!failure)
+		failure = uv_listen((uv_stream_t *)&control->listener, MAX_CLIENTS / 2, on_connection);
+	if (failure)
+		hg_log(HG_ERROR, "cannot listen on %s: %s", control->path, uv_strerror(failure));
+}
+
+/* The file goes while we still answer on it, so that it cannot be a successor's by then. */
+static void end(void *arg)
+{
+	struct hg_control *control = arg;
+
+	if (control->path)
+		unlink(control->path);
+	if (!control->started) {
+		if (control->path)
+			close(control->fd);
+		return;
+	}
+	while (!TAILQ_EMPTY(&control->clients))
+		drop(TAILQ_FIRST(&control->clients));
+	uv_close((uv_handle_t *)&control->listener, NULL);
+	uv_close((uv_handle_t *)&control->watch, NULL);
+	uv_close((uv_handle_t *)&control->save_retry, NULL);
+}
+
+static bool open_control(struct hg_gateway *gateway, struct hg_error *err)
+{
+	struct hg_thread *thread = hg_thread_new("hygate-control", err);
+
+	if (!thread)
+		return false;
+
+	struct hg_control *control = gateway->control = HG_NEW(struct hg_control);
+	char *path = hg_control_path(gateway->config);
+	struct sockaddr_un address;
+	bool ok = true;
+
+	*control = (struct hg_control){ .gateway = gateway, .fd = -1, .thread = thread };
+	TAILQ_INIT(&control->clients);
+	if (path && !gateway->config->control && !hg_control_address(path, &address, err)) {
+		hg_log(HG_WARNING, "running without a control socket: %s", err->text);
+	} else if (path) {
+		errno = 0;
+		control->fd = hg_control_listen(path, gateway->config->control_group, err);
+		if (control->fd >= 0)
+			control->path = hg_strdup(path);
+		else if (hg_file_lacks_room(errno))
+			hg_log(HG_WARNING, "running without a control socket: %s", err->text);
+		else
+			ok = false;
+	}
+	free(path);
+	return ok;
+}
+
+static void start_control(struct hg_gateway *gateway)
+{
+	hg_thread_call(gateway->control->thread, begin, gateway->control);
+}
+
+static void close_control(struct hg_gateway *gateway)
+{
+	struct hg_control *control = gateway->control;
+
+	if (!control)
+		return;
+	hg_thread_call(control->thread, end, control);
+	hg_thread_free(control->thread);
+	free(control->path);
+	free(control);
+	gateway->control = NULL;
+}
+
+const struct hg_service hg_control_service = {
+	.open = open_control,
+	.start = start_control,
+	.stop = close_control,
+	.close = close_control,
+};

@@ -1,0 +1,34 @@
+/* The thread that writes recordings and dumps, the bound on what waits for it, and their files. */
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "base/thread.h"
+
+enum { HG_DISK_QUEUE_BYTES = 128 << 20 };
+
+struct hg_disk {
+	struct hg_thread *thread;
+	atomic_size_t queued_bytes;
+	atomic_uint_fast64_t written_bytes, lost_records;
+};
+
+/* From any thread. False if the queue has no room; otherwise the job takes them off queued_bytes. */
+bool hg_disk_reserve(struct hg_disk *disk, size_t bytes);
+
+/* The rest waits for the disk. Every error names the path. */
+
+struct hg_disk_file {
+	int fd; /* -1 if it is not open */
+	off_t bytes;
+};
+
+/* A new file of mode 0600. Fails if the path exists, and errno then has the cause. */
+bool hg_disk_create(struct hg_disk_file *file, const char *path, struct hg_error *err);
+/* Appends whole records, after the start of a recording if the file is empty. What fails is taken back. */
+bool hg_disk_append(struct hg_disk *disk, struct hg_disk_file *file, const char *path, struct hg_span records,
+		    struct hg_error *err);
+void hg_disk_close(struct hg_disk_file *file);
+/* All three. A failure leaves no file. */
+bool hg_disk_save(struct hg_disk *disk, const char *path, struct hg_span records, struct hg_error *err);

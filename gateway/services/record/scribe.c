@@ -1,0 +1,215 @@
+#include "gateway/services/record/scribe.h"
+
+#include <jansson.h>
+#include <time.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "captures/record.h"
+#include "decoders/secret.h"
+#include "decoders/stream.h"
+#include "filters/tracker.h"
+
+enum { FAST_ZSTD_LEVEL = 1, KEEP_BYTES = 1 << 20, STALE_US = 50000 };
+
+void hg_scribe_init(struct hg_scribe *scribe)
+{
+	*scribe = (struct hg_scribe){ .codec = hg_codec_new(FAST_ZSTD_LEVEL) };
+}
+
+void hg_scribe_fini(struct hg_scribe *scribe)
+{
+	hg_codec_free(scribe->codec);
+	hg_buf_fini(&scribe->frame);
+	hg_buf_fini(&scribe->out);
+}
+
+/* The view's own bytes, so none that trailed it. For an absent view, a frame without a body. */
+static struct hg_span reframe(struct hg_scribe *scribe, const struct hg_packet *packet, struct hg_view view,
+			      struct hg_buf *into)
+{
+	struct hg_error err;
+
+	hg_buf_clear(into, KEEP_BYTES);
+	if (!hg_view_present(view) ||
+	    !hg_codec_frame(scribe->codec, packet->type, hg_view_extent(view), into, &err))
+		hg_frame_write(into, packet->id, hg_span(NULL, 0));
+	return hg_buf_span(into);
+}
+
+/* Whether `*view` was a secret command, and has been replaced. */
+static bool hide_command(const struct hg_packet *packet, struct hg_view *view)
+{
+	const uint8_t *before = view->p;
+
+	*view = hg_packet_shown(packet, *view);
+	return view->p != before;
+}
+
+/* False if the packet's frames are fit to record. Otherwise gives the views that stand in for them. */
+static bool mask(const struct hg_packet *packet, struct hg_view *came, struct hg_view *left)
+{
+	const struct hg_conn *conn = packet->conn;
+	const struct hg_packet_type *type = packet->type;
+
+	/* Under a guessed schema any id may be that of a token or a password. */
+	if (conn->unknown_build || !conn->schema)
+		return true;
+
+	bool is_private = !hg_conn_has_player(conn) || (type && hg_packet_type_has_secrets(type));
+	bool is_chat = type && type->role == HG_ROLE_CHAT_MESSAGE;
+
+	if (packet->error || !(is_private || is_chat))
+		return is_private || is_chat;
+	*came = packet->original;
+	*left = packet->view;
+
+	bool hid_came = hide_command(packet, came), hid_left = hide_command(packet, left);
+
+	/* An edit may have made the line a secret command, or disguised one, and kept the arguments. */
+	if (hid_came && !hid_left)
+		*left = *came;
+	else if (hid_left && !hid_came)
+		*came = *left;
+	return is_private || hid_came || hid_left;
+}
+
+/* A connection's clock stands at its latest bytes, and what the gateway says unprompted comes later. */
+static int64_t time_of(const struct hg_packet *packet)
+{
+	int64_t now_us = packet->injected ? hg_unix_us() : 0;
+
+	return now_us - packet->conn->now_us > STALE_US ? now_us : packet->conn->now_us;
+}
+
+void hg_scribe_packet(struct hg_scribe *scribe, const struct hg_packet *packet, struct hg_buf *out)
+{
+	static const enum hg_record_verdict verdicts[] = { [HG_PASS] = HG_RECORD_PASS,
+							   [HG_EDIT] = HG_RECORD_EDIT,
+							   [HG_DROP] = HG_RECORD_DROP,
+							   [HG_KICK] = HG_RECORD_KICK };
+	struct hg_view came = { 0 }, left = { 0 };
+	bool is_masked = mask(packet, &came, &left);
+	struct hg_record record = {
+		.kind = HG_RECORD_PACKET,
+		.conn = packet->conn->id,
+		.time_us = time_of(packet),
+		.dir = packet->dir,
+		.stream = (uint32_t)packet->stream,
+		.verdict = verdicts[packet->verdict],
+		.injected = packet->injected,
+		.rule = hg_span_of(packet->rule ? packet->rule : ""),
+		.frame = is_masked ? reframe(scribe, packet, came, &scribe->frame) : packet->frame,
+	};
+
+	if (packet->verdict == HG_EDIT)
+		record.out = is_masked ? reframe(scribe, packet, left, &scribe->out) : packet->out;
+	hg_recording_add(out, &record);
+}
+
+/* Takes the facts. */
+static void add_json(struct hg_record record, json_t *facts, struct hg_buf *out)
+{
+	char *text = json_dumps(facts, JSON_COMPACT);
+
+	record.body = hg_span_of(text);
+	hg_recording_add(out, &record);
+	free(text);
+	json_decref(facts);
+}
+
+static void add_open(const struct hg_conn *conn, bool with_snapshot, struct hg_buf *out)
+{
+	json_t *facts = json_pack("{si si ss}", "build", conn->build, "crc", conn->crc, "ip", conn->ip);
+	bool is_carried = conn->schema && conn->schema->source.len && !conn->unknown_build;
+	char uuid[HG_UUID_TEXT_BYTES];
+
+	/* After a reload, connections with one CRC may differ in their schema. */
+	json_object_set_new(facts, "schema", is_carried ? json_string(conn->schema->digest) : json_null());
+	if (conn->name[0]) {
+		hg_uuid_format(conn->uuid, uuid);
+		json_object_set_new(facts, "player",
+				    json_stringn(conn->name, hg_utf8_valid_bytes(hg_span_of(conn->name))));
+		json_object_set_new(facts, "uuid", json_string(uuid));
+	}
+	if (with_snapshot)
+		json_object_set_new(facts, "snapshot", json_true());
+	add_json((struct hg_record){ .kind = HG_RECORD_OPEN, .conn = conn->id, .time_us = conn->now_us },
+		 facts, out);
+}
+
+void hg_scribe_identity(const struct hg_conn *conn, struct hg_buf *out)
+{
+	add_open(conn, false, out);
+}
+
+struct snapshot {
+	struct hg_scribe *scribe;
+	const struct hg_conn *conn;
+	struct hg_buf *out;
+	size_t records;
+};
+
+static void add_snapshot_packet(void *user, const struct hg_packet_type *type, enum hg_dir dir,
+				struct hg_span bytes, bool is_deflated)
+{
+	struct snapshot *snapshot = user;
+	struct hg_buf *frame = &snapshot->scribe->frame;
+	struct hg_error err;
+
+	hg_buf_clear(frame, KEEP_BYTES);
+	if (is_deflated) {
+		hg_frame_write(frame, type->id, bytes);
+	} else if (!hg_codec_frame(snapshot->scribe->codec, type, bytes, frame, &err)) {
+		hg_conn_log(snapshot->conn, HG_WARNING, "a snapshot lacks a %s: %s", type->name, err.text);
+		return;
+	}
+	hg_recording_add(snapshot->out, &(struct hg_record){ .kind = HG_RECORD_PACKET,
+							     .conn = snapshot->conn->id,
+							     .time_us = snapshot->conn->now_us,
+							     .dir = dir,
+							     .stream = (uint32_t)hg_stream_for(type, dir),
+							     .snapshot = true,
+							     .frame = hg_buf_span(frame) });
+	snapshot->records++;
+}
+
+size_t hg_scribe_opening(struct hg_scribe *scribe, const struct hg_conn *conn, struct hg_buf *out)
+{
+	const struct hg_shadow *shadow = conn->unknown_build ? NULL : hg_conn_shadow(conn);
+	struct snapshot snapshot = { scribe, conn, out, 1 };
+
+	add_open(conn, shadow, out);
+	if (shadow)
+		hg_shadow_snapshot(shadow, add_snapshot_packet, &snapshot);
+	return snapshot.records;
+}
+
+void hg_scribe_schema(const struct hg_conn *conn, struct hg_buf *out)
+{
+	if (conn->schema && conn->schema->source.len)
+		hg_recording_add(out, &(struct hg_record){ .kind = HG_RECORD_SCHEMA,
+							   .time_us = conn->now_us,
+							   .body = conn->schema->source });
+}
+
+void hg_scribe_schema_once(struct hg_schema_set *written, const struct hg_conn *conn, struct hg_buf *out)
+{
+	for (size_t i = 0; i < written->count; i++)
+		if (written->schemas[i] == conn->schema)
+			return;
+	HG_APPEND(written->schemas, written->count, conn->schema);
+	hg_scribe_schema(conn, out);
+}
+
+void hg_scribe_close(const struct hg_conn *conn, struct hg_buf *out)
+{
+	hg_recording_add(out, &(struct hg_record){
+				      .kind = HG_RECORD_CLOSE, .conn = conn->id, .time_us = hg_unix_us() });
+}
+
+void hg_scribe_gap(uint64_t conn_id, uint64_t lost, int64_t time_us, struct hg_buf *out)
+{
+	add_json((struct hg_record){ .kind = HG_RECORD_GAP, .conn = conn_id, .time_us = time_us },
+		 json_pack("{sI}", "lost", (json_int_t)lost), out);
+}

@@ -1,0 +1,204 @@
+/* The inside of links and nets, for this folder only.
+ *
+ * A link holds what its user sees: streams, queues, events. Its carrier (QUIC, or TCP with or without TLS)
+ * moves the bytes, and a dialled link gets a new carrier for each address that it tries.
+ *
+ * The calls of link.h only note what is wanted and mark the link dirty. The net acts on that later, in
+ * the link's turn, so no user's call ever re-enters a carrier or frees a link. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/buf.h"
+#include "base/table.h"
+#include "net/alpn.h"
+#include "net/net.h"
+#include "net/queue.h"
+
+/* Times are uv_hrtime()'s nanoseconds. */
+#define HG_MS UINT64_C(1000000)
+#define HG_NEVER UINT64_MAX
+
+enum {
+	HG_HANDSHAKE_MS = 10000,
+	/* A peer that answers nothing for so long, not even keep-alives, is given up. */
+	HG_SERVER_SILENCE_MS = 14000,
+	HG_CLIENT_SILENCE_MS = 60000,
+};
+
+#define HG_SILENCE_TEXT "timed out: the peer fell silent"
+
+/* A rate limit of `burst` events at once, and then one each `interval`. *busy_until starts at 0. */
+static inline bool hg_rate_allows(uint64_t *busy_until, uint64_t interval, uint64_t burst)
+{
+	uint64_t now = uv_hrtime(), next = HG_MAX(*busy_until, now) + interval;
+
+	if (next > now + burst * interval)
+		return false;
+	*busy_until = next;
+	return true;
+}
+
+/* It lasts as long as its link. */
+struct hg_stream {
+	int64_t id;
+	struct hg_queue queue;
+	struct hg_queue backlog; /* received, and not yet given to the user */
+	/* What the user has asked for. */
+	bool paused, finish, reset, stop;
+	uint64_t reset_code, stop_code;
+	bool shut; /* takes no more writes */
+	bool high; /* `drained` is due when the queue falls */
+	/* QUIC's progress. */
+	bool open, blocked, fin_sent, reset_sent, stop_sent, ended, closed, replaced;
+	bool stopped, stop_reported;
+	uint64_t stopped_code, owed_bytes;
+	uint64_t unacked_since; /* when it last made progress with data in flight, or 0 */
+};
+
+struct hg_carrier {
+	/* Sends what can be sent. May end the link. */
+	void (*flush)(struct hg_link *link, uint64_t now);
+	/* Releases link->state, without a word to the peer. */
+	void (*drop)(struct hg_link *link);
+	int64_t (*round_trip_us)(const struct hg_link *link);
+};
+
+struct hg_link {
+	struct hg_net *net;
+	const struct hg_carrier *carrier;    /* NULL until a dial has an address */
+	void *state;                         /* the carrier's */
+	const struct hg_link_events *events; /* never NULL */
+	bool behind;                         /* a stream has a backlog */
+	TAILQ_ENTRY(hg_link) in_behind;
+	void *user;
+	struct hg_stream **streams; /* stream 0 is the first */
+	size_t stream_count;
+	size_t library_bytes; /* that ngtcp2 has allocated */
+	enum hg_scheme scheme;
+	bool dialled, established, dirty, gone;
+
+	/* Once given up or reported closed, it only has to see the connection out. */
+	bool leaving;
+	bool hurried; /* it says its last word once, and waits for nothing */
+	struct hg_close close;
+	struct hg_buf close_reason;
+
+	uv_timer_t timer;
+	uint64_t deadline; /* of the handshake, or of leaving */
+	uint64_t timer_ms;
+
+	struct hg_dial *dial;             /* until a dialled link is established */
+	struct hg_server *server;         /* of an accepted link */
+	struct hg_address_bucket *bucket; /* until an accepted link is established */
+
+	union hg_address peer;
+	char alpn[HG_ALPN_BYTES];
+	struct hg_buf peer_certificate;
+	LIST_ENTRY(hg_link) in_net;
+	TAILQ_ENTRY(hg_link) in_dirty;
+};
+
+/* One share of a listener. It is the first member of the QUIC or TCP server. */
+struct hg_server {
+	struct hg_net *net;
+	const struct hg_url *url; /* the listener's, as is the socket */
+	int fd;
+	size_t share, shares;
+	hg_accept_fn *accept;
+	void *user;
+	void (*free)(struct hg_server *server);
+	struct hg_server *next;
+};
+
+struct hg_net {
+	uv_loop_t *loop;
+	uv_idle_t turn;
+	LIST_HEAD(, hg_link) links;
+	TAILQ_HEAD(, hg_link) dirty;
+	size_t dirty_count;
+	bool slices;
+	uint64_t slice_ns; /* spent of this turn's */
+	TAILQ_HEAD(, hg_link) behind;
+	struct hg_server *servers;
+	struct hg_handshake_limiter *limiter, *own_limiter;
+	size_t handshakes; /* this net's part of the limiter's */
+	bool closing;
+	uint64_t refusal_log_busy_until;
+
+	const struct hg_certificate *certificate;
+	struct hg_pool pool;
+	struct hg_udp_io *udp;
+	struct hg_quic_tls *quic_tls;
+	struct hg_tls_context *tls;
+	uint8_t tcp_input[256 << 10];
+};
+
+/* backlog.c */
+
+/* Gives a QUIC stream's bytes to the user: now, or if it returns false later, when they are added to its
+ * owed_bytes. */
+bool hg_backlog_deliver(struct hg_link *link, struct hg_stream *stream, struct hg_span bytes);
+/* Gives all that waits, as before the stream's end. */
+void hg_backlog_drain(struct hg_link *link, struct hg_stream *stream);
+void hg_backlog_forget(struct hg_link *link);
+/* Starts a slice, and spends it on what waits. Returns whether any is left. */
+bool hg_backlog_work(struct hg_net *net);
+
+/* net.c */
+
+/* Has the net take a turn before the loop next waits. */
+void hg_net_wake(struct hg_net *net);
+/* Whether the caps allow this address another handshake. */
+enum hg_admission hg_net_admits(const struct hg_net *net, const union hg_address *peer);
+/* A link that counts as an open handshake until hg_net_end_handshake(). The caller gives it a carrier. */
+struct hg_link *hg_net_begin_handshake(struct hg_server *server, const union hg_address *peer);
+void hg_net_end_handshake(struct hg_link *link);
+
+/* link.c */
+
+struct hg_link *hg_link_new(struct hg_net *net, enum hg_scheme scheme, bool dialled);
+/* Asks for a turn: now, or at a time. Each turn must ask for the next time anew. */
+void hg_link_touch(struct hg_link *link);
+void hg_link_wake_at(struct hg_link *link, uint64_t when);
+void hg_link_take_turn(struct hg_link *link);
+/* NULL if the link has had no such stream. */
+struct hg_stream *hg_link_find_stream(const struct hg_link *link, int64_t id);
+/* Adds it if need be. NULL if that would pass the bound. */
+struct hg_stream *hg_link_stream(struct hg_link *link, int64_t id);
+bool hg_link_opens(const struct hg_link *link, int64_t id);
+/* These raise events: `ready` or the listener's accept, `drained` if it is due, and `closed`. */
+void hg_link_establish(struct hg_link *link);
+void hg_link_check_drained(struct hg_link *link, struct hg_stream *stream);
+void hg_link_report(struct hg_link *link, const struct hg_close *close);
+void hg_link_report_failure(struct hg_link *link, const char *why);
+/* Logs, at a bounded rate, why TLS ended a handshake, if the link has no user who would. */
+void hg_link_log_refusal(struct hg_link *link, const char *why);
+/* These two drop the carrier, which must return at once. The link's memory lasts until the loop's next
+ * turn. A failure is reported, unless a dial has another address to try. */
+void hg_link_free(struct hg_link *link);
+void hg_link_fail(struct hg_link *link, const char *why);
+
+static inline bool hg_stream_is_uni(int64_t id)
+{
+	return id & 2;
+}
+
+/* Words for an errno, as they reach an operator. */
+const char *hg_socket_error(int error);
+
+/* dial.c */
+
+/* The turn of a link that has no carrier. */
+void hg_dial_proceed(struct hg_link *link, uint64_t now);
+bool hg_dial_has_more(const struct hg_dial *dial);
+void hg_dial_free(struct hg_dial *dial);
+
+/* The carriers. A dial goes to link->peer, and returns what went wrong, or NULL. */
+
+const char *hg_quic_dial(struct hg_link *link, const char *host, const char *alpn);
+const char *hg_tcp_dial(struct hg_link *link, const char *host, const char *alpn);
+/* Takes over the socket. */
+void hg_tcp_accept(struct hg_link *link, int fd);
+struct hg_server *hg_quic_serve(const struct hg_server *base);
+struct hg_server *hg_tcp_serve(const struct hg_server *base);

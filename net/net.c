@@ -1,0 +1,138 @@
+#include "base/alloc.h"
+#include "net/carrier.h"
+#include "net/quic/tls.h"
+#include "net/quic/udp.h"
+#include "net/tcp/tls.h"
+
+static void net_free(struct hg_net *net)
+{
+	hg_udp_io_free(net->udp);
+	hg_quic_tls_free(net->quic_tls);
+	hg_tls_context_free(net->tls);
+	hg_handshake_limiter_free(net->own_limiter);
+	hg_pool_fini(&net->pool);
+	free(net);
+}
+
+struct hg_net *hg_net_new(uv_loop_t *loop, const struct hg_net_options *options, struct hg_error *err)
+{
+	struct hg_net *net = HG_NEW(struct hg_net);
+
+	net->loop = loop;
+	net->certificate = options->certificate;
+	net->own_limiter = options->limiter ? NULL : hg_handshake_limiter_new();
+	net->limiter = options->limiter ? options->limiter : net->own_limiter;
+	LIST_INIT(&net->links);
+	TAILQ_INIT(&net->dirty);
+	TAILQ_INIT(&net->behind);
+	net->slices = options->slices;
+	net->udp = hg_udp_io_new(loop, !options->no_offload);
+	net->quic_tls = hg_quic_tls_new(options->certificate, options->secrets, err);
+	net->tls = net->quic_tls ? hg_tls_context_new(options->certificate, options->secrets, err) : NULL;
+	if (!net->tls) {
+		net_free(net);
+		return NULL;
+	}
+	uv_idle_init(loop, &net->turn);
+	net->turn.data = net;
+	return net;
+}
+
+static void on_turn_closed(uv_handle_t *turn)
+{
+	net_free(turn->data);
+}
+
+static void wind_down(struct hg_net *net)
+{
+	for (struct hg_link *link = LIST_FIRST(&net->links), *next; link && net->handshakes; link = next) {
+		next = LIST_NEXT(link, in_net);
+		if (link->bucket)
+			hg_link_free(link);
+	}
+	if (!LIST_EMPTY(&net->links))
+		return;
+	for (struct hg_server *server = net->servers, *next; server; server = next) {
+		next = server->next;
+		server->free(server);
+	}
+	uv_close((uv_handle_t *)&net->turn, on_turn_closed);
+}
+
+/* An idle handle runs once before the loop waits, whichever kind of callback started it, and the loop
+ * does not wait while it is active. */
+static void on_turn(uv_idle_t *turn)
+{
+	struct hg_net *net = turn->data;
+
+	/* A link that is touched again goes next time, so that none can keep the loop from reading. */
+	for (size_t left = net->dirty_count; left && net->dirty_count; left--)
+		hg_link_take_turn(TAILQ_FIRST(&net->dirty));
+	hg_udp_io_flush(net->udp);
+	if (!hg_backlog_work(net) && !net->dirty_count)
+		uv_idle_stop(turn);
+	if (net->closing)
+		wind_down(net);
+}
+
+void hg_net_wake(struct hg_net *net)
+{
+	uv_idle_start(&net->turn, on_turn);
+}
+
+void hg_net_close(struct hg_net *net)
+{
+	net->closing = true;
+	hg_net_wake(net);
+}
+
+size_t hg_net_leaving_bytes(const struct hg_net *net)
+{
+	size_t bytes = 0;
+
+	for (const struct hg_link *link = LIST_FIRST(&net->links); link; link = LIST_NEXT(link, in_net))
+		if (link->leaving)
+			bytes += hg_link_queued_in_all(link) + link->library_bytes;
+	return bytes;
+}
+
+void hg_net_hurry(struct hg_net *net)
+{
+	for (struct hg_link *link = LIST_FIRST(&net->links); link; link = LIST_NEXT(link, in_net)) {
+		if (!link->leaving)
+			continue;
+		link->hurried = true;
+		link->deadline = 0;
+		hg_link_touch(link);
+	}
+}
+
+enum hg_admission hg_net_admits(const struct hg_net *net, const union hg_address *peer)
+{
+	return net->closing ? HG_ADMIT_NONE : hg_handshake_limiter_judge(net->limiter, peer);
+}
+
+struct hg_link *hg_net_begin_handshake(struct hg_server *server, const union hg_address *peer)
+{
+	struct hg_net *net = server->net;
+	struct hg_link *link = hg_link_new(net, server->url->scheme, false);
+
+	net->handshakes++;
+	link->bucket = hg_handshake_limiter_enter(net->limiter, peer);
+	link->server = server;
+	link->peer = *peer;
+	link->deadline = uv_hrtime() + HG_HANDSHAKE_MS * HG_MS;
+	hg_link_touch(link);
+	return link;
+}
+
+void hg_net_end_handshake(struct hg_link *link)
+{
+	struct hg_address_bucket *bucket = link->bucket;
+
+	if (!bucket)
+		return;
+	link->bucket = NULL;
+	link->net->handshakes--;
+	hg_handshake_limiter_leave(link->net->limiter, bucket);
+}

@@ -1,0 +1,55 @@
+/* Where links come from. An hg_net is one thread's share of the network, on that thread's libuv loop. */
+#pragma once
+
+#include <uv.h>
+
+#include "net/certificate.h"
+#include "net/handshake_limiter.h"
+#include "net/link.h"
+#include "net/secrets.h"
+
+struct hg_net;
+struct hg_listener;
+
+struct hg_net_options {
+	const struct hg_certificate *certificate; /* outlives the net */
+	bool no_offload;                          /* one datagram a send: no GSO and no GRO */
+	bool slices; /* bulk from a server is handed over in slices of time, so that other streams overtake it
+		      */
+	struct hg_secrets secrets;            /* of QUIC and TLS, dialled and accepted */
+	struct hg_handshake_limiter *limiter; /* outlives the net; NULL for one of its own */
+};
+
+struct hg_net *hg_net_new(uv_loop_t *loop, const struct hg_net_options *options, struct hg_error *err);
+/* Stops listening and drops unfinished handshakes. Every link must have been given up or have closed.
+ * The net frees itself once they are through closing, and then holds the loop no longer. */
+void hg_net_close(struct hg_net *net);
+/* The memory of links that were given up and are still closing; and a way to have it back at once. */
+size_t hg_net_leaving_bytes(const struct hg_net *net);
+void hg_net_hurry(struct hg_net *net);
+
+/* Binds one socket for each of `shares` nets, and steers each connection to one of them for its whole
+ * life. Where the kernel cannot steer QUIC, share 0 gets every connection. [::] takes IPv4 too, and stands
+ * for 0.0.0.0 on a kernel without IPv6. Any thread may call it; it may wait for DNS. It fails if something
+ * else has the port. */
+struct hg_listener *hg_listener_new(const struct hg_url *url, size_t shares, struct hg_error *err);
+/* The same for several URLs, of which 0.0.0.0 and [::] may have one port. The caller frees the first *opened
+ * of `out`, also after a failure. */
+bool hg_listeners_open(const struct hg_url *urls, size_t count, size_t shares, struct hg_listener **out,
+		       size_t *opened, struct hg_error *err);
+/* After the loops of all its nets have ended. */
+void hg_listener_free(struct hg_listener *listener);
+/* With the port that was bound. */
+const struct hg_url *hg_listener_url(const struct hg_listener *listener);
+
+/* Gets each link whose handshake is done, and must either set its events or close it. */
+typedef void hg_accept_fn(void *user, struct hg_link *link);
+
+/* Serves one share. QUIC takes any ALPN hytale/N, and QUIC and TLS ask for a client certificate. */
+void hg_net_listen(struct hg_net *net, struct hg_listener *listener, size_t share, hg_accept_fn *accept,
+		   void *user);
+
+/* Never fails at once and never waits: `ready` or `closed` follows within 10 s. It tries each address
+ * of a name. It offers only this ALPN, shows our certificate, and takes any certificate. */
+struct hg_link *hg_net_dial(struct hg_net *net, const struct hg_url *url, const char *alpn,
+			    const struct hg_link_events *events, void *user);

@@ -1,0 +1,121 @@
+/* The QUIC carrier, shared by quic.c (a connection's life), quic_setup.c (its parameters and handshake),
+ * quic_streams.c (its streams), quic_path.c (its path), quic_memory.c (what ngtcp2 allocates) and
+ * quic_server.c (who gets one, and which datagram is whose). */
+#pragma once
+
+#include <ngtcp2/ngtcp2.h>
+
+#include "net/carrier.h"
+#include "net/quic/tls.h"
+#include "net/quic/udp.h"
+
+enum {
+	HG_QUIC_ID_BYTES = 8,
+	HG_QUIC_LONG_HEADER = 0x80,
+	/* Every path that QUIC can use at all carries this much. */
+	HG_QUIC_SAFE_DATAGRAM_BYTES = 1200,
+	/* Just over a tick of the game, so that an acknowledgement can wait for the next tick's data. */
+	HG_QUIC_ACK_HOLD_MS = 35,
+};
+
+struct hg_quic_path_state {
+	union hg_address validated[8]; /* the peer's latest addresses, as a ring */
+	size_t validated_count;
+	uint64_t large_sent_at;           /* a datagram of more than the safe size */
+	uint64_t narrow_until, narrow_ms; /* the end and length of the latest time with none */
+	double round_trip_ns;
+	uint64_t sampled_at;
+	uint64_t heard_at, grace_until;
+};
+
+struct hg_quic {
+	struct hg_link *link;
+	ngtcp2_conn *conn;
+	gnutls_session_t tls;
+	struct hg_quic_handshake handshake;
+	struct hg_udp *udp;
+	LIST_HEAD(, hg_quic_route) routes;
+	size_t route_count;
+	ngtcp2_mem memory;
+	struct hg_quic_path_state path;
+	bool confirmed;    /* both ends are through the handshake */
+	const char *fault; /* why a callback ended the connection */
+
+	int64_t next_id[2];     /* that we would open: bidirectional, unidirectional */
+	size_t granted_streams; /* to the peer, so far */
+	size_t rotation;        /* the stream that last had a turn */
+
+	bool got_data, got_ack; /* in the datagram that is being read */
+	bool holding_ack;
+	uint64_t paced_at;
+	int64_t budget_bytes;
+
+	/* The closing period. */
+	struct hg_buf close_packet;
+	struct hg_path close_path;
+	unsigned close_repeats, late_datagrams;
+	uint64_t repeat_at;
+};
+
+extern const struct hg_carrier hg_quic_carrier;
+extern const struct hg_udp_events hg_quic_dialled_events;
+
+static inline ngtcp2_path hg_quic_path(struct hg_path *path)
+{
+	return (ngtcp2_path){ .local = { &path->local.any, hg_address_size(&path->local) },
+			      .remote = { &path->remote.any, hg_address_size(&path->remote) } };
+}
+
+/* A code must fit a variable-length integer. */
+static inline uint64_t hg_quic_code(uint64_t code)
+{
+	return HG_MIN(code, NGTCP2_MAX_VARINT);
+}
+
+/* quic.c. May end the link. Returns whether the sender is due a Retry instead of this connection. */
+bool hg_quic_receive(struct hg_quic *quic, struct hg_path *path, struct hg_span datagram);
+
+/* quic_setup.c */
+
+void hg_quic_random(void *out, size_t len);
+/* Gives the link a carrier, even on failure. `original_id` is from a valid Retry token, or NULL. */
+bool hg_quic_accept(struct hg_link *link, struct hg_udp *udp, struct hg_path *path,
+		    const ngtcp2_pkt_hd *initial, const ngtcp2_cid *original_id);
+
+/* quic_path.c */
+
+void hg_quic_note_validated(struct hg_quic *quic, const ngtcp2_path *path);
+/* Before an established link writes. Raises `moved` if it is due. */
+void hg_quic_watch_path(struct hg_quic *quic, uint64_t now);
+/* The most that a datagram may hold now. */
+size_t hg_quic_datagram_room(const struct hg_quic *quic, uint64_t now);
+/* Gives ngtcp2 a datagram, and measures the path by it. Returns 0 or ngtcp2's error. */
+int hg_quic_read(struct hg_quic *quic, const ngtcp2_path *from, struct hg_span datagram, uint64_t now);
+int hg_quic_decrypt(uint8_t *plain, const ngtcp2_crypto_aead *aead, const ngtcp2_crypto_aead_ctx *context,
+		    const uint8_t *sealed, size_t len, const uint8_t *nonce, size_t nonce_len,
+		    const uint8_t *header, size_t header_len);
+int64_t hg_quic_round_trip_us(const struct hg_link *link);
+/* When a server that stays silent is given up, or HG_NEVER. */
+uint64_t hg_quic_silence_deadline(struct hg_quic *quic, uint64_t now);
+
+/* quic_memory.c */
+
+/* Has ngtcp2's allocations counted in the link. */
+ngtcp2_mem hg_quic_counted_memory(struct hg_link *link);
+
+/* quic_streams.c */
+
+void hg_quic_set_stream_callbacks(ngtcp2_callbacks *callbacks);
+/* Tells ngtcp2 what the user has asked for since the last turn, and raises the events that are due. */
+void hg_quic_settle_streams(struct hg_quic *quic);
+/* Fills one datagram, with new stream data or without. Returns its length, 0, or ngtcp2's error. */
+ngtcp2_ssize hg_quic_write_datagram(struct hg_quic *quic, ngtcp2_path *path, uint8_t *out, bool with_data,
+				    uint64_t now);
+
+/* quic_server.c, for accepted links */
+
+/* Makes an id that the kernel steers to this share, routes it, and gives its stateless reset token. False if
+ * the link has too many. */
+bool hg_quic_issue_id(struct hg_quic *quic, ngtcp2_cid *id, uint8_t *reset_token);
+/* NULL stands for every id of the link. */
+void hg_quic_retire_id(struct hg_quic *quic, const ngtcp2_cid *id);

@@ -1,0 +1,237 @@
+#include <gnutls/crypto.h>
+
+#include "base/alloc.h"
+#include "net/quic/quic.h"
+
+enum {
+	MAX_ROUTES = 64, /* of one link, with the retired ids that ngtcp2 still honours */
+	/* The sizes are those of RFC 9000, 10.3. */
+	MIN_RESET_BYTES = NGTCP2_MIN_STATELESS_RESET_RANDLEN + NGTCP2_STATELESS_RESET_TOKENLEN,
+	MAX_RESET_BYTES = 43,
+	RESETS_A_SECOND = 1000,
+};
+
+struct server {
+	struct hg_server base;
+	struct hg_udp *udp;
+	struct hg_table routes;
+	uint8_t token_secret[32], reset_key[32];
+	uint64_t resets_busy_until;
+};
+
+struct hg_quic_route {
+	ngtcp2_cid id;
+	struct hg_quic *quic;
+	LIST_ENTRY(hg_quic_route) in_link;
+};
+
+static struct server *server_of(const struct hg_quic *quic)
+{
+	return (struct server *)quic->link->server;
+}
+
+static struct hg_span id_bytes(const ngtcp2_cid *id)
+{
+	return hg_span(id->data, id->datalen);
+}
+
+static void add_route(struct hg_quic *quic, const ngtcp2_cid *id)
+{
+	struct hg_quic_route *route = HG_NEW(struct hg_quic_route);
+
+	route->id = *id;
+	route->quic = quic;
+	LIST_INSERT_HEAD(&quic->routes, route, in_link);
+	quic->route_count++;
+	hg_table_put(&server_of(quic)->routes, id_bytes(&route->id), route);
+}
+
+static void make_id(const struct server *server, ngtcp2_cid *id)
+{
+	size_t shares = server->base.shares;
+
+	id->datalen = HG_QUIC_ID_BYTES;
+	do {
+		hg_quic_random(id->data, id->datalen);
+		id->data[0] = id->data[0] % (256 / shares) * shares + server->base.share;
+	} while (hg_table_get(&server->routes, id_bytes(id)));
+}
+
+static bool make_reset_token(const struct server *server, const ngtcp2_cid *id, uint8_t *token)
+{
+	return !ngtcp2_crypto_generate_stateless_reset_token(token, server->reset_key,
+							     sizeof server->reset_key, id);
+}
+
+bool hg_quic_issue_id(struct hg_quic *quic, ngtcp2_cid *id, uint8_t *reset_token)
+{
+	if (quic->route_count >= MAX_ROUTES)
+		return false;
+	make_id(server_of(quic), id);
+	add_route(quic, id);
+	return make_reset_token(server_of(quic), id, reset_token);
+}
+
+void hg_quic_retire_id(struct hg_quic *quic, const ngtcp2_cid *id)
+{
+	for (struct hg_quic_route *route = LIST_FIRST(&quic->routes), *next; route; route = next) {
+		next = LIST_NEXT(route, in_link);
+		if (id && !ngtcp2_cid_eq(id, &route->id))
+			continue;
+		hg_table_remove(&server_of(quic)->routes, id_bytes(&route->id));
+		LIST_REMOVE(route, in_link);
+		quic->route_count--;
+		free(route);
+	}
+}
+
+static void answer(struct server *server, const struct hg_path *path, const uint8_t *packet, ngtcp2_ssize len)
+{
+	if (len > 0)
+		hg_udp_send(server->udp, path, hg_span(packet, len));
+}
+
+static void offer_version(struct server *server, const struct hg_path *path, const ngtcp2_version_cid *ids)
+{
+	uint8_t packet[NGTCP2_MAX_UDP_PAYLOAD_SIZE], noise;
+
+	hg_quic_random(&noise, 1);
+	answer(server, path, packet,
+	       ngtcp2_pkt_write_version_negotiation(packet, sizeof packet, noise, ids->scid, ids->scidlen,
+						    ids->dcid, ids->dcidlen,
+						    &(uint32_t){ NGTCP2_PROTO_VER_V1 }, 1));
+}
+
+/* A reset is smaller than its cause, so that two endpoints cannot answer each other for ever. */
+static void send_reset(struct server *server, const struct hg_path *path, const ngtcp2_version_cid *ids,
+		       size_t cause_bytes)
+{
+	uint8_t token[NGTCP2_STATELESS_RESET_TOKENLEN], noise[MAX_RESET_BYTES], packet[MAX_RESET_BYTES];
+	size_t len = HG_MIN(cause_bytes - 1, sizeof packet);
+	ngtcp2_cid id;
+
+	if (len < MIN_RESET_BYTES ||
+	    !hg_rate_allows(&server->resets_busy_until, NGTCP2_SECONDS / RESETS_A_SECOND, RESETS_A_SECOND))
+		return;
+	ngtcp2_cid_init(&id, ids->dcid, ids->dcidlen);
+	hg_quic_random(noise, sizeof noise);
+	if (make_reset_token(server, &id, token))
+		answer(server, path, packet,
+		       ngtcp2_pkt_write_stateless_reset(packet, len, token, noise, len - sizeof token));
+}
+
+static void send_retry(struct server *server, const struct hg_path *path, const ngtcp2_pkt_hd *initial)
+{
+	uint8_t token[NGTCP2_CRYPTO_MAX_RETRY_TOKENLEN], packet[NGTCP2_MAX_UDP_PAYLOAD_SIZE];
+	ngtcp2_cid id;
+
+	make_id(server, &id);
+	ngtcp2_ssize len = ngtcp2_crypto_generate_retry_token(
+		token, server->token_secret, sizeof server->token_secret, initial->version, &path->remote.any,
+		hg_address_size(&path->remote), &id, &initial->dcid, uv_hrtime());
+	if (len > 0)
+		answer(server, path, packet,
+		       ngtcp2_crypto_write_retry(packet, sizeof packet, initial->version, &initial->scid, &id,
+						 &initial->dcid, token, len));
+}
+
+/* Any other token may be from a server that had this address before, and counts as none. */
+static bool has_valid_token(const struct server *server, const struct hg_path *path,
+			    const ngtcp2_pkt_hd *initial, ngtcp2_cid *original_id)
+{
+	struct hg_span token = hg_span(initial->token, initial->tokenlen);
+
+	return token.len &&
+	       !ngtcp2_crypto_verify_retry_token(original_id, token.p, token.len, server->token_secret,
+						 sizeof server->token_secret, initial->version,
+						 &path->remote.any, hg_address_size(&path->remote),
+						 &initial->dcid, HG_HANDSHAKE_MS * HG_MS, uv_hrtime());
+}
+
+static void greet(struct server *server, struct hg_path *path, struct hg_span datagram)
+{
+	ngtcp2_pkt_hd initial;
+	ngtcp2_cid original_id;
+
+	if (ngtcp2_accept(&initial, datagram.p, datagram.len) || initial.type != NGTCP2_PKT_INITIAL ||
+	    initial.dcid.datalen < NGTCP2_MIN_INITIAL_DCIDLEN)
+		return;
+	enum hg_admission admission = hg_net_admits(server->base.net, &path->remote);
+
+	if (admission == HG_ADMIT_NONE) /* an honest client sends its datagram again */
+		return;
+	bool proven = has_valid_token(server, path, &initial, &original_id);
+
+	if (!proven && admission == HG_ADMIT_IF_PROVEN) {
+		send_retry(server, path, &initial);
+		return;
+	}
+	struct hg_link *link = hg_net_begin_handshake(&server->base, &path->remote);
+
+	if (!hg_quic_accept(link, server->udp, path, &initial, proven ? &original_id : NULL)) {
+		hg_link_fail(link, "cannot set up a QUIC connection");
+		return;
+	}
+	add_route(link->state, &initial.dcid);
+	if (hg_quic_receive(link->state, path, datagram))
+		send_retry(server, path, &initial);
+}
+
+static void on_datagram(void *user, struct hg_path *path, struct hg_span datagram)
+{
+	struct server *server = user;
+	ngtcp2_version_cid ids;
+	int error = ngtcp2_pkt_decode_version_cid(&ids, datagram.p, datagram.len, HG_QUIC_ID_BYTES);
+
+	if (error && error != NGTCP2_ERR_VERSION_NEGOTIATION)
+		return;
+	if (datagram.p[0] & HG_QUIC_LONG_HEADER && ids.version != NGTCP2_PROTO_VER_V1) {
+		/* Version 0 is itself such an offer. */
+		if (ids.version && datagram.len >= NGTCP2_MAX_UDP_PAYLOAD_SIZE)
+			offer_version(server, path, &ids);
+		return;
+	}
+	const struct hg_quic_route *route = hg_table_get(&server->routes, hg_span(ids.dcid, ids.dcidlen));
+
+	if (route)
+		hg_quic_receive(route->quic, path, datagram);
+	else if (datagram.p[0] & HG_QUIC_LONG_HEADER)
+		greet(server, path, datagram);
+	else
+		send_reset(server, path, &ids, datagram.len);
+}
+
+static void server_free(struct hg_server *base)
+{
+	struct server *server = (struct server *)base;
+
+	hg_udp_close(server->udp);
+	hg_table_fini(&server->routes);
+	free(server);
+}
+
+/* The certificate's key outlasts a crash. The URL goes in too: a listener with the same key would hand the
+ * tokens of this one's live connections to anyone who sent it their ids. */
+static void derive_reset_key(struct server *server)
+{
+	struct hg_span key = hg_certificate_key(server->base.net->certificate);
+	char url[HG_URL_TEXT_BYTES];
+	char *label = hg_format("stateless reset %s", hg_url_format(server->base.url, url));
+
+	if (gnutls_hmac_fast(GNUTLS_MAC_SHA256, key.p, key.len, label, strlen(label), server->reset_key))
+		hg_quic_random(server->reset_key, sizeof server->reset_key);
+	free(label);
+}
+
+struct hg_server *hg_quic_serve(const struct hg_server *base)
+{
+	static const struct hg_udp_events events = { .datagram = on_datagram };
+	struct server *server = HG_NEW(struct server);
+
+	server->base = *base;
+	server->base.free = server_free;
+	server->udp = hg_udp_serve(base->net->udp, base->fd, &events, server);
+	hg_quic_random(server->token_secret, sizeof server->token_secret);
+	derive_reset_key(server);
+	return &server->base;
+}

@@ -1,0 +1,44 @@
+/* UDP sockets that read and write in batches: recvmmsg with GRO, and sendmmsg with GSO. */
+#pragma once
+
+#include <uv.h>
+
+#include "net/address.h"
+
+/* The largest datagram that we send. */
+enum { HG_DATAGRAM_BYTES = 1452 };
+
+struct hg_path {
+	union hg_address local, remote;
+};
+
+/* The buffers that one thread's sockets share. */
+struct hg_udp_io;
+struct hg_udp;
+
+/* Either may close the socket. */
+struct hg_udp_events {
+	void (*datagram)(void *user, struct hg_path *path, struct hg_span bytes);
+	/* An errno from ICMP, after the datagrams that came before it. Connected sockets only. */
+	void (*error)(void *user, int error);
+};
+
+struct hg_udp_io *hg_udp_io_new(uv_loop_t *loop, bool offload);
+void hg_udp_io_free(struct hg_udp_io *io);
+/* Sends what has been committed. */
+void hg_udp_io_flush(struct hg_udp_io *io);
+
+/* Sets the options of a new socket that is to be bound or connected to this address. */
+void hg_udp_tune(int fd, const union hg_address *address);
+/* Serves a tuned and bound socket, which stays the caller's. */
+struct hg_udp *hg_udp_serve(struct hg_udp_io *io, int fd, const struct hg_udp_events *events, void *user);
+/* A socket of its own to path->remote. Fills in path->local. NULL and errno on failure. */
+struct hg_udp *hg_udp_connect(struct hg_udp_io *io, struct hg_path *path, const struct hg_udp_events *events,
+			      void *user);
+void hg_udp_close(struct hg_udp *udp);
+
+/* Room for the next datagram, or NULL while the kernel's buffer is full. */
+uint8_t *hg_udp_reserve(struct hg_udp *udp);
+void hg_udp_commit(struct hg_udp *udp, const struct hg_path *path, size_t len);
+/* Both at once, for a datagram that may be lost. */
+void hg_udp_send(struct hg_udp *udp, const struct hg_path *path, struct hg_span bytes);

@@ -1,0 +1,119 @@
+/* Takes newcomers off a listening TCP socket. */
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "net/carrier.h"
+
+enum { ACCEPTS_A_TURN = 32, REST_MS = 100, WARNING_INTERVAL_MS = 60000 };
+
+struct server {
+	struct hg_server base;
+	uv_poll_t poll;
+	uv_timer_t rest;
+	int spare_fd; /* given up for a moment when there is no other, to hang up on a newcomer */
+	uint64_t quiet_until_ms;
+};
+
+static void on_poll(uv_poll_t *poll, int status, int events);
+
+static void take_spare(struct server *server)
+{
+	if (server->spare_fd < 0)
+		server->spare_fd = fcntl(server->base.fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static void watch(struct server *server)
+{
+	take_spare(server);
+	uv_poll_start(&server->poll, UV_READABLE, on_poll);
+}
+
+static void on_rested(uv_timer_t *rest)
+{
+	watch(rest->data);
+}
+
+/* A newcomer who is left in the backlog would wait in vain, and keep the loop spinning. */
+static void turn_away(struct server *server, int error)
+{
+	uint64_t now_ms = uv_now(server->base.net->loop);
+
+	if (now_ms >= server->quiet_until_ms) {
+		server->quiet_until_ms = now_ms + WARNING_INTERVAL_MS;
+		hg_log(HG_WARNING, "turning new connections away: %s", hg_socket_error(error));
+	}
+	if (server->spare_fd >= 0)
+		close(server->spare_fd);
+	server->spare_fd = -1;
+	int fd = accept4(server->base.fd, NULL, NULL, SOCK_CLOEXEC);
+
+	if (fd >= 0) {
+		close(fd);
+	} else if (errno != EAGAIN) {
+		uv_poll_stop(&server->poll);
+		uv_timer_start(&server->rest, on_rested, REST_MS, 0);
+	}
+	take_spare(server);
+}
+
+static void on_poll(uv_poll_t *poll, int status, int events)
+{
+	struct server *server = poll->data;
+
+	(void)status, (void)events;
+	for (int i = 0; i < ACCEPTS_A_TURN; i++) {
+		union hg_address peer = { 0 };
+		int fd = accept4(server->base.fd, &peer.any, &(socklen_t){ sizeof peer },
+				 SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+		if (fd < 0) {
+			if (errno != EAGAIN && errno != ECONNABORTED)
+				turn_away(server, errno);
+			return;
+		}
+		if (hg_net_admits(server->base.net, &peer) != HG_ADMIT_NONE)
+			hg_tcp_accept(hg_net_begin_handshake(&server->base, &peer), fd);
+		else
+			close(fd);
+	}
+}
+
+static void on_rest_closed(uv_handle_t *rest)
+{
+	free(rest->data);
+}
+
+static void on_poll_closed(uv_handle_t *poll)
+{
+	struct server *server = poll->data;
+
+	uv_close((uv_handle_t *)&server->rest, on_rest_closed);
+}
+
+static void server_free(struct hg_server *base)
+{
+	struct server *server = (struct server *)base;
+
+	uv_timer_stop(&server->rest);
+	uv_close((uv_handle_t *)&server->poll, on_poll_closed);
+	shutdown(base->fd, SHUT_RD);
+	if (server->spare_fd >= 0)
+		close(server->spare_fd);
+}
+
+struct hg_server *hg_tcp_serve(const struct hg_server *base)
+{
+	struct server *server = HG_NEW(struct server);
+
+	server->base = *base;
+	server->base.free = server_free;
+	server->spare_fd = -1;
+	uv_poll_init(base->net->loop, &server->poll, base->fd);
+	uv_timer_init(base->net->loop, &server->rest);
+	server->poll.data = server->rest.data = server;
+	watch(server);
+	return &server->base;
+}

@@ -1,0 +1,202 @@
+/* The bounds of docs/limits.md that span streams, connections or workers. */
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "gateway/session/session.h"
+#include "net/quic/quic.h"
+#include "tests/support/rig.h"
+#include "tests/support/test.h"
+#include "tests/support/wire.h"
+
+enum { MIB = 1 << 20, UNKNOWN_ID = 99999 };
+
+/* The first `sent` bytes of a frame. */
+static void send_frame(struct rig_end *from, int64_t stream, size_t size, size_t sent)
+{
+	uint8_t *body = hg_alloc(size, 1);
+	struct hg_buf frame = { 0 };
+
+	hg_frame_write(&frame, UNKNOWN_ID, hg_span(body, size));
+	rig_send_raw(from, stream, hg_span(frame.p, HG_MIN(sent, frame.len)));
+	hg_buf_fini(&frame);
+	free(body);
+}
+
+TEST(an_address_gets_only_so_many_connections)
+{
+	struct rig *rig =
+		RIG(.args = ARGS("--workers", "4", "--set", "gateway.max_connections_per_address=2"));
+	struct rig_player *ann = rig_join(rig, 258, "Ann"), *bob = rig_join(rig, 258, "Bob");
+
+	assert_contains(rig_await_reason(rig_dial(rig, 258, "Cat")), "Too many");
+	rig_await_log(rig, "gateway.max_connections_per_address");
+	rig_sync(ann);
+	hg_bot_leave(bob->bot);
+	rig_await_close(&bob->server);
+	rig_await_log(rig, "Bob (127.0.0.1): left\n");
+	rig_sync(rig_join(rig, 258, "Dan"));
+	assert_null(strstr(child_log(&rig->gateway), "public server"));
+	rig_stop(rig);
+}
+
+TEST(handshakes_are_counted_over_all_workers)
+{
+	enum { CROWD = 100 };
+	struct rig *rig = RIG(.args = ARGS("--workers", "16"));
+	size_t retried = 0;
+
+	wire_start("127.0.0.1:0", 1, false);
+	for (int i = 0; i < CROWD; i++)
+		hg_link_take_turn(wire_dial(&rig->url, "hytale/3")->link);
+	for (int i = 0; i < CROWD; i++) {
+		WIRE_UNTIL(wire.dialled[i]->ready);
+
+		const struct hg_quic *quic = wire.dialled[i]->link->state;
+
+		retried += ngtcp2_conn_get_remote_transport_params(quic->conn)->retry_scid_present;
+	}
+	assert_true(retried > 0);
+	wire_stop();
+	rig_stop(rig);
+}
+
+static size_t count_closed(struct rig_player **players, size_t count)
+{
+	size_t closed = 0;
+
+	for (size_t i = 0; i < count; i++)
+		closed += players[i]->client.closed;
+	return closed;
+}
+
+TEST(connections_that_each_keep_their_bounds_share_one_more)
+{
+	struct rig *rig = RIG(.args = ARGS("--workers", "2", "--set", "gateway.max_buffer_megabytes=4"));
+	struct rig_player *ann = rig_join(rig, 258, "Ann"), *hoarders[6];
+	char name[16];
+
+	for (size_t i = 0; i < HG_COUNT(hoarders); i++) {
+		snprintf(name, sizeof name, "Eve%zu", i);
+		hoarders[i] = rig_join(rig, 258, name);
+	}
+	for (size_t i = 0; i < HG_COUNT(hoarders); i++)
+		send_frame(&hoarders[i]->client, 2, 4 * MIB, 3 * MIB / 2);
+	RIG_UNTIL(rig, count_closed(hoarders, HG_COUNT(hoarders)) >= 4);
+	rig_await_log(rig, "gateway.max_buffer_megabytes");
+	rig_sync(ann);
+	rig_stop(rig);
+}
+
+TEST(a_reader_that_stalls_many_streams_cannot_pile_them_up)
+{
+	struct rig *rig = RIG(0);
+	struct rig_player *eve = rig_join(rig, 258, "Eve");
+
+	for (int64_t id = 11; id < 11 + 4 * 20; id += 4) {
+		hg_link_pause(eve->client.endpoint->link, id, true);
+		send_frame(&eve->server, id, MIB, SIZE_MAX);
+	}
+	assert_contains(rig_await_reason(eve), "too slow");
+	rig_stop(rig);
+}
+
+TEST(a_frame_larger_than_the_bound_on_queues_still_passes)
+{
+	struct rig *rig = RIG(0);
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+
+	send_frame(&ann->server, 0, 17 * MIB, SIZE_MAX);
+	rig_sync(ann);
+	assert_int_equal(rig_await(&ann->client, "")->frame.len, 17 * MIB + HG_FRAME_HEADER_BYTES);
+	rig_stop(rig);
+}
+
+TEST(a_line_that_exhausts_a_pattern_is_dropped_with_a_warning)
+{
+	struct rig *rig = RIG(.rules = "bad: drop ChatMessage if message ~ \"(a|aa)+$\"");
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+
+	rig_send(&ann->client, "ChatMessage",
+		 "{'message':'aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaah'}");
+	rig_sync(ann);
+	assert_int_equal(rig_count(&ann->server, "ChatMessage"), 0);
+	rig_await_log(rig, "dropped the player's ChatMessage: rule bad");
+	rig_stop(rig);
+}
+
+struct leap {
+	struct hg_worker *worker;
+	uint64_t skipped_ms;
+};
+
+/* Has the time of every session run out now. */
+static void leap(void *arg)
+{
+	struct leap *job = arg;
+	struct hg_session *session;
+
+	LIST_FOREACH(session, &job->worker->sessions, entry) {
+		if (uv_is_active((uv_handle_t *)&session->timer)) {
+			job->skipped_ms += uv_timer_get_due_in(&session->timer);
+			hg_session_after(session, 0, session->then);
+		}
+	}
+}
+
+TEST(a_relayed_login_that_stalls_ends_after_30_s)
+{
+	struct rig *rig = RIG(.direct = true);
+	char backend[HG_URL_TEXT_BYTES];
+	const char *const settings[][2] = {
+		{ "gateway.backend", hg_url_format(&rig->url, backend) },
+		{ "gateway.listen", "127.0.0.1:0" },
+		{ "gateway.state_dir", scratch_path("inside") },
+		{ "gateway.workers", "1" },
+		{ "auth.mode", "none" },
+	};
+	struct hg_problems problems = { 0 };
+	struct hg_config config;
+	struct hg_error err;
+
+	hg_config_init(&config);
+	for (size_t i = 0; i < HG_COUNT(settings); i++)
+		assert_true(hg_config_set(&config, settings[i][0], settings[i][1], &err));
+
+	struct hg_gateway *gateway = hg_gateway_new(&config, &(struct hg_gateway_extras){ 0 }, &problems);
+
+	assert_true(gateway && hg_gateway_start(gateway, &problems));
+	rig->url = *hg_gateway_url(gateway, 0);
+
+	struct rig_player *ann = rig_join(rig, 258, "Ann"), *bob = rig_dial_mute(rig, 258);
+	struct leap job = { .worker = gateway->workers };
+	char connect[128];
+
+	snprintf(connect, sizeof connect, "{'protocolCrc':%d,'protocolBuildNumber':258,'language':'en'}",
+		 hg_catalog_by_build(rig->catalog, 258)->crc);
+	RIG_UNTIL(rig, bob->client.endpoint);
+	rig_send(&bob->client, "Connect", connect);
+	rig_await(&bob->client, "RequestInsecurePlayerOptions");
+	hg_thread_call(job.worker->thread, leap, &job);
+	assert_in_range(job.skipped_ms, 20001, 30000); /* Connect has 20 s */
+	assert_contains(rig_await_reason(bob), "took too long");
+	rig_await_close(&bob->server);
+	rig_sync(ann);
+	rig_stop(rig);
+	hg_gateway_free(gateway);
+	hg_config_fini(&config);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_address_gets_only_so_many_connections),
+		cmocka_unit_test(handshakes_are_counted_over_all_workers),
+		cmocka_unit_test(connections_that_each_keep_their_bounds_share_one_more),
+		cmocka_unit_test(a_reader_that_stalls_many_streams_cannot_pile_them_up),
+		cmocka_unit_test(a_frame_larger_than_the_bound_on_queues_still_passes),
+		cmocka_unit_test(a_line_that_exhausts_a_pattern_is_dropped_with_a_warning),
+		cmocka_unit_test(a_relayed_login_that_stalls_ends_after_30_s),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,30 @@
+/* The stand-in server and bots on a loop of their own, with each connection tapped: a capture of a game,
+ * with its secrets embedded. Logins are insecure, so it holds no token. */
+#pragma once
+
+#include "sim/bot.h"
+#include "sim/server.h"
+#include "tests/support/captures/tap.h"
+
+struct hg_studio {
+	struct hg_reel reel;
+	struct hg_sim_server *server;
+	struct hg_bot *bots[HG_REEL_MAX_CLIENTS];
+	size_t bot_count;
+
+	/* private */
+	uv_loop_t loop;
+	struct hg_crowd *crowd;
+	struct hg_tap *taps[HG_REEL_MAX_CLIENTS];
+	uint64_t seed;
+};
+
+/* A studio must not move. On failure there is nothing to finish. */
+bool hg_studio_init(struct hg_studio *studio, const struct hg_sim_options *world, FILE *capture,
+		    struct hg_error *err);
+/* The bots leave. False if anyone saw a violation or was cut off, or if the capture could not be written. */
+bool hg_studio_fini(struct hg_studio *studio, struct hg_error *err);
+
+/* Returns once the bot plays. The options' url and seed are filled in here. */
+struct hg_bot *hg_studio_join(struct hg_studio *studio, struct hg_bot_options options, struct hg_error *err);
+void hg_studio_play(struct hg_studio *studio, uint64_t ms);

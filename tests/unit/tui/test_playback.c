@@ -1,0 +1,219 @@
+/* Traffic is indexed into a spool, and a deck plays it to a board. */
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "tests/support/captures/spooled.h"
+#include "tests/support/inspected.h"
+#include "tests/support/shadowed.h"
+#include "tests/support/test.h"
+#include "tui/replay/deck.h"
+
+enum { TICKS = 120, TICK_US = 33000, FAULTY_TICK = 5, FILLER_BYTES = 30000, HEAVY_BYTES = 600000 };
+
+static const int64_t start_us = 1700000000000000;
+
+struct show {
+	struct spooled spooled;
+	struct inspected frames;
+	struct hg_source *deck;
+	struct hg_board *board;
+	char *states[TICKS]; /* of the last player, as the indexing store had them */
+};
+
+static int64_t time_of(int tick)
+{
+	return start_us + (int64_t)tick * TICK_US;
+}
+
+static char *state_of(const struct hg_conn *conn)
+{
+	struct shadowed it = { .shadow = shadow_rebuilt(hg_conn_shadow(conn)) };
+	char *text = hg_strdup(shadowed_state(&it));
+
+	hg_shadow_free(it.shadow);
+	hg_buf_fini(&it.text);
+	return text;
+}
+
+static void feed(struct show *show, struct hg_conn *conn, int64_t time_us, const char *name, char *json)
+{
+	spooled_feed(&show->spooled, conn, inspected_frame(&show->frames, name, json), time_us);
+	free(json);
+}
+
+/* Each tick has an EntityUpdates, and a little later a packet of an id that no schema has. */
+static void feed_tick(struct show *show, struct hg_conn *conn, int tick, struct hg_span filler)
+{
+	if (!tick)
+		feed(show, conn, start_us, "JoinWorld", hg_strdup("{}"));
+	feed(show, conn, time_of(tick), "EntityUpdates",
+	     hg_format("{'removed':[%s],'updates':[{'networkId':%d,'updates':[{'$type':'TransformUpdate',"
+		       "'transform':{'position':{'x':%d,'y':80,'z':0}}}]}]}",
+		       tick == FAULTY_TICK ? "999" : "", 2 + tick % 7, tick));
+	spooled_feed(&show->spooled, conn, filler, time_of(tick) + 1000);
+}
+
+static void show_init(struct show *show, int players, int ticks, size_t filler_bytes, uint64_t max_bytes)
+{
+	struct hg_buf body = { 0 }, filler = { 0 };
+	struct hg_conn *conns[8];
+
+	*show = (struct show){ .board = hg_board_new(test_catalog()) };
+	hg_buf_extend(&body, filler_bytes);
+	hg_frame_write(&filler, INT16_MAX, hg_buf_span(&body));
+	hg_log_set_level(HG_ERROR);
+	inspected_init(&show->frames, 258, NULL);
+	spooled_init(&show->spooled, test_catalog(), max_bytes);
+	for (int i = 0; i < players; i++)
+		conns[i] = spooled_open(&show->spooled, i + 1, show->frames.schema);
+	for (int tick = 0; tick < ticks; tick++) {
+		for (int i = 0; i < players; i++)
+			feed_tick(show, conns[i], tick, hg_buf_span(&filler));
+		show->states[tick] = state_of(conns[players - 1]);
+	}
+	hg_conn_free(conns[0]);
+	spooled_finish(&show->spooled);
+	show->deck = hg_deck_new(show->spooled.spool, "test");
+	show->deck->playback->is_paused = true;
+	hg_buf_fini(&body);
+	hg_buf_fini(&filler);
+}
+
+static void show_fini(struct show *show)
+{
+	for (int tick = 0; tick < TICKS; tick++)
+		free(show->states[tick]);
+	hg_board_free(show->board);
+	hg_deck_free(show->deck);
+	hg_spool_free(show->spooled.spool);
+	inspected_fini(&show->frames);
+}
+
+static void assert_at_tick(const struct show *show, uint64_t player, int tick)
+{
+	const struct hg_board_player *shown = hg_board_player(show->board, player);
+
+	assert_non_null(shown);
+
+	char *text = state_of(shown->conn);
+
+	assert_string_equal(text, show->states[tick]);
+	assert_string_not_equal(text, show->states[tick ? tick - 1 : 1]);
+	free(text);
+}
+
+TEST(a_seek_either_way_gives_the_state_and_findings_of_playing_there)
+{
+	struct show show;
+	struct hg_spool_index index;
+
+	show_init(&show, 1, TICKS, FILLER_BYTES, HG_SPOOL_BYTES);
+	hg_spool_look(show.spooled.spool, &index);
+	assert_true(index.key_count > 1);
+	assert_int_equal(index.finding_count, 1);
+	assert_int_equal(show.deck->playback->marks_us[0], time_of(FAULTY_TICK));
+	for (int i = 0; i < TICKS; i++) {
+		int tick = i * 77 % TICKS;
+
+		show.deck->seek(show.deck, show.board, time_of(tick));
+		assert_at_tick(&show, 1, tick);
+		assert_int_equal(show.board->findings.end - show.board->findings.first, tick >= FAULTY_TICK);
+	}
+	show_fini(&show);
+}
+
+TEST(steps_go_by_tick_and_by_packet_across_key_frames)
+{
+	struct show show;
+
+	show_init(&show, 1, TICKS, FILLER_BYTES, HG_SPOOL_BYTES);
+	show.deck->seek(show.deck, show.board, 0);
+	for (int by_tick = 0; by_tick < 2; by_tick++) {
+		for (int i = 1; i < 2 * TICKS - 1; i++) {
+			int tick = i < TICKS ? i : 2 * TICKS - 2 - i;
+
+			show.deck->step(show.deck, show.board, 1, by_tick,
+					(i < TICKS ? 1 : -1) * (2 - by_tick));
+			assert_int_equal(show.deck->playback->at_us, time_of(tick));
+			assert_at_tick(&show, 1, tick);
+		}
+	}
+	show_fini(&show);
+}
+
+TEST(playing_skips_key_frames_and_stays_on_the_last_moment)
+{
+	struct show show;
+
+	show_init(&show, 1, TICKS, FILLER_BYTES, HG_SPOOL_BYTES);
+	show.deck->pump(show.deck, show.board);
+	assert_int_equal(show.board->player_count, 0);
+	show.deck->playback->is_paused = false;
+	show.deck->playback->speed = 1e6;
+	while (show.deck->playback->at_us < show.deck->playback->last_us || !show.deck->wait_ms)
+		show.deck->pump(show.deck, show.board);
+	assert_false(show.deck->pump(show.deck, show.board));
+	assert_false(show.deck->has_ended);
+	assert_int_equal(show.board->packets.end, 1 + 2 * TICKS);
+	assert_true(hg_board_player(show.board, 1)->is_gone);
+	assert_at_tick(&show, 1, TICKS - 1);
+	show_fini(&show);
+}
+
+TEST(a_player_whom_a_seek_left_out_is_restored_when_shown)
+{
+	struct show show;
+	struct hg_spool *spool;
+	struct hg_spool_index index;
+	struct hg_spool_entry entry = { 0 };
+	struct hg_error err;
+
+	/* The same entries without key frames, so that the seek has far to go. */
+	show_init(&show, 2, 4, HEAVY_BYTES, HG_SPOOL_BYTES);
+	spool = hg_spool_new(HG_SPOOL_BYTES, &err);
+	for (hg_spool_look(show.spooled.spool, &index); entry.end < index.end;) {
+		entry = hg_spool_at(show.spooled.spool, entry.end);
+		if (!entry.is_key)
+			hg_spool_add(spool, &entry.record, entry.is_tick);
+	}
+	hg_spool_finish(spool, "");
+
+	struct hg_source *deck = hg_deck_new(spool, "test");
+
+	deck->playback->is_paused = true;
+	deck->show(deck, 1);
+	deck->seek(deck, show.board, INT64_MAX);
+	assert_int_equal(show.board->player_count, 2);
+	assert_int_equal(hg_board_player(show.board, 2)->traffic.packets[HG_OUTBOUND], 0);
+	deck->show(deck, 2);
+	assert_true(deck->pump(deck, show.board));
+	assert_at_tick(&show, 2, 3);
+	hg_deck_free(deck);
+	hg_spool_free(spool);
+	show_fini(&show);
+}
+
+TEST(a_full_spool_says_so_and_plays_what_it_has)
+{
+	struct show show;
+
+	show_init(&show, 1, TICKS, FILLER_BYTES, 1 << 20);
+	assert_contains(show.deck->trouble, "at most 1 MiB");
+	assert_in_range(show.deck->playback->last_us, time_of(30), time_of(40));
+	show.deck->seek(show.deck, show.board, time_of(30));
+	assert_at_tick(&show, 1, 30);
+	show_fini(&show);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_seek_either_way_gives_the_state_and_findings_of_playing_there),
+		cmocka_unit_test(steps_go_by_tick_and_by_packet_across_key_frames),
+		cmocka_unit_test(playing_skips_key_frames_and_stays_on_the_last_moment),
+		cmocka_unit_test(a_player_whom_a_seek_left_out_is_restored_when_shown),
+		cmocka_unit_test(a_full_spool_says_so_and_plays_what_it_has),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
