@@ -7,8 +7,8 @@ $(B)/gen/commands.inc: cli
 # Java and the import needs a JDK. With JAVAC=javac it is compiled here, and a JRE will do.
 IMPORTER_SOURCES := $(wildcard decoders/import/*.java)
 IMPORTER := $(if $(JAVAC),importer.jar,Importer.java)
-$(B)/cli/java.o $(B)/cli/java.tidy: HG_CPPFLAGS += -DHG_IMPORTER_FOLDER='"$(B)/gen"' -DHG_IMPORTER='"$(IMPORTER)"'
-$(B)/cli/java.o: $(B)/gen/$(IMPORTER) $(B)/gen/importer.chosen
+$(B)/cli/schema/java.o $(B)/cli/schema/java.tidy: HG_CPPFLAGS += -DHG_IMPORTER_FOLDER='"$(B)/gen"' -DHG_IMPORTER='"$(IMPORTER)"'
+$(B)/cli/schema/java.o: $(B)/gen/$(IMPORTER) $(B)/gen/importer.chosen
 
 # Rewritten only when the choice changes. A missing file would not do: make skips a missing secondary one.
 ifneq ($(file <$(B)/gen/importer.chosen),$(IMPORTER))

@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/output.h"
+#include "cli/common/output.h"
 #include "filters/words/words.h"
 
 enum { MAX_LINE_MB = 64 };

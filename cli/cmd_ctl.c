@@ -4,9 +4,9 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/answers.h"
+#include "cli/common/output.h"
 #include "cli/configure.h"
-#include "cli/output.h"
+#include "cli/ctl/answers.h"
 #include "gateway/services/control/protocol.h"
 #include "gateway/services/control/socket.h"
 

@@ -3,10 +3,10 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "cli/demo_summary.h"
-#include "cli/fault_flag.h"
-#include "cli/live_source.h"
-#include "cli/output.h"
+#include "cli/common/fault_flag.h"
+#include "cli/common/live_source.h"
+#include "cli/common/output.h"
+#include "cli/demo/summary.h"
 #include "gateway/gateway.h"
 #include "sim/scene.h"
 #include "tui/dashboard.h"

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "cli/convert.h"
+#include "cli/common/convert.h"
 #include "decoders/codec.h"
 #include "decoders/text/json.h"
 

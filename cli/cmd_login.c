@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "cli/common/output.h"
 #include "cli/configure.h"
-#include "cli/output.h"
 #include "gateway/auth/account_store.h"
 #include "gateway/auth/device_flow.h"
 

@@ -1,10 +1,10 @@
-#include "cli/listing.h"
-#include "cli/output.h"
-#include "cli/questions.h"
-#include "cli/reading.h"
-#include "cli/reports.h"
-#include "cli/schemas.h"
-#include "cli/tally.h"
+#include "cli/common/output.h"
+#include "cli/common/reading.h"
+#include "cli/common/schemas.h"
+#include "cli/read/listing.h"
+#include "cli/read/queries.h"
+#include "cli/read/reports.h"
+#include "cli/read/stats.h"
 #include "filters/rules/selector.h"
 
 struct job {

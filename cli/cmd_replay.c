@@ -3,11 +3,11 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "cli/reading.h"
-#include "cli/recurrence.h"
-#include "cli/replay_summary.h"
-#include "cli/schemas.h"
-#include "cli/viewing.h"
+#include "cli/common/reading.h"
+#include "cli/common/schemas.h"
+#include "cli/replay/recurrence.h"
+#include "cli/replay/summary.h"
+#include "cli/replay/viewer.h"
 #include "decoders/secret.h"
 
 #define PASSWORD_VARIABLE "HYGATE_REPLAY_PASSWORD"

@@ -2,8 +2,8 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+#include "cli/common/live_source.h"
 #include "cli/configure.h"
-#include "cli/live_source.h"
 #include "gateway/gateway.h"
 #include "gateway/notify.h"
 #include "tui/dashboard.h"

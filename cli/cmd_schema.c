@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "captures/dissector/dissector.h"
-#include "cli/schema_diff.h"
-#include "cli/schema_import.h"
-#include "cli/schemas.h"
+#include "cli/common/schemas.h"
+#include "cli/schema/diff.h"
+#include "cli/schema/import.h"
 
 static void list_one(const struct hg_schema *schema)
 {

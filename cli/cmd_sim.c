@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "cli/common/fault_flag.h"
+#include "cli/common/output.h"
 #include "cli/configure.h"
-#include "cli/fault_flag.h"
-#include "cli/output.h"
 #include "sim/faults.h"
 #include "sim/guest.h"
 #include "sim/service.h"

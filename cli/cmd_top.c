@@ -1,6 +1,6 @@
 #include "base/alloc.h"
+#include "cli/common/live_source.h"
 #include "cli/configure.h"
-#include "cli/live_source.h"
 #include "gateway/services/control/socket.h"
 #include "tui/dashboard.h"
 

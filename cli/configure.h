@@ -1,7 +1,7 @@
 /* For the commands that take the gateway's configuration. */
 #pragma once
 
-#include "cli/installed.h"
+#include "cli/common/installed.h"
 
 /* -c, --set, and the flag of each key that has one. */
 const struct hg_flag *hg_config_flags(void);

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/output.h"
+#include "cli/common/output.h"
 #include "cli/version.h"
 #include "gateway/auth/http.h"
 

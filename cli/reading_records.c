@@ -1,6 +1,6 @@
 /* A recording's records on their way into the inspector. */
 #include "base/alloc.h"
-#include "cli/reading_internal.h"
+#include "cli/common/reading_internal.h"
 #include "tui/recorded.h"
 
 static void adopt_schema(struct hg_reading *reading, struct hg_span text)

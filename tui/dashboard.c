@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "tui/chrome.h"
+#include "tui/bars.h"
 #include "tui/terminal.h"
 
 enum { FRAME_MS = 66 };

@@ -1,4 +1,4 @@
-#include "tui/chrome.h"
+#include "tui/bars.h"
 
 enum { KEY_CELLS = 19 };
 

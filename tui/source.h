@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "tui/board.h"
+#include "tui/model/model.h"
 
 enum hg_action {
 	HG_ACT_KICK,

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "tui/chrome.h"
+#include "tui/bars.h"
 
 enum { SECOND_US = 1000000, MAX_SPEED = 64, MAX_SLOWDOWN = 16 };
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <zstd.h>
 
-#include "tests/bench/explore.h"
+#include "tests/bench/harness/explore.h"
 
 enum { RUNS = 5 };
 

@@ -2,7 +2,7 @@
  * trial.h the settings. */
 #include <stdio.h>
 
-#include "tests/bench/trial.h"
+#include "tests/bench/harness/trial.h"
 
 enum { PLAYERS = 1000, JOINING_AT_ONCE = 10, RUNS = 1, TARGET_KIB = 256 };
 

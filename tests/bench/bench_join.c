@@ -2,7 +2,7 @@
  * method, and trial.h the settings. */
 #include <stdio.h>
 
-#include "tests/bench/trial.h"
+#include "tests/bench/harness/trial.h"
 
 enum { PLAYERS = 50, RUNS = 5 };
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "tests/bench/trial.h"
+#include "tests/bench/harness/trial.h"
 
 enum { PLAYERS = 4, BYTES_PER_S = 3 * 1000 * 1000, RUNS = 5, SECONDS = 2 };
 /* These have no common factor, so that pings fall on every moment of a tick. */

@@ -6,7 +6,7 @@
  */
 #include <stdio.h>
 
-#include "tests/bench/play.h"
+#include "tests/bench/harness/play.h"
 
 enum { PLAYERS = 200, RUNS = 5, SECONDS = 2 };
 

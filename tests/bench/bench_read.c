@@ -11,7 +11,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "tests/bench/bench.h"
+#include "tests/bench/harness/bench.h"
 #include "tests/support/captures/studio.h"
 #include "tests/support/process.h"
 

@@ -6,8 +6,8 @@
 #include "base/thread.h"
 #include "decoders/stream.h"
 #include "net/net.h"
-#include "tests/bench/bench.h"
-#include "tests/bench/proxy.h"
+#include "tests/bench/harness/bench.h"
+#include "tests/bench/harness/proxy.h"
 #include "tests/support/inspected.h"
 
 enum {

@@ -2,7 +2,7 @@
  * method, and trial.h the settings. */
 #include <stdio.h>
 
-#include "tests/bench/play.h"
+#include "tests/bench/harness/play.h"
 
 enum { FEW = 20, TIMES = 10, RUNS = 5, SECONDS = 2 };
 

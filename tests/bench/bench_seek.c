@@ -3,10 +3,10 @@
 
 #include "base/alloc.h"
 #include "store/entities/entities.h"
-#include "tests/bench/bench.h"
-#include "tests/bench/world.h"
+#include "tests/bench/harness/bench.h"
+#include "tests/bench/harness/world.h"
 #include "tests/support/captures/spooled.h"
-#include "tui/replay/deck.h"
+#include "tui/playback.h"
 
 enum { HOUR_TICKS = 3600 * HG_TICKS_PER_S, STRIDE = 13 };
 

@@ -7,8 +7,8 @@
 #include "store/entities/entities.h"
 #include "store/findings.h"
 #include "store/terrain/terrain.h"
-#include "tests/bench/bench.h"
-#include "tests/bench/world.h"
+#include "tests/bench/harness/bench.h"
+#include "tests/bench/harness/world.h"
 
 enum { RUNS = 5, PLAYERS = 200, APPLIES = 12000, WARMING_TICKS = 5 * HG_TICKS_PER_S };
 enum { ECS_ENTITIES = 100000, ECS_PASSES = 20 };

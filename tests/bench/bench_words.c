@@ -7,7 +7,7 @@
 #include "base/rng.h"
 #include "base/text.h"
 #include "filters/words/words.h"
-#include "tests/bench/bench.h"
+#include "tests/bench/harness/bench.h"
 
 enum { RUNS = 7, MESSAGES = 20000, WORDS_EACH = 8, LONG_LINE_BYTES = 4 << 20 };
 

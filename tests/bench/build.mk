@@ -2,7 +2,7 @@
 BENCH_SOURCES := $(sort $(wildcard tests/bench/bench_*.c))
 BENCHES := $(patsubst %.c,$(B)/%,$(BENCH_SOURCES))
 
-$(BENCHES): %: %.o $(call objects,$(filter-out $(BENCH_SOURCES),$(wildcard tests/bench/*.c))) \
+$(BENCHES): %: %.o $(call objects,$(call sources,tests/bench/harness)) \
 		$(B)/tests/libsupport.a $(B)/libhygate.a
 	$(call say,LINK,$@)
 	$(Q)$(LINK) -o $@ $^ -lcmocka $(LIBS)

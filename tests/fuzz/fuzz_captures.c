@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "captures/pcap.h"
 #include "captures/writer.h"
-#include "cli/reading.h"
+#include "cli/common/reading.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/captures/captured.h"
 #include "tests/support/toy_schema.h"

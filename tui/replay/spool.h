@@ -2,7 +2,7 @@
  * What has been published never changes, and stays in place until the spool is freed. */
 #pragma once
 
-#include "tui/board.h"
+#include "tui/model/model.h"
 
 #define HG_SPOOL_BYTES (UINT64_C(16) << 30)
 

@@ -5,7 +5,7 @@
 #include "tests/support/inspected.h"
 #include "tests/support/test.h"
 #include "tests/support/updates.h"
-#include "tui/board.h"
+#include "tui/model/model.h"
 
 enum { SECOND_US = 1000000 };
 

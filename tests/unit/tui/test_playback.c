@@ -6,7 +6,7 @@
 #include "tests/support/inspected.h"
 #include "tests/support/shadowed.h"
 #include "tests/support/test.h"
-#include "tui/replay/deck.h"
+#include "tui/playback.h"
 
 enum { TICKS = 120, TICK_US = 33000, FAULTY_TICK = 5, FILLER_BYTES = 30000, HEAVY_BYTES = 600000 };
 

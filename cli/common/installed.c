@@ -1,0 +1,102 @@
+#include "cli/common/installed.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <libgen.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "gateway/services/control/socket.h"
+
+static bool names_a_gateway(const struct hg_args *args)
+{
+	static const char *const flags[] = { "state-dir", "control", "backend", "set" };
+
+	for (size_t i = 0; i < HG_COUNT(flags); i++)
+		if (hg_args_get(args, flags[i]))
+			return true;
+	return false;
+}
+
+static bool has_own_gateway(const struct hg_config *defaults, enum hg_need need)
+{
+	if (need != HG_NEED_SOCKET)
+		return defaults->state_dir && !access(defaults->state_dir, F_OK);
+
+	char *socket = hg_control_path(defaults);
+	bool found = socket && !access(socket, F_OK);
+
+	free(socket);
+	return found;
+}
+
+/* A folder that is yet to be made goes by the nearest one above it. */
+static bool stat_nearest(const char *folder, struct stat *status)
+{
+	char *copy = hg_strdup(folder), *path = copy;
+	bool found;
+
+	while (!(found = !stat(path, status)) && strlen(path) > 1)
+		path = dirname(path);
+	free(copy);
+	return found;
+}
+
+/* So that what root writes is the service's to read, and what root checks is what the service will find. */
+static bool act_as_owner(const char *folder, struct hg_problems *problems)
+{
+	struct stat status;
+
+	if (!folder || !stat_nearest(folder, &status) || status.st_uid == geteuid())
+		return true;
+	if (geteuid()) {
+		hg_problem(
+			problems,
+			"%s is private to the hygate service; run this with sudo, or give --state-dir for a "
+			"gateway of your own",
+			folder);
+		return false;
+	}
+
+	const struct passwd *user = getpwuid(status.st_uid);
+	gid_t group = user ? user->pw_gid : status.st_gid;
+
+	if (!(user ? initgroups(user->pw_name, group) : setgroups(0, NULL)) && !setgid(group) &&
+	    !setuid(status.st_uid))
+		return true;
+	hg_problem(problems, "cannot become the owner of %s: %s", folder, strerror(errno));
+	return false;
+}
+
+static bool read_service_config(enum hg_need need, struct hg_config *config, struct hg_problems *problems)
+{
+	const char *given = getenv("HYGATE_SERVICE_CONFIG"),
+		   *path = given ? given : "/etc/hygate/hygate.conf";
+
+	if (!access(path, R_OK)) {
+		hg_config_read(config, path, problems);
+		return need != HG_NEED_STATE || act_as_owner(config->state_dir, problems);
+	}
+	/* Anyone may start a gateway of their own, but this user has none to talk to. */
+	if (errno != EACCES || need != HG_NEED_SOCKET)
+		return true;
+	hg_problem(problems,
+		   "you may not read %s; for the service, use sudo or join the group hygate; for another "
+		   "gateway, give its --control, --state-dir or -c",
+		   path);
+	return false;
+}
+
+bool hg_read_chosen_config(const struct hg_args *args, enum hg_need need, struct hg_config *config,
+			   struct hg_problems *problems)
+{
+	const char *path = hg_args_get(args, "config");
+
+	if (path)
+		hg_config_read(config, path, problems);
+	else if (need != HG_NEED_NOTHING && !names_a_gateway(args) && !has_own_gateway(config, need))
+		return read_service_config(need, config, problems);
+	return true;
+}

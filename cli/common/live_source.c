@@ -1,0 +1,321 @@
+#include "cli/common/live_source.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "captures/pcapng.h"
+#include "gateway/services/control/protocol.h"
+#include "gateway/services/record/scribe.h"
+#include "tui/dashboard.h"
+
+enum {
+	PUMP_MS = 20,
+	IDLE_MS = 250,
+	RETRY_MS = 500,
+	ANSWER_POLL_MS = 20,
+	ANSWER_MS = 60000,
+	READ_BYTES = 64 << 10,
+	ANSWER_BYTES = 1 << 20,
+	BLOCK_BYTES = 2 * HG_PCAPNG_SNAP_BYTES,
+};
+
+/* The start of a pcapng block, in the byte order of this machine, which is also the gateway's. */
+struct block {
+	uint32_t type, bytes;
+	uint32_t interface, time_high, time_low, data_bytes, original_bytes; /* of a packet */
+};
+
+struct live {
+	struct hg_source source; /* its fd is the feed's */
+	const struct hg_live_options *options;
+	uint64_t end_ms, retry_ms;
+
+	struct hg_buf input;
+	size_t taken; /* of the input */
+	bool has_header;
+	struct hg_record_reader reader;
+	uint64_t shown;
+	bool must_show;
+
+	int order_fd; /* or -1 while no action is under way */
+	uint64_t order_deadline_ms;
+	struct hg_buf answer;
+};
+
+static uint64_t now_ms(void)
+{
+	return hg_steady_us() / 1000;
+}
+
+static bool send_text(int fd, const char *text)
+{
+	return send(fd, text, strlen(text), MSG_NOSIGNAL) == (ssize_t)strlen(text);
+}
+
+/* Takes the request. Returns a non-blocking socket on which it was sent, or -1. */
+static int ask(const struct live *live, json_t *request, struct hg_error *err)
+{
+	const struct hg_live_options *options = live->options;
+	int fd = options->path ? hg_control_dial(options->path, err) : hg_control_join(options->gateway, err);
+
+	if (fd >= 0 && !hg_control_send(fd, request, err)) {
+		hg_error_prefix(err, "%s", options->title);
+		close(fd);
+		fd = -1;
+	}
+	json_decref(request);
+	return fd;
+}
+
+static bool connect_feed(struct live *live, struct hg_error *err)
+{
+	live->source.fd =
+		ask(live, json_pack("{si ss}", "version", HG_CONTROL_VERSION, "verb", "watch"), err);
+	live->retry_ms = now_ms() + RETRY_MS;
+	live->must_show = live->shown;
+	return live->source.fd >= 0;
+}
+
+static void hang_up(struct live *live, const char *why)
+{
+	snprintf(live->source.trouble, sizeof live->source.trouble, "%.200s. Reconnecting...", why);
+	close(live->source.fd);
+	live->source.fd = -1;
+	live->input.len = live->taken = 0;
+	live->has_header = false;
+	hg_record_reader_fini(&live->reader);
+	live->reader = (struct hg_record_reader){ 0 };
+}
+
+/* The first error of an answer, or else its note. */
+static void tell_answer(struct hg_span line, char *out, size_t size)
+{
+	json_t *answer = json_loadb((const char *)line.p, line.len, 0, NULL);
+	const char *error = json_string_value(json_array_get(json_object_get(answer, "errors"), 0));
+	const char *note = json_string_value(json_object_get(answer, "note"));
+
+	if (!error && !note)
+		note = answer ? "Done." : "The gateway did not answer";
+	snprintf(out, size, "%s", error ? error : note);
+	json_decref(answer);
+}
+
+/* HG_MORE if the input has no whole block. */
+static enum hg_err take_block(struct live *live, struct hg_board *board)
+{
+	struct hg_span rest = hg_span_skip(hg_buf_span(&live->input), live->taken);
+	struct block block = { 0 };
+	struct hg_record record;
+	struct hg_error err;
+
+	if (rest.len < offsetof(struct block, interface))
+		return HG_MORE;
+	memcpy(&block, rest.p, HG_MIN(rest.len, sizeof block));
+	if (block.bytes <= offsetof(struct block, interface) || block.bytes > BLOCK_BYTES ||
+	    (!live->has_header && block.type != HG_PCAPNG_SECTION))
+		return HG_MALFORMED;
+	if (rest.len < block.bytes)
+		return HG_MORE;
+	live->taken += block.bytes;
+	if (block.type == HG_PCAPNG_SECTION) {
+		live->has_header = true;
+		live->source.trouble[0] = 0;
+		hg_board_reset(board);
+	}
+	if (block.type != HG_PCAPNG_PACKET)
+		return HG_OK;
+	if (sizeof block + block.data_bytes > block.bytes)
+		return HG_MALFORMED;
+
+	enum hg_err result =
+		hg_record_read(&live->reader, hg_span(rest.p + sizeof block, block.data_bytes),
+			       (int64_t)((uint64_t)block.time_high << 32 | block.time_low), &record, &err);
+
+	if (!result)
+		hg_board_take(board, &record);
+	return result == HG_MORE ? HG_OK : result;
+}
+
+/* A gateway that turns a viewer away answers in JSON, as it does any request. */
+static void give_up(struct live *live)
+{
+	char why[sizeof live->source.trouble] = "The gateway's records cannot be read; use its own hygate";
+
+	if (!live->has_header && live->input.p[0] == '{')
+		tell_answer(hg_buf_span(&live->input), why, sizeof why);
+	hang_up(live, why);
+}
+
+/* False if there is nothing for now. */
+static bool read_more(struct live *live)
+{
+	hg_buf_drop(&live->input, live->taken);
+	live->taken = 0;
+
+	ssize_t count = read(live->source.fd, hg_buf_reserve(&live->input, READ_BYTES), READ_BYTES);
+
+	if (count < 0 && (errno == EAGAIN || errno == EINTR))
+		return false;
+	if (count > 0)
+		live->input.len += count;
+	else
+		hang_up(live, "The gateway has gone away");
+	return true;
+}
+
+/* Returns whether anything came. */
+static bool read_feed(struct live *live, struct hg_board *board)
+{
+	uint64_t until_ms = now_ms() + PUMP_MS;
+	int64_t second = board->now_us / 1000000;
+	bool changed = false;
+
+	while (live->source.fd >= 0) {
+		enum hg_err result = take_block(live, board);
+
+		if (result == HG_MORE && !read_more(live)) {
+			hg_board_advance(board, hg_unix_us());
+			return changed || board->now_us / 1000000 != second;
+		}
+		changed = true;
+		if (result != HG_OK && result != HG_MORE)
+			give_up(live);
+		if (now_ms() >= until_ms) {
+			live->source.wait_ms = 0;
+			break;
+		}
+	}
+	return changed;
+}
+
+static void send_wish(struct live *live)
+{
+	char line[64];
+
+	snprintf(line, sizeof line, "{\"show\":%" PRIu64 "}\n", live->shown);
+	if (live->must_show && live->source.fd >= 0)
+		live->must_show = !send_text(live->source.fd, line);
+}
+
+/* Returns whether the action is over. */
+static bool read_answer(struct live *live)
+{
+	ssize_t count = read(live->order_fd, hg_buf_reserve(&live->answer, READ_BYTES), READ_BYTES);
+	bool may_come = count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
+
+	live->answer.len += HG_MAX(count, 0);
+	if (may_come && live->answer.len < ANSWER_BYTES && now_ms() < live->order_deadline_ms) {
+		live->source.wait_ms = HG_MIN(live->source.wait_ms, ANSWER_POLL_MS);
+		return false;
+	}
+	tell_answer(hg_buf_span(&live->answer), live->source.news, sizeof live->source.news);
+	close(live->order_fd);
+	live->order_fd = -1;
+	live->answer.len = 0;
+	return true;
+}
+
+static bool pump(struct hg_source *source, struct hg_board *board)
+{
+	struct live *live = (struct live *)source;
+	struct hg_error err;
+
+	source->wait_ms = IDLE_MS;
+	source->has_ended = live->end_ms && now_ms() >= live->end_ms;
+	if (source->fd < 0 && now_ms() >= live->retry_ms)
+		connect_feed(live, &err);
+	send_wish(live);
+
+	bool changed = read_feed(live, board);
+
+	return (live->order_fd >= 0 && read_answer(live)) || changed;
+}
+
+static void show(struct hg_source *source, uint64_t player)
+{
+	struct live *live = (struct live *)source;
+
+	live->shown = player;
+	live->must_show = true;
+	send_wish(live);
+}
+
+static void act(struct hg_source *source, enum hg_action action, uint64_t player, const char *reason)
+{
+	static const char *const verbs[] = {
+		[HG_ACT_KICK] = "kick",           [HG_ACT_MUTE] = "mute",
+		[HG_ACT_UNMUTE] = "unmute",       [HG_ACT_BAN] = "ban",
+		[HG_ACT_RECORD] = "record start", [HG_ACT_STOP_RECORDING] = "record stop",
+		[HG_ACT_DUMP] = "record dump",
+	};
+	struct live *live = (struct live *)source;
+	struct hg_error err;
+
+	/* After a restart the number on the screen may be another player's, and the feed's end may be unread.
+	 */
+	bool is_attached = live->has_header && !poll(&(struct pollfd){ source->fd, POLLRDHUP, 0 }, 1, 0);
+
+	if (live->order_fd >= 0 || !is_attached) {
+		snprintf(source->news, sizeof source->news, "Not done: %s.",
+			 is_attached ? "the last action is still under way" : "there is no gateway");
+		return;
+	}
+
+	json_t *args = json_pack("[o]", json_sprintf("#%" PRIu64, player));
+
+	if (reason[0])
+		json_array_append_new(args, json_stringn(reason, hg_utf8_valid_bytes(hg_span_of(reason))));
+	live->order_fd = ask(
+		live,
+		json_pack("{si ss so}", "version", HG_CONTROL_VERSION, "verb", verbs[action], "args", args),
+		&err);
+	live->order_deadline_ms = now_ms() + ANSWER_MS;
+	source->wait_ms = 0;
+	if (live->order_fd < 0)
+		snprintf(source->news, sizeof source->news, "%.250s", err.text);
+}
+
+void hg_live_reserve_signals(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGWINCH);
+	sigaddset(&signals, SIGTSTP);
+	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+bool hg_live_watch(const struct hg_live_options *options, struct hg_error *err)
+{
+	struct live live = {
+		.source = { .pump = pump, .fd = -1, .show = show, .act = act },
+		.options = options,
+		.end_ms = options->seconds ? now_ms() + options->seconds * 1000 : 0,
+		.order_fd = -1,
+	};
+	struct hg_catalog *catalog = hg_catalog_new(NULL, err);
+
+	if (!catalog)
+		return false;
+	snprintf(live.source.title, sizeof live.source.title, "%s", options->title);
+
+	bool ok = connect_feed(&live, err) && hg_dashboard_run(&live.source, catalog, err);
+
+	if (live.source.fd >= 0)
+		close(live.source.fd);
+	if (live.order_fd >= 0)
+		close(live.order_fd);
+	hg_buf_fini(&live.input);
+	hg_buf_fini(&live.answer);
+	hg_record_reader_fini(&live.reader);
+	hg_catalog_free(catalog);
+	return ok;
+}

@@ -1,0 +1,43 @@
+/* What reading a capture and reading a recording share. */
+#pragma once
+
+#include "cli/common/capture_time.h"
+#include "cli/common/reading.h"
+#include "filters/rules/rules.h"
+
+struct hg_reading {
+	const struct hg_reading_hooks *hooks;
+	const struct hg_schema *assumed;
+	char *import_command;
+	struct hg_catalog catalog; /* the command's schemas, and after them those that a recording brought */
+	size_t given_schemas;
+	const char *rules_path;
+	struct hg_rules *rules;
+	struct hg_enforcer *enforcer;
+	struct hg_inspector *inspector;
+	struct hg_capture *capture;
+
+	uint64_t flows, game_flows;
+	struct hg_problems notes;
+	struct hg_moment moment;
+	int64_t until_us; /* 0 until the first flow */
+	bool is_past;
+};
+
+/* A flow's user. */
+struct hg_visit {
+	struct hg_reading *reading;
+	uint64_t number;
+	uint64_t log_conn;    /* or 0 */
+	struct hg_conn *conn; /* NULL for QUIC that is not the game's */
+};
+
+/* Whether this time is up to the moment of --at. */
+static inline bool hg_reading_reaches(struct hg_reading *reading, int64_t time_us)
+{
+	reading->is_past |= time_us > reading->until_us;
+	return time_us <= reading->until_us;
+}
+
+/* The `record` event. */
+void hg_reading_record(void *user, struct hg_flow *flow, const struct hg_record *record, const json_t *facts);

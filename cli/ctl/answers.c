@@ -1,0 +1,233 @@
+#include "cli/ctl/answers.h"
+
+#include <time.h>
+#include <utf8proc.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "cli/common/output.h"
+
+/* A longer cell pushes the rest of its own row aside, rather than widening all. */
+enum { MAX_COLUMNS = 10, WIDEST_CELLS = 40, GAP_CELLS = 2 };
+
+struct column {
+	const char *title; /* NULL ends a list */
+	const char *path;  /* keys with dots between them; "" is the row itself */
+	void (*format)(struct hg_buf *out, json_t *value); /* NULL for add_value() */
+};
+
+static void add_scalar(struct hg_buf *out, json_t *value)
+{
+	if (json_is_string(value))
+		hg_text_escape(out, hg_span(json_string_value(value), json_string_length(value)));
+	else if (json_is_integer(value))
+		hg_buf_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+	else if (json_is_real(value))
+		hg_buf_printf(out, "%.1f", json_real_value(value));
+	else
+		hg_buf_printf(out, "%s", json_is_true(value) ? "yes" : json_is_false(value) ? "no" : "-");
+}
+
+static void add_value(struct hg_buf *out, json_t *value)
+{
+	const char *key;
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(value, i, item) {
+		hg_buf_printf(out, "%s", i ? "," : "");
+		add_scalar(out, item);
+	}
+	json_object_foreach(value, key, item) {
+		hg_buf_printf(out, "%s", i++ ? "," : "");
+		add_scalar(out, item);
+	}
+	if (!i)
+		add_scalar(out, value);
+}
+
+static void add_time(struct hg_buf *out, json_t *value)
+{
+	time_t seconds = (time_t)HG_MIN(HG_MAX(json_number_value(value), 0), 1e11);
+	struct tm local;
+	char text[32];
+
+	if (json_is_number(value) && localtime_r(&seconds, &local) &&
+	    strftime(text, sizeof text, "%F %T", &local))
+		hg_buf_printf(out, "%s", text);
+	else
+		add_scalar(out, value);
+}
+
+/* To the millisecond, so that --at with this time is not just before it. */
+static void add_moment(struct hg_buf *out, json_t *value)
+{
+	add_time(out, value);
+	if (json_is_real(value))
+		hg_buf_printf(
+			out, ".%03d",
+			(int)((int64_t)(HG_MIN(HG_MAX(json_real_value(value), 0), 1e11) * 1000) % 1000));
+}
+
+/* Whatever an entry of the audit log has besides its own columns and who it is about. */
+static void add_details(struct hg_buf *out, json_t *entry)
+{
+	static const char *const left_out[] = { "time", "event", "player", "uuid", "conn" };
+	const char *key, *gap = "";
+	json_t *value;
+
+	json_object_foreach(entry, key, value) {
+		bool shown = !json_is_null(value);
+
+		for (size_t i = 0; i < HG_COUNT(left_out); i++)
+			shown &= strcmp(key, left_out[i]) != 0;
+		if (!shown)
+			continue;
+		hg_buf_printf(out, "%s", gap);
+		hg_add_padded(out, key, 0);
+		hg_buf_printf(out, ": ");
+		(strcmp(key, "expires") ? add_value : add_time)(out, value);
+		gap = "; ";
+	}
+}
+
+static void add_cell(struct hg_buf *out, const struct column *column, json_t *value)
+{
+	struct hg_span rest = hg_span_of(column->path), key;
+
+	while (hg_text_split(&rest, '.', &key))
+		value = json_object_getn(value, (const char *)key.p, key.len);
+	(column->format ? column->format : add_value)(out, value);
+}
+
+/* Appends a title or a cell, and returns its width. */
+static size_t add_measured(struct hg_buf *out, const struct column *column, json_t *row)
+{
+	size_t at = out->len, cells = 0;
+
+	if (row)
+		add_cell(out, column, row);
+	else
+		hg_buf_printf(out, "%s", column->title);
+	for (int32_t c; at < out->len; cells += utf8proc_charwidth(c))
+		at += utf8proc_iterate(out->p + at, (utf8proc_ssize_t)(out->len - at), &c);
+	return cells;
+}
+
+static void add_table(struct hg_buf *out, const struct column *columns, json_t *rows)
+{
+	size_t widths[MAX_COLUMNS] = { 0 }, count = json_array_size(rows), start = out->len;
+
+	for (size_t line = 0; count && line <= count; line++) {
+		for (size_t i = 0; columns[i].title; i++) {
+			size_t cells =
+				add_measured(out, &columns[i], line ? json_array_get(rows, line - 1) : NULL);
+
+			widths[i] = HG_MAX(widths[i], HG_MIN(cells, WIDEST_CELLS));
+			out->len = start;
+		}
+	}
+	for (size_t line = 0; count && line <= count; line++) {
+		for (size_t i = 0; columns[i].title; i++) {
+			size_t cells =
+				add_measured(out, &columns[i], line ? json_array_get(rows, line - 1) : NULL);
+
+			if (columns[i + 1].title)
+				hg_buf_printf(out, "%*s",
+					      (int)(widths[i] - HG_MIN(cells, widths[i]) + GAP_CELLS), "");
+		}
+		hg_buf_printf(out, "\n");
+	}
+}
+
+/* The first row, one column a line. */
+static void add_facts(struct hg_buf *out, const struct column *columns, json_t *rows)
+{
+	for (; columns->title; columns++) {
+		hg_buf_printf(out, "%-13s", columns->title);
+		add_cell(out, columns, json_array_get(rows, 0));
+		hg_buf_printf(out, "\n");
+	}
+}
+
+#define COLUMNS(...) ((const struct column[]){ __VA_ARGS__, { 0 } })
+#define PLAIN(title, path)                                                                                   \
+	{                                                                                                    \
+		title, path, NULL                                                                            \
+	}
+#define TIME(title, path)                                                                                    \
+	{                                                                                                    \
+		title, path, add_time                                                                        \
+	}
+
+static void add_state(struct hg_buf *out, const struct column *columns, json_t *rows)
+{
+	add_facts(out,
+		  COLUMNS(PLAIN("player", "player"), PLAIN("build", "build"), PLAIN("own entity", "own_id"),
+			  PLAIN("game mode", "game_mode"), PLAIN("view radius", "view_radius"),
+			  PLAIN("sections", "sections")),
+		  rows);
+	hg_buf_printf(out, "\n");
+	add_table(out, columns, json_object_get(json_array_get(rows, 0), "entities"));
+}
+
+/* The lines of a text whose foreign parts the gateway has escaped. */
+static void add_lines(struct hg_buf *out, const struct column *columns, json_t *rows)
+{
+	const char *text = json_string_value(json_object_get(json_array_get(rows, 0), columns->path));
+	struct hg_span rest = hg_span_of(text ? text : ""), line;
+
+	while (hg_text_split(&rest, '\n', &line)) {
+		hg_text_escape(out, line);
+		hg_buf_printf(out, "\n");
+	}
+}
+
+static const struct layout {
+	const char *verb;
+	void (*add)(struct hg_buf *out, const struct column *columns, json_t *rows);
+	const struct column *columns;
+} layouts[] = {
+	{ "status", add_facts,
+	  COLUMNS(PLAIN("version", "version"), PLAIN("pid", "pid"), TIME("started", "started"),
+		  PLAIN("listening", "listen"), PLAIN("backend", "backend"), PLAIN("auth", "auth"),
+		  PLAIN("workers", "workers"), PLAIN("players", "players"), PLAIN("logging in", "logging_in"),
+		  PLAIN("max players", "max_players"), PLAIN("rules", "rules"),
+		  PLAIN("draining", "draining")) },
+	{ "players", add_table,
+	  COLUMNS(PLAIN("CONN", "conn"), PLAIN("PLAYER", "player"), PLAIN("UUID", "uuid"),
+		  PLAIN("ADDRESS", "address"), PLAIN("BUILD", "build"), PLAIN("PING", "ping"),
+		  PLAIN("MUTED", "muted")) },
+	{ "bans", add_table,
+	  COLUMNS(PLAIN("KIND", "kind"), PLAIN("TARGET", "target"), PLAIN("BY", "by"), TIME("SINCE", "time"),
+		  TIME("UNTIL", "expires"), PLAIN("REASON", "reason")) },
+	{ "rules", add_table,
+	  COLUMNS(PLAIN("LINE", "line"), PLAIN("RULE", "rule"), PLAIN("ACTION", "action"),
+		  PLAIN("HITS", "hits")) },
+	{ "record list", add_table,
+	  COLUMNS(PLAIN("CONN", "conn"), PLAIN("BYTES", "bytes"), PLAIN("LOST", "lost"),
+		  PLAIN("FILE", "path")) },
+	{ "record stop", add_table, COLUMNS(PLAIN("FINISHED", "path")) },
+	{ "state", add_state,
+	  COLUMNS(PLAIN("ID", "id"), PLAIN("NAME", "name"), PLAIN("MODEL", "model"),
+		  PLAIN("POSITION", "position"), PLAIN("HEALTH", "health"), PLAIN("MAX", "max_health"),
+		  PLAIN("MOVEMENT", "movement")) },
+	{ "why", add_lines, COLUMNS(PLAIN("", "text")) },
+	{ "findings", add_table,
+	  COLUMNS({ "FIRST", "time", add_moment }, PLAIN("PLAYER", "player"), PLAIN("SEVERITY", "severity"),
+		  PLAIN("KIND", "kind"), PLAIN("COUNT", "count"), PLAIN("WHAT", "text")) },
+	{ "ping", add_table,
+	  COLUMNS(PLAIN("PLAYER", "player"), PLAIN("RAW", "raw.1m.average"), PLAIN("P99", "raw.1m.p99"),
+		  PLAIN("DIRECT", "direct.1m.average"), PLAIN("TICK", "tick.1m.average"),
+		  PLAIN("PLAYER-LEG", "player_leg.1m.average"), PLAIN("SERVER-LEG", "server_leg.1m.average"),
+		  PLAIN("AT-SERVER", "at_server.1m.average"), PLAIN("QUEUE", "client_queue")) },
+	{ "history", add_table,
+	  COLUMNS(TIME("TIME", "time"), PLAIN("EVENT", "event"), { "DETAILS", "", add_details }) },
+};
+
+void hg_add_answer(struct hg_buf *out, const char *verb, json_t *rows)
+{
+	for (size_t i = 0; i < HG_COUNT(layouts) && json_array_size(rows); i++)
+		if (!strcmp(layouts[i].verb, verb))
+			layouts[i].add(out, layouts[i].columns, rows);
+}

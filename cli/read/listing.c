@@ -1,0 +1,151 @@
+#include "cli/read/listing.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "cli/common/output.h"
+#include "cli/common/reading.h"
+#include "decoders/text/json.h"
+#include "decoders/text/outline.h"
+#include "decoders/text/summary.h"
+
+enum { SUMMARY_BYTES = 100, CHAT_BYTES = 280, TREE_BYTES = 64 << 20, KEEP_BYTES = 1 << 20, INDENT = 4 };
+
+#define DIM "2"
+#define RED "1;31"
+
+void hg_listing_fini(struct hg_listing *listing)
+{
+	hg_buf_fini(&listing->line);
+}
+
+static void add_json(struct hg_listing *listing, const struct hg_packet *packet)
+{
+	const struct hg_conn *conn = packet->conn;
+	struct hg_span comment = hg_reading_comment(conn);
+	json_t *row =
+		json_pack("{s:f, s:I, s:o, s:s, s:I, s:i, s:s?, s:I}", "time", (double)conn->now_us / 1e6,
+			  "conn", (json_int_t)conn->id, "player", hg_json_text(conn->name), "dir",
+			  hg_dir_name(packet->dir), "stream", (json_int_t)packet->stream, "id", packet->id,
+			  "name", packet->type ? packet->type->name : NULL, "size", (json_int_t)packet->size);
+
+	hg_reading_add_log_conn(conn, row);
+	if (hg_packet_is_opaque(packet))
+		json_object_set_new(row, "opaque", json_true());
+	if (packet->error)
+		json_object_set_new(row, "error", hg_json_text(packet->error));
+	else
+		json_object_set_new(row, "value",
+				    hg_json_from_view(hg_packet_shown(packet, packet->original)));
+	json_object_set_new(row, "verdict", json_string(hg_verdict_name(packet->verdict)));
+	json_object_set_new(row, "rule", hg_json_text(packet->rule));
+	if (packet->injected)
+		json_object_set_new(row, "injected", json_true());
+	if (packet->verdict == HG_EDIT)
+		json_object_set_new(row, "edited", hg_json_from_view(hg_packet_shown(packet, packet->view)));
+	if (comment.len)
+		json_object_set_new(row, "comment",
+				    json_stringn((const char *)comment.p, hg_utf8_valid_bytes(comment)));
+	if (listing->bytes) {
+		hg_hex_encode(&listing->line, hg_packet_shown_bytes(packet));
+		json_object_set_new(row, "hex", json_string(hg_buf_text(&listing->line)));
+		listing->line.len = 0;
+	}
+	hg_add_json(&listing->line, row);
+}
+
+/* An empty colour is the plain one. */
+static void paint(struct hg_listing *listing, const char *colour)
+{
+	if (listing->colour)
+		hg_buf_printf(&listing->line, "\x1b[0;%sm", colour);
+}
+
+static void add_heading(struct hg_listing *listing, const struct hg_packet *packet)
+{
+	const struct hg_conn *conn = packet->conn;
+	struct hg_buf *line = &listing->line;
+	time_t second = conn->now_us / 1000000;
+	bool inbound = packet->dir == HG_INBOUND;
+	struct tm local;
+
+	if (second != listing->second || !listing->clock[0])
+		strftime(listing->clock, sizeof listing->clock, "%T",
+			 localtime_r(&second, &local) ? &local : &(struct tm){ 0 });
+	listing->second = second;
+	paint(listing, DIM);
+	hg_buf_printf(line, "%s.%03d %3" PRIu64 " ", listing->clock, (int)(conn->now_us / 1000 % 1000),
+		      conn->id);
+	paint(listing, "");
+	hg_add_padded(line, conn->name[0] ? conn->name : "-", 16);
+	paint(listing, inbound ? "32" : "36");
+	hg_buf_add(line, hg_span_of(inbound ? " -> " : " <- "));
+	if (packet->type)
+		hg_add_padded(line, packet->type->name, 26);
+	else
+		hg_buf_printf(line, "id %-23d", packet->id);
+	paint(listing, DIM);
+	hg_buf_printf(line, " %7zu  ", packet->size);
+}
+
+static void add_summary(struct hg_listing *listing, const struct hg_packet *packet)
+{
+	struct hg_buf *line = &listing->line;
+
+	if (packet->injected)
+		hg_buf_printf(line, "[by hygate] ");
+	if (packet->verdict != HG_PASS) {
+		paint(listing, packet->verdict == HG_EDIT ? "1;33" : RED);
+		hg_buf_printf(line, "[%s ", hg_verdict_name(packet->verdict));
+		hg_add_padded(line, packet->rule ? packet->rule : "malformed", 0);
+		hg_buf_printf(line, "] ");
+	}
+	if (hg_packet_is_opaque(packet)) {
+		paint(listing, DIM);
+		hg_buf_printf(line, "opaque: %s", packet->type->opaque);
+		return;
+	}
+	paint(listing, packet->error ? RED : "");
+	if (packet->error) {
+		hg_buf_printf(line, "does not decode: ");
+		hg_add_padded(line, packet->error, 0);
+		return;
+	}
+
+	bool is_chat =
+		packet->type->role == HG_ROLE_CHAT_MESSAGE || packet->type->role == HG_ROLE_SERVER_MESSAGE;
+
+	hg_packet_summarize(packet->type, hg_packet_shown(packet, packet->original),
+			    is_chat ? CHAT_BYTES : SUMMARY_BYTES, line);
+	if (packet->verdict == HG_EDIT) {
+		hg_buf_printf(line, " => ");
+		hg_packet_summarize(packet->type, hg_packet_shown(packet, packet->view), CHAT_BYTES, line);
+	}
+}
+
+static void add_lines(struct hg_listing *listing, const struct hg_packet *packet)
+{
+	struct hg_span comment = hg_reading_comment(packet->conn);
+	struct hg_buf *line = &listing->line;
+
+	add_heading(listing, packet);
+	add_summary(listing, packet);
+	if (comment.len) {
+		hg_buf_printf(line, "  # ");
+		hg_text_escape(line, comment);
+	}
+	paint(listing, "");
+	hg_buf_add(line, hg_span_of("\n"));
+	if (listing->tree)
+		hg_view_outline(hg_packet_shown(packet, packet->original), INDENT, TREE_BYTES, line);
+	if (listing->bytes)
+		hg_bytes_outline(hg_packet_shown_bytes(packet), INDENT, line);
+}
+
+void hg_listing_print(struct hg_listing *listing, const struct hg_packet *packet)
+{
+	hg_buf_clear(&listing->line, KEEP_BYTES);
+	(listing->json ? add_json : add_lines)(listing, packet);
+	fwrite_unlocked(listing->line.p, 1, listing->line.len, stdout);
+}

@@ -1,0 +1,81 @@
+#include "cli/read/queries.h"
+
+#include <inttypes.h>
+
+#include "cli/common/output.h"
+#include "cli/common/reading.h"
+#include "filters/tracker.h"
+#include "store/phrases.h"
+#include "store/report.h"
+
+bool hg_question_parse(const struct hg_args *args, struct hg_question *question)
+{
+	static const char *const flags[] = { "stats", "state", "findings", "block", "why" };
+	const char *asked = NULL;
+
+	*question = (struct hg_question){ .json = hg_args_get(args, "json") };
+	for (size_t i = 0; i < HG_COUNT(flags); i++) {
+		if (!hg_args_get(args, flags[i]))
+			continue;
+		if (asked)
+			return !hg_bad_usage(args, "give only one of --%s and --%s", asked, flags[i]);
+		asked = flags[i];
+		question->kind = i;
+		question->subject = hg_args_get(args, asked);
+	}
+	if (question->kind && hg_args_get(args, "filter"))
+		return !hg_bad_usage(
+			args,
+			"-Y picks packets to list, and --%s needs them all; use --rules to leave some out",
+			asked);
+	if (question->kind == HG_ASK_BLOCK && !hg_place_parse(question->subject, &question->block))
+		return !hg_bad_usage(args, "--block takes X,Y,Z, not \"%s\"", question->subject);
+	return true;
+}
+
+/* Takes the row. */
+static void add_row(struct hg_buf *out, const struct hg_conn *conn, json_t *row)
+{
+	json_t *whole =
+		json_pack("{s:I, s:o}", "conn", (json_int_t)conn->id, "player", hg_json_text(conn->name));
+
+	hg_reading_add_log_conn(conn, whole);
+	json_object_update_new(whole, row);
+	hg_add_json(out, whole);
+}
+
+static void add_why(const struct hg_question *question, const struct hg_conn *conn,
+		    const struct hg_shadow *shadow, struct hg_buf *out)
+{
+	struct hg_buf answer = { 0 };
+	struct hg_span rest, line;
+
+	hg_report_why(shadow, question->subject, &answer);
+	if (question->json) {
+		add_row(out, conn,
+			json_pack("{s:f, s:o}", "time", (double)shadow->now_us / 1e6, "text",
+				  hg_json_text(hg_buf_text(&answer))));
+	} else {
+		hg_buf_printf(out, "Connection %" PRIu64 ", ", conn->id);
+		hg_add_padded(out, conn->name[0] ? conn->name : "no name", 0);
+		hg_reading_say_log_conn(conn, out);
+		hg_buf_printf(out, ", at %s:\n", hg_say_time(shadow->now_us).text);
+		for (rest = hg_buf_span(&answer); hg_text_split(&rest, '\n', &line);)
+			hg_buf_printf(out, "  %.*s\n", HG_SPAN_ARG(line));
+	}
+	hg_buf_fini(&answer);
+}
+
+void hg_question_answer(const struct hg_question *question, struct hg_conn *conn, struct hg_buf *out)
+{
+	const struct hg_shadow *shadow = hg_tracker_catch_up(conn);
+
+	if (question->kind == HG_ASK_STATE)
+		add_row(out, conn, hg_report_state(shadow));
+	else if (question->kind == HG_ASK_BLOCK)
+		add_row(out, conn, hg_report_block(shadow, question->block));
+	else if (question->kind == HG_ASK_WHY)
+		add_why(question, conn, shadow, out);
+	for (size_t i = 0; question->kind == HG_ASK_FINDINGS && i < shadow->findings->count; i++)
+		add_row(out, conn, hg_report_finding(&shadow->findings->all[i]));
+}

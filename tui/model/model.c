@@ -1,0 +1,423 @@
+/* The board's players, and what each record does to them. */
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "store/report.h"
+#include "tui/model/internal.h"
+
+enum { SECOND_US = 1000000, DISORDER_US = 5 * SECOND_US, FACTS_BYTES = 64 << 10, MEMO_BYTES = 16 << 20 };
+
+/* Far beyond any real time, and low enough for sums and differences of times. */
+#define LAST_US (INT64_C(1) << 58)
+
+struct seat {
+	struct hg_board_player player;
+	uint64_t departure; /* the how-manieth to go */
+	bool has_statistics;
+	int64_t statistics_us;
+	double bytes[2]; /* of the present second, while it has no statistics */
+};
+
+static struct seat *seat_of(struct hg_board_player *player)
+{
+	return (struct seat *)player;
+}
+
+/* Where the player is, or belongs. */
+static size_t place_of(const struct hg_board *board, uint64_t id)
+{
+	size_t low = 0, high = board->player_count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (board->players[middle]->id < id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct hg_board_player *hg_board_player(const struct hg_board *board, uint64_t id)
+{
+	size_t at = place_of(board, id);
+
+	return at < board->player_count && board->players[at]->id == id ? board->players[at] : NULL;
+}
+
+static void remove_player(struct hg_board *board, struct hg_board_player *player)
+{
+	size_t at = place_of(board, player->id);
+
+	memmove(board->players + at, board->players + at + 1, (--board->player_count - at) * sizeof(void *));
+	hg_conn_free(player->conn);
+	free(player->by_type);
+	free(player);
+}
+
+/* Removes the player who went first, if more than `kept` have gone. */
+static void trim_gone(struct hg_board *board, size_t kept)
+{
+	struct seat *first = NULL;
+	size_t gone = 0;
+
+	for (size_t i = 0; i < board->player_count; i++) {
+		struct seat *seat = seat_of(board->players[i]);
+
+		gone += seat->player.is_gone;
+		if (seat->player.is_gone && (!first || seat->departure < first->departure))
+			first = seat;
+	}
+	if (first && gone > kept)
+		remove_player(board, &first->player);
+}
+
+static void on_deliver(void *user, const struct hg_packet *packet)
+{
+	(void)user, (void)packet;
+}
+
+static void on_kick(void *user, const char *reason, const char *cause)
+{
+	(void)user, (void)reason, (void)cause;
+}
+
+/* NULL if the board is full. */
+static struct hg_board_player *add_player(struct hg_board *board, uint64_t id)
+{
+	static const struct hg_sink nowhere = { .deliver = on_deliver, .kick = on_kick };
+
+	if (board->player_count == HG_BOARD_PLAYERS)
+		trim_gone(board, 0);
+	if (board->player_count == HG_BOARD_PLAYERS)
+		return NULL;
+
+	struct hg_board_player *player = &HG_NEW(struct seat)->player;
+	size_t at = place_of(board, id);
+
+	player->id = id;
+	player->conn = hg_conn_new(board->insides->inspector, id, "", &nowhere, NULL);
+	for (size_t kind = 0; kind < HG_PING_KINDS; kind++)
+		player->ping_us[kind] = -1;
+	for (uint64_t number = board->findings.first; number < board->findings.end; number++)
+		player->findings += hg_board_finding(board, number)->player == id;
+	memmove(board->players + at + 1, board->players + at, (board->player_count++ - at) * sizeof(void *));
+	return board->players[at] = player;
+}
+
+/* Appends seconds to a series: the first with one value, and the others with another. */
+static void add_seconds(double *series, int64_t seconds, double first, double others)
+{
+	size_t count = (size_t)HG_MIN(seconds, HG_BOARD_SECONDS), kept = HG_BOARD_SECONDS - count;
+
+	memmove(series, series + count, kept * sizeof *series);
+	for (size_t i = kept; i < HG_BOARD_SECONDS; i++)
+		series[i] = i == kept && seconds <= HG_BOARD_SECONDS ? first : others;
+}
+
+static void pass_seconds(struct hg_board *board, struct seat *seat, int64_t seconds)
+{
+	struct hg_shadow *shadow = hg_conn_shadow(seat->player.conn);
+
+	for (size_t dir = 0; dir < 2 && (!seat->has_statistics || seat->player.is_gone); dir++) {
+		add_seconds(seat->player.bytes_per_s[dir], seconds, seat->bytes[dir], 0);
+		seat->bytes[dir] = 0;
+	}
+	/* Speeds and windows age, but there is no tick: a player who is no longer shown has not stalled. It
+	 * stays behind, so that packets which are on their way keep their times. */
+	if (shadow && !seat->player.is_gone)
+		shadow->now_us = HG_MAX(shadow->now_us, board->now_us - SECOND_US);
+}
+
+static int64_t sound_time(int64_t time_us)
+{
+	return HG_MIN(HG_MAX(time_us, 0), LAST_US);
+}
+
+void hg_board_advance(struct hg_board *board, int64_t now_us)
+{
+	now_us = sound_time(now_us);
+	/* Workers' records interleave. A longer step back is a clock's, or follows a damaged time. */
+	if (now_us < board->now_us && now_us > board->now_us - DISORDER_US)
+		return;
+
+	int64_t seconds = now_us / SECOND_US - board->insides->second;
+
+	board->now_us = now_us;
+	board->insides->second += seconds;
+	for (size_t i = 0; seconds > 0 && i < board->player_count; i++)
+		pass_seconds(board, seat_of(board->players[i]), seconds);
+}
+
+static void take_open(struct hg_board *board, uint64_t id, const json_t *facts)
+{
+	struct hg_board_player *player = hg_board_player(board, id);
+	const char *ip = json_string_value(json_object_get(facts, "ip"));
+
+	if (player && player->is_gone) {
+		remove_player(board, player);
+		player = NULL;
+	}
+	if (!player && !(player = add_player(board, id)))
+		return;
+	if (ip)
+		snprintf(player->conn->ip, sizeof player->conn->ip, "%s", ip);
+	hg_recorded_open(player->conn, facts, NULL);
+}
+
+static void take_close(struct hg_board *board, struct seat *seat)
+{
+	seat->player.is_gone = true;
+	seat->departure = board->insides->departures++;
+	hg_conn_end(seat->player.conn);
+	trim_gone(board, HG_BOARD_GONE_PLAYERS);
+}
+
+static uint64_t count_of(const json_t *number)
+{
+	return (uint64_t)HG_MAX(json_integer_value(number), 0);
+}
+
+static void take_pings(struct hg_board_player *player, const json_t *pings)
+{
+	struct hg_shadow *shadow = hg_conn_shadow(player->conn);
+
+	for (enum hg_ping_kind kind = 0; kind < HG_PING_KINDS; kind++) {
+		const json_t *us = json_object_get(pings, hg_ping_kind_name(kind));
+
+		player->ping_us[kind] = json_is_integer(us) ? HG_MAX(json_integer_value(us), -1) : -1;
+		if (shadow && (kind == HG_PING_PLAYER_LEG || kind == HG_PING_SERVER_LEG))
+			hg_pings_add(shadow, kind, player->ping_us[kind]);
+	}
+}
+
+static void take_findings(struct hg_board *board, const struct hg_board_player *player, const json_t *found)
+{
+	for (size_t i = 0; i < json_array_size(found); i++) {
+		struct hg_board_finding one = { .player = player->id, .name = player->conn->name };
+
+		if (hg_report_read_finding(json_array_get(found, i), &one.finding))
+			hg_board_keep_finding(board, &one);
+		free(one.finding.text);
+	}
+}
+
+static void take_statistics(struct seat *seat, const json_t *facts, int64_t time_us)
+{
+	struct hg_board_player *player = &seat->player;
+	double elapsed_s = (double)(time_us - seat->statistics_us) / SECOND_US;
+
+	for (size_t dir = 0; dir < 2; dir++) {
+		uint64_t bytes = count_of(json_array_get(json_object_get(facts, "bytes"), dir));
+
+		if (seat->has_statistics && elapsed_s > 0 && bytes >= player->traffic.bytes[dir]) {
+			double rate = (double)(bytes - player->traffic.bytes[dir]) / elapsed_s;
+
+			add_seconds(player->bytes_per_s[dir], HG_MAX((int64_t)(elapsed_s + 0.5), 1), rate,
+				    rate);
+		}
+		player->traffic.bytes[dir] = bytes;
+		player->traffic.packets[dir] =
+			count_of(json_array_get(json_object_get(facts, "packets"), dir));
+		seat->bytes[dir] = 0;
+	}
+	player->rule_hits = count_of(json_object_get(facts, "rule_hits"));
+	player->findings = count_of(json_object_get(facts, "findings"));
+	player->is_muted = json_is_true(json_object_get(facts, "muted"));
+	player->is_recorded = json_is_true(json_object_get(facts, "recorded"));
+	take_pings(player, json_object_get(facts, "ping_us"));
+	seat->has_statistics = true;
+	seat->statistics_us = time_us;
+}
+
+static void tally(struct hg_board_tally *sum, const struct hg_board_packet *packet)
+{
+	sum->packets[packet->dir]++;
+	sum->bytes[packet->dir] += packet->frame.len;
+}
+
+static void count_packet(struct seat *seat, const struct hg_board_packet *packet)
+{
+	struct hg_board_player *player = &seat->player;
+	const struct hg_shadow *shadow = hg_conn_shadow(player->conn);
+
+	if (packet->type) {
+		if (!player->by_type)
+			player->by_type = hg_alloc(packet->schema->packet_count, sizeof *player->by_type);
+		tally(&player->by_type[packet->type->index], packet);
+	}
+	if (seat->has_statistics)
+		return;
+	tally(&player->traffic, packet);
+	seat->bytes[packet->dir] += (double)packet->frame.len;
+	player->rule_hits += packet->rule && strcmp(packet->rule, HG_RULE_LOGIN) != 0;
+	for (enum hg_ping_kind kind = 0; shadow && kind < HG_PING_KINDS; kind++)
+		player->ping_us[kind] = hg_pings_latest_us(shadow, kind);
+}
+
+static void take_packet(struct hg_board *board, struct seat *seat, const struct hg_record *record)
+{
+	struct hg_conn *conn = seat->player.conn;
+	struct hg_past past = hg_recorded_past(record, &board->insides->rule);
+	struct hg_frame frame;
+
+	if (!hg_frame_read(record->frame, &frame))
+		return;
+	board->insides->has_decoded = false;
+	if (conn->schema)
+		hg_conn_replay(conn, record->dir, record->stream, record->frame, &past,
+			       sound_time(record->time_us));
+	if (record->snapshot)
+		return;
+
+	struct hg_board_packet packet = {
+		.player = conn->id,
+		.time_us = sound_time(record->time_us),
+		.dir = record->dir,
+		.stream = record->stream,
+		.id = frame.id,
+		.schema = conn->schema,
+		.type = conn->schema ? hg_schema_packet(conn->schema, frame.id) : NULL,
+		.verdict = past.verdict,
+		.rule = past.rule,
+		.injected = past.injected,
+		.is_undecoded = !board->insides->has_decoded,
+		.frame = record->frame,
+		.out = past.verdict == HG_EDIT ? past.out : hg_span(NULL, 0),
+	};
+
+	count_packet(seat, &packet);
+	hg_board_keep_packet(board, &packet);
+}
+
+static void take_schema(struct hg_board *board, struct hg_span text)
+{
+	struct hg_board_insides *in = board->insides;
+	struct hg_error err;
+	struct hg_schema *schema = hg_recorded_schema(&in->catalog, in->given_schemas, text, &err);
+
+	if (!schema)
+		return;
+	HG_APPEND(in->catalog.schemas, in->catalog.count, schema);
+	board->generation++;
+}
+
+/* NULL unless it is an object. */
+static json_t *facts_of(const struct hg_record *record)
+{
+	if (record->kind == HG_RECORD_PACKET || !record->body.len || record->body.len > FACTS_BYTES)
+		return NULL;
+
+	json_t *facts = json_loadb((const char *)record->body.p, record->body.len, JSON_ALLOW_NUL, NULL);
+
+	if (json_is_object(facts))
+		return facts;
+	json_decref(facts);
+	return NULL;
+}
+
+void hg_board_take(struct hg_board *board, const struct hg_record *record)
+{
+	if (record->kind == HG_RECORD_SCHEMA) {
+		take_schema(board, record->body);
+		return;
+	}
+
+	struct hg_board_player *player = hg_board_player(board, record->conn);
+	bool is_here = player && !player->is_gone;
+	json_t *facts = facts_of(record);
+
+	hg_board_advance(board, record->time_us);
+	if (record->kind == HG_RECORD_PACKET && is_here) {
+		take_packet(board, seat_of(player), record);
+	} else if (record->kind == HG_RECORD_OPEN && facts) {
+		take_open(board, record->conn, facts);
+	} else if (record->kind == HG_RECORD_CLOSE && is_here) {
+		take_close(board, seat_of(player));
+	} else if (record->kind == HG_RECORD_STATISTICS && is_here && facts) {
+		take_statistics(seat_of(player), facts, sound_time(record->time_us));
+		take_findings(board, player, json_object_get(facts, "found"));
+	} else if (record->kind == HG_RECORD_GAP) {
+		board->lost += count_of(json_object_get(facts, "lost"));
+		if (is_here || !record->conn)
+			hg_recorded_gap(board->insides->inspector, is_here ? player->conn : NULL);
+	}
+	json_decref(facts);
+}
+
+void hg_board_add_finding(struct hg_board *board, const struct hg_board_finding *finding)
+{
+	struct hg_board_player *player = hg_board_player(board, finding->player);
+
+	if (hg_board_keep_finding(board, finding) && player && !seat_of(player)->has_statistics)
+		player->findings++;
+}
+
+static void on_finding(void *board, struct hg_conn *conn, const struct hg_finding *finding)
+{
+	hg_board_add_finding(board, &(struct hg_board_finding){ conn->id, conn->name, *finding });
+}
+
+static void watch(void *user, const struct hg_packet *packet)
+{
+	struct hg_board *board = user;
+
+	board->insides->has_decoded = packet->type && !packet->error;
+	hg_board_hear(board, packet);
+}
+
+struct hg_board *hg_board_new(const struct hg_catalog *catalog)
+{
+	struct hg_board *board = HG_NEW(struct hg_board);
+	struct hg_board_insides *in = board->insides = HG_NEW(struct hg_board_insides);
+	struct hg_inspector_options options = {
+		.catalog = &in->catalog,
+		.is_observer = true,
+		.zstd_level = HG_DEFAULT_ZSTD_LEVEL,
+		.memo_bytes = MEMO_BYTES,
+		.commands = { HG_SPEECH_COMMANDS, HG_SECRET_COMMANDS },
+	};
+	struct hg_adapter watcher = { .watch = watch, .inbound = true, .outbound = true, .user = board };
+
+	for (size_t i = 0; i < catalog->count; i++)
+		HG_APPEND(in->catalog.schemas, in->catalog.count, catalog->schemas[i]);
+	in->given_schemas = catalog->count;
+	in->inspector = hg_inspector_new(&options);
+	in->tracker = hg_tracker_new(in->inspector, &(struct hg_shadow_limits)HG_SHADOW_LIMITS_DEFAULT,
+				     on_finding, board);
+	hg_chain_register(hg_inspector_chain(in->inspector), &watcher);
+	board->catalog = &in->catalog;
+	board->players = hg_alloc(HG_BOARD_PLAYERS, sizeof(void *));
+	hg_board_histories_init(board);
+	return board;
+}
+
+void hg_board_reset(struct hg_board *board)
+{
+	while (board->player_count)
+		remove_player(board, board->players[board->player_count - 1]);
+	hg_board_histories_clear(board);
+	board->now_us = board->insides->second = 0;
+	board->lost = 0;
+	board->generation++;
+}
+
+void hg_board_free(struct hg_board *board)
+{
+	if (!board)
+		return;
+
+	struct hg_board_insides *in = board->insides;
+
+	hg_board_reset(board);
+	hg_board_histories_fini(board);
+	hg_tracker_free(in->tracker);
+	hg_inspector_free(in->inspector);
+	while (in->catalog.count > in->given_schemas)
+		hg_schema_free(in->catalog.schemas[--in->catalog.count]);
+	free(in->catalog.schemas);
+	free(board->players);
+	free(in);
+	free(board);
+}
