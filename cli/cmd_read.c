@@ -12,7 +12,7 @@ struct job {
 	struct hg_selector *selector;
 	struct hg_listing listing;
 	struct hg_reports reports;
-	struct hg_question question;
+	struct hg_query query;
 	bool stats;
 };
 
@@ -24,14 +24,14 @@ static void watch(void *user, const struct hg_packet *packet)
 	    !hg_selector_picks(job->selector, packet))
 		return;
 	if (job->stats)
-		hg_tally_count(packet);
+		hg_read_stats_count(packet);
 	else
 		hg_listing_print(&job->listing, packet);
 }
 
 static void setup(void *user, struct hg_inspector *inspector)
 {
-	if (!((struct job *)user)->question.kind)
+	if (!((struct job *)user)->query.kind)
 		hg_chain_register(hg_inspector_chain(inspector),
 				  &(struct hg_adapter){
 					  .watch = watch, .inbound = true, .outbound = true, .user = user });
@@ -43,9 +43,9 @@ static void ended(void *user, uint64_t number, const struct hg_flow *flow, struc
 	struct hg_buf text = { 0 };
 
 	if (job->stats)
-		hg_tally_report(&text, number, flow, conn, job->listing.json);
-	else if (conn && job->question.kind)
-		hg_question_answer(&job->question, conn, &text);
+		hg_read_stats_report(&text, number, flow, conn, job->listing.json);
+	else if (conn && job->query.kind)
+		hg_query_answer(&job->query, conn, &text);
 	hg_reports_add(&job->reports, number, &text);
 }
 
@@ -70,7 +70,7 @@ static int read_capture(const struct hg_args *args, const struct hg_catalog *cat
 		.stats = hg_args_get(args, "stats"),
 	};
 
-	if (!hg_question_parse(args, &job.question))
+	if (!hg_query_parse(args, &job.query))
 		return HG_EXIT_USAGE;
 	rebind(&job, catalog, &problems);
 	if (problems.count) {
@@ -82,8 +82,8 @@ static int read_capture(const struct hg_args *args, const struct hg_catalog *cat
 		.setup = setup,
 		.ended = ended,
 		.rebind = rebind,
-		.needs_store = job.question.kind || hg_selector_needs_store(job.selector),
-		.prints_packets = !job.stats && !job.question.kind,
+		.needs_store = job.query.kind || hg_selector_needs_store(job.selector),
+		.prints_packets = !job.stats && !job.query.kind,
 		.user = &job,
 	};
 	int status = hg_read_capture(args, catalog, assumed, &hooks);

@@ -87,7 +87,7 @@ static void introduce(struct hg_indexer *indexer, struct hg_conn *conn, bool is_
 		indexer->open_count++;
 		add_schema(indexer, conn);
 	}
-	/* A recording's snapshot has emptied the store, and must empty the board's too. */
+	/* A recording's snapshot has emptied the store, and must empty the model's too. */
 	if (is_snapshot && !known->is_in_snapshot)
 		hg_scribe_opening(&indexer->scribe, as_read(conn, &copy), &indexer->blocks);
 	else if (is_new || strcmp(known->name, conn->name) != 0)
@@ -127,7 +127,7 @@ static void on_closed(void *user, struct hg_conn *conn)
 
 void hg_indexer_found(struct hg_indexer *indexer, struct hg_conn *conn, const struct hg_finding *finding)
 {
-	hg_spool_add_finding(indexer->spool, &(struct hg_board_finding){ conn->id, conn->name, *finding });
+	hg_spool_add_finding(indexer->spool, &(struct hg_model_finding){ conn->id, conn->name, *finding });
 }
 
 void hg_indexer_gap(struct hg_indexer *indexer, const struct hg_conn *conn, const struct hg_record *gap)

@@ -20,7 +20,7 @@ static int cells_of(const char *text)
 }
 
 /* As room runs out the labels lose their padding, and then the other tabs their names. */
-static void draw_labels(struct hg_chrome *chrome, enum hg_tab_id shown, struct hg_area *row)
+static void draw_labels(struct hg_bars *bars, enum hg_tab_id shown, struct hg_area *row)
 {
 	int spare = row->columns - LEAST_NAME_CELLS;
 
@@ -36,7 +36,7 @@ static void draw_labels(struct hg_chrome *chrome, enum hg_tab_id shown, struct h
 
 		if (is_shown || spare >= 0)
 			x = hg_drawf(*row, 0, x, mark, " %s%s", hg_tabs[i]->name, pad);
-		chrome->labels[i] = hg_area_left(row, x + 1);
+		bars->labels[i] = hg_area_left(row, x + 1);
 	}
 }
 
@@ -51,11 +51,11 @@ static bool draw_source_title(const struct hg_source *source, struct hg_area row
 }
 
 /* Returns whether the source's title found room. */
-static bool draw_title(struct hg_chrome *chrome, const struct hg_desk *desk, struct hg_area row)
+static bool draw_title(struct hg_bars *bars, const struct hg_ui_state *ui, struct hg_area row)
 {
-	const struct hg_board_player *player = hg_board_player(desk->board, desk->player);
+	const struct hg_model_player *player = hg_model_player(ui->model, ui->player);
 
-	draw_labels(chrome, desk->tab, &row);
+	draw_labels(bars, ui->tab, &row);
 	if (player) {
 		int x = hg_drawf(row, 0, 0, HG_DIM, "%s", hg_glyph("│", "|"));
 
@@ -65,47 +65,47 @@ static bool draw_title(struct hg_chrome *chrome, const struct hg_desk *desk, str
 			hg_draw(row, 0, row.columns - 1, HG_BOLD, hg_span_of(hg_glyph("…", "~")));
 		hg_area_left(&row, hg_drawf(row, 0, x, HG_DIM, "%s", player->is_gone ? " (left)" : ""));
 	}
-	return draw_source_title(desk->source, row);
+	return draw_source_title(ui->source, row);
 }
 
-static int draw_totals(const struct hg_board *board, struct hg_area row, int x)
+static int draw_totals(const struct hg_model *model, struct hg_area row, int x)
 {
-	uint64_t findings = board->findings.end - board->findings.first;
+	uint64_t findings = model->findings.end - model->findings.first;
 	size_t online = 0;
 
-	for (size_t i = 0; i < board->player_count; i++)
-		online += !board->players[i]->is_gone;
+	for (size_t i = 0; i < model->player_count; i++)
+		online += !model->players[i]->is_gone;
 	x = hg_drawf(row, 0, x, HG_DIM, "%zu online", online);
 	if (findings)
 		x = hg_drawf(row, 0, x + 2, HG_YELLOW, "%" PRIu64 " finding%s", findings,
 			     findings == 1 ? "" : "s");
-	if (board->lost)
-		x = hg_drawf(row, 0, x + 2, HG_YELLOW, "%" PRIu64 " records skipped", board->lost);
+	if (model->lost)
+		x = hg_drawf(row, 0, x + 2, HG_YELLOW, "%" PRIu64 " records skipped", model->lost);
 	return x;
 }
 
-static void draw_status(const struct hg_chrome *chrome, const struct hg_desk *desk, struct hg_area row,
+static void draw_status(const struct hg_bars *bars, const struct hg_ui_state *ui, struct hg_area row,
 			bool with_title)
 {
-	const struct hg_input *search = &desk->searches[desk->tab];
-	const char *trouble = desk->source->trouble;
+	const struct hg_line_editor *search = &ui->searches[ui->tab];
+	const char *warning = ui->source->warning;
 	int x = 0;
 
-	if (chrome->is_searching) {
-		hg_input_draw(search, row, "/", true);
+	if (bars->is_searching) {
+		hg_line_editor_draw(search, row, "/", true);
 		return;
 	}
-	if (*desk->notice)
-		x = hg_drawf(row, 0, x, HG_YELLOW | HG_BOLD, "%s  ", desk->notice);
+	if (*ui->notice)
+		x = hg_drawf(row, 0, x, HG_YELLOW | HG_BOLD, "%s  ", ui->notice);
 	if (*search->text)
 		x = hg_drawf(row, 0, x, HG_CYAN | HG_BOLD, "/%s  ", search->text);
-	if (*trouble)
-		x = hg_drawf(row, 0, x, HG_RED | HG_BOLD, "%s", trouble);
-	else if (!*desk->notice)
-		x = draw_totals(desk->board, row, x);
+	if (*warning)
+		x = hg_drawf(row, 0, x, HG_RED | HG_BOLD, "%s", warning);
+	else if (!*ui->notice)
+		x = draw_totals(ui->model, row, x);
 	hg_area_left(&row, x);
 	if (with_title)
-		draw_source_title(desk->source, row);
+		draw_source_title(ui->source, row);
 }
 
 /* Whole, or not at all. */
@@ -119,17 +119,17 @@ static void offer(struct hg_area *row, const char *keys, const char *does)
 	hg_area_left(row, hg_draw(*row, 0, x + 1, HG_PLAIN, hg_span_of(does)) + 2);
 }
 
-static void offer_tab_keys(const struct hg_desk *desk, struct hg_area *row)
+static void offer_tab_keys(const struct hg_ui_state *ui, struct hg_area *row)
 {
-	const struct hg_tab *tab = hg_tabs[desk->tab];
-	const struct hg_playback *playback = desk->source->playback;
+	const struct hg_tab *tab = hg_tabs[ui->tab];
+	const struct hg_playback_status *playback = ui->source->playback;
 
 	if (playback)
 		offer(row, "Space", playback->is_paused ? "play " : "pause");
-	if (*desk->searches[desk->tab].text)
+	if (*ui->searches[ui->tab].text)
 		offer(row, "Esc", "show all");
-	for (const struct hg_binding *binding = tab->bindings; binding && binding->keys; binding++)
-		if (binding->offer == HG_IN_BAR || (binding->offer == HG_IN_LIVE_BAR && desk->source->act))
+	for (const struct hg_key_binding *binding = tab->bindings; binding && binding->keys; binding++)
+		if (binding->offer == HG_IN_BAR || (binding->offer == HG_IN_LIVE_BAR && ui->source->act))
 			offer(row, binding->keys, binding->does);
 	if (tab->is_searchable)
 		offer(row, "/", "filter");
@@ -138,18 +138,18 @@ static void offer_tab_keys(const struct hg_desk *desk, struct hg_area *row)
 		offer(row, ", .", "step");
 		offer(row, "( )", "speed");
 	}
-	if (desk->board->player_count > 1)
+	if (ui->model->player_count > 1)
 		offer(row, "[ ]", "player");
 	offer(row, "Tab", "next tab");
 }
 
-static void draw_keys(const struct hg_chrome *chrome, const struct hg_desk *desk, struct hg_area row)
+static void draw_keys(const struct hg_bars *bars, const struct hg_ui_state *ui, struct hg_area row)
 {
-	if (chrome->is_helping) {
+	if (bars->is_help_open) {
 		offer(&row, hg_glyph("↑ ↓", "j k"), "scroll");
 		offer(&row, "Esc", "close");
 		offer(&row, "q", "quit");
-	} else if (chrome->is_searching || desk->is_typing) {
+	} else if (bars->is_searching || ui->is_typing) {
 		offer(&row, "Enter", "accept");
 		offer(&row, "Esc", "cancel");
 	} else {
@@ -158,17 +158,17 @@ static void draw_keys(const struct hg_chrome *chrome, const struct hg_desk *desk
 		offer(&end, "?", "help");
 		offer(&end, "q", "quit");
 		hg_area_right(&row, 2);
-		offer_tab_keys(desk, &row);
+		offer_tab_keys(ui, &row);
 	}
 }
 
-struct hg_area hg_chrome_draw(struct hg_chrome *chrome, const struct hg_desk *desk, struct hg_area screen)
+struct hg_area hg_bars_draw(struct hg_bars *bars, const struct hg_ui_state *ui, struct hg_area screen)
 {
-	bool has_title = draw_title(chrome, desk, hg_area_top(&screen, 1));
+	bool has_title = draw_title(bars, ui, hg_area_top(&screen, 1));
 
-	draw_keys(chrome, desk, hg_area_bottom(&screen, 1));
-	draw_status(chrome, desk, hg_area_bottom(&screen, 1), !has_title);
-	if (desk->source->playback)
-		hg_time_bar_draw(chrome, desk->source->playback, hg_area_bottom(&screen, 1));
+	draw_keys(bars, ui, hg_area_bottom(&screen, 1));
+	draw_status(bars, ui, hg_area_bottom(&screen, 1), !has_title);
+	if (ui->source->playback)
+		hg_time_bar_draw(bars, ui->source->playback, hg_area_bottom(&screen, 1));
 	return screen;
 }

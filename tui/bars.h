@@ -6,8 +6,8 @@
 extern const struct hg_tab *const hg_tabs[HG_TABS];
 
 /* Zeroed, it is ready. */
-struct hg_chrome {
-	bool is_searching, is_helping;
+struct hg_bars {
+	bool is_searching, is_help_open;
 	int help_top;
 
 	/* private, from the latest drawing */
@@ -16,13 +16,13 @@ struct hg_chrome {
 };
 
 /* Returns what is left for the tab or the help. */
-struct hg_area hg_chrome_draw(struct hg_chrome *chrome, const struct hg_desk *desk, struct hg_area screen);
+struct hg_area hg_bars_draw(struct hg_bars *bars, const struct hg_ui_state *ui, struct hg_area screen);
 
-void hg_help_draw(struct hg_chrome *chrome, const struct hg_desk *desk, struct hg_area area);
+void hg_help_draw(struct hg_bars *bars, const struct hg_ui_state *ui, struct hg_area area);
 /* Scrolls it, or closes it. */
-void hg_help_key(struct hg_chrome *chrome, struct hg_key key);
+void hg_help_key(struct hg_bars *bars, struct hg_key_event key);
 
 /* These two are for a replay only. */
-void hg_time_bar_draw(struct hg_chrome *chrome, const struct hg_playback *playback, struct hg_area row);
+void hg_time_bar_draw(struct hg_bars *bars, const struct hg_playback_status *playback, struct hg_area row);
 /* True if it was one of the replay's keys, or a click on the bar. */
-bool hg_time_bar_key(const struct hg_chrome *chrome, struct hg_desk *desk, struct hg_key key);
+bool hg_time_bar_key(const struct hg_bars *bars, struct hg_ui_state *ui, struct hg_key_event key);

@@ -16,8 +16,8 @@ enum { FRAME_MS = 66 };
 enum { HAS_SHADOW = 1, HAS_NAME = 2, IS_HERE = 4 };
 
 struct dashboard {
-	struct hg_desk desk;
-	struct hg_chrome chrome;
+	struct hg_ui_state ui;
+	struct hg_bars bars;
 	void *states[HG_TABS];
 	bool has_quit, has_trouble;
 
@@ -36,7 +36,7 @@ static int64_t now_ms(void)
 	return hg_steady_us() / 1000;
 }
 
-static int merit_of(const struct hg_board_player *player)
+static int merit_of(const struct hg_model_player *player)
 {
 	return (player->is_gone ? 0 : IS_HERE) | (*player->conn->name ? HAS_NAME : 0) |
 	       (hg_conn_shadow(player->conn) ? HAS_SHADOW : 0);
@@ -44,17 +44,17 @@ static int merit_of(const struct hg_board_player *player)
 
 /* Keeps the present one unless another is better. A replay stays with a player who has left, since a seek
  * brings them back. */
-static const struct hg_board_player *best_player(const struct dashboard *d)
+static const struct hg_model_player *best_player(const struct dashboard *d)
 {
-	const struct hg_board *board = d->desk.board;
-	const struct hg_board_player *best = hg_board_player(board, d->desk.player);
+	const struct hg_model *model = d->ui.model;
+	const struct hg_model_player *best = hg_model_player(model, d->ui.player);
 	int merit = best ? merit_of(best) | d->ignored : -1;
 
-	if (best && d->has_player && d->desk.source->playback && merit & HAS_NAME)
+	if (best && d->has_player && d->ui.source->playback && merit & HAS_NAME)
 		return best;
-	for (size_t i = 0; i < board->player_count && merit < (IS_HERE | HAS_NAME | HAS_SHADOW); i++) {
-		if (merit_of(board->players[i]) > merit) {
-			best = board->players[i];
+	for (size_t i = 0; i < model->player_count && merit < (IS_HERE | HAS_NAME | HAS_SHADOW); i++) {
+		if (merit_of(model->players[i]) > merit) {
+			best = model->players[i];
 			merit = merit_of(best);
 		}
 	}
@@ -63,83 +63,82 @@ static const struct hg_board_player *best_player(const struct dashboard *d)
 
 static void settle_player(struct dashboard *d)
 {
-	struct hg_desk *desk = &d->desk;
-	const struct hg_board_player *chosen = hg_board_player(desk->board, desk->player);
+	struct hg_ui_state *ui = &d->ui;
+	const struct hg_model_player *chosen = hg_model_player(ui->model, ui->player);
 
-	if (d->has_player && desk->player != d->player) {
+	if (d->has_player && ui->player != d->player) {
 		d->ignored = chosen ? ~merit_of(chosen) & (IS_HERE | HAS_NAME | HAS_SHADOW) : 0;
-		desk->has_slipped = false;
+		ui->was_reselected = false;
 	}
 
-	const struct hg_board_player *best = best_player(d);
+	const struct hg_model_player *best = best_player(d);
 
 	if (!best)
 		return;
 	if (best != chosen) {
 		d->ignored = 0;
-		desk->has_slipped |= d->has_player && (!chosen || chosen->is_gone);
+		ui->was_reselected |= d->has_player && (!chosen || chosen->is_gone);
 	}
-	hg_desk_select(desk, best->id);
+	hg_ui_select(ui, best->id);
 	if (d->has_player && d->player == best->id)
 		return;
 	d->has_player = d->is_stale = true;
 	d->player = best->id;
-	if (desk->source->show)
-		desk->source->show(desk->source, best->id);
+	if (ui->source->show)
+		ui->source->show(ui->source, best->id);
 }
 
-static void next_player(struct hg_desk *desk, bool is_back)
+static void next_player(struct hg_ui_state *ui, bool is_back)
 {
-	size_t count = desk->board->player_count;
+	size_t count = ui->model->player_count;
 
 	for (size_t i = 0; i < count; i++) {
-		if (desk->board->players[i]->id == desk->player) {
-			hg_desk_select(desk,
-				       desk->board->players[(i + (is_back ? count - 1 : 1)) % count]->id);
+		if (ui->model->players[i]->id == ui->player) {
+			hg_ui_select(ui, ui->model->players[(i + (is_back ? count - 1 : 1)) % count]->id);
 			return;
 		}
 	}
 }
 
-static void board_changed(struct dashboard *d)
+static void model_changed(struct dashboard *d)
 {
 	d->is_stale = true;
 	settle_player(d);
 	for (int i = 0; i < HG_TABS; i++)
 		if (hg_tabs[i]->watch)
-			hg_tabs[i]->watch(d->states[i], &d->desk);
+			hg_tabs[i]->watch(d->states[i], &d->ui);
 }
 
 static void pump(struct dashboard *d)
 {
-	struct hg_source *source = d->desk.source;
+	struct hg_source *source = d->ui.source;
 
-	if (source->pump(source, d->desk.board))
-		board_changed(d);
-	if (d->has_trouble != !!*source->trouble) {
+	if (source->pump(source, d->ui.model))
+		model_changed(d);
+	if (d->has_trouble != !!*source->warning) {
 		d->has_trouble = !d->has_trouble;
 		d->is_stale = true;
 		/* An old notice must not push it off the row. */
 		if (d->has_trouble)
-			*d->desk.notice = '\0';
+			*d->ui.notice = '\0';
 	}
-	if (*source->news) {
-		snprintf(d->desk.notice, sizeof d->desk.notice, "%s", source->news);
-		*source->news = '\0';
+	if (*source->notice) {
+		snprintf(d->ui.notice, sizeof d->ui.notice, "%s", source->notice);
+		*source->notice = '\0';
 		d->is_stale = true;
 	}
 }
 
 static void draw(struct dashboard *d)
 {
-	struct hg_area area = hg_chrome_draw(&d->chrome, &d->desk, hg_terminal_begin());
+	struct hg_area area = hg_bars_draw(&d->bars, &d->ui, hg_terminal_begin());
 
-	d->is_stale = d->needs_layout = d->desk.is_busy = false;
-	if (d->chrome.is_helping)
-		hg_help_draw(&d->chrome, &d->desk, area);
+	d->is_stale = d->needs_layout = d->ui.is_busy = false;
+	if (d->bars.is_help_open)
+		hg_help_draw(&d->bars, &d->ui, area);
 	else
-		hg_tabs[d->desk.tab]->draw(d->states[d->desk.tab], &d->desk, area);
-	d->is_stale |= d->desk.is_busy;
+		hg_tabs[d->ui.tab]->draw(d->states[d->ui.tab], &d->ui, area);
+	d->is_stale |= d->ui.is_busy;
 	settle_player(d);
 }
 
@@ -155,40 +154,40 @@ static int without_vi(int code)
 }
 
 /* The tab that a key goes to, or -1. */
-static int tab_of(const struct dashboard *d, struct hg_key key)
+static int tab_of(const struct dashboard *d, struct hg_key_event key)
 {
 	if (key.code == HG_KEY_TAB || key.code == HG_KEY_BACK_TAB)
-		return ((int)d->desk.tab + (key.code == HG_KEY_TAB ? 1 : HG_TABS - 1)) % HG_TABS;
+		return ((int)d->ui.tab + (key.code == HG_KEY_TAB ? 1 : HG_TABS - 1)) % HG_TABS;
 	for (int i = 0; i < HG_TABS; i++)
 		if (key.code == '1' + i ||
-		    (key.code == HG_KEY_CLICK && hg_area_has(d->chrome.labels[i], key.y, key.x)))
+		    (key.code == HG_KEY_CLICK && hg_area_has(d->bars.labels[i], key.y, key.x)))
 			return i;
 	return -1;
 }
 
 /* True if it was the search's. The keys that move through a list still do while one is typed. */
-static bool search_key(struct dashboard *d, struct hg_key key)
+static bool search_key(struct dashboard *d, struct hg_key_event key)
 {
-	struct hg_input *search = &d->desk.searches[d->desk.tab];
+	struct hg_line_editor *search = &d->ui.searches[d->ui.tab];
 
-	if (key.code == HG_KEY_ESCAPE && (d->chrome.is_searching || *search->text)) {
-		*search = (struct hg_input){ 0 };
-		d->chrome.is_searching = false;
+	if (key.code == HG_KEY_ESCAPE && (d->bars.is_searching || *search->text)) {
+		*search = (struct hg_line_editor){ 0 };
+		d->bars.is_searching = false;
 		return true;
 	}
-	if (!d->chrome.is_searching) {
-		d->chrome.is_searching = key.code == '/' && hg_tabs[d->desk.tab]->is_searchable;
-		return d->chrome.is_searching;
+	if (!d->bars.is_searching) {
+		d->bars.is_searching = key.code == '/' && hg_tabs[d->ui.tab]->is_searchable;
+		return d->bars.is_searching;
 	}
 	if (key.code == HG_KEY_ENTER || key.code == HG_KEY_CLICK || tab_of(d, key) >= 0)
-		d->chrome.is_searching = key.code < HG_KEY_UP;
-	return key.code == HG_KEY_ENTER || hg_input_key(search, key);
+		d->bars.is_searching = key.code < HG_KEY_UP;
+	return key.code == HG_KEY_ENTER || hg_line_editor_key(search, key);
 }
 
 /* True if it was the dashboard's own. */
-static bool own_key(struct dashboard *d, struct hg_key *key)
+static bool own_key(struct dashboard *d, struct hg_key_event *key)
 {
-	if (!d->chrome.is_helping && search_key(d, *key))
+	if (!d->bars.is_help_open && search_key(d, *key))
 		return true;
 
 	int tab = tab_of(d, *key);
@@ -197,17 +196,17 @@ static bool own_key(struct dashboard *d, struct hg_key *key)
 	if (key->code == 'q') {
 		d->has_quit = true;
 	} else if (tab >= 0) {
-		d->desk.tab = tab;
-		d->chrome.help_top = 0;
-	} else if (d->chrome.is_helping) {
-		hg_help_key(&d->chrome, *key);
+		d->ui.tab = tab;
+		d->bars.help_top = 0;
+	} else if (d->bars.is_help_open) {
+		hg_help_key(&d->bars, *key);
 	} else if (key->code == '?') {
-		d->chrome.is_helping = true;
-		d->chrome.help_top = 0;
+		d->bars.is_help_open = true;
+		d->bars.help_top = 0;
 	} else if (key->code == '[' || key->code == ']') {
-		next_player(&d->desk, key->code == '[');
-	} else if (d->desk.source->playback && hg_time_bar_key(&d->chrome, &d->desk, *key)) {
-		board_changed(d);
+		next_player(&d->ui, key->code == '[');
+	} else if (d->ui.source->playback && hg_time_bar_key(&d->bars, &d->ui, *key)) {
+		model_changed(d);
 	} else {
 		return false;
 	}
@@ -218,16 +217,16 @@ static bool own_key(struct dashboard *d, struct hg_key *key)
 static void take_keys(struct dashboard *d)
 {
 	int64_t until_ms = now_ms() + FRAME_MS;
-	struct hg_key key;
+	struct hg_key_event key;
 
 	d->has_more_keys = false;
 	while (!d->has_quit && !d->has_more_keys && hg_terminal_key(&key)) {
 		/* A tab answers a key from what it drew last, which must follow from the key before. */
 		if (d->needs_layout)
 			draw(d);
-		*d->desk.notice = '\0';
-		if (d->desk.is_typing || !own_key(d, &key))
-			hg_tabs[d->desk.tab]->key(d->states[d->desk.tab], &d->desk, key);
+		*d->ui.notice = '\0';
+		if (d->ui.is_typing || !own_key(d, &key))
+			hg_tabs[d->ui.tab]->key(d->states[d->ui.tab], &d->ui, key);
 		settle_player(d);
 		d->is_stale = d->needs_layout = true;
 		d->has_more_keys = now_ms() >= until_ms;
@@ -236,7 +235,7 @@ static void take_keys(struct dashboard *d)
 
 static int wait_ms(const struct dashboard *d)
 {
-	int source_ms = d->has_more_keys ? 0 : d->desk.source->wait_ms;
+	int source_ms = d->has_more_keys ? 0 : d->ui.source->wait_ms;
 	int64_t frame_ms = d->drawn_ms + FRAME_MS - now_ms();
 
 	if (d->is_stale && (source_ms < 0 || frame_ms < source_ms))
@@ -246,14 +245,14 @@ static int wait_ms(const struct dashboard *d)
 
 static void run(struct dashboard *d)
 {
-	for (pump(d); !d->has_quit && !d->desk.source->has_ended; pump(d)) {
+	for (pump(d); !d->has_quit && !d->ui.source->has_ended; pump(d)) {
 		if (d->is_stale && now_ms() - d->drawn_ms >= FRAME_MS) {
 			d->drawn_ms = now_ms();
 			draw(d);
 			hg_terminal_show();
 		}
 
-		enum hg_terminal_event event = hg_terminal_wait(d->desk.source->fd, wait_ms(d));
+		enum hg_terminal_event event = hg_terminal_wait(d->ui.source->fd, wait_ms(d));
 
 		if (event == HG_TERMINAL_ENDED)
 			return;
@@ -280,7 +279,7 @@ bool hg_dashboard_run(struct hg_source *source, const struct hg_catalog *catalog
 		return false;
 
 	struct dashboard d = {
-		.desk = { .board = hg_board_new(catalog), .source = source, .entity = HG_NO_ENTITY },
+		.ui = { .model = hg_model_new(catalog), .source = source, .entity = HG_NO_ENTITY },
 		.is_stale = true,
 	};
 
@@ -293,6 +292,6 @@ bool hg_dashboard_run(struct hg_source *source, const struct hg_catalog *catalog
 			hg_tabs[i]->fini(d.states[i]);
 		free(d.states[i]);
 	}
-	hg_board_free(d.desk.board);
+	hg_model_free(d.ui.model);
 	return true;
 }

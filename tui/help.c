@@ -2,7 +2,7 @@
 
 enum { KEY_CELLS = 19 };
 
-static const struct hg_binding everywhere[] = {
+static const struct hg_key_binding everywhere[] = {
 	{ .keys = "1-7 Tab", .explained = "Go to a tab, or to the next. Shift-Tab goes back." },
 	{ .keys = "[ ]", .explained = "Select the previous or the next player." },
 	{ .keys = "arrows h j k l", .explained = "Move. So do PgUp, PgDn, Home or g, and End or G." },
@@ -15,7 +15,7 @@ static const struct hg_binding everywhere[] = {
 	{ 0 },
 };
 
-static const struct hg_binding in_a_replay[] = {
+static const struct hg_key_binding in_a_replay[] = {
 	{ .keys = "Space", .explained = "Pause or play." },
 	{ .keys = ", .", .explained = "Step back or on by one of the player's packets." },
 	{ .keys = "< >", .explained = "Step back or on by one server tick." },
@@ -26,7 +26,7 @@ static const struct hg_binding in_a_replay[] = {
 	{ 0 },
 };
 
-static int draw_section(struct hg_area area, int y, const char *title, const struct hg_binding *binding)
+static int draw_section(struct hg_area area, int y, const char *title, const struct hg_key_binding *binding)
 {
 	if (!binding || !binding->keys)
 		return y;
@@ -43,52 +43,52 @@ static int draw_section(struct hg_area area, int y, const char *title, const str
 }
 
 /* Returns the y after the last line. */
-static int draw_sections(const struct hg_desk *desk, struct hg_area area, int y)
+static int draw_sections(const struct hg_ui_state *ui, struct hg_area area, int y)
 {
-	y = draw_section(area, y, hg_tabs[desk->tab]->name, hg_tabs[desk->tab]->bindings);
-	if (desk->source->playback)
+	y = draw_section(area, y, hg_tabs[ui->tab]->name, hg_tabs[ui->tab]->bindings);
+	if (ui->source->playback)
 		y = draw_section(area, y, "Replay", in_a_replay);
 	return draw_section(area, y, "Everywhere", everywhere) - 1;
 }
 
-void hg_help_draw(struct hg_chrome *chrome, const struct hg_desk *desk, struct hg_area area)
+void hg_help_draw(struct hg_bars *bars, const struct hg_ui_state *ui, struct hg_area area)
 {
-	int rows = draw_sections(desk, (struct hg_area){ .columns = area.columns }, 0);
+	int rows = draw_sections(ui, (struct hg_area){ .columns = area.columns }, 0);
 
-	chrome->help_rows = HG_MAX(area.rows - 1, 1);
+	bars->help_rows = HG_MAX(area.rows - 1, 1);
 
-	int last_top = HG_MAX(rows - chrome->help_rows, 0);
+	int last_top = HG_MAX(rows - bars->help_rows, 0);
 
-	chrome->help_top = HG_MAX(HG_MIN(chrome->help_top, last_top), 0);
-	area = hg_draw_pane(area, true, "Keys%s", chrome->help_top < last_top ? " (more below)" : "");
-	draw_sections(desk, area, -chrome->help_top);
+	bars->help_top = HG_MAX(HG_MIN(bars->help_top, last_top), 0);
+	area = hg_draw_pane(area, true, "Keys%s", bars->help_top < last_top ? " (more below)" : "");
+	draw_sections(ui, area, -bars->help_top);
 }
 
-void hg_help_key(struct hg_chrome *chrome, struct hg_key key)
+void hg_help_key(struct hg_bars *bars, struct hg_key_event key)
 {
 	switch (key.code) {
 	case HG_KEY_UP:
 	case HG_KEY_WHEEL_UP:
-		chrome->help_top--;
+		bars->help_top--;
 		break;
 	case HG_KEY_DOWN:
 	case HG_KEY_WHEEL_DOWN:
-		chrome->help_top++;
+		bars->help_top++;
 		break;
 	case HG_KEY_PAGE_UP:
-		chrome->help_top -= chrome->help_rows;
+		bars->help_top -= bars->help_rows;
 		break;
 	case HG_KEY_PAGE_DOWN:
 	case ' ':
-		chrome->help_top += chrome->help_rows;
+		bars->help_top += bars->help_rows;
 		break;
 	case HG_KEY_HOME:
-		chrome->help_top = 0;
+		bars->help_top = 0;
 		break;
 	case HG_KEY_END:
-		chrome->help_top = INT16_MAX;
+		bars->help_top = INT16_MAX;
 		break;
 	default:
-		chrome->is_helping = false;
+		bars->is_help_open = false;
 	}
 }

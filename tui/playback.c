@@ -16,9 +16,9 @@ struct place {
 	int64_t time_us;
 };
 
-struct deck {
+struct playback {
 	struct hg_source source; /* first */
-	struct hg_playback playback;
+	struct hg_playback_status status;
 	struct hg_spool *spool;
 	struct hg_spool_index index;
 
@@ -30,33 +30,33 @@ struct deck {
 };
 
 /* Whether indexing has got further. */
-static bool look(struct deck *deck)
+static bool look(struct playback *playback)
 {
-	struct hg_spool_index *index = &deck->index;
+	struct hg_spool_index *index = &playback->index;
 	bool was_finished = index->is_finished;
 	uint64_t old_end = index->end;
 
 	if (was_finished)
 		return false;
-	hg_spool_look(deck->spool, index);
-	deck->playback.first_us = index->first_us;
-	deck->playback.last_us = index->last_us;
-	deck->playback.indexed = index->is_finished ? 1 : HG_MIN(index->progress, 0.99);
-	deck->playback.marks_us = index->marks_us;
-	deck->playback.mark_count = index->finding_count;
-	snprintf(deck->source.trouble, sizeof deck->source.trouble, "%.*s",
-		 (int)sizeof deck->source.trouble - 1, index->trouble.text);
+	hg_spool_look(playback->spool, index);
+	playback->status.first_us = index->first_us;
+	playback->status.last_us = index->last_us;
+	playback->status.indexed = index->is_finished ? 1 : HG_MIN(index->progress, 0.99);
+	playback->status.marks_us = index->marks_us;
+	playback->status.mark_count = index->finding_count;
+	snprintf(playback->source.warning, sizeof playback->source.warning, "%.*s",
+		 (int)sizeof playback->source.warning - 1, index->warning.text);
 	if (index->is_finished)
-		snprintf(deck->source.news, sizeof deck->source.news, "%.*s",
-			 (int)sizeof deck->source.news - 1, index->note.text);
+		snprintf(playback->source.notice, sizeof playback->source.notice, "%.*s",
+			 (int)sizeof playback->source.notice - 1, index->note.text);
 	return index->is_finished || index->end != old_end;
 }
 
 /* The first entry from this offset on that is not of a key frame. */
-static bool peek(const struct deck *deck, uint64_t offset, struct hg_spool_entry *out)
+static bool peek(const struct playback *playback, uint64_t offset, struct hg_spool_entry *out)
 {
-	for (; offset < deck->index.end; offset = out->end) {
-		*out = hg_spool_at(deck->spool, offset);
+	for (; offset < playback->index.end; offset = out->end) {
+		*out = hg_spool_at(playback->spool, offset);
 		if (!out->is_key)
 			return true;
 	}
@@ -64,130 +64,130 @@ static bool peek(const struct deck *deck, uint64_t offset, struct hg_spool_entry
 }
 
 /* A store that began at a key frame finds less fault than the one that saw everything. */
-static void give_findings(struct deck *deck, struct hg_board *board)
+static void give_findings(struct playback *playback, struct hg_model *model)
 {
-	for (; deck->findings_given < deck->index.finding_count; deck->findings_given++) {
-		const struct hg_spool_finding *next = &deck->index.findings[deck->findings_given];
+	for (; playback->findings_given < playback->index.finding_count; playback->findings_given++) {
+		const struct hg_spool_finding *next = &playback->index.findings[playback->findings_given];
 
-		if (next->offset > deck->offset)
+		if (next->offset > playback->offset)
 			break;
-		hg_board_add_finding(board, &next->found);
+		hg_model_add_finding(model, &next->found);
 	}
 }
 
-/* The board keeps these over a reset. */
-static void give_schemas(struct deck *deck, struct hg_board *board, uint64_t end)
+/* The model keeps these over a reset. */
+static void give_schemas(struct playback *playback, struct hg_model *model, uint64_t end)
 {
-	while (deck->schemas_given < deck->index.schema_count &&
-	       deck->index.schemas[deck->schemas_given] < end) {
+	while (playback->schemas_given < playback->index.schema_count &&
+	       playback->index.schemas[playback->schemas_given] < end) {
 		struct hg_spool_entry entry =
-			hg_spool_at(deck->spool, deck->index.schemas[deck->schemas_given++]);
+			hg_spool_at(playback->spool, playback->index.schemas[playback->schemas_given++]);
 
-		hg_board_take(board, &entry.record);
+		hg_model_apply(model, &entry.record);
 	}
 }
 
-static void give(struct deck *deck, struct hg_board *board, const struct hg_spool_entry *entry)
+static void give(struct playback *playback, struct hg_model *model, const struct hg_spool_entry *entry)
 {
 	if (entry->record.kind == HG_RECORD_SCHEMA)
-		give_schemas(deck, board, entry->end);
+		give_schemas(playback, model, entry->end);
 	else
-		hg_board_take(board, &entry->record);
-	deck->offset = entry->end;
-	give_findings(deck, board);
+		hg_model_apply(model, &entry->record);
+	playback->offset = entry->end;
+	give_findings(playback, model);
 }
 
 /* The last key frame that is not after the place. */
-static const struct hg_spool_key *key_before(const struct deck *deck, struct place place)
+static const struct hg_spool_key *key_before(const struct playback *playback, struct place place)
 {
-	size_t low = 0, high = deck->index.key_count;
+	size_t low = 0, high = playback->index.key_count;
 
 	while (high - low > 1) {
 		size_t middle = low + (high - low) / 2;
-		const struct hg_spool_key *key = &deck->index.keys[middle];
+		const struct hg_spool_key *key = &playback->index.keys[middle];
 
 		if (key->end <= place.offset && key->due_us <= place.time_us)
 			low = middle;
 		else
 			high = middle;
 	}
-	return &deck->index.keys[low];
+	return &playback->index.keys[low];
 }
 
-static void start_at(struct deck *deck, struct hg_board *board, const struct hg_spool_key *key)
+static void start_at(struct playback *playback, struct hg_model *model, const struct hg_spool_key *key)
 {
-	const struct hg_spool_index *index = &deck->index;
+	const struct hg_spool_index *index = &playback->index;
 	size_t earlier = 0;
 
-	give_schemas(deck, board, key->begin);
-	hg_board_reset(board);
+	give_schemas(playback, model, key->begin);
+	hg_model_reset(model);
 	while (earlier < index->finding_count && index->findings[earlier].offset <= key->begin)
 		earlier++;
-	for (size_t i = earlier - HG_MIN(earlier, HG_BOARD_FINDINGS); i < earlier; i++)
-		hg_board_add_finding(board, &index->findings[i].found);
-	deck->findings_given = earlier;
-	deck->offset = key->begin;
-	deck->only_restored = 0;
+	for (size_t i = earlier - HG_MIN(earlier, HG_MODEL_FINDINGS); i < earlier; i++)
+		hg_model_add_finding(model, &index->findings[i].found);
+	playback->findings_given = earlier;
+	playback->offset = key->begin;
+	playback->only_restored = 0;
 }
 
-static void restore(struct deck *deck, struct hg_board *board, struct place place)
+static void restore(struct playback *playback, struct hg_model *model, struct place place)
 {
-	const struct hg_spool_key *key = key_before(deck, place);
-	uint64_t only = place.offset - key->begin > HG_DECK_SEEK_BYTES ? deck->shown : 0;
+	const struct hg_spool_key *key = key_before(playback, place);
+	uint64_t only = place.offset - key->begin > HG_PLAYBACK_SEEK_BYTES ? playback->shown : 0;
 
-	start_at(deck, board, key);
-	while (deck->offset < place.offset) {
-		struct hg_spool_entry entry = hg_spool_at(deck->spool, deck->offset);
+	start_at(playback, model, key);
+	while (playback->offset < place.offset) {
+		struct hg_spool_entry entry = hg_spool_at(playback->spool, playback->offset);
 		bool is_other = only && entry.record.kind == HG_RECORD_PACKET && entry.record.conn != only;
 
 		if (is_other)
-			deck->only_restored = only;
+			playback->only_restored = only;
 		if (is_other || (entry.is_key && entry.begin >= key->end))
-			deck->offset = entry.end;
+			playback->offset = entry.end;
 		else
-			give(deck, board, &entry);
+			give(playback, model, &entry);
 	}
-	give_findings(deck, board);
+	give_findings(playback, model);
 }
 
-static void arrive(struct deck *deck, struct hg_board *board, int64_t time_us)
+static void arrive(struct playback *playback, struct hg_model *model, int64_t time_us)
 {
-	deck->playback.at_us = time_us;
-	hg_board_advance(board, time_us);
+	playback->status.at_us = time_us;
+	hg_model_advance(model, time_us);
 }
 
-static void go_to(struct deck *deck, struct hg_board *board, struct place place)
+static void go_to(struct playback *playback, struct hg_model *model, struct place place)
 {
 	struct hg_spool_entry entry;
 
 	/* A short way forward is played, which keeps the histories. */
-	if (place.offset < deck->offset || place.time_us < deck->playback.at_us ||
-	    place.offset - deck->offset > HG_DECK_SEEK_BYTES)
-		restore(deck, board, place);
-	while (peek(deck, deck->offset, &entry) && entry.end <= place.offset)
-		give(deck, board, &entry);
-	arrive(deck, board, place.time_us);
-	deck->pumped_us = 0;
+	if (place.offset < playback->offset || place.time_us < playback->status.at_us ||
+	    place.offset - playback->offset > HG_PLAYBACK_SEEK_BYTES)
+		restore(playback, model, place);
+	while (peek(playback, playback->offset, &entry) && entry.end <= place.offset)
+		give(playback, model, &entry);
+	arrive(playback, model, place.time_us);
+	playback->pumped_us = 0;
 }
 
-static struct place place_at(const struct deck *deck, int64_t time_us)
+static struct place place_at(const struct playback *playback, int64_t time_us)
 {
 	struct place place = { UINT64_MAX,
-			       HG_MIN(HG_MAX(time_us, deck->index.first_us), deck->index.last_us) };
+			       HG_MIN(HG_MAX(time_us, playback->index.first_us), playback->index.last_us) };
 	struct hg_spool_entry entry;
 
-	place.offset = key_before(deck, place)->end;
-	while (peek(deck, place.offset, &entry) && entry.due_us <= place.time_us)
+	place.offset = key_before(playback, place)->end;
+	while (peek(playback, place.offset, &entry) && entry.due_us <= place.time_us)
 		place.offset = entry.end;
 	return place;
 }
 
-static void seek(struct hg_source *source, struct hg_board *board, int64_t time_us)
+static void seek(struct hg_source *source, struct hg_model *model, int64_t time_us)
 {
-	struct deck *deck = (struct deck *)source;
+	struct playback *playback = (struct playback *)source;
 
-	look(deck);
-	go_to(deck, board, place_at(deck, time_us));
+	look(playback);
+	go_to(playback, model, place_at(playback, time_us));
 }
 
 static bool is_stop(const struct hg_spool_entry *entry, uint64_t player, bool by_tick)
@@ -196,23 +196,26 @@ static bool is_stop(const struct hg_spool_entry *entry, uint64_t player, bool by
 	       (!player || entry->record.conn == player) && (!by_tick || entry->is_tick);
 }
 
-static struct place stop_after(const struct deck *deck, struct place from, uint64_t player, bool by_tick)
+static struct place stop_after(const struct playback *playback, struct place from, uint64_t player,
+			       bool by_tick)
 {
 	struct hg_spool_entry entry = { .end = from.offset };
 
-	while (peek(deck, entry.end, &entry) && (!by_tick || entry.due_us <= from.time_us + TICK_REACH_US))
+	while (peek(playback, entry.end, &entry) &&
+	       (!by_tick || entry.due_us <= from.time_us + TICK_REACH_US))
 		if (is_stop(&entry, player, by_tick))
 			return (struct place){ entry.end, entry.due_us };
-	return by_tick ? place_at(deck, from.time_us + TICK_US) : from;
+	return by_tick ? place_at(playback, from.time_us + TICK_US) : from;
 }
 
-static struct place stop_before(const struct deck *deck, struct place from, uint64_t player, bool by_tick)
+static struct place stop_before(const struct playback *playback, struct place from, uint64_t player,
+				bool by_tick)
 {
 	struct hg_spool_entry entry = { .begin = from.offset };
 	bool has_undone = false;
 
 	while (entry.begin) {
-		entry = hg_spool_before(deck->spool, entry.begin);
+		entry = hg_spool_before(playback->spool, entry.begin);
 		if (by_tick && entry.due_us < from.time_us - TICK_REACH_US)
 			break;
 		if (!is_stop(&entry, player, by_tick))
@@ -221,95 +224,98 @@ static struct place stop_before(const struct deck *deck, struct place from, uint
 			return (struct place){ entry.end, entry.due_us };
 		has_undone = true;
 	}
-	return by_tick ? place_at(deck, from.time_us - TICK_US) : from;
+	return by_tick ? place_at(playback, from.time_us - TICK_US) : from;
 }
 
-static void step(struct hg_source *source, struct hg_board *board, uint64_t player, bool by_tick, int count)
+static void step(struct hg_source *source, struct hg_model *model, uint64_t player, bool by_tick, int count)
 {
-	struct deck *deck = (struct deck *)source;
-	struct place place = { deck->offset, deck->playback.at_us };
+	struct playback *playback = (struct playback *)source;
+	struct place place = { playback->offset, playback->status.at_us };
 
-	look(deck);
+	look(playback);
 	for (; count > 0; count--)
-		place = stop_after(deck, place, player, by_tick);
+		place = stop_after(playback, place, player, by_tick);
 	for (; count < 0; count++)
-		place = stop_before(deck, place, player, by_tick);
-	go_to(deck, board, place);
+		place = stop_before(playback, place, player, by_tick);
+	go_to(playback, model, place);
 }
 
 /* Returns how long the next entry can wait. A machine that cannot keep the pace plays more slowly. */
-static int play(struct deck *deck, struct hg_board *board)
+static int play(struct playback *playback, struct hg_model *model)
 {
-	struct hg_playback *playback = &deck->playback;
+	struct hg_playback_status *status = &playback->status;
 	int64_t now_us = hg_steady_us();
-	double passed_us = deck->pumped_us ? (double)(now_us - deck->pumped_us) * playback->speed : 0;
-	int64_t left_us = playback->last_us - playback->at_us;
-	int64_t until_us = playback->at_us + (passed_us < (double)left_us ? (int64_t)passed_us : left_us);
+	double passed_us = playback->pumped_us ? (double)(now_us - playback->pumped_us) * status->speed : 0;
+	int64_t left_us = status->last_us - status->at_us;
+	int64_t until_us = status->at_us + (passed_us < (double)left_us ? (int64_t)passed_us : left_us);
 	struct hg_spool_entry entry;
 	bool has_more;
 
-	deck->pumped_us = now_us;
-	while ((has_more = peek(deck, deck->offset, &entry)) && entry.due_us <= until_us) {
-		give(deck, board, &entry);
+	playback->pumped_us = now_us;
+	while ((has_more = peek(playback, playback->offset, &entry)) && entry.due_us <= until_us) {
+		give(playback, model, &entry);
 		if (hg_steady_us() - now_us > BUDGET_US) {
-			arrive(deck, board, HG_MAX(playback->at_us, entry.due_us));
+			arrive(playback, model, HG_MAX(status->at_us, entry.due_us));
 			return 0;
 		}
 	}
-	arrive(deck, board, until_us);
+	arrive(playback, model, until_us);
 	if (!has_more)
-		return deck->index.is_finished ? IDLE_MS : FRAME_MS;
+		return playback->index.is_finished ? IDLE_MS : FRAME_MS;
 
-	double wait_ms = (double)(entry.due_us - until_us) / playback->speed / 1000;
+	double wait_ms = (double)(entry.due_us - until_us) / status->speed / 1000;
 
 	return (int)HG_MIN(HG_MAX(wait_ms, FRAME_MS), QUIET_MS);
 }
 
-static bool pump(struct hg_source *source, struct hg_board *board)
+static bool pump(struct hg_source *source, struct hg_model *model)
 {
-	struct deck *deck = (struct deck *)source;
-	struct place was = { deck->offset, deck->playback.at_us };
-	bool has_changed = look(deck);
+	struct playback *playback = (struct playback *)source;
+	struct place was = { playback->offset, playback->status.at_us };
+	bool has_changed = look(playback);
 
-	if (deck->only_restored && deck->shown && deck->only_restored != deck->shown) {
-		restore(deck, board, was);
-		arrive(deck, board, was.time_us);
+	if (playback->only_restored && playback->shown && playback->only_restored != playback->shown) {
+		restore(playback, model, was);
+		arrive(playback, model, was.time_us);
 		has_changed = true;
 	}
-	if (deck->playback.is_paused) {
-		deck->pumped_us = 0;
-		source->wait_ms = deck->index.is_finished ? IDLE_MS : QUIET_MS;
+	if (playback->status.is_paused) {
+		playback->pumped_us = 0;
+		source->wait_ms = playback->index.is_finished ? IDLE_MS : QUIET_MS;
 	} else {
-		source->wait_ms = play(deck, board);
+		source->wait_ms = play(playback, model);
 	}
-	return has_changed || deck->offset != was.offset || deck->playback.at_us != was.time_us;
+	return has_changed || playback->offset != was.offset || playback->status.at_us != was.time_us;
 }
 
 static void show(struct hg_source *source, uint64_t player)
 {
-	struct deck *deck = (struct deck *)source;
+	struct playback *playback = (struct playback *)source;
 
-	deck->shown = player;
-	if (deck->only_restored)
+	playback->shown = player;
+	if (playback->only_restored)
 		source->wait_ms = 0;
 }
 
-struct hg_source *hg_deck_new(struct hg_spool *spool, const char *title)
+struct hg_source *hg_playback_new(struct hg_spool *spool, const char *title)
 {
-	struct deck *deck = HG_NEW(struct deck);
+	struct playback *playback = HG_NEW(struct playback);
 
-	deck->source = (struct hg_source){
-		.pump = pump, .fd = -1, .show = show, .playback = &deck->playback, .seek = seek, .step = step
-	};
-	snprintf(deck->source.title, sizeof deck->source.title, "%s", title);
-	deck->spool = spool;
-	look(deck);
-	deck->playback.at_us = deck->playback.first_us;
-	deck->playback.speed = 1;
-	return &deck->source;
+	playback->source = (struct hg_source){ .pump = pump,
+					       .fd = -1,
+					       .show = show,
+					       .playback = &playback->status,
+					       .seek = seek,
+					       .step = step };
+	snprintf(playback->source.title, sizeof playback->source.title, "%s", title);
+	playback->spool = spool;
+	look(playback);
+	playback->status.at_us = playback->status.first_us;
+	playback->status.speed = 1;
+	return &playback->source;
 }
 
-void hg_deck_free(struct hg_source *source)
+void hg_playback_free(struct hg_source *source)
 {
 	free(source);
 }

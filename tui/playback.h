@@ -1,4 +1,4 @@
-/* The deck plays a spool to the dashboard, also while the spool is still being written. */
+/* The playback plays a spool to the dashboard, also while the spool is still being written. */
 #pragma once
 
 #include "tui/replay/spool.h"
@@ -6,8 +6,8 @@
 
 /* A seek that has more than this to go through restores only the player who is shown. The others are listed,
  * and are restored when they are shown. */
-enum { HG_DECK_SEEK_BYTES = 2 << 20 };
+enum { HG_PLAYBACK_SEEK_BYTES = 2 << 20 };
 
-/* The spool has an entry, and outlives the deck. */
-struct hg_source *hg_deck_new(struct hg_spool *spool, const char *title);
-void hg_deck_free(struct hg_source *source);
+/* The spool has an entry, and outlives the playback. */
+struct hg_source *hg_playback_new(struct hg_spool *spool, const char *title);
+void hg_playback_free(struct hg_source *source);

@@ -1,4 +1,4 @@
-/* Records on their way into an observing inspector, for the board and for the commands that read a recording.
+/* Records on their way into an observing inspector, for the model and for the commands that read a recording.
  * The catalog has `given` schemas of the process, and after them those that records brought. */
 #pragma once
 

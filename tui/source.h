@@ -4,7 +4,7 @@
 
 #include "tui/model/model.h"
 
-enum hg_action {
+enum hg_player_action {
 	HG_ACT_KICK,
 	HG_ACT_MUTE,
 	HG_ACT_UNMUTE,
@@ -15,7 +15,7 @@ enum hg_action {
 };
 
 /* A replay's place and pace. The dashboard sets is_paused and speed. */
-struct hg_playback {
+struct hg_playback_status {
 	int64_t first_us, last_us, at_us; /* last_us grows while it is being indexed */
 	double indexed;                   /* from 0 to 1, or -1 while that is not known */
 	bool is_paused;
@@ -25,26 +25,27 @@ struct hg_playback {
 };
 
 struct hg_source {
-	/* Gives the board what is due, for 20 ms at most, and sets the next three. True if anything changed.
+	/* Gives the model what is due, for 20 ms at most, and sets the next three. True if anything changed.
 	 */
-	bool (*pump)(struct hg_source *source, struct hg_board *board);
+	bool (*pump)(struct hg_source *source, struct hg_model *model);
 	int fd;         /* pump again once this can be read; or -1 */
 	int wait_ms;    /* or after this long at most */
 	bool has_ended; /* the dashboard is to close, as for q */
 
 	char title[128];   /* a socket's path, a file's name, "demo" */
-	char trouble[256]; /* shown until it is empty again: "The gateway has gone away. Reconnecting..." */
-	char news[256];    /* shown once, and then emptied: an action's result */
+	char warning[256]; /* shown until it is empty again: "The gateway has gone away. Reconnecting..." */
+	char notice[256];  /* shown once, and then emptied: an action's result */
 
 	/* Optional. Only this player's packets are wanted from now on. */
 	void (*show)(struct hg_source *source, uint64_t player);
-	/* Optional. The result comes as news. reason may be empty. */
-	void (*act)(struct hg_source *source, enum hg_action action, uint64_t player, const char *reason);
+	/* Optional. The result comes as notice. reason may be empty. */
+	void (*act)(struct hg_source *source, enum hg_player_action action, uint64_t player,
+		    const char *reason);
 
 	/* For a replay, and otherwise NULL. seek() clamps the time. step() goes by one of the player's
 	 * packets, or by one server tick; back for a negative count. */
-	struct hg_playback *playback;
-	void (*seek)(struct hg_source *source, struct hg_board *board, int64_t time_us);
-	void (*step)(struct hg_source *source, struct hg_board *board, uint64_t player, bool by_tick,
+	struct hg_playback_status *playback;
+	void (*seek)(struct hg_source *source, struct hg_model *model, int64_t time_us);
+	void (*step)(struct hg_source *source, struct hg_model *model, uint64_t player, bool by_tick,
 		     int count);
 };

@@ -21,7 +21,7 @@ static const int fatal_signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, S
 static struct {
 	SCREEN *screen;
 	WINDOW *keyboard; /* a pad, since reading from a window would also show the picture */
-	struct hg_key mouse[8];
+	struct hg_key_event mouse[8];
 	size_t mouse_count;
 
 	int wake_fd;
@@ -253,7 +253,7 @@ static void collect_mouse(void)
 										: 0;
 
 		if (code)
-			tty.mouse[tty.mouse_count++] = (struct hg_key){ code, event.y, event.x };
+			tty.mouse[tty.mouse_count++] = (struct hg_key_event){ code, event.y, event.x };
 	}
 }
 
@@ -299,7 +299,7 @@ static bool skip_unknown_sequence(void)
 	return true;
 }
 
-bool hg_terminal_key(struct hg_key *key)
+bool hg_terminal_key(struct hg_key_event *key)
 {
 	while (!tty.mouse_count) {
 		wint_t c;
@@ -309,7 +309,7 @@ bool hg_terminal_key(struct hg_key *key)
 			return false;
 		if (kind == KEY_CODE_YES && c == KEY_MOUSE)
 			collect_mouse();
-		*key = (struct hg_key){ .code = code_of(c, kind == KEY_CODE_YES) };
+		*key = (struct hg_key_event){ .code = code_of(c, kind == KEY_CODE_YES) };
 		if (key->code == HG_KEY_ESCAPE && skip_unknown_sequence())
 			continue;
 		if (key->code == CTRL_L)

@@ -18,7 +18,7 @@ enum hg_terminal_event {
 /* Until a key, a signal, something to read on fd (which may be -1), or wait_ms if that is not negative. */
 enum hg_terminal_event hg_terminal_wait(int fd, int wait_ms);
 /* False if none is waiting. */
-bool hg_terminal_key(struct hg_key *key);
+bool hg_terminal_key(struct hg_key_event *key);
 
 /* Starts a blank picture, and returns the whole screen. */
 struct hg_area hg_terminal_begin(void);

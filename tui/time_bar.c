@@ -6,19 +6,19 @@
 enum { SECOND_US = 1000000, MAX_SPEED = 64, MAX_SLOWDOWN = 16 };
 
 /* As a double, since a capture's times may be anything. */
-static double since_start_us(const struct hg_playback *playback, int64_t time_us)
+static double since_start_us(const struct hg_playback_status *playback, int64_t time_us)
 {
 	return fmax((double)time_us - (double)playback->first_us, 0);
 }
 
-static int cell_at(const struct hg_playback *playback, int64_t time_us, int cells)
+static int cell_at(const struct hg_playback_status *playback, int64_t time_us, int cells)
 {
 	double length_us = fmax(since_start_us(playback, playback->last_us), 1);
 
 	return (int)lround(fmin(since_start_us(playback, time_us) / length_us, 1) * (cells - 1));
 }
 
-static void put_elapsed(struct hg_buf *out, const struct hg_playback *playback, int64_t time_us)
+static void put_elapsed(struct hg_buf *out, const struct hg_playback_status *playback, int64_t time_us)
 {
 	int64_t s = (int64_t)(since_start_us(playback, time_us) / SECOND_US);
 
@@ -27,7 +27,7 @@ static void put_elapsed(struct hg_buf *out, const struct hg_playback *playback, 
 	hg_buf_printf(out, "%02d:%02d", (int)(s / 60 % 60), (int)(s % 60));
 }
 
-static void draw_track(const struct hg_playback *playback, struct hg_area track)
+static void draw_track(const struct hg_playback_status *playback, struct hg_area track)
 {
 	int now = cell_at(playback, playback->at_us, track.columns), marked = -1;
 	bool is_on_mark = false;
@@ -46,7 +46,7 @@ static void draw_track(const struct hg_playback *playback, struct hg_area track)
 	hg_draw(track, 0, now, HG_BOLD | (is_on_mark ? HG_RED : HG_CYAN), hg_span_of(hg_glyph("●", "O")));
 }
 
-void hg_time_bar_draw(struct hg_chrome *chrome, const struct hg_playback *playback, struct hg_area row)
+void hg_time_bar_draw(struct hg_bars *bars, const struct hg_playback_status *playback, struct hg_area row)
 {
 	bool is_indexed = playback->indexed >= 1,
 	     is_over = is_indexed && playback->at_us >= playback->last_us;
@@ -72,30 +72,30 @@ void hg_time_bar_draw(struct hg_chrome *chrome, const struct hg_playback *playba
 		hg_buf_printf(&text, " indexing %2d%%", (int)(playback->indexed * 100));
 	hg_draw(hg_area_right(&row, (int)text.len), 0, 0, HG_PLAIN, hg_buf_span(&text));
 	hg_buf_fini(&text);
-	chrome->track = row;
+	bars->track = row;
 	draw_track(playback, row);
 }
 
-static bool seek(struct hg_desk *desk, int64_t from_us, double by_us)
+static bool seek(struct hg_ui_state *ui, int64_t from_us, double by_us)
 {
 	int64_t to_us;
 
 	if (fabs(by_us) < 0x1p63 && !__builtin_add_overflow(from_us, (int64_t)by_us, &to_us))
-		desk->source->seek(desk->source, desk->board, to_us);
+		ui->source->seek(ui->source, ui->model, to_us);
 	return true;
 }
 
-static bool step(struct hg_desk *desk, bool by_tick, int count)
+static bool step(struct hg_ui_state *ui, bool by_tick, int count)
 {
-	desk->source->playback->is_paused = true;
-	desk->source->step(desk->source, desk->board, desk->player, by_tick, count);
+	ui->source->playback->is_paused = true;
+	ui->source->step(ui->source, ui->model, ui->player, by_tick, count);
 	return true;
 }
 
-bool hg_time_bar_key(const struct hg_chrome *chrome, struct hg_desk *desk, struct hg_key key)
+bool hg_time_bar_key(const struct hg_bars *bars, struct hg_ui_state *ui, struct hg_key_event key)
 {
-	struct hg_playback *playback = desk->source->playback;
-	struct hg_area track = chrome->track;
+	struct hg_playback_status *playback = ui->source->playback;
+	struct hg_area track = bars->track;
 
 	switch (key.code) {
 	case ' ':
@@ -103,16 +103,16 @@ bool hg_time_bar_key(const struct hg_chrome *chrome, struct hg_desk *desk, struc
 		return true;
 	case ',':
 	case '.':
-		return step(desk, false, key.code == '.' ? 1 : -1);
+		return step(ui, false, key.code == '.' ? 1 : -1);
 	case '<':
 	case '>':
-		return step(desk, true, key.code == '>' ? 1 : -1);
+		return step(ui, true, key.code == '>' ? 1 : -1);
 	case 'b':
 	case 'f':
-		return seek(desk, playback->at_us, (key.code == 'f' ? 10.0 : -10.0) * SECOND_US);
+		return seek(ui, playback->at_us, (key.code == 'f' ? 10.0 : -10.0) * SECOND_US);
 	case 'B':
 	case 'F':
-		return seek(desk, playback->at_us, (key.code == 'F' ? 60.0 : -60.0) * SECOND_US);
+		return seek(ui, playback->at_us, (key.code == 'F' ? 60.0 : -60.0) * SECOND_US);
 	case '(':
 		playback->speed = fmax(playback->speed / 2, 1.0 / MAX_SLOWDOWN);
 		return true;
@@ -121,7 +121,7 @@ bool hg_time_bar_key(const struct hg_chrome *chrome, struct hg_desk *desk, struc
 		return true;
 	case HG_KEY_CLICK:
 		return hg_area_has(track, key.y, key.x) &&
-		       seek(desk, playback->first_us,
+		       seek(ui, playback->first_us,
 			    since_start_us(playback, playback->last_us) * (key.x - track.x) /
 				    HG_MAX(track.columns - 1, 1));
 	default:

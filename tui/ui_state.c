@@ -20,9 +20,9 @@ static bool starts_with(struct hg_span text, struct hg_span start)
 	return true;
 }
 
-bool hg_desk_finds(const struct hg_desk *desk, struct hg_span text)
+bool hg_ui_search_matches(const struct hg_ui_state *ui, struct hg_span text)
 {
-	struct hg_span wanted = hg_span_of(desk->searches[desk->tab].text);
+	struct hg_span wanted = hg_span_of(ui->searches[ui->tab].text);
 
 	for (; !starts_with(text, wanted); text = hg_span_skip(text, 1))
 		if (!text.len)
@@ -30,16 +30,16 @@ bool hg_desk_finds(const struct hg_desk *desk, struct hg_span text)
 	return true;
 }
 
-struct hg_shadow *hg_desk_shadow(const struct hg_desk *desk)
+struct hg_shadow *hg_ui_shadow(const struct hg_ui_state *ui)
 {
-	const struct hg_board_player *player = hg_board_player(desk->board, desk->player);
+	const struct hg_model_player *player = hg_model_player(ui->model, ui->player);
 
 	return player ? hg_conn_shadow(player->conn) : NULL;
 }
 
-void hg_desk_select(struct hg_desk *desk, uint64_t id)
+void hg_ui_select(struct hg_ui_state *ui, uint64_t id)
 {
-	if (desk->player != id)
-		desk->entity = HG_NO_ENTITY;
-	desk->player = id;
+	if (ui->player != id)
+		ui->entity = HG_NO_ENTITY;
+	ui->player = id;
 }

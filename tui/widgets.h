@@ -25,27 +25,27 @@ enum {
 	HG_KEY_WHEEL_DOWN,
 };
 
-struct hg_key {
+struct hg_key_event {
 	int code;
 	int y, x; /* on the screen, for the mouse */
 };
 
-struct hg_column {
+struct hg_table_column {
 	const char *title;
 	int cells, most_cells; /* it grows to most_cells, if that is more and there is room */
 	int need;              /* in a narrow area the columns with the highest number go first; 0 stays */
 	bool is_number;        /* aligned to the right */
 };
 
-struct hg_rows {
-	const struct hg_column *columns;
+struct hg_table_rows {
+	const struct hg_table_column *columns;
 	size_t column_count, count;
 	/* Appends the text of a visible cell, and returns its style. */
 	unsigned (*cell)(void *user, size_t row, size_t column, struct hg_buf *out);
 	void *user;
 };
 
-struct hg_list {
+struct hg_list_view {
 	size_t cursor, top;
 	/* For a list that grows at its end: the cursor keeps to the last row until a key moves it off, and
 	 * again once one moves it there. */
@@ -62,17 +62,19 @@ struct hg_list {
 };
 
 /* A row of titles, then the rows. At most 16 columns. */
-void hg_list_draw(struct hg_list *list, struct hg_area area, const struct hg_rows *rows, bool has_focus);
+void hg_list_view_draw(struct hg_list_view *list, struct hg_area area, const struct hg_table_rows *rows,
+		       bool has_focus);
 /* True if it was the list's: up, down, the pages, Home, End, sorting, and the mouse within it. */
-bool hg_list_key(struct hg_list *list, struct hg_key key);
+bool hg_list_view_key(struct hg_list_view *list, struct hg_key_event key);
 
-struct hg_input {
+struct hg_line_editor {
 	char text[512];
 	size_t cursor; /* in bytes */
 };
 
 /* One row, scrolled so that the cursor shows. Returns the x of the text's first byte, which may be negative.
  */
-int hg_input_draw(const struct hg_input *input, struct hg_area area, const char *prompt, bool has_focus);
+int hg_line_editor_draw(const struct hg_line_editor *input, struct hg_area area, const char *prompt,
+			bool has_focus);
 /* True if it was the line's: characters, left, right, Home, End, Backspace, Delete, Ctrl-U and Ctrl-W. */
-bool hg_input_key(struct hg_input *input, struct hg_key key);
+bool hg_line_editor_key(struct hg_line_editor *input, struct hg_key_event key);

@@ -84,7 +84,7 @@ static bool connect_feed(struct live *live, struct hg_error *err)
 
 static void hang_up(struct live *live, const char *why)
 {
-	snprintf(live->source.trouble, sizeof live->source.trouble, "%.200s. Reconnecting...", why);
+	snprintf(live->source.warning, sizeof live->source.warning, "%.200s. Reconnecting...", why);
 	close(live->source.fd);
 	live->source.fd = -1;
 	live->input.len = live->taken = 0;
@@ -107,7 +107,7 @@ static void tell_answer(struct hg_span line, char *out, size_t size)
 }
 
 /* HG_MORE if the input has no whole block. */
-static enum hg_err take_block(struct live *live, struct hg_board *board)
+static enum hg_err take_block(struct live *live, struct hg_model *model)
 {
 	struct hg_span rest = hg_span_skip(hg_buf_span(&live->input), live->taken);
 	struct block block = { 0 };
@@ -125,8 +125,8 @@ static enum hg_err take_block(struct live *live, struct hg_board *board)
 	live->taken += block.bytes;
 	if (block.type == HG_PCAPNG_SECTION) {
 		live->has_header = true;
-		live->source.trouble[0] = 0;
-		hg_board_reset(board);
+		live->source.warning[0] = 0;
+		hg_model_reset(model);
 	}
 	if (block.type != HG_PCAPNG_PACKET)
 		return HG_OK;
@@ -138,14 +138,14 @@ static enum hg_err take_block(struct live *live, struct hg_board *board)
 			       (int64_t)((uint64_t)block.time_high << 32 | block.time_low), &record, &err);
 
 	if (!result)
-		hg_board_take(board, &record);
+		hg_model_apply(model, &record);
 	return result == HG_MORE ? HG_OK : result;
 }
 
 /* A gateway that turns a viewer away answers in JSON, as it does any request. */
 static void give_up(struct live *live)
 {
-	char why[sizeof live->source.trouble] = "The gateway's records cannot be read; use its own hygate";
+	char why[sizeof live->source.warning] = "The gateway's records cannot be read; use its own hygate";
 
 	if (!live->has_header && live->input.p[0] == '{')
 		tell_answer(hg_buf_span(&live->input), why, sizeof why);
@@ -170,18 +170,18 @@ static bool read_more(struct live *live)
 }
 
 /* Returns whether anything came. */
-static bool read_feed(struct live *live, struct hg_board *board)
+static bool read_feed(struct live *live, struct hg_model *model)
 {
 	uint64_t until_ms = now_ms() + PUMP_MS;
-	int64_t second = board->now_us / 1000000;
+	int64_t second = model->now_us / 1000000;
 	bool changed = false;
 
 	while (live->source.fd >= 0) {
-		enum hg_err result = take_block(live, board);
+		enum hg_err result = take_block(live, model);
 
 		if (result == HG_MORE && !read_more(live)) {
-			hg_board_advance(board, hg_unix_us());
-			return changed || board->now_us / 1000000 != second;
+			hg_model_advance(model, hg_unix_us());
+			return changed || model->now_us / 1000000 != second;
 		}
 		changed = true;
 		if (result != HG_OK && result != HG_MORE)
@@ -214,14 +214,14 @@ static bool read_answer(struct live *live)
 		live->source.wait_ms = HG_MIN(live->source.wait_ms, ANSWER_POLL_MS);
 		return false;
 	}
-	tell_answer(hg_buf_span(&live->answer), live->source.news, sizeof live->source.news);
+	tell_answer(hg_buf_span(&live->answer), live->source.notice, sizeof live->source.notice);
 	close(live->order_fd);
 	live->order_fd = -1;
 	live->answer.len = 0;
 	return true;
 }
 
-static bool pump(struct hg_source *source, struct hg_board *board)
+static bool pump(struct hg_source *source, struct hg_model *model)
 {
 	struct live *live = (struct live *)source;
 	struct hg_error err;
@@ -232,7 +232,7 @@ static bool pump(struct hg_source *source, struct hg_board *board)
 		connect_feed(live, &err);
 	send_wish(live);
 
-	bool changed = read_feed(live, board);
+	bool changed = read_feed(live, model);
 
 	return (live->order_fd >= 0 && read_answer(live)) || changed;
 }
@@ -246,7 +246,7 @@ static void show(struct hg_source *source, uint64_t player)
 	send_wish(live);
 }
 
-static void act(struct hg_source *source, enum hg_action action, uint64_t player, const char *reason)
+static void act(struct hg_source *source, enum hg_player_action action, uint64_t player, const char *reason)
 {
 	static const char *const verbs[] = {
 		[HG_ACT_KICK] = "kick",           [HG_ACT_MUTE] = "mute",
@@ -262,7 +262,7 @@ static void act(struct hg_source *source, enum hg_action action, uint64_t player
 	bool is_attached = live->has_header && !poll(&(struct pollfd){ source->fd, POLLRDHUP, 0 }, 1, 0);
 
 	if (live->order_fd >= 0 || !is_attached) {
-		snprintf(source->news, sizeof source->news, "Not done: %s.",
+		snprintf(source->notice, sizeof source->notice, "Not done: %s.",
 			 is_attached ? "the last action is still under way" : "there is no gateway");
 		return;
 	}
@@ -278,7 +278,7 @@ static void act(struct hg_source *source, enum hg_action action, uint64_t player
 	live->order_deadline_ms = now_ms() + ANSWER_MS;
 	source->wait_ms = 0;
 	if (live->order_fd < 0)
-		snprintf(source->news, sizeof source->news, "%.250s", err.text);
+		snprintf(source->notice, sizeof source->notice, "%.250s", err.text);
 }
 
 void hg_live_reserve_signals(void)

@@ -100,7 +100,7 @@ static void on_opened(void *user, struct hg_flow *flow)
 
 	*visit = (struct hg_visit){ reading, ++reading->flows, flow->log_conn, NULL };
 	if (!reading->until_us)
-		reading->until_us = hg_moment_resolve(&reading->moment, flow->first_us);
+		reading->until_us = hg_capture_time_resolve(&reading->moment, flow->first_us);
 	if (flow->is_quic && strncmp(flow->alpn, "hytale/", strlen("hytale/")) != 0)
 		return;
 	visit->conn =
@@ -247,7 +247,7 @@ static int read_with(const struct hg_args *args, struct hg_reading *reading)
 
 	if (!options.path == !options.interface)
 		return hg_bad_usage(args, "give a capture file, - for standard input, or --interface");
-	if (hg_args_get(args, "at") && !hg_moment_parse(hg_args_get(args, "at"), &reading->moment))
+	if (hg_args_get(args, "at") && !hg_capture_time_parse(hg_args_get(args, "at"), &reading->moment))
 		return hg_bad_usage(args,
 				    "--at takes a time such as 14:03:22.5, Unix seconds, or +90s, not \"%s\"",
 				    hg_args_get(args, "at"));

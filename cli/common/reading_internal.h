@@ -19,7 +19,7 @@ struct hg_reading {
 
 	uint64_t flows, game_flows;
 	struct hg_problems notes;
-	struct hg_moment moment;
+	struct hg_capture_time moment;
 	int64_t until_us; /* 0 until the first flow */
 	bool is_past;
 };

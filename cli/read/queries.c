@@ -8,28 +8,28 @@
 #include "store/phrases.h"
 #include "store/report.h"
 
-bool hg_question_parse(const struct hg_args *args, struct hg_question *question)
+bool hg_query_parse(const struct hg_args *args, struct hg_query *query)
 {
 	static const char *const flags[] = { "stats", "state", "findings", "block", "why" };
 	const char *asked = NULL;
 
-	*question = (struct hg_question){ .json = hg_args_get(args, "json") };
+	*query = (struct hg_query){ .json = hg_args_get(args, "json") };
 	for (size_t i = 0; i < HG_COUNT(flags); i++) {
 		if (!hg_args_get(args, flags[i]))
 			continue;
 		if (asked)
 			return !hg_bad_usage(args, "give only one of --%s and --%s", asked, flags[i]);
 		asked = flags[i];
-		question->kind = i;
-		question->subject = hg_args_get(args, asked);
+		query->kind = i;
+		query->subject = hg_args_get(args, asked);
 	}
-	if (question->kind && hg_args_get(args, "filter"))
+	if (query->kind && hg_args_get(args, "filter"))
 		return !hg_bad_usage(
 			args,
 			"-Y picks packets to list, and --%s needs them all; use --rules to leave some out",
 			asked);
-	if (question->kind == HG_ASK_BLOCK && !hg_place_parse(question->subject, &question->block))
-		return !hg_bad_usage(args, "--block takes X,Y,Z, not \"%s\"", question->subject);
+	if (query->kind == HG_QUERY_BLOCK && !hg_place_parse(query->subject, &query->block))
+		return !hg_bad_usage(args, "--block takes X,Y,Z, not \"%s\"", query->subject);
 	return true;
 }
 
@@ -44,14 +44,14 @@ static void add_row(struct hg_buf *out, const struct hg_conn *conn, json_t *row)
 	hg_add_json(out, whole);
 }
 
-static void add_why(const struct hg_question *question, const struct hg_conn *conn,
-		    const struct hg_shadow *shadow, struct hg_buf *out)
+static void add_why(const struct hg_query *query, const struct hg_conn *conn, const struct hg_shadow *shadow,
+		    struct hg_buf *out)
 {
 	struct hg_buf answer = { 0 };
 	struct hg_span rest, line;
 
-	hg_report_why(shadow, question->subject, &answer);
-	if (question->json) {
+	hg_report_why(shadow, query->subject, &answer);
+	if (query->json) {
 		add_row(out, conn,
 			json_pack("{s:f, s:o}", "time", (double)shadow->now_us / 1e6, "text",
 				  hg_json_text(hg_buf_text(&answer))));
@@ -66,16 +66,16 @@ static void add_why(const struct hg_question *question, const struct hg_conn *co
 	hg_buf_fini(&answer);
 }
 
-void hg_question_answer(const struct hg_question *question, struct hg_conn *conn, struct hg_buf *out)
+void hg_query_answer(const struct hg_query *query, struct hg_conn *conn, struct hg_buf *out)
 {
 	const struct hg_shadow *shadow = hg_tracker_catch_up(conn);
 
-	if (question->kind == HG_ASK_STATE)
+	if (query->kind == HG_QUERY_STATE)
 		add_row(out, conn, hg_report_state(shadow));
-	else if (question->kind == HG_ASK_BLOCK)
-		add_row(out, conn, hg_report_block(shadow, question->block));
-	else if (question->kind == HG_ASK_WHY)
-		add_why(question, conn, shadow, out);
-	for (size_t i = 0; question->kind == HG_ASK_FINDINGS && i < shadow->findings->count; i++)
+	else if (query->kind == HG_QUERY_BLOCK)
+		add_row(out, conn, hg_report_block(shadow, query->block));
+	else if (query->kind == HG_QUERY_WHY)
+		add_why(query, conn, shadow, out);
+	for (size_t i = 0; query->kind == HG_QUERY_FINDINGS && i < shadow->findings->count; i++)
 		add_row(out, conn, hg_report_finding(&shadow->findings->all[i]));
 }

@@ -5,14 +5,14 @@
 #include "filters/conn.h"
 #include "store/terrain/terrain.h"
 
-struct hg_question {
-	enum { HG_ASK_NOTHING, HG_ASK_STATE, HG_ASK_FINDINGS, HG_ASK_BLOCK, HG_ASK_WHY } kind;
+struct hg_query {
+	enum { HG_QUERY_NOTHING, HG_QUERY_STATE, HG_QUERY_FINDINGS, HG_QUERY_BLOCK, HG_QUERY_WHY } kind;
 	struct hg_place block;
 	const char *subject;
 	bool json;
 };
 
 /* False after reporting bad usage. */
-bool hg_question_parse(const struct hg_args *args, struct hg_question *question);
+bool hg_query_parse(const struct hg_args *args, struct hg_query *query);
 /* Appends the answer. The connection has a schema. */
-void hg_question_answer(const struct hg_question *question, struct hg_conn *conn, struct hg_buf *out);
+void hg_query_answer(const struct hg_query *query, struct hg_conn *conn, struct hg_buf *out);

@@ -20,7 +20,7 @@ static size_t slots_of(const struct hg_schema *schema)
 	return 2 * (schema->packet_count + 1);
 }
 
-void hg_tally_count(const struct hg_packet *packet)
+void hg_read_stats_count(const struct hg_packet *packet)
 {
 	struct count *counts = hg_conn_data(packet->conn, &counts_key);
 
@@ -118,8 +118,8 @@ static void add_table(struct hg_buf *out, uint64_t number, const struct hg_flow 
 	}
 }
 
-void hg_tally_report(struct hg_buf *out, uint64_t number, const struct hg_flow *flow,
-		     const struct hg_conn *conn, bool json)
+void hg_read_stats_report(struct hg_buf *out, uint64_t number, const struct hg_flow *flow,
+			  const struct hg_conn *conn, bool json)
 {
 	const struct count *counts = conn ? hg_conn_data(conn, &counts_key) : NULL;
 	struct count *sorted = NULL;

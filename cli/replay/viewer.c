@@ -16,7 +16,7 @@ enum { STEPS_BETWEEN_REPORTS = 256, NUDGE_NS = 10 * 1000 * 1000 };
 /* It ends the reader's wait for a pipe. */
 #define NUDGE SIGUSR1
 
-struct viewing {
+struct viewer {
 	const struct hg_args *args;
 	const struct hg_catalog *catalog;
 	const struct hg_schema *assumed;
@@ -33,65 +33,65 @@ struct viewing {
 
 static void setup(void *user, struct hg_inspector *inspector)
 {
-	struct viewing *viewing = user;
+	struct viewer *viewer = user;
 
-	viewing->indexer = hg_indexer_new(viewing->spool, inspector);
+	viewer->indexer = hg_indexer_new(viewer->spool, inspector);
 }
 
 static void on_found(void *user, struct hg_conn *conn, const struct hg_finding *finding)
 {
-	struct viewing *viewing = user;
+	struct viewer *viewer = user;
 
-	if (viewing->indexer)
-		hg_indexer_found(viewing->indexer, conn, finding);
+	if (viewer->indexer)
+		hg_indexer_found(viewer->indexer, conn, finding);
 }
 
 static void on_gap(void *user, const struct hg_conn *conn, const struct hg_record *gap)
 {
-	hg_indexer_gap(((struct viewing *)user)->indexer, conn, gap);
+	hg_indexer_gap(((struct viewer *)user)->indexer, conn, gap);
 }
 
 static bool go_on(void *user, double progress)
 {
-	struct viewing *viewing = user;
+	struct viewer *viewer = user;
 
-	hg_indexer_tend(viewing->indexer);
-	if (progress < 0 || !(viewing->steps++ % STEPS_BETWEEN_REPORTS))
-		viewing->was_stopped = !hg_spool_publish(viewing->spool, progress);
-	return !viewing->was_stopped && !viewing->is_over;
+	hg_indexer_tend(viewer->indexer);
+	if (progress < 0 || !(viewer->steps++ % STEPS_BETWEEN_REPORTS))
+		viewer->was_stopped = !hg_spool_publish(viewer->spool, progress);
+	return !viewer->was_stopped && !viewer->is_over;
 }
 
 /* The players who are still there at the end have not left. */
 static void on_exhausted(void *user)
 {
-	struct viewing *viewing = user;
+	struct viewer *viewer = user;
 
-	viewing->was_stopped |= viewing->is_over;
-	hg_indexer_free(viewing->indexer);
-	viewing->indexer = NULL;
+	viewer->was_stopped |= viewer->is_over;
+	hg_indexer_free(viewer->indexer);
+	viewer->indexer = NULL;
 }
 
 static void *read_capture(void *user)
 {
-	struct viewing *viewing = user;
+	struct viewer *viewer = user;
 	struct hg_reading_hooks hooks = { .setup = setup,
 					  .found = on_found,
 					  .gap = on_gap,
 					  .go_on = go_on,
 					  .exhausted = on_exhausted,
-					  .notes = &viewing->notes,
+					  .notes = &viewer->notes,
 					  .needs_store = true,
-					  .user = viewing };
+					  .user = viewer };
 	struct hg_error note = { "" };
 
-	viewing->status = hg_read_capture(viewing->args, viewing->catalog, viewing->assumed, &hooks);
+	viewer->status = hg_read_capture(viewer->args, viewer->catalog, viewer->assumed, &hooks);
 	/* What was unfinished where we stopped is not the file's fault. */
-	if (viewing->was_stopped)
-		hg_problems_fini(&viewing->notes);
-	if (viewing->notes.count > 1)
-		hg_error_set(&note, "%zu notes, listed after you quit. The first: %s", viewing->notes.count,
-			     viewing->notes.lines[0]);
-	hg_spool_finish(viewing->spool, viewing->notes.count == 1 ? viewing->notes.lines[0] : note.text);
+	if (viewer->was_stopped)
+		hg_problems_fini(&viewer->notes);
+	if (viewer->notes.count > 1)
+		hg_error_set(&note, "%zu notes, listed after you quit. The first: %s", viewer->notes.count,
+			     viewer->notes.lines[0]);
+	hg_spool_finish(viewer->spool, viewer->notes.count == 1 ? viewer->notes.lines[0] : note.text);
 	return NULL;
 }
 
@@ -100,7 +100,7 @@ static void on_nudge(int number)
 	(void)number;
 }
 
-static bool start_reader(struct viewing *viewing, pthread_t *thread, struct hg_error *err)
+static bool start_reader(struct viewer *viewer, pthread_t *thread, struct hg_error *err)
 {
 	sigset_t blocked, before;
 
@@ -109,73 +109,72 @@ static bool start_reader(struct viewing *viewing, pthread_t *thread, struct hg_e
 	sigdelset(&blocked, NUDGE);
 	pthread_sigmask(SIG_SETMASK, &blocked, &before);
 
-	int code = pthread_create(thread, NULL, read_capture, viewing);
+	int code = pthread_create(thread, NULL, read_capture, viewer);
 
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return !code || hg_fail(err, "cannot start a thread: %s", strerror(code));
 }
 
-static void stop_reader(struct viewing *viewing, pthread_t thread, struct hg_spool_index *index)
+static void stop_reader(struct viewer *viewer, pthread_t thread, struct hg_spool_index *index)
 {
-	viewing->is_over = true;
-	for (hg_spool_look(viewing->spool, index); !index->is_finished;
-	     hg_spool_look(viewing->spool, index)) {
+	viewer->is_over = true;
+	for (hg_spool_look(viewer->spool, index); !index->is_finished; hg_spool_look(viewer->spool, index)) {
 		pthread_kill(thread, NUDGE);
 		nanosleep(&(struct timespec){ .tv_nsec = NUDGE_NS }, NULL);
 	}
 	pthread_join(thread, NULL);
 }
 
-static bool show(const struct viewing *viewing, struct hg_error *err)
+static bool show(const struct viewer *viewer, struct hg_error *err)
 {
-	const struct hg_args *args = viewing->args;
+	const struct hg_args *args = viewer->args;
 	const char *path = args->word_count ? args->words[0] : hg_args_get(args, "interface");
 	const char *slash = strrchr(path, '/');
-	struct hg_source *deck = hg_deck_new(viewing->spool, slash ? slash + 1 : path);
-	bool has_run = hg_dashboard_run(deck, viewing->catalog, err);
+	struct hg_source *source = hg_playback_new(viewer->spool, slash ? slash + 1 : path);
+	bool has_run = hg_dashboard_run(source, viewer->catalog, err);
 
-	hg_deck_free(deck);
+	hg_playback_free(source);
 	return has_run;
 }
 
-static int view(struct viewing *viewing)
+static int view(struct viewer *viewer)
 {
 	struct hg_spool_index index;
 	struct hg_error err;
 	pthread_t thread;
 
-	if (!start_reader(viewing, &thread, &err))
+	if (!start_reader(viewer, &thread, &err))
 		return hg_failure(&err);
 
-	bool has_packets = hg_spool_await(viewing->spool), has_run = has_packets && show(viewing, &err);
+	bool has_packets = hg_spool_await(viewer->spool), has_run = has_packets && show(viewer, &err);
 
-	stop_reader(viewing, thread, &index);
-	if (index.trouble.text[0])
-		hg_problem(&viewing->notes, "%s", index.trouble.text);
-	if (!has_packets && !viewing->status)
-		hg_problem(&viewing->notes, "the capture has no packet to play");
-	hg_problems_log(&viewing->notes);
+	stop_reader(viewer, thread, &index);
+	if (index.warning.text[0])
+		hg_problem(&viewer->notes, "%s", index.warning.text);
+	if (!has_packets && !viewer->status)
+		hg_problem(&viewer->notes, "the capture has no packet to play");
+	hg_problems_log(&viewer->notes);
 	if (!has_packets)
-		return viewing->status ? viewing->status : HG_EXIT_FAILURE;
+		return viewer->status ? viewer->status : HG_EXIT_FAILURE;
 	return has_run ? HG_EXIT_OK : hg_failure(&err);
 }
 
 int hg_view_capture(const struct hg_args *args, const struct hg_catalog *catalog,
 		    const struct hg_schema *assumed)
 {
-	struct viewing viewing = { .args = args, .catalog = catalog, .assumed = assumed };
+	struct viewer viewer = { .args = args, .catalog = catalog, .assumed = assumed };
 	struct hg_error err;
 
 	if (!hg_dashboard_init(&err))
 		return hg_failure(&err);
-	viewing.spool = hg_spool_new(HG_SPOOL_BYTES, &err);
-	if (!viewing.spool)
+	viewer.spool = hg_spool_new(HG_SPOOL_BYTES, &err);
+	if (!viewer.spool)
 		return hg_failure(&err);
 	/* A connection's warnings would land on the screen. */
 	hg_log_set_level(HG_ERROR);
 
-	int status = view(&viewing);
+	int status = view(&viewer);
 
-	hg_spool_free(viewing.spool);
+	hg_spool_free(viewer.spool);
 	return status;
 }

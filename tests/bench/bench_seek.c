@@ -44,25 +44,25 @@ static void index_hour(struct spooled *spooled, const struct world *world)
 static void time_seeks(struct hg_spool *spool, const struct hg_spool_index *index,
 		       const struct hg_catalog *catalog)
 {
-	struct hg_source *deck = hg_deck_new(spool, "bench");
-	struct hg_board *board = hg_board_new(catalog);
+	struct hg_source *source = hg_playback_new(spool, "bench");
+	struct hg_model *model = hg_model_new(catalog);
 	struct samples wall_ms = { 0 }, cpu_ms = { 0 };
 
 	for (size_t run = 0; run < BENCH_MAX_RUNS; run++) {
 		size_t key = (index->key_count - 1) * (1 + run * STRIDE % BENCH_MAX_RUNS) / BENCH_MAX_RUNS;
 		double wall = wall_s(), cpu = cpu_s(0);
 
-		deck->seek(deck, board, index->keys[key].due_us - 1);
+		source->seek(source, model, index->keys[key].due_us - 1);
 		samples_add(&wall_ms, (wall_s() - wall) * 1000);
 		samples_add(&cpu_ms, (cpu_s(0) - cpu) * 1000);
-		if (hg_store_count(hg_entities_store(hg_conn_shadow(board->players[0]->conn))).entities <=
+		if (hg_store_count(hg_entities_store(hg_conn_shadow(model->players[0]->conn))).entities <=
 		    ENTITIES)
 			bench_fail("a seek has lost entities");
 	}
 	printf("  a seek to just before a key frame: %s ms", samples_text(&wall_ms, 0));
 	printf(", of CPU time %s ms\n", samples_text(&cpu_ms, 0));
-	hg_board_free(board);
-	hg_deck_free(deck);
+	hg_model_free(model);
+	hg_playback_free(source);
 }
 
 int main(void)
@@ -82,8 +82,8 @@ int main(void)
 
 	index_hour(&spooled, &world);
 	hg_spool_look(spooled.spool, &index);
-	if (index.trouble.text[0])
-		bench_fail("%s", index.trouble.text);
+	if (index.warning.text[0])
+		bench_fail("%s", index.warning.text);
 	printf("A replay of an hour, one player with %d entities: indexed in %.1f CPU-seconds, into %.0f MB "
 	       "with %zu key frames\n",
 	       ENTITIES, cpu_s(0) - start, (double)index.end / 1e6, index.key_count - 1);

@@ -112,15 +112,15 @@ static char *text_of(const struct hg_packet *packet, struct hg_view view)
 	return (char *)line.text.p;
 }
 
-void hg_board_hear(struct hg_board *board, const struct hg_packet *packet)
+void hg_model_add_chat_packet(struct hg_model *model, const struct hg_packet *packet)
 {
-	char *rule = board->insides->rule.text;
+	char *rule = model->priv->rule.text;
 	enum hg_role role = hg_packet_role(packet);
 
 	if (role != HG_ROLE_CHAT_MESSAGE && role != HG_ROLE_SERVER_MESSAGE)
 		return;
 
-	struct hg_board_chat line = {
+	struct hg_model_chat line = {
 		.player = packet->conn->id,
 		.time_us = packet->conn->now_us,
 		.dir = packet->dir,
@@ -131,7 +131,7 @@ void hg_board_hear(struct hg_board *board, const struct hg_packet *packet)
 		.rule = rule[0] ? rule : NULL,
 	};
 
-	hg_board_keep_chat(board, &line);
+	hg_model_keep_chat(model, &line);
 	free(line.text);
 	free(line.became);
 }

@@ -1,38 +1,38 @@
-/* The board's bounded histories. */
+/* The model's bounded histories. */
 #include "base/alloc.h"
 #include "tui/model/internal.h"
 
 enum { KEEP_BYTES = 1 << 20 };
 
-static struct hg_board_ring ring_of(struct hg_board_range *range, size_t room)
+static struct hg_model_ring ring_of(struct hg_model_range *range, size_t room)
 {
-	return (struct hg_board_ring){ range, hg_alloc(room, sizeof(void *)), room };
+	return (struct hg_model_ring){ range, hg_alloc(room, sizeof(void *)), room };
 }
 
-static void *entry_at(const struct hg_board_ring *ring, uint64_t number)
+static void *entry_at(const struct hg_model_ring *ring, uint64_t number)
 {
 	return number >= ring->range->first && number < ring->range->end ? ring->entries[number % ring->room]
 									 : NULL;
 }
 
-static bool is_full(const struct hg_board_ring *ring)
+static bool is_full(const struct hg_model_ring *ring)
 {
 	return ring->range->end - ring->range->first == ring->room;
 }
 
-static void drop_oldest(struct hg_board_ring *ring)
+static void drop_oldest(struct hg_model_ring *ring)
 {
 	free(ring->entries[ring->range->first++ % ring->room]);
 }
 
-static void empty(struct hg_board_ring *ring)
+static void empty(struct hg_model_ring *ring)
 {
 	while (ring->range->first < ring->range->end)
 		drop_oldest(ring);
 }
 
 /* A new entry: a copy of the head, with room for tail_bytes at *tail. */
-static void *push(struct hg_board_ring *ring, struct hg_span head, size_t tail_bytes, char **tail)
+static void *push(struct hg_model_ring *ring, struct hg_span head, size_t tail_bytes, char **tail)
 {
 	char *entry = hg_resize(NULL, head.len + tail_bytes, 1);
 
@@ -61,29 +61,29 @@ static char *put_text(char **tail, const char *text)
 	return put(tail, text, text_bytes(text));
 }
 
-void hg_board_histories_init(struct hg_board *board)
+void hg_model_histories_init(struct hg_model *model)
 {
-	struct hg_board_insides *in = board->insides;
+	struct hg_model_private *in = model->priv;
 
-	in->packets = ring_of(&board->packets, HG_BOARD_PACKETS);
-	in->chat = ring_of(&board->chat, HG_BOARD_CHAT_LINES);
-	in->findings = ring_of(&board->findings, HG_BOARD_FINDINGS);
+	in->packets = ring_of(&model->packets, HG_MODEL_PACKETS);
+	in->chat = ring_of(&model->chat, HG_MODEL_CHAT_LINES);
+	in->findings = ring_of(&model->findings, HG_MODEL_FINDINGS);
 	in->codec = hg_codec_new(HG_DEFAULT_ZSTD_LEVEL);
 }
 
-void hg_board_histories_clear(struct hg_board *board)
+void hg_model_histories_clear(struct hg_model *model)
 {
-	empty(&board->insides->packets);
-	empty(&board->insides->chat);
-	empty(&board->insides->findings);
-	board->insides->packet_bytes = 0;
+	empty(&model->priv->packets);
+	empty(&model->priv->chat);
+	empty(&model->priv->findings);
+	model->priv->packet_bytes = 0;
 }
 
-void hg_board_histories_fini(struct hg_board *board)
+void hg_model_histories_fini(struct hg_model *model)
 {
-	struct hg_board_insides *in = board->insides;
+	struct hg_model_private *in = model->priv;
 
-	hg_board_histories_clear(board);
+	hg_model_histories_clear(model);
 	free(in->packets.entries);
 	free(in->chat.entries);
 	free(in->findings.entries);
@@ -91,38 +91,38 @@ void hg_board_histories_fini(struct hg_board *board)
 	hg_buf_fini(&in->payload);
 }
 
-static size_t packet_bytes(const struct hg_board_packet *packet)
+static size_t packet_bytes(const struct hg_model_packet *packet)
 {
 	return packet->frame.len + packet->out.len + text_bytes(packet->rule);
 }
 
-void hg_board_keep_packet(struct hg_board *board, const struct hg_board_packet *packet)
+void hg_model_keep_packet(struct hg_model *model, const struct hg_model_packet *packet)
 {
-	struct hg_board_insides *in = board->insides;
+	struct hg_model_private *in = model->priv;
 	size_t bytes = packet_bytes(packet);
 	char *tail;
 
-	if (bytes > HG_BOARD_PACKET_BYTES)
+	if (bytes > HG_MODEL_PACKET_BYTES)
 		return;
-	while (is_full(&in->packets) || in->packet_bytes + bytes > HG_BOARD_PACKET_BYTES) {
-		in->packet_bytes -= packet_bytes(hg_board_packet(board, board->packets.first));
+	while (is_full(&in->packets) || in->packet_bytes + bytes > HG_MODEL_PACKET_BYTES) {
+		in->packet_bytes -= packet_bytes(hg_model_packet(model, model->packets.first));
 		drop_oldest(&in->packets);
 	}
 	in->packet_bytes += bytes;
 
-	struct hg_board_packet *kept = push(&in->packets, hg_span(packet, sizeof *packet), bytes, &tail);
+	struct hg_model_packet *kept = push(&in->packets, hg_span(packet, sizeof *packet), bytes, &tail);
 
 	kept->frame.p = (uint8_t *)put(&tail, packet->frame.p, packet->frame.len);
 	kept->out.p = (uint8_t *)put(&tail, packet->out.p, packet->out.len);
 	kept->rule = put_text(&tail, packet->rule);
 }
 
-void hg_board_keep_chat(struct hg_board *board, const struct hg_board_chat *line)
+void hg_model_keep_chat(struct hg_model *model, const struct hg_model_chat *line)
 {
 	size_t bytes = text_bytes(line->name) + text_bytes(line->text) + text_bytes(line->became) +
 		       text_bytes(line->rule);
 	char *tail;
-	struct hg_board_chat *kept = push(&board->insides->chat, hg_span(line, sizeof *line), bytes, &tail);
+	struct hg_model_chat *kept = push(&model->priv->chat, hg_span(line, sizeof *line), bytes, &tail);
 
 	kept->name = put_text(&tail, line->name);
 	kept->text = put_text(&tail, line->text);
@@ -130,10 +130,10 @@ void hg_board_keep_chat(struct hg_board *board, const struct hg_board_chat *line
 	kept->rule = put_text(&tail, line->rule);
 }
 
-bool hg_board_keep_finding(struct hg_board *board, const struct hg_board_finding *finding)
+bool hg_model_keep_finding(struct hg_model *model, const struct hg_model_finding *finding)
 {
-	for (uint64_t number = board->findings.first; number < board->findings.end; number++) {
-		const struct hg_board_finding *known = hg_board_finding(board, number);
+	for (uint64_t number = model->findings.first; number < model->findings.end; number++) {
+		const struct hg_model_finding *known = hg_model_finding(model, number);
 
 		if (known->player == finding->player && known->finding.kind == finding->finding.kind &&
 		    known->finding.entity == finding->finding.entity)
@@ -141,8 +141,8 @@ bool hg_board_keep_finding(struct hg_board *board, const struct hg_board_finding
 	}
 
 	char *tail;
-	struct hg_board_finding *kept =
-		push(&board->insides->findings, hg_span(finding, sizeof *finding),
+	struct hg_model_finding *kept =
+		push(&model->priv->findings, hg_span(finding, sizeof *finding),
 		     text_bytes(finding->name) + text_bytes(finding->finding.text), &tail);
 
 	kept->name = put_text(&tail, finding->name);
@@ -150,22 +150,22 @@ bool hg_board_keep_finding(struct hg_board *board, const struct hg_board_finding
 	return true;
 }
 
-const struct hg_board_packet *hg_board_packet(const struct hg_board *board, uint64_t number)
+const struct hg_model_packet *hg_model_packet(const struct hg_model *model, uint64_t number)
 {
-	return entry_at(&board->insides->packets, number);
+	return entry_at(&model->priv->packets, number);
 }
 
-const struct hg_board_chat *hg_board_chat(const struct hg_board *board, uint64_t number)
+const struct hg_model_chat *hg_model_chat(const struct hg_model *model, uint64_t number)
 {
-	return entry_at(&board->insides->chat, number);
+	return entry_at(&model->priv->chat, number);
 }
 
-const struct hg_board_finding *hg_board_finding(const struct hg_board *board, uint64_t number)
+const struct hg_model_finding *hg_model_finding(const struct hg_model *model, uint64_t number)
 {
-	return entry_at(&board->insides->findings, number);
+	return entry_at(&model->priv->findings, number);
 }
 
-static bool inflate(struct hg_board_insides *in, const struct hg_packet_type *type, struct hg_span frame,
+static bool inflate(struct hg_model_private *in, const struct hg_packet_type *type, struct hg_span frame,
 		    struct hg_span *payload)
 {
 	struct hg_frame parts;
@@ -174,7 +174,7 @@ static bool inflate(struct hg_board_insides *in, const struct hg_packet_type *ty
 	       !hg_codec_inflate(in->codec, type, parts.body, HG_SERVER_PAYLOAD_BYTES, payload, &in->error);
 }
 
-static bool decode(struct hg_board_insides *in, struct hg_packet *packet)
+static bool decode(struct hg_model_private *in, struct hg_packet *packet)
 {
 	const struct hg_packet_type *type = packet->type;
 	struct hg_span edited;
@@ -202,9 +202,9 @@ static bool decode(struct hg_board_insides *in, struct hg_packet *packet)
 	return true;
 }
 
-bool hg_board_decode(struct hg_board *board, const struct hg_board_packet *kept, struct hg_packet *out)
+bool hg_model_decode(struct hg_model *model, const struct hg_model_packet *kept, struct hg_packet *out)
 {
-	const struct hg_board_player *player = hg_board_player(board, kept->player);
+	const struct hg_model_player *player = hg_model_player(model, kept->player);
 
 	/* Another schema means that the id has gone to another connection, or that it had none yet. */
 	if (!player || (kept->schema && kept->schema != player->conn->schema))
@@ -224,7 +224,7 @@ bool hg_board_decode(struct hg_board *board, const struct hg_board_packet *kept,
 		.rule = kept->rule,
 		.out = kept->verdict == HG_PASS ? kept->frame : kept->out,
 	};
-	if (kept->schema && !decode(board->insides, out))
-		out->error = board->insides->error.text;
+	if (kept->schema && !decode(model->priv, out))
+		out->error = model->priv->error.text;
 	return true;
 }

@@ -1,4 +1,4 @@
-/* What the board's own files share. */
+/* What the model's own files share. */
 #pragma once
 
 #include "decoders/codec.h"
@@ -6,13 +6,13 @@
 #include "tui/recorded.h"
 
 /* Each entry is one allocation, at its number modulo the room. */
-struct hg_board_ring {
-	struct hg_board_range *range;
+struct hg_model_ring {
+	struct hg_model_range *range;
 	void **entries;
 	size_t room;
 };
 
-struct hg_board_insides {
+struct hg_model_private {
 	struct hg_catalog catalog;
 	size_t given_schemas;
 	struct hg_inspector *inspector;
@@ -24,23 +24,23 @@ struct hg_board_insides {
 	struct hg_rule_text rule;
 	bool has_decoded;
 
-	struct hg_board_ring packets, chat, findings;
+	struct hg_model_ring packets, chat, findings;
 	size_t packet_bytes;
 
-	/* For hg_board_decode(). */
+	/* For hg_model_decode(). */
 	struct hg_codec *codec;
 	struct hg_buf payload;
 	struct hg_error error;
 };
 
-void hg_board_histories_init(struct hg_board *board);
-void hg_board_histories_clear(struct hg_board *board);
-void hg_board_histories_fini(struct hg_board *board);
+void hg_model_histories_init(struct hg_model *model);
+void hg_model_histories_clear(struct hg_model *model);
+void hg_model_histories_fini(struct hg_model *model);
 
 /* These copy what they are given. A finding is kept, with a true result, only if it is new. */
-void hg_board_keep_packet(struct hg_board *board, const struct hg_board_packet *packet);
-void hg_board_keep_chat(struct hg_board *board, const struct hg_board_chat *line);
-bool hg_board_keep_finding(struct hg_board *board, const struct hg_board_finding *finding);
+void hg_model_keep_packet(struct hg_model *model, const struct hg_model_packet *packet);
+void hg_model_keep_chat(struct hg_model *model, const struct hg_model_chat *line);
+bool hg_model_keep_finding(struct hg_model *model, const struct hg_model_finding *finding);
 
 /* Keeps a ChatMessage or a ServerMessage as plain text, and ignores any other packet. */
-void hg_board_hear(struct hg_board *board, const struct hg_packet *packet);
+void hg_model_add_chat_packet(struct hg_model *model, const struct hg_packet *packet);

@@ -1,4 +1,4 @@
-/* The board's players, and what each record does to them. */
+/* The model's players, and what each record does to them. */
 #include <stdio.h>
 
 #include "base/alloc.h"
@@ -11,27 +11,27 @@ enum { SECOND_US = 1000000, DISORDER_US = 5 * SECOND_US, FACTS_BYTES = 64 << 10,
 #define LAST_US (INT64_C(1) << 58)
 
 struct seat {
-	struct hg_board_player player;
+	struct hg_model_player player;
 	uint64_t departure; /* the how-manieth to go */
 	bool has_statistics;
 	int64_t statistics_us;
 	double bytes[2]; /* of the present second, while it has no statistics */
 };
 
-static struct seat *seat_of(struct hg_board_player *player)
+static struct seat *seat_of(struct hg_model_player *player)
 {
 	return (struct seat *)player;
 }
 
 /* Where the player is, or belongs. */
-static size_t place_of(const struct hg_board *board, uint64_t id)
+static size_t place_of(const struct hg_model *model, uint64_t id)
 {
-	size_t low = 0, high = board->player_count;
+	size_t low = 0, high = model->player_count;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (board->players[middle]->id < id)
+		if (model->players[middle]->id < id)
 			low = middle + 1;
 		else
 			high = middle;
@@ -39,38 +39,38 @@ static size_t place_of(const struct hg_board *board, uint64_t id)
 	return low;
 }
 
-struct hg_board_player *hg_board_player(const struct hg_board *board, uint64_t id)
+struct hg_model_player *hg_model_player(const struct hg_model *model, uint64_t id)
 {
-	size_t at = place_of(board, id);
+	size_t at = place_of(model, id);
 
-	return at < board->player_count && board->players[at]->id == id ? board->players[at] : NULL;
+	return at < model->player_count && model->players[at]->id == id ? model->players[at] : NULL;
 }
 
-static void remove_player(struct hg_board *board, struct hg_board_player *player)
+static void remove_player(struct hg_model *model, struct hg_model_player *player)
 {
-	size_t at = place_of(board, player->id);
+	size_t at = place_of(model, player->id);
 
-	memmove(board->players + at, board->players + at + 1, (--board->player_count - at) * sizeof(void *));
+	memmove(model->players + at, model->players + at + 1, (--model->player_count - at) * sizeof(void *));
 	hg_conn_free(player->conn);
 	free(player->by_type);
 	free(player);
 }
 
 /* Removes the player who went first, if more than `kept` have gone. */
-static void trim_gone(struct hg_board *board, size_t kept)
+static void trim_gone(struct hg_model *model, size_t kept)
 {
 	struct seat *first = NULL;
 	size_t gone = 0;
 
-	for (size_t i = 0; i < board->player_count; i++) {
-		struct seat *seat = seat_of(board->players[i]);
+	for (size_t i = 0; i < model->player_count; i++) {
+		struct seat *seat = seat_of(model->players[i]);
 
 		gone += seat->player.is_gone;
 		if (seat->player.is_gone && (!first || seat->departure < first->departure))
 			first = seat;
 	}
 	if (first && gone > kept)
-		remove_player(board, &first->player);
+		remove_player(model, &first->player);
 }
 
 static void on_deliver(void *user, const struct hg_packet *packet)
@@ -83,40 +83,40 @@ static void on_kick(void *user, const char *reason, const char *cause)
 	(void)user, (void)reason, (void)cause;
 }
 
-/* NULL if the board is full. */
-static struct hg_board_player *add_player(struct hg_board *board, uint64_t id)
+/* NULL if the model is full. */
+static struct hg_model_player *add_player(struct hg_model *model, uint64_t id)
 {
 	static const struct hg_sink nowhere = { .deliver = on_deliver, .kick = on_kick };
 
-	if (board->player_count == HG_BOARD_PLAYERS)
-		trim_gone(board, 0);
-	if (board->player_count == HG_BOARD_PLAYERS)
+	if (model->player_count == HG_MODEL_PLAYERS)
+		trim_gone(model, 0);
+	if (model->player_count == HG_MODEL_PLAYERS)
 		return NULL;
 
-	struct hg_board_player *player = &HG_NEW(struct seat)->player;
-	size_t at = place_of(board, id);
+	struct hg_model_player *player = &HG_NEW(struct seat)->player;
+	size_t at = place_of(model, id);
 
 	player->id = id;
-	player->conn = hg_conn_new(board->insides->inspector, id, "", &nowhere, NULL);
+	player->conn = hg_conn_new(model->priv->inspector, id, "", &nowhere, NULL);
 	for (size_t kind = 0; kind < HG_PING_KINDS; kind++)
 		player->ping_us[kind] = -1;
-	for (uint64_t number = board->findings.first; number < board->findings.end; number++)
-		player->findings += hg_board_finding(board, number)->player == id;
-	memmove(board->players + at + 1, board->players + at, (board->player_count++ - at) * sizeof(void *));
-	return board->players[at] = player;
+	for (uint64_t number = model->findings.first; number < model->findings.end; number++)
+		player->findings += hg_model_finding(model, number)->player == id;
+	memmove(model->players + at + 1, model->players + at, (model->player_count++ - at) * sizeof(void *));
+	return model->players[at] = player;
 }
 
 /* Appends seconds to a series: the first with one value, and the others with another. */
 static void add_seconds(double *series, int64_t seconds, double first, double others)
 {
-	size_t count = (size_t)HG_MIN(seconds, HG_BOARD_SECONDS), kept = HG_BOARD_SECONDS - count;
+	size_t count = (size_t)HG_MIN(seconds, HG_MODEL_SECONDS), kept = HG_MODEL_SECONDS - count;
 
 	memmove(series, series + count, kept * sizeof *series);
-	for (size_t i = kept; i < HG_BOARD_SECONDS; i++)
-		series[i] = i == kept && seconds <= HG_BOARD_SECONDS ? first : others;
+	for (size_t i = kept; i < HG_MODEL_SECONDS; i++)
+		series[i] = i == kept && seconds <= HG_MODEL_SECONDS ? first : others;
 }
 
-static void pass_seconds(struct hg_board *board, struct seat *seat, int64_t seconds)
+static void pass_seconds(struct hg_model *model, struct seat *seat, int64_t seconds)
 {
 	struct hg_shadow *shadow = hg_conn_shadow(seat->player.conn);
 
@@ -127,7 +127,7 @@ static void pass_seconds(struct hg_board *board, struct seat *seat, int64_t seco
 	/* Speeds and windows age, but there is no tick: a player who is no longer shown has not stalled. It
 	 * stays behind, so that packets which are on their way keep their times. */
 	if (shadow && !seat->player.is_gone)
-		shadow->now_us = HG_MAX(shadow->now_us, board->now_us - SECOND_US);
+		shadow->now_us = HG_MAX(shadow->now_us, model->now_us - SECOND_US);
 }
 
 static int64_t sound_time(int64_t time_us)
@@ -135,43 +135,43 @@ static int64_t sound_time(int64_t time_us)
 	return HG_MIN(HG_MAX(time_us, 0), LAST_US);
 }
 
-void hg_board_advance(struct hg_board *board, int64_t now_us)
+void hg_model_advance(struct hg_model *model, int64_t now_us)
 {
 	now_us = sound_time(now_us);
 	/* Workers' records interleave. A longer step back is a clock's, or follows a damaged time. */
-	if (now_us < board->now_us && now_us > board->now_us - DISORDER_US)
+	if (now_us < model->now_us && now_us > model->now_us - DISORDER_US)
 		return;
 
-	int64_t seconds = now_us / SECOND_US - board->insides->second;
+	int64_t seconds = now_us / SECOND_US - model->priv->second;
 
-	board->now_us = now_us;
-	board->insides->second += seconds;
-	for (size_t i = 0; seconds > 0 && i < board->player_count; i++)
-		pass_seconds(board, seat_of(board->players[i]), seconds);
+	model->now_us = now_us;
+	model->priv->second += seconds;
+	for (size_t i = 0; seconds > 0 && i < model->player_count; i++)
+		pass_seconds(model, seat_of(model->players[i]), seconds);
 }
 
-static void take_open(struct hg_board *board, uint64_t id, const json_t *facts)
+static void take_open(struct hg_model *model, uint64_t id, const json_t *facts)
 {
-	struct hg_board_player *player = hg_board_player(board, id);
+	struct hg_model_player *player = hg_model_player(model, id);
 	const char *ip = json_string_value(json_object_get(facts, "ip"));
 
 	if (player && player->is_gone) {
-		remove_player(board, player);
+		remove_player(model, player);
 		player = NULL;
 	}
-	if (!player && !(player = add_player(board, id)))
+	if (!player && !(player = add_player(model, id)))
 		return;
 	if (ip)
 		snprintf(player->conn->ip, sizeof player->conn->ip, "%s", ip);
 	hg_recorded_open(player->conn, facts, NULL);
 }
 
-static void take_close(struct hg_board *board, struct seat *seat)
+static void take_close(struct hg_model *model, struct seat *seat)
 {
 	seat->player.is_gone = true;
-	seat->departure = board->insides->departures++;
+	seat->departure = model->priv->departures++;
 	hg_conn_end(seat->player.conn);
-	trim_gone(board, HG_BOARD_GONE_PLAYERS);
+	trim_gone(model, HG_MODEL_GONE_PLAYERS);
 }
 
 static uint64_t count_of(const json_t *number)
@@ -179,7 +179,7 @@ static uint64_t count_of(const json_t *number)
 	return (uint64_t)HG_MAX(json_integer_value(number), 0);
 }
 
-static void take_pings(struct hg_board_player *player, const json_t *pings)
+static void take_pings(struct hg_model_player *player, const json_t *pings)
 {
 	struct hg_shadow *shadow = hg_conn_shadow(player->conn);
 
@@ -192,20 +192,20 @@ static void take_pings(struct hg_board_player *player, const json_t *pings)
 	}
 }
 
-static void take_findings(struct hg_board *board, const struct hg_board_player *player, const json_t *found)
+static void take_findings(struct hg_model *model, const struct hg_model_player *player, const json_t *found)
 {
 	for (size_t i = 0; i < json_array_size(found); i++) {
-		struct hg_board_finding one = { .player = player->id, .name = player->conn->name };
+		struct hg_model_finding one = { .player = player->id, .name = player->conn->name };
 
 		if (hg_report_read_finding(json_array_get(found, i), &one.finding))
-			hg_board_keep_finding(board, &one);
+			hg_model_keep_finding(model, &one);
 		free(one.finding.text);
 	}
 }
 
 static void take_statistics(struct seat *seat, const json_t *facts, int64_t time_us)
 {
-	struct hg_board_player *player = &seat->player;
+	struct hg_model_player *player = &seat->player;
 	double elapsed_s = (double)(time_us - seat->statistics_us) / SECOND_US;
 
 	for (size_t dir = 0; dir < 2; dir++) {
@@ -231,15 +231,15 @@ static void take_statistics(struct seat *seat, const json_t *facts, int64_t time
 	seat->statistics_us = time_us;
 }
 
-static void tally(struct hg_board_tally *sum, const struct hg_board_packet *packet)
+static void tally(struct hg_model_traffic *sum, const struct hg_model_packet *packet)
 {
 	sum->packets[packet->dir]++;
 	sum->bytes[packet->dir] += packet->frame.len;
 }
 
-static void count_packet(struct seat *seat, const struct hg_board_packet *packet)
+static void count_packet(struct seat *seat, const struct hg_model_packet *packet)
 {
-	struct hg_board_player *player = &seat->player;
+	struct hg_model_player *player = &seat->player;
 	const struct hg_shadow *shadow = hg_conn_shadow(player->conn);
 
 	if (packet->type) {
@@ -256,22 +256,22 @@ static void count_packet(struct seat *seat, const struct hg_board_packet *packet
 		player->ping_us[kind] = hg_pings_latest_us(shadow, kind);
 }
 
-static void take_packet(struct hg_board *board, struct seat *seat, const struct hg_record *record)
+static void take_packet(struct hg_model *model, struct seat *seat, const struct hg_record *record)
 {
 	struct hg_conn *conn = seat->player.conn;
-	struct hg_past past = hg_recorded_past(record, &board->insides->rule);
+	struct hg_past past = hg_recorded_past(record, &model->priv->rule);
 	struct hg_frame frame;
 
 	if (!hg_frame_read(record->frame, &frame))
 		return;
-	board->insides->has_decoded = false;
+	model->priv->has_decoded = false;
 	if (conn->schema)
 		hg_conn_replay(conn, record->dir, record->stream, record->frame, &past,
 			       sound_time(record->time_us));
 	if (record->snapshot)
 		return;
 
-	struct hg_board_packet packet = {
+	struct hg_model_packet packet = {
 		.player = conn->id,
 		.time_us = sound_time(record->time_us),
 		.dir = record->dir,
@@ -282,25 +282,25 @@ static void take_packet(struct hg_board *board, struct seat *seat, const struct 
 		.verdict = past.verdict,
 		.rule = past.rule,
 		.injected = past.injected,
-		.is_undecoded = !board->insides->has_decoded,
+		.is_undecoded = !model->priv->has_decoded,
 		.frame = record->frame,
 		.out = past.verdict == HG_EDIT ? past.out : hg_span(NULL, 0),
 	};
 
 	count_packet(seat, &packet);
-	hg_board_keep_packet(board, &packet);
+	hg_model_keep_packet(model, &packet);
 }
 
-static void take_schema(struct hg_board *board, struct hg_span text)
+static void take_schema(struct hg_model *model, struct hg_span text)
 {
-	struct hg_board_insides *in = board->insides;
+	struct hg_model_private *in = model->priv;
 	struct hg_error err;
 	struct hg_schema *schema = hg_recorded_schema(&in->catalog, in->given_schemas, text, &err);
 
 	if (!schema)
 		return;
 	HG_APPEND(in->catalog.schemas, in->catalog.count, schema);
-	board->generation++;
+	model->generation++;
 }
 
 /* NULL unless it is an object. */
@@ -317,60 +317,60 @@ static json_t *facts_of(const struct hg_record *record)
 	return NULL;
 }
 
-void hg_board_take(struct hg_board *board, const struct hg_record *record)
+void hg_model_apply(struct hg_model *model, const struct hg_record *record)
 {
 	if (record->kind == HG_RECORD_SCHEMA) {
-		take_schema(board, record->body);
+		take_schema(model, record->body);
 		return;
 	}
 
-	struct hg_board_player *player = hg_board_player(board, record->conn);
+	struct hg_model_player *player = hg_model_player(model, record->conn);
 	bool is_here = player && !player->is_gone;
 	json_t *facts = facts_of(record);
 
-	hg_board_advance(board, record->time_us);
+	hg_model_advance(model, record->time_us);
 	if (record->kind == HG_RECORD_PACKET && is_here) {
-		take_packet(board, seat_of(player), record);
+		take_packet(model, seat_of(player), record);
 	} else if (record->kind == HG_RECORD_OPEN && facts) {
-		take_open(board, record->conn, facts);
+		take_open(model, record->conn, facts);
 	} else if (record->kind == HG_RECORD_CLOSE && is_here) {
-		take_close(board, seat_of(player));
+		take_close(model, seat_of(player));
 	} else if (record->kind == HG_RECORD_STATISTICS && is_here && facts) {
 		take_statistics(seat_of(player), facts, sound_time(record->time_us));
-		take_findings(board, player, json_object_get(facts, "found"));
+		take_findings(model, player, json_object_get(facts, "found"));
 	} else if (record->kind == HG_RECORD_GAP) {
-		board->lost += count_of(json_object_get(facts, "lost"));
+		model->lost += count_of(json_object_get(facts, "lost"));
 		if (is_here || !record->conn)
-			hg_recorded_gap(board->insides->inspector, is_here ? player->conn : NULL);
+			hg_recorded_gap(model->priv->inspector, is_here ? player->conn : NULL);
 	}
 	json_decref(facts);
 }
 
-void hg_board_add_finding(struct hg_board *board, const struct hg_board_finding *finding)
+void hg_model_add_finding(struct hg_model *model, const struct hg_model_finding *finding)
 {
-	struct hg_board_player *player = hg_board_player(board, finding->player);
+	struct hg_model_player *player = hg_model_player(model, finding->player);
 
-	if (hg_board_keep_finding(board, finding) && player && !seat_of(player)->has_statistics)
+	if (hg_model_keep_finding(model, finding) && player && !seat_of(player)->has_statistics)
 		player->findings++;
 }
 
-static void on_finding(void *board, struct hg_conn *conn, const struct hg_finding *finding)
+static void on_finding(void *model, struct hg_conn *conn, const struct hg_finding *finding)
 {
-	hg_board_add_finding(board, &(struct hg_board_finding){ conn->id, conn->name, *finding });
+	hg_model_add_finding(model, &(struct hg_model_finding){ conn->id, conn->name, *finding });
 }
 
 static void watch(void *user, const struct hg_packet *packet)
 {
-	struct hg_board *board = user;
+	struct hg_model *model = user;
 
-	board->insides->has_decoded = packet->type && !packet->error;
-	hg_board_hear(board, packet);
+	model->priv->has_decoded = packet->type && !packet->error;
+	hg_model_add_chat_packet(model, packet);
 }
 
-struct hg_board *hg_board_new(const struct hg_catalog *catalog)
+struct hg_model *hg_model_new(const struct hg_catalog *catalog)
 {
-	struct hg_board *board = HG_NEW(struct hg_board);
-	struct hg_board_insides *in = board->insides = HG_NEW(struct hg_board_insides);
+	struct hg_model *model = HG_NEW(struct hg_model);
+	struct hg_model_private *in = model->priv = HG_NEW(struct hg_model_private);
 	struct hg_inspector_options options = {
 		.catalog = &in->catalog,
 		.is_observer = true,
@@ -378,46 +378,46 @@ struct hg_board *hg_board_new(const struct hg_catalog *catalog)
 		.memo_bytes = MEMO_BYTES,
 		.commands = { HG_SPEECH_COMMANDS, HG_SECRET_COMMANDS },
 	};
-	struct hg_adapter watcher = { .watch = watch, .inbound = true, .outbound = true, .user = board };
+	struct hg_adapter watcher = { .watch = watch, .inbound = true, .outbound = true, .user = model };
 
 	for (size_t i = 0; i < catalog->count; i++)
 		HG_APPEND(in->catalog.schemas, in->catalog.count, catalog->schemas[i]);
 	in->given_schemas = catalog->count;
 	in->inspector = hg_inspector_new(&options);
 	in->tracker = hg_tracker_new(in->inspector, &(struct hg_shadow_limits)HG_SHADOW_LIMITS_DEFAULT,
-				     on_finding, board);
+				     on_finding, model);
 	hg_chain_register(hg_inspector_chain(in->inspector), &watcher);
-	board->catalog = &in->catalog;
-	board->players = hg_alloc(HG_BOARD_PLAYERS, sizeof(void *));
-	hg_board_histories_init(board);
-	return board;
+	model->catalog = &in->catalog;
+	model->players = hg_alloc(HG_MODEL_PLAYERS, sizeof(void *));
+	hg_model_histories_init(model);
+	return model;
 }
 
-void hg_board_reset(struct hg_board *board)
+void hg_model_reset(struct hg_model *model)
 {
-	while (board->player_count)
-		remove_player(board, board->players[board->player_count - 1]);
-	hg_board_histories_clear(board);
-	board->now_us = board->insides->second = 0;
-	board->lost = 0;
-	board->generation++;
+	while (model->player_count)
+		remove_player(model, model->players[model->player_count - 1]);
+	hg_model_histories_clear(model);
+	model->now_us = model->priv->second = 0;
+	model->lost = 0;
+	model->generation++;
 }
 
-void hg_board_free(struct hg_board *board)
+void hg_model_free(struct hg_model *model)
 {
-	if (!board)
+	if (!model)
 		return;
 
-	struct hg_board_insides *in = board->insides;
+	struct hg_model_private *in = model->priv;
 
-	hg_board_reset(board);
-	hg_board_histories_fini(board);
+	hg_model_reset(model);
+	hg_model_histories_fini(model);
 	hg_tracker_free(in->tracker);
 	hg_inspector_free(in->inspector);
 	while (in->catalog.count > in->given_schemas)
 		hg_schema_free(in->catalog.schemas[--in->catalog.count]);
 	free(in->catalog.schemas);
-	free(board->players);
+	free(model->players);
 	free(in);
-	free(board);
+	free(model);
 }

@@ -107,7 +107,7 @@ void hg_spool_free(struct hg_spool *spool)
 
 static bool is_full(const struct hg_spool *spool)
 {
-	return spool->draft.trouble.text[0];
+	return spool->draft.warning.text[0];
 }
 
 static bool write_batch(struct hg_spool *spool)
@@ -122,7 +122,7 @@ static bool write_batch(struct hg_spool *spool)
 		rest = hg_span_skip(rest, HG_MAX(written, 0));
 	}
 	if (rest.len)
-		hg_error_set(&spool->draft.trouble,
+		hg_error_set(&spool->draft.warning,
 			     "the replay ends early: cannot write in %s: %s; set TMPDIR to another folder",
 			     spool->folder, strerror(errno));
 	hg_buf_clear(&spool->batch, KEEP_BYTES);
@@ -137,7 +137,7 @@ bool hg_spool_publish(struct hg_spool *spool, double progress)
 	pthread_mutex_lock(&spool->lock);
 	if (is_written && lseek(spool->fd, 0, SEEK_CUR) == (off_t)spool->draft.end)
 		spool->published = spool->draft;
-	spool->published.trouble = spool->draft.trouble;
+	spool->published.warning = spool->draft.warning;
 	spool->published.note = spool->draft.note;
 	spool->published.is_finished = spool->draft.is_finished;
 	pthread_cond_signal(&spool->changed);
@@ -174,7 +174,7 @@ void hg_spool_add(struct hg_spool *spool, const struct hg_record *record, bool i
 	};
 
 	if (!is_full(spool) && draft->end + head.size > spool->max_bytes)
-		hg_error_set(&draft->trouble,
+		hg_error_set(&draft->warning,
 			     "the replay ends early: it holds at most %llu MiB; cut the capture into parts",
 			     (unsigned long long)(spool->max_bytes >> 20));
 	if (is_full(spool))
@@ -194,7 +194,7 @@ void hg_spool_add(struct hg_spool *spool, const struct hg_record *record, bool i
 		hg_spool_publish(spool, draft->progress);
 }
 
-void hg_spool_add_finding(struct hg_spool *spool, const struct hg_board_finding *finding)
+void hg_spool_add_finding(struct hg_spool *spool, const struct hg_model_finding *finding)
 {
 	size_t place = spool->draft.finding_count;
 

@@ -27,7 +27,7 @@ struct hg_spool_key {
 
 struct hg_spool_finding {
 	uint64_t offset; /* it was raised by the entry that ends here */
-	struct hg_board_finding found;
+	struct hg_model_finding found;
 };
 
 struct hg_spool_index {
@@ -41,7 +41,7 @@ struct hg_spool_index {
 
 	double progress; /* from 0 to 1, or -1 */
 	bool is_finished;
-	struct hg_error trouble; /* why it takes no more, or empty */
+	struct hg_error warning; /* why it takes no more, or empty */
 	struct hg_error note;    /* once it is finished; may be empty */
 };
 
@@ -52,7 +52,7 @@ void hg_spool_free(struct hg_spool *spool);
 /* For the writer. These copy what they are given. */
 
 void hg_spool_add(struct hg_spool *spool, const struct hg_record *record, bool is_tick);
-void hg_spool_add_finding(struct hg_spool *spool, const struct hg_board_finding *finding);
+void hg_spool_add_finding(struct hg_spool *spool, const struct hg_model_finding *finding);
 /* What is added between these two is a key frame. The second returns its size in bytes. */
 void hg_spool_begin_key(struct hg_spool *spool);
 uint64_t hg_spool_end_key(struct hg_spool *spool);

@@ -1,9 +1,9 @@
 /* The Chat tab: what was said, and what the filter made of it. */
-#include "tui/tabs/journal.h"
+#include "tui/tabs/history_view.h"
 
 enum { TIME, WHO, WAY, TEXT, VERDICT, BECAME, RULE, LABEL_CELLS = 8 };
 
-static const struct hg_column columns[] = {
+static const struct hg_table_column columns[] = {
 	[TIME] = { .title = "Time", .cells = 8, .need = 2 },
 	[WHO] = { .title = "Player", .cells = 10, .most_cells = 16 },
 	[WAY] = { .title = "Way", .cells = 4, .need = 1 },
@@ -13,14 +13,14 @@ static const struct hg_column columns[] = {
 	[RULE] = { .title = "Rule", .cells = 14, .most_cells = 24, .need = 4 },
 };
 
-static unsigned style_of(const struct hg_board_chat *line)
+static unsigned style_of(const struct hg_model_chat *line)
 {
 	return line->verdict == HG_PASS ? HG_PLAIN : line->verdict == HG_EDIT ? HG_YELLOW : HG_RED;
 }
 
-static unsigned cell(const struct hg_board *board, uint64_t number, size_t column, struct hg_buf *out)
+static unsigned cell(const struct hg_model *model, uint64_t number, size_t column, struct hg_buf *out)
 {
-	const struct hg_board_chat *line = hg_board_chat(board, number);
+	const struct hg_model_chat *line = hg_model_chat(model, number);
 	bool is_said = line->dir == HG_INBOUND;
 
 	switch (column) {
@@ -28,7 +28,7 @@ static unsigned cell(const struct hg_board *board, uint64_t number, size_t colum
 		hg_put_clock(out, line->time_us, false);
 		return HG_DIM;
 	case WHO:
-		hg_journal_put_player(out, line->name, line->player);
+		hg_history_view_put_player(out, line->name, line->player);
 		return HG_CYAN;
 	case WAY:
 		hg_buf_add(out, hg_span_of(is_said ? "said" : "sees"));
@@ -48,13 +48,13 @@ static unsigned cell(const struct hg_board *board, uint64_t number, size_t colum
 	}
 }
 
-static void detail(const struct hg_board *board, uint64_t number, struct hg_area area)
+static void detail(const struct hg_model *model, uint64_t number, struct hg_area area)
 {
-	const struct hg_board_chat *line = hg_board_chat(board, number);
+	const struct hg_model_chat *line = hg_model_chat(model, number);
 	struct hg_buf title = { 0 };
 
 	hg_buf_printf(&title, "%s ", line->dir == HG_INBOUND ? "From" : "To");
-	hg_journal_put_player(&title, line->name, line->player);
+	hg_history_view_put_player(&title, line->name, line->player);
 	hg_buf_printf(&title, " at ");
 	hg_put_clock(&title, line->time_us, true);
 	hg_buf_printf(&title, ": %s", hg_verdict_name(line->verdict));
@@ -80,11 +80,11 @@ static void detail(const struct hg_board *board, uint64_t number, struct hg_area
 	hg_draw_wrapped(area, y, style_of(line), hg_span_of(line->became));
 }
 
-static void draw(void *state, struct hg_desk *desk, struct hg_area area)
+static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 {
-	struct hg_journal_kind kind = {
+	struct hg_history_view_kind kind = {
 		"Chat",
-		desk->source->playback
+		ui->source->playback
 			? "Nothing has been said up to this moment."
 			: "No chat yet. The selected player's lines appear here; [ and ] select.",
 		columns,
@@ -93,22 +93,22 @@ static void draw(void *state, struct hg_desk *desk, struct hg_area area)
 		detail,
 	};
 
-	hg_journal_draw(state, &kind, desk, desk->board->chat, area);
+	hg_history_view_draw(state, &kind, ui, ui->model->chat, area);
 }
 
-static void key(void *state, struct hg_desk *desk, struct hg_key pressed)
+static void key(void *state, struct hg_ui_state *ui, struct hg_key_event pressed)
 {
-	(void)desk;
-	hg_list_key(&((struct hg_journal *)state)->list, pressed);
+	(void)ui;
+	hg_list_view_key(&((struct hg_history_view *)state)->list, pressed);
 }
 
 const struct hg_tab hg_chat_tab = {
 	.name = "Chat",
 	.bindings =
-		(const struct hg_binding[]){
+		(const struct hg_key_binding[]){
 			{ "End", "latest", "Go to the latest line, and keep to it", HG_IN_BAR }, { 0 } },
 	.is_searchable = true,
-	.state_bytes = sizeof(struct hg_journal),
+	.state_bytes = sizeof(struct hg_history_view),
 	.draw = draw,
 	.key = key,
 };

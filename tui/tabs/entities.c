@@ -16,7 +16,7 @@ struct entities {
 	int scroll, most_scroll;
 
 	bool is_asking, is_prefilled, has_answer;
-	struct hg_input question;
+	struct hg_line_editor question;
 	struct hg_buf answer;
 	uint64_t answered_player;
 };
@@ -33,7 +33,7 @@ static struct hg_area cut_pane(const struct entities *tab, struct hg_area *area)
 }
 
 /* Returns the y after its content. */
-static int draw_content(struct entities *tab, const struct hg_desk *desk)
+static int draw_content(struct entities *tab, const struct hg_ui_state *ui)
 {
 	struct hg_shown_entity entity;
 	struct hg_buf label = { 0 };
@@ -43,28 +43,27 @@ static int draw_content(struct entities *tab, const struct hg_desk *desk)
 		area = hg_draw_pane(tab->pane, tab->is_in_pane, "Why %s? (Esc closes)", tab->question.text);
 		return hg_draw_wrapped(area, -tab->scroll, HG_PLAIN, hg_buf_span(&tab->answer));
 	}
-	if (!hg_shown_entity(desk, desk->entity, &entity)) {
+	if (!hg_shown_entity(ui, ui->entity, &entity)) {
 		hg_draw_hint(hg_draw_pane(tab->pane, tab->is_in_pane, "Detail"),
-			     desk->entity == HG_NO_ENTITY
-				     ? "No entity is selected."
-				     : "The player does not see this entity. w asks why.");
+			     ui->entity == HG_NO_ENTITY ? "No entity is selected."
+							: "The player does not see this entity. w asks why.");
 		return -tab->scroll;
 	}
 	hg_put_entity_label(&label, &entity);
 	area = hg_draw_pane(tab->pane, tab->is_in_pane, "Entity %d: %s", entity.id, hg_buf_text(&label));
 	hg_buf_fini(&label);
-	return hg_entity_detail_draw(desk, &entity, area, -tab->scroll);
+	return hg_entity_detail_draw(ui, &entity, area, -tab->scroll);
 }
 
-static void draw_pane(struct entities *tab, const struct hg_desk *desk)
+static void draw_pane(struct entities *tab, const struct hg_ui_state *ui)
 {
-	int rows = draw_content(tab, desk) + tab->scroll;
+	int rows = draw_content(tab, ui) + tab->scroll;
 
 	tab->most_scroll = HG_MAX(0, rows - (tab->pane.rows - 1));
 	if (tab->scroll > tab->most_scroll) {
 		tab->scroll = tab->most_scroll;
 		hg_draw_fill(tab->pane, HG_PLAIN);
-		draw_content(tab, desk);
+		draw_content(tab, ui);
 	}
 	if (tab->scroll < tab->most_scroll)
 		hg_drawf(tab->pane, 0, tab->pane.columns - 12, HG_DIM, " %s %d more ", hg_glyph("↓", "v"),
@@ -78,39 +77,39 @@ static void close_pane(struct entities *tab)
 	tab->is_in_pane = tab->has_answer = false;
 }
 
-static void draw(void *state, struct hg_desk *desk, struct hg_area area)
+static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 {
 	struct entities *tab = state;
 
-	if (tab->has_answer && tab->answered_player != desk->player)
+	if (tab->has_answer && tab->answered_player != ui->player)
 		close_pane(tab);
 	if (tab->is_asking)
-		hg_input_draw(&tab->question, hg_area_bottom(&area, 1), "Why (id, name or X,Y,Z): ", true);
+		hg_line_editor_draw(&tab->question, hg_area_bottom(&area, 1),
+				    "Why (id, name or X,Y,Z): ", true);
 	tab->pane = cut_pane(tab, &area);
-	hg_entity_list_draw(&tab->table, desk, area, !tab->is_in_pane);
+	hg_entity_list_draw(&tab->table, ui, area, !tab->is_in_pane);
 	if (tab->pane.rows > 0)
-		draw_pane(tab, desk);
+		draw_pane(tab, ui);
 }
 
-static void ask(struct entities *tab, struct hg_desk *desk)
+static void ask(struct entities *tab, struct hg_ui_state *ui)
 {
 	close_pane(tab);
-	tab->question = (struct hg_input){ 0 };
-	if (desk->entity != HG_NO_ENTITY)
-		snprintf(tab->question.text, sizeof tab->question.text, "%" PRId64, desk->entity);
+	tab->question = (struct hg_line_editor){ 0 };
+	if (ui->entity != HG_NO_ENTITY)
+		snprintf(tab->question.text, sizeof tab->question.text, "%" PRId64, ui->entity);
 	tab->question.cursor = strlen(tab->question.text);
-	tab->is_asking = tab->is_prefilled = desk->is_typing = true;
+	tab->is_asking = tab->is_prefilled = ui->is_typing = true;
 }
 
-static void answer(struct entities *tab, struct hg_desk *desk)
+static void answer(struct entities *tab, struct hg_ui_state *ui)
 {
-	const struct hg_shadow *shadow = hg_desk_shadow(desk);
+	const struct hg_shadow *shadow = hg_ui_shadow(ui);
 	struct hg_span subject = hg_text_trim(hg_span_of(tab->question.text));
 	char text[sizeof tab->question.text];
 
 	if (!shadow)
-		snprintf(desk->notice, sizeof desk->notice,
-			 "There is no player whose view could be explained.");
+		snprintf(ui->notice, sizeof ui->notice, "There is no player whose view could be explained.");
 	if (!shadow || !subject.len)
 		return;
 	snprintf(text, sizeof text, "%.*s", HG_SPAN_ARG(subject));
@@ -118,22 +117,22 @@ static void answer(struct entities *tab, struct hg_desk *desk)
 	tab->scroll = 0;
 	hg_report_why(shadow, text, &tab->answer);
 	tab->has_answer = tab->is_in_pane = true;
-	tab->answered_player = desk->player;
+	tab->answered_player = ui->player;
 }
 
-static void type(struct entities *tab, struct hg_desk *desk, struct hg_key key)
+static void type(struct entities *tab, struct hg_ui_state *ui, struct hg_key_event key)
 {
 	if (key.code == HG_KEY_ENTER || key.code == HG_KEY_ESCAPE) {
-		tab->is_asking = desk->is_typing = false;
+		tab->is_asking = ui->is_typing = false;
 		if (key.code == HG_KEY_ENTER)
-			answer(tab, desk);
+			answer(tab, ui);
 		return;
 	}
 	/* The id is only an offer, which typing replaces. */
 	if (tab->is_prefilled && key.code >= ' ' && key.code < HG_KEY_UP)
-		tab->question = (struct hg_input){ 0 };
+		tab->question = (struct hg_line_editor){ 0 };
 	tab->is_prefilled = false;
-	hg_input_key(&tab->question, key);
+	hg_line_editor_key(&tab->question, key);
 }
 
 static void scroll_pane(struct entities *tab, int code)
@@ -155,15 +154,15 @@ static void scroll_pane(struct entities *tab, int code)
 			tab->scroll = HG_MAX(0, HG_MIN(tab->most_scroll, tab->scroll + steps[i][1]));
 }
 
-static void take_key(void *state, struct hg_desk *desk, struct hg_key key)
+static void take_key(void *state, struct hg_ui_state *ui, struct hg_key_event key)
 {
 	struct entities *tab = state;
 	bool is_mouse = key.code >= HG_KEY_CLICK;
 
 	if (tab->is_asking) {
-		type(tab, desk, key);
+		type(tab, ui, key);
 	} else if (key.code == 'w') {
-		ask(tab, desk);
+		ask(tab, ui);
 	} else if (key.code == HG_KEY_ESCAPE || key.code == HG_KEY_LEFT ||
 		   (key.code == HG_KEY_ENTER && tab->is_in_pane)) {
 		close_pane(tab);
@@ -172,7 +171,7 @@ static void take_key(void *state, struct hg_desk *desk, struct hg_key key)
 	} else if (is_mouse ? hg_area_has(tab->pane, key.y, key.x) : tab->is_in_pane) {
 		tab->is_in_pane |= key.code == HG_KEY_CLICK;
 		scroll_pane(tab, key.code);
-	} else if (hg_entity_list_key(&tab->table, desk, key)) {
+	} else if (hg_entity_list_key(&tab->table, ui, key)) {
 		close_pane(tab);
 		tab->scroll = 0;
 	}
@@ -183,7 +182,7 @@ static void fini(void *state)
 	hg_buf_fini(&((struct entities *)state)->answer);
 }
 
-static const struct hg_binding bindings[] = {
+static const struct hg_key_binding bindings[] = {
 	{ "Enter", "detail", "Go to the entity's detail, to scroll it, and back", HG_IN_BAR },
 	{ "w", "why", "Ask why the player does or does not see an entity or a block", HG_IN_BAR },
 	{ "s S", "sort", "Sort by the next column; reverse the order", HG_IN_BAR },

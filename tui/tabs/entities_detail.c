@@ -198,10 +198,10 @@ static void draw_component(struct page *page, const struct hg_shown_entity *enti
 	}
 }
 
-int hg_entity_detail_draw(const struct hg_desk *desk, const struct hg_shown_entity *entity,
+int hg_entity_detail_draw(const struct hg_ui_state *ui, const struct hg_shown_entity *entity,
 			  struct hg_area area, int y)
 {
-	struct page page = { .shadow = hg_desk_shadow(desk), .area = area, .y = y };
+	struct page page = { .shadow = hg_ui_shadow(ui), .area = area, .y = y };
 	const struct hg_store *store = hg_entities_store(page.shadow);
 	struct hg_mask mask = hg_store_mask(store, entity->ref);
 

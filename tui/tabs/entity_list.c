@@ -8,7 +8,7 @@
 enum { ID, NAME, MODEL, X, Y, Z, SPEED, DISTANCE, HEALTH, STATE, RATE, COLUMNS };
 enum { BAR_CELLS = 5, LABEL_BYTES = 256 };
 
-static const struct hg_column columns[COLUMNS] = {
+static const struct hg_table_column columns[COLUMNS] = {
 	[ID] = { "ID", 7, 8, 1, true },
 	[NAME] = { "Name", 12, 28, 0, false },
 	[MODEL] = { "Model", 12, 24, 5, false },
@@ -22,10 +22,10 @@ static const struct hg_column columns[COLUMNS] = {
 	[RATE] = { "Upd/s", 6, 0, 6, true },
 };
 
-static bool read_entity(const struct hg_desk *desk, struct hg_ref ref, const double *eye,
+static bool read_entity(const struct hg_ui_state *ui, struct hg_ref ref, const double *eye,
 			struct hg_shown_entity *out)
 {
-	const struct hg_shadow *shadow = hg_desk_shadow(desk);
+	const struct hg_shadow *shadow = hg_ui_shadow(ui);
 	struct hg_entity it;
 
 	if (!hg_entity_read(shadow, ref, &it))
@@ -40,7 +40,7 @@ static bool read_entity(const struct hg_desk *desk, struct hg_ref ref, const dou
 		.distance = it.position && eye ? hg_distance(it.position, eye) : NAN,
 	};
 	if (out->is_own)
-		out->it.name = hg_span_of(hg_board_player(desk->board, desk->player)->conn->name);
+		out->it.name = hg_span_of(hg_model_player(ui->model, ui->player)->conn->name);
 	return true;
 }
 
@@ -52,17 +52,17 @@ static const double *own_position(const struct hg_shadow *shadow)
 	return own.position;
 }
 
-bool hg_shown_entity(const struct hg_desk *desk, int64_t id, struct hg_shown_entity *out)
+bool hg_shown_entity(const struct hg_ui_state *ui, int64_t id, struct hg_shown_entity *out)
 {
-	const struct hg_shadow *shadow = hg_desk_shadow(desk);
+	const struct hg_shadow *shadow = hg_ui_shadow(ui);
 
 	return shadow && id >= INT32_MIN && id <= INT32_MAX &&
-	       read_entity(desk, hg_entities_find(shadow, (int32_t)id), own_position(shadow), out);
+	       read_entity(ui, hg_entities_find(shadow, (int32_t)id), own_position(shadow), out);
 }
 
-struct hg_shown_entity *hg_shown_entities(const struct hg_desk *desk, size_t *count)
+struct hg_shown_entity *hg_shown_entities(const struct hg_ui_state *ui, size_t *count)
 {
-	const struct hg_shadow *shadow = hg_desk_shadow(desk);
+	const struct hg_shadow *shadow = hg_ui_shadow(ui);
 	size_t known = 0;
 	struct hg_ref *refs = shadow ? hg_entities_sorted(shadow, &known) : NULL;
 	const double *eye = shadow ? own_position(shadow) : NULL;
@@ -70,7 +70,7 @@ struct hg_shown_entity *hg_shown_entities(const struct hg_desk *desk, size_t *co
 
 	*count = 0;
 	for (size_t i = 0; i < known; i++)
-		*count += read_entity(desk, refs[i], eye, &all[*count]);
+		*count += read_entity(ui, refs[i], eye, &all[*count]);
 	free(refs);
 	return all;
 }
@@ -133,7 +133,7 @@ static int compare_texts(struct hg_span a, struct hg_span b)
 static int compare(const void *left, const void *right, void *user)
 {
 	const struct hg_shown_entity *a = left, *b = right;
-	const struct hg_list *list = user;
+	const struct hg_list_view *list = user;
 	size_t by = list->sorted_by;
 	int order, unknown;
 
@@ -153,26 +153,27 @@ static int compare(const void *left, const void *right, void *user)
 	return (a->id > b->id) - (a->id < b->id);
 }
 
-static bool is_found(const struct hg_desk *desk, const struct hg_shown_entity *entity)
+static bool is_found(const struct hg_ui_state *ui, const struct hg_shown_entity *entity)
 {
 	char id[16];
 
 	/* On the first tab, the search is for players. */
-	if (desk->tab != HG_TAB_ENTITIES)
+	if (ui->tab != HG_TAB_ENTITIES)
 		return true;
 	snprintf(id, sizeof id, "%d", entity->id);
-	return hg_desk_finds(desk, hg_span_of(id)) || hg_desk_finds(desk, text_in(entity, NAME)) ||
-	       hg_desk_finds(desk, text_in(entity, MODEL)) || hg_desk_finds(desk, text_in(entity, STATE));
+	return hg_ui_search_matches(ui, hg_span_of(id)) || hg_ui_search_matches(ui, text_in(entity, NAME)) ||
+	       hg_ui_search_matches(ui, text_in(entity, MODEL)) ||
+	       hg_ui_search_matches(ui, text_in(entity, STATE));
 }
 
-static struct hg_shown_entity *rows_of(struct hg_list *list, const struct hg_desk *desk, size_t *count)
+static struct hg_shown_entity *rows_of(struct hg_list_view *list, const struct hg_ui_state *ui, size_t *count)
 {
 	size_t known;
-	struct hg_shown_entity *all = hg_shown_entities(desk, &known);
+	struct hg_shown_entity *all = hg_shown_entities(ui, &known);
 
 	*count = 0;
 	for (size_t i = 0; i < known; i++)
-		if (is_found(desk, &all[i]))
+		if (is_found(ui, &all[i]))
 			all[(*count)++] = all[i];
 	qsort_r(all, *count, sizeof *all, compare, list);
 	return all;
@@ -225,58 +226,58 @@ static unsigned cell(void *user, size_t row, size_t column, struct hg_buf *out)
 	}
 }
 
-static const char *why_empty(const struct hg_desk *desk)
+static const char *why_empty(const struct hg_ui_state *ui)
 {
-	if (!hg_board_player(desk->board, desk->player))
+	if (!hg_model_player(ui->model, ui->player))
 		return "No player is selected.";
-	if (!hg_desk_shadow(desk))
+	if (!hg_ui_shadow(ui))
 		return "Nothing of this player's has been decoded.";
-	if (hg_store_count(hg_entities_store(hg_desk_shadow(desk))).entities)
+	if (hg_store_count(hg_entities_store(hg_ui_shadow(ui))).entities)
 		return "No entity matches the search.";
 	return "The server has sent this player no entities.";
 }
 
-void hg_entity_list_draw(struct hg_entity_list *entities, struct hg_desk *desk, struct hg_area area,
+void hg_entity_list_draw(struct hg_entity_list *entities, struct hg_ui_state *ui, struct hg_area area,
 			 bool has_focus)
 {
-	struct hg_list *list = &entities->list;
+	struct hg_list_view *list = &entities->list;
 	struct hg_shown_entity selected;
 	size_t count, at = 0;
-	struct hg_shown_entity *rows = rows_of(list, desk, &count);
+	struct hg_shown_entity *rows = rows_of(list, ui, &count);
 
-	while (at < count && rows[at].id != desk->entity)
+	while (at < count && rows[at].id != ui->entity)
 		at++;
 	/* One that has gone stays selected, since that is when people ask why. */
 	if (at == count && count &&
-	    (desk->entity == HG_NO_ENTITY || hg_shown_entity(desk, desk->entity, &selected))) {
+	    (ui->entity == HG_NO_ENTITY || hg_shown_entity(ui, ui->entity, &selected))) {
 		at = 0;
-		desk->entity = rows[0].id;
+		ui->entity = rows[0].id;
 	}
 	if (at < count)
 		list->cursor = at;
 	list->is_sortable = true;
-	hg_list_draw(list, area, &(struct hg_rows){ columns, COLUMNS, count, cell, rows },
-		     has_focus && at < count);
+	hg_list_view_draw(list, area, &(struct hg_table_rows){ columns, COLUMNS, count, cell, rows },
+			  has_focus && at < count);
 	hg_area_top(&area, 1);
 	if (!count)
-		hg_draw_hint(area, why_empty(desk));
+		hg_draw_hint(area, why_empty(ui));
 	free(rows);
 }
 
-bool hg_entity_list_key(struct hg_entity_list *entities, struct hg_desk *desk, struct hg_key key)
+bool hg_entity_list_key(struct hg_entity_list *entities, struct hg_ui_state *ui, struct hg_key_event key)
 {
-	struct hg_list *list = &entities->list, before = *list;
+	struct hg_list_view *list = &entities->list, before = *list;
 	size_t count;
 
-	if (!hg_list_key(list, key))
+	if (!hg_list_view_key(list, key))
 		return false;
 	if (list->sorted_by != before.sorted_by || list->descending != before.descending)
 		return true;
 
-	struct hg_shown_entity *rows = rows_of(list, desk, &count);
+	struct hg_shown_entity *rows = rows_of(list, ui, &count);
 
 	if (count)
-		desk->entity = rows[HG_MIN(list->cursor, count - 1)].id;
+		ui->entity = rows[HG_MIN(list->cursor, count - 1)].id;
 	free(rows);
 	return true;
 }

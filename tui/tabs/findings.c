@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "tui/tabs/journal.h"
+#include "tui/tabs/history_view.h"
 
 enum { TIME, WHO, SEVERITY, KIND, ENTITY, COUNT, TEXT };
 
-static const struct hg_column columns[] = {
+static const struct hg_table_column columns[] = {
 	[TIME] = { .title = "Time", .cells = 12, .need = 2 },
 	[WHO] = { .title = "Player", .cells = 12, .most_cells = 16 },
 	[SEVERITY] = { .title = "Severity", .cells = 8, .need = 3 },
@@ -17,9 +17,9 @@ static const struct hg_column columns[] = {
 };
 
 /* The shadow's own, which counts the repeats, while there is one. */
-static const struct hg_finding *latest_of(const struct hg_board *board, const struct hg_board_finding *kept)
+static const struct hg_finding *latest_of(const struct hg_model *model, const struct hg_model_finding *kept)
 {
-	const struct hg_board_player *player = hg_board_player(board, kept->player);
+	const struct hg_model_player *player = hg_model_player(model, kept->player);
 	const struct hg_shadow *shadow = player ? hg_conn_shadow(player->conn) : NULL;
 
 	for (size_t i = 0; shadow && i < shadow->findings->count; i++) {
@@ -31,9 +31,9 @@ static const struct hg_finding *latest_of(const struct hg_board *board, const st
 	return &kept->finding;
 }
 
-static unsigned cell(const struct hg_board *board, uint64_t number, size_t column, struct hg_buf *out)
+static unsigned cell(const struct hg_model *model, uint64_t number, size_t column, struct hg_buf *out)
 {
-	const struct hg_board_finding *kept = hg_board_finding(board, number);
+	const struct hg_model_finding *kept = hg_model_finding(model, number);
 	bool is_warning = hg_finding_is_warning(kept->finding.kind);
 
 	switch (column) {
@@ -41,7 +41,7 @@ static unsigned cell(const struct hg_board *board, uint64_t number, size_t colum
 		hg_put_clock(out, kept->finding.first_us, true);
 		return HG_DIM;
 	case WHO:
-		hg_journal_put_player(out, kept->name, kept->player);
+		hg_history_view_put_player(out, kept->name, kept->player);
 		return HG_CYAN;
 	case SEVERITY:
 		hg_buf_add(out, hg_span_of(is_warning ? "warning" : "info"));
@@ -54,7 +54,7 @@ static unsigned cell(const struct hg_board *board, uint64_t number, size_t colum
 			hg_buf_printf(out, "%" PRId64, kept->finding.entity);
 		return HG_PLAIN;
 	case COUNT:
-		hg_buf_printf(out, "%" PRIu64, latest_of(board, kept)->count);
+		hg_buf_printf(out, "%" PRIu64, latest_of(model, kept)->count);
 		return HG_PLAIN;
 	default:
 		hg_buf_add(out, hg_span_of(kept->finding.text));
@@ -62,10 +62,10 @@ static unsigned cell(const struct hg_board *board, uint64_t number, size_t colum
 	}
 }
 
-static void detail(const struct hg_board *board, uint64_t number, struct hg_area area)
+static void detail(const struct hg_model *model, uint64_t number, struct hg_area area)
 {
-	const struct hg_board_finding *kept = hg_board_finding(board, number);
-	const struct hg_finding *latest = latest_of(board, kept);
+	const struct hg_model_finding *kept = hg_model_finding(model, number);
+	const struct hg_finding *latest = latest_of(model, kept);
 	struct hg_buf title = { 0 };
 
 	hg_buf_printf(&title, "%s", hg_finding_name(latest->kind));
@@ -78,11 +78,11 @@ static void detail(const struct hg_board *board, uint64_t number, struct hg_area
 	hg_buf_fini(&title);
 }
 
-static void draw(void *state, struct hg_desk *desk, struct hg_area area)
+static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 {
-	struct hg_journal_kind kind = {
+	struct hg_history_view_kind kind = {
 		"Findings",
-		desk->source->playback
+		ui->source->playback
 			? "Nothing looks wrong up to this moment. The time bar marks later findings."
 			: "Nothing looks wrong for anyone who is online.",
 		columns,
@@ -91,43 +91,43 @@ static void draw(void *state, struct hg_desk *desk, struct hg_area area)
 		detail,
 	};
 
-	hg_journal_draw(state, &kind, desk, desk->board->findings, area);
+	hg_history_view_draw(state, &kind, ui, ui->model->findings, area);
 }
 
-/* By value, since a seek resets the board. */
-static void visit(struct hg_desk *desk, uint64_t player, int64_t entity, int64_t time_us)
+/* By value, since a seek resets the model. */
+static void visit(struct hg_ui_state *ui, uint64_t player, int64_t entity, int64_t time_us)
 {
-	struct hg_source *source = desk->source;
+	struct hg_source *source = ui->source;
 
 	if (source->playback) {
-		source->seek(source, desk->board, time_us);
+		source->seek(source, ui->model, time_us);
 		source->playback->is_paused = true;
 	}
-	if (!hg_board_player(desk->board, player)) {
-		snprintf(desk->notice, sizeof desk->notice, "That player has left, and is no longer kept.");
+	if (!hg_model_player(ui->model, player)) {
+		snprintf(ui->notice, sizeof ui->notice, "That player has left, and is no longer kept.");
 		return;
 	}
-	desk->player = player;
+	ui->player = player;
 	if (entity == HG_NO_ENTITY)
-		snprintf(desk->notice, sizeof desk->notice,
+		snprintf(ui->notice, sizeof ui->notice,
 			 "That finding is about no entity. w asks about a block: X,Y,Z");
-	desk->entity = entity;
-	desk->tab = HG_TAB_ENTITIES;
-	desk->searches[HG_TAB_ENTITIES] = (struct hg_input){ 0 };
+	ui->entity = entity;
+	ui->tab = HG_TAB_ENTITIES;
+	ui->searches[HG_TAB_ENTITIES] = (struct hg_line_editor){ 0 };
 }
 
-static void key(void *state, struct hg_desk *desk, struct hg_key pressed)
+static void key(void *state, struct hg_ui_state *ui, struct hg_key_event pressed)
 {
-	struct hg_journal *journal = state;
-	const struct hg_board_finding *kept = hg_board_finding(desk->board, hg_journal_selected(journal));
+	struct hg_history_view *history = state;
+	const struct hg_model_finding *kept = hg_model_finding(ui->model, hg_history_view_selected(history));
 
 	if (pressed.code == HG_KEY_ENTER && kept)
-		visit(desk, kept->player, kept->finding.entity, kept->finding.first_us);
+		visit(ui, kept->player, kept->finding.entity, kept->finding.first_us);
 	else
-		hg_list_key(&journal->list, pressed);
+		hg_list_view_key(&history->list, pressed);
 }
 
-static const struct hg_binding bindings[] = {
+static const struct hg_key_binding bindings[] = {
 	{ "Enter", "go to it", "Show its entity, and in a replay pause at its moment", HG_IN_BAR },
 	{ "End", "latest", "Go to the latest finding, and keep to it", HG_IN_HELP },
 	{ 0 },
@@ -137,7 +137,7 @@ const struct hg_tab hg_findings_tab = {
 	.name = "Findings",
 	.bindings = bindings,
 	.is_searchable = true,
-	.state_bytes = sizeof(struct hg_journal),
+	.state_bytes = sizeof(struct hg_history_view),
 	.draw = draw,
 	.key = key,
 };

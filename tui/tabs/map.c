@@ -65,32 +65,32 @@ static bool find_entity(const struct hg_map_view *view, const struct hg_shown_en
 	return at && find_cell(view, at[0], at[2], y, x);
 }
 
-static void forget_another_past(struct map *map, const struct hg_desk *desk)
+static void forget_another_past(struct map *map, const struct hg_ui_state *ui)
 {
-	if (map->player == desk->player && map->generation == desk->board->generation &&
-	    map->printed_us <= desk->board->now_us)
+	if (map->player == ui->player && map->generation == ui->model->generation &&
+	    map->printed_us <= ui->model->now_us)
 		return;
-	map->is_panned &= map->player == desk->player;
-	map->player = desk->player;
-	map->generation = desk->board->generation;
+	map->is_panned &= map->player == ui->player;
+	map->player = ui->player;
+	map->generation = ui->model->generation;
 	map->printed_us = 0;
 	map->print_count = 0;
 	hg_map_ground_fini(&map->ground);
 }
 
-static void watch(void *state, struct hg_desk *desk)
+static void watch(void *state, struct hg_ui_state *ui)
 {
 	struct map *map = state;
-	int64_t now_us = desk->board->now_us;
+	int64_t now_us = ui->model->now_us;
 	size_t count;
 
-	forget_another_past(map, desk);
-	hg_map_ground_doubt(&map->ground);
+	forget_another_past(map, ui);
+	hg_map_ground_invalidate(&map->ground);
 	if (now_us < FOOTPRINT_EVERY_US || now_us - FOOTPRINT_EVERY_US < map->printed_us)
 		return;
 	map->printed_us = now_us;
 
-	struct hg_shown_entity *all = hg_shown_entities(desk, &count);
+	struct hg_shown_entity *all = hg_shown_entities(ui, &count);
 
 	for (size_t i = 0; i < count; i++)
 		if (all[i].speed > 0 && is_on_map(all[i].it.position))
@@ -100,23 +100,21 @@ static void watch(void *state, struct hg_desk *desk)
 	free(all);
 }
 
-static unsigned colour_of(const struct hg_desk *desk, int32_t id)
+static unsigned colour_of(const struct hg_ui_state *ui, int32_t id)
 {
-	return id == hg_entities_own_id(hg_desk_shadow(desk)) ? HG_CYAN
-	       : id == desk->entity                           ? HG_YELLOW
-							      : HG_PLAIN;
+	return id == hg_entities_own_id(hg_ui_shadow(ui)) ? HG_CYAN : id == ui->entity ? HG_YELLOW : HG_PLAIN;
 }
 
-static void draw_trails(const struct map *map, const struct hg_desk *desk)
+static void draw_trails(const struct map *map, const struct hg_ui_state *ui)
 {
 	int y, x;
 
 	for (size_t i = 0; i < HG_MIN(map->print_count, (size_t)FOOTPRINTS); i++) {
 		const struct footprint *print = &map->prints[i];
 
-		if (desk->board->now_us - print->time_us < TRAIL_US &&
+		if (ui->model->now_us - print->time_us < TRAIL_US &&
 		    find_cell(&map->view, print->x, print->z, &y, &x))
-			hg_draw(map->view.area, y, x, colour_of(desk, print->entity),
+			hg_draw(map->view.area, y, x, colour_of(ui, print->entity),
 				hg_span_of(hg_glyph("•", "*")));
 	}
 }
@@ -175,35 +173,35 @@ static void draw_label(const struct hg_map_view *view, struct labels *labels,
 	hg_buf_fini(&text);
 }
 
-static void draw_arrow(const struct hg_map_view *view, const struct hg_desk *desk, struct labels *labels,
+static void draw_arrow(const struct hg_map_view *view, const struct hg_ui_state *ui, struct labels *labels,
 		       const struct hg_shown_entity *entity)
 {
-	unsigned style = colour_of(desk, entity->id) | HG_BOLD;
+	unsigned style = colour_of(ui, entity->id) | HG_BOLD;
 	int y, x;
 
 	if (!find_entity(view, entity, &y, &x))
 		return;
 	labels->taken[y * view->area.columns + x] = true;
-	if (entity->is_own || entity->id == desk->entity)
+	if (entity->is_own || entity->id == ui->entity)
 		style |= HG_REVERSE;
 	hg_draw(view->area, y, x, style, hg_span_of(arrow_of(entity->it.transform)));
 }
 
 /* The player's own and the selected one get their arrows on top, and their labels first. */
-static void draw_entities(const struct hg_map_view *view, const struct hg_desk *desk)
+static void draw_entities(const struct hg_map_view *view, const struct hg_ui_state *ui)
 {
 	size_t count;
-	struct hg_shown_entity *all = hg_shown_entities(desk, &count);
+	struct hg_shown_entity *all = hg_shown_entities(ui, &count);
 	struct labels labels = { .taken = hg_alloc((size_t)view->area.rows, (size_t)view->area.columns) };
 
 	for (int pass = 0; pass < 4; pass++) {
 		for (size_t i = 0; i < count; i++) {
-			unsigned colour = colour_of(desk, all[i].id);
+			unsigned colour = colour_of(ui, all[i].id);
 
 			if ((colour != HG_PLAIN) != (pass == 1 || pass == 2))
 				continue;
 			if (pass < 2)
-				draw_arrow(view, desk, &labels, &all[i]);
+				draw_arrow(view, ui, &labels, &all[i]);
 			else if (all[i].it.name.len || colour != HG_PLAIN)
 				draw_label(view, &labels, &all[i], colour | HG_BOLD);
 		}
@@ -212,7 +210,7 @@ static void draw_entities(const struct hg_map_view *view, const struct hg_desk *
 	free(all);
 }
 
-static void draw_heading(const struct map *map, const struct hg_desk *desk,
+static void draw_heading(const struct map *map, const struct hg_ui_state *ui,
 			 const struct hg_shown_entity *followed, struct hg_area area)
 {
 	struct hg_buf text = { 0 };
@@ -225,7 +223,7 @@ static void draw_heading(const struct map *map, const struct hg_desk *desk,
 	}
 	hg_draw_pane(area, true, "%s at x %.0f, z %.0f; cell %gx%g blocks; %zu sections", hg_buf_text(&text),
 		     map->x, map->z, map->view.blocks, map->view.blocks * 2,
-		     hg_terrain_count(hg_desk_shadow(desk)));
+		     hg_terrain_count(hg_ui_shadow(ui)));
 	hg_buf_fini(&text);
 }
 
@@ -253,29 +251,29 @@ static void draw_legend(const struct map *map, struct hg_area *area)
 	free(radius);
 }
 
-static bool is_placed(const struct hg_desk *desk, int64_t id, struct hg_shown_entity *out)
+static bool is_placed(const struct hg_ui_state *ui, int64_t id, struct hg_shown_entity *out)
 {
-	return hg_shown_entity(desk, id, out) && is_on_map(out->it.position);
+	return hg_shown_entity(ui, id, out) && is_on_map(out->it.position);
 }
 
-static void draw(void *state, struct hg_desk *desk, struct hg_area area)
+static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 {
 	struct map *map = state;
 	struct hg_map_view *view = &map->view, last = *view;
-	const struct hg_shadow *shadow = hg_desk_shadow(desk);
+	const struct hg_shadow *shadow = hg_ui_shadow(ui);
 	struct hg_shown_entity own, selected;
 
 	if (!shadow) {
 		hg_draw_hint(area, "There is no player whose view could be drawn.");
 		return;
 	}
-	forget_another_past(map, desk);
+	forget_another_past(map, ui);
 
-	bool has_own = is_placed(desk, hg_entities_own_id(shadow), &own);
-	const struct hg_shown_entity *followed = map->is_panned                             ? NULL
-						 : is_placed(desk, desk->entity, &selected) ? &selected
-						 : has_own                                  ? &own
-											    : NULL;
+	bool has_own = is_placed(ui, hg_entities_own_id(shadow), &own);
+	const struct hg_shown_entity *followed = map->is_panned                         ? NULL
+						 : is_placed(ui, ui->entity, &selected) ? &selected
+						 : has_own                              ? &own
+											: NULL;
 
 	if (followed) {
 		map->x = followed->it.position[0];
@@ -283,7 +281,7 @@ static void draw(void *state, struct hg_desk *desk, struct hg_area area)
 	}
 	*view = (struct hg_map_view){ .blocks = ldexp(2, map->zoom),
 				      .radius = hg_entities_view_radius(shadow) };
-	draw_heading(map, desk, followed, hg_area_top(&area, 1));
+	draw_heading(map, ui, followed, hg_area_top(&area, 1));
 	draw_legend(map, &area);
 	if (area.rows <= 0 || area.columns <= 0)
 		return;
@@ -293,15 +291,15 @@ static void draw(void *state, struct hg_desk *desk, struct hg_area area)
 	view->eye = has_own ? own.it.position : NULL;
 	if (view->left != last.left || view->top != last.top || view->blocks != last.blocks ||
 	    area.rows != last.area.rows || area.columns != last.area.columns)
-		hg_map_ground_doubt(&map->ground);
+		hg_map_ground_invalidate(&map->ground);
 	/* A paused replay draws no further frame unless it is asked to. */
-	desk->is_busy = !hg_map_ground_draw(&map->ground, shadow, view);
-	draw_trails(map, desk);
-	draw_entities(view, desk);
+	ui->is_busy = !hg_map_ground_draw(&map->ground, shadow, view);
+	draw_trails(map, ui);
+	draw_entities(view, ui);
 	view->eye = NULL;
 }
 
-static void select_nearest(const struct map *map, struct hg_desk *desk, struct hg_key click)
+static void select_nearest(const struct map *map, struct hg_ui_state *ui, struct hg_key_event click)
 {
 	struct hg_area area = map->view.area;
 	int nearest = CLICK_CELLS + 1, y, x;
@@ -310,7 +308,7 @@ static void select_nearest(const struct map *map, struct hg_desk *desk, struct h
 	if (!hg_area_has(area, click.y, click.x))
 		return;
 
-	struct hg_shown_entity *all = hg_shown_entities(desk, &count);
+	struct hg_shown_entity *all = hg_shown_entities(ui, &count);
 
 	for (size_t i = 0; i < count; i++) {
 		if (!find_entity(&map->view, &all[i], &y, &x))
@@ -320,7 +318,7 @@ static void select_nearest(const struct map *map, struct hg_desk *desk, struct h
 
 		if (cells < nearest) {
 			nearest = cells;
-			desk->entity = all[i].id;
+			ui->entity = all[i].id;
 		}
 	}
 	free(all);
@@ -335,7 +333,7 @@ static void pan(struct map *map, int east, int south)
 	map->z = fmax(-WORLD_BLOCKS, fmin(WORLD_BLOCKS, map->z + south * blocks));
 }
 
-static void take_key(void *state, struct hg_desk *desk, struct hg_key key)
+static void take_key(void *state, struct hg_ui_state *ui, struct hg_key_event key)
 {
 	struct map *map = state;
 	int code = key.code;
@@ -350,11 +348,11 @@ static void take_key(void *state, struct hg_desk *desk, struct hg_key key)
 	else if (code == 'c')
 		map->is_panned = false;
 	else if (code == HG_KEY_ESCAPE)
-		desk->entity = HG_NO_ENTITY;
+		ui->entity = HG_NO_ENTITY;
 	else if (code == HG_KEY_ENTER)
-		desk->tab = HG_TAB_ENTITIES;
+		ui->tab = HG_TAB_ENTITIES;
 	else if (code == HG_KEY_CLICK)
-		select_nearest(map, desk, key);
+		select_nearest(map, ui, key);
 }
 
 static void fini(void *state)
@@ -362,7 +360,7 @@ static void fini(void *state)
 	hg_map_ground_fini(&((struct map *)state)->ground);
 }
 
-static const struct hg_binding bindings[] = {
+static const struct hg_key_binding bindings[] = {
 	{ "+ -", "zoom", "Zoom in and out, as the wheel does", HG_IN_BAR },
 	{ "Arrows", "pan", "Move the map, and stop following", HG_IN_BAR },
 	{ "c", "follow", "Follow the selected entity again", HG_IN_BAR },

@@ -151,8 +151,8 @@ static void refresh(struct frame *frame)
 	size_t columns = (size_t)frame->view->area.columns, cells = columns * (size_t)frame->view->area.rows;
 
 	frame->lookups = REFRESH_LOOKUPS;
-	ground->in_doubt = HG_MIN(ground->in_doubt, cells);
-	for (; ground->in_doubt && frame->lookups > 0; ground->in_doubt--) {
+	ground->stale_cells = HG_MIN(ground->stale_cells, cells);
+	for (; ground->stale_cells && frame->lookups > 0; ground->stale_cells--) {
 		size_t cell = ground->refreshed++ % cells;
 		int y = (int)(cell / columns), x = (int)(cell % columns);
 		struct hg_place block = block_at(frame->view, y, x);
@@ -266,13 +266,13 @@ bool hg_map_ground_draw(struct hg_map_ground *ground, const struct hg_shadow *sh
 	hg_buf_fini(&run);
 	free(frame.stacks.all);
 	/* A view that is larger than the cache is never all known. */
-	return !ground->in_doubt &&
+	return !ground->stale_cells &&
 	       (frame.lookups > 0 || view->area.rows > CACHE_ROWS || view->area.columns > CACHE_COLUMNS);
 }
 
-void hg_map_ground_doubt(struct hg_map_ground *ground)
+void hg_map_ground_invalidate(struct hg_map_ground *ground)
 {
-	ground->in_doubt = SIZE_MAX;
+	ground->stale_cells = SIZE_MAX;
 }
 
 void hg_map_ground_fini(struct hg_map_ground *ground)

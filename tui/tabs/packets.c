@@ -9,7 +9,7 @@
 enum { WIDE_COLUMNS = 160, DETAIL_COLUMNS = 77, SUMMARY_BYTES = 200, SUMMARIES = 256 };
 enum { TIME, DIRECTION, STREAM, NAME, SIZE, VERDICT, RULE, SUMMARY };
 
-static const struct hg_column columns[] = {
+static const struct hg_table_column columns[] = {
 	[TIME] = { "Time", 12, .need = 1 },
 	[DIRECTION] = { "Dir", 3 },
 	[STREAM] = { "Stream", 6, .need = 4, .is_number = true },
@@ -30,9 +30,9 @@ struct summary {
 struct packets {
 	struct hg_filter_bar bar;
 	struct hg_matches matches;
-	struct hg_list list;
+	struct hg_list_view list;
 	struct hg_packet_detail detail;
-	struct hg_board *board;
+	struct hg_model *model;
 	uint64_t player, generation; /* that the matches are of */
 	uint64_t selected;           /* rows shift as packets come and go; this does not */
 	uint64_t end;                /* the list stops before it */
@@ -41,11 +41,11 @@ struct packets {
 		summaries[SUMMARIES]; /* by a match's place in its ring, which it keeps as rows shift */
 };
 
-static void put_summary(struct hg_board *board, const struct hg_board_packet *kept, struct hg_buf *out)
+static void put_summary(struct hg_model *model, const struct hg_model_packet *kept, struct hg_buf *out)
 {
 	struct hg_packet packet;
 
-	if (!hg_board_decode(board, kept, &packet))
+	if (!hg_model_decode(model, kept, &packet))
 		return;
 	if (kept->injected)
 		hg_buf_printf(out, "[by hygate] ");
@@ -71,7 +71,7 @@ static struct hg_span summary_at(struct packets *tab, size_t row)
 		summary->is_made = true;
 		summary->number = number;
 		summary->text.len = 0;
-		put_summary(tab->board, hg_board_packet(tab->board, number), &summary->text);
+		put_summary(tab->model, hg_model_packet(tab->model, number), &summary->text);
 	}
 	return hg_buf_span(&summary->text);
 }
@@ -79,7 +79,7 @@ static struct hg_span summary_at(struct packets *tab, size_t row)
 static unsigned cell(void *user, size_t row, size_t column, struct hg_buf *out)
 {
 	struct packets *tab = user;
-	const struct hg_board_packet *kept = hg_board_packet(tab->board, hg_matches_at(&tab->matches, row));
+	const struct hg_model_packet *kept = hg_model_packet(tab->model, hg_matches_at(&tab->matches, row));
 	unsigned of_dir = kept->dir == HG_INBOUND ? HG_GREEN : HG_CYAN;
 	unsigned of_verdict = kept->verdict == HG_PASS   ? HG_PLAIN
 			      : kept->verdict == HG_EDIT ? HG_YELLOW
@@ -119,30 +119,30 @@ static void follow(struct packets *tab)
 }
 
 /* True once the search is complete. */
-static bool catch_up(struct packets *tab, struct hg_desk *desk)
+static bool catch_up(struct packets *tab, struct hg_ui_state *ui)
 {
-	const struct hg_board *board = tab->board = desk->board;
-	bool is_stale = tab->generation != board->generation;
+	const struct hg_model *model = tab->model = ui->model;
+	bool is_stale = tab->generation != model->generation;
 
 	if (is_stale) {
-		hg_filter_bar_rebuild(&tab->bar, desk);
+		hg_filter_bar_rebuild(&tab->bar, ui);
 		hg_packet_detail_fini(&tab->detail);
 	}
-	if (tab->player != desk->player || tab->end > board->packets.end ||
-	    (is_stale && tab->end <= board->packets.first))
+	if (tab->player != ui->player || tab->end > model->packets.end ||
+	    (is_stale && tab->end <= model->packets.first))
 		follow(tab);
 	if (!tab->is_paused)
-		tab->end = board->packets.end;
-	if (is_stale || tab->player != desk->player)
+		tab->end = model->packets.end;
+	if (is_stale || tab->player != ui->player)
 		hg_matches_restart(&tab->matches, tab->end);
-	tab->generation = board->generation;
-	tab->player = desk->player;
-	return hg_matches_search(&tab->matches, desk, tab->bar.selector, tab->end);
+	tab->generation = model->generation;
+	tab->player = ui->player;
+	return hg_matches_search(&tab->matches, ui, tab->bar.selector, tab->end);
 }
 
 static void keep_place(struct packets *tab)
 {
-	struct hg_list *list = &tab->list;
+	struct hg_list_view *list = &tab->list;
 	size_t above = list->cursor - HG_MIN(list->top, list->cursor);
 
 	list->is_tail = true;
@@ -172,15 +172,15 @@ static const char *pace(const struct packets *tab)
 	return tab->list.is_held ? "held; End follows" : "following";
 }
 
-static void draw(void *state, struct hg_desk *desk, struct hg_area area)
+static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 {
 	struct packets *tab = state;
-	const struct hg_board_player *player = hg_board_player(desk->board, desk->player);
-	bool is_searched = catch_up(tab, desk);
-	struct hg_rows rows = { columns, HG_COUNT(columns), tab->matches.count, cell, tab };
+	const struct hg_model_player *player = hg_model_player(ui->model, ui->player);
+	bool is_searched = catch_up(tab, ui);
+	struct hg_table_rows rows = { columns, HG_COUNT(columns), tab->matches.count, cell, tab };
 
-	desk->is_busy = !is_searched;
-	hg_filter_bar_draw(&tab->bar, desk, &area);
+	ui->is_busy = !is_searched;
+	hg_filter_bar_draw(&tab->bar, ui, &area);
 	if (!player) {
 		hg_draw_hint(area, "A player's packets show here once one has joined.");
 		return;
@@ -188,13 +188,13 @@ static void draw(void *state, struct hg_desk *desk, struct hg_area area)
 	tab->is_in_detail &= rows.count > 0;
 
 	struct hg_area detail = rows.count ? cut_detail(tab, &area) : (struct hg_area){ 0 };
-	bool has_focus = !tab->is_in_detail && !desk->is_typing;
+	bool has_focus = !tab->is_in_detail && !ui->is_typing;
 
 	area = hg_draw_pane(area, has_focus, "%zu packet%s of %s, %s", rows.count, rows.count == 1 ? "" : "s",
 			    player->conn->name[0] ? player->conn->name : "a player who is logging in",
 			    is_searched ? pace(tab) : "searching");
 	keep_place(tab);
-	hg_list_draw(&tab->list, area, &rows, has_focus);
+	hg_list_view_draw(&tab->list, area, &rows, has_focus);
 	if (!rows.count) {
 		hg_draw_hint(area, tab->bar.selector ? "No packet matches. Esc clears the filter."
 						     : "No packets yet.");
@@ -202,11 +202,11 @@ static void draw(void *state, struct hg_desk *desk, struct hg_area area)
 	}
 	if (is_searched || !tab->list.is_held)
 		note_selected(tab);
-	hg_packet_detail_draw(&tab->detail, desk->board, hg_matches_at(&tab->matches, tab->list.cursor),
-			      detail, tab->is_in_detail);
+	hg_packet_detail_draw(&tab->detail, ui->model, hg_matches_at(&tab->matches, tab->list.cursor), detail,
+			      tab->is_in_detail);
 }
 
-static void move(struct packets *tab, struct hg_key key)
+static void move(struct packets *tab, struct hg_key_event key)
 {
 	bool is_mouse = key.code >= HG_KEY_CLICK;
 	bool is_for_detail = is_mouse ? hg_area_has(tab->detail.area, key.y, key.x) : tab->is_in_detail;
@@ -218,20 +218,20 @@ static void move(struct packets *tab, struct hg_key key)
 		hg_packet_detail_key(&tab->detail, key);
 	} else if (key.code == HG_KEY_END) {
 		follow(tab);
-	} else if (hg_list_key(&tab->list, key)) {
+	} else if (hg_list_view_key(&tab->list, key)) {
 		note_selected(tab);
 	}
 }
 
-static void take_key(void *state, struct hg_desk *desk, struct hg_key key)
+static void take_key(void *state, struct hg_ui_state *ui, struct hg_key_event key)
 {
 	struct packets *tab = state;
 
-	if (desk->is_typing) {
-		if (hg_filter_bar_key(&tab->bar, desk, key))
+	if (ui->is_typing) {
+		if (hg_filter_bar_key(&tab->bar, ui, key))
 			hg_matches_restart(&tab->matches, tab->end);
 	} else if (key.code == '/') {
-		desk->is_typing = true;
+		ui->is_typing = true;
 	} else if (key.code == 'p' && tab->is_paused) {
 		follow(tab);
 	} else if (key.code == 'p') {
@@ -258,7 +258,7 @@ static void fini(void *state)
 	hg_packet_detail_fini(&tab->detail);
 }
 
-static const struct hg_binding bindings[] = {
+static const struct hg_key_binding bindings[] = {
 	{ "/", "filter", "Filter by a rule's condition; Tab completes names", HG_IN_BAR },
 	{ "Enter", "detail", "Move between the list and the packet's fields and bytes", HG_IN_BAR },
 	{ "p", "pause list", "Pause the list, or resume it", HG_IN_BAR },

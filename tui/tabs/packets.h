@@ -9,13 +9,13 @@
 struct hg_matches {
 	uint64_t *ring;
 	size_t head, count;
-	struct hg_board_range searched;
+	struct hg_model_range searched;
 };
 
 void hg_matches_fini(struct hg_matches *matches);
 void hg_matches_restart(struct hg_matches *matches, uint64_t from);
-/* Forgets what the board has, and does a bounded part of the search up to `end`. True if none is left. */
-bool hg_matches_search(struct hg_matches *matches, const struct hg_desk *desk, struct hg_selector *selector,
+/* Forgets what the model has, and does a bounded part of the search up to `end`. True if none is left. */
+bool hg_matches_search(struct hg_matches *matches, const struct hg_ui_state *ui, struct hg_selector *selector,
 		       uint64_t end);
 uint64_t hg_matches_at(const struct hg_matches *matches, size_t row);
 /* The row of this number or the next higher one, and else the last. */
@@ -30,24 +30,24 @@ struct hg_completion {
 };
 
 void hg_completion_find(struct hg_completion *out, const struct hg_schema *schema,
-			const struct hg_input *input);
+			const struct hg_line_editor *input);
 /* Types what they all share. */
-void hg_completion_apply(const struct hg_completion *completion, struct hg_input *input);
+void hg_completion_apply(const struct hg_completion *completion, struct hg_line_editor *input);
 
 struct hg_filter_bar {
 	struct hg_selector *selector; /* or NULL */
-	struct hg_input input, applied;
+	struct hg_line_editor input, applied;
 	struct hg_error error;
 	size_t error_at; /* in bytes of the input */
 };
 
 /* Compiles the applied text again, for a catalog that has changed. */
-void hg_filter_bar_rebuild(struct hg_filter_bar *bar, const struct hg_desk *desk);
+void hg_filter_bar_rebuild(struct hg_filter_bar *bar, const struct hg_ui_state *ui);
 void hg_filter_bar_clear(struct hg_filter_bar *bar);
-/* While desk->is_typing. True if the selector has changed. */
-bool hg_filter_bar_key(struct hg_filter_bar *bar, struct hg_desk *desk, struct hg_key key);
+/* While ui->is_typing. True if the selector has changed. */
+bool hg_filter_bar_key(struct hg_filter_bar *bar, struct hg_ui_state *ui, struct hg_key_event key);
 /* Takes the rows that it needs off the top. */
-void hg_filter_bar_draw(const struct hg_filter_bar *bar, const struct hg_desk *desk, struct hg_area *area);
+void hg_filter_bar_draw(const struct hg_filter_bar *bar, const struct hg_ui_state *ui, struct hg_area *area);
 
 /* One packet's fields and bytes. */
 struct hg_packet_detail {
@@ -59,9 +59,9 @@ struct hg_packet_detail {
 };
 
 void hg_packet_detail_fini(struct hg_packet_detail *detail);
-void hg_packet_detail_draw(struct hg_packet_detail *detail, struct hg_board *board, uint64_t number,
+void hg_packet_detail_draw(struct hg_packet_detail *detail, struct hg_model *model, uint64_t number,
 			   struct hg_area area, bool has_focus);
-void hg_packet_detail_key(struct hg_packet_detail *detail, struct hg_key key);
+void hg_packet_detail_key(struct hg_packet_detail *detail, struct hg_key_event key);
 
 /* Its type's name, or its id. */
-void hg_put_packet_name(struct hg_buf *out, const struct hg_board_packet *kept);
+void hg_put_packet_name(struct hg_buf *out, const struct hg_model_packet *kept);

@@ -56,7 +56,7 @@ static void offer_fields(struct search *search, const struct hg_type *type, stru
 	}
 }
 
-static bool is_in_quotes(const struct hg_input *input)
+static bool is_in_quotes(const struct hg_line_editor *input)
 {
 	bool is_in = false;
 
@@ -76,7 +76,7 @@ static size_t word_start(const char *text, size_t at, const char *also)
 }
 
 void hg_completion_find(struct hg_completion *out, const struct hg_schema *schema,
-			const struct hg_input *input)
+			const struct hg_line_editor *input)
 {
 	size_t word = word_start(input->text, input->cursor, "_"),
 	       start = word_start(input->text, word, "_.");
@@ -100,12 +100,12 @@ void hg_completion_find(struct hg_completion *out, const struct hg_schema *schem
 		offer_fields(&search, schema->packets[i].type, path, 0);
 }
 
-void hg_completion_apply(const struct hg_completion *completion, struct hg_input *input)
+void hg_completion_apply(const struct hg_completion *completion, struct hg_line_editor *input)
 {
 	if (!completion->count || (completion->count > 1 && completion->common == completion->typed))
 		return;
 	for (size_t i = 0; i < completion->typed; i++)
-		hg_input_key(input, (struct hg_key){ .code = HG_KEY_BACKSPACE });
+		hg_line_editor_key(input, (struct hg_key_event){ .code = HG_KEY_BACKSPACE });
 	for (size_t i = 0; i < completion->common; i++)
-		hg_input_key(input, (struct hg_key){ .code = (uint8_t)completion->names[0][i] });
+		hg_line_editor_key(input, (struct hg_key_event){ .code = (uint8_t)completion->names[0][i] });
 }

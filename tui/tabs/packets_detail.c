@@ -10,7 +10,7 @@ struct hg_detail_line {
 	unsigned style;
 };
 
-void hg_put_packet_name(struct hg_buf *out, const struct hg_board_packet *kept)
+void hg_put_packet_name(struct hg_buf *out, const struct hg_model_packet *kept)
 {
 	if (kept->type)
 		hg_buf_printf(out, "%s", kept->type->name);
@@ -111,17 +111,17 @@ static void lay_out(struct hg_packet_detail *detail, int columns)
 	}
 }
 
-void hg_packet_detail_draw(struct hg_packet_detail *detail, struct hg_board *board, uint64_t number,
+void hg_packet_detail_draw(struct hg_packet_detail *detail, struct hg_model *model, uint64_t number,
 			   struct hg_area area, bool has_focus)
 {
-	const struct hg_board_packet *kept = hg_board_packet(board, number);
+	const struct hg_model_packet *kept = hg_model_packet(model, number);
 	struct hg_buf title = { 0 };
 	struct hg_packet packet;
 
 	if (!detail->lines || detail->number != number || detail->area.columns != area.columns) {
 		hg_packet_detail_fini(detail);
 		detail->number = number;
-		if (hg_board_decode(board, kept, &packet))
+		if (hg_model_decode(model, kept, &packet))
 			describe(&detail->text, &packet);
 		lay_out(detail, area.columns);
 	}
@@ -141,7 +141,7 @@ void hg_packet_detail_draw(struct hg_packet_detail *detail, struct hg_board *boa
 	}
 }
 
-void hg_packet_detail_key(struct hg_packet_detail *detail, struct hg_key key)
+void hg_packet_detail_key(struct hg_packet_detail *detail, struct hg_key_event key)
 {
 	size_t rows = 1;
 

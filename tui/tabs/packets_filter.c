@@ -50,11 +50,11 @@ void hg_filter_bar_clear(struct hg_filter_bar *bar)
 	*bar = (struct hg_filter_bar){ 0 };
 }
 
-void hg_filter_bar_rebuild(struct hg_filter_bar *bar, const struct hg_desk *desk)
+void hg_filter_bar_rebuild(struct hg_filter_bar *bar, const struct hg_ui_state *ui)
 {
 	struct hg_filter_bar fresh = { .input = bar->applied };
 
-	if (!apply(&fresh, desk->board->catalog)) {
+	if (!apply(&fresh, ui->model->catalog)) {
 		bar->input = fresh.input;
 		bar->error = fresh.error;
 		bar->error_at = fresh.error_at;
@@ -64,33 +64,32 @@ void hg_filter_bar_rebuild(struct hg_filter_bar *bar, const struct hg_desk *desk
 	bar->applied = fresh.applied;
 }
 
-static struct hg_completion complete(const struct hg_filter_bar *bar, const struct hg_desk *desk)
+static struct hg_completion complete(const struct hg_filter_bar *bar, const struct hg_ui_state *ui)
 {
-	const struct hg_board_player *player = hg_board_player(desk->board, desk->player);
+	const struct hg_model_player *player = hg_model_player(ui->model, ui->player);
 	const struct hg_schema *schema = player ? player->conn->schema : NULL;
 	struct hg_completion completion;
 
-	hg_completion_find(&completion, schema ? schema : hg_catalog_newest(desk->board->catalog),
-			   &bar->input);
+	hg_completion_find(&completion, schema ? schema : hg_catalog_newest(ui->model->catalog), &bar->input);
 	return completion;
 }
 
-bool hg_filter_bar_key(struct hg_filter_bar *bar, struct hg_desk *desk, struct hg_key key)
+bool hg_filter_bar_key(struct hg_filter_bar *bar, struct hg_ui_state *ui, struct hg_key_event key)
 {
 	if (key.code == HG_KEY_ENTER) {
-		desk->is_typing = !apply(bar, desk->board->catalog);
-		return !desk->is_typing;
+		ui->is_typing = !apply(bar, ui->model->catalog);
+		return !ui->is_typing;
 	}
 	bar->error.text[0] = '\0';
 	if (key.code == HG_KEY_ESCAPE) {
 		bar->input = bar->applied;
-		desk->is_typing = false;
+		ui->is_typing = false;
 	} else if (key.code == HG_KEY_TAB) {
-		struct hg_completion completion = complete(bar, desk);
+		struct hg_completion completion = complete(bar, ui);
 
 		hg_completion_apply(&completion, &bar->input);
 	} else {
-		hg_input_key(&bar->input, key);
+		hg_line_editor_key(&bar->input, key);
 	}
 	return false;
 }
@@ -108,9 +107,9 @@ static void draw_error(const struct hg_filter_bar *bar, int text_x, struct hg_ar
 	hg_area_top(area, hg_draw_wrapped(*area, 1, HG_RED | HG_BOLD, words));
 }
 
-static void draw_candidates(const struct hg_filter_bar *bar, const struct hg_desk *desk, struct hg_area row)
+static void draw_candidates(const struct hg_filter_bar *bar, const struct hg_ui_state *ui, struct hg_area row)
 {
-	struct hg_completion completion = complete(bar, desk);
+	struct hg_completion completion = complete(bar, ui);
 	int x = (int)strlen(PROMPT);
 
 	if (!completion.count)
@@ -127,15 +126,15 @@ static void draw_candidates(const struct hg_filter_bar *bar, const struct hg_des
 	}
 }
 
-void hg_filter_bar_draw(const struct hg_filter_bar *bar, const struct hg_desk *desk, struct hg_area *area)
+void hg_filter_bar_draw(const struct hg_filter_bar *bar, const struct hg_ui_state *ui, struct hg_area *area)
 {
-	if (!desk->is_typing && !bar->selector && !bar->error.text[0])
+	if (!ui->is_typing && !bar->selector && !bar->error.text[0])
 		return;
 
-	int text_x = hg_input_draw(&bar->input, hg_area_top(area, 1), PROMPT, desk->is_typing);
+	int text_x = hg_line_editor_draw(&bar->input, hg_area_top(area, 1), PROMPT, ui->is_typing);
 
 	if (bar->error.text[0])
 		draw_error(bar, text_x, area);
-	else if (desk->is_typing)
-		draw_candidates(bar, desk, hg_area_top(area, 1));
+	else if (ui->is_typing)
+		draw_candidates(bar, ui, hg_area_top(area, 1));
 }

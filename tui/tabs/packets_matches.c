@@ -1,8 +1,8 @@
 #include "base/alloc.h"
 #include "tui/tabs/packets.h"
 
-/* Work is counted in bytes decoded. A frame's share passes over a full board, or decodes 8,000 packets. */
-enum { FRAME_WORK = 2 << 20, LOOK_WORK = 16, DECODE_WORK = 256, ROOM = HG_BOARD_PACKETS };
+/* Work is counted in bytes decoded. A frame's share passes over a full model, or decodes 8,000 packets. */
+enum { FRAME_WORK = 2 << 20, LOOK_WORK = 16, DECODE_WORK = 256, ROOM = HG_MODEL_PACKETS };
 
 void hg_matches_fini(struct hg_matches *matches)
 {
@@ -12,7 +12,7 @@ void hg_matches_fini(struct hg_matches *matches)
 void hg_matches_restart(struct hg_matches *matches, uint64_t from)
 {
 	matches->count = 0;
-	matches->searched = (struct hg_board_range){ from, from };
+	matches->searched = (struct hg_model_range){ from, from };
 }
 
 uint64_t hg_matches_at(const struct hg_matches *matches, size_t row)
@@ -35,17 +35,17 @@ size_t hg_matches_row(const struct hg_matches *matches, uint64_t number)
 	return low;
 }
 
-static bool picks(const struct hg_desk *desk, struct hg_selector *selector, uint64_t number, size_t *work)
+static bool picks(const struct hg_ui_state *ui, struct hg_selector *selector, uint64_t number, size_t *work)
 {
-	const struct hg_board_packet *kept = hg_board_packet(desk->board, number);
+	const struct hg_model_packet *kept = hg_model_packet(ui->model, number);
 	struct hg_packet packet;
 
 	*work += LOOK_WORK;
-	if (kept->player != desk->player)
+	if (kept->player != ui->player)
 		return false;
 	if (!selector)
 		return true;
-	if (!hg_board_decode(desk->board, kept, &packet))
+	if (!hg_model_decode(ui->model, kept, &packet))
 		return false;
 	*work += DECODE_WORK + packet.size;
 	packet.original = hg_packet_shown(&packet, packet.original);
@@ -60,21 +60,21 @@ static void forget_before(struct hg_matches *matches, uint64_t first)
 	matches->searched.end = HG_MAX(matches->searched.end, first);
 }
 
-bool hg_matches_search(struct hg_matches *matches, const struct hg_desk *desk, struct hg_selector *selector,
+bool hg_matches_search(struct hg_matches *matches, const struct hg_ui_state *ui, struct hg_selector *selector,
 		       uint64_t end)
 {
-	struct hg_board_range *searched = &matches->searched;
-	uint64_t first = desk->board->packets.first;
+	struct hg_model_range *searched = &matches->searched;
+	uint64_t first = ui->model->packets.first;
 	size_t work = 0;
 
 	if (!matches->ring)
 		matches->ring = hg_alloc(ROOM, sizeof *matches->ring);
 	forget_before(matches, first);
 	for (; searched->end < end && work < FRAME_WORK; searched->end++)
-		if (picks(desk, selector, searched->end, &work))
+		if (picks(ui, selector, searched->end, &work))
 			matches->ring[(matches->head + matches->count++) % ROOM] = searched->end;
 	while (searched->first > first && work < FRAME_WORK) {
-		if (!picks(desk, selector, --searched->first, &work))
+		if (!picks(ui, selector, --searched->first, &work))
 			continue;
 		matches->head = (matches->head + ROOM - 1) % ROOM;
 		matches->ring[matches->head] = searched->first;

@@ -9,41 +9,41 @@ enum { NAME, MARKS, BUILD, ADDRESS, RAW, DIRECT, TICK, DOWN, UP, HITS, FINDINGS,
 enum { RATE_CELLS = 7, SLOW_US = 150000, VERY_SLOW_US = 400000 };
 
 struct players {
-	struct hg_list list;
+	struct hg_list_view list;
 	struct hg_entity_list entities;
 	bool is_in_entities;
 
 	/* The question that is open, about the player who was selected when it opened. */
 	bool is_asking;
-	enum hg_action action;
+	enum hg_player_action action;
 	uint64_t target;
 	uint8_t target_uuid[HG_UUID_BYTES];
 	char prompt[128];
-	struct hg_input reason;
+	struct hg_line_editor reason;
 };
 
 struct table {
-	const struct hg_board_player **rows;
+	const struct hg_model_player **rows;
 	size_t count;
 	int spark_cells;
 };
 
 /* The caller frees the rows. */
-static struct table table_of(const struct hg_desk *desk)
+static struct table table_of(const struct hg_ui_state *ui)
 {
-	struct table table = { .rows = hg_alloc(desk->board->player_count + 1, sizeof(void *)) };
+	struct table table = { .rows = hg_alloc(ui->model->player_count + 1, sizeof(void *)) };
 
-	for (size_t i = 0; i < desk->board->player_count; i++) {
-		const struct hg_board_player *player = desk->board->players[i];
+	for (size_t i = 0; i < ui->model->player_count; i++) {
+		const struct hg_model_player *player = ui->model->players[i];
 
-		if (hg_desk_finds(desk, hg_span_of(player->conn->name)) ||
-		    hg_desk_finds(desk, hg_span_of(player->conn->ip)))
+		if (hg_ui_search_matches(ui, hg_span_of(player->conn->name)) ||
+		    hg_ui_search_matches(ui, hg_span_of(player->conn->ip)))
 			table.rows[table.count++] = player;
 	}
 	return table;
 }
 
-static const char *name_of(const struct hg_board_player *player)
+static const char *name_of(const struct hg_model_player *player)
 {
 	return player->conn->name[0] ? player->conn->name : "(no name yet)";
 }
@@ -62,10 +62,10 @@ static void put_traffic(const double *bytes_per_s, int spark_cells, struct hg_bu
 {
 	struct hg_buf size = { 0 };
 
-	hg_put_size(&size, bytes_per_s[HG_BOARD_SECONDS - 1]);
+	hg_put_size(&size, bytes_per_s[HG_MODEL_SECONDS - 1]);
 	hg_buf_printf(out, "%*s", RATE_CELLS, hg_buf_text(&size));
 	hg_buf_printf(out, " ");
-	hg_put_sparkline(out, bytes_per_s, HG_BOARD_SECONDS, spark_cells);
+	hg_put_sparkline(out, bytes_per_s, HG_MODEL_SECONDS, spark_cells);
 	hg_buf_fini(&size);
 }
 
@@ -75,7 +75,7 @@ static unsigned put_count(uint64_t count, unsigned style, struct hg_buf *out)
 	return count ? style : HG_DIM;
 }
 
-static unsigned put_cell(const struct table *table, const struct hg_board_player *player, size_t column,
+static unsigned put_cell(const struct table *table, const struct hg_model_player *player, size_t column,
 			 struct hg_buf *out)
 {
 	switch (column) {
@@ -137,7 +137,7 @@ static void draw_table(struct players *tab, struct table *table, struct hg_area 
 	table->spark_cells = HG_MAX(5, HG_MIN(30, (area.columns - 110) / 3));
 
 	int traffic_cells = RATE_CELLS + 1 + table->spark_cells;
-	const struct hg_column columns[COLUMNS] = {
+	const struct hg_table_column columns[COLUMNS] = {
 		[NAME] = { "Player", 11, 20, 0, false },
 		[MARKS] = { "", widest(table, MARKS, 1), 0, 0, false },
 		[BUILD] = { "Build", 5, 0, 4, true },
@@ -151,31 +151,32 @@ static void draw_table(struct players *tab, struct table *table, struct hg_area 
 		[FINDINGS] = { "Findings", 8, 0, 1, true },
 	};
 
-	hg_list_draw(&tab->list, area, &(struct hg_rows){ columns, COLUMNS, table->count, cell, table },
-		     !tab->is_in_entities);
+	hg_list_view_draw(&tab->list, area,
+			  &(struct hg_table_rows){ columns, COLUMNS, table->count, cell, table },
+			  !tab->is_in_entities);
 }
 
-static void draw_entities(struct players *tab, struct hg_desk *desk, struct hg_area area)
+static void draw_entities(struct players *tab, struct hg_ui_state *ui, struct hg_area area)
 {
-	const struct hg_board_player *player = hg_board_player(desk->board, desk->player);
-	const struct hg_shadow *shadow = hg_desk_shadow(desk);
+	const struct hg_model_player *player = hg_model_player(ui->model, ui->player);
+	const struct hg_shadow *shadow = hg_ui_shadow(ui);
 
 	if (!player)
 		return;
 	area = hg_draw_pane(area, tab->is_in_entities, "Entities that %s sees: %zu", name_of(player),
 			    shadow ? hg_store_count(hg_entities_store(shadow)).entities : 0);
-	hg_entity_list_draw(&tab->entities, desk, area, tab->is_in_entities);
+	hg_entity_list_draw(&tab->entities, ui, area, tab->is_in_entities);
 }
 
-static void draw(void *state, struct hg_desk *desk, struct hg_area area)
+static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 {
 	struct players *tab = state;
-	struct table table = table_of(desk);
+	struct table table = table_of(ui);
 	size_t at = 0;
 
 	if (tab->is_asking)
-		hg_input_draw(&tab->reason, hg_area_bottom(&area, 1), tab->prompt, true);
-	while (at < table.count && table.rows[at]->id != desk->player)
+		hg_line_editor_draw(&tab->reason, hg_area_bottom(&area, 1), tab->prompt, true);
+	while (at < table.count && table.rows[at]->id != ui->player)
 		at++;
 	tab->list.cursor = at < table.count ? at : 0;
 
@@ -183,67 +184,67 @@ static void draw(void *state, struct hg_desk *desk, struct hg_area area)
 
 	draw_table(tab, &table, hg_area_top(&area, rows));
 	if (table.count) {
-		hg_desk_select(desk, table.rows[tab->list.cursor]->id);
-		draw_entities(tab, desk, area);
+		hg_ui_select(ui, table.rows[tab->list.cursor]->id);
+		draw_entities(tab, ui, area);
 	} else {
-		hg_draw_hint(area, desk->board->player_count
+		hg_draw_hint(area, ui->model->player_count
 					   ? "No player matches the search."
 					   : "No players yet. They appear here as they connect.");
 	}
 	free(table.rows);
 }
 
-static void type(struct players *tab, struct hg_desk *desk, struct hg_key key)
+static void type(struct players *tab, struct hg_ui_state *ui, struct hg_key_event key)
 {
 	if (key.code != HG_KEY_ENTER && key.code != HG_KEY_ESCAPE) {
-		hg_input_key(&tab->reason, key);
+		hg_line_editor_key(&tab->reason, key);
 		return;
 	}
-	tab->is_asking = desk->is_typing = false;
+	tab->is_asking = ui->is_typing = false;
 	if (key.code == HG_KEY_ESCAPE)
 		return;
 
-	const struct hg_board_player *player = hg_board_player(desk->board, tab->target);
+	const struct hg_model_player *player = hg_model_player(ui->model, tab->target);
 
 	/* A gateway that has restarted gives the same ids to other people. */
 	if (player && !player->is_gone && !memcmp(player->conn->uuid, tab->target_uuid, HG_UUID_BYTES))
-		desk->source->act(desk->source, tab->action, tab->target, tab->reason.text);
+		ui->source->act(ui->source, tab->action, tab->target, tab->reason.text);
 	else
-		snprintf(desk->notice, sizeof desk->notice, "That player has left. Nothing was done.");
+		snprintf(ui->notice, sizeof ui->notice, "That player has left. Nothing was done.");
 }
 
-static void ask(struct players *tab, struct hg_desk *desk, const struct hg_board_player *player,
-		enum hg_action action)
+static void ask(struct players *tab, struct hg_ui_state *ui, const struct hg_model_player *player,
+		enum hg_player_action action)
 {
-	tab->is_asking = desk->is_typing = true;
+	tab->is_asking = ui->is_typing = true;
 	tab->action = action;
 	tab->target = player->id;
 	memcpy(tab->target_uuid, player->conn->uuid, HG_UUID_BYTES);
-	tab->reason = (struct hg_input){ 0 };
+	tab->reason = (struct hg_line_editor){ 0 };
 	snprintf(tab->prompt, sizeof tab->prompt,
 		 "%s %s? Enter does, Esc cancels. Reason: ", action == HG_ACT_BAN ? "Ban" : "Kick",
 		 name_of(player));
 }
 
-static void act(struct players *tab, struct hg_desk *desk, int code)
+static void act(struct players *tab, struct hg_ui_state *ui, int code)
 {
-	const struct hg_board_player *player = hg_board_player(desk->board, desk->player);
-	struct hg_source *source = desk->source;
-	struct table shown = table_of(desk);
+	const struct hg_model_player *player = hg_model_player(ui->model, ui->player);
+	struct hg_source *source = ui->source;
+	struct table shown = table_of(ui);
 
 	free(shown.rows);
 	if (!source->act)
-		snprintf(desk->notice, sizeof desk->notice,
+		snprintf(ui->notice, sizeof ui->notice,
 			 "That needs a running gateway; this view only shows.");
 	else if (!player || !shown.count)
-		snprintf(desk->notice, sizeof desk->notice, "No player is selected.");
+		snprintf(ui->notice, sizeof ui->notice, "No player is selected.");
 	else if (player->is_gone)
-		snprintf(desk->notice, sizeof desk->notice, "%s has left.", name_of(player));
+		snprintf(ui->notice, sizeof ui->notice, "%s has left.", name_of(player));
 	else if (code == 'K' || code == 'X')
-		ask(tab, desk, player, code == 'K' ? HG_ACT_KICK : HG_ACT_BAN);
-	else if (desk->has_slipped)
-		snprintf(desk->notice, sizeof desk->notice,
-			 "The selected player left. Press it again for %s.", name_of(player));
+		ask(tab, ui, player, code == 'K' ? HG_ACT_KICK : HG_ACT_BAN);
+	else if (ui->was_reselected)
+		snprintf(ui->notice, sizeof ui->notice, "The selected player left. Press it again for %s.",
+			 name_of(player));
 	else if (code == 'm')
 		source->act(source, player->is_muted ? HG_ACT_UNMUTE : HG_ACT_MUTE, player->id, "");
 	else if (code == 'r')
@@ -251,42 +252,42 @@ static void act(struct players *tab, struct hg_desk *desk, int code)
 			    "");
 	else
 		source->act(source, HG_ACT_DUMP, player->id, "");
-	desk->has_slipped = false;
+	ui->was_reselected = false;
 }
 
-static void move(struct players *tab, struct hg_desk *desk, struct hg_key key)
+static void move(struct players *tab, struct hg_ui_state *ui, struct hg_key_event key)
 {
 	bool is_mouse = key.code >= HG_KEY_CLICK;
 
-	if ((is_mouse || !tab->is_in_entities) && hg_list_key(&tab->list, key)) {
-		struct table table = table_of(desk);
+	if ((is_mouse || !tab->is_in_entities) && hg_list_view_key(&tab->list, key)) {
+		struct table table = table_of(ui);
 
 		if (table.count)
-			hg_desk_select(desk, table.rows[HG_MIN(tab->list.cursor, table.count - 1)]->id);
+			hg_ui_select(ui, table.rows[HG_MIN(tab->list.cursor, table.count - 1)]->id);
 		free(table.rows);
 		tab->is_in_entities = false;
-	} else if (hg_entity_list_key(&tab->entities, desk, key) && is_mouse) {
+	} else if (hg_entity_list_key(&tab->entities, ui, key) && is_mouse) {
 		tab->is_in_entities = true;
 	}
 }
 
-static void take_key(void *state, struct hg_desk *desk, struct hg_key key)
+static void take_key(void *state, struct hg_ui_state *ui, struct hg_key_event key)
 {
 	struct players *tab = state;
 
 	if (tab->is_asking)
-		type(tab, desk, key);
+		type(tab, ui, key);
 	else if (key.code > 0 && key.code < 0x80 && strchr("KXmrd", key.code))
-		act(tab, desk, key.code);
+		act(tab, ui, key.code);
 	else if (key.code == HG_KEY_ENTER)
-		desk->tab = HG_TAB_ENTITIES;
+		ui->tab = HG_TAB_ENTITIES;
 	else if (key.code == HG_KEY_LEFT || key.code == HG_KEY_RIGHT || key.code == HG_KEY_ESCAPE)
 		tab->is_in_entities = key.code == HG_KEY_RIGHT;
 	else
-		move(tab, desk, key);
+		move(tab, ui, key);
 }
 
-static const struct hg_binding bindings[] = {
+static const struct hg_key_binding bindings[] = {
 	{ "K", "kick", "Kick the player, after asking for a reason", HG_IN_LIVE_BAR },
 	{ "m", "mute", "Mute the player, or unmute them", HG_IN_LIVE_BAR },
 	{ "X", "ban", "Ban the player, after asking for a reason", HG_IN_LIVE_BAR },

@@ -43,13 +43,13 @@ static int costlier(const void *left, const void *right)
 	return a->type == b->type ? (int)a->dir - (int)b->dir : strcmp(a->type->name, b->type->name);
 }
 
-static struct costs costs_of(const struct hg_board_player *player)
+static struct costs costs_of(const struct hg_model_player *player)
 {
 	const struct hg_schema *schema = player->conn->schema;
 	struct costs costs = { 0 };
 
 	for (size_t i = 0; player->by_type && i < schema->packet_count; i++) {
-		const struct hg_board_tally *tally = &player->by_type[i];
+		const struct hg_model_traffic *tally = &player->by_type[i];
 
 		for (enum hg_dir dir = HG_INBOUND; dir <= HG_OUTBOUND; dir++) {
 			if (tally->packets[dir])
@@ -95,15 +95,15 @@ static unsigned cost_cell(void *user, size_t row, size_t column, struct hg_buf *
 	}
 }
 
-static void draw_costs(struct hg_list *list, const struct hg_desk *desk, const struct hg_board_player *player,
-		       struct hg_area area)
+static void draw_costs(struct hg_list_view *list, const struct hg_ui_state *ui,
+		       const struct hg_model_player *player, struct hg_area area)
 {
 	struct costs costs = costs_of(player);
 	int name_cells = area.columns < 100 ? 22 : 34;
 
 	costs.bar_cells = HG_MAX(area.columns - name_cells - 42, 8);
 
-	const struct hg_column columns[] = {
+	const struct hg_table_column columns[] = {
 		[NAME] = { .title = "Packet", .cells = name_cells },
 		[WAY] = { .title = "Way", .cells = 3, .need = 2 },
 		[PACKETS] = { .title = "Count", .cells = 8, .need = 3, .is_number = true },
@@ -115,11 +115,12 @@ static void draw_costs(struct hg_list *list, const struct hg_desk *desk, const s
 
 	area = hg_draw_pane(area, true, "Costliest packets of %s%s",
 			    player->conn->name[0] ? player->conn->name : "this player",
-			    desk->source->playback ? "" : ", while selected");
+			    ui->source->playback ? "" : ", while selected");
 	if (costs.count)
-		hg_list_draw(list, area,
-			     &(struct hg_rows){ columns, HG_COUNT(columns), costs.count, cost_cell, &costs },
-			     true);
+		hg_list_view_draw(
+			list, area,
+			&(struct hg_table_rows){ columns, HG_COUNT(columns), costs.count, cost_cell, &costs },
+			true);
 	else
 		hg_draw_hint(area,
 			     player->conn->unknown_build
@@ -190,20 +191,20 @@ static void draw_pings_fully(const struct hg_shadow *shadow, struct hg_area area
 	}
 }
 
-static void draw_traffic(const struct hg_board_player *player, struct hg_area area)
+static void draw_traffic(const struct hg_model_player *player, struct hg_area area)
 {
 	struct hg_buf text = { 0 };
 
 	area = hg_draw_pane(area, false, "Traffic, a second to a cell");
 	for (int dir = HG_INBOUND; dir <= HG_OUTBOUND; dir++) {
 		hg_buf_printf(&text, "%s  ", dir == HG_INBOUND ? "In " : "Out");
-		hg_put_size(&text, player->bytes_per_s[dir][HG_BOARD_SECONDS - 1]);
+		hg_put_size(&text, player->bytes_per_s[dir][HG_MODEL_SECONDS - 1]);
 		hg_buf_printf(&text, "/s; in all ");
 		hg_put_size(&text, (double)player->traffic.bytes[dir]);
 		hg_buf_printf(&text, " in %" PRIu64 " packets", player->traffic.packets[dir]);
 		hg_draw(area, 2 * dir, 0, HG_PLAIN, hg_buf_span(&text));
 		text.len = 0;
-		hg_put_sparkline(&text, player->bytes_per_s[dir], HG_BOARD_SECONDS, area.columns);
+		hg_put_sparkline(&text, player->bytes_per_s[dir], HG_MODEL_SECONDS, area.columns);
 		hg_draw(area, 2 * dir + 1, 0, dir == HG_INBOUND ? HG_GREEN : HG_CYAN, hg_buf_span(&text));
 		text.len = 0;
 	}
@@ -235,10 +236,10 @@ static void draw_store(const struct hg_shadow *shadow, struct hg_area area)
 		hg_drawf(area, (int)i, 0, HG_PLAIN, "%-12s %6" PRId64, rows[i].name, rows[i].value);
 }
 
-static void draw(void *state, struct hg_desk *desk, struct hg_area area)
+static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 {
-	const struct hg_board_player *player = hg_board_player(desk->board, desk->player);
-	const struct hg_shadow *shadow = hg_desk_shadow(desk);
+	const struct hg_model_player *player = hg_model_player(ui->model, ui->player);
+	const struct hg_shadow *shadow = hg_ui_shadow(ui);
 
 	if (!player) {
 		hg_draw_hint(area, "No player yet. Packet costs, pings and the store's size appear here.");
@@ -256,19 +257,19 @@ static void draw(void *state, struct hg_desk *desk, struct hg_area area)
 		draw_store(shadow, hg_draw_divider(hg_area_right(&below, STORE_COLUMNS)));
 		draw_pings_briefly(shadow, below);
 	}
-	draw_costs(state, desk, player, area);
+	draw_costs(state, ui, player, area);
 }
 
-static void key(void *state, struct hg_desk *desk, struct hg_key pressed)
+static void key(void *state, struct hg_ui_state *ui, struct hg_key_event pressed)
 {
-	(void)desk;
-	hg_list_key(state, pressed);
+	(void)ui;
+	hg_list_view_key(state, pressed);
 }
 
 const struct hg_tab hg_statistics_tab = {
 	.name = "Statistics",
-	.bindings = (const struct hg_binding[]){ { 0 } },
-	.state_bytes = sizeof(struct hg_list),
+	.bindings = (const struct hg_key_binding[]){ { 0 } },
+	.state_bytes = sizeof(struct hg_list_view),
 	.draw = draw,
 	.key = key,
 };

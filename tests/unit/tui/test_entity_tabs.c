@@ -13,14 +13,14 @@ enum { ROWS = 21, COLUMNS = 80 };
 static const struct hg_tab *const tabs[] = { &hg_players_tab, &hg_entities_tab, &hg_map_tab };
 static struct shadowed it;
 static struct hg_conn conns[2];
-static struct hg_board_player players[2], *online[] = { &players[0], &players[1] };
-static struct hg_board board;
+static struct hg_model_player players[2], *online[] = { &players[0], &players[1] };
+static struct hg_model model;
 static struct hg_source source;
-static struct hg_desk desk;
+static struct hg_ui_state ui;
 static void *tab_state;
 static char acted[128];
 
-static void act(struct hg_source *from, enum hg_action action, uint64_t player, const char *reason)
+static void act(struct hg_source *from, enum hg_player_action action, uint64_t player, const char *reason)
 {
 	assert_ptr_equal(from, &source);
 	snprintf(acted, sizeof acted, "%s %d %s", action == HG_ACT_KICK ? "kick" : "other", (int)player,
@@ -39,11 +39,11 @@ static void begin(enum hg_tab_id tab)
 	conns[0] = (struct hg_conn){ .name = "Alice", .ip = "127.0.0.1", .shadow = it.shadow };
 	conns[1] = (struct hg_conn){ .name = "Bob", .ip = "127.0.0.2" };
 	for (size_t i = 0; i < 2; i++)
-		players[i] = (struct hg_board_player){ .id = i + 1, .conn = &conns[i] };
-	board = (struct hg_board){ .players = online, .player_count = 2, .now_us = it.now_us };
+		players[i] = (struct hg_model_player){ .id = i + 1, .conn = &conns[i] };
+	model = (struct hg_model){ .players = online, .player_count = 2, .now_us = it.now_us };
 	source = (struct hg_source){ .act = act };
-	desk = (struct hg_desk){
-		.board = &board, .source = &source, .tab = tab, .player = 1, .entity = HG_NO_ENTITY
+	ui = (struct hg_ui_state){
+		.model = &model, .source = &source, .tab = tab, .player = 1, .entity = HG_NO_ENTITY
 	};
 	tab_state = hg_alloc(1, tabs[tab]->state_bytes);
 	acted[0] = 0;
@@ -51,8 +51,8 @@ static void begin(enum hg_tab_id tab)
 
 static void end(void)
 {
-	if (tabs[desk.tab]->fini)
-		tabs[desk.tab]->fini(tab_state);
+	if (tabs[ui.tab]->fini)
+		tabs[ui.tab]->fini(tab_state);
 	free(tab_state);
 	shadowed_fini(&it);
 }
@@ -62,7 +62,7 @@ static const char *picture(void)
 	static char text[ROWS * (COLUMNS + 1) + 1];
 
 	erase();
-	tabs[desk.tab]->draw(tab_state, &desk, (struct hg_area){ 0, 0, ROWS, COLUMNS });
+	tabs[ui.tab]->draw(tab_state, &ui, (struct hg_area){ 0, 0, ROWS, COLUMNS });
 	for (size_t y = 0; y < ROWS; y++) {
 		mvinnstr((int)y, 0, text + y * (COLUMNS + 1), COLUMNS);
 		text[y * (COLUMNS + 1) + COLUMNS] = '\n';
@@ -73,7 +73,7 @@ static const char *picture(void)
 static void press(int code)
 {
 	picture();
-	tabs[desk.tab]->key(tab_state, &desk, (struct hg_key){ .code = code });
+	tabs[ui.tab]->key(tab_state, &ui, (struct hg_key_event){ .code = code });
 }
 
 static void enter(const char *keys)
@@ -111,10 +111,10 @@ TEST(a_kick_is_for_the_player_who_was_chosen_when_it_asked)
 	begin(HG_TAB_PLAYERS);
 	press(HG_KEY_DOWN);
 	press('K');
-	desk.player = 1;
+	ui.player = 1;
 	enter("spam");
 	assert_string_equal(acted, "kick 2 spam");
-	assert_false(desk.is_typing);
+	assert_false(ui.is_typing);
 	end();
 }
 
@@ -123,14 +123,14 @@ TEST(nothing_is_done_after_escape_to_a_successor_or_in_a_replay)
 	begin(HG_TAB_PLAYERS);
 	press('X');
 	press(HG_KEY_ESCAPE);
-	assert_false(desk.is_typing);
+	assert_false(ui.is_typing);
 	press('X');
 	conns[0].uuid[0]++;
 	enter("");
-	assert_contains(desk.notice, "has left");
+	assert_contains(ui.notice, "has left");
 	source.act = NULL;
 	press('m');
-	assert_contains(desk.notice, "running gateway");
+	assert_contains(ui.notice, "running gateway");
 	assert_string_equal(acted, "");
 	end();
 }
@@ -141,10 +141,10 @@ TEST(sorting_and_searching_keep_a_shown_entity_selected)
 	press(HG_KEY_DOWN);
 	press('s');
 	assert_true(row_of("Fox") < row_of("Wolf"));
-	assert_int_equal(desk.entity, 0);
-	strcpy(desk.searches[HG_TAB_ENTITIES].text, "CLIMB");
+	assert_int_equal(ui.entity, 0);
+	strcpy(ui.searches[HG_TAB_ENTITIES].text, "CLIMB");
 	assert_null(strstr(picture(), "Wolf"));
-	assert_int_equal(desk.entity, 5);
+	assert_int_equal(ui.entity, 5);
 	end();
 }
 
@@ -170,15 +170,15 @@ TEST(a_click_on_the_map_selects_and_a_move_leaves_a_trail)
 	int at = (int)place_of("@Fox");
 
 	assert_true(row_of("@Fox") < row_of("@Wolf"));
-	hg_map_tab.key(tab_state, &desk,
-		       (struct hg_key){ HG_KEY_CLICK, at / (COLUMNS + 1), at % (COLUMNS + 1) });
+	hg_map_tab.key(tab_state, &ui,
+		       (struct hg_key_event){ HG_KEY_CLICK, at / (COLUMNS + 1), at % (COLUMNS + 1) });
 	assert_contains(picture(), "Following Fox at x -20, z -8");
 	for (int x = -16; x < 0; x += 2) {
 		shadowed_wait(&it, 300);
 		shadowed_apply(&it, "EntityUpdates",
 			       "{'updates':[{'networkId':5,'updates':[" AT(% d, 100, -8) "]}]}", x);
-		board.now_us = it.now_us;
-		hg_map_tab.watch(tab_state, &desk);
+		model.now_us = it.now_us;
+		hg_map_tab.watch(tab_state, &ui);
 	}
 	assert_contains(picture(), "***@Fox");
 	press(HG_KEY_LEFT);
@@ -193,7 +193,7 @@ TEST(the_map_shows_a_section_as_soon_as_it_comes)
 	shadowed_apply(&it, "SetChunk", "{'x':0,'y':3,'z':0}");
 	assert_contains(picture(), "''''");
 	shadowed_apply(&it, "ServerSetBlock", "{'x':1,'y':127,'z':22,'blockId':7}");
-	hg_map_tab.watch(tab_state, &desk);
+	hg_map_tab.watch(tab_state, &ui);
 	assert_contains(picture(), "#'''");
 	end();
 }
@@ -203,7 +203,7 @@ static const char *last_picture(void)
 {
 	const char *shown = picture();
 
-	for (int frames = 0; desk.is_busy; frames++) {
+	for (int frames = 0; ui.is_busy; frames++) {
 		assert_true(frames < 1000);
 		shown = picture();
 	}
@@ -218,7 +218,7 @@ TEST(a_paused_map_draws_on_until_all_ground_and_every_edit_shows)
 	assert_null(memchr(last_picture() + (size_t)(ROWS - 3) * (COLUMNS + 1), ' ', COLUMNS));
 	assert_null(strstr(picture(), "'#'"));
 	shadowed_apply(&it, "ServerSetBlock", "{'x':1,'y':127,'z':22,'blockId':7}");
-	hg_map_tab.watch(tab_state, &desk);
+	hg_map_tab.watch(tab_state, &ui);
 	assert_contains(last_picture(), "'#'");
 	end();
 }
@@ -235,7 +235,7 @@ TEST(any_position_and_any_size_are_harmless)
 			const int *size = sizes[i % HG_COUNT(sizes)];
 
 			shadowed_update(&it, 1, odd[i / HG_COUNT(sizes)]);
-			tabs[tab]->draw(tab_state, &desk, (struct hg_area){ 0, 0, size[0], size[1] });
+			tabs[tab]->draw(tab_state, &ui, (struct hg_area){ 0, 0, size[0], size[1] });
 			press(tab == HG_TAB_MAP ? '-' : 's');
 			assert_contains(picture(), tab == HG_TAB_MAP ? "view radius" : "Wolf");
 		}

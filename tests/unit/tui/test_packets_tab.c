@@ -8,7 +8,7 @@
 #include "tui/tabs/packets.h"
 
 static struct hg_catalog *catalog;
-static struct hg_desk desk;
+static struct hg_ui_state ui;
 static struct hg_filter_bar bar;
 static struct hg_matches matches;
 
@@ -19,13 +19,13 @@ static void begin_with(const char *schema_dir)
 
 	catalog = hg_catalog_new(schema_dir, &err);
 	assert_non_null(catalog);
-	desk = (struct hg_desk){ .board = hg_board_new(catalog), .player = 1 };
+	ui = (struct hg_ui_state){ .model = hg_model_new(catalog), .player = 1 };
 	matches = (struct hg_matches){ 0 };
 	snprintf(body, sizeof body, "{\"build\": 258, \"crc\": %d}", hg_catalog_by_build(catalog, 258)->crc);
 	for (uint64_t conn = 1; conn <= 2; conn++)
-		hg_board_take(desk.board, &(struct hg_record){ .kind = HG_RECORD_OPEN,
-							       .conn = conn,
-							       .body = hg_span_of(body) });
+		hg_model_apply(ui.model, &(struct hg_record){ .kind = HG_RECORD_OPEN,
+							      .conn = conn,
+							      .body = hg_span_of(body) });
 }
 
 static void begin(void)
@@ -37,7 +37,7 @@ static void end(void)
 {
 	hg_filter_bar_clear(&bar);
 	hg_matches_fini(&matches);
-	hg_board_free(desk.board);
+	hg_model_free(ui.model);
 	hg_catalog_free(catalog);
 }
 
@@ -54,9 +54,9 @@ static void say(uint64_t player, const char *text, size_t times)
 	assert_true(hg_value_encode(value, &body, &err));
 	hg_frame_write(&frame, type->id, hg_buf_span(&body));
 	while (times--)
-		hg_board_take(desk.board, &(struct hg_record){ .kind = HG_RECORD_PACKET,
-							       .conn = player,
-							       .frame = hg_buf_span(&frame) });
+		hg_model_apply(ui.model, &(struct hg_record){ .kind = HG_RECORD_PACKET,
+							      .conn = player,
+							      .frame = hg_buf_span(&frame) });
 	hg_buf_fini(&body);
 	hg_buf_fini(&frame);
 	hg_arena_fini(&arena);
@@ -65,9 +65,9 @@ static void say(uint64_t player, const char *text, size_t times)
 /* Types over the bar's text, and presses one more key. */
 static bool enter(const char *text, int code)
 {
-	desk.is_typing = true;
+	ui.is_typing = true;
 	bar.input.cursor = (size_t)snprintf(bar.input.text, sizeof bar.input.text, "%s", text);
-	return hg_filter_bar_key(&bar, &desk, (struct hg_key){ .code = code });
+	return hg_filter_bar_key(&bar, &ui, (struct hg_key_event){ .code = code });
 }
 
 static const char *completed(const char *text)
@@ -78,7 +78,7 @@ static const char *completed(const char *text)
 
 static bool search(void)
 {
-	return hg_matches_search(&matches, &desk, bar.selector, desk.board->packets.end);
+	return hg_matches_search(&matches, &ui, bar.selector, ui.model->packets.end);
 }
 
 TEST(tab_completes_packets_and_their_fields)
@@ -109,7 +109,7 @@ TEST(an_error_has_its_place_and_leaves_the_old_filter)
 	begin();
 	assert_true(enter("Ping", HG_KEY_ENTER));
 	assert_false(enter(text, HG_KEY_ENTER));
-	assert_true(desk.is_typing);
+	assert_true(ui.is_typing);
 	assert_string_equal(text + bar.error_at, "ChatMesage");
 	assert_contains(bar.error.text, "did you mean \"ChatMessage\"");
 	assert_false(enter("player.health < 5", HG_KEY_ENTER));
@@ -130,7 +130,7 @@ TEST(a_long_search_is_spread_over_frames_and_starts_with_the_newest)
 	say(1, "no", 30000);
 	say(1, "yes", 1);
 	assert_true(enter("message == \"yes\"", HG_KEY_ENTER));
-	hg_matches_restart(&matches, desk.board->packets.end);
+	hg_matches_restart(&matches, ui.model->packets.end);
 	assert_false(search());
 	assert_int_equal(matches.count, 1);
 	assert_int_equal(hg_matches_at(&matches, 0), 30002);
@@ -146,15 +146,15 @@ TEST(a_long_search_is_spread_over_frames_and_starts_with_the_newest)
 TEST(a_packet_is_found_by_its_number_while_older_ones_go)
 {
 	begin();
-	say(1, "old", HG_BOARD_PACKETS);
+	say(1, "old", HG_MODEL_PACKETS);
 	assert_true(search());
 	assert_int_equal(hg_matches_row(&matches, 700), 700);
 	say(1, "new", 500);
 	assert_true(search());
-	assert_int_equal(matches.count, HG_BOARD_PACKETS);
+	assert_int_equal(matches.count, HG_MODEL_PACKETS);
 	assert_int_equal(hg_matches_row(&matches, 700), 200);
 	assert_int_equal(hg_matches_row(&matches, 3), 0);
-	hg_board_reset(desk.board);
+	hg_model_reset(ui.model);
 	assert_true(search());
 	assert_int_equal(matches.count, 0);
 	end();
@@ -165,7 +165,7 @@ static const char *drawn_row(void *tab, int y)
 	static char text[81];
 
 	erase();
-	hg_packets_tab.draw(tab, &desk, (struct hg_area){ 0, 0, 24, 80 });
+	hg_packets_tab.draw(tab, &ui, (struct hg_area){ 0, 0, 24, 80 });
 	mvinnstr(y, 0, text, 80);
 	return text;
 }
@@ -182,13 +182,13 @@ TEST(a_row_is_decoded_once_and_never_shows_another_packet)
 	assert_contains(drawn_row(tab, FIRST_Y), "first");
 
 	/* Only another decoding would see this. */
-	struct hg_span frame = hg_board_packet(desk.board, 0)->frame;
+	struct hg_span frame = hg_model_packet(ui.model, 0)->frame;
 
 	*(char *)memmem(frame.p, frame.len, "first", 5) = 'w';
 	say(1, "second", 1);
 	assert_contains(drawn_row(tab, FIRST_Y), "first");
 	assert_contains(drawn_row(tab, FIRST_Y + 1), "second");
-	desk.player = 2;
+	ui.player = 2;
 	assert_contains(drawn_row(tab, FIRST_Y), "other");
 	hg_packets_tab.fini(tab);
 	free(tab);
@@ -205,11 +205,9 @@ TEST(an_opaque_chat_line_shows_neither_fields_nor_bytes)
 	begin_with(variant_save(layout, "opaque"));
 	hg_frame_write(&frame, hg_schema_packet_named(hg_catalog_by_build(catalog, 258), "ChatMessage")->id,
 		       hg_span_of("/login hunter2"));
-	hg_board_take(
-		desk.board,
-		&(struct hg_record){ .kind = HG_RECORD_PACKET, .conn = 1, .frame = hg_buf_span(&frame) });
-	assert_true(hg_board_decode(desk.board, hg_board_packet(desk.board, desk.board->packets.end - 1),
-				    &packet));
+	hg_model_apply(ui.model, &(struct hg_record){
+					 .kind = HG_RECORD_PACKET, .conn = 1, .frame = hg_buf_span(&frame) });
+	assert_true(hg_model_decode(ui.model, hg_model_packet(ui.model, ui.model->packets.end - 1), &packet));
 	assert_true(hg_packet_is_opaque(&packet));
 	assert_false(hg_view_present(packet.view));
 	assert_int_equal(hg_packet_shown_bytes(&packet).len, 0);

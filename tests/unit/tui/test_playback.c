@@ -1,4 +1,4 @@
-/* Traffic is indexed into a spool, and a deck plays it to a board. */
+/* Traffic is indexed into a spool, and a source plays it to a model. */
 #include <stdio.h>
 
 #include "base/alloc.h"
@@ -15,8 +15,8 @@ static const int64_t start_us = 1700000000000000;
 struct show {
 	struct spooled spooled;
 	struct inspected frames;
-	struct hg_source *deck;
-	struct hg_board *board;
+	struct hg_source *source;
+	struct hg_model *model;
 	char *states[TICKS]; /* of the last player, as the indexing store had them */
 };
 
@@ -58,7 +58,7 @@ static void show_init(struct show *show, int players, int ticks, size_t filler_b
 	struct hg_buf body = { 0 }, filler = { 0 };
 	struct hg_conn *conns[8];
 
-	*show = (struct show){ .board = hg_board_new(test_catalog()) };
+	*show = (struct show){ .model = hg_model_new(test_catalog()) };
 	hg_buf_extend(&body, filler_bytes);
 	hg_frame_write(&filler, INT16_MAX, hg_buf_span(&body));
 	hg_log_set_level(HG_ERROR);
@@ -73,8 +73,8 @@ static void show_init(struct show *show, int players, int ticks, size_t filler_b
 	}
 	hg_conn_free(conns[0]);
 	spooled_finish(&show->spooled);
-	show->deck = hg_deck_new(show->spooled.spool, "test");
-	show->deck->playback->is_paused = true;
+	show->source = hg_playback_new(show->spooled.spool, "test");
+	show->source->playback->is_paused = true;
 	hg_buf_fini(&body);
 	hg_buf_fini(&filler);
 }
@@ -83,15 +83,15 @@ static void show_fini(struct show *show)
 {
 	for (int tick = 0; tick < TICKS; tick++)
 		free(show->states[tick]);
-	hg_board_free(show->board);
-	hg_deck_free(show->deck);
+	hg_model_free(show->model);
+	hg_playback_free(show->source);
 	hg_spool_free(show->spooled.spool);
 	inspected_fini(&show->frames);
 }
 
 static void assert_at_tick(const struct show *show, uint64_t player, int tick)
 {
-	const struct hg_board_player *shown = hg_board_player(show->board, player);
+	const struct hg_model_player *shown = hg_model_player(show->model, player);
 
 	assert_non_null(shown);
 
@@ -111,13 +111,13 @@ TEST(a_seek_either_way_gives_the_state_and_findings_of_playing_there)
 	hg_spool_look(show.spooled.spool, &index);
 	assert_true(index.key_count > 1);
 	assert_int_equal(index.finding_count, 1);
-	assert_int_equal(show.deck->playback->marks_us[0], time_of(FAULTY_TICK));
+	assert_int_equal(show.source->playback->marks_us[0], time_of(FAULTY_TICK));
 	for (int i = 0; i < TICKS; i++) {
 		int tick = i * 77 % TICKS;
 
-		show.deck->seek(show.deck, show.board, time_of(tick));
+		show.source->seek(show.source, show.model, time_of(tick));
 		assert_at_tick(&show, 1, tick);
-		assert_int_equal(show.board->findings.end - show.board->findings.first, tick >= FAULTY_TICK);
+		assert_int_equal(show.model->findings.end - show.model->findings.first, tick >= FAULTY_TICK);
 	}
 	show_fini(&show);
 }
@@ -127,14 +127,14 @@ TEST(steps_go_by_tick_and_by_packet_across_key_frames)
 	struct show show;
 
 	show_init(&show, 1, TICKS, FILLER_BYTES, HG_SPOOL_BYTES);
-	show.deck->seek(show.deck, show.board, 0);
+	show.source->seek(show.source, show.model, 0);
 	for (int by_tick = 0; by_tick < 2; by_tick++) {
 		for (int i = 1; i < 2 * TICKS - 1; i++) {
 			int tick = i < TICKS ? i : 2 * TICKS - 2 - i;
 
-			show.deck->step(show.deck, show.board, 1, by_tick,
-					(i < TICKS ? 1 : -1) * (2 - by_tick));
-			assert_int_equal(show.deck->playback->at_us, time_of(tick));
+			show.source->step(show.source, show.model, 1, by_tick,
+					  (i < TICKS ? 1 : -1) * (2 - by_tick));
+			assert_int_equal(show.source->playback->at_us, time_of(tick));
 			assert_at_tick(&show, 1, tick);
 		}
 	}
@@ -146,16 +146,16 @@ TEST(playing_skips_key_frames_and_stays_on_the_last_moment)
 	struct show show;
 
 	show_init(&show, 1, TICKS, FILLER_BYTES, HG_SPOOL_BYTES);
-	show.deck->pump(show.deck, show.board);
-	assert_int_equal(show.board->player_count, 0);
-	show.deck->playback->is_paused = false;
-	show.deck->playback->speed = 1e6;
-	while (show.deck->playback->at_us < show.deck->playback->last_us || !show.deck->wait_ms)
-		show.deck->pump(show.deck, show.board);
-	assert_false(show.deck->pump(show.deck, show.board));
-	assert_false(show.deck->has_ended);
-	assert_int_equal(show.board->packets.end, 1 + 2 * TICKS);
-	assert_true(hg_board_player(show.board, 1)->is_gone);
+	show.source->pump(show.source, show.model);
+	assert_int_equal(show.model->player_count, 0);
+	show.source->playback->is_paused = false;
+	show.source->playback->speed = 1e6;
+	while (show.source->playback->at_us < show.source->playback->last_us || !show.source->wait_ms)
+		show.source->pump(show.source, show.model);
+	assert_false(show.source->pump(show.source, show.model));
+	assert_false(show.source->has_ended);
+	assert_int_equal(show.model->packets.end, 1 + 2 * TICKS);
+	assert_true(hg_model_player(show.model, 1)->is_gone);
 	assert_at_tick(&show, 1, TICKS - 1);
 	show_fini(&show);
 }
@@ -178,17 +178,17 @@ TEST(a_player_whom_a_seek_left_out_is_restored_when_shown)
 	}
 	hg_spool_finish(spool, "");
 
-	struct hg_source *deck = hg_deck_new(spool, "test");
+	struct hg_source *source = hg_playback_new(spool, "test");
 
-	deck->playback->is_paused = true;
-	deck->show(deck, 1);
-	deck->seek(deck, show.board, INT64_MAX);
-	assert_int_equal(show.board->player_count, 2);
-	assert_int_equal(hg_board_player(show.board, 2)->traffic.packets[HG_OUTBOUND], 0);
-	deck->show(deck, 2);
-	assert_true(deck->pump(deck, show.board));
+	source->playback->is_paused = true;
+	source->show(source, 1);
+	source->seek(source, show.model, INT64_MAX);
+	assert_int_equal(show.model->player_count, 2);
+	assert_int_equal(hg_model_player(show.model, 2)->traffic.packets[HG_OUTBOUND], 0);
+	source->show(source, 2);
+	assert_true(source->pump(source, show.model));
 	assert_at_tick(&show, 2, 3);
-	hg_deck_free(deck);
+	hg_playback_free(source);
 	hg_spool_free(spool);
 	show_fini(&show);
 }
@@ -198,9 +198,9 @@ TEST(a_full_spool_says_so_and_plays_what_it_has)
 	struct show show;
 
 	show_init(&show, 1, TICKS, FILLER_BYTES, 1 << 20);
-	assert_contains(show.deck->trouble, "at most 1 MiB");
-	assert_in_range(show.deck->playback->last_us, time_of(30), time_of(40));
-	show.deck->seek(show.deck, show.board, time_of(30));
+	assert_contains(show.source->warning, "at most 1 MiB");
+	assert_in_range(show.source->playback->last_us, time_of(30), time_of(40));
+	show.source->seek(show.source, show.model, time_of(30));
 	assert_at_tick(&show, 1, 30);
 	show_fini(&show);
 }

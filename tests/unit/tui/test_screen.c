@@ -99,19 +99,19 @@ static unsigned cell(void *user, size_t number, size_t column, struct hg_buf *ou
 	return HG_PLAIN;
 }
 
-static const struct hg_column columns[] = { { "Name", 6, 9, 0, false },
-					    { "Extra", 8, 0, 1, false },
-					    { "N", 3, 0, 0, true } };
+static const struct hg_table_column columns[] = { { "Name", 6, 9, 0, false },
+						  { "Extra", 8, 0, 1, false },
+						  { "N", 3, 0, 0, true } };
 
-static void draw_list(struct hg_list *list, size_t count, int width)
+static void draw_list(struct hg_list_view *list, size_t count, int width)
 {
-	hg_list_draw(list, blank("C.UTF-8", 3, width),
-		     &(struct hg_rows){ columns, HG_COUNT(columns), count, cell, NULL }, true);
+	hg_list_view_draw(list, blank("C.UTF-8", 3, width),
+			  &(struct hg_table_rows){ columns, HG_COUNT(columns), count, cell, NULL }, true);
 }
 
 TEST(a_narrow_list_drops_columns_and_cuts_cells)
 {
-	struct hg_list list = { 0 };
+	struct hg_list_view list = { 0 };
 
 	draw_list(&list, 2, 10);
 	assert_string_equal(row(0), "Name     N");
@@ -122,26 +122,26 @@ TEST(a_narrow_list_drops_columns_and_cuts_cells)
 
 TEST(a_tail_follows_until_the_cursor_leaves_it)
 {
-	struct hg_list list = { .is_tail = true };
+	struct hg_list_view list = { .is_tail = true };
 
 	draw_list(&list, 10, 40);
-	assert_true(hg_list_key(&list, (struct hg_key){ HG_KEY_CLICK, 1, 0 }));
+	assert_true(hg_list_view_key(&list, (struct hg_key_event){ HG_KEY_CLICK, 1, 0 }));
 	draw_list(&list, 20, 40);
 	assert_int_equal(list.cursor, 8);
-	assert_true(hg_list_key(&list, (struct hg_key){ .code = HG_KEY_END }));
+	assert_true(hg_list_view_key(&list, (struct hg_key_event){ .code = HG_KEY_END }));
 	draw_list(&list, 30, 40);
 	assert_int_equal(list.cursor, 29);
-	assert_false(hg_list_key(&list, (struct hg_key){ HG_KEY_WHEEL_UP, 3, 0 }));
+	assert_false(hg_list_view_key(&list, (struct hg_key_event){ HG_KEY_WHEEL_UP, 3, 0 }));
 }
 
 TEST(sorting_skips_hidden_columns_and_a_click_reverses_it)
 {
-	struct hg_list list = { .is_sortable = true };
+	struct hg_list_view list = { .is_sortable = true };
 
 	draw_list(&list, 2, 10);
-	hg_list_key(&list, (struct hg_key){ .code = 's' });
+	hg_list_view_key(&list, (struct hg_key_event){ .code = 's' });
 	assert_int_equal(list.sorted_by, 2);
-	hg_list_key(&list, (struct hg_key){ HG_KEY_CLICK, 0, 9 });
+	hg_list_view_key(&list, (struct hg_key_event){ HG_KEY_CLICK, 0, 9 });
 	draw_list(&list, 2, 10);
 	assert_string_equal(row(0), "Name    N▼");
 }
@@ -149,33 +149,33 @@ TEST(sorting_skips_hidden_columns_and_a_click_reverses_it)
 TEST(input_edits_whole_characters_and_scrolls_to_its_cursor)
 {
 	const int keys[] = { 'a', 0x4e16, 0xe9, 'z', HG_KEY_LEFT, HG_KEY_LEFT, HG_KEY_BACKSPACE, HG_KEY_END };
-	struct hg_input input = { 0 };
+	struct hg_line_editor input = { 0 };
 
 	for (size_t i = 0; i < HG_COUNT(keys); i++)
-		assert_true(hg_input_key(&input, (struct hg_key){ .code = keys[i] }));
-	assert_false(hg_input_key(&input, (struct hg_key){ .code = HG_KEY_ENTER }));
-	assert_int_equal(hg_input_draw(&input, blank("C.UTF-8", 1, 4), "/", true), 0);
+		assert_true(hg_line_editor_key(&input, (struct hg_key_event){ .code = keys[i] }));
+	assert_false(hg_line_editor_key(&input, (struct hg_key_event){ .code = HG_KEY_ENTER }));
+	assert_int_equal(hg_line_editor_draw(&input, blank("C.UTF-8", 1, 4), "/", true), 0);
 	assert_string_equal(row(0), "/éz");
 	for (size_t i = 0; i < sizeof input.text; i++)
-		hg_input_key(&input, (struct hg_key){ .code = 0x4e16 });
+		hg_line_editor_key(&input, (struct hg_key_event){ .code = 0x4e16 });
 	assert_int_equal(strlen(input.text), sizeof input.text - 1);
 }
 
 TEST(a_search_ignores_letter_case)
 {
-	struct hg_desk desk = { 0 };
+	struct hg_ui_state ui = { 0 };
 
-	assert_true(hg_desk_finds(&desk, hg_span(NULL, 0)));
-	strcpy(desk.searches[0].text, "éLa");
-	assert_true(hg_desk_finds(&desk, hg_span_of("\xff世Élan")));
-	assert_false(hg_desk_finds(&desk, hg_span_of("Él")));
+	assert_true(hg_ui_search_matches(&ui, hg_span(NULL, 0)));
+	strcpy(ui.searches[0].text, "éLa");
+	assert_true(hg_ui_search_matches(&ui, hg_span_of("\xff世Élan")));
+	assert_false(hg_ui_search_matches(&ui, hg_span_of("Él")));
 }
 
 /* A child that opens a terminal of its own, and exits with its first key, or with 0 at its end. */
 static pid_t start_terminal(int *master, int *slave, hg_job_fn *crash)
 {
 	struct hg_error err;
-	struct hg_key key;
+	struct hg_key_event key;
 
 	assert_int_equal(openpty(master, slave, NULL, NULL, NULL), 0);
 	fflush(NULL);

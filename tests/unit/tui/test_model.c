@@ -9,7 +9,7 @@
 
 enum { SECOND_US = 1000000 };
 
-static struct hg_board *board;
+static struct hg_model *model;
 static const struct hg_schema *schema;
 static int64_t now_us;
 
@@ -19,9 +19,9 @@ static void tell(enum hg_record_kind kind, uint64_t conn, const char *json)
 
 	for (char *quote = body; (quote = strchr(quote, '\''));)
 		*quote = '"';
-	hg_board_take(board,
-		      &(struct hg_record){
-			      .kind = kind, .conn = conn, .time_us = now_us, .body = hg_span_of(body) });
+	hg_model_apply(model,
+		       &(struct hg_record){
+			       .kind = kind, .conn = conn, .time_us = now_us, .body = hg_span_of(body) });
 	free(body);
 }
 
@@ -36,8 +36,8 @@ static void join(uint64_t conn, bool with_snapshot)
 
 static void begin(void)
 {
-	hg_board_free(board);
-	board = hg_board_new(test_catalog());
+	hg_model_free(model);
+	model = hg_model_new(test_catalog());
 	schema = hg_catalog_newest(test_catalog());
 	now_us = INT64_C(1800000000000000);
 	join(1, false);
@@ -62,7 +62,7 @@ static void take_frame(struct hg_record record, struct hg_span frame)
 	record.conn = 1;
 	record.time_us = now_us;
 	record.frame = frame;
-	hg_board_take(board, &record);
+	hg_model_apply(model, &record);
 }
 
 static void take(struct hg_record record, const char *name, const char *json, const char *edited)
@@ -83,14 +83,14 @@ static void pass(const char *name, const char *json)
 	take((struct hg_record){ 0 }, name, json, NULL);
 }
 
-static const struct hg_board_chat *last_line(void)
+static const struct hg_model_chat *last_line(void)
 {
-	return hg_board_chat(board, board->chat.end - 1);
+	return hg_model_chat(model, model->chat.end - 1);
 }
 
-static struct hg_board_player *alice(void)
+static struct hg_model_player *alice(void)
 {
-	return hg_board_player(board, 1);
+	return hg_model_player(model, 1);
 }
 
 static bool knows(int32_t id)
@@ -111,7 +111,7 @@ TEST(an_open_for_a_known_id_updates_it)
 {
 	begin();
 	tell(HG_RECORD_OPEN, 1, "{'player':'Bob'}");
-	assert_int_equal(board->player_count, 1);
+	assert_int_equal(model->player_count, 1);
 	assert_string_equal(alice()->conn->name, "Bob");
 	assert_string_equal(alice()->conn->ip, "10.0.0.1");
 	assert_ptr_equal(alice()->conn->schema, schema);
@@ -120,15 +120,15 @@ TEST(an_open_for_a_known_id_updates_it)
 TEST(players_are_bounded_and_those_who_went_first_make_way)
 {
 	begin();
-	for (uint64_t id = HG_BOARD_PLAYERS + 10; id > 1; id--)
+	for (uint64_t id = HG_MODEL_PLAYERS + 10; id > 1; id--)
 		join(id, false);
-	assert_int_equal(board->player_count, HG_BOARD_PLAYERS);
-	for (size_t i = 1; i < board->player_count; i++)
-		assert_true(board->players[i - 1]->id < board->players[i]->id);
-	for (uint64_t id = 200; id >= 200 - HG_BOARD_GONE_PLAYERS; id--)
+	assert_int_equal(model->player_count, HG_MODEL_PLAYERS);
+	for (size_t i = 1; i < model->player_count; i++)
+		assert_true(model->players[i - 1]->id < model->players[i]->id);
+	for (uint64_t id = 200; id >= 200 - HG_MODEL_GONE_PLAYERS; id--)
 		tell(HG_RECORD_CLOSE, id, "");
-	assert_null(hg_board_player(board, 200));
-	assert_true(hg_board_player(board, 199)->is_gone);
+	assert_null(hg_model_player(model, 200));
+	assert_true(hg_model_player(model, 199)->is_gone);
 }
 
 TEST(packets_are_bounded_by_count_and_by_bytes)
@@ -137,18 +137,18 @@ TEST(packets_are_bounded_by_count_and_by_bytes)
 
 	begin();
 	hg_frame_write(&frame, -5, hg_buf_span(&body));
-	for (size_t i = 0; i < HG_BOARD_PACKETS + 3; i++)
+	for (size_t i = 0; i < HG_MODEL_PACKETS + 3; i++)
 		take_frame((struct hg_record){ 0 }, hg_buf_span(&frame));
-	assert_int_equal(board->packets.first, 3);
-	assert_null(hg_board_packet(board, 2));
-	assert_true(hg_board_packet(board, 3)->is_undecoded);
+	assert_int_equal(model->packets.first, 3);
+	assert_null(hg_model_packet(model, 2));
+	assert_true(hg_model_packet(model, 3)->is_undecoded);
 
-	hg_buf_extend(&body, HG_BOARD_PACKET_BYTES / 4);
+	hg_buf_extend(&body, HG_MODEL_PACKET_BYTES / 4);
 	frame.len = 0;
 	hg_frame_write(&frame, -5, hg_buf_span(&body));
 	for (size_t i = 0; i < 5; i++)
 		take_frame((struct hg_record){ 0 }, hg_buf_span(&frame));
-	assert_int_equal(board->packets.end - board->packets.first, 3);
+	assert_int_equal(model->packets.end - model->packets.first, 3);
 	hg_buf_fini(&body);
 	hg_buf_fini(&frame);
 }
@@ -156,12 +156,12 @@ TEST(packets_are_bounded_by_count_and_by_bytes)
 TEST(numbers_are_not_reused_after_a_reset)
 {
 	begin();
-	for (size_t i = 0; i < HG_BOARD_CHAT_LINES + 1; i++)
+	for (size_t i = 0; i < HG_MODEL_CHAT_LINES + 1; i++)
 		pass("ChatMessage", "{'message':'hi'}");
-	assert_int_equal(board->chat.first, 1);
-	hg_board_reset(board);
-	assert_int_equal(board->player_count, 0);
-	assert_int_equal(board->chat.first, HG_BOARD_CHAT_LINES + 1);
+	assert_int_equal(model->chat.first, 1);
+	hg_model_reset(model);
+	assert_int_equal(model->player_count, 0);
+	assert_int_equal(model->chat.first, HG_MODEL_CHAT_LINES + 1);
 	assert_null(last_line());
 }
 
@@ -175,7 +175,7 @@ TEST(a_snapshot_replaces_the_shadow_and_is_no_history)
 	     "{'updates':[{'networkId':6,'updates':[" AT(1, 2, 3) "]}]}", NULL);
 	assert_false(knows(5));
 	assert_true(knows(6));
-	assert_int_equal(board->packets.end, 1);
+	assert_int_equal(model->packets.end, 1);
 	assert_int_equal(alice()->traffic.packets[HG_OUTBOUND], 1);
 }
 
@@ -185,18 +185,18 @@ TEST(a_finding_is_kept_once_across_a_snapshot_and_a_seek)
 	provoke_finding();
 	join(1, true);
 	provoke_finding();
-	assert_int_equal(board->findings.end, 1);
+	assert_int_equal(model->findings.end, 1);
 
-	struct hg_board_finding early = *hg_board_finding(board, 0);
+	struct hg_model_finding early = *hg_model_finding(model, 0);
 
 	assert_int_equal(early.finding.entity, 77);
 	early.name = early.finding.text = (char[]){ "earlier" };
-	hg_board_reset(board);
-	hg_board_add_finding(board, &early);
+	hg_model_reset(model);
+	hg_model_add_finding(model, &early);
 	join(1, true);
 	provoke_finding();
-	assert_int_equal(board->findings.end - board->findings.first, 1);
-	assert_string_equal(hg_board_finding(board, board->findings.first)->finding.text, "earlier");
+	assert_int_equal(model->findings.end - model->findings.first, 1);
+	assert_string_equal(hg_model_finding(model, model->findings.first)->finding.text, "earlier");
 	assert_int_equal(alice()->findings, 1);
 }
 
@@ -212,7 +212,7 @@ TEST(an_edited_line_has_both_texts_and_decodes_to_both)
 	assert_string_equal(last_line()->became, "**** it");
 	assert_string_equal(last_line()->rule, "words");
 	assert_int_equal(alice()->rule_hits, 1);
-	assert_true(hg_board_decode(board, hg_board_packet(board, 0), &packet));
+	assert_true(hg_model_decode(model, hg_model_packet(model, 0), &packet));
 	assert_span_is(hg_view_bytes(hg_view_get(packet.original, "message")), "darn it");
 	assert_span_is(hg_view_bytes(hg_view_get(packet.view, "message")), "**** it");
 	pass("ChatMessage", "{'message':'/login hunter2'}");
@@ -259,13 +259,13 @@ TEST(statistics_take_over_from_counting)
 	pass("SetClientId", "{'clientId':1}");
 	now_us += SECOND_US;
 	tell(HG_RECORD_STATISTICS, 1, "{'bytes':[100,1000],'packets':[1,2]}");
-	assert_true(alice()->bytes_per_s[HG_OUTBOUND][HG_BOARD_SECONDS - 1] > 0);
+	assert_true(alice()->bytes_per_s[HG_OUTBOUND][HG_MODEL_SECONDS - 1] > 0);
 	now_us += INT64_C(2) * SECOND_US;
 	tell(HG_RECORD_STATISTICS, 1,
 	     "{'bytes':[300,5000],'packets':[3,4],'muted':true,'ping_us':{'player_leg':1500}}");
 	pass("SetClientId", "{'clientId':1}");
 	assert_int_equal(alice()->traffic.packets[HG_OUTBOUND], 4);
-	assert_int_equal(alice()->bytes_per_s[HG_OUTBOUND][HG_BOARD_SECONDS - 2], 2000);
+	assert_int_equal(alice()->bytes_per_s[HG_OUTBOUND][HG_MODEL_SECONDS - 2], 2000);
 	assert_true(alice()->is_muted);
 	assert_int_equal(alice()->ping_us[HG_PING_RAW], -1);
 	assert_int_equal(hg_pings_over(hg_conn_shadow(alice()->conn), HG_PING_PLAYER_LEG, SECOND_US).max_us,
@@ -280,9 +280,9 @@ TEST(statistics_bring_the_findings_from_before_the_snapshot_once)
 		tell(HG_RECORD_STATISTICS, 1,
 		     "{'found':[7,{'kind':'later','text':''},{'kind':'tick_stall','text':'Stalled.','time':"
 		     "1e300}]}");
-	assert_int_equal(board->findings.end - board->findings.first, 1);
-	assert_int_equal(hg_board_finding(board, board->findings.first)->finding.kind, HG_TICK_STALL);
-	assert_string_equal(hg_board_finding(board, board->findings.first)->finding.text, "Stalled.");
+	assert_int_equal(model->findings.end - model->findings.first, 1);
+	assert_int_equal(hg_model_finding(model, model->findings.first)->finding.kind, HG_TICK_STALL);
+	assert_string_equal(hg_model_finding(model, model->findings.first)->finding.text, "Stalled.");
 }
 
 TEST(damaged_records_cost_nothing_but_themselves)
@@ -301,7 +301,7 @@ TEST(damaged_records_cost_nothing_but_themselves)
 			tell(kind, i % 3, bodies[i % HG_COUNT(bodies)]);
 		}
 	}
-	assert_int_equal(board->packets.end + board->lost + board->generation, 0);
+	assert_int_equal(model->packets.end + model->lost + model->generation, 0);
 
 	struct hg_buf frame = frame_of(schema->by_role[HG_ROLE_CHAT_MESSAGE], "{'message':'hello'}");
 
@@ -312,10 +312,10 @@ TEST(damaged_records_cost_nothing_but_themselves)
 		frame.p[i] ^= 0xff;
 	}
 	hg_buf_fini(&frame);
-	assert_true(board->packets.end > 0);
-	for (uint64_t number = 0; number < board->packets.end; number++) {
-		assert_true(hg_board_decode(board, hg_board_packet(board, number), &packet));
-		assert_int_equal(packet.error != NULL, hg_board_packet(board, number)->is_undecoded);
+	assert_true(model->packets.end > 0);
+	for (uint64_t number = 0; number < model->packets.end; number++) {
+		assert_true(hg_model_decode(model, hg_model_packet(model, number), &packet));
+		assert_int_equal(packet.error != NULL, hg_model_packet(model, number)->is_undecoded);
 	}
 	pass("ChatMessage", "{'message':'still here'}");
 	assert_string_equal(last_line()->text, "still here");
@@ -324,7 +324,7 @@ TEST(damaged_records_cost_nothing_but_themselves)
 static int end(void **state)
 {
 	(void)state;
-	hg_board_free(board);
+	hg_model_free(model);
 	return 0;
 }
 

@@ -5,9 +5,9 @@
 enum { WHEEL_ROWS = 3 };
 
 /* Gives each column its width, 0 if it is left out. A blank follows every column but the last. */
-static void share_width(const struct hg_rows *rows, int room, int *widths)
+static void share_width(const struct hg_table_rows *rows, int room, int *widths)
 {
-	const struct hg_column *columns = rows->columns;
+	const struct hg_table_column *columns = rows->columns;
 	size_t count = rows->column_count;
 
 	room++;
@@ -47,13 +47,13 @@ static void draw_cell(struct hg_area cell, bool is_number, unsigned style, struc
 	hg_draw(cell, 0, is_number ? HG_MAX(spare, 0) : 0, style, text);
 }
 
-static void draw_titles(struct hg_list *list, struct hg_area line, const struct hg_rows *rows,
+static void draw_titles(struct hg_list_view *list, struct hg_area line, const struct hg_table_rows *rows,
 			const int *widths)
 {
 	int left = line.x;
 
 	for (size_t i = 0; i < rows->column_count; i++) {
-		const struct hg_column *column = &rows->columns[i];
+		const struct hg_table_column *column = &rows->columns[i];
 		struct hg_area cell = hg_area_left(&line, widths[i] ? widths[i] + 1 : 0);
 		struct hg_span title = hg_span_of(column->title);
 		bool is_sorted = list->is_sortable && list->sorted_by == i;
@@ -69,7 +69,7 @@ static void draw_titles(struct hg_list *list, struct hg_area line, const struct 
 	}
 }
 
-static void scroll_to_cursor(struct hg_list *list, size_t page)
+static void scroll_to_cursor(struct hg_list_view *list, size_t page)
 {
 	size_t last = list->count ? list->count - 1 : 0;
 
@@ -81,7 +81,8 @@ static void scroll_to_cursor(struct hg_list *list, size_t page)
 		list->top = list->cursor + 1 - page;
 }
 
-void hg_list_draw(struct hg_list *list, struct hg_area area, const struct hg_rows *rows, bool has_focus)
+void hg_list_view_draw(struct hg_list_view *list, struct hg_area area, const struct hg_table_rows *rows,
+		       bool has_focus)
 {
 	int widths[HG_COUNT(list->ends)];
 	struct hg_buf text = { 0 };
@@ -116,7 +117,7 @@ void hg_list_draw(struct hg_list *list, struct hg_area area, const struct hg_row
 	hg_buf_fini(&text);
 }
 
-static bool move_to(struct hg_list *list, int64_t row)
+static bool move_to(struct hg_list_view *list, int64_t row)
 {
 	int64_t last = (int64_t)list->count - 1;
 
@@ -125,7 +126,7 @@ static bool move_to(struct hg_list *list, int64_t row)
 	return true;
 }
 
-static void sort_by_next(struct hg_list *list)
+static void sort_by_next(struct hg_list_view *list)
 {
 	for (size_t tried = 0; tried < list->column_count; tried++) {
 		size_t next = list->sorted_by = (list->sorted_by + 1) % list->column_count;
@@ -135,7 +136,7 @@ static void sort_by_next(struct hg_list *list)
 	}
 }
 
-static void click(struct hg_list *list, int y, int x)
+static void click(struct hg_list_view *list, int y, int x)
 {
 	size_t column = 0;
 
@@ -152,7 +153,7 @@ static void click(struct hg_list *list, int y, int x)
 	}
 }
 
-bool hg_list_key(struct hg_list *list, struct hg_key key)
+bool hg_list_view_key(struct hg_list_view *list, struct hg_key_event key)
 {
 	int64_t at = (int64_t)list->cursor, page = HG_MAX(list->area.rows - 1, 1);
 	bool is_inside = hg_area_has(list->area, key.y, key.x);

@@ -23,7 +23,8 @@ static size_t after(const char *text, size_t at)
 	return at;
 }
 
-int hg_input_draw(const struct hg_input *input, struct hg_area area, const char *prompt, bool has_focus)
+int hg_line_editor_draw(const struct hg_line_editor *input, struct hg_area area, const char *prompt,
+			bool has_focus)
 {
 	const char *text = input->text;
 	size_t at = HG_MIN(input->cursor, strlen(text));
@@ -41,19 +42,19 @@ int hg_input_draw(const struct hg_input *input, struct hg_area area, const char 
 	return left + x;
 }
 
-static bool move_to(struct hg_input *input, size_t at)
+static bool move_to(struct hg_line_editor *input, size_t at)
 {
 	input->cursor = at;
 	return true;
 }
 
-static bool cut(struct hg_input *input, size_t from, size_t to)
+static bool cut(struct hg_line_editor *input, size_t from, size_t to)
 {
 	memmove(input->text + from, input->text + to, strlen(input->text + to) + 1);
 	return move_to(input, from);
 }
 
-static bool insert(struct hg_input *input, int c)
+static bool insert(struct hg_line_editor *input, int c)
 {
 	char *at = input->text + input->cursor;
 	uint8_t bytes[4];
@@ -80,7 +81,7 @@ static size_t word_before(const char *text, size_t at)
 	return at;
 }
 
-bool hg_input_key(struct hg_input *input, struct hg_key key)
+bool hg_line_editor_key(struct hg_line_editor *input, struct hg_key_event key)
 {
 	const char *text = input->text;
 	size_t len = strlen(text), at = HG_MIN(input->cursor, len);
