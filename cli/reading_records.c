@@ -28,11 +28,11 @@ static void replay_packet(const struct hg_reading *reading, struct hg_conn *conn
 			  const struct hg_record *record)
 {
 	struct hg_rule_text rule;
-	struct hg_past past = hg_recorded_past(record, &rule);
+	struct hg_recorded_verdict past = hg_recorded_past(record, &rule);
 
 	/* Rules that are being tried take the place of those that ran. The login was not a rule's doing. */
 	if (reading->rules_path && strcmp(rule.text, HG_RULE_LOGIN) != 0)
-		past = (struct hg_past){ .injected = past.injected, .snapshot = past.snapshot };
+		past = (struct hg_recorded_verdict){ .injected = past.injected, .snapshot = past.snapshot };
 	hg_conn_replay(conn, record->dir, record->stream, record->frame, &past, record->time_us);
 }
 

@@ -52,8 +52,7 @@ void hg_conn_free(struct hg_conn *conn)
 		hg_conn_set_data(conn, conn->data[0].key, NULL, NULL);
 	free(conn->data);
 	for (enum hg_dir dir = HG_INBOUND; dir <= HG_OUTBOUND; dir++) {
-		for (size_t i = 0; i < conn->stream_count[dir]; i++)
-			hg_framer_fini(&conn->streams[dir][i].framer);
+		hg_conn_end_streams(conn, dir);
 		free(conn->streams[dir]);
 	}
 	for (size_t i = 0; i < conn->notice_count; i++)
@@ -116,14 +115,38 @@ static struct hg_conn_stream *find_stream(struct hg_conn *conn, enum hg_dir dir,
 	return NULL;
 }
 
+/* The packet in hand may lie in the framer of the stream that is being fed, so hg_conn_feed() frees that. */
+static void release_stream(struct hg_conn *conn, struct hg_conn_stream *stream)
+{
+	if (stream == conn->fed) {
+		conn->ended_framer = stream->framer;
+		conn->fed = NULL;
+	} else {
+		hg_framer_fini(&stream->framer);
+	}
+}
+
 void hg_conn_end_stream(struct hg_conn *conn, enum hg_dir dir, int64_t stream)
 {
 	struct hg_conn_stream *ended = find_stream(conn, dir, stream);
 
-	if (ended) {
-		hg_framer_fini(&ended->framer);
-		*ended = conn->streams[dir][--conn->stream_count[dir]];
-	}
+	if (!ended)
+		return;
+
+	struct hg_conn_stream *last = &conn->streams[dir][--conn->stream_count[dir]];
+
+	release_stream(conn, ended);
+	*ended = *last;
+	if (conn->fed == last)
+		conn->fed = ended;
+}
+
+void hg_conn_end_streams(struct hg_conn *conn, enum hg_dir dir)
+{
+	while (conn->stream_count[dir])
+		release_stream(conn, &conn->streams[dir][--conn->stream_count[dir]]);
+	if (dir == HG_OUTBOUND)
+		conn->unread_left = 0;
 }
 
 static size_t max_frame_bytes(const struct hg_conn *conn, enum hg_dir dir)
@@ -209,32 +232,35 @@ static bool is_read(const struct hg_conn *conn, int64_t stream, int32_t id)
 			hg_chain_route(conn->inspector->chain, conn->schema, type, HG_OUTBOUND)->is_read);
 }
 
-static void admit_large_frame(struct hg_conn *conn, struct hg_conn_stream *stream)
+static void admit_large_frame(struct hg_conn *conn)
 {
+	struct hg_conn_stream *stream = conn->fed;
 	struct hg_frame frame;
 
 	if (stream->large_bytes || !conn->sink->admit || !hg_framer_peek(&stream->framer, &frame) ||
 	    frame.length <= HG_LARGE_FRAME_BYTES)
 		return;
 	stream->large_bytes = frame.length;
-	if (conn->sink->admit(conn->user, stream->id, is_read(conn, stream->id, frame.id)))
+	if (conn->sink->admit(conn->user, stream->id, is_read(conn, stream->id, frame.id)) || !conn->fed)
 		return;
-	stream->large_bytes = 0;
+	conn->fed->large_bytes = 0;
 	conn->unread_id = frame.id;
 	conn->unread_bytes = frame.length;
 	conn->unread_left = frame.length - frame.body.len;
 	conn->sink->pass(conn->user, frame.whole, false);
-	hg_framer_fini(&stream->framer);
+	if (conn->fed)
+		hg_framer_fini(&conn->fed->framer);
 }
 
 /* Returns the bytes that follow the frame. */
 static struct hg_span pass_unread(struct hg_conn *conn, struct hg_span bytes)
 {
 	size_t len = HG_MIN(bytes.len, conn->unread_left);
+	bool is_last = len == conn->unread_left;
 
 	conn->unread_left -= len;
-	conn->sink->pass(conn->user, hg_span(bytes.p, len), !conn->unread_left);
-	if (!conn->unread_left)
+	conn->sink->pass(conn->user, hg_span(bytes.p, len), is_last);
+	if (is_last)
 		hg_inspector_note_unread(conn);
 	return hg_span_skip(bytes, len);
 }
@@ -242,18 +268,16 @@ static struct hg_span pass_unread(struct hg_conn *conn, struct hg_span bytes)
 void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t id, struct hg_span bytes, int64_t now_us)
 {
 	conn->now_us = now_us;
-
-	struct hg_conn_stream *stream = conn->over ? NULL : stream_for(conn, dir, id);
-
-	if (stream && conn->unread_left && dir == HG_OUTBOUND && id == HG_STREAM_DEFAULT)
+	conn->fed = conn->over ? NULL : stream_for(conn, dir, id);
+	if (conn->fed && conn->unread_left && dir == HG_OUTBOUND && id == HG_STREAM_DEFAULT)
 		bytes = pass_unread(conn, bytes);
-	while (stream && !conn->over) {
+	while (conn->fed && !conn->over) {
 		size_t max_bytes = max_frame_bytes(conn, dir);
 		struct hg_frame frame;
-		enum hg_err result = hg_framer_next(&stream->framer, &bytes, max_bytes, &frame);
+		enum hg_err result = hg_framer_next(&conn->fed->framer, &bytes, max_bytes, &frame);
 
 		if (result == HG_OK) {
-			stream->large_bytes = 0;
+			conn->fed->large_bytes = 0;
 			if (dir == HG_OUTBOUND || keeps_rate(conn))
 				hg_inspector_handle(conn, dir, id, &frame, NULL);
 		} else if (result != HG_MORE) {
@@ -265,18 +289,21 @@ void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t id, struct hg_s
 				hg_conn_kick(conn, excuses[dir], "%s has over %zu bytes of unfinished frames",
 					     senders[dir], max_bytes);
 			else if (dir == HG_OUTBOUND)
-				admit_large_frame(conn, stream);
+				admit_large_frame(conn);
 			break;
 		}
 	}
+	conn->fed = NULL;
+	if (conn->ended_framer.held.p)
+		hg_framer_fini(&conn->ended_framer);
 }
 
 void hg_conn_replay(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct hg_span frame,
-		    const struct hg_past *past, int64_t now_us)
+		    const struct hg_recorded_verdict *recorded, int64_t now_us)
 {
 	struct hg_frame whole;
 
 	conn->now_us = now_us;
 	if (!conn->over && hg_frame_read(frame, &whole))
-		hg_inspector_handle(conn, dir, stream, &whole, past);
+		hg_inspector_handle(conn, dir, stream, &whole, recorded);
 }

@@ -73,6 +73,8 @@ struct hg_conn {
 		size_t large_bytes; /* of the large frame that has begun, or 0 */
 	} * streams[2];
 	size_t stream_count[2];
+	struct hg_conn_stream *fed;       /* during hg_conn_feed(), until that stream is ended */
+	struct hg_framer ended_framer;    /* of a stream that was ended while it was being fed */
 	size_t unread_bytes, unread_left; /* of the body that is being passed in pieces */
 	int32_t unread_id;
 	double packet_tokens; /* a token bucket */
@@ -96,7 +98,7 @@ void hg_conn_end(struct hg_conn *conn);
  */
 void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t id, struct hg_span bytes, int64_t now_us);
 /* What a recording says of a packet. With HG_PASS, filters judge it afresh, unless a peer did not send it. */
-struct hg_past {
+struct hg_recorded_verdict {
 	enum hg_verdict verdict;
 	const char *rule;
 	struct hg_span out; /* the frame that left, if it was edited */
@@ -105,13 +107,17 @@ struct hg_past {
 
 /* One whole frame of a recording, for a connection that has a schema. Anything else is ignored. */
 void hg_conn_replay(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct hg_span frame,
-		    const struct hg_past *past, int64_t now_us);
+		    const struct hg_recorded_verdict *recorded, int64_t now_us);
 /* What is held of frames that are not whole yet. */
 size_t hg_conn_unfinished_bytes(const struct hg_conn *conn, enum hg_dir dir);
 /* The full size of the server's large frames that are being put together. */
 size_t hg_conn_large_bytes(const struct hg_conn *conn);
 /* No more will come on this stream. */
 void hg_conn_end_stream(struct hg_conn *conn, enum hg_dir dir, int64_t stream);
+/* Forgets all streams of one direction with their unfinished frames, because their sender is replaced. A
+ * frame that was being passed in pieces is never finished. Inside an adapter or a sink, the present packet
+ * stays valid, and the rest of the bytes that were fed in that direction is ignored. */
+void hg_conn_end_streams(struct hg_conn *conn, enum hg_dir dir);
 
 /* For a connection that is first seen in mid-game, before it is fed. */
 void hg_conn_assume(struct hg_conn *conn, const struct hg_schema *schema);

@@ -38,11 +38,13 @@ const struct hg_inspector_options *hg_inspector_options(const struct hg_inspecto
 	return &inspector->options;
 }
 
-void hg_inspector_use(struct hg_inspector *inspector, const struct hg_catalog *catalog,
-		      const struct hg_schema *guess)
+void hg_inspector_configure(struct hg_inspector *inspector, const struct hg_inspector_options *options)
 {
-	inspector->options.catalog = catalog;
-	inspector->options.guess = guess;
+	struct hg_inspector_options old = inspector->options;
+
+	inspector->options = *options;
+	inspector->options.zstd_level = old.zstd_level;
+	inspector->options.memo_bytes = old.memo_bytes;
 }
 
 struct hg_conn *hg_inspector_next(const struct hg_inspector *inspector, const struct hg_conn *after)
@@ -275,14 +277,14 @@ void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet 
 
 /* Gives a recorded packet the verdict that it had. An edit that does not decode leaves the view as it came.
  */
-static void relive(struct hg_packet *packet, const struct hg_past *past)
+static void apply_recorded(struct hg_packet *packet, const struct hg_recorded_verdict *recorded)
 {
 	struct hg_inspector *inspector = packet->conn->inspector;
 	struct hg_frame out;
 	struct hg_error err;
 
-	packet->verdict = past->verdict;
-	packet->rule = past->rule;
+	packet->verdict = recorded->verdict;
+	packet->rule = recorded->rule;
 	if (packet->error)
 		return;
 	/* The next decoding reuses the memory. */
@@ -292,14 +294,15 @@ static void relive(struct hg_packet *packet, const struct hg_past *past)
 
 	struct hg_packet edited = *packet;
 
-	if (past->verdict == HG_EDIT && hg_frame_read(past->out, &out) && !decode(&edited, out.body, &err)) {
+	if (recorded->verdict == HG_EDIT && hg_frame_read(recorded->out, &out) &&
+	    !decode(&edited, out.body, &err)) {
 		hg_packet_set_view(packet, edited.view);
-		packet->out = past->out;
+		packet->out = recorded->out;
 	}
 }
 
 static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
-		    const struct hg_past *past)
+		    const struct hg_recorded_verdict *recorded)
 {
 	struct hg_packet packet = {
 		.conn = conn,
@@ -307,9 +310,9 @@ static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const
 		.stream = stream,
 		.id = frame->id,
 		.type = conn->schema ? hg_schema_packet(conn->schema, frame->id) : NULL,
-		.recorded = past,
-		.injected = past && past->injected,
-		.snapshot = past && past->snapshot,
+		.recorded = recorded,
+		.injected = recorded && recorded->injected,
+		.snapshot = recorded && recorded->snapshot,
 		.frame = frame->whole,
 		.payload = frame->body,
 		.size = frame->body.len,
@@ -323,8 +326,9 @@ static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const
 		packet.error = err.text;
 		packet.view = (struct hg_view){ 0 };
 	}
-	if (past && packet.type && (past->verdict != HG_PASS || past->injected || past->snapshot))
-		relive(&packet, past);
+	if (recorded && packet.type &&
+	    (recorded->verdict != HG_PASS || recorded->injected || recorded->snapshot))
+		apply_recorded(&packet, recorded);
 	else if (failure && !hg_packet_is_opaque(&packet))
 		judge_undecoded(&packet, failure, route);
 	else if (packet.type)
@@ -339,7 +343,7 @@ static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const
 }
 
 void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
-			 const struct hg_past *past)
+			 const struct hg_recorded_verdict *recorded)
 {
 	struct hg_inspector *inspector = conn->inspector;
 
@@ -348,7 +352,7 @@ void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, 
 	if (conn->stops_decoding)
 		conn->schema = NULL;
 	if (conn->stage != HG_STAGE_CONNECT || choose_schema(conn, frame))
-		inspect(conn, dir, stream, frame, past);
+		inspect(conn, dir, stream, frame, recorded);
 	inspector->busy = false;
 	hg_inspector_settle(inspector);
 }

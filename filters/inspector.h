@@ -25,7 +25,7 @@ struct hg_inspector_options {
 	bool reencode;
 	int zstd_level;
 	size_t memo_bytes;                /* for a server's compressed packets that repeat */
-	struct hg_chat_commands commands; /* outlive the inspector */
+	struct hg_chat_commands commands; /* last as long as the catalog */
 };
 
 struct hg_inspector *hg_inspector_new(const struct hg_inspector_options *options);
@@ -34,10 +34,9 @@ void hg_inspector_free(struct hg_inspector *inspector);
 
 struct hg_chain *hg_inspector_chain(struct hg_inspector *inspector);
 const struct hg_inspector_options *hg_inspector_options(const struct hg_inspector *inspector);
-/* For connections whose Connect is yet to come. The catalog has all schemas of the one before, if only as
- * retired. */
-void hg_inspector_use(struct hg_inspector *inspector, const struct hg_catalog *catalog,
-		      const struct hg_schema *guess);
+/* Replaces all options but zstd_level and memo_bytes. A connection keeps the schema that it has, so the new
+ * catalog must hold all schemas of the one before, if only as retired. */
+void hg_inspector_configure(struct hg_inspector *inspector, const struct hg_inspector_options *options);
 /* The connection after this one, the first for NULL, and NULL after the last. Some may be over. */
 struct hg_conn *hg_inspector_next(const struct hg_inspector *inspector, const struct hg_conn *after);
 

@@ -29,9 +29,9 @@ bool hg_inspector_encode(struct hg_inspector *inspector, const struct hg_packet_
 struct hg_span hg_inspector_frame(struct hg_inspector *inspector, const struct hg_packet_type *type,
 				  struct hg_span payload);
 void hg_packet_set_view(struct hg_packet *packet, struct hg_view unmasked);
-/* past is NULL unless it comes from a recording. */
+/* recorded is NULL unless it comes from a recording. */
 void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
-			 const struct hg_past *past);
+			 const struct hg_recorded_verdict *recorded);
 /* Shows the watchers that the frame which was relayed in pieces has passed. */
 void hg_inspector_note_unread(struct hg_conn *conn);
 /* Shows a packet whose verdict is final to the watchers, and delivers it if it passed. */

@@ -85,7 +85,7 @@ static void watch(void *user, const struct hg_packet *packet)
 {
 	struct hg_conn *conn = packet->conn;
 	bool edited = packet->verdict == HG_EDIT;
-	struct hg_sighting sighting = {
+	struct hg_observed_packet observed = {
 		.type = packet->type,
 		.dir = packet->dir,
 		.view = packet->view,
@@ -101,9 +101,9 @@ static void watch(void *user, const struct hg_packet *packet)
 	if (packet->error)
 		hg_shadow_missed(conn->shadow, packet->type);
 	else if (hg_packet_is_delivered(packet))
-		hg_shadow_apply(conn->shadow, &sighting);
+		hg_shadow_apply(conn->shadow, &observed);
 	else
-		hg_shadow_withheld(conn->shadow, &sighting);
+		hg_shadow_withheld(conn->shadow, &observed);
 }
 
 static bool wants(void *user, const struct hg_schema *schema, const struct hg_packet_type *type,
@@ -137,6 +137,11 @@ struct hg_tracker *hg_tracker_new(struct hg_inspector *inspector, const struct h
 	*tracker = (struct hg_tracker){ inspector, hg_chain_register(inspector->chain, &adapter),
 					hg_shadows_new(limits), found, user };
 	return tracker;
+}
+
+void hg_tracker_limit(struct hg_tracker *tracker, const struct hg_shadow_limits *limits)
+{
+	hg_shadows_limit(tracker->shadows, limits);
 }
 
 void hg_tracker_free(struct hg_tracker *tracker)

@@ -12,6 +12,8 @@ typedef void hg_finding_fn(void *user, struct hg_conn *conn, const struct hg_fin
 /* Before the inspector has connections or plugins. It watches ahead of rules and plugins. */
 struct hg_tracker *hg_tracker_new(struct hg_inspector *inspector, const struct hg_shadow_limits *limits,
 				  hg_finding_fn *found, void *user);
+/* Applies to the shadows that exist too. One that is over a lowered limit stops growing. */
+void hg_tracker_limit(struct hg_tracker *tracker, const struct hg_shadow_limits *limits);
 /* After its connections and plugins, and before the inspector. Takes NULL. */
 void hg_tracker_free(struct hg_tracker *tracker);
 

@@ -235,7 +235,8 @@ static void refresh_workers(struct hg_gateway *gateway, struct hg_problems *prob
 {
 	struct hg_problems repeats = { 0 };
 
-	hg_plugins_reload(gateway->plugins, problems);
+	hg_plugins_reload(gateway->plugins, gateway->config->plugins.items, gateway->config->plugins.count,
+			  gateway->config->settings, gateway->config->setting_count, problems);
 	for (size_t i = 0; i < gateway->worker_count; i++)
 		hg_worker_refresh(&gateway->workers[i], problems->count && i ? &repeats : problems);
 	hg_problems_fini(&repeats);

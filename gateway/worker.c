@@ -98,7 +98,11 @@ static void refresh(void *arg)
 	struct errand *errand = arg;
 	const struct hg_gateway *gateway = errand->worker->gateway;
 
-	hg_inspector_use(errand->worker->inspector, gateway->catalog, guess_of(gateway));
+	struct hg_inspector_options options = *hg_inspector_options(errand->worker->inspector);
+
+	options.catalog = gateway->catalog;
+	options.guess = guess_of(gateway);
+	hg_inspector_configure(errand->worker->inspector, &options);
 	hg_enforcer_use(errand->worker->enforcer, gateway->rules);
 	hg_plugin_host_refresh(errand->worker->plugins, errand->problems);
 }

@@ -24,6 +24,11 @@ struct hg_contents *hg_contents_new(size_t max_bytes)
 	return contents;
 }
 
+void hg_contents_limit(struct hg_contents *contents, size_t max_bytes)
+{
+	contents->max_bytes = max_bytes;
+}
+
 void hg_contents_free(struct hg_contents *contents)
 {
 	assert(!contents->bytes);

@@ -19,6 +19,8 @@ struct hg_content {
 };
 
 struct hg_contents *hg_contents_new(size_t max_bytes);
+/* What is held already stays, even if it is more than max_bytes. */
+void hg_contents_limit(struct hg_contents *contents, size_t max_bytes);
 /* Once nothing is held. */
 void hg_contents_free(struct hg_contents *contents);
 size_t hg_contents_bytes(const struct hg_contents *contents);

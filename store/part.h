@@ -5,7 +5,7 @@
 #include "decoders/schema/support.h"
 #include "store/shadow.h"
 
-typedef void hg_handler_fn(struct hg_shadow *shadow, const struct hg_sighting *packet);
+typedef void hg_handler_fn(struct hg_shadow *shadow, const struct hg_observed_packet *packet);
 
 struct hg_handler {
 	const char *packet;   /* its name, which a build may lack; NULL ends the list */

@@ -46,7 +46,7 @@ void hg_pings_add(struct hg_shadow *shadow, enum hg_ping_kind kind, int64_t roun
 				 (uint32_t)HG_MIN(round_trip_us, UINT32_MAX) };
 }
 
-static void on_ping(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void on_ping(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_pings *pings = shadow->pings;
 	int64_t reported_us = hg_view_int(hg_view_get(packet->view, "lastPingValueRaw"));
@@ -58,7 +58,7 @@ static void on_ping(struct hg_shadow *shadow, const struct hg_sighting *packet)
 		hg_pings_add(shadow, HG_PING_AT_SERVER, reported_us);
 }
 
-static void on_pong(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void on_pong(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_pings *pings = shadow->pings;
 	const char *type = hg_view_enum(hg_view_get(packet->view, "type"));

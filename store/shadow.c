@@ -42,6 +42,12 @@ struct hg_shadows *hg_shadows_new(const struct hg_shadow_limits *limits)
 	return shadows;
 }
 
+void hg_shadows_limit(struct hg_shadows *shadows, const struct hg_shadow_limits *limits)
+{
+	shadows->limits = *limits;
+	hg_contents_limit(shadows->contents, limits->content_bytes);
+}
+
 void hg_shadows_free(struct hg_shadows *shadows)
 {
 	for (size_t i = shadows->state_count; i--;)
@@ -188,7 +194,7 @@ void hg_shadow_tick(struct hg_shadow *shadow, int64_t now_us)
 			parts[p]->tick(shadow);
 }
 
-void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	hg_shadow_tick(shadow, packet->time_us);
 	shadow->restoring = packet->is_snapshot;
@@ -203,7 +209,7 @@ void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	shadow->restoring = false;
 }
 
-void hg_shadow_withheld(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_shadow_withheld(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	hg_shadow_tick(shadow, packet->time_us);
 	for (const struct hg_handler **handler = shadow->dispatch->by_type[packet->type->index]; *handler;

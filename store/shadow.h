@@ -22,6 +22,7 @@ struct hg_shadow_limits {
 	}
 
 struct hg_shadows *hg_shadows_new(const struct hg_shadow_limits *limits);
+void hg_shadows_limit(struct hg_shadows *shadows, const struct hg_shadow_limits *limits);
 /* After its shadows. */
 void hg_shadows_free(struct hg_shadows *shadows);
 
@@ -54,7 +55,7 @@ struct hg_shadow *hg_shadow_new(struct hg_shadows *common, const struct hg_schem
 void hg_shadow_free(struct hg_shadow *shadow);
 
 /* One packet that decodes. */
-struct hg_sighting {
+struct hg_observed_packet {
 	const struct hg_packet_type *type;
 	enum hg_dir dir;
 	struct hg_view view;
@@ -69,9 +70,9 @@ struct hg_sighting {
 bool hg_shadow_wants(const struct hg_packet_type *type);
 /* Adds a gap for each part that reads what the schema lacks. */
 void hg_shadow_check_support(struct hg_support *support);
-void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_sighting *packet);
+void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_observed_packet *packet);
 /* A packet that was not delivered, so that the shadow can say why something is missing. */
-void hg_shadow_withheld(struct hg_shadow *shadow, const struct hg_sighting *packet);
+void hg_shadow_withheld(struct hg_shadow *shadow, const struct hg_observed_packet *packet);
 /* A packet of this type was delivered, or may have been, but could not be read. */
 void hg_shadow_missed(struct hg_shadow *shadow, const struct hg_packet_type *type);
 /* Time has passed. Packets do this too; it costs something four times a second at most. */

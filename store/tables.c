@@ -149,7 +149,7 @@ static void forget(struct hg_shadow *shadow, struct table *table)
 
 /* By its compressed bytes where it has them. The two forms are of different kinds, so they cannot be
  * confused. */
-static struct hg_content *hold_packet(struct hg_contents *contents, const struct hg_sighting *packet)
+static struct hg_content *hold_packet(struct hg_contents *contents, const struct hg_observed_packet *packet)
 {
 	if (packet->deflated.len)
 		return hg_content_hold(contents, packet->type, packet->deflated);
@@ -157,7 +157,7 @@ static struct hg_content *hold_packet(struct hg_contents *contents, const struct
 }
 
 /* Both of these return false if there is no room. */
-static bool share(struct hg_shadow *shadow, enum hg_table_kind kind, const struct hg_sighting *packet)
+static bool share(struct hg_shadow *shadow, enum hg_table_kind kind, const struct hg_observed_packet *packet)
 {
 	struct hg_contents *contents = hg_shadows_contents(shadow->common);
 	struct hg_view map = hg_view_get(packet->view, layouts[kind].map);
@@ -209,7 +209,7 @@ static enum hg_table_kind kind_of(const struct hg_packet_type *type)
 	return kind;
 }
 
-static void update(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void update(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	enum hg_table_kind kind = kind_of(packet->type);
 	struct table *table = &shadow->tables->of[kind];

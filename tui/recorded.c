@@ -73,7 +73,7 @@ void hg_recorded_gap(struct hg_inspector *inspector, struct hg_conn *conn)
 			hg_tracker_gap(one);
 }
 
-struct hg_past hg_recorded_past(const struct hg_record *record, struct hg_rule_text *rule)
+struct hg_recorded_verdict hg_recorded_past(const struct hg_record *record, struct hg_rule_text *rule)
 {
 	static const enum hg_verdict verdicts[] = { [HG_RECORD_PASS] = HG_PASS,
 						    [HG_RECORD_EDIT] = HG_EDIT,
@@ -81,6 +81,6 @@ struct hg_past hg_recorded_past(const struct hg_record *record, struct hg_rule_t
 						    [HG_RECORD_KICK] = HG_KICK };
 
 	snprintf(rule->text, sizeof rule->text, "%.*s", HG_SPAN_ARG(record->rule));
-	return (struct hg_past){ verdicts[record->verdict], rule->text[0] ? rule->text : NULL, record->out,
-				 record->injected, record->snapshot };
+	return (struct hg_recorded_verdict){ verdicts[record->verdict], rule->text[0] ? rule->text : NULL,
+					     record->out, record->injected, record->snapshot };
 }

@@ -22,4 +22,4 @@ struct hg_rule_text {
 };
 
 /* What a PACKET record says of its frame, for hg_conn_replay(). It borrows from both arguments. */
-struct hg_past hg_recorded_past(const struct hg_record *record, struct hg_rule_text *rule);
+struct hg_recorded_verdict hg_recorded_past(const struct hg_record *record, struct hg_rule_text *rule);

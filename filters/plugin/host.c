@@ -199,14 +199,14 @@ bool hygate_fail(struct hygate *hg, const char *format, ...)
 const char *hygate_setting(const struct hygate *hg, const char *key, const char *otherwise)
 {
 	for (size_t i = 0; i < hg->plugin->setting_count; i++)
-		if (!strcasecmp(hg->plugin->settings[i]->key, key))
-			return hg->plugin->settings[i]->value;
+		if (!strcasecmp(hg->plugin->settings[i].key, key))
+			return hg->plugin->settings[i].value;
 	return otherwise;
 }
 
 const char *hygate_setting_key(const struct hygate *hg, size_t index)
 {
-	return index < hg->plugin->setting_count ? hg->plugin->settings[index]->key : NULL;
+	return index < hg->plugin->setting_count ? hg->plugin->settings[index].key : NULL;
 }
 
 /* Each level has an allowance of its own, so that chatter cannot crowd out an error. */

@@ -19,7 +19,7 @@ enum {
 
 /* One file. Workers share it, and change only what `lock` guards. */
 struct hg_plugin {
-	const char *path;
+	char *path;
 	char *name;
 	int rank;
 
@@ -28,7 +28,9 @@ struct hg_plugin {
 	struct hg_script *script;
 	unsigned generation; /* of the script */
 
-	const struct hg_plugin_setting **settings;
+	struct hg_plugin_pair {
+		char *key, *value;
+	} * settings;
 	size_t setting_count;
 
 	pthread_mutex_t lock;

@@ -106,7 +106,7 @@ static void add_plugin(struct hg_plugins *plugins, const char *path, struct hg_p
 	struct hg_plugin *plugin = &plugins->all[plugins->count];
 	struct hg_error err;
 
-	plugin->path = path;
+	plugin->path = hg_strdup(path);
 	plugin->rank = HG_RANK_PLUGINS + (int)plugins->count++;
 	pthread_mutex_init(&plugin->lock, NULL);
 	if (!(is_script(path) ? open_script : open_native)(plugin, &err) ||
@@ -127,7 +127,8 @@ static void add_setting(struct hg_plugins *plugins, const struct hg_plugin_setti
 			   setting->plugin, setting->key, hg_nearest_hint(&nearest));
 		return;
 	}
-	HG_APPEND(plugin->settings, plugin->setting_count, setting);
+	HG_APPEND(plugin->settings, plugin->setting_count,
+		  (struct hg_plugin_pair){ hg_strdup(setting->key), hg_strdup(setting->value) });
 }
 
 struct hg_plugins *hg_plugins_load(const char *const *paths, size_t path_count,
@@ -154,8 +155,11 @@ struct hg_plugins *hg_plugins_load(const char *const *paths, size_t path_count,
 	return NULL;
 }
 
-void hg_plugins_reload(struct hg_plugins *plugins, struct hg_problems *problems)
+bool hg_plugins_reload(struct hg_plugins *plugins, const char *const *paths, size_t path_count,
+		       const struct hg_plugin_setting *settings, size_t setting_count,
+		       struct hg_problems *problems)
 {
+	(void)paths, (void)path_count, (void)settings, (void)setting_count;
 	for (struct hg_plugin *plugin = plugins->all; plugin < plugins->all + plugins->count; plugin++) {
 		struct hg_error err;
 		struct hg_script *script = plugin->script ? hg_script_load(plugin->path, &err) : NULL;
@@ -168,6 +172,7 @@ void hg_plugins_reload(struct hg_plugins *plugins, struct hg_problems *problems)
 			hg_problem(problems, "%s", err.text);
 		}
 	}
+	return false;
 }
 
 void hg_plugins_free(struct hg_plugins *plugins)
@@ -180,7 +185,12 @@ void hg_plugins_free(struct hg_plugins *plugins)
 		hg_script_free(plugin->script);
 		hg_plugin_free_shared(plugin);
 		pthread_mutex_destroy(&plugin->lock);
+		for (size_t j = 0; j < plugin->setting_count; j++) {
+			free(plugin->settings[j].key);
+			free(plugin->settings[j].value);
+		}
 		free(plugin->settings);
+		free(plugin->path);
 		free(plugin->name);
 	}
 	free(plugins);

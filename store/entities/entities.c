@@ -25,7 +25,7 @@ static void fini(struct hg_shadow *shadow)
 	free(entities);
 }
 
-static void join_world(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void join_world(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_entities *entities = shadow->entities;
 	struct hg_span world = hg_view_bytes(hg_view_get(packet->view, "worldUuid"));
@@ -55,12 +55,12 @@ static void join_world(struct hg_shadow *shadow, const struct hg_sighting *packe
 		hg_store_raise(entities->store, (struct hg_ref){ 0 }, hg_world_changed, NULL);
 }
 
-static int32_t number(const struct hg_sighting *packet, const char *field)
+static int32_t number(const struct hg_observed_packet *packet, const char *field)
 {
 	return (int32_t)hg_view_int(hg_view_get(packet->view, field));
 }
 
-static void set_own_id(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void set_own_id(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_entities *entities = shadow->entities;
 
@@ -70,24 +70,24 @@ static void set_own_id(struct hg_shadow *shadow, const struct hg_sighting *packe
 		hg_store_get(entities->store, hg_entities_own(shadow), entities->commons->model);
 }
 
-static void set_ready(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void set_ready(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	shadow->entities->ready |= hg_view_bool(hg_view_get(packet->view, "readyForGameplay"));
 }
 
-static void set_radius(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void set_radius(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	*(packet->dir == HG_INBOUND ? &shadow->entities->wished_radius : &shadow->entities->max_radius) =
 		number(packet, "value");
 }
 
-static void set_rate(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void set_rate(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	shadow->entities->ticks_per_s = number(packet, "updatesPerSecond");
 }
 
 /* DismountNPC has no such field, which makes it 0. */
-static void set_mount(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void set_mount(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	shadow->entities->mount = number(packet, "entityId");
 }

@@ -130,7 +130,7 @@ void hg_oddities_server_seen(struct hg_shadow *shadow)
 	shadow->entities->server_seen_us = shadow->now_us;
 }
 
-void hg_oddities_server_tick(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_oddities_server_tick(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_entities *entities = shadow->entities;
 	struct hg_view took = hg_view_get(packet->view, "tickDurationMicros");

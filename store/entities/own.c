@@ -40,7 +40,7 @@ static void set_flags(struct hg_shadow *shadow, struct hg_view states, bool by_s
 	hg_movement_raise(shadow, hg_entities_own(shadow), movement->flags, toggled, by_server);
 }
 
-void hg_own_set_states(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_own_set_states(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	set_flags(shadow, hg_view_get(packet->view, "movementStates"), true);
 }
@@ -77,7 +77,7 @@ static bool merge_angles(const double sent[3], int64_t ignored, int64_t relative
 	return known;
 }
 
-void hg_own_teleport(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_own_teleport(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_entities *entities = shadow->entities;
 	const struct hg_entity_fields *fields = entities->fields;
@@ -185,7 +185,7 @@ static void move(struct hg_shadow *shadow, struct hg_view sent, const double *ab
 	}
 }
 
-void hg_own_move(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_own_move(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_entities *entities = shadow->entities;
 	const struct hg_entity_fields *fields = entities->fields;

@@ -275,7 +275,7 @@ static void prefetch(const struct hg_entities *entities, const struct hg_view *b
 					  (const int[]){ HG_NETWORKED, HG_TRANSFORM }, 2);
 }
 
-void hg_updates_apply(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_updates_apply(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_entities *entities = shadow->entities;
 
@@ -308,7 +308,7 @@ static struct hg_known *note_withheld(struct hg_shadow *shadow, struct hg_view i
 	return known;
 }
 
-void hg_updates_withheld(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_updates_withheld(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	const struct hg_entities *entities = shadow->entities;
 	const struct hg_entity_fields *fields = entities->fields;

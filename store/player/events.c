@@ -36,7 +36,7 @@ static void name_from_table(const struct hg_shadow *shadow, struct hg_event *eve
 		snprintf(event->name, sizeof event->name, "#%d", (int)hg_view_int(id));
 }
 
-void hg_event_sound(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_event_sound(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_view view = packet->view;
 
@@ -46,7 +46,7 @@ void hg_event_sound(struct hg_shadow *shadow, const struct hg_sighting *packet)
 			HG_TABLE_SOUNDS, hg_view_get(view, "soundEventIndex"));
 }
 
-void hg_event_particles(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_event_particles(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_view view = packet->view, block = hg_view_get(view, "blockId");
 	struct hg_event *event = add_event(shadow, HG_EVENT_PARTICLES, hg_view_get(view, "entityId"),
@@ -63,7 +63,7 @@ void hg_event_particles(struct hg_shadow *shadow, const struct hg_sighting *pack
 			     hg_view_bytes(hg_view_get(view, "particleSystemId")));
 }
 
-void hg_event_animation(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_event_animation(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_event *event = add_event(shadow, HG_EVENT_ANIMATION, hg_view_get(packet->view, "entityId"),
 					   (struct hg_view){ 0 });
@@ -72,7 +72,7 @@ void hg_event_animation(struct hg_shadow *shadow, const struct hg_sighting *pack
 		     hg_view_bytes(hg_view_get(packet->view, "animationId")));
 }
 
-void hg_event_world(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_event_world(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_span world = hg_view_bytes(hg_view_get(packet->view, "worldUuid"));
 

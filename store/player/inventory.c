@@ -25,7 +25,7 @@ void hg_inventory_init(struct hg_shadow *shadow)
 	shadow->player->fields = hg_shadow_resolved(shadow, &key);
 }
 
-void hg_inventory_update(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_inventory_update(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_player *player = shadow->player;
 
@@ -70,7 +70,7 @@ static size_t find_active(const struct hg_player *player, int32_t section_id)
 	return i;
 }
 
-void hg_inventory_activate(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_inventory_activate(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_player *player = shadow->player;
 	struct hg_active_slot active = { (int32_t)hg_view_int(

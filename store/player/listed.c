@@ -2,7 +2,7 @@
 #include "store/findings.h"
 #include "store/player/parts.h"
 
-static struct hg_iter players_of(const struct hg_sighting *packet)
+static struct hg_iter players_of(const struct hg_observed_packet *packet)
 {
 	return hg_view_iter(hg_view_get(packet->view, "players"));
 }
@@ -41,7 +41,7 @@ static struct hg_listed_player *find_or_add(struct hg_shadow *shadow, struct hg_
 	return listed;
 }
 
-void hg_listed_add(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_listed_add(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	for (struct hg_iter it = players_of(packet); hg_iter_next(&it);) {
 		struct hg_listed_player *listed = find_or_add(shadow, hg_view_get(it.value, "uuid"));
@@ -55,13 +55,13 @@ void hg_listed_add(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	}
 }
 
-void hg_listed_remove(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_listed_remove(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	for (struct hg_iter it = players_of(packet); hg_iter_next(&it);)
 		free(hg_table_remove(&shadow->player->listed, hg_view_bytes(it.value)));
 }
 
-void hg_listed_move(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_listed_move(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	for (struct hg_iter it = players_of(packet); hg_iter_next(&it);) {
 		struct hg_listed_player *listed = find(shadow, hg_view_get(it.value, "uuid"));
@@ -71,7 +71,7 @@ void hg_listed_move(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	}
 }
 
-void hg_listed_ping(struct hg_shadow *shadow, const struct hg_sighting *packet)
+void hg_listed_ping(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	for (struct hg_iter it = players_of(packet); hg_iter_next(&it);) {
 		struct hg_listed_player *listed = find(shadow, it.key);

@@ -22,7 +22,7 @@ static void fini(struct hg_shadow *shadow)
 	free(player);
 }
 
-static void set_game_mode(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void set_game_mode(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	shadow->player->game_mode = hg_view_enum(hg_view_get(packet->view, "gameMode"));
 }

@@ -127,7 +127,7 @@ struct hg_cell hg_plane_cell(const struct hg_plane *plane, unsigned index);
 /* Replaces a plane; data.p is NULL for all zero. Returns what was read, or NULL if it is not kept. */
 const struct hg_packed *hg_sections_load(struct hg_shadow *shadow, struct hg_place at,
 					 enum hg_plane_kind kind, struct hg_span data,
-					 const struct hg_sighting *packet);
+					 const struct hg_observed_packet *packet);
 void hg_sections_set_absent(struct hg_shadow *shadow, struct hg_place at);
 /* False, with nothing done, if there is no plane to edit. */
 bool hg_sections_edit(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kind kind,

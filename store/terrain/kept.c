@@ -49,7 +49,7 @@ static void free_kept(void *derived)
 }
 
 struct hg_content *hg_kept_hold(struct hg_shadows *shadows, enum hg_plane_kind kind, struct hg_span data,
-				const struct hg_sighting *packet, bool *is_new)
+				const struct hg_observed_packet *packet, bool *is_new)
 {
 	static const struct hg_per_thread cache_key = { make_cache, free };
 	static const char plain_kinds[HG_PLANES];

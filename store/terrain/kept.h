@@ -10,7 +10,7 @@
 /* Holds the data, which is part of the packet's payload unless that is NULL. NULL if there is no room.
  * *is_new says whether it took any. */
 struct hg_content *hg_kept_hold(struct hg_shadows *shadows, enum hg_plane_kind kind, struct hg_span data,
-				const struct hg_sighting *packet, bool *is_new);
+				const struct hg_observed_packet *packet, bool *is_new);
 
 /* These two take NULL, and then give it. */
 const struct hg_packed *hg_kept_packed(const struct hg_content *content);

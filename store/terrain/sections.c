@@ -184,7 +184,7 @@ static bool is_over_share(const struct hg_shadow *shadow)
 }
 
 static struct hg_content *try_to_hold(const struct hg_shadow *shadow, enum hg_plane_kind kind,
-				      struct hg_span data, const struct hg_sighting *packet)
+				      struct hg_span data, const struct hg_observed_packet *packet)
 {
 	bool is_new;
 	struct hg_content *content = hg_kept_hold(shadow->common, kind, data, packet, &is_new);
@@ -197,7 +197,7 @@ static struct hg_content *try_to_hold(const struct hg_shadow *shadow, enum hg_pl
 
 /* May evict any section. If that makes no room, it evicts the one that the data is for, and returns NULL. */
 static struct hg_content *hold(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kind kind,
-			       struct hg_span data, const struct hg_sighting *packet)
+			       struct hg_span data, const struct hg_observed_packet *packet)
 {
 	struct hg_content *content = try_to_hold(shadow, kind, data, packet);
 
@@ -212,7 +212,7 @@ static struct hg_content *hold(struct hg_shadow *shadow, struct hg_place at, enu
 
 const struct hg_packed *hg_sections_load(struct hg_shadow *shadow, struct hg_place at,
 					 enum hg_plane_kind kind, struct hg_span data,
-					 const struct hg_sighting *packet)
+					 const struct hg_observed_packet *packet)
 {
 	struct hg_content *content = NULL;
 

@@ -61,7 +61,7 @@ static void resolve(void *memory, const struct hg_schema *schema, struct hg_aren
 		resolve_packet(&all->by_type[i], &schema->packets[i]);
 }
 
-static const struct fields *fields_of(const struct hg_shadow *shadow, const struct hg_sighting *packet)
+static const struct fields *fields_of(const struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	return &shadow->terrain->fields->by_type[packet->type->index];
 }
@@ -71,7 +71,7 @@ static int32_t number(struct hg_view view, const struct hg_field *field)
 	return (int32_t)hg_view_int(hg_view_field(view, field));
 }
 
-static struct hg_place place_of(const struct hg_shadow *shadow, const struct hg_sighting *packet)
+static struct hg_place place_of(const struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	const struct fields *fields = fields_of(shadow, packet);
 
@@ -81,7 +81,7 @@ static struct hg_place place_of(const struct hg_shadow *shadow, const struct hg_
 
 /* The first packet to tell shows whether the store was there from the start: set-up or JoinWorld comes before
  * any play, though chunks may overtake JoinWorld. */
-static void on_start(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void on_start(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	if (packet->is_snapshot)
 		shadow->terrain->coverage = HG_PARTIAL;
@@ -89,13 +89,13 @@ static void on_start(struct hg_shadow *shadow, const struct hg_sighting *packet)
 		shadow->terrain->coverage = HG_COMPLETE;
 }
 
-static void on_play(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void on_play(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	if (packet->is_snapshot || shadow->terrain->coverage == HG_NOTHING_YET)
 		shadow->terrain->coverage = HG_PARTIAL;
 }
 
-static void on_block_types(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void on_block_types(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	(hg_tables_know(shadow, HG_TABLE_BLOCKS) ? on_start : on_play)(shadow, packet);
 }
@@ -114,8 +114,8 @@ static bool is_known_id(const struct hg_shadow *shadow, enum hg_plane_kind plane
 }
 
 /* False after a finding. */
-static bool check_id(struct hg_shadow *shadow, const struct hg_sighting *packet, struct hg_place section,
-		     int32_t id)
+static bool check_id(struct hg_shadow *shadow, const struct hg_observed_packet *packet,
+		     struct hg_place section, int32_t id)
 {
 	const struct hg_plane_words *words = &hg_plane_words[fields_of(shadow, packet)->plane];
 
@@ -130,8 +130,8 @@ static bool check_id(struct hg_shadow *shadow, const struct hg_sighting *packet,
 	return false;
 }
 
-static void note_dropped(struct hg_shadow *shadow, const struct hg_sighting *packet, struct hg_place at,
-			 enum hg_scope scope)
+static void note_dropped(struct hg_shadow *shadow, const struct hg_observed_packet *packet,
+			 struct hg_place at, enum hg_scope scope)
 {
 	hg_notes_add(shadow,
 		     (struct hg_note){
@@ -141,7 +141,7 @@ static void note_dropped(struct hg_shadow *shadow, const struct hg_sighting *pac
 
 enum { MAX_SCANS = 16 };
 
-static void load(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void load(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	const struct fields *fields = fields_of(shadow, packet);
 	struct hg_place at = place_of(shadow, packet);
@@ -177,7 +177,7 @@ static void load(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	}
 }
 
-static void load_withheld(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void load_withheld(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	note_dropped(shadow, packet, place_of(shadow, packet), HG_OF_SECTION);
 }
@@ -203,7 +203,7 @@ static struct hg_cell read_cell(const struct fields *fields, struct hg_view view
 	} };
 }
 
-static struct hg_place edited_section(const struct hg_shadow *shadow, const struct hg_sighting *packet)
+static struct hg_place edited_section(const struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_place at = place_of(shadow, packet);
 
@@ -211,7 +211,8 @@ static struct hg_place edited_section(const struct hg_shadow *shadow, const stru
 }
 
 /* The packet's size bounds the edits too. The caller frees them. */
-static struct batch read_batch(const struct hg_shadow *shadow, const struct hg_sighting *packet, size_t most)
+static struct batch read_batch(const struct hg_shadow *shadow, const struct hg_observed_packet *packet,
+			       size_t most)
 {
 	const struct fields *fields = fields_of(shadow, packet);
 	struct hg_place at = place_of(shadow, packet);
@@ -239,8 +240,8 @@ static int32_t block_coordinate(int32_t section, unsigned cell)
 	return (int32_t)((uint32_t)section << 5 | (cell & 31));
 }
 
-static void note_edits(struct hg_shadow *shadow, const struct hg_sighting *packet, const struct batch *batch,
-		       enum hg_note_kind kind)
+static void note_edits(struct hg_shadow *shadow, const struct hg_observed_packet *packet,
+		       const struct batch *batch, enum hg_note_kind kind)
 {
 	struct hg_note note = { .kind = kind,
 				.scope = HG_OF_BLOCK,
@@ -260,7 +261,8 @@ static void note_edits(struct hg_shadow *shadow, const struct hg_sighting *packe
 }
 
 /* Only a whole column counts: its sections may come one by one, with edits between them. */
-static void check_column(struct hg_shadow *shadow, const struct hg_sighting *packet, struct hg_place at)
+static void check_column(struct hg_shadow *shadow, const struct hg_observed_packet *packet,
+			 struct hg_place at)
 {
 	if (!hg_terrain_is_complete(shadow) || hg_terrain_has_column(shadow, at.x, at.z))
 		return;
@@ -281,7 +283,7 @@ static void check_column(struct hg_shadow *shadow, const struct hg_sighting *pac
 	hg_buf_fini(&cause);
 }
 
-static void edit(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void edit(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	bool is_there = hg_sections_find(shadow->terrain, edited_section(shadow, packet));
 	struct batch batch = read_batch(shadow, packet, is_there ? SIZE_MAX : MAX_LOST_EDITS);
@@ -310,7 +312,7 @@ static void edit(struct hg_shadow *shadow, const struct hg_sighting *packet)
 	free(batch.edits);
 }
 
-static void edit_withheld(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void edit_withheld(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct batch batch = read_batch(shadow, packet, SIZE_MAX);
 
@@ -318,11 +320,11 @@ static void edit_withheld(struct hg_shadow *shadow, const struct hg_sighting *pa
 	free(batch.edits);
 }
 
-typedef void place_fn(struct hg_shadow *shadow, const struct hg_sighting *packet, struct hg_place at,
+typedef void place_fn(struct hg_shadow *shadow, const struct hg_observed_packet *packet, struct hg_place at,
 		      enum hg_scope scope);
 
 /* Of a flat array of x, y, z for sections, or x, z for columns. */
-static void each_listed(struct hg_shadow *shadow, const struct hg_sighting *packet, const char *field,
+static void each_listed(struct hg_shadow *shadow, const struct hg_observed_packet *packet, const char *field,
 			enum hg_scope scope, place_fn *visit)
 {
 	size_t width = scope == HG_OF_SECTION ? 3 : 2;
@@ -336,7 +338,7 @@ static void each_listed(struct hg_shadow *shadow, const struct hg_sighting *pack
 }
 
 /* Visits what a packet unloads, or declares absent. */
-static void each_named(struct hg_shadow *shadow, const struct hg_sighting *packet, place_fn *visit)
+static void each_named(struct hg_shadow *shadow, const struct hg_observed_packet *packet, place_fn *visit)
 {
 	const char *name = packet->type->name;
 	struct hg_place at = place_of(shadow, packet);
@@ -358,7 +360,7 @@ static void each_named(struct hg_shadow *shadow, const struct hg_sighting *packe
 	}
 }
 
-static void unload_one(struct hg_shadow *shadow, const struct hg_sighting *packet, struct hg_place at,
+static void unload_one(struct hg_shadow *shadow, const struct hg_observed_packet *packet, struct hg_place at,
 		       enum hg_scope scope)
 {
 	hg_sections_drop(shadow, at, scope);
@@ -373,26 +375,26 @@ static void unload_one(struct hg_shadow *shadow, const struct hg_sighting *packe
 		     NULL);
 }
 
-static void unload(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void unload(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	each_named(shadow, packet, unload_one);
 	on_play(shadow, packet);
 }
 
-static void set_one_absent(struct hg_shadow *shadow, const struct hg_sighting *packet, struct hg_place at,
-			   enum hg_scope scope)
+static void set_one_absent(struct hg_shadow *shadow, const struct hg_observed_packet *packet,
+			   struct hg_place at, enum hg_scope scope)
 {
 	(void)scope;
 	on_play(shadow, packet);
 	hg_sections_set_absent(shadow, at);
 }
 
-static void set_absent(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void set_absent(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	each_named(shadow, packet, set_one_absent);
 }
 
-static void named_withheld(struct hg_shadow *shadow, const struct hg_sighting *packet)
+static void named_withheld(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	each_named(shadow, packet, note_dropped);
 }

@@ -12,7 +12,7 @@ enum { HOUR_TICKS = 3600 * HG_TICKS_PER_S, STRIDE = 13 };
 
 static const int64_t start_us = 1700000000000000;
 
-static void frame(const struct world *world, const struct hg_sighting *packet, struct hg_buf *out)
+static void frame(const struct world *world, const struct hg_observed_packet *packet, struct hg_buf *out)
 {
 	struct hg_error err;
 

@@ -33,7 +33,7 @@ static void play(const struct world *world, struct hg_shadow **shadows, size_t c
 	struct hg_error err;
 
 	for (size_t tick = 0; tick < ticks; tick++) {
-		struct hg_sighting packet = world->ticks.packets[tick % TICKS];
+		struct hg_observed_packet packet = world->ticks.packets[tick % TICKS];
 
 		packet.time_us = shadows[0]->now_us + 1000000 / HG_TICKS_PER_S;
 		for (size_t i = 0; i < count; i++) {

@@ -14,10 +14,10 @@ enum { USED_PACKETS = 4, USED_PIECES = 4, WALKED_BYTES = 64 << 10, SEED_BYTES = 
 
 static void use(struct hg_shadow *shadow, const struct hg_packet_type *type, struct hg_span payload)
 {
-	struct hg_sighting packet = { .type = type,
-				      .dir = type->travels[HG_OUTBOUND] ? HG_OUTBOUND : HG_INBOUND,
-				      .payload = payload,
-				      .time_us = FUZZ_START_US };
+	struct hg_observed_packet packet = { .type = type,
+					     .dir = type->travels[HG_OUTBOUND] ? HG_OUTBOUND : HG_INBOUND,
+					     .payload = payload,
+					     .time_us = FUZZ_START_US };
 	struct hg_buf text = { 0 };
 	struct hg_error err;
 

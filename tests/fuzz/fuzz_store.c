@@ -21,7 +21,8 @@ static size_t list_types(const struct hg_schema *schema, const struct hg_packet_
 	return count;
 }
 
-static void show(struct hg_shadow *shadow, enum event event, struct hg_sighting packet, struct hg_span bytes)
+static void show(struct hg_shadow *shadow, enum event event, struct hg_observed_packet packet,
+		 struct hg_span bytes)
 {
 	struct hg_error err;
 
@@ -49,10 +50,10 @@ void fuzz_run(struct hg_span *pieces, size_t count)
 		enum event event = fuzz_take(in, 1) % EVENTS;
 		int64_t pause = (int64_t)fuzz_take(in, 1);
 		uint64_t choice = fuzz_take(in, 1);
-		struct hg_sighting packet = { .type = types[choice % MAX_TYPES % type_count],
-					      .dir = choice & INBOUND ? HG_INBOUND : HG_OUTBOUND,
-					      .time_us = now_us +=
-					      (pause < 248 ? pause : 240 - pause) * pause * 500 };
+		struct hg_observed_packet packet = { .type = types[choice % MAX_TYPES % type_count],
+						     .dir = choice & INBOUND ? HG_INBOUND : HG_OUTBOUND,
+						     .time_us = now_us +=
+						     (pause < 248 ? pause : 240 - pause) * pause * 500 };
 
 		if (event == REBUILD) {
 			rebuilt = fuzz_rebuild(shadow);

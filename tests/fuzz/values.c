@@ -226,7 +226,7 @@ static void restore(void *user, const struct hg_packet_type *type, enum hg_dir d
 		    bool is_deflated)
 {
 	struct hg_shadow *shadow = user;
-	struct hg_sighting packet = {
+	struct hg_observed_packet packet = {
 		.type = type, .dir = dir, .payload = payload, .time_us = FUZZ_START_US, .is_snapshot = true
 	};
 	struct hg_error err;

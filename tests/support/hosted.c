@@ -68,9 +68,19 @@ static void start(struct hosted *h, int32_t build, struct hg_plugins *plugins, s
 	h->hg = *(struct hygate **)probe_symbol("probe_instance");
 }
 
+static const struct hg_plugin_setting settings[] = { { "Probe", "Colour", "green" } };
+
+void hosted_reload(struct hosted *h, const char *other, struct hg_problems *problems)
+{
+	const char *paths[] = { built_path("tests/plugins/probe.so"), other };
+
+	assert_false(
+		hg_plugins_reload(h->plugins, paths, other ? 2 : 1, settings, HG_COUNT(settings), problems));
+	hg_plugin_host_refresh(h->host, problems);
+}
+
 void hosted_init(struct hosted *h, int32_t build, const char *other)
 {
-	static const struct hg_plugin_setting settings[] = { { "Probe", "Colour", "green" } };
 	const char *paths[] = { built_path("tests/plugins/probe.so"), other };
 	struct hg_problems problems = { 0 };
 	struct hg_plugins *plugins =

@@ -27,6 +27,7 @@ int probe_shutdowns(void);
 
 /* Loads the probe, and `other` behind it unless that is NULL. Alice has yet to join. */
 void hosted_init(struct hosted *h, int32_t build, const char *other);
+void hosted_reload(struct hosted *h, const char *other, struct hg_problems *problems);
 /* A second worker with the plugins of the first, which outlives it. */
 void hosted_init_beside(struct hosted *h, int32_t build, const struct hosted *first);
 /* Alice goes, and a connection that has sent nothing takes her place. */

@@ -29,7 +29,7 @@ void shadowed_fini(struct shadowed *it)
 void shadowed_show(struct shadowed *it, const char *rule, const struct hg_packet_type *type,
 		   struct hg_span payload)
 {
-	struct hg_sighting packet = {
+	struct hg_observed_packet packet = {
 		.type = type,
 		.dir = type->travels[HG_OUTBOUND] ? HG_OUTBOUND : HG_INBOUND,
 		.view = { type->type, payload.p },
@@ -145,7 +145,7 @@ static void restore(void *user, const struct hg_packet_type *type, enum hg_dir d
 		    bool is_deflated)
 {
 	struct rebuilding *to = user;
-	struct hg_sighting packet = {
+	struct hg_observed_packet packet = {
 		.type = type, .dir = dir, .payload = payload, .time_us = to->now_us, .is_snapshot = true
 	};
 	struct hg_error err;

@@ -259,7 +259,7 @@ static void count_packet(struct seat *seat, const struct hg_model_packet *packet
 static void take_packet(struct hg_model *model, struct seat *seat, const struct hg_record *record)
 {
 	struct hg_conn *conn = seat->player.conn;
-	struct hg_past past = hg_recorded_past(record, &model->priv->rule);
+	struct hg_recorded_verdict past = hg_recorded_past(record, &model->priv->rule);
 	struct hg_frame frame;
 
 	if (!hg_frame_read(record->frame, &frame))

@@ -45,7 +45,8 @@ struct traffic *traffic_get(void)
 	world_init(world, hg_catalog_by_build(test_catalog(), BUILD));
 	hg_codec_free(world->pen.codec);
 	world->pen.codec = hg_codec_new(HG_DEFAULT_ZSTD_LEVEL);
-	for (const struct hg_sighting *it = world->join.packets; it->type->role != HG_ROLE_JOIN_WORLD; it++)
+	for (const struct hg_observed_packet *it = world->join.packets; it->type->role != HG_ROLE_JOIN_WORLD;
+	     it++)
 		if (!hg_codec_frame(world->pen.codec, it->type, it->payload, &traffic.tables, &err))
 			bench_fail("%s", err.text);
 	for (int x = -VIEW_RADIUS; x <= VIEW_RADIUS; x++)

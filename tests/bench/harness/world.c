@@ -22,7 +22,7 @@ static void keep(struct world *world, void *into)
 
 	payload.p = (uint8_t *)hg_arena_dup(&world->payloads, payload);
 
-	struct hg_sighting packet = {
+	struct hg_observed_packet packet = {
 		.type = type, .dir = HG_OUTBOUND, .view = { type->type, payload.p }, .payload = payload
 	};
 

@@ -10,7 +10,7 @@ enum { WORLD_SEED = 1, VIEW_RADIUS = 6, ENTITIES = 100, TICKS = 20 * HG_TICKS_PE
 
 /* Packets, as they are once they have been inflated. */
 struct script {
-	struct hg_sighting *packets;
+	struct hg_observed_packet *packets;
 	size_t count, bytes;
 };
 

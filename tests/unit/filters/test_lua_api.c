@@ -365,7 +365,7 @@ TEST(the_shared_table_keeps_types_over_a_reload)
 		"assert(s.text == '12\\0' and s.x == 0.1 and s.no == false and s.gone == nil)"
 		"assert(hygate.shared_add('n', 3) == 15 and not pcall(hygate.shared_add, 'text'))" ON_CHAT(
 			"packet.message = s.n .. ''"));
-	hg_plugins_reload(plugins, &problems);
+	hg_plugins_reload(plugins, (const char *[]){ scratch_path("t.lua") }, 1, NULL, 0, &problems);
 	assert_contains(LOG_OF(hg_plugin_host_refresh(host, &problems)), "down");
 	assert_int_equal(problems.count, 0);
 	assert_string_equal(chat("a"), CHAT("15"));

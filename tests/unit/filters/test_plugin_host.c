@@ -362,8 +362,7 @@ static size_t reload(const char *script)
 	struct hg_problems problems = { 0 };
 
 	scratch_write("s.lua", script);
-	hg_plugins_reload(h.plugins, &problems);
-	hg_plugin_host_refresh(h.host, &problems);
+	hosted_reload(&h, scratch_path("s.lua"), &problems);
 
 	size_t count = problems.count;
 

@@ -312,8 +312,7 @@ TEST(a_script_hears_events_until_it_is_replaced)
 
 	scratch_write("t.lua",
 		      "once = hygate.on_entity_added(function(p) once:cancel() p:tell('fresh') end)");
-	hg_plugins_reload(h.plugins, &problems);
-	hg_plugin_host_refresh(h.host, &problems);
+	hosted_reload(&h, scratch_path("t.lua"), &problems);
 	spawn_boar();
 	assert_contains(hg_buf_text(&h.it.delivered), "fresh");
 	assert_null(strstr(hosted_delivered(&h), "hi Boris"));

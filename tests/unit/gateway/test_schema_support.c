@@ -260,7 +260,7 @@ TEST(a_renamed_packet_keeps_its_secrets)
 	assert_false(hg_packet_type_has_secrets(hg_schema_packet_named(schema, "FailureReply")));
 
 	inspected_init(&it, 258, NULL);
-	hg_inspector_use(it.inspector, catalog, NULL);
+	hg_inspector_configure(it.inspector, &(struct hg_inspector_options){ .catalog = catalog });
 	inspected_join(&it);
 	found.len = 0;
 	hg_chain_register(

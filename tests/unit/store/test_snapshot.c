@@ -96,7 +96,7 @@ static void feed(struct stream *stream)
 		return;
 
 	enum hg_dir dir = hg_rng_below(&stream->rng, 2);
-	struct hg_sighting packet = {
+	struct hg_observed_packet packet = {
 		.type = type,
 		.dir = type->travels[dir] ? dir : !dir,
 		.view = { type->type, stream->payload.p },

@@ -504,12 +504,12 @@ TEST(lost_edits_that_leave_no_note_leave_a_history_that_can_be_read)
 				hg_value_get(hg_value_add(hg_value_get(value, "cmds"), NULL), "index"),
 				in_snapshot ? i : -1);
 		assert_true(hg_value_encode(value, &payload, &err));
-		hg_shadow_apply(it.shadow, &(struct hg_sighting){ .type = type,
-								  .dir = HG_OUTBOUND,
-								  .view = { type->type, payload.p },
-								  .payload = hg_buf_span(&payload),
-								  .time_us = it.shadow->now_us,
-								  .is_snapshot = in_snapshot });
+		hg_shadow_apply(it.shadow, &(struct hg_observed_packet){ .type = type,
+									 .dir = HG_OUTBOUND,
+									 .view = { type->type, payload.p },
+									 .payload = hg_buf_span(&payload),
+									 .time_us = it.shadow->now_us,
+									 .is_snapshot = in_snapshot });
 		assert_contains(why(&it, PLACE(1, 2, 3)), "No edit of it has been seen");
 		hg_buf_fini(&payload);
 		hg_arena_fini(&arena);
