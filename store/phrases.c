@@ -2,17 +2,14 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <time.h>
+
+#include "base/local_time.h"
 
 struct hg_phrase hg_say_time(int64_t time_us)
 {
-	time_t second = time_us / 1000000;
-	struct tm local = { 0 };
 	struct hg_phrase phrase;
 
-	localtime_r(&second, &local);
-	snprintf(phrase.text, sizeof phrase.text, "%02d:%02d:%02d.%03d", local.tm_hour, local.tm_min,
-		 local.tm_sec, (int)(time_us / 1000 % 1000));
+	snprintf(phrase.text, sizeof phrase.text, "%s", hg_local_time(time_us, HG_WITH_MS).text);
 	return phrase;
 }
 

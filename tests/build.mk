@@ -40,7 +40,7 @@ $(TESTS:=.run): %.run: % $$(TEST_NEEDS)
 	else cat $<.log; exit 1; fi
 
 C_FILES = $(sort $(shell find $(FOLDERS) cli tests -name '*.[ch]'))
-SHELL_FILES := packaging/deps .ci/run tests/picture/take
+SHELL_FILES := packaging/deps .ci/run tests/lint-structure tests/picture/take
 
 lint-packages:
 	$(Q)packaging/deps install lint test
@@ -48,7 +48,11 @@ lint-packages:
 format: lint-packages
 	$(Q)clang-format -i $(C_FILES)
 
-lint: $$(patsubst %.c,$(B)/%.tidy,$$(filter %.c,$$(C_FILES))) | lint-packages
+.PHONY: lint-structure
+lint-structure:
+	$(Q)tests/lint-structure $(wildcard $(FOLDERS)) cli
+
+lint: lint-structure $$(patsubst %.c,$(B)/%.tidy,$$(filter %.c,$$(C_FILES))) | lint-packages
 	$(Q)clang-format --dry-run -Werror $(C_FILES)
 	$(Q)shellcheck $(SHELL_FILES)
 	$(Q)mandoc -T lint -W warning $(wildcard docs/man/*)

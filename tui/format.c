@@ -1,7 +1,7 @@
 /* Numbers as text: the hg_put functions of screen.h. */
 #include <math.h>
-#include <time.h>
 
+#include "base/local_time.h"
 #include "tui/screen.h"
 
 /* From 0 to 1, whatever a peer's number was. */
@@ -48,11 +48,5 @@ void hg_put_size(struct hg_buf *out, double bytes)
 
 void hg_put_clock(struct hg_buf *out, int64_t time_us, bool with_ms)
 {
-	struct tm local = { 0 };
-
-	time_us = HG_MAX(time_us, 0);
-	localtime_r(&(time_t){ time_us / 1000000 }, &local);
-	hg_buf_printf(out, "%02d:%02d:%02d", local.tm_hour, local.tm_min, local.tm_sec);
-	if (with_ms)
-		hg_buf_printf(out, ".%03d", (int)(time_us / 1000 % 1000));
+	hg_buf_printf(out, "%s", hg_local_time(time_us, with_ms ? HG_WITH_MS : 0).text);
 }

@@ -1,9 +1,9 @@
 #include "cli/ctl/answers.h"
 
-#include <time.h>
 #include <utf8proc.h>
 
 #include "base/alloc.h"
+#include "base/local_time.h"
 #include "base/text.h"
 #include "cli/common/output.h"
 
@@ -46,27 +46,25 @@ static void add_value(struct hg_buf *out, json_t *value)
 		add_scalar(out, value);
 }
 
-static void add_time(struct hg_buf *out, json_t *value)
+static void add_local_time(struct hg_buf *out, json_t *value, unsigned parts)
 {
-	time_t seconds = (time_t)HG_MIN(HG_MAX(json_number_value(value), 0), 1e11);
-	struct tm local;
-	char text[32];
+	int64_t ms = (int64_t)(HG_MIN(HG_MAX(json_number_value(value), 0), 1e11) * 1000);
 
-	if (json_is_number(value) && localtime_r(&seconds, &local) &&
-	    strftime(text, sizeof text, "%F %T", &local))
-		hg_buf_printf(out, "%s", text);
+	if (json_is_number(value))
+		hg_buf_printf(out, "%s", hg_local_time(ms * 1000, parts).text);
 	else
 		add_scalar(out, value);
 }
 
-/* To the millisecond, so that --at with this time is not just before it. */
-static void add_moment(struct hg_buf *out, json_t *value)
+static void add_time(struct hg_buf *out, json_t *value)
 {
-	add_time(out, value);
-	if (json_is_real(value))
-		hg_buf_printf(
-			out, ".%03d",
-			(int)((int64_t)(HG_MIN(HG_MAX(json_real_value(value), 0), 1e11) * 1000) % 1000));
+	add_local_time(out, value, HG_WITH_DATE);
+}
+
+/* The milliseconds are shown so that --at, given this time, does not stop just before the event. */
+static void add_exact_time(struct hg_buf *out, json_t *value)
+{
+	add_local_time(out, value, HG_WITH_DATE | (json_is_real(value) ? HG_WITH_MS : 0));
 }
 
 /* Whatever an entry of the audit log has besides its own columns and who it is about. */
@@ -214,8 +212,9 @@ static const struct layout {
 		  PLAIN("MOVEMENT", "movement")) },
 	{ "why", add_lines, COLUMNS(PLAIN("", "text")) },
 	{ "findings", add_table,
-	  COLUMNS({ "FIRST", "time", add_moment }, PLAIN("PLAYER", "player"), PLAIN("SEVERITY", "severity"),
-		  PLAIN("KIND", "kind"), PLAIN("COUNT", "count"), PLAIN("WHAT", "text")) },
+	  COLUMNS({ "FIRST", "time", add_exact_time }, PLAIN("PLAYER", "player"),
+		  PLAIN("SEVERITY", "severity"), PLAIN("KIND", "kind"), PLAIN("COUNT", "count"),
+		  PLAIN("WHAT", "text")) },
 	{ "ping", add_table,
 	  COLUMNS(PLAIN("PLAYER", "player"), PLAIN("RAW", "raw.1m.average"), PLAIN("P99", "raw.1m.p99"),
 		  PLAIN("DIRECT", "direct.1m.average"), PLAIN("TICK", "tick.1m.average"),

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "cli/common/output.h"
 #include "cli/common/reading.h"
@@ -66,16 +65,14 @@ static void add_heading(struct hg_listing *listing, const struct hg_packet *pack
 {
 	const struct hg_conn *conn = packet->conn;
 	struct hg_buf *line = &listing->line;
-	time_t second = conn->now_us / 1000000;
+	int64_t second = conn->now_us / 1000000;
 	bool inbound = packet->dir == HG_INBOUND;
-	struct tm local;
 
-	if (second != listing->second || !listing->clock[0])
-		strftime(listing->clock, sizeof listing->clock, "%T",
-			 localtime_r(&second, &local) ? &local : &(struct tm){ 0 });
+	if (second != listing->second || !listing->clock.text[0])
+		listing->clock = hg_local_time(conn->now_us, 0);
 	listing->second = second;
 	paint(listing, DIM);
-	hg_buf_printf(line, "%s.%03d %3" PRIu64 " ", listing->clock, (int)(conn->now_us / 1000 % 1000),
+	hg_buf_printf(line, "%s.%03d %3" PRIu64 " ", listing->clock.text, (int)(conn->now_us / 1000 % 1000),
 		      conn->id);
 	paint(listing, "");
 	hg_add_padded(line, conn->name[0] ? conn->name : "-", 16);

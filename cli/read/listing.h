@@ -1,6 +1,7 @@
 /* `hygate read`'s list of packets: lines for people, or JSON. */
 #pragma once
 
+#include "base/local_time.h"
 #include "filters/packet.h"
 
 /* Set the first four fields, and zero the rest. */
@@ -8,8 +9,9 @@ struct hg_listing {
 	bool json, tree, bytes, colour;
 
 	struct hg_buf line;
-	int64_t second; /* whose time of day `clock` holds */
-	char clock[16];
+	/* The time of day is formatted once for all the packets of a second. */
+	int64_t second;
+	struct hg_time_text clock;
 };
 
 void hg_listing_fini(struct hg_listing *listing);
