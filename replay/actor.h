@@ -2,11 +2,11 @@
  * and sends the part's cues by a clock that runs only while it is in a world (cues.c). */
 #pragma once
 
+#include "game/motion.h"
 #include "replay/script.h"
 #include "sim/endpoint.h"
 #include "sim/host.h"
 #include "sim/issuer.h"
-#include "sim/motion.h"
 
 struct hg_replay_options {
 	struct hg_url url;

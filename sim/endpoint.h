@@ -3,17 +3,9 @@
 #pragma once
 
 #include "decoders/schema/catalog.h"
+#include "game/close_code.h"
 #include "net/link.h"
 #include "sim/pen.h"
-
-/* The game's application close codes. */
-enum hg_game_close {
-	HG_GAME_NO_ERROR = 0,
-	HG_GAME_RATE_LIMITED = 1,
-	HG_GAME_TIMEOUT = 4,
-	HG_GAME_CLIENT_OUTDATED = 5,
-	HG_GAME_SERVER_OUTDATED = 6,
-};
 
 /* Valid for the call. */
 struct hg_arrival {

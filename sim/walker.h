@@ -1,36 +1,8 @@
 /* A body that roams the terrain near its home, a tick at a time. Creatures and bots both are one. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/rng.h"
-
-/* Bit numbers in hg_pose.flags. They are ours; sim/motion.h maps them to each build's fields. */
-enum hg_move {
-	HG_MOVE_IDLE,
-	HG_MOVE_HORIZONTAL_IDLE,
-	HG_MOVE_WALKING,
-	HG_MOVE_RUNNING,
-	HG_MOVE_SPRINTING,
-	HG_MOVE_JUMPING,
-	HG_MOVE_FALLING,
-	HG_MOVE_IN_FLUID,
-	HG_MOVE_SWIMMING,
-	HG_MOVE_ON_GROUND,
-	HG_MOVE_CROUCHING,
-	HG_MOVE_SLIDING,
-	HG_MOVES
-};
-
-struct hg_point {
-	double x, y, z;
-};
-
-struct hg_pose {
-	struct hg_point at;
-	double yaw;
-	unsigned flags;
-};
+#include "game/motion.h"
 
 struct hg_walker {
 	struct hg_pose pose;

@@ -1,4 +1,4 @@
-#include "sim/motion.h"
+#include "game/motion.h"
 
 #include <math.h>
 

@@ -2,7 +2,33 @@
 #pragma once
 
 #include "decoders/value.h"
-#include "sim/walker.h"
+
+/* Bit numbers in hg_pose.flags. They are hygate's own, and hg_motion maps them to each build's fields. */
+enum hg_move {
+	HG_MOVE_IDLE,
+	HG_MOVE_HORIZONTAL_IDLE,
+	HG_MOVE_WALKING,
+	HG_MOVE_RUNNING,
+	HG_MOVE_SPRINTING,
+	HG_MOVE_JUMPING,
+	HG_MOVE_FALLING,
+	HG_MOVE_IN_FLUID,
+	HG_MOVE_SWIMMING,
+	HG_MOVE_ON_GROUND,
+	HG_MOVE_CROUCHING,
+	HG_MOVE_SLIDING,
+	HG_MOVES
+};
+
+struct hg_point {
+	double x, y, z;
+};
+
+struct hg_pose {
+	struct hg_point at;
+	double yaw;
+	unsigned flags;
+};
 
 /* The fields of a struct that holds x, y and z. */
 struct hg_axes {
