@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "game/motion.h"
+#include "sim/walker.h"
 
 enum {
 	VIEW_BLOCKS = 1024, /* so that the server's radius decides */

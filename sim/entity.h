@@ -1,7 +1,7 @@
 /* A creature or a player as the server keeps it: what happens to it, and how that is told. */
 #pragma once
 
-#include "game/motion.h"
+#include "sim/walker.h"
 
 #define HG_SIM_HELD_ITEM "Weapon_Sword_Iron"
 

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "game/motion.h"
+#include "sim/walker.h"
 #include "sim/faults.h"
 #include "tests/support/captures/studio.h"
 
