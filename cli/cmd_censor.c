@@ -25,7 +25,8 @@ static struct hg_words *load(const char *listed_path, const char *except_path, s
 	return words;
 }
 
-/* With its line feed. Stops one byte past the limit. */
+/* Reads a line with its line feed. It stops one byte past the limit, which shows that the line is too
+ * long. */
 static bool read_line(struct hg_buf *line)
 {
 	int c = 0;
@@ -38,7 +39,7 @@ static bool read_line(struct hg_buf *line)
 	return line->len;
 }
 
-/* Flushed, since whoever feeds a pipe may be waiting for the answer. */
+/* Each line is flushed, since whoever feeds a pipe may be waiting for the answer. */
 static bool print(const struct hg_buf *line, struct hg_error *err)
 {
 	if (fwrite(line->p, 1, line->len, stdout) != line->len || !hg_output_flush())

@@ -57,7 +57,8 @@ static json_t *arguments_of(const struct hg_args *args, const struct hg_verb *ve
 	return list;
 }
 
-/* The gateway has a working folder of its own. NULL if the path cannot be sent. */
+/* A path is sent absolute, because the gateway has its own working folder. Returns NULL if it cannot be
+ * sent. */
 static json_t *absolute(const char *path)
 {
 	if (path[0] == '/')

@@ -102,7 +102,7 @@ static const struct hg_profile *choose(void *user, const struct hg_profile *prof
 	return chosen;
 }
 
-/* Before the operator is sent to a browser for nothing. */
+/* The folder is checked first, so that the operator does not sign in with a browser for nothing. */
 static bool check_folder(const char *folder, struct hg_error *err)
 {
 	if (!folder)

@@ -12,7 +12,7 @@ struct job {
 	struct hg_selector *selector;
 	struct hg_listing listing;
 	struct hg_reports reports;
-	struct hg_query query;
+	struct hg_read_query query;
 	bool stats;
 };
 
@@ -45,7 +45,7 @@ static void ended(void *user, uint64_t number, const struct hg_flow *flow, struc
 	if (job->stats)
 		hg_read_stats_report(&text, number, flow, conn, job->listing.json);
 	else if (conn && job->query.kind)
-		hg_query_answer(&job->query, conn, &text);
+		hg_read_query_answer(&job->query, conn, &text);
 	hg_reports_add(&job->reports, number, &text);
 }
 
@@ -70,7 +70,7 @@ static int read_capture(const struct hg_args *args, const struct hg_catalog *cat
 		.stats = hg_args_get(args, "stats"),
 	};
 
-	if (!hg_query_parse(args, &job.query))
+	if (!hg_read_query_parse(args, &job.query))
 		return HG_EXIT_USAGE;
 	rebind(&job, catalog, &problems);
 	if (problems.count) {

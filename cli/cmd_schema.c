@@ -92,7 +92,7 @@ static void show_type(const struct hg_schema *schema, const struct hg_type *type
 		printf("%s  %3d  %s\n", i ? "" : "\n", type->choices[i].number, type->choices[i].name);
 }
 
-/* The name as it is spelt wins over one in another case. */
+/* An exact match of the name wins over one in another letter case. */
 static const struct hg_type *find(const struct hg_schema *schema, const char *name,
 				  struct hg_nearest *nearest)
 {

@@ -14,7 +14,7 @@ static bool is_among(const char *name, const char *names)
 	return false;
 }
 
-/* All of them if `shown` is NULL. */
+/* Prints the flags in `shown`, or all flags if it is NULL. */
 static void print_flags(const struct hg_command *command, const char *shown)
 {
 	for (const struct hg_flag *flag = command->flags; flag->name; flag++) {

@@ -118,7 +118,7 @@ bool hg_url_resolve(const struct hg_url *url, union hg_address *out, struct hg_e
 	return true;
 }
 
-/* 4 bytes or 16. */
+/* Returns the address's 4 or 16 bytes. */
 static struct hg_span ip_bytes(const union hg_address *address)
 {
 	if (address->any.sa_family != AF_INET6)

@@ -29,15 +29,15 @@ union hg_address {
 /* The host's first address, with the port. May wait for DNS, so it is not for a worker. */
 bool hg_url_resolve(const struct hg_url *url, union hg_address *out, struct hg_error *err);
 
-/* These take an IPv4 address that is mapped into IPv6 for the IPv4 address that it is. */
+/* These treat an IPv4-mapped IPv6 address as the IPv4 address. */
 bool hg_address_is_loopback(const union hg_address *address);
 bool hg_address_is_wildcard(const union hg_address *address);
 uint16_t hg_address_port(const union hg_address *address);
 /* The address without its port. Returns out. */
 const char *hg_address_ip(const union hg_address *address, char out[INET6_ADDRSTRLEN]);
-/* As bind() and connect() want it. */
+/* The size that bind() and connect() want. */
 socklen_t hg_address_size(const union hg_address *address);
-/* The same address and port. */
+/* Whether both the address and the port are equal. */
 bool hg_address_equal(const union hg_address *a, const union hg_address *b);
-/* What limits for each address count by: an IPv4 address, or the /64 of an IPv6 one. Points into it. */
+/* The key of the per-address limits: an IPv4 address, or the /64 of an IPv6 one. It points into `address`. */
 struct hg_span hg_address_bucket_key(const union hg_address *address);

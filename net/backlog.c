@@ -62,7 +62,7 @@ bool hg_backlog_work(struct hg_net *net)
 	struct hg_link *link = TAILQ_FIRST(&net->behind);
 	uint64_t start = link ? uv_hrtime() : 0;
 
-	/* One link has the slice, so that what it passes on leaves in full datagrams. */
+	/* One link gets the whole slice, so that what it passes on leaves in full datagrams. */
 	for (net->slice_ns = 0; link && net->slice_ns < SLICE_NS; net->slice_ns = uv_hrtime() - start) {
 		bool has_more = false;
 

@@ -39,7 +39,7 @@ static inline bool hg_rate_allows(uint64_t *busy_until, uint64_t interval, uint6
 	return true;
 }
 
-/* It lasts as long as its link. */
+/* A stream's state, which lasts as long as its link. */
 struct hg_stream {
 	int64_t id;
 	struct hg_queue queue;
@@ -74,13 +74,13 @@ struct hg_link {
 	void *user;
 	struct hg_stream **streams; /* stream 0 is the first */
 	size_t stream_count;
-	size_t library_bytes; /* that ngtcp2 has allocated */
+	size_t library_bytes; /* the memory that ngtcp2 has allocated for this link */
 	enum hg_scheme scheme;
 	bool dialled, established, dirty, gone;
 
-	/* Once given up or reported closed, it only has to see the connection out. */
+	/* The user has closed the link or was told of its close, and only the closing handshake is left. */
 	bool leaving;
-	bool hurried; /* it says its last word once, and waits for nothing */
+	bool hurried; /* the close is sent once, and nothing is waited for */
 	struct hg_close close;
 	struct hg_buf close_reason;
 
@@ -118,11 +118,11 @@ struct hg_net {
 	TAILQ_HEAD(, hg_link) dirty;
 	size_t dirty_count;
 	bool slices;
-	uint64_t slice_ns; /* spent of this turn's */
+	uint64_t slice_ns; /* how much of this turn's slice is spent */
 	TAILQ_HEAD(, hg_link) behind;
 	struct hg_server *servers;
 	struct hg_handshake_limiter *limiter, *own_limiter;
-	size_t handshakes; /* this net's part of the limiter's */
+	size_t handshakes; /* how many of the limiter's open handshakes are this net's */
 	bool closing;
 	uint64_t refusal_log_busy_until;
 
@@ -139,7 +139,7 @@ struct hg_net {
 /* Gives a QUIC stream's bytes to the user: now, or if it returns false later, when they are added to its
  * owed_bytes. */
 bool hg_backlog_deliver(struct hg_link *link, struct hg_stream *stream, struct hg_span bytes);
-/* Gives all that waits, as before the stream's end. */
+/* Delivers the stream's whole backlog, as is needed before its end is reported. */
 void hg_backlog_drain(struct hg_link *link, struct hg_stream *stream);
 void hg_backlog_forget(struct hg_link *link);
 /* Starts a slice, and spends it on what waits. Returns whether any is left. */
@@ -164,7 +164,7 @@ void hg_link_wake_at(struct hg_link *link, uint64_t when);
 void hg_link_take_turn(struct hg_link *link);
 /* NULL if the link has had no such stream. */
 struct hg_stream *hg_link_find_stream(const struct hg_link *link, int64_t id);
-/* Adds it if need be. NULL if that would pass the bound. */
+/* Finds or adds the stream. Returns NULL if adding it would pass the bound. */
 struct hg_stream *hg_link_stream(struct hg_link *link, int64_t id);
 bool hg_link_opens(const struct hg_link *link, int64_t id);
 /* These raise events: `ready` or the listener's accept, `drained` if it is due, and `closed`. */
@@ -184,12 +184,12 @@ static inline bool hg_stream_is_uni(int64_t id)
 	return id & 2;
 }
 
-/* Words for an errno, as they reach an operator. */
+/* Describes an errno for the operator. */
 const char *hg_socket_error(int error);
 
 /* dial.c */
 
-/* The turn of a link that has no carrier. */
+/* Takes the turn of a dialled link that has no carrier yet. */
 void hg_dial_proceed(struct hg_link *link, uint64_t now);
 bool hg_dial_has_more(const struct hg_dial *dial);
 void hg_dial_free(struct hg_dial *dial);

@@ -62,7 +62,7 @@ static bool save(const struct pair *pair, const char *path, struct hg_error *err
 /* Returns what is wrong, or NULL. */
 static const char *parse(struct pair *pair, const char *text)
 {
-	char no_password[] = ""; /* or OpenSSL would ask at the terminal */
+	char no_password[] = ""; /* without one, OpenSSL would prompt at the terminal */
 	BIO *pem = BIO_new_mem_buf(text, -1);
 
 	pair->x509 = PEM_read_bio_X509(pem, NULL, NULL, no_password);
@@ -89,7 +89,7 @@ static bool load(struct pair *pair, const char *path, struct hg_error *err)
 	return ok;
 }
 
-/* Ends the pair, and returns its certificate if it is a good one. */
+/* Releases the pair. Returns its certificate if the pair is valid, and otherwise NULL. */
 static struct hg_certificate *finish(struct pair *pair, bool ok, struct hg_error *err)
 {
 	struct hg_certificate *certificate = HG_NEW(struct hg_certificate);

@@ -5,7 +5,7 @@
 
 struct hg_certificate;
 
-/* A new one, in memory only. */
+/* Makes a new certificate, in memory only. */
 struct hg_certificate *hg_certificate_new(struct hg_error *err);
 /* Reads a PEM file that holds both. If there is no file, makes one with mode 0600; if that cannot be
  * written, the log says so and the certificate lasts for this run. */

@@ -7,10 +7,10 @@
 
 enum {
 	MAX_HANDSHAKES = 1024,
-	MAX_SITE_HANDSHAKES = 128,
+	MAX_BUCKET_HANDSHAKES = 128,
 	/* Forged senders can fill only this part of either cap. */
 	UNPROVEN_HANDSHAKES = 256,
-	UNPROVEN_SITE_HANDSHAKES = 32,
+	UNPROVEN_BUCKET_HANDSHAKES = 32,
 };
 
 struct hg_address_bucket {
@@ -20,7 +20,7 @@ struct hg_address_bucket {
 
 struct hg_handshake_limiter {
 	pthread_mutex_t lock;
-	struct hg_table buckets; /* those with an open handshake */
+	struct hg_table buckets; /* the address buckets that have an open handshake */
 	size_t handshakes;
 };
 
@@ -50,9 +50,10 @@ enum hg_admission hg_handshake_limiter_judge(struct hg_handshake_limiter *limite
 	size_t all = limiter->handshakes, own = bucket ? bucket->handshakes : 0;
 
 	pthread_mutex_unlock(&limiter->lock);
-	if (all >= MAX_HANDSHAKES || own >= MAX_SITE_HANDSHAKES)
+	if (all >= MAX_HANDSHAKES || own >= MAX_BUCKET_HANDSHAKES)
 		return HG_ADMIT_NONE;
-	return all >= UNPROVEN_HANDSHAKES || own >= UNPROVEN_SITE_HANDSHAKES ? HG_ADMIT_IF_PROVEN : HG_ADMIT;
+	return all >= UNPROVEN_HANDSHAKES || own >= UNPROVEN_BUCKET_HANDSHAKES ? HG_ADMIT_IF_PROVEN
+									       : HG_ADMIT;
 }
 
 struct hg_address_bucket *hg_handshake_limiter_enter(struct hg_handshake_limiter *limiter,

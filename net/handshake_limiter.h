@@ -14,12 +14,12 @@ enum hg_admission {
 };
 
 struct hg_handshake_limiter *hg_handshake_limiter_new(void);
-/* Once every handshake has left. Takes NULL. */
+/* Call this once every handshake has left the limiter. It accepts NULL. */
 void hg_handshake_limiter_free(struct hg_handshake_limiter *limiter);
 
 enum hg_admission hg_handshake_limiter_judge(struct hg_handshake_limiter *limiter,
 					     const union hg_address *peer);
-/* Counts a handshake until the result is handed back. */
+/* Counts a handshake until the returned bucket is given to hg_handshake_limiter_leave(). */
 struct hg_address_bucket *hg_handshake_limiter_enter(struct hg_handshake_limiter *limiter,
 						     const union hg_address *peer);
 void hg_handshake_limiter_leave(struct hg_handshake_limiter *limiter, struct hg_address_bucket *bucket);

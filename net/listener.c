@@ -42,8 +42,8 @@ static bool bind_share(struct hg_listener *listener, union hg_address *address)
 		hg_udp_tune(fd, address);
 	else if (!turn_on(fd, SOL_SOCKET, SO_REUSEADDR))
 		return false;
-	/* The first shares its port only once it has it. Otherwise it would quietly join the sockets of
-	 * another gateway, and take some of its players. */
+	/* The first socket sets SO_REUSEPORT only after it is bound. Otherwise it would quietly join the
+	 * sockets of another gateway, and take some of its players. */
 	return (first || turn_on(fd, SOL_SOCKET, SO_REUSEPORT)) && !bind(fd, &address->any, size) &&
 	       turn_on(fd, SOL_SOCKET, SO_REUSEPORT) && !getsockname(fd, &address->any, &size) &&
 	       (udp || !listen(fd, SOMAXCONN));

@@ -24,7 +24,7 @@ struct hg_net *hg_net_new(uv_loop_t *loop, const struct hg_net_options *options,
 /* Stops listening and drops unfinished handshakes. Every link must have been given up or have closed.
  * The net frees itself once they are through closing, and then holds the loop no longer. */
 void hg_net_close(struct hg_net *net);
-/* The memory of links that were given up and are still closing; and a way to have it back at once. */
+/* The first returns the memory of links that are still closing, and the second frees it at once. */
 size_t hg_net_leaving_bytes(const struct hg_net *net);
 void hg_net_hurry(struct hg_net *net);
 
@@ -37,9 +37,9 @@ struct hg_listener *hg_listener_new(const struct hg_url *url, size_t shares, str
  * of `out`, also after a failure. */
 bool hg_listeners_open(const struct hg_url *urls, size_t count, size_t shares, struct hg_listener **out,
 		       size_t *opened, struct hg_error *err);
-/* After the loops of all its nets have ended. */
+/* Call this after the loops of all the listener's nets have ended. */
 void hg_listener_free(struct hg_listener *listener);
-/* With the port that was bound. */
+/* The listener's URL, with the port that was bound. */
 const struct hg_url *hg_listener_url(const struct hg_listener *listener);
 
 /* Gets each link whose handshake is done, and must either set its events or close it. */

@@ -30,7 +30,7 @@ static struct hg_queue_block *block_new(struct hg_pool *pool, size_t room)
 	return block;
 }
 
-/* Returns the next one. */
+/* Frees a block, and returns the one after it. */
 static struct hg_queue_block *block_free(struct hg_pool *pool, struct hg_queue_block *block)
 {
 	struct hg_queue_block *next = block->next;

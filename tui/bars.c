@@ -40,7 +40,7 @@ static void draw_labels(struct hg_bars *bars, enum hg_tab_id shown, struct hg_ar
 	}
 }
 
-/* At the right end of the row, if it fits there. */
+/* Draws the source's title at the right end of the row, if it fits there. */
 static bool draw_source_title(const struct hg_source *source, struct hg_area row)
 {
 	int x = row.columns - cells_of(source->title);
@@ -108,7 +108,7 @@ static void draw_status(const struct hg_bars *bars, const struct hg_ui_state *ui
 		draw_source_title(ui->source, row);
 }
 
-/* Whole, or not at all. */
+/* Adds a key and its meaning to the key bar, unless they would be cut off. */
 static void offer(struct hg_area *row, const char *keys, const char *does)
 {
 	if (cells_of(keys) + 1 + cells_of(does) > row->columns)

@@ -5,7 +5,7 @@
 
 extern const struct hg_tab *const hg_tabs[HG_TABS];
 
-/* Zeroed, it is ready. */
+/* The state of the bars and the help. It is ready when zeroed. */
 struct hg_bars {
 	bool is_searching, is_help_open;
 	int help_top;
@@ -19,10 +19,10 @@ struct hg_bars {
 struct hg_area hg_bars_draw(struct hg_bars *bars, const struct hg_ui_state *ui, struct hg_area screen);
 
 void hg_help_draw(struct hg_bars *bars, const struct hg_ui_state *ui, struct hg_area area);
-/* Scrolls it, or closes it. */
+/* Scrolls or closes the help. */
 void hg_help_key(struct hg_bars *bars, struct hg_key_event key);
 
 /* These two are for a replay only. */
 void hg_time_bar_draw(struct hg_bars *bars, const struct hg_playback_status *playback, struct hg_area row);
-/* True if it was one of the replay's keys, or a click on the bar. */
+/* Returns whether the key was one of the replay's, or a click on the time bar. */
 bool hg_time_bar_key(const struct hg_bars *bars, struct hg_ui_state *ui, struct hg_key_event key);

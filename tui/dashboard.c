@@ -12,17 +12,17 @@
 
 enum { FRAME_MS = 66 };
 
-/* How much there is to see of a player. */
+/* These bits rank the players when the dashboard has to select one. */
 enum { HAS_SHADOW = 1, HAS_NAME = 2, IS_HERE = 4 };
 
 struct dashboard {
 	struct hg_ui_state ui;
 	struct hg_bars bars;
 	void *states[HG_TABS];
-	bool has_quit, has_trouble;
+	bool has_quit, has_warning;
 
 	bool has_player;
-	uint64_t player; /* the one that the source was told of */
+	uint64_t player; /* the player whose packets the source was asked for */
 	int ignored;     /* what that player already lacked when the user chose them */
 
 	bool is_stale;     /* the terminal shows something older */
@@ -115,11 +115,11 @@ static void pump(struct dashboard *d)
 
 	if (source->pump(source, d->ui.model))
 		model_changed(d);
-	if (d->has_trouble != !!*source->warning) {
-		d->has_trouble = !d->has_trouble;
+	if (d->has_warning != !!*source->warning) {
+		d->has_warning = !d->has_warning;
 		d->is_stale = true;
-		/* An old notice must not push it off the row. */
-		if (d->has_trouble)
+		/* A new warning clears the notice, which would otherwise hide it. */
+		if (d->has_warning)
 			*d->ui.notice = '\0';
 	}
 	if (*source->notice) {
@@ -165,7 +165,8 @@ static int tab_of(const struct dashboard *d, struct hg_key_event key)
 	return -1;
 }
 
-/* True if it was the search's. The keys that move through a list still do while one is typed. */
+/* Returns whether the search used the key. The keys that move through a list still do so while a search is
+ * typed. */
 static bool search_key(struct dashboard *d, struct hg_key_event key)
 {
 	struct hg_line_editor *search = &d->ui.searches[d->ui.tab];
@@ -184,7 +185,7 @@ static bool search_key(struct dashboard *d, struct hg_key_event key)
 	return key.code == HG_KEY_ENTER || hg_line_editor_key(search, key);
 }
 
-/* True if it was the dashboard's own. */
+/* Returns whether the dashboard used the key itself, so that no tab gets it. */
 static bool own_key(struct dashboard *d, struct hg_key_event *key)
 {
 	if (!d->bars.is_help_open && search_key(d, *key))
@@ -213,7 +214,7 @@ static bool own_key(struct dashboard *d, struct hg_key_event *key)
 	return true;
 }
 
-/* For a frame's time at most, so that a held key cannot keep the picture from being shown. */
+/* Handles keys for one frame's time at most, so that a held key cannot stop the screen from updating. */
 static void take_keys(struct dashboard *d)
 {
 	int64_t until_ms = now_ms() + FRAME_MS;
@@ -221,7 +222,8 @@ static void take_keys(struct dashboard *d)
 
 	d->has_more_keys = false;
 	while (!d->has_quit && !d->has_more_keys && hg_terminal_key(&key)) {
-		/* A tab answers a key from what it drew last, which must follow from the key before. */
+		/* A tab interprets a key by the layout that it last drew, so it is drawn again between
+		 * keys. */
 		if (d->needs_layout)
 			draw(d);
 		*d->ui.notice = '\0';

@@ -4,7 +4,7 @@
 #include "base/local_time.h"
 #include "tui/screen.h"
 
-/* From 0 to 1, whatever a peer's number was. */
+/* Clamps to the range from 0 to 1, since the number may come from a peer. */
 static double clamped(double fraction)
 {
 	return fraction > 0 ? fmin(fraction, 1) : 0;

@@ -11,26 +11,26 @@ enum { BUDGET_US = 20000, FRAME_MS = 33, QUIET_MS = 200, IDLE_MS = 1000 };
 enum { TICK_US = 1000000 / 30, TICK_REACH_US = 2 * TICK_US };
 
 /* All entries before the offset have been played. */
-struct place {
+struct position {
 	uint64_t offset;
 	int64_t time_us;
 };
 
 struct playback {
-	struct hg_source source; /* first */
+	struct hg_source source; /* must be first, since the source's calls cast it back */
 	struct hg_playback_status status;
 	struct hg_spool *spool;
 	struct hg_spool_index index;
 
 	uint64_t offset;
-	size_t findings_given, schemas_given;
-	int64_t pumped_us; /* by the monotonic clock, or 0 if the replay's clock has stood since */
+	size_t findings_applied, schemas_applied;
+	int64_t pumped_us; /* the monotonic time of the last pump, or 0 after a pause or a seek */
 	uint64_t shown;
-	uint64_t only_restored; /* a player, if the last seek left others out */
+	uint64_t only_restored; /* the one player whom the last seek restored, or 0 if it restored all */
 };
 
-/* Whether indexing has got further. */
-static bool look(struct playback *playback)
+/* Takes the indexer's latest state. Returns whether indexing has got further. */
+static bool poll_index(struct playback *playback)
 {
 	struct hg_spool_index *index = &playback->index;
 	bool was_finished = index->is_finished;
@@ -63,11 +63,12 @@ static bool peek(const struct playback *playback, uint64_t offset, struct hg_spo
 	return false;
 }
 
-/* A store that began at a key frame finds less fault than the one that saw everything. */
-static void give_findings(struct playback *playback, struct hg_model *model)
+/* Findings come from the index, because a store that starts at a key frame misses some that a full reading
+ * raises. */
+static void apply_findings(struct playback *playback, struct hg_model *model)
 {
-	for (; playback->findings_given < playback->index.finding_count; playback->findings_given++) {
-		const struct hg_spool_finding *next = &playback->index.findings[playback->findings_given];
+	for (; playback->findings_applied < playback->index.finding_count; playback->findings_applied++) {
+		const struct hg_spool_finding *next = &playback->index.findings[playback->findings_applied];
 
 		if (next->offset > playback->offset)
 			break;
@@ -75,30 +76,30 @@ static void give_findings(struct playback *playback, struct hg_model *model)
 	}
 }
 
-/* The model keeps these over a reset. */
-static void give_schemas(struct playback *playback, struct hg_model *model, uint64_t end)
+/* Each schema is applied only once, because the model keeps schemas over a reset. */
+static void apply_schemas(struct playback *playback, struct hg_model *model, uint64_t end)
 {
-	while (playback->schemas_given < playback->index.schema_count &&
-	       playback->index.schemas[playback->schemas_given] < end) {
+	while (playback->schemas_applied < playback->index.schema_count &&
+	       playback->index.schemas[playback->schemas_applied] < end) {
 		struct hg_spool_entry entry =
-			hg_spool_at(playback->spool, playback->index.schemas[playback->schemas_given++]);
+			hg_spool_at(playback->spool, playback->index.schemas[playback->schemas_applied++]);
 
 		hg_model_apply(model, &entry.record);
 	}
 }
 
-static void give(struct playback *playback, struct hg_model *model, const struct hg_spool_entry *entry)
+static void apply(struct playback *playback, struct hg_model *model, const struct hg_spool_entry *entry)
 {
 	if (entry->record.kind == HG_RECORD_SCHEMA)
-		give_schemas(playback, model, entry->end);
+		apply_schemas(playback, model, entry->end);
 	else
 		hg_model_apply(model, &entry->record);
 	playback->offset = entry->end;
-	give_findings(playback, model);
+	apply_findings(playback, model);
 }
 
-/* The last key frame that is not after the place. */
-static const struct hg_spool_key *key_before(const struct playback *playback, struct place place)
+/* The last key frame that is not after the position. */
+static const struct hg_spool_key *key_before(const struct playback *playback, struct position position)
 {
 	size_t low = 0, high = playback->index.key_count;
 
@@ -106,7 +107,7 @@ static const struct hg_spool_key *key_before(const struct playback *playback, st
 		size_t middle = low + (high - low) / 2;
 		const struct hg_spool_key *key = &playback->index.keys[middle];
 
-		if (key->end <= place.offset && key->due_us <= place.time_us)
+		if (key->end <= position.offset && key->due_us <= position.time_us)
 			low = middle;
 		else
 			high = middle;
@@ -119,24 +120,24 @@ static void start_at(struct playback *playback, struct hg_model *model, const st
 	const struct hg_spool_index *index = &playback->index;
 	size_t earlier = 0;
 
-	give_schemas(playback, model, key->begin);
+	apply_schemas(playback, model, key->begin);
 	hg_model_reset(model);
 	while (earlier < index->finding_count && index->findings[earlier].offset <= key->begin)
 		earlier++;
 	for (size_t i = earlier - HG_MIN(earlier, HG_MODEL_FINDINGS); i < earlier; i++)
 		hg_model_add_finding(model, &index->findings[i].found);
-	playback->findings_given = earlier;
+	playback->findings_applied = earlier;
 	playback->offset = key->begin;
 	playback->only_restored = 0;
 }
 
-static void restore(struct playback *playback, struct hg_model *model, struct place place)
+static void restore(struct playback *playback, struct hg_model *model, struct position position)
 {
-	const struct hg_spool_key *key = key_before(playback, place);
-	uint64_t only = place.offset - key->begin > HG_PLAYBACK_SEEK_BYTES ? playback->shown : 0;
+	const struct hg_spool_key *key = key_before(playback, position);
+	uint64_t only = position.offset - key->begin > HG_PLAYBACK_SEEK_BYTES ? playback->shown : 0;
 
 	start_at(playback, model, key);
-	while (playback->offset < place.offset) {
+	while (playback->offset < position.offset) {
 		struct hg_spool_entry entry = hg_spool_at(playback->spool, playback->offset);
 		bool is_other = only && entry.record.kind == HG_RECORD_PACKET && entry.record.conn != only;
 
@@ -145,49 +146,49 @@ static void restore(struct playback *playback, struct hg_model *model, struct pl
 		if (is_other || (entry.is_key && entry.begin >= key->end))
 			playback->offset = entry.end;
 		else
-			give(playback, model, &entry);
+			apply(playback, model, &entry);
 	}
-	give_findings(playback, model);
+	apply_findings(playback, model);
 }
 
-static void arrive(struct playback *playback, struct hg_model *model, int64_t time_us)
+static void set_time(struct playback *playback, struct hg_model *model, int64_t time_us)
 {
 	playback->status.at_us = time_us;
 	hg_model_advance(model, time_us);
 }
 
-static void go_to(struct playback *playback, struct hg_model *model, struct place place)
+static void go_to(struct playback *playback, struct hg_model *model, struct position position)
 {
 	struct hg_spool_entry entry;
 
 	/* A short way forward is played, which keeps the histories. */
-	if (place.offset < playback->offset || place.time_us < playback->status.at_us ||
-	    place.offset - playback->offset > HG_PLAYBACK_SEEK_BYTES)
-		restore(playback, model, place);
-	while (peek(playback, playback->offset, &entry) && entry.end <= place.offset)
-		give(playback, model, &entry);
-	arrive(playback, model, place.time_us);
+	if (position.offset < playback->offset || position.time_us < playback->status.at_us ||
+	    position.offset - playback->offset > HG_PLAYBACK_SEEK_BYTES)
+		restore(playback, model, position);
+	while (peek(playback, playback->offset, &entry) && entry.end <= position.offset)
+		apply(playback, model, &entry);
+	set_time(playback, model, position.time_us);
 	playback->pumped_us = 0;
 }
 
-static struct place place_at(const struct playback *playback, int64_t time_us)
+static struct position position_at(const struct playback *playback, int64_t time_us)
 {
-	struct place place = { UINT64_MAX,
-			       HG_MIN(HG_MAX(time_us, playback->index.first_us), playback->index.last_us) };
+	struct position position = { UINT64_MAX, HG_MIN(HG_MAX(time_us, playback->index.first_us),
+							playback->index.last_us) };
 	struct hg_spool_entry entry;
 
-	place.offset = key_before(playback, place)->end;
-	while (peek(playback, place.offset, &entry) && entry.due_us <= place.time_us)
-		place.offset = entry.end;
-	return place;
+	position.offset = key_before(playback, position)->end;
+	while (peek(playback, position.offset, &entry) && entry.due_us <= position.time_us)
+		position.offset = entry.end;
+	return position;
 }
 
 static void seek(struct hg_source *source, struct hg_model *model, int64_t time_us)
 {
 	struct playback *playback = (struct playback *)source;
 
-	look(playback);
-	go_to(playback, model, place_at(playback, time_us));
+	poll_index(playback);
+	go_to(playback, model, position_at(playback, time_us));
 }
 
 static bool is_stop(const struct hg_spool_entry *entry, uint64_t player, bool by_tick)
@@ -196,20 +197,20 @@ static bool is_stop(const struct hg_spool_entry *entry, uint64_t player, bool by
 	       (!player || entry->record.conn == player) && (!by_tick || entry->is_tick);
 }
 
-static struct place stop_after(const struct playback *playback, struct place from, uint64_t player,
-			       bool by_tick)
+static struct position stop_after(const struct playback *playback, struct position from, uint64_t player,
+				  bool by_tick)
 {
 	struct hg_spool_entry entry = { .end = from.offset };
 
 	while (peek(playback, entry.end, &entry) &&
 	       (!by_tick || entry.due_us <= from.time_us + TICK_REACH_US))
 		if (is_stop(&entry, player, by_tick))
-			return (struct place){ entry.end, entry.due_us };
-	return by_tick ? place_at(playback, from.time_us + TICK_US) : from;
+			return (struct position){ entry.end, entry.due_us };
+	return by_tick ? position_at(playback, from.time_us + TICK_US) : from;
 }
 
-static struct place stop_before(const struct playback *playback, struct place from, uint64_t player,
-				bool by_tick)
+static struct position stop_before(const struct playback *playback, struct position from, uint64_t player,
+				   bool by_tick)
 {
 	struct hg_spool_entry entry = { .begin = from.offset };
 	bool has_undone = false;
@@ -221,23 +222,23 @@ static struct place stop_before(const struct playback *playback, struct place fr
 		if (!is_stop(&entry, player, by_tick))
 			continue;
 		if (has_undone || (by_tick && entry.due_us < from.time_us))
-			return (struct place){ entry.end, entry.due_us };
+			return (struct position){ entry.end, entry.due_us };
 		has_undone = true;
 	}
-	return by_tick ? place_at(playback, from.time_us - TICK_US) : from;
+	return by_tick ? position_at(playback, from.time_us - TICK_US) : from;
 }
 
 static void step(struct hg_source *source, struct hg_model *model, uint64_t player, bool by_tick, int count)
 {
 	struct playback *playback = (struct playback *)source;
-	struct place place = { playback->offset, playback->status.at_us };
+	struct position position = { playback->offset, playback->status.at_us };
 
-	look(playback);
+	poll_index(playback);
 	for (; count > 0; count--)
-		place = stop_after(playback, place, player, by_tick);
+		position = stop_after(playback, position, player, by_tick);
 	for (; count < 0; count++)
-		place = stop_before(playback, place, player, by_tick);
-	go_to(playback, model, place);
+		position = stop_before(playback, position, player, by_tick);
+	go_to(playback, model, position);
 }
 
 /* Returns how long the next entry can wait. A machine that cannot keep the pace plays more slowly. */
@@ -253,13 +254,13 @@ static int play(struct playback *playback, struct hg_model *model)
 
 	playback->pumped_us = now_us;
 	while ((has_more = peek(playback, playback->offset, &entry)) && entry.due_us <= until_us) {
-		give(playback, model, &entry);
+		apply(playback, model, &entry);
 		if (hg_steady_us() - now_us > BUDGET_US) {
-			arrive(playback, model, HG_MAX(status->at_us, entry.due_us));
+			set_time(playback, model, HG_MAX(status->at_us, entry.due_us));
 			return 0;
 		}
 	}
-	arrive(playback, model, until_us);
+	set_time(playback, model, until_us);
 	if (!has_more)
 		return playback->index.is_finished ? IDLE_MS : FRAME_MS;
 
@@ -271,12 +272,12 @@ static int play(struct playback *playback, struct hg_model *model)
 static bool pump(struct hg_source *source, struct hg_model *model)
 {
 	struct playback *playback = (struct playback *)source;
-	struct place was = { playback->offset, playback->status.at_us };
-	bool has_changed = look(playback);
+	struct position was = { playback->offset, playback->status.at_us };
+	bool has_changed = poll_index(playback);
 
 	if (playback->only_restored && playback->shown && playback->only_restored != playback->shown) {
 		restore(playback, model, was);
-		arrive(playback, model, was.time_us);
+		set_time(playback, model, was.time_us);
 		has_changed = true;
 	}
 	if (playback->status.is_paused) {
@@ -309,7 +310,7 @@ struct hg_source *hg_playback_new(struct hg_spool *spool, const char *title)
 					       .step = step };
 	snprintf(playback->source.title, sizeof playback->source.title, "%s", title);
 	playback->spool = spool;
-	look(playback);
+	poll_index(playback);
 	playback->status.at_us = playback->status.first_us;
 	playback->status.speed = 1;
 	return &playback->source;

@@ -1,4 +1,4 @@
-/* The playback plays a spool to the dashboard, also while the spool is still being written. */
+/* Playback gives the dashboard a capture's indexed records, also while they are still being written. */
 #pragma once
 
 #include "tui/replay/spool.h"

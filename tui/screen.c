@@ -104,7 +104,7 @@ static bool next_cell(struct hg_span *text, struct cell *cell)
 	return count;
 }
 
-/* The text itself if it is plain ASCII, as nearly all is. */
+/* Escapes the text into `room`. Plain ASCII, which nearly all text is, is returned without a copy. */
 static struct hg_span escaped(struct hg_buf *room, struct hg_span text)
 {
 	text = hg_utf8_cut(text, MAX_LINE_BYTES);

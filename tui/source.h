@@ -14,7 +14,7 @@ enum hg_player_action {
 	HG_ACT_DUMP
 };
 
-/* A replay's place and pace. The dashboard sets is_paused and speed. */
+/* A replay's position and speed. The dashboard sets is_paused and speed. */
 struct hg_playback_status {
 	int64_t first_us, last_us, at_us; /* last_us grows while it is being indexed */
 	double indexed;                   /* from 0 to 1, or -1 while that is not known */
@@ -25,8 +25,8 @@ struct hg_playback_status {
 };
 
 struct hg_source {
-	/* Gives the model what is due, for 20 ms at most, and sets the next three. True if anything changed.
-	 */
+	/* Applies the records that are due, for 20 ms at most, and sets fd, wait_ms and has_ended. Returns
+	 * whether anything changed. */
 	bool (*pump)(struct hg_source *source, struct hg_model *model);
 	int fd;         /* pump again once this can be read; or -1 */
 	int wait_ms;    /* or after this long at most */
@@ -38,7 +38,7 @@ struct hg_source {
 
 	/* Optional. Only this player's packets are wanted from now on. */
 	void (*show)(struct hg_source *source, uint64_t player);
-	/* Optional. The result comes as notice. reason may be empty. */
+	/* Optional. The result comes in `notice`. The reason may be empty. */
 	void (*act)(struct hg_source *source, enum hg_player_action action, uint64_t player,
 		    const char *reason);
 

@@ -15,27 +15,27 @@ enum hg_tab_id {
 	HG_TABS
 };
 
-/* A tab may change any of these but the first two. */
+/* The state that the tabs share. A tab may change any member but `model` and `source`. */
 struct hg_ui_state {
 	struct hg_model *model;
 	struct hg_source *source;
 	enum hg_tab_id tab;
-	uint64_t player;     /* the selected one; the dashboard picks another if it is not on the model */
-	int64_t entity;      /* the selected one of that player's, or HG_NO_ENTITY */
-	bool was_reselected; /* `player` was picked in place of one who left, and the user may not have seen
-			      * that
-			      */
-	bool is_typing;      /* the tab gets every key, as it was typed */
-	bool is_busy;        /* set while drawing: the tab has work left, and wants another frame */
-	char notice[256];    /* shown until the next key */
+	/* The selected player; the dashboard picks another if the model lacks this one. */
+	uint64_t player;
+	int64_t entity; /* that player's selected entity, or HG_NO_ENTITY */
+	/* The selected player left and the dashboard picked another, which the user may not have noticed. */
+	bool was_reselected;
+	bool is_typing;   /* the tab gets every key, as it was typed */
+	bool is_busy;     /* set while drawing: the tab has work left, and wants another frame */
+	char notice[256]; /* shown until the next key */
 	struct hg_line_editor searches[HG_TABS]; /* what / has typed, for a tab that has `is_searchable` */
 };
 
 /* Whether the text has the present tab's search in it, in any letter case. True without one. */
 bool hg_ui_search_matches(const struct hg_ui_state *ui, struct hg_span text);
-/* The selected player's, or NULL. */
+/* The selected player's shadow, or NULL. */
 struct hg_shadow *hg_ui_shadow(const struct hg_ui_state *ui);
-/* Selects a player, and no entity if it is another than before. */
+/* Selects a player. A change of player clears the selected entity. */
 void hg_ui_select(struct hg_ui_state *ui, uint64_t id);
 
 /* Every key is in the help. Some are in the bar too, or there only while a gateway takes actions. */

@@ -29,13 +29,14 @@ static struct {
 	struct sigaction actions[NSIG];
 	sigset_t taken, mask;
 
-	/* What a crash needs, ready beforehand: ncurses cannot be called from a signal handler. */
+	/* The crash handler restores the terminal from these, because a signal handler cannot call
+	 * ncurses. */
 	struct termios modes;
-	char farewell[256];
-	size_t farewell_len;
+	char reset_sequence[256];
+	size_t reset_sequence_len;
 } tty;
 
-/* The write that it holds up then goes nowhere, so that the program can end. */
+/* If the terminal takes no output, the blocked write is sent nowhere, so that the program can end. */
 static void abandon_if_frozen(void)
 {
 	struct pollfd out = { STDOUT_FILENO, POLLOUT, 0 };
@@ -67,8 +68,8 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
 	(void)context;
 	tcsetattr(STDIN_FILENO, TCSANOW, &tty.modes);
 	/* A frozen terminal must not keep a crashed process alive. */
-	if (poll(&out, 1, 200) > 0 && write(STDOUT_FILENO, tty.farewell, tty.farewell_len) < 0)
-		tty.farewell_len = 0;
+	if (poll(&out, 1, 200) > 0 && write(STDOUT_FILENO, tty.reset_sequence, tty.reset_sequence_len) < 0)
+		tty.reset_sequence_len = 0;
 	sigaction(number, &tty.actions[number], NULL);
 	/* A fault comes again by itself, with its address for a core dump or a sanitizer. */
 	if (info->si_code <= 0 || number == SIGTRAP || number == SIGSYS || number == SIGQUIT)
@@ -86,7 +87,7 @@ static void take_signal(int number, struct sigaction action)
 	sigaddset(&tty.taken, number);
 }
 
-/* Before ncurses starts, or it would install handlers of its own. */
+/* The handlers are installed before ncurses starts, or it would install its own. */
 static void take_signals(void)
 {
 	sigemptyset(&tty.taken);
@@ -108,21 +109,21 @@ static void return_signals(void)
 			sigaction(number, &tty.actions[number], NULL);
 }
 
-static int add_to_farewell(int c)
+static int add_to_reset_sequence(int c)
 {
-	if (tty.farewell_len < sizeof tty.farewell)
-		tty.farewell[tty.farewell_len++] = (char)c;
+	if (tty.reset_sequence_len < sizeof tty.reset_sequence)
+		tty.reset_sequence[tty.reset_sequence_len++] = (char)c;
 	return c;
 }
 
-static void prepare_farewell(void)
+static void prepare_reset_sequence(void)
 {
 	const char *parts[] = { has_mouse() ? "\033[?1006;1000l" : NULL, exit_attribute_mode, cursor_normal,
 				keypad_local, exit_ca_mode };
 
 	for (size_t i = 0; i < HG_COUNT(parts); i++)
 		if (parts[i])
-			tputs(parts[i], 1, add_to_farewell);
+			tputs(parts[i], 1, add_to_reset_sequence);
 }
 
 static void fit_to_window(void)
@@ -148,7 +149,7 @@ static void set_modes(void)
 	tty.keyboard = newpad(1, 1);
 	keypad(tty.keyboard, TRUE);
 	nodelay(tty.keyboard, TRUE);
-	/* All of them: after an event that is masked out, ncurses blocks until the next. */
+	/* Every mouse event is requested, because after a masked one ncurses blocks until the next. */
 	mousemask(ALL_MOUSE_EVENTS | REPORT_MOUSE_POSITION, NULL);
 	mouseinterval(0);
 	if ((no_color && *no_color) || !has_colors())
@@ -166,7 +167,7 @@ bool hg_terminal_open(struct hg_error *err)
 {
 	if (tcgetattr(STDIN_FILENO, &tty.modes) || (tty.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
 		return hg_fail(err, "cannot use the terminal: %s", strerror(errno));
-	tty.farewell_len = tty.mouse_count = 0;
+	tty.reset_sequence_len = tty.mouse_count = 0;
 	take_signals();
 	tty.screen = newterm(NULL, stdout, stdin);
 	if (!tty.screen || !cursor_address) {
@@ -180,7 +181,7 @@ bool hg_terminal_open(struct hg_error *err)
 			name ? name : "");
 	}
 	set_modes();
-	prepare_farewell();
+	prepare_reset_sequence();
 	fit_to_window();
 	return true;
 }
@@ -282,8 +283,8 @@ static int code_of(wint_t c, bool is_function)
 	return is_function || c >= HG_KEY_UP ? 0 : (int)c;
 }
 
-/* After an Escape. The letters of a sequence that ncurses does not know must not act as keys: one of them
- * could mute a player. */
+/* Skips the rest of an escape sequence that ncurses does not know. Its letters must not act as keys, since
+ * one of them could mute a player. */
 static bool skip_unknown_sequence(void)
 {
 	int c = wgetch(tty.keyboard);

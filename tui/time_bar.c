@@ -5,7 +5,7 @@
 
 enum { SECOND_US = 1000000, MAX_SPEED = 64, MAX_SLOWDOWN = 16 };
 
-/* As a double, since a capture's times may be anything. */
+/* The result is a double, because the difference of a capture's times could overflow an integer. */
 static double since_start_us(const struct hg_playback_status *playback, int64_t time_us)
 {
 	return fmax((double)time_us - (double)playback->first_us, 0);

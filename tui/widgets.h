@@ -1,4 +1,4 @@
-/* Keys, and the table and the line of input that the tabs share. Zeroed, both are ready. */
+/* Key events, and the list view and the line editor that the tabs share. Both are ready when zeroed. */
 #pragma once
 
 #include "tui/screen.h"
@@ -64,7 +64,7 @@ struct hg_list_view {
 /* A row of titles, then the rows. At most 16 columns. */
 void hg_list_view_draw(struct hg_list_view *list, struct hg_area area, const struct hg_table_rows *rows,
 		       bool has_focus);
-/* True if it was the list's: up, down, the pages, Home, End, sorting, and the mouse within it. */
+/* Returns whether the list used the key: up, down, the pages, Home, End, sorting, or the mouse within it. */
 bool hg_list_view_key(struct hg_list_view *list, struct hg_key_event key);
 
 struct hg_line_editor {
@@ -76,5 +76,6 @@ struct hg_line_editor {
  */
 int hg_line_editor_draw(const struct hg_line_editor *input, struct hg_area area, const char *prompt,
 			bool has_focus);
-/* True if it was the line's: characters, left, right, Home, End, Backspace, Delete, Ctrl-U and Ctrl-W. */
+/* Returns whether the editor used the key: characters, left, right, Home, End, Backspace, Delete, Ctrl-U or
+ * Ctrl-W. */
 bool hg_line_editor_key(struct hg_line_editor *input, struct hg_key_event key);

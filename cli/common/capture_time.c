@@ -27,7 +27,8 @@ static bool parse_time_of_day(const char *text, struct hg_capture_time *at)
 	return true;
 }
 
-/* As `hygate ctl` shows it, in local time, or the log, in UTC with a Z. `clock` is what follows the date. */
+/* Parses a date and time as `hygate ctl` shows it, in local time, or as the log does, in UTC with a Z.
+ * `clock` is what follows the date. */
 static bool parse_date(struct tm day, const char *clock, struct hg_capture_time *at)
 {
 	size_t len = strlen(clock);

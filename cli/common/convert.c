@@ -83,7 +83,7 @@ static void add_error(json_t *answer, const struct hg_error *err)
 {
 	struct hg_buf text = { 0 };
 
-	/* It may quote the input, cut in the middle of a character. */
+	/* The error is escaped, because it may quote input that is cut in the middle of a character. */
 	hg_text_escape(&text, hg_span_of(err->text));
 	json_object_set_new(answer, "error", json_string(hg_buf_text(&text)));
 	hg_buf_fini(&text);

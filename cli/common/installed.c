@@ -44,7 +44,8 @@ static bool stat_nearest(const char *folder, struct stat *status)
 	return found;
 }
 
-/* So that what root writes is the service's to read, and what root checks is what the service will find. */
+/* Root becomes the folder's owner, so that the service can read what this command writes, and a check finds
+ * what the service would. */
 static bool act_as_owner(const char *folder, struct hg_problems *problems)
 {
 	struct stat status;

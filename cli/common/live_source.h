@@ -1,14 +1,14 @@
-/* The dashboard on a running gateway: the source that reads its feed, and gives orders on its control socket.
- */
+/* The dashboard on a running gateway: a source that reads its feed and sends requests to its control
+ * socket. */
 #pragma once
 
 #include "gateway/gateway.h"
 
 struct hg_live_options {
 	const char *title;
-	const char *path;           /* of the control socket, or NULL for */
-	struct hg_gateway *gateway; /* one that was started in this process */
-	int64_t seconds;            /* after which it ends, or 0 */
+	const char *path;           /* the control socket's path, or NULL if `gateway` is given */
+	struct hg_gateway *gateway; /* a gateway that runs in this process */
+	int64_t seconds;            /* how long the dashboard runs, or 0 for no limit */
 };
 
 /* Blocks the dashboard's signals, so that threads that are made from now on leave them alone. */

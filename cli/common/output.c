@@ -30,7 +30,7 @@ json_t *hg_json_text(const char *text)
 	return text && text[0] ? json_stringn(text, hg_utf8_valid_bytes(hg_span_of(text))) : json_null();
 }
 
-/* A stream keeps only that a write failed, and errno does not last. */
+/* The first failed flush's errno is saved, because a stream only remembers that a write failed. */
 static int flush_errno;
 
 bool hg_output_flush(void)

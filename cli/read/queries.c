@@ -8,12 +8,12 @@
 #include "store/phrases.h"
 #include "store/report.h"
 
-bool hg_query_parse(const struct hg_args *args, struct hg_query *query)
+bool hg_read_query_parse(const struct hg_args *args, struct hg_read_query *query)
 {
 	static const char *const flags[] = { "stats", "state", "findings", "block", "why" };
 	const char *asked = NULL;
 
-	*query = (struct hg_query){ .json = hg_args_get(args, "json") };
+	*query = (struct hg_read_query){ .json = hg_args_get(args, "json") };
 	for (size_t i = 0; i < HG_COUNT(flags); i++) {
 		if (!hg_args_get(args, flags[i]))
 			continue;
@@ -33,7 +33,7 @@ bool hg_query_parse(const struct hg_args *args, struct hg_query *query)
 	return true;
 }
 
-/* Takes the row. */
+/* Appends the row as a line of JSON, and releases it. */
 static void add_row(struct hg_buf *out, const struct hg_conn *conn, json_t *row)
 {
 	json_t *whole =
@@ -44,8 +44,8 @@ static void add_row(struct hg_buf *out, const struct hg_conn *conn, json_t *row)
 	hg_add_json(out, whole);
 }
 
-static void add_why(const struct hg_query *query, const struct hg_conn *conn, const struct hg_shadow *shadow,
-		    struct hg_buf *out)
+static void add_why(const struct hg_read_query *query, const struct hg_conn *conn,
+		    const struct hg_shadow *shadow, struct hg_buf *out)
 {
 	struct hg_buf answer = { 0 };
 	struct hg_span rest, line;
@@ -66,7 +66,7 @@ static void add_why(const struct hg_query *query, const struct hg_conn *conn, co
 	hg_buf_fini(&answer);
 }
 
-void hg_query_answer(const struct hg_query *query, struct hg_conn *conn, struct hg_buf *out)
+void hg_read_query_answer(const struct hg_read_query *query, struct hg_conn *conn, struct hg_buf *out)
 {
 	const struct hg_shadow *shadow = hg_tracker_catch_up(conn);
 

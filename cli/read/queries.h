@@ -5,7 +5,7 @@
 #include "filters/conn.h"
 #include "store/terrain/terrain.h"
 
-struct hg_query {
+struct hg_read_query {
 	enum { HG_QUERY_NOTHING, HG_QUERY_STATE, HG_QUERY_FINDINGS, HG_QUERY_BLOCK, HG_QUERY_WHY } kind;
 	struct hg_place block;
 	const char *subject;
@@ -13,6 +13,6 @@ struct hg_query {
 };
 
 /* False after reporting bad usage. */
-bool hg_query_parse(const struct hg_args *args, struct hg_query *query);
+bool hg_read_query_parse(const struct hg_args *args, struct hg_read_query *query);
 /* Appends the answer. The connection has a schema. */
-void hg_query_answer(const struct hg_query *query, struct hg_conn *conn, struct hg_buf *out);
+void hg_read_query_answer(const struct hg_read_query *query, struct hg_conn *conn, struct hg_buf *out);

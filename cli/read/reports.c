@@ -6,7 +6,8 @@
 
 enum { WAITING_BYTES = 64 << 20, OVERHEAD_BYTES = 4096 };
 
-/* By rising number. The overhead that each is charged bounds the list too. */
+/* A report that waits for an earlier one, in a list by rising number. Each counts its overhead against the
+ * limit, so empty reports are bounded too. */
 struct hg_report {
 	struct hg_report *next;
 	uint64_t number;

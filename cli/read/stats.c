@@ -14,7 +14,7 @@ struct count {
 
 static const char counts_key;
 
-/* Two for each packet type, after two for unknown ids. */
+/* Each packet type has a counter for each direction, after the two for unknown ids. */
 static size_t slots_of(const struct hg_schema *schema)
 {
 	return 2 * (schema->packet_count + 1);

@@ -13,7 +13,7 @@
 
 enum { STEPS_BETWEEN_REPORTS = 256, NUDGE_NS = 10 * 1000 * 1000 };
 
-/* It ends the reader's wait for a pipe. */
+/* This signal interrupts the reader thread while it waits for a pipe. */
 #define NUDGE SIGUSR1
 
 struct viewer {
@@ -23,7 +23,7 @@ struct viewer {
 	struct hg_spool *spool;
 	atomic_bool is_over;
 
-	/* The reader's, until it is joined. */
+	/* These belong to the reader thread until it is joined. */
 	struct hg_indexer *indexer;
 	size_t steps;
 	struct hg_problems notes;

@@ -23,7 +23,7 @@ static bool is_readable_file(const char *path, struct hg_error *err)
 	       hg_fail(err, "%s: not a jar; give the server's HytaleServer.jar", path);
 }
 
-/* Before Java runs for nothing. A folder that is missing is made later. */
+/* The folder is checked first, so that Java does not run for nothing. A missing folder is made later. */
 static bool is_open_to_us(const char *folder, struct hg_error *err)
 {
 	return !access(folder, W_OK) || errno != EACCES ||

@@ -91,7 +91,7 @@ static json_t *session_json(const struct hg_game_session *session)
 			 "expires", (json_int_t)session->expires);
 }
 
-/* The first part that is missing or wrong, or NULL. */
+/* Returns the name of the first member that is missing or wrong, or NULL. */
 static const char *read_login(struct hg_operator_account *login, const json_t *file)
 {
 	const json_t *oauth = json_object_get(file, "oauth");
@@ -175,7 +175,7 @@ bool hg_account_update(const char *folder, const struct hg_operator_account *see
 	return write_locked(folder, seen, login, err);
 }
 
-/* Tells one pair from another without storing it. */
+/* The digest identifies a supplied pair of tokens without storing the tokens. */
 static json_t *digest_of(const struct hg_game_session *supplied)
 {
 	uint8_t digest[SHA256_DIGEST_LENGTH];

@@ -22,18 +22,18 @@ struct hg_auth_answer {
 	const char *reason; /* NULL on success; otherwise what the player is told */
 	const char *cause;  /* and what the log is told */
 
-	/* To hg_auth_client_grant() */
+	/* The answer to hg_auth_client_grant(). */
 	struct hg_identity identity; /* as the identity token has it, which proves nothing yet */
 	const char *skin;            /* its profile.skin, unparsed, or NULL */
 	const char *grant, *server_identity_token;
 
-	/* To hg_auth_client_admit() */
+	/* The answer to hg_auth_client_admit(). */
 	const char *server_access_token;
 };
 
 typedef void hg_auth_fn(void *user, const struct hg_auth_answer *answer);
 
-/* Who asks. `done` is called once, on that thread. */
+/* The caller of a request. `done` is called once, on the caller's thread. */
 struct hg_asker {
 	struct hg_thread *thread;
 	hg_auth_fn *done;
@@ -45,7 +45,7 @@ struct hg_asker {
  * certificate is the gateway's own, in DER. */
 struct hg_auth_client *hg_auth_client_new(const struct hg_auth_options *options, struct hg_span certificate,
 					  struct hg_error *err);
-/* After every request was answered or cancelled, and while the askers' threads still run. */
+/* Call this after every request was answered or cancelled, while the callers' threads still run. */
 void hg_auth_client_free(struct hg_auth_client *client);
 
 /* These two copy their arguments, and answer within 30 s. The caller bounds the requests under way. */
@@ -59,5 +59,5 @@ struct hg_auth_request *hg_auth_client_admit(struct hg_auth_client *client,
 					     const struct hg_identity *identity, struct hg_span access_token,
 					     struct hg_span server_grant, struct hg_span player_certificate,
 					     struct hg_asker asker);
-/* On the asker's thread, before `done`, which is then not called. */
+/* Call this on the caller's thread, before `done`, which is then not called. */
 void hg_auth_request_cancel(struct hg_auth_request *request);

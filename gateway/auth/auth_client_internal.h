@@ -1,4 +1,4 @@
-/* What auth_client.c (start-up and the key set) and auth_request.c (one question) share. */
+/* What auth_client.c (start-up and the key set) and auth_request.c (one request) share. */
 #pragma once
 
 #include <sys/queue.h>
@@ -14,7 +14,7 @@ struct hg_auth_client {
 	char fingerprint[HG_FINGERPRINT_TEXT_BYTES];
 	uv_sem_t first_fetch;
 
-	/* The rest is the thread's. */
+	/* The remaining members belong to the auth client's thread. */
 	struct hg_http *http;
 	struct hg_credentials *credentials;
 	bool starting, serving;

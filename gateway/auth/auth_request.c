@@ -1,5 +1,5 @@
-/* A request crosses to the client's thread, where advance() takes it as far as it can go: it may have to
- * wait for keys, for a session, and for the service. It then crosses back with its answer. */
+/* A request is posted to the auth client's thread, where advance() takes it as far as it can go: it may have
+ * to wait for keys, for a session, and for the service. It is then posted back with its answer. */
 #include <stdatomic.h>
 
 #include "base/alloc.h"
@@ -18,27 +18,28 @@ static const char NO_SESSION[] = "This server is not signed in to Hytale right n
 static const char REFUSED[] =
 	"Hytale's login service turned this login down. Restart the game and try again.";
 
-/* What differs between the two questions. */
-struct question {
+/* What differs between a grant request and an admission request. */
+struct request_kind {
 	const char *token_name, *bad_token;
-	bool (*check)(struct hg_auth_request *request, struct hg_error *err); /* and make the body */
+	/* Checks the token, and makes the call's body. */
+	bool (*check)(struct hg_auth_request *request, struct hg_error *err);
 	const char *path, *field;
 	size_t field_bytes;
 };
 
 struct hg_auth_request {
-	/* Fixed before it first crosses. */
+	/* These are set before the request is posted, and never change. */
 	struct hg_auth_client *client;
-	const struct question *question;
+	const struct request_kind *kind;
 	struct hg_asker asker;
 	struct hg_span token_text, grant;
 	const char *scope;
 	char fingerprint[HG_FINGERPRINT_TEXT_BYTES]; /* empty without a certificate */
 
-	atomic_int holders; /* the work, and a cancellation on its way */
-	bool cancelled;     /* the asker's thread's */
+	atomic_int holders; /* references: the work itself, and a cancellation in transit */
+	bool cancelled;     /* only the caller's thread uses this */
 
-	/* The client's thread's, until the answer crosses. */
+	/* These belong to the auth client's thread until the answer is posted. */
 	TAILQ_ENTRY(hg_auth_request) link;
 	bool open;
 	uint64_t deadline_ms;
@@ -95,7 +96,7 @@ static void close_request(struct hg_auth_request *request)
 	request->open = false;
 }
 
-/* The request is no longer ours after these two. */
+/* After either of these two, the auth client's thread must not touch the request. */
 static void answer(struct hg_auth_request *request)
 {
 	close_request(request);
@@ -112,7 +113,7 @@ static void answer_no(struct hg_auth_request *request, const char *reason)
 
 static void refuse_token(struct hg_auth_request *request, const struct hg_error *err)
 {
-	refuse(request, request->question->bad_token, "bad %s: %s", request->question->token_name, err->text);
+	refuse(request, request->kind->bad_token, "bad %s: %s", request->kind->token_name, err->text);
 }
 
 void hg_auth_client_advance(void *user)
@@ -168,7 +169,7 @@ static bool check_access(struct hg_auth_request *request, struct hg_error *err)
 	return true;
 }
 
-static const struct question GRANT = {
+static const struct request_kind GRANT = {
 	.token_name = "identity token",
 	.bad_token = BAD_IDENTITY,
 	.check = check_identity,
@@ -177,7 +178,7 @@ static const struct question GRANT = {
 	.field_bytes = HG_GRANT_BYTES,
 };
 
-static const struct question ADMIT = {
+static const struct request_kind ADMIT = {
 	.token_name = "access token",
 	.bad_token = BAD_ACCESS,
 	.check = check_access,
@@ -196,7 +197,7 @@ static bool pass_token(struct hg_auth_request *request)
 	if (hg_signing_keys_are_old(&client->keys, uv_now(client->timer.loop)))
 		hg_auth_client_fetch_keys(client);
 	if (hg_signing_keys_verify(&client->keys, &request->token, &err)) {
-		if (request->question->check(request, &err))
+		if (request->kind->check(request, &err))
 			return true;
 	} else if (hg_auth_client_fetch_keys(client)) {
 		return false;
@@ -205,7 +206,7 @@ static bool pass_token(struct hg_auth_request *request)
 		refuse_token(request, &err);
 	else
 		refuse(request, NO_SERVICE, "cannot check the %s: the keys of %s could not be fetched",
-		       request->question->token_name, client->issuer);
+		       request->kind->token_name, client->issuer);
 	return false;
 }
 
@@ -225,17 +226,17 @@ static void on_refusal(struct hg_auth_request *request, const char *summary)
 static void on_response(void *user, const struct hg_http_response *response)
 {
 	struct hg_auth_request *request = user;
-	const struct question *question = request->question;
-	const char *value = json_string_value(json_object_get(response->json, question->field));
+	const struct request_kind *kind = request->kind;
+	const char *value = json_string_value(json_object_get(response->json, kind->field));
 
 	request->call = NULL;
 	if (response->status == 401 || response->status == 403) {
 		on_refusal(request, response->summary);
 	} else if (response->status != 200) {
 		refuse(request, response->status == 400 ? REFUSED : NO_SERVICE, "%s", response->summary);
-	} else if (!value || !is_printable(hg_span_of(value), question->field_bytes)) {
+	} else if (!value || !is_printable(hg_span_of(value), kind->field_bytes)) {
 		refuse(request, NO_SERVICE, "%s without an %s of 1 to %zu ASCII characters",
-		       response->summary, question->field, question->field_bytes);
+		       response->summary, kind->field, kind->field_bytes);
 	} else {
 		*request->result = keep(request, value);
 		answer(request);
@@ -247,7 +248,7 @@ static void call_service(struct hg_auth_request *request, const char *session, c
 	struct hg_http_request post = {
 		.method = "POST",
 		.base = request->client->issuer,
-		.path = request->question->path,
+		.path = request->kind->path,
 		.bearer = session,
 		.json = request->body,
 	};
@@ -295,7 +296,7 @@ static void expire(uv_timer_t *timer)
 
 	while ((request = TAILQ_FIRST(&client->requests)) && request->deadline_ms <= now)
 		refuse(request, NO_SERVICE, "gave up after %d s, waiting for %s from %s", ANSWER_MS / 1000,
-		       request->call   ? request->question->field
+		       request->call   ? request->kind->field
 		       : request->body ? "a new game session"
 				       : "the keys",
 		       client->issuer);
@@ -327,13 +328,13 @@ static struct hg_span copy_bounded(struct hg_auth_request *request, struct hg_sp
 	return hg_span(hg_arena_dup(&request->texts, text), text.len);
 }
 
-static struct hg_auth_request *new_request(struct hg_auth_client *client, const struct question *question,
+static struct hg_auth_request *new_request(struct hg_auth_client *client, const struct request_kind *kind,
 					   struct hg_span token, struct hg_asker asker)
 {
 	struct hg_auth_request *request = HG_NEW(struct hg_auth_request);
 
 	request->client = client;
-	request->question = question;
+	request->kind = kind;
 	request->asker = asker;
 	request->token_text = copy_bounded(request, token, HG_TOKEN_BYTES);
 	atomic_init(&request->holders, 1);
@@ -367,7 +368,7 @@ struct hg_auth_request *hg_auth_client_admit(struct hg_auth_client *client,
 	return request;
 }
 
-/* If the answer has left already, deliver() ends the work's hold. */
+/* If the answer is already posted, deliver() drops the work's reference. */
 static void abandon(void *arg)
 {
 	struct hg_auth_request *request = arg;

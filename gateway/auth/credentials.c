@@ -222,7 +222,7 @@ static void succeed(struct hg_credentials *c)
 	int64_t left_s = c->session->expires - time(NULL);
 
 	c->retry_s = 0;
-	/* A session that is born inside the margin would otherwise be renewed without a pause. */
+	/* A new session that already expires within the margin would otherwise be renewed without a pause. */
 	finish(c, left_s > MARGIN_S ? left_s - MARGIN_S : HG_MAX(left_s / 2, 1));
 }
 
@@ -243,7 +243,7 @@ static void fail(struct hg_credentials *c, const struct hg_http_response *respon
 	finish(c, pause_s);
 }
 
-/* As against a service that is down, busy or talking nonsense. */
+/* Whether the service refused the credentials, as opposed to being down, busy or unintelligible. */
 static bool is_refusal(const struct hg_http_response *response)
 {
 	return response->status == 400 || response->status == 401 || response->status == 403;
@@ -367,7 +367,7 @@ static void on_refresh(void *user, const struct hg_http_response *response)
 		return;
 	}
 
-	/* Supplied tokens give way to a stored login only once they are past saving. */
+	/* A stored login replaces supplied tokens only once those are refused or have expired. */
 	bool falls_back = !uses_supplied(c) || is_refusal(response) || !is_live(c->session);
 
 	if (falls_back && use_adopted(c))

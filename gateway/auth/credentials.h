@@ -3,7 +3,7 @@
 
 #include "gateway/auth/http.h"
 
-/* The texts outlive whatever is given them. */
+/* The strings must outlive every object that is given these options. */
 struct hg_auth_options {
 	const char *session_url, *oauth_url, *account_url;
 	const char *state_dir;                      /* NULL keeps nothing on disk */
@@ -18,14 +18,14 @@ struct hg_credentials;
 /* Reads the supplied or the stored credentials. No network, and nothing is written. Without any, the
  * error says to run `hygate login`. */
 struct hg_credentials *hg_credentials_open(const struct hg_auth_options *options, struct hg_error *err);
-/* After hg_credentials_stop(), if it was started. */
+/* If the credentials were started, call hg_credentials_stop() first. */
 void hg_credentials_free(struct hg_credentials *credentials);
 
 /* The rest is for the thread of this loop. From now on the session is renewed in time, at once if it has
  * lapsed, and again and again after a failure. `tried` is called after each attempt, good or bad. */
 void hg_credentials_start(struct hg_credentials *credentials, uv_loop_t *loop, struct hg_http *http,
 			  void (*tried)(void *user), void *user);
-/* Before hg_http_close(). It then holds the loop no longer. */
+/* Call this before hg_http_close(). The credentials then no longer keep the loop running. */
 void hg_credentials_stop(struct hg_credentials *credentials);
 
 /* NULL while there is no live session. Valid until the loop's next turn. */

@@ -117,8 +117,8 @@ static bool await_approval(const struct hg_device_flow *flow, struct caller *cal
 			return hg_oauth_read(oauth, answer, err);
 		if (is_slowed)
 			device->interval_ms += SLOW_DOWN_MS;
-		/* A service that names a pause is not out of order. For one that is, RFC 8628, 3.5 advises
-		 * doubling the interval. */
+		/* An answer with Retry-After does not count as an outage. After an outage, RFC 8628, 3.5
+		 * advises doubling the interval. */
 		outages = is_down && !is_slowed && !answer->retry_after_ms ? outages + 1 : 0;
 		if ((outages >= MAX_OUTAGES && outage_ms >= HG_HTTP_RETRY_MS) ||
 		    (answer->retry_after_ms && waited_ms + answer->retry_after_ms > device->expires_ms))

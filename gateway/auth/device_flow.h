@@ -11,16 +11,16 @@ struct hg_device_flow {
 	const struct hg_auth_options *options; /* with checked URLs */
 	int64_t min_interval_ms; /* above 0; polls are never closer, whatever the service allows */
 
-	/* The texts are foreign. */
+	/* Shows where to sign in. The texts come from the service, and must be escaped. */
 	void (*show)(void *user, const char *url, const char *code, int64_t expires_s);
 	void (*pause)(void *user, int64_t ms);
-	/* One of at least one profile, or NULL after setting err. */
+	/* Picks one of the profiles, of which there is at least one. Returns NULL after setting err. */
 	const struct hg_profile *(*choose)(void *user, const struct hg_profile *profiles, size_t count,
 					   struct hg_error *err);
 	void *user;
 };
 
-/* Stores nothing. */
+/* Runs the flow. The caller stores the resulting account. */
 bool hg_device_flow_run(const struct hg_device_flow *flow, struct hg_operator_account *login,
 			struct hg_error *err);
 /* The least pause between polls that is polite to this service, whose URL has been checked. */

@@ -25,7 +25,7 @@ struct hg_http_call {
 	struct curl_slist *headers;
 	struct hg_buf body;
 	char *title;             /* "METHOD URL" */
-	struct hg_error problem; /* our own, which says more than libcurl's */
+	struct hg_error problem; /* our own error, which says more than libcurl's */
 	char curl_problem[CURL_ERROR_SIZE];
 	uv_timer_t retry;
 	int64_t retry_until_ms, backoff_ms; /* the first is by the loop's clock, and 0 without retries */
@@ -60,7 +60,8 @@ static void start_curl_once(void)
 	pthread_once(&once, start_curl);
 }
 
-/* libcurl opens the file as it starts. The variable is put back for the commands that read captures. */
+/* libcurl opens $SSLKEYLOGFILE as it starts, so the variable is hidden for that time. It is put back for the
+ * commands that read captures. */
 void hg_http_setup(void)
 {
 	const char *variable = getenv("SSLKEYLOGFILE");
@@ -483,7 +484,7 @@ struct hg_http_call *hg_http_send(struct hg_http *http, const struct hg_http_req
 	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)DEAD_CONNECTION_MS);
 	curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, limit_silence);
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-	/* Or else ending a call would wait for its name look-up, and the whole loop with it. */
+	/* Without this, ending a call would block the whole loop until its name look-up is over. */
 	curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, take_body);
 	curl_easy_setopt(easy, CURLOPT_WRITEDATA, call);

@@ -57,5 +57,5 @@ void hg_http_close(struct hg_http *http);
  * and never sooner than its Retry-After says; `done` gets the last answer. The caller bounds its calls. */
 struct hg_http_call *hg_http_send(struct hg_http *http, const struct hg_http_request *request,
 				  hg_http_fn *done, void *user);
-/* Only before `done`, which is then not called. */
+/* Call this only before `done`, which is then not called. */
 void hg_http_cancel(struct hg_http_call *call);

@@ -25,10 +25,10 @@ struct hg_key_set {
 struct hg_signing_keys {
 	struct hg_key_set set;
 	const char *issuer;
-	char *path; /* of the copy, or NULL */
+	char *path; /* the path of the copy in the state folder, or NULL */
 	bool fetched_before;
 	bool unsaved;           /* the copy could not be written, and the next fetch tries again */
-	uint64_t fetched_ms;    /* the last time with success, or else the first */
+	uint64_t fetched_ms;    /* when a fetch last succeeded, or else when the first one ended */
 	uint64_t next_fetch_ms; /* no fetch may start before this */
 };
 

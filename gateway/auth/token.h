@@ -24,7 +24,7 @@ struct hg_token {
 	uint8_t signature[HG_SIGNATURE_BYTES];
 };
 
-/* Whom a token names. The texts lie in the token. */
+/* The player whom a token names. The strings point into the token. */
 struct hg_token_subject {
 	uint8_t uuid[HG_UUID_BYTES];
 	const char *name, *skin; /* NULL where it has none */

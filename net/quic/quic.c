@@ -32,7 +32,7 @@ static void drop(struct hg_link *link)
 	free(quic);
 }
 
-/* False if there is nobody to tell yet. */
+/* Sends CONNECTION_CLOSE. Returns false if the handshake is too young for the peer to read one. */
 static bool send_close(struct hg_quic *quic, ngtcp2_ccerr *close, uint64_t now)
 {
 	ngtcp2_path path = hg_quic_path(&quic->close_path);
@@ -67,7 +67,8 @@ static void repeat_close(struct hg_quic *quic, uint64_t now)
 	} else if (quic->link->hurried || quic->close_repeats++ == CLOSE_REPEATS) {
 		hg_link_free(quic->link);
 	} else {
-		/* An unproven address gets no more than it asks for. */
+		/* An unvalidated address gets a close only in answer to a datagram, to prevent
+		 * amplification. */
 		if (quic->link->established)
 			hg_udp_send(quic->udp, &quic->close_path, hg_buf_span(&quic->close_packet));
 		schedule_repeat(quic, now);

@@ -1,6 +1,6 @@
-/* The QUIC carrier, shared by quic.c (a connection's life), quic_setup.c (its parameters and handshake),
- * quic_streams.c (its streams), quic_path.c (its path), quic_memory.c (what ngtcp2 allocates) and
- * quic_server.c (who gets one, and which datagram is whose). */
+/* The QUIC carrier, shared by quic.c (a connection's life), setup.c (its parameters and handshake), streams.c
+ * (its streams), path.c (its path), memory.c (what ngtcp2 allocates) and server.c (accepting connections and
+ * routing datagrams). */
 #pragma once
 
 #include <ngtcp2/ngtcp2.h>
@@ -21,8 +21,9 @@ enum {
 struct hg_quic_path_state {
 	union hg_address validated[8]; /* the peer's latest addresses, as a ring */
 	size_t validated_count;
-	uint64_t large_sent_at;           /* a datagram of more than the safe size */
-	uint64_t narrow_until, narrow_ms; /* the end and length of the latest time with none */
+	uint64_t large_sent_at; /* when a datagram of more than the safe size last left */
+	/* The end and the length of the latest period of safe-sized datagrams. */
+	uint64_t narrow_until, narrow_ms;
 	double round_trip_ns;
 	uint64_t sampled_at;
 	uint64_t heard_at, grace_until;
@@ -41,8 +42,8 @@ struct hg_quic {
 	bool confirmed;    /* both ends are through the handshake */
 	const char *fault; /* why a callback ended the connection */
 
-	int64_t next_id[2];     /* that we would open: bidirectional, unidirectional */
-	size_t granted_streams; /* to the peer, so far */
+	int64_t next_id[2];     /* the next stream ids of ours: bidirectional, unidirectional */
+	size_t granted_streams; /* how many streams the peer has been allowed so far */
 	size_t rotation;        /* the stream that last had a turn */
 
 	bool got_data, got_ack; /* in the datagram that is being read */
@@ -75,14 +76,14 @@ static inline uint64_t hg_quic_code(uint64_t code)
 /* quic.c. May end the link. Returns whether the sender is due a Retry instead of this connection. */
 bool hg_quic_receive(struct hg_quic *quic, struct hg_path *path, struct hg_span datagram);
 
-/* quic_setup.c */
+/* setup.c */
 
 void hg_quic_random(void *out, size_t len);
 /* Gives the link a carrier, even on failure. `original_id` is from a valid Retry token, or NULL. */
 bool hg_quic_accept(struct hg_link *link, struct hg_udp *udp, struct hg_path *path,
 		    const ngtcp2_pkt_hd *initial, const ngtcp2_cid *original_id);
 
-/* quic_path.c */
+/* path.c */
 
 void hg_quic_note_validated(struct hg_quic *quic, const ngtcp2_path *path);
 /* Before an established link writes. Raises `moved` if it is due. */
@@ -98,12 +99,12 @@ int64_t hg_quic_round_trip_us(const struct hg_link *link);
 /* When a server that stays silent is given up, or HG_NEVER. */
 uint64_t hg_quic_silence_deadline(struct hg_quic *quic, uint64_t now);
 
-/* quic_memory.c */
+/* memory.c */
 
 /* Has ngtcp2's allocations counted in the link. */
 ngtcp2_mem hg_quic_counted_memory(struct hg_link *link);
 
-/* quic_streams.c */
+/* streams.c */
 
 void hg_quic_set_stream_callbacks(ngtcp2_callbacks *callbacks);
 /* Tells ngtcp2 what the user has asked for since the last turn, and raises the events that are due. */
@@ -112,7 +113,7 @@ void hg_quic_settle_streams(struct hg_quic *quic);
 ngtcp2_ssize hg_quic_write_datagram(struct hg_quic *quic, ngtcp2_path *path, uint8_t *out, bool with_data,
 				    uint64_t now);
 
-/* quic_server.c, for accepted links */
+/* server.c, for accepted links */
 
 /* Makes an id that the kernel steers to this share, routes it, and gives its stateless reset token. False if
  * the link has too many. */

@@ -186,7 +186,7 @@ static void on_datagram(void *user, struct hg_path *path, struct hg_span datagra
 	if (error && error != NGTCP2_ERR_VERSION_NEGOTIATION)
 		return;
 	if (datagram.p[0] & HG_QUIC_LONG_HEADER && ids.version != NGTCP2_PROTO_VER_V1) {
-		/* Version 0 is itself such an offer. */
+		/* Version 0 marks a Version Negotiation packet, which must not be answered with another. */
 		if (ids.version && datagram.len >= NGTCP2_MAX_UDP_PAYLOAD_SIZE)
 			offer_version(server, path, &ids);
 		return;

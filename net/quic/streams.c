@@ -140,7 +140,7 @@ static bool open_up_to(struct hg_quic *quic, int64_t id)
 	return true;
 }
 
-/* Lets the peer open another for one that is over. */
+/* Allows the peer a new stream in place of one that has ended. */
 static void replace(struct hg_quic *quic, struct hg_stream *stream)
 {
 	const struct hg_link *link = quic->link;

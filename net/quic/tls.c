@@ -21,7 +21,7 @@ struct hg_quic_tls {
 	struct hg_secrets secrets;
 };
 
-/* GnuTLS only reads through it. */
+/* The cast drops const, which is safe because GnuTLS only reads the bytes. */
 static gnutls_datum_t datum(struct hg_span bytes)
 {
 	gnutls_datum_t out = { .size = bytes.len };

@@ -49,7 +49,8 @@ struct input {
 struct hg_udp_io {
 	uv_loop_t *loop;
 	bool offload;
-	/* Apart, so that the connected sockets do not break up what a listener sends to many peers. */
+	/* The two batches are separate, so that connected sockets do not break up what a listener sends to
+	 * many peers. */
 	struct batch served, connected;
 	struct mmsghdr messages[INPUTS];
 	struct input inputs[INPUTS];
@@ -141,7 +142,8 @@ static bool transmit(struct hg_udp *udp, struct batch *batch)
 			return false;
 		if (errno == EIO) /* the network card cannot do GSO's checksums */
 			udp->gso = false;
-		/* If the error was an earlier datagram's ICMP, this brings it on again, for the reader. */
+		/* If the error was the ICMP of an earlier datagram, sending again raises it anew for the
+		 * reader. */
 		send_singly(udp, &batch->trains[batch->first++], batch->data);
 	}
 	return true;
@@ -254,7 +256,8 @@ static void receive(struct hg_udp *udp)
 	for (int reads = 0; reads < MAX_READS && bytes < BATCH_BYTES && !udp->closed; reads++) {
 		int count = recvmmsg(udp->fd, io->messages, INPUTS, 0, NULL);
 
-		/* The kernel puts an error ahead of the datagrams, which may hold the peer's last words. */
+		/* The kernel reports an error ahead of the queued datagrams, which may hold the peer's
+		 * close. */
 		if (count < 0 && errno != EAGAIN) {
 			error = errno;
 			continue;

@@ -16,7 +16,7 @@ struct hg_path {
 struct hg_udp_io;
 struct hg_udp;
 
-/* Either may close the socket. */
+/* Either callback may close the socket. */
 struct hg_udp_events {
 	void (*datagram)(void *user, struct hg_path *path, struct hg_span bytes);
 	/* An errno from ICMP, after the datagrams that came before it. Connected sockets only. */
@@ -40,5 +40,5 @@ void hg_udp_close(struct hg_udp *udp);
 /* Room for the next datagram, or NULL while the kernel's buffer is full. */
 uint8_t *hg_udp_reserve(struct hg_udp *udp);
 void hg_udp_commit(struct hg_udp *udp, const struct hg_path *path, size_t len);
-/* Both at once, for a datagram that may be lost. */
+/* Reserves and commits in one call, for a datagram that may be lost. */
 void hg_udp_send(struct hg_udp *udp, const struct hg_path *path, struct hg_span bytes);

@@ -41,7 +41,7 @@ int hg_tcp_check_peer(int fd, int silence_ms)
 {
 	struct tcp_info info;
 
-	/* A closed socket may still hold the peer's last words, and reading it finds the end. */
+	/* A closed socket may still hold unread data, so the reader is left to find its end. */
 	if (!get_info(fd, &info) || info.tcpi_state == STATE_CLOSED)
 		return CHECK_MS;
 	bool stalled =

@@ -1,4 +1,4 @@
-/* Takes newcomers off a listening TCP socket. */
+/* Accepts connections on a listening TCP socket. */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@ struct server {
 	struct hg_server base;
 	uv_poll_t poll;
 	uv_timer_t rest;
-	int spare_fd; /* given up for a moment when there is no other, to hang up on a newcomer */
+	int spare_fd; /* closed for a moment when descriptors run out, to accept and refuse a connection */
 	uint64_t quiet_until_ms;
 };
 
@@ -36,7 +36,7 @@ static void on_rested(uv_timer_t *rest)
 	watch(rest->data);
 }
 
-/* A newcomer who is left in the backlog would wait in vain, and keep the loop spinning. */
+/* Refuses a connection, which in the backlog would wait in vain and keep the loop spinning. */
 static void turn_away(struct server *server, int error)
 {
 	uint64_t now_ms = uv_now(server->base.net->loop);

@@ -119,7 +119,7 @@ static void transmit(struct tcp *tcp)
 			hg_queue_release(&stream->queue, &link->net->pool, sent);
 		} else if (sent < 0 && errno == EAGAIN) {
 			tcp->full = true;
-		} else { /* reading finds the peer's last words, and then the end */
+		} else { /* reading gets the peer's remaining data, and then the end */
 			tcp->broken = stream->shut = true;
 			hg_queue_fini(&stream->queue, &link->net->pool);
 			shutdown(tcp->fd, SHUT_RD);

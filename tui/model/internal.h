@@ -5,7 +5,7 @@
 #include "tui/model/model.h"
 #include "tui/recorded.h"
 
-/* Each entry is one allocation, at its number modulo the room. */
+/* A history's storage. Each entry is one allocation, at the index of its number modulo `room`. */
 struct hg_model_ring {
 	struct hg_model_range *range;
 	void **entries;
@@ -17,10 +17,11 @@ struct hg_model_private {
 	size_t given_schemas;
 	struct hg_inspector *inspector;
 	struct hg_tracker *tracker;
-	int64_t second;      /* whose bytes are being counted */
-	uint64_t departures; /* so far */
+	int64_t second;      /* the second whose bytes are being counted */
+	uint64_t departures; /* how many players have left so far */
 
-	/* Of the packet that is being replayed. The inspector forgets the rule of one that passed. */
+	/* The rule of the packet that is being applied, kept here because the inspector forgets the rule of a
+	 * packet that passed. */
 	struct hg_rule_text rule;
 	bool has_decoded;
 

@@ -5,26 +5,26 @@
 #include "store/report.h"
 #include "tui/model/internal.h"
 
-enum { SECOND_US = 1000000, DISORDER_US = 5 * SECOND_US, FACTS_BYTES = 64 << 10, MEMO_BYTES = 16 << 20 };
+enum { SECOND_US = 1000000, DISORDER_US = 5 * SECOND_US, JSON_BODY_BYTES = 64 << 10, MEMO_BYTES = 16 << 20 };
 
 /* Far beyond any real time, and low enough for sums and differences of times. */
 #define LAST_US (INT64_C(1) << 58)
 
-struct seat {
+struct player_entry {
 	struct hg_model_player player;
-	uint64_t departure; /* the how-manieth to go */
+	uint64_t departure; /* the player's rank among those who have left */
 	bool has_statistics;
 	int64_t statistics_us;
 	double bytes[2]; /* of the present second, while it has no statistics */
 };
 
-static struct seat *seat_of(struct hg_model_player *player)
+static struct player_entry *entry_of(struct hg_model_player *player)
 {
-	return (struct seat *)player;
+	return (struct player_entry *)player;
 }
 
-/* Where the player is, or belongs. */
-static size_t place_of(const struct hg_model *model, uint64_t id)
+/* The player's index in model->players, or the index at which to insert them. */
+static size_t index_of(const struct hg_model *model, uint64_t id)
 {
 	size_t low = 0, high = model->player_count;
 
@@ -41,14 +41,14 @@ static size_t place_of(const struct hg_model *model, uint64_t id)
 
 struct hg_model_player *hg_model_player(const struct hg_model *model, uint64_t id)
 {
-	size_t at = place_of(model, id);
+	size_t at = index_of(model, id);
 
 	return at < model->player_count && model->players[at]->id == id ? model->players[at] : NULL;
 }
 
 static void remove_player(struct hg_model *model, struct hg_model_player *player)
 {
-	size_t at = place_of(model, player->id);
+	size_t at = index_of(model, player->id);
 
 	memmove(model->players + at, model->players + at + 1, (--model->player_count - at) * sizeof(void *));
 	hg_conn_free(player->conn);
@@ -59,15 +59,15 @@ static void remove_player(struct hg_model *model, struct hg_model_player *player
 /* Removes the player who went first, if more than `kept` have gone. */
 static void trim_gone(struct hg_model *model, size_t kept)
 {
-	struct seat *first = NULL;
+	struct player_entry *first = NULL;
 	size_t gone = 0;
 
 	for (size_t i = 0; i < model->player_count; i++) {
-		struct seat *seat = seat_of(model->players[i]);
+		struct player_entry *entry = entry_of(model->players[i]);
 
-		gone += seat->player.is_gone;
-		if (seat->player.is_gone && (!first || seat->departure < first->departure))
-			first = seat;
+		gone += entry->player.is_gone;
+		if (entry->player.is_gone && (!first || entry->departure < first->departure))
+			first = entry;
 	}
 	if (first && gone > kept)
 		remove_player(model, &first->player);
@@ -93,8 +93,8 @@ static struct hg_model_player *add_player(struct hg_model *model, uint64_t id)
 	if (model->player_count == HG_MODEL_PLAYERS)
 		return NULL;
 
-	struct hg_model_player *player = &HG_NEW(struct seat)->player;
-	size_t at = place_of(model, id);
+	struct hg_model_player *player = &HG_NEW(struct player_entry)->player;
+	size_t at = index_of(model, id);
 
 	player->id = id;
 	player->conn = hg_conn_new(model->priv->inspector, id, "", &nowhere, NULL);
@@ -116,29 +116,31 @@ static void add_seconds(double *series, int64_t seconds, double first, double ot
 		series[i] = i == kept && seconds <= HG_MODEL_SECONDS ? first : others;
 }
 
-static void pass_seconds(struct hg_model *model, struct seat *seat, int64_t seconds)
+static void pass_seconds(struct hg_model *model, struct player_entry *entry, int64_t seconds)
 {
-	struct hg_shadow *shadow = hg_conn_shadow(seat->player.conn);
+	struct hg_shadow *shadow = hg_conn_shadow(entry->player.conn);
 
-	for (size_t dir = 0; dir < 2 && (!seat->has_statistics || seat->player.is_gone); dir++) {
-		add_seconds(seat->player.bytes_per_s[dir], seconds, seat->bytes[dir], 0);
-		seat->bytes[dir] = 0;
+	for (size_t dir = 0; dir < 2 && (!entry->has_statistics || entry->player.is_gone); dir++) {
+		add_seconds(entry->player.bytes_per_s[dir], seconds, entry->bytes[dir], 0);
+		entry->bytes[dir] = 0;
 	}
-	/* Speeds and windows age, but there is no tick: a player who is no longer shown has not stalled. It
-	 * stays behind, so that packets which are on their way keep their times. */
-	if (shadow && !seat->player.is_gone)
+	/* The shadow's clock advances without a tick, so that speeds and windows age but a player whose
+	 * packets are no longer subscribed to does not count as stalled. It lags the model's clock, so that
+	 * packets still in transit keep their times. */
+	if (shadow && !entry->player.is_gone)
 		shadow->now_us = HG_MAX(shadow->now_us, model->now_us - SECOND_US);
 }
 
-static int64_t sound_time(int64_t time_us)
+static int64_t clamped_time(int64_t time_us)
 {
 	return HG_MIN(HG_MAX(time_us, 0), LAST_US);
 }
 
 void hg_model_advance(struct hg_model *model, int64_t now_us)
 {
-	now_us = sound_time(now_us);
-	/* Workers' records interleave. A longer step back is a clock's, or follows a damaged time. */
+	now_us = clamped_time(now_us);
+	/* The workers' records interleave, so a small step back in time is ignored. A longer one means that
+	 * the clock was set, or that an earlier time was damaged. */
 	if (now_us < model->now_us && now_us > model->now_us - DISORDER_US)
 		return;
 
@@ -147,13 +149,13 @@ void hg_model_advance(struct hg_model *model, int64_t now_us)
 	model->now_us = now_us;
 	model->priv->second += seconds;
 	for (size_t i = 0; seconds > 0 && i < model->player_count; i++)
-		pass_seconds(model, seat_of(model->players[i]), seconds);
+		pass_seconds(model, entry_of(model->players[i]), seconds);
 }
 
-static void take_open(struct hg_model *model, uint64_t id, const json_t *facts)
+static void take_open(struct hg_model *model, uint64_t id, const json_t *body)
 {
 	struct hg_model_player *player = hg_model_player(model, id);
-	const char *ip = json_string_value(json_object_get(facts, "ip"));
+	const char *ip = json_string_value(json_object_get(body, "ip"));
 
 	if (player && player->is_gone) {
 		remove_player(model, player);
@@ -163,14 +165,14 @@ static void take_open(struct hg_model *model, uint64_t id, const json_t *facts)
 		return;
 	if (ip)
 		snprintf(player->conn->ip, sizeof player->conn->ip, "%s", ip);
-	hg_recorded_open(player->conn, facts, NULL);
+	hg_recorded_open(player->conn, body, NULL);
 }
 
-static void take_close(struct hg_model *model, struct seat *seat)
+static void take_close(struct hg_model *model, struct player_entry *entry)
 {
-	seat->player.is_gone = true;
-	seat->departure = model->priv->departures++;
-	hg_conn_end(seat->player.conn);
+	entry->player.is_gone = true;
+	entry->departure = model->priv->departures++;
+	hg_conn_end(entry->player.conn);
 	trim_gone(model, HG_MODEL_GONE_PLAYERS);
 }
 
@@ -203,15 +205,15 @@ static void take_findings(struct hg_model *model, const struct hg_model_player *
 	}
 }
 
-static void take_statistics(struct seat *seat, const json_t *facts, int64_t time_us)
+static void take_statistics(struct player_entry *entry, const json_t *body, int64_t time_us)
 {
-	struct hg_model_player *player = &seat->player;
-	double elapsed_s = (double)(time_us - seat->statistics_us) / SECOND_US;
+	struct hg_model_player *player = &entry->player;
+	double elapsed_s = (double)(time_us - entry->statistics_us) / SECOND_US;
 
 	for (size_t dir = 0; dir < 2; dir++) {
-		uint64_t bytes = count_of(json_array_get(json_object_get(facts, "bytes"), dir));
+		uint64_t bytes = count_of(json_array_get(json_object_get(body, "bytes"), dir));
 
-		if (seat->has_statistics && elapsed_s > 0 && bytes >= player->traffic.bytes[dir]) {
+		if (entry->has_statistics && elapsed_s > 0 && bytes >= player->traffic.bytes[dir]) {
 			double rate = (double)(bytes - player->traffic.bytes[dir]) / elapsed_s;
 
 			add_seconds(player->bytes_per_s[dir], HG_MAX((int64_t)(elapsed_s + 0.5), 1), rate,
@@ -219,16 +221,16 @@ static void take_statistics(struct seat *seat, const json_t *facts, int64_t time
 		}
 		player->traffic.bytes[dir] = bytes;
 		player->traffic.packets[dir] =
-			count_of(json_array_get(json_object_get(facts, "packets"), dir));
-		seat->bytes[dir] = 0;
+			count_of(json_array_get(json_object_get(body, "packets"), dir));
+		entry->bytes[dir] = 0;
 	}
-	player->rule_hits = count_of(json_object_get(facts, "rule_hits"));
-	player->findings = count_of(json_object_get(facts, "findings"));
-	player->is_muted = json_is_true(json_object_get(facts, "muted"));
-	player->is_recorded = json_is_true(json_object_get(facts, "recorded"));
-	take_pings(player, json_object_get(facts, "ping_us"));
-	seat->has_statistics = true;
-	seat->statistics_us = time_us;
+	player->rule_hits = count_of(json_object_get(body, "rule_hits"));
+	player->findings = count_of(json_object_get(body, "findings"));
+	player->is_muted = json_is_true(json_object_get(body, "muted"));
+	player->is_recorded = json_is_true(json_object_get(body, "recorded"));
+	take_pings(player, json_object_get(body, "ping_us"));
+	entry->has_statistics = true;
+	entry->statistics_us = time_us;
 }
 
 static void tally(struct hg_model_traffic *sum, const struct hg_model_packet *packet)
@@ -237,9 +239,9 @@ static void tally(struct hg_model_traffic *sum, const struct hg_model_packet *pa
 	sum->bytes[packet->dir] += packet->frame.len;
 }
 
-static void count_packet(struct seat *seat, const struct hg_model_packet *packet)
+static void count_packet(struct player_entry *entry, const struct hg_model_packet *packet)
 {
-	struct hg_model_player *player = &seat->player;
+	struct hg_model_player *player = &entry->player;
 	const struct hg_shadow *shadow = hg_conn_shadow(player->conn);
 
 	if (packet->type) {
@@ -247,18 +249,18 @@ static void count_packet(struct seat *seat, const struct hg_model_packet *packet
 			player->by_type = hg_alloc(packet->schema->packet_count, sizeof *player->by_type);
 		tally(&player->by_type[packet->type->index], packet);
 	}
-	if (seat->has_statistics)
+	if (entry->has_statistics)
 		return;
 	tally(&player->traffic, packet);
-	seat->bytes[packet->dir] += (double)packet->frame.len;
+	entry->bytes[packet->dir] += (double)packet->frame.len;
 	player->rule_hits += packet->rule && strcmp(packet->rule, HG_RULE_LOGIN) != 0;
 	for (enum hg_ping_kind kind = 0; shadow && kind < HG_PING_KINDS; kind++)
 		player->ping_us[kind] = hg_pings_latest_us(shadow, kind);
 }
 
-static void take_packet(struct hg_model *model, struct seat *seat, const struct hg_record *record)
+static void take_packet(struct hg_model *model, struct player_entry *entry, const struct hg_record *record)
 {
-	struct hg_conn *conn = seat->player.conn;
+	struct hg_conn *conn = entry->player.conn;
 	struct hg_recorded_verdict past = hg_recorded_past(record, &model->priv->rule);
 	struct hg_frame frame;
 
@@ -267,13 +269,13 @@ static void take_packet(struct hg_model *model, struct seat *seat, const struct 
 	model->priv->has_decoded = false;
 	if (conn->schema)
 		hg_conn_replay(conn, record->dir, record->stream, record->frame, &past,
-			       sound_time(record->time_us));
+			       clamped_time(record->time_us));
 	if (record->snapshot)
 		return;
 
 	struct hg_model_packet packet = {
 		.player = conn->id,
-		.time_us = sound_time(record->time_us),
+		.time_us = clamped_time(record->time_us),
 		.dir = record->dir,
 		.stream = record->stream,
 		.id = frame.id,
@@ -287,7 +289,7 @@ static void take_packet(struct hg_model *model, struct seat *seat, const struct 
 		.out = past.verdict == HG_EDIT ? past.out : hg_span(NULL, 0),
 	};
 
-	count_packet(seat, &packet);
+	count_packet(entry, &packet);
 	hg_model_keep_packet(model, &packet);
 }
 
@@ -304,16 +306,16 @@ static void take_schema(struct hg_model *model, struct hg_span text)
 }
 
 /* NULL unless it is an object. */
-static json_t *facts_of(const struct hg_record *record)
+static json_t *json_body(const struct hg_record *record)
 {
-	if (record->kind == HG_RECORD_PACKET || !record->body.len || record->body.len > FACTS_BYTES)
+	if (record->kind == HG_RECORD_PACKET || !record->body.len || record->body.len > JSON_BODY_BYTES)
 		return NULL;
 
-	json_t *facts = json_loadb((const char *)record->body.p, record->body.len, JSON_ALLOW_NUL, NULL);
+	json_t *body = json_loadb((const char *)record->body.p, record->body.len, JSON_ALLOW_NUL, NULL);
 
-	if (json_is_object(facts))
-		return facts;
-	json_decref(facts);
+	if (json_is_object(body))
+		return body;
+	json_decref(body);
 	return NULL;
 }
 
@@ -326,31 +328,31 @@ void hg_model_apply(struct hg_model *model, const struct hg_record *record)
 
 	struct hg_model_player *player = hg_model_player(model, record->conn);
 	bool is_here = player && !player->is_gone;
-	json_t *facts = facts_of(record);
+	json_t *body = json_body(record);
 
 	hg_model_advance(model, record->time_us);
 	if (record->kind == HG_RECORD_PACKET && is_here) {
-		take_packet(model, seat_of(player), record);
-	} else if (record->kind == HG_RECORD_OPEN && facts) {
-		take_open(model, record->conn, facts);
+		take_packet(model, entry_of(player), record);
+	} else if (record->kind == HG_RECORD_OPEN && body) {
+		take_open(model, record->conn, body);
 	} else if (record->kind == HG_RECORD_CLOSE && is_here) {
-		take_close(model, seat_of(player));
-	} else if (record->kind == HG_RECORD_STATISTICS && is_here && facts) {
-		take_statistics(seat_of(player), facts, sound_time(record->time_us));
-		take_findings(model, player, json_object_get(facts, "found"));
+		take_close(model, entry_of(player));
+	} else if (record->kind == HG_RECORD_STATISTICS && is_here && body) {
+		take_statistics(entry_of(player), body, clamped_time(record->time_us));
+		take_findings(model, player, json_object_get(body, "found"));
 	} else if (record->kind == HG_RECORD_GAP) {
-		model->lost += count_of(json_object_get(facts, "lost"));
+		model->lost += count_of(json_object_get(body, "lost"));
 		if (is_here || !record->conn)
 			hg_recorded_gap(model->priv->inspector, is_here ? player->conn : NULL);
 	}
-	json_decref(facts);
+	json_decref(body);
 }
 
 void hg_model_add_finding(struct hg_model *model, const struct hg_model_finding *finding)
 {
 	struct hg_model_player *player = hg_model_player(model, finding->player);
 
-	if (hg_model_keep_finding(model, finding) && player && !seat_of(player)->has_statistics)
+	if (hg_model_keep_finding(model, finding) && player && !entry_of(player)->has_statistics)
 		player->findings++;
 }
 

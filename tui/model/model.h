@@ -1,5 +1,5 @@
-/* All that the dashboard knows, rebuilt from records and from nothing else. It does no I/O and reads no
- * clock. What it gives is valid until the next record or reset. Names, rules and texts are a peer's. */
+/* The model is all that the dashboard knows, rebuilt from records alone. It does no I/O and reads no clock.
+ * What it returns is valid until the next record or reset. Names, rules and texts are untrusted. */
 #pragma once
 
 #include "captures/record.h"
@@ -11,7 +11,7 @@ enum {
 	HG_MODEL_PLAYERS = 4096,
 	HG_MODEL_GONE_PLAYERS = 16,
 	HG_MODEL_SECONDS = 120,
-	/* Of all players together; the oldest make way. */
+	/* The histories are shared by all players, and drop their oldest entries when they are full. */
 	HG_MODEL_PACKETS = 100000,
 	HG_MODEL_PACKET_BYTES = 64 << 20,
 	HG_MODEL_CHAT_LINES = 2000,
@@ -37,7 +37,7 @@ struct hg_model_player {
 	struct hg_model_traffic *by_type;
 };
 
-/* Not those of a snapshot. */
+/* A packet in the history. The packets of a snapshot are not kept. */
 struct hg_model_packet {
 	uint64_t player;
 	int64_t time_us;
@@ -70,7 +70,7 @@ struct hg_model {
 	const struct hg_catalog *catalog; /* with the schemas that records brought */
 	uint64_t generation;              /* rises when the catalog changes, and at a reset */
 	int64_t now_us;                   /* of the latest record or hg_model_advance() */
-	uint64_t lost;                    /* records, by the gaps */
+	uint64_t lost;                    /* how many records the gap records report as lost */
 	struct hg_model_player **players; /* by rising id */
 	size_t player_count;
 
@@ -91,7 +91,8 @@ void hg_model_apply(struct hg_model *model, const struct hg_record *record);
 void hg_model_advance(struct hg_model *model, int64_t now_us);
 /* Forgets the players and the histories, but not the schemas. */
 void hg_model_reset(struct hg_model *model);
-/* For a seek: one that was raised before the snapshot that it starts from. Copies it, if it is new. */
+/* Adds a copy of a finding, unless the model has it. A seek needs this for the findings that were raised
+ * before the snapshot that it starts from. */
 void hg_model_add_finding(struct hg_model *model, const struct hg_model_finding *finding);
 
 /* These give NULL if there is none. */

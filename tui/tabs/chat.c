@@ -67,7 +67,7 @@ static void detail(const struct hg_model *model, uint64_t number, struct hg_area
 		return;
 	}
 
-	/* A long text leaves half of the rows to what it became. */
+	/* A long message takes at most half of the rows, so that its edited form shows too. */
 	struct hg_area labels = hg_area_left(&area, LABEL_CELLS), upper = area;
 
 	upper.rows = (area.rows + 1) / 2;

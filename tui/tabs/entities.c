@@ -128,7 +128,7 @@ static void type(struct entities *tab, struct hg_ui_state *ui, struct hg_key_eve
 			answer(tab, ui);
 		return;
 	}
-	/* The id is only an offer, which typing replaces. */
+	/* The prefilled id is a suggestion, which typing replaces. */
 	if (tab->is_prefilled && key.code >= ' ' && key.code < HG_KEY_UP)
 		tab->question = (struct hg_line_editor){ 0 };
 	tab->is_prefilled = false;

@@ -23,7 +23,7 @@ static void heading(struct page *page, const char *title)
 	hg_draw(page->area, page->y++, 0, HG_CYAN | HG_BOLD, hg_span_of(title));
 }
 
-/* Its value is the page's text, which it empties. */
+/* Draws a label with page->text as its value, and empties that text. */
 static void line(struct page *page, const char *label)
 {
 	int x = hg_drawf(page->area, page->y, 2, HG_DIM, "%s ", label);

@@ -129,7 +129,7 @@ static int compare_texts(struct hg_span a, struct hg_span b)
 	return order ? order : (a.len > b.len) - (a.len < b.len);
 }
 
-/* What is not known goes last, either way. */
+/* Unknown values sort last in both directions. */
 static int compare(const void *left, const void *right, void *user)
 {
 	const struct hg_shown_entity *a = left, *b = right;
@@ -247,7 +247,7 @@ void hg_entity_list_draw(struct hg_entity_list *entities, struct hg_ui_state *ui
 
 	while (at < count && rows[at].id != ui->entity)
 		at++;
-	/* One that has gone stays selected, since that is when people ask why. */
+	/* A removed entity stays selected, because that is when people ask why it has gone. */
 	if (at == count && count &&
 	    (ui->entity == HG_NO_ENTITY || hg_shown_entity(ui, ui->entity, &selected))) {
 		at = 0;

@@ -16,7 +16,7 @@ static const struct hg_table_column columns[] = {
 	[TEXT] = { .title = "What was seen", .cells = 24, .most_cells = 300, .need = 5 },
 };
 
-/* The shadow's own, which counts the repeats, while there is one. */
+/* Prefers the shadow's copy of the finding, which counts the repeats, to the one in the history. */
 static const struct hg_finding *latest_of(const struct hg_model *model, const struct hg_model_finding *kept)
 {
 	const struct hg_model_player *player = hg_model_player(model, kept->player);
@@ -94,7 +94,7 @@ static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 	hg_history_view_draw(state, &kind, ui, ui->model->findings, area);
 }
 
-/* By value, since a seek resets the model. */
+/* The finding's members are passed by value, because a seek resets the model that holds it. */
 static void visit(struct hg_ui_state *ui, uint64_t player, int64_t entity, int64_t time_us)
 {
 	struct hg_source *source = ui->source;

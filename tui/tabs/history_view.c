@@ -33,7 +33,8 @@ static bool is_found(const struct drawing *drawing, uint64_t number, struct hg_b
 	return hg_ui_search_matches(drawing->ui, hg_buf_span(text));
 }
 
-/* The cursor stays on its entry, and in its row, while older ones make way. */
+/* Collects the entries that match the search. The cursor keeps its entry and its row as older entries are
+ * dropped. */
 static void gather(struct hg_history_view *history, const struct drawing *drawing,
 		   struct hg_model_range range)
 {

@@ -13,7 +13,7 @@ enum {
 	FOOTPRINTS = 4096,
 	FOOTPRINT_EVERY_US = 200000,
 	TRAIL_US = 6000000,
-	/* What is farther out is not on the map, so that every cell's block has a place. */
+	/* The map ends here, so that the block coordinates of every cell fit in 32 bits. */
 	WORLD_BLOCKS = 2000000000,
 	LABEL_CELLS = 16,
 	MOST_LABELS = 64,
@@ -29,14 +29,14 @@ struct footprint {
 struct map {
 	int zoom;
 	bool is_panned;
-	double x, z; /* of its middle */
+	double x, z; /* the world position of the map's centre */
 	struct hg_map_view view;
 	struct hg_map_ground ground;
 
-	/* Whose past the ground and the trails are. */
+	/* The ground and the trails belong to this player and this generation of the model. */
 	uint64_t player, generation;
 	int64_t printed_us;
-	size_t print_count; /* ever */
+	size_t print_count; /* how many footprints were ever added */
 	struct footprint prints[FOOTPRINTS];
 };
 

@@ -16,14 +16,14 @@ struct hg_map_view {
 /* The top blocks that have been looked up. Zeroed, it is ready. */
 struct hg_map_ground {
 	struct hg_map_patch *patches;
-	size_t refreshed;   /* cells, ever */
-	size_t stale_cells; /* cells that have not been looked up again since the last doubt */
+	size_t refreshed;   /* how many cells were ever looked up again */
+	size_t stale_cells; /* cells not looked up again since the last invalidation */
 };
 
 /* Looks up a bounded number of blocks, so an edit may take some frames to show. False if it needs another. */
 bool hg_map_ground_draw(struct hg_map_ground *ground, const struct hg_shadow *shadow,
 			const struct hg_map_view *view);
-/* Blocks may have been edited, or others have come into view. */
+/* Marks every cell as stale, since blocks may have been edited or have come into view. */
 void hg_map_ground_invalidate(struct hg_map_ground *ground);
 /* Frees it, and leaves it empty and usable. */
 void hg_map_ground_fini(struct hg_map_ground *ground);

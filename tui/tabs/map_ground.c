@@ -16,7 +16,7 @@ enum {
 	SECTION_SHIFT = 5,
 };
 
-/* Of one column of sections. */
+/* What is known of one column of sections. */
 struct stack {
 	int32_t known, lowest, highest;
 	int32_t loaded, top, bottom;
@@ -34,7 +34,8 @@ struct hg_map_patch {
 	uint8_t material; /* its place in materials[] + 1, or 0 if there is only air */
 };
 
-/* The first whose word is in the block's name. Without a sign of its own, it shows its height. */
+/* A block gets the first material whose word is in its name. A material without a sign shows the block's
+ * height. */
 static const struct material {
 	const char *word, *sign;
 	unsigned style;
@@ -53,7 +54,7 @@ struct frame {
 	const struct hg_shadow *shadow;
 	const struct hg_map_view *view;
 	struct stacks stacks;
-	int lookups; /* that are left */
+	int lookups; /* how many look-ups this frame has left */
 };
 
 static struct hg_place block_at(const struct hg_map_view *view, int y, int x)
@@ -86,7 +87,7 @@ static void count_section(void *user, struct hg_place section, enum hg_section_s
 	stack->highest = stack->known ? HG_MAX(stack->highest, section.y) : section.y;
 	stack->known++;
 	stack->is_damaged |= state == HG_SECTION_DAMAGED;
-	/* A section may be too far up for its blocks to have a place. */
+	/* A section is skipped if it is so high or low that its blocks' coordinates would overflow. */
 	if (state != HG_SECTION_LOADED || llabs(section.y) >= INT32_MAX >> SECTION_SHIFT)
 		return;
 	stack->bottom = stack->loaded ? HG_MIN(stack->bottom, section.y) : section.y;
@@ -144,7 +145,7 @@ static struct hg_map_patch *patch_at(const struct frame *frame, int y, int x)
 				       (uint64_t)(frame->view->left + x) % CACHE_COLUMNS];
 }
 
-/* Takes the cells that are in doubt in turn, going on from where the frame before stopped. */
+/* Looks the stale cells up again, going on from where the previous frame stopped. */
 static void refresh(struct frame *frame)
 {
 	struct hg_map_ground *ground = frame->ground;

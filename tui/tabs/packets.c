@@ -20,7 +20,7 @@ static const struct hg_table_column columns[] = {
 	[SUMMARY] = { "Summary", 24, SUMMARY_BYTES },
 };
 
-/* Kept, so that a row's packet is not inflated again in every frame. */
+/* A row's text is cached, so that its packet is not inflated again in every frame. */
 struct summary {
 	bool is_made;
 	uint64_t number;
@@ -33,9 +33,9 @@ struct packets {
 	struct hg_list_view list;
 	struct hg_packet_detail detail;
 	struct hg_model *model;
-	uint64_t player, generation; /* that the matches are of */
-	uint64_t selected;           /* rows shift as packets come and go; this does not */
-	uint64_t end;                /* the list stops before it */
+	uint64_t player, generation; /* the player and the model generation of the matches */
+	uint64_t selected;           /* a packet number, since row numbers shift as packets come and go */
+	uint64_t end;                /* the list shows only packets with lower numbers */
 	bool is_paused, is_in_detail;
 	struct summary
 		summaries[SUMMARIES]; /* by a match's place in its ring, which it keeps as rows shift */

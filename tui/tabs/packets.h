@@ -14,7 +14,8 @@ struct hg_matches {
 
 void hg_matches_fini(struct hg_matches *matches);
 void hg_matches_restart(struct hg_matches *matches, uint64_t from);
-/* Forgets what the model has, and does a bounded part of the search up to `end`. True if none is left. */
+/* Drops the matches that have left the model, and does a bounded part of the search up to `end`. Returns
+ * whether the search is complete. */
 bool hg_matches_search(struct hg_matches *matches, const struct hg_ui_state *ui, struct hg_selector *selector,
 		       uint64_t end);
 uint64_t hg_matches_at(const struct hg_matches *matches, size_t row);
@@ -31,7 +32,7 @@ struct hg_completion {
 
 void hg_completion_find(struct hg_completion *out, const struct hg_schema *schema,
 			const struct hg_line_editor *input);
-/* Types what they all share. */
+/* Inserts the prefix that all the names share. */
 void hg_completion_apply(const struct hg_completion *completion, struct hg_line_editor *input);
 
 struct hg_filter_bar {

@@ -76,7 +76,7 @@ static void describe(struct hg_buf *out, const struct hg_packet *packet)
 	add_bytes(out, packet);
 }
 
-/* The bytes of the characters that fit, and of one at least. */
+/* Returns the length in bytes of the characters that fit, which is at least one character. */
 static size_t fitting(struct hg_span line, int cells)
 {
 	size_t at = 0;

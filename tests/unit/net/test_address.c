@@ -65,7 +65,7 @@ TEST(a_mapped_address_counts_as_ipv4)
 	assert_false(hg_address_is_loopback(&any));
 }
 
-TEST(an_ipv6_site_is_a_64)
+TEST(an_ipv6_bucket_is_a_64)
 {
 	union hg_address a = address_of("[2001:db8::1]"), b = address_of("[2001:db8::2]");
 	union hg_address c = address_of("[2001:db8:0:1::1]");
@@ -80,7 +80,7 @@ int main(void)
 		cmocka_unit_test(urls_are_completed_with_defaults),
 		cmocka_unit_test(a_bad_url_names_itself_and_its_fault),
 		cmocka_unit_test(a_mapped_address_counts_as_ipv4),
-		cmocka_unit_test(an_ipv6_site_is_a_64),
+		cmocka_unit_test(an_ipv6_bucket_is_a_64),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
