@@ -81,7 +81,8 @@ struct hg_conn {
 	int64_t packet_at_us;
 	double inflated_bytes; /* a leaky bucket */
 	int64_t inflated_at_us;
-	char *notices[HG_HELD_NOTICES];
+	struct hg_buf notices[HG_HELD_NOTICES]; /* payloads of chat lines that wait for the client to be in a
+						   world */
 	size_t notice_count;
 	unsigned complaints;
 	bool stops_decoding;

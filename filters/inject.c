@@ -2,86 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
-#include "decoders/stream.h"
 #include "filters/inspector_internal.h"
-
-struct hg_deferred {
-	struct hg_deferred *next;
-	struct hg_conn *conn;
-	unsigned round;
-
-	const struct hg_packet_type *type; /* NULL for a kick */
-	enum hg_dir dir;
-	struct hg_span payload;
-	const char *notice; /* the text of a chat line of ours, which may have to be held after all */
-	const char *reason, *cause;
-};
-
-static void defer(struct hg_inspector *inspector, struct hg_deferred what)
-{
-	struct hg_deferred *copy = hg_arena_alloc(&inspector->arena, 1, sizeof *copy);
-
-	*copy = what;
-	copy->round = inspector->round + 1;
-	*inspector->last = copy;
-	inspector->last = &copy->next;
-	inspector->deferred_bytes += sizeof *copy + what.payload.len;
-}
-
-static void inject(const struct hg_deferred *what)
-{
-	struct hg_inspector *inspector = what->conn->inspector;
-	struct hg_packet packet = {
-		.conn = what->conn,
-		.dir = what->dir,
-		.stream = hg_stream_for(what->type, what->dir),
-		.id = what->type->id,
-		.type = what->type,
-		.injected = true,
-		.frame = hg_inspector_frame(inspector, what->type, what->payload),
-		.payload = what->payload,
-		.size = what->payload.len,
-	};
-
-	hg_packet_set_view(&packet, (struct hg_view){ what->type->type, what->payload.p });
-	packet.original = packet.view;
-	packet.out = packet.frame;
-	hg_inspector_conclude(hg_chain_route(inspector->chain, what->conn->schema, what->type, what->dir),
-			      &packet);
-}
-
-static void hold_notice(struct hg_conn *conn, const char *text)
-{
-	if (conn->notice_count < HG_HELD_NOTICES)
-		conn->notices[conn->notice_count++] = hg_strdup(text);
-}
-
-void hg_inspector_settle(struct hg_inspector *inspector)
-{
-	if (inspector->busy || !inspector->arena.bytes)
-		return;
-	inspector->busy = true;
-	for (const struct hg_deferred *what = inspector->first; what; what = what->next) {
-		const struct hg_sink *sink = what->conn->sink;
-
-		inspector->round = what->round;
-		if (sink && what->notice && what->conn->stage != HG_STAGE_PLAY) {
-			hold_notice(what->conn, what->notice);
-		} else if (sink && what->type) {
-			inject(what);
-		} else if (sink) {
-			hg_conn_end(what->conn);
-			sink->kick(what->conn->user, what->reason, what->cause);
-		}
-	}
-	inspector->busy = false;
-	inspector->first = NULL;
-	inspector->last = &inspector->first;
-	inspector->round = 0;
-	inspector->deferred_bytes = 0;
-	hg_arena_reset(&inspector->arena);
-}
 
 static bool defer_packet(struct hg_deferred what, const struct hg_value *value, struct hg_error *err)
 {
@@ -90,7 +11,7 @@ static bool defer_packet(struct hg_deferred what, const struct hg_value *value, 
 			       what.dir == HG_INBOUND ? "server" : "player");
 	if (!hg_inspector_encode(what.conn->inspector, what.type, value, &what.payload, err))
 		return false;
-	defer(what.conn->inspector, what);
+	hg_inspector_defer(what.conn->inspector, what);
 	return true;
 }
 
@@ -131,26 +52,16 @@ static struct hg_value *saying(struct hg_conn *conn, const struct hg_packet_type
 	return packet;
 }
 
-/* Whether the client can take it is judged when its turn comes: the present packet may be a JoinWorld. */
+/* The client's stage is checked only when the line is due, because the present packet may be a JoinWorld. */
 void hg_conn_tell(struct hg_conn *conn, const char *text)
 {
-	struct hg_deferred what = { .conn = conn, .dir = HG_OUTBOUND };
+	struct hg_deferred what = { .conn = conn, .dir = HG_OUTBOUND, .is_notice = true };
 	struct hg_error err;
 
 	what.type = conn->schema ? conn->schema->by_role[HG_ROLE_SERVER_MESSAGE] : NULL;
 	if (!what.type)
 		return;
-	what.notice = hg_arena_dup(&conn->inspector->arena, hg_utf8_cut(hg_span_of(text), HG_NOTICE_BYTES));
 	send_packet(what, saying(conn, what.type, "message", text), &err);
-}
-
-void hg_conn_release_notices(struct hg_conn *conn)
-{
-	for (size_t i = 0; i < conn->notice_count; i++) {
-		hg_conn_tell(conn, conn->notices[i]);
-		free(conn->notices[i]);
-	}
-	conn->notice_count = 0;
 }
 
 static const struct hg_packet_type *disconnect_type(const struct hg_schema *schema)
@@ -176,10 +87,10 @@ void hg_conn_kick(struct hg_conn *conn, const char *reason, const char *cause, .
 	if (type)
 		defer_packet((struct hg_deferred){ .conn = conn, .type = type, .dir = HG_OUTBOUND },
 			     saying(conn, type, "reason", reason), &err);
-	defer(inspector, (struct hg_deferred){
-				 .conn = conn,
-				 .reason = hg_arena_dup(&inspector->arena, hg_span_of(reason)),
-				 .cause = hg_arena_dup(&inspector->arena, hg_span_of(line.text)),
-			 });
+	hg_inspector_defer(inspector, (struct hg_deferred){
+					      .conn = conn,
+					      .reason = hg_arena_dup(&inspector->arena, hg_span_of(reason)),
+					      .cause = hg_arena_dup(&inspector->arena, hg_span_of(line.text)),
+				      });
 	hg_inspector_settle(inspector);
 }

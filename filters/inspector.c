@@ -1,9 +1,8 @@
+/* The inspector itself, and the way of one frame: its schema, its decoding and the filters. */
 #include <assert.h>
 
 #include "base/alloc.h"
 #include "filters/inspector_internal.h"
-
-enum { KEEP_BYTES = 1 << 20 };
 
 struct hg_inspector *hg_inspector_new(const struct hg_inspector_options *options)
 {
@@ -50,51 +49,6 @@ void hg_inspector_configure(struct hg_inspector *inspector, const struct hg_insp
 struct hg_conn *hg_inspector_next(const struct hg_inspector *inspector, const struct hg_conn *after)
 {
 	return after ? LIST_NEXT(after, entry) : LIST_FIRST(&inspector->conns);
-}
-
-void hg_inspector_announce(struct hg_conn *conn, bool players_only, bool opened)
-{
-	struct hg_inspector *inspector = conn->inspector;
-	bool was_busy = inspector->busy;
-
-	inspector->busy = true;
-	hg_chain_announce(inspector->chain, conn, players_only, opened);
-	inspector->busy = was_busy;
-	hg_inspector_settle(inspector);
-}
-
-void hg_inspector_run(struct hg_inspector *inspector, void (*job)(void *user), void *user)
-{
-	assert(!inspector->busy);
-	inspector->busy = true;
-	job(user);
-	inspector->busy = false;
-	hg_inspector_settle(inspector);
-}
-
-bool hg_inspector_encode(struct hg_inspector *inspector, const struct hg_packet_type *type,
-			 const struct hg_value *value, struct hg_span *payload, struct hg_error *err)
-{
-	struct hg_buf *scratch = &inspector->payload;
-
-	hg_buf_clear(scratch, KEEP_BYTES);
-	if (!hg_value_encode(value, scratch, err))
-		return false;
-	if (scratch->len > type->max_bytes)
-		return hg_fail(err, "%zu bytes is more than a %s may have", scratch->len, type->name);
-	*payload = hg_span(hg_arena_dup(&inspector->arena, hg_buf_span(scratch)), scratch->len);
-	return true;
-}
-
-struct hg_span hg_inspector_frame(struct hg_inspector *inspector, const struct hg_packet_type *type,
-				  struct hg_span payload)
-{
-	struct hg_error err;
-
-	hg_buf_clear(&inspector->frame, KEEP_BYTES);
-	if (!hg_codec_frame(inspector->codec, type, payload, &inspector->frame, &err))
-		hg_log(HG_ERROR, "cannot frame a %s: %s", type->name, err.text);
-	return hg_buf_span(&inspector->frame);
 }
 
 /* Takes the build from the first frame. False after a kick. */
@@ -148,7 +102,7 @@ static enum hg_err decode(struct hg_packet *packet, struct hg_span body, struct 
 	size_t max_bytes = inbound ? HG_PLAYER_PAYLOAD_BYTES : HG_SERVER_PAYLOAD_BYTES;
 	enum hg_err result = hg_codec_inflate(codec, type, body, max_bytes, &payload, err);
 
-	/* One that fails may have been inflated up to the limit before it did. */
+	/* A packet that fails is charged the limit, since it may have been inflated that far. */
 	if (inbound && type->compressed && !packet->conn->inspector->options.is_observer &&
 	    !may_inflate(packet->conn, result ? max_bytes : payload.len)) {
 		hg_error_set(err, "it sends more than %d MiB of compressed packets at once",
@@ -162,7 +116,7 @@ static enum hg_err decode(struct hg_packet *packet, struct hg_span body, struct 
 	return hg_codec_check(codec, type->type, payload, &packet->view, err);
 }
 
-/* Only a server's packets: players send little that repeats, and could crowd it out. */
+/* The memo takes only a server's packets, because players send little that repeats and could crowd it out. */
 static enum hg_err decode_or_recall(struct hg_packet *packet, struct hg_span body, struct hg_error *err)
 {
 	const struct hg_packet_type *type = packet->type;
@@ -213,27 +167,6 @@ static void note_identity(const struct hg_packet *packet)
 	memcpy(conn->uuid, uuid.p, uuid.len);
 }
 
-/* A server's packet moves the client on, whether we can decode it or not. */
-static void note_stage(const struct hg_packet *packet)
-{
-	switch (packet->type && packet->dir == HG_OUTBOUND ? packet->type->role : HG_ROLE_NONE) {
-	case HG_ROLE_WORLD_SETTINGS:
-	case HG_ROLE_JOIN_WORLD:
-		packet->conn->stage = HG_STAGE_SETUP;
-		break;
-	case HG_ROLE_SET_CLIENT_ID:
-		packet->conn->stage = HG_STAGE_PLAY;
-		hg_conn_release_notices(packet->conn);
-		break;
-	default:
-		/* A capture may lack the packet that ends the login. */
-		if (packet->conn->stage == HG_STAGE_LOGIN && packet->conn->inspector->options.is_observer &&
-		    !hg_role_is_login(hg_packet_is_opaque(packet) ? packet->type->role
-								  : hg_packet_role(packet)))
-			packet->conn->stage = HG_STAGE_SETUP;
-	}
-}
-
 static void filter(struct hg_packet *packet, const struct hg_route *route)
 {
 	struct hg_inspector *inspector = packet->conn->inspector;
@@ -258,21 +191,6 @@ static void filter(struct hg_packet *packet, const struct hg_route *route)
 		 hg_inspector_encode(inspector, packet->type,
 				     hg_value_of(&inspector->arena, packet->unmasked), &payload, &err))
 		packet->out = hg_inspector_frame(inspector, packet->type, payload);
-}
-
-void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet *packet)
-{
-	struct hg_conn *conn = packet->conn;
-
-	if (hg_packet_is_delivered(packet))
-		note_stage(packet);
-	if (!conn->joined && conn->schema && !conn->stops_decoding && hg_conn_has_player(conn)) {
-		conn->joined = true;
-		hg_inspector_announce(conn, true, true);
-	}
-	hg_route_watch(route, packet);
-	if (hg_packet_is_delivered(packet) && conn->sink)
-		conn->sink->deliver(conn->user, packet);
 }
 
 /* Gives a recorded packet the verdict that it had. An edit that does not decode leaves the view as it came.

@@ -1,4 +1,5 @@
-/* What the inspector's own files share. */
+/* What the inspector's own files share. Each calls only those after it in this list: feed.c, inspector.c,
+ * inject.c, deliver.c, chain.c, packet.c, encode.c, conn.c. */
 #pragma once
 
 #include "decoders/codec.h"
@@ -22,23 +23,40 @@ struct hg_inspector {
 	size_t deferred_bytes;
 };
 
-/* The payload lies in the arena. */
+/* A packet or a kick that waits until no adapter is running. */
+struct hg_deferred {
+	struct hg_deferred *next;
+	struct hg_conn *conn;
+	unsigned round;
+
+	const struct hg_packet_type *type; /* NULL for a kick */
+	enum hg_dir dir;
+	struct hg_span payload;
+	bool is_notice; /* a chat line from hygate, which is held while the client is in no world */
+	const char *reason, *cause;
+};
+
+/* inspector.c. `recorded` is NULL unless the frame comes from a recording. */
+void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
+			 const struct hg_recorded_verdict *recorded);
+/* Shows the watchers that the frame which was relayed in pieces has passed. */
+void hg_inspector_note_unread(struct hg_conn *conn);
+
+/* deliver.c. Shows a packet whose verdict is final to the watchers, and delivers it if it passed. */
+void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet *packet);
+/* What `what` points to must lie in the arena. */
+void hg_inspector_defer(struct hg_inspector *inspector, struct hg_deferred what);
+/* Unless the inspector is busy, carries out what was deferred and resets the arena. */
+void hg_inspector_settle(struct hg_inspector *inspector);
+/* Calls hg_chain_announce(), whether the inspector is busy or not. */
+void hg_inspector_announce(struct hg_conn *conn, bool players_only, bool opened);
+
+/* packet.c. Sets both views, masking the secrets in the one that adapters read. */
+void hg_packet_set_view(struct hg_packet *packet, struct hg_view unmasked);
+
+/* encode.c. The payload lies in the arena. */
 bool hg_inspector_encode(struct hg_inspector *inspector, const struct hg_packet_type *type,
 			 const struct hg_value *value, struct hg_span *payload, struct hg_error *err);
 /* The frame is valid until the next call. */
 struct hg_span hg_inspector_frame(struct hg_inspector *inspector, const struct hg_packet_type *type,
 				  struct hg_span payload);
-void hg_packet_set_view(struct hg_packet *packet, struct hg_view unmasked);
-/* recorded is NULL unless it comes from a recording. */
-void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
-			 const struct hg_recorded_verdict *recorded);
-/* Shows the watchers that the frame which was relayed in pieces has passed. */
-void hg_inspector_note_unread(struct hg_conn *conn);
-/* Shows a packet whose verdict is final to the watchers, and delivers it if it passed. */
-void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet *packet);
-
-/* Unless the inspector is busy: carries out what was deferred, and resets the arena. */
-void hg_inspector_settle(struct hg_inspector *inspector);
-/* Calls hg_chain_announce(), whether the inspector is busy or not. */
-void hg_inspector_announce(struct hg_conn *conn, bool players_only, bool opened);
-void hg_conn_release_notices(struct hg_conn *conn);

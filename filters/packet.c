@@ -30,7 +30,7 @@ bool hg_packet_is_protected(const struct hg_packet *packet)
 	}
 }
 
-/* Absent if it does not encode, which hides no less. */
+/* The view is absent if the value does not encode, so its secrets stay hidden then too. */
 static struct hg_view view_of(const struct hg_packet *packet, const struct hg_value *value)
 {
 	struct hg_span payload = { 0 };

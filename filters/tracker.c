@@ -65,10 +65,10 @@ void hg_tracker_restart(struct hg_conn *conn)
 	conn->shadow = NULL;
 	ensure_shadow(conn);
 
-	struct hg_findings *none = conn->shadow->findings;
+	struct hg_findings *empty = conn->shadow->findings;
 
 	conn->shadow->findings = old->findings;
-	old->findings = none;
+	old->findings = empty;
 	hg_shadow_free(old);
 }
 

@@ -26,6 +26,7 @@ struct hg_shadow *hg_conn_shadow(const struct hg_conn *conn);
  * conn->now_us. Not from inside an adapter. */
 struct hg_shadow *hg_tracker_catch_up(struct hg_conn *conn);
 
-/* For a recording. Packets were left out; or a snapshot follows, so all but the findings is forgotten. */
+/* A recording has left packets out here, so the shadow no longer knows all that the client does. */
 void hg_tracker_gap(struct hg_conn *conn);
+/* A recording's snapshot follows, so the shadow forgets everything but its findings. */
 void hg_tracker_restart(struct hg_conn *conn);
