@@ -68,7 +68,7 @@ struct hg_observed_packet {
 
 /* Whether any part has a use for this packet type. */
 bool hg_shadow_wants(const struct hg_packet_type *type);
-/* Adds a gap for each part that reads what the schema lacks. */
+/* Reports each part of the store that reads what the schema lacks. */
 void hg_shadow_check_support(struct hg_support *support);
 void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_observed_packet *packet);
 /* A packet that was not delivered, so that the shadow can say why something is missing. */

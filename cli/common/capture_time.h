@@ -1,4 +1,4 @@
-/* A at in a capture, as --at gives it. */
+/* A time in a capture, as --at gives it. */
 #pragma once
 
 #include <stdbool.h>

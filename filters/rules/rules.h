@@ -23,7 +23,7 @@ void hg_rules_log_warnings(const struct hg_rules *rules);
 /* Whether a condition asks about the player's entity, which takes a tracker. */
 bool hg_rules_need_store(const struct hg_rules *rules);
 
-/* Adds a gap for each rule that names what the schema lacks. The schema is one of the rules' catalog. */
+/* Reports each rule that names what the schema lacks. The schema must be in the rules' catalog. */
 void hg_rules_check_support(const struct hg_rules *rules, struct hg_support *support);
 
 struct hg_rule_facts {

@@ -59,7 +59,7 @@ bool hg_rule_value_fits(const struct hg_rule *rule, const struct hg_field_path *
 	return false;
 }
 
-/* A new build's file must not stop a gateway whose rules fit an earlier build, so there a misfit is a gap. */
+/* A new build's file must not stop a gateway whose rules fit an earlier build, so a misfit only warns. */
 static bool check_value(const struct binder *binder, struct hg_target *target,
 			const struct hg_packet_type *type, const struct hg_field_path *path)
 {

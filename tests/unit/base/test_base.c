@@ -1,8 +1,10 @@
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/alloc.h"
 #include "base/arena.h"
 #include "base/file.h"
+#include "base/local_time.h"
 #include "base/rng.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -119,6 +121,20 @@ TEST(a_written_file_has_its_mode_whatever_the_umask)
 	assert_contains(err.text, path);
 }
 
+TEST(local_time_follows_the_zone_and_survives_any_number)
+{
+	const int64_t time_us = INT64_C(1769860802125999);
+
+	setenv("TZ", "EET-2", 1);
+	tzset();
+	assert_string_equal(hg_local_time(time_us, 0).text, "14:00:02");
+	assert_string_equal(hg_local_time(time_us, HG_WITH_DATE | HG_WITH_MS).text,
+			    "2026-01-31 14:00:02.125");
+	assert_string_equal(hg_local_time(INT64_MIN, HG_WITH_MS).text, "02:00:00.000");
+	assert_string_equal(hg_local_time(INT64_MAX, HG_WITH_DATE | HG_WITH_MS).text,
+			    "294247-01-10 06:00:54.775");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -130,6 +146,7 @@ int main(void)
 		cmocka_unit_test(an_arena_hands_out_zeroed_memory_after_a_reset),
 		cmocka_unit_test(a_typed_file_loses_its_bom_and_must_be_utf8),
 		cmocka_unit_test(a_written_file_has_its_mode_whatever_the_umask),
+		cmocka_unit_test(local_time_follows_the_zone_and_survives_any_number),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
