@@ -20,7 +20,7 @@ struct job {
 	const struct hg_args *args;
 	struct hg_replay_options options;
 	int64_t only; /* the connection of --conn, or 0 */
-	struct hg_script script;
+	struct hg_scenario scenario;
 	struct hg_recurrence *recurrence; /* with --findings */
 };
 
@@ -57,24 +57,24 @@ static void watch(void *user, const struct hg_packet *packet)
 {
 	struct job *job = user;
 	struct hg_conn *conn = packet->conn;
-	struct hg_part *part = hg_conn_data(conn, job);
+	struct hg_track *track = hg_conn_data(conn, job);
 	bool inbound = packet->dir == HG_INBOUND;
 
 	if (packet->injected || !conn->schema || (job->only && conn->id != (uint64_t)job->only))
 		return;
-	if (!part) {
-		part = hg_script_add_part(&job->script, conn->id, conn->schema, conn->now_us);
-		if (!part)
+	if (!track) {
+		track = hg_scenario_add_track(&job->scenario, conn->id, conn->schema, conn->now_us);
+		if (!track)
 			return;
-		hg_conn_set_data(conn, job, part, NULL);
+		hg_conn_set_data(conn, job, track, NULL);
 	}
-	hg_script_add(&job->script, part, packet->dir,
-		      &(struct hg_scripted){ .time_us = conn->now_us,
-					     .stream = packet->stream,
-					     .type = packet->type,
-					     .view = inbound ? packet->view : packet->original,
-					     .frame = packet->out,
-					     .is_secret = inbound && holds_secret(packet) });
+	hg_scenario_add(&job->scenario, track, packet->dir,
+			&(struct hg_captured_packet){ .time_us = conn->now_us,
+						      .stream = packet->stream,
+						      .type = packet->type,
+						      .view = inbound ? packet->view : packet->original,
+						      .frame = packet->out,
+						      .is_secret = inbound && holds_secret(packet) });
 }
 
 static void setup(void *user, struct hg_inspector *inspector)
@@ -90,57 +90,57 @@ static void setup(void *user, struct hg_inspector *inspector)
 static void ended(void *user, uint64_t number, const struct hg_flow *flow, struct hg_conn *conn)
 {
 	struct job *job = user;
-	struct hg_part *part = conn ? hg_conn_data(conn, job) : NULL;
+	struct hg_track *track = conn ? hg_conn_data(conn, job) : NULL;
 
 	(void)number, (void)flow;
-	if (!part)
+	if (!track)
 		return;
 	if (job->recurrence)
 		hg_recurrence_note(job->recurrence, conn);
-	snprintf(part->name, sizeof part->name, "%s", conn->name);
-	memcpy(part->uuid, conn->uuid, HG_UUID_BYTES);
+	snprintf(track->name, sizeof track->name, "%s", conn->name);
+	memcpy(track->uuid, conn->uuid, HG_UUID_BYTES);
 	if (conn->unknown_build) {
-		part->crc = conn->crc;
-		part->build = conn->build;
+		track->crc = conn->crc;
+		track->build = conn->build;
 	}
 }
 
 static bool is_playable(const struct job *job, struct hg_error *err)
 {
-	const struct hg_script *script = &job->script;
+	const struct hg_scenario *scenario = &job->scenario;
 
-	if (script->is_too_big)
+	if (scenario->is_too_big)
 		return hg_fail(err,
 			       "a replay holds at most %d connections and %d MiB of their packets; give "
 			       "--conn or --at",
-			       HG_REPLAY_MAX_CLIENTS, HG_SCRIPT_MAX_BYTES >> 20);
-	if (!script->part_count && job->only)
+			       HG_REPLAY_MAX_CLIENTS, HG_SCENARIO_MAX_BYTES >> 20);
+	if (!scenario->track_count && job->only)
 		return hg_fail(
 			err,
 			"no player gets in on connection %lld; `hygate read --stats` lists the connections",
 			(long long)job->only);
-	if (!script->part_count)
+	if (!scenario->track_count)
 		return hg_fail(err,
 			       "no player gets past the login in this capture, so there is nothing to play");
-	if (script->part_count * job->options.copies > HG_REPLAY_MAX_CLIENTS)
+	if (scenario->track_count * job->options.copies > HG_REPLAY_MAX_CLIENTS)
 		return hg_fail(err,
 			       "%zu copies of %zu connections are more than %d clients; give --conn, or "
 			       "fewer --clients",
-			       job->options.copies, script->part_count, HG_REPLAY_MAX_CLIENTS);
+			       job->options.copies, scenario->track_count, HG_REPLAY_MAX_CLIENTS);
 	return true;
 }
 
 static int report(const struct job *job, const struct hg_replay *replay)
 {
-	const struct hg_actor *failed = NULL;
+	const struct hg_replay_client *failed = NULL;
 	bool joined = false;
 	char url[HG_URL_TEXT_BYTES];
 	struct hg_error err;
 
-	for (size_t i = replay->actor_count; i--;) {
-		joined |= replay->actors[i].joined;
-		if (hg_actor_has_failed(&replay->actors[i]))
-			failed = &replay->actors[i];
+	for (size_t i = replay->client_count; i--;) {
+		joined |= replay->clients[i].joined;
+		if (hg_replay_client_has_failed(&replay->clients[i]))
+			failed = &replay->clients[i];
 	}
 	if (joined || !failed)
 		hg_replay_summarize(replay, hg_args_get(job->args, "json"));
@@ -170,7 +170,7 @@ static int play(const struct job *job)
 		hg_error_set(&err, "cannot start an event loop: %s", uv_strerror(code));
 		return hg_failure(&err);
 	}
-	if (!hg_replay_start(&replay, &loop, &job->script, &job->options, &err)) {
+	if (!hg_replay_start(&replay, &loop, &job->scenario, &job->options, &err)) {
 		uv_loop_close(&loop);
 		return hg_failure(&err);
 	}
@@ -203,7 +203,7 @@ static int play_script(struct job *job)
 		hg_error_set(&err, "interrupted while reading; nothing was played");
 		return hg_failure(&err);
 	}
-	hg_script_prune(&job->script);
+	hg_scenario_prune(&job->scenario);
 	return is_playable(job, &err) ? play(job) : hg_failure(&err);
 }
 
@@ -274,7 +274,7 @@ static int replay_capture(const struct hg_args *args, const struct hg_catalog *c
 		status = find_password(&job, &password, &err)
 				 ? hg_read_capture(args, catalog, assumed, &hooks)
 				 : hg_failure(&err);
-	hg_script_fini(&job.script);
+	hg_scenario_fini(&job.scenario);
 	hg_buf_fini(&password);
 	return status;
 }

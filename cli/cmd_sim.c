@@ -6,9 +6,9 @@
 #include "cli/common/fault_flag.h"
 #include "cli/common/output.h"
 #include "cli/configure.h"
+#include "sim/auth/service.h"
+#include "sim/bots/chat_bot.h"
 #include "sim/faults.h"
-#include "sim/guest.h"
-#include "sim/service.h"
 
 enum { NAME_BYTES = 16 };
 
@@ -148,34 +148,34 @@ static bool serve(struct practice *practice, unsigned faults, struct hg_error *e
 	return started;
 }
 
-static void tell(enum hg_guest_news news, struct hg_span text)
+static void tell(enum hg_chat_bot_event news, struct hg_span text)
 {
 	struct hg_buf line = { 0 };
 
 	hg_text_escape(&line, text);
-	if (news == HG_GUEST_UNANSWERED)
-		printf("(no answer in %d s)\n", HG_GUEST_ANSWER_S);
+	if (news == HG_CHAT_BOT_UNANSWERED)
+		printf("(no answer in %d s)\n", HG_CHAT_BOT_ANSWER_S);
 	else
-		printf("%s%s%s\n", news == HG_GUEST_SAID ? "> " : "", hg_buf_text(&line),
-		       news == HG_GUEST_JOINED ? " is in the world." : "");
+		printf("%s%s%s\n", news == HG_CHAT_BOT_SAID ? "> " : "", hg_buf_text(&line),
+		       news == HG_CHAT_BOT_JOINED ? " is in the world." : "");
 	hg_output_flush();
 	hg_buf_fini(&line);
 }
 
-static bool visit(struct practice *practice, struct hg_guest *guest, const struct hg_bot_options *options,
+static bool visit(struct practice *practice, struct hg_chat_bot *guest, const struct hg_bot_options *options,
 		  struct hg_error *err)
 {
 	char url[HG_URL_TEXT_BYTES];
 	struct hg_error why;
 
-	if (!hg_guest_start(guest, &practice->loop, *options, err))
+	if (!hg_chat_bot_start(guest, &practice->loop, *options, err))
 		return false;
 	uv_run(&practice->loop, UV_RUN_DEFAULT);
 
-	bool ok = hg_guest_stop(guest, &why);
+	bool ok = hg_chat_bot_stop(guest, &why);
 
 	uv_run(&practice->loop, UV_RUN_DEFAULT);
-	hg_guest_fini(guest);
+	hg_chat_bot_fini(guest);
 	return ok ||
 	       hg_fail(err, "%s, at %s: %s", options->name, hg_url_format(&options->url, url), why.text);
 }
@@ -187,7 +187,7 @@ static bool play(struct practice *practice, const struct hg_args *args, struct h
 	if (practice->service_port && !(issuer = hg_issuer_new_shared(practice->config->session_url, err)))
 		return false;
 
-	struct hg_guest guest = { .tell = tell };
+	struct hg_chat_bot guest = { .tell = tell };
 	struct hg_bot_options options = {
 		.url = practice->door,
 		.schema = hg_catalog_newest(practice->catalog),
@@ -245,7 +245,7 @@ static bool is_name(const char *text)
 
 static bool is_line(const char *text)
 {
-	return *text && strlen(text) <= HG_GUEST_LINE_BYTES &&
+	return *text && strlen(text) <= HG_CHAT_BOT_LINE_BYTES &&
 	       hg_utf8_valid_bytes(hg_span_of(text)) == strlen(text);
 }
 
@@ -262,7 +262,8 @@ static int run(const struct hg_args *args)
 				    NAME_BYTES, args->words[1]);
 	for (size_t i = 0; i < args->flag_count; i++)
 		if (!strcmp(args->flags[i].flag->name, "say") && !is_line(args->flags[i].value))
-			return hg_bad_usage(args, "--say takes 1 to %d bytes of UTF-8", HG_GUEST_LINE_BYTES);
+			return hg_bad_usage(args, "--say takes 1 to %d bytes of UTF-8",
+					    HG_CHAT_BOT_LINE_BYTES);
 	return hg_with_config(args, HG_NEED_NOTHING, stand_in);
 }
 

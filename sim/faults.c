@@ -5,8 +5,8 @@
 #include <strings.h>
 
 #include "base/alloc.h"
-#include "sim/player.h"
-#include "sim/tables.h"
+#include "sim/server/player.h"
+#include "sim/server/tables.h"
 #include "sim/terrain.h"
 
 enum {
@@ -19,28 +19,29 @@ enum {
 };
 
 /* One fault, as it is being committed. */
-struct deed {
+struct injection {
 	struct hg_sim_player *player;
 	struct hg_endpoint *endpoint;
-	struct hg_sim_plot *plot;
+	struct hg_sim_fault_plan *plan;
 	struct hg_sim_entity forged; /* healthy, beside the player, and not sent yet */
 };
 
-static struct hg_value *begin_update(const struct deed *deed)
+static struct hg_value *begin_update(const struct injection *injection)
 {
-	return hg_put_element(hg_endpoint_begin(deed->endpoint, "EntityUpdates"), "updates");
+	return hg_put_element(hg_endpoint_begin(injection->endpoint, "EntityUpdates"), "updates");
 }
 
-static void send_forged(const struct deed *deed, bool first)
+static void send_forged(const struct injection *injection, bool first)
 {
-	hg_sim_entity_put(&deed->forged, &deed->plot->layout, first, false, begin_update(deed));
-	hg_endpoint_send(deed->endpoint);
+	hg_sim_entity_put(&injection->forged, &injection->plan->layout, first, false,
+			  begin_update(injection));
+	hg_endpoint_send(injection->endpoint);
 }
 
 /* An update with one component, which is returned. */
-static struct hg_value *begin_component(const struct deed *deed, int32_t id, const char *member)
+static struct hg_value *begin_component(const struct injection *injection, int32_t id, const char *member)
 {
-	struct hg_value *update = begin_update(deed);
+	struct hg_value *update = begin_update(injection);
 
 	hg_put_int(update, "networkId", id);
 	return hg_value_choose(hg_put_element(update, "updates"), member);
@@ -48,147 +49,152 @@ static struct hg_value *begin_component(const struct deed *deed, int32_t id, con
 
 /* Each of these returns whether it is done. Otherwise it is called again in the next tick. */
 
-static bool lose_position(struct deed *deed)
+static bool lose_position(struct injection *injection)
 {
-	send_forged(deed, true);
-	deed->forged.walker.pose.at.x = NAN;
-	deed->forged.changed = HG_SIM_TRANSFORM;
-	send_forged(deed, false);
+	send_forged(injection, true);
+	injection->forged.walker.pose.at.x = NAN;
+	injection->forged.changed = HG_SIM_TRANSFORM;
+	send_forged(injection, false);
 	return true;
 }
 
-static bool remove_and_update(struct deed *deed)
+static bool remove_and_update(struct injection *injection)
 {
-	send_forged(deed, true);
-	hg_sim_entity_put(&deed->forged, &deed->plot->layout, true, false, begin_update(deed));
-	hg_value_set_int(hg_put_element(deed->endpoint->pen->value, "removed"), deed->forged.id);
-	hg_endpoint_send(deed->endpoint);
+	send_forged(injection, true);
+	hg_sim_entity_put(&injection->forged, &injection->plan->layout, true, false, begin_update(injection));
+	hg_value_set_int(hg_put_element(injection->endpoint->builder->value, "removed"),
+			 injection->forged.id);
+	hg_endpoint_send(injection->endpoint);
 	return true;
 }
 
-static bool remove_stranger(struct deed *deed)
+static bool remove_stranger(struct injection *injection)
 {
-	hg_value_set_int(hg_put_element(hg_endpoint_begin(deed->endpoint, "EntityUpdates"), "removed"),
-			 deed->forged.id);
-	hg_endpoint_send(deed->endpoint);
+	hg_value_set_int(hg_put_element(hg_endpoint_begin(injection->endpoint, "EntityUpdates"), "removed"),
+			 injection->forged.id);
+	hg_endpoint_send(injection->endpoint);
 	return true;
 }
 
-static bool spawn_nowhere(struct deed *deed)
+static bool spawn_nowhere(struct injection *injection)
 {
-	hg_put_text(begin_component(deed, deed->forged.id, "NameplateUpdate"), "text", deed->forged.name);
-	hg_endpoint_send(deed->endpoint);
+	hg_put_text(begin_component(injection, injection->forged.id, "NameplateUpdate"), "text",
+		    injection->forged.name);
+	hg_endpoint_send(injection->endpoint);
 	return true;
 }
 
-static bool send_stat(const struct deed *deed, int stat, const char *op)
+static bool send_stat(const struct injection *injection, int stat, const char *op)
 {
-	send_forged(deed, true);
-	hg_sim_put_stat(begin_component(deed, deed->forged.id, "EntityStatsUpdate"), stat, op, 1);
-	hg_endpoint_send(deed->endpoint);
+	send_forged(injection, true);
+	hg_sim_put_stat(begin_component(injection, injection->forged.id, "EntityStatsUpdate"), stat, op, 1);
+	hg_endpoint_send(injection->endpoint);
 	return true;
 }
 
-static bool change_unset_stat(struct deed *deed)
+static bool change_unset_stat(struct injection *injection)
 {
-	return send_stat(deed, HG_SIM_MANA, "Add");
+	return send_stat(injection, HG_SIM_MANA, "Add");
 }
 
-static bool set_unlisted_stat(struct deed *deed)
+static bool set_unlisted_stat(struct injection *injection)
 {
-	return send_stat(deed, UNLISTED_STAT, "Init");
+	return send_stat(injection, UNLISTED_STAT, "Init");
 }
 
-static bool cut_section_short(struct deed *deed)
+static bool cut_section_short(struct injection *injection)
 {
-	hg_sim_land_send_damaged(deed->player->server->land, deed->endpoint, deed->forged.walker.pose.at);
+	hg_sim_chunks_send_damaged(injection->player->server->chunks, injection->endpoint,
+				   injection->forged.walker.pose.at);
 	return true;
 }
 
-static bool edit_far_away(struct deed *deed)
+static bool edit_far_away(struct injection *injection)
 {
-	hg_sim_land_send_edit(deed->endpoint,
-			      &(struct hg_sim_edit){ FAR_BLOCK, FAR_BLOCK_Y, FAR_BLOCK, HG_SIM_PLANKS });
+	hg_sim_chunks_send_edit(injection->endpoint,
+				&(struct hg_sim_edit){ FAR_BLOCK, FAR_BLOCK_Y, FAR_BLOCK, HG_SIM_PLANKS });
 	return true;
 }
 
 /* With none open, the next teleport that the bot gets is this one. */
-static bool teleport(const struct deed *deed, enum hg_bot_answer answer)
+static bool teleport(const struct injection *injection, enum hg_bot_answer answer)
 {
-	struct hg_sim_player *player = deed->player;
+	struct hg_sim_player *player = injection->player;
 	struct hg_point at = player->entity->walker.pose.at;
 
 	if (player->teleport.open)
 		return false;
-	hg_bot_answer_next_teleport(deed->plot->bot, answer);
+	hg_bot_answer_next_teleport(injection->plan->bot, answer);
 	hg_sim_player_teleport(player, at.x, at.z);
 	player->teleport.may_miss = answer == HG_BOT_FROM_ELSEWHERE;
 	return true;
 }
 
-static bool miss_teleport(struct deed *deed)
+static bool miss_teleport(struct injection *injection)
 {
-	return teleport(deed, HG_BOT_FROM_ELSEWHERE);
+	return teleport(injection, HG_BOT_FROM_ELSEWHERE);
 }
 
-static bool sit_on_teleport(struct deed *deed)
+static bool sit_on_teleport(struct injection *injection)
 {
-	return teleport(deed, HG_BOT_LATE);
+	return teleport(injection, HG_BOT_LATE);
 }
 
-static bool equip_early(struct deed *deed)
+static bool equip_early(struct injection *injection)
 {
-	hg_put_text(begin_component(deed, deed->player->entity->id, "EquipmentUpdate"), "rightHandItemId",
-		    HG_SIM_HELD_ITEM);
-	hg_endpoint_send(deed->endpoint);
+	hg_put_text(begin_component(injection, injection->player->entity->id, "EquipmentUpdate"),
+		    "rightHandItemId", HG_SIM_HELD_ITEM);
+	hg_endpoint_send(injection->endpoint);
 	return true;
 }
 
-static bool take_ground_away(struct deed *deed)
+static bool take_ground_away(struct injection *injection)
 {
-	hg_sim_land_withhold(&deed->player->holding, deed->endpoint, deed->forged.walker.pose.at);
-	send_forged(deed, true);
+	hg_sim_chunks_withhold(&injection->player->loaded, injection->endpoint,
+			       injection->forged.walker.pose.at);
+	send_forged(injection, true);
 	return true;
 }
 
 /* Straight up, since anywhere else so far away would be in an unloaded chunk too. */
-static bool spawn_out_of_view(struct deed *deed)
+static bool spawn_out_of_view(struct injection *injection)
 {
-	deed->forged.walker.pose.at.y += (HG_COLUMN_SECTIONS + deed->player->view_radius) * HG_SECTION_SIDE;
-	send_forged(deed, true);
+	injection->forged.walker.pose.at.y +=
+		(HG_COLUMN_SECTIONS + injection->player->view_radius) * HG_SECTION_SIDE;
+	send_forged(injection, true);
 	return true;
 }
 
-static bool sprint_while_idle(struct deed *deed)
+static bool sprint_while_idle(struct injection *injection)
 {
-	deed->forged.walker.pose.flags |= 1U << HG_MOVE_SPRINTING;
-	send_forged(deed, true);
+	injection->forged.walker.pose.flags |= 1U << HG_MOVE_SPRINTING;
+	send_forged(injection, true);
 	return true;
 }
 
-static bool flood(struct deed *deed)
+static bool flood(struct injection *injection)
 {
 	for (int i = 0; i < UPDATES_PER_TICK; i++)
-		send_forged(deed, true);
+		send_forged(injection, true);
 	return false;
 }
 
 /* The ping marks the last sign of life. */
-static bool stall(struct deed *deed)
+static bool stall(struct injection *injection)
 {
-	uint64_t now = deed->player->server->host.ticks;
+	uint64_t now = injection->player->server->host.ticks;
 
-	if (!deed->endpoint->stalled) {
-		hg_sim_player_ping(deed->player);
-		deed->plot->stall_end_tick = now + STALL_S * HG_TICKS_PER_S;
+	if (!injection->endpoint->stalled) {
+		hg_sim_player_ping(injection->player);
+		injection->plan->stall_end_tick = now + STALL_S * HG_TICKS_PER_S;
 	}
-	hg_endpoint_stall(deed->endpoint, now < deed->plot->stall_end_tick);
-	return !deed->endpoint->stalled;
+	hg_endpoint_stall(injection->endpoint, now < injection->plan->stall_end_tick);
+	return !injection->endpoint->stalled;
 }
 
 static const struct {
 	const char *name;
-	bool (*commit)(struct deed *deed);
+	bool (*commit)(struct injection *injection);
 	unsigned found_after_s;
 } kinds[HG_FAULTS] = {
 	[HG_FAULT_NON_FINITE_TRANSFORM] = { "non_finite_transform", lose_position, 0 },
@@ -235,65 +241,65 @@ unsigned hg_faults_seconds(unsigned faults)
 
 void hg_faults_plant(struct hg_sim_server *server, struct hg_bot *bot, unsigned faults)
 {
-	struct hg_sim_plot plot = { .bot = bot, .pending = faults };
+	struct hg_sim_fault_plan plan = { .bot = bot, .pending = faults };
 
-	hg_sim_entity_layout_init(&plot.layout, hg_bot_endpoint(bot)->schema);
-	HG_APPEND(server->plots, server->plot_count, plot);
+	hg_sim_entity_layout_init(&plan.layout, hg_bot_endpoint(bot)->schema);
+	HG_APPEND(server->plans, server->plan_count, plan);
 }
 
-static struct hg_sim_plot *plot_against(struct hg_sim_player *player)
+static struct hg_sim_fault_plan *plan_for(struct hg_sim_player *player)
 {
 	const struct hg_sim_server *server = player->server;
 
-	for (size_t i = 0; i < server->plot_count; i++)
-		if (!strcmp(hg_bot_name(server->plots[i].bot), player->name))
-			return &server->plots[i];
-	return server->options.faults ? &player->common_plot : NULL;
+	for (size_t i = 0; i < server->plan_count; i++)
+		if (!strcmp(hg_bot_name(server->plans[i].bot), player->name))
+			return &server->plans[i];
+	return server->options.faults ? &player->common_plan : NULL;
 }
 
-static void commit(struct hg_sim_player *player, struct hg_sim_plot *plot, enum hg_fault fault)
+static void commit(struct hg_sim_player *player, struct hg_sim_fault_plan *plan, enum hg_fault fault)
 {
-	if (!(plot->pending >> fault & 1))
+	if (!(plan->pending >> fault & 1))
 		return;
 
 	struct hg_point at = player->entity->walker.pose.at;
-	struct deed deed = {
+	struct injection injection = {
 		.player = player,
 		.endpoint = &player->endpoint,
-		.plot = plot,
+		.plan = plan,
 		.forged = { .id = HG_FAULT_FIRST_ID + (int32_t)fault,
 			    .walker.pose = hg_pose_at_rest(player->server->options.seed, at.x + 1, at.z),
 			    .model = "Sheep",
 			    .health = HG_SIM_STAT_MAX },
 	};
 
-	snprintf(deed.forged.name, sizeof deed.forged.name, "Stray %u", (unsigned)fault + 1);
-	if (kinds[fault].commit(&deed))
-		plot->pending &= ~(1U << fault);
+	snprintf(injection.forged.name, sizeof injection.forged.name, "Stray %u", (unsigned)fault + 1);
+	if (kinds[fault].commit(&injection))
+		plan->pending &= ~(1U << fault);
 }
 
 void hg_sim_faults_enter(struct hg_sim_player *player)
 {
-	struct hg_sim_plot *plot = plot_against(player);
+	struct hg_sim_fault_plan *plan = plan_for(player);
 
-	if (plot == &player->common_plot) {
-		plot->pending = player->server->options.faults;
-		hg_sim_entity_layout_init(&plot->layout, player->endpoint.schema);
+	if (plan == &player->common_plan) {
+		plan->pending = player->server->options.faults;
+		hg_sim_entity_layout_init(&plan->layout, player->endpoint.schema);
 	}
-	if (plot)
-		commit(player, plot, HG_FAULT_EQUIPMENT_BEFORE_MODEL);
+	if (plan)
+		commit(player, plan, HG_FAULT_EQUIPMENT_BEFORE_MODEL);
 }
 
 bool hg_sim_faults_tick(struct hg_sim_player *player)
 {
-	struct hg_sim_plot *plot = plot_against(player);
+	struct hg_sim_fault_plan *plan = plan_for(player);
 
-	if (!plot || player->stage != HG_SIM_PLAYING ||
-	    !(player->holding.complete || player->endpoint.stalled))
-		return plot;
+	if (!plan || player->stage != HG_SIM_PLAYING ||
+	    !(player->loaded.complete || player->endpoint.stalled))
+		return plan;
 	/* A stall would interrupt those that must last, so the others wait for its end. */
-	commit(player, plot, HG_FAULT_TICK_STALL);
+	commit(player, plan, HG_FAULT_TICK_STALL);
 	for (enum hg_fault fault = 0; fault < HG_FAULTS && !player->endpoint.stalled; fault++)
-		commit(player, plot, fault);
+		commit(player, plan, fault);
 	return true;
 }

@@ -2,8 +2,8 @@
  * it should raise, and raises no other. docs/sim.md says what is sent for each. */
 #pragma once
 
-#include "sim/bot.h"
-#include "sim/server.h"
+#include "sim/bots/bot.h"
+#include "sim/server/server.h"
 
 enum hg_fault {
 	HG_FAULT_NON_FINITE_TRANSFORM,

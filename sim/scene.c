@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 
 /* One bot dials at each cue, so that handshakes do not pile up. */
-enum { CUE_MS = 5, GRACE_S = 10 };
+enum { STEP_MS = 5, GRACE_S = 10 };
 
 static const char *const names[] = { "Ada", "Bramble", "Cinder", "Dune", "Ember", "Fern", "Gale", "Hazel" };
 
@@ -35,7 +35,7 @@ static void on_accepted(void *user, struct hg_sim_player *player)
 {
 	static const struct hg_endpoint_events events = { .packet = at_server };
 
-	hg_sim_player_endpoint(player)->tap = (struct hg_listening){ &events, user };
+	hg_sim_player_endpoint(player)->tap = (struct hg_endpoint_observer){ &events, user };
 }
 
 static void add_bot(struct hg_scene *scene)
@@ -56,9 +56,9 @@ static void add_bot(struct hg_scene *scene)
 		.seed = scene->world.seed,
 		.skim = index >= HG_COUNT(names),
 	};
-	struct hg_bot *bot = hg_crowd_add(scene->crowd, &options);
+	struct hg_bot *bot = hg_bot_pool_add(scene->pool, &options);
 
-	hg_bot_endpoint(bot)->tap = (struct hg_listening){ &events, scene };
+	hg_bot_endpoint(bot)->tap = (struct hg_endpoint_observer){ &events, scene };
 	if (!index && scene->faults)
 		hg_faults_plant(scene->server, bot, scene->faults);
 	HG_APPEND(scene->bots, scene->bot_count, bot);
@@ -72,7 +72,7 @@ static bool everyone_is_there(const struct hg_scene *scene)
 	return scene->bot_count == scene->players;
 }
 
-static void on_cue(uv_timer_t *timer)
+static void on_timer(uv_timer_t *timer)
 {
 	struct hg_scene *scene = timer->data;
 
@@ -118,8 +118,8 @@ static void close_down(struct hg_scene *scene)
 {
 	for (size_t i = 0; i < HG_COUNT(scene->signals); i++)
 		uv_close((uv_handle_t *)&scene->signals[i], NULL);
-	if (scene->crowd)
-		hg_crowd_stop(scene->crowd);
+	if (scene->pool)
+		hg_bot_pool_stop(scene->pool);
 	if (scene->server)
 		hg_sim_server_stop(scene->server);
 	uv_run(&scene->loop, UV_RUN_DEFAULT);
@@ -152,8 +152,8 @@ bool hg_scene_init(struct hg_scene *scene, const struct hg_catalog *catalog, uin
 	scene->world.password = scene->password;
 	scene->service = choose_password(scene, err) ? hg_sim_service_new(err) : NULL;
 	scene->server = scene->service ? hg_sim_server_new(&scene->loop, &scene->world, err) : NULL;
-	scene->crowd = scene->server ? hg_crowd_new(&scene->loop, err) : NULL;
-	if (scene->crowd)
+	scene->pool = scene->server ? hg_bot_pool_new(&scene->loop, err) : NULL;
+	if (scene->pool)
 		return true;
 	hg_scene_fini(scene);
 	return false;
@@ -167,7 +167,7 @@ void hg_scene_play(struct hg_scene *scene, const struct hg_url *door, size_t pla
 	scene->started_ns = uv_hrtime();
 	uv_timer_init(&scene->loop, &scene->timer);
 	scene->timer.data = scene;
-	uv_timer_start(&scene->timer, on_cue, 0, CUE_MS);
+	uv_timer_start(&scene->timer, on_timer, 0, STEP_MS);
 	uv_run(&scene->loop, UV_RUN_DEFAULT);
 
 	uv_close((uv_handle_t *)&scene->timer, NULL);
@@ -178,8 +178,8 @@ void hg_scene_fini(struct hg_scene *scene)
 {
 	if (!scene->started_ns)
 		close_down(scene);
-	if (scene->crowd)
-		hg_crowd_free(scene->crowd);
+	if (scene->pool)
+		hg_bot_pool_free(scene->pool);
 	if (scene->server)
 		hg_sim_server_free(scene->server);
 	if (scene->service)

@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
+#include "sim/auth/service.h"
 #include "sim/faults.h"
-#include "sim/service.h"
 
 #define HG_SCENE_BANNED_WORD "banned_word"
 #define HG_SCENE_BANNED_LINE "Have you heard the " HG_SCENE_BANNED_WORD "?"
@@ -32,7 +32,7 @@ struct hg_scene {
 	uv_loop_t loop;
 	uv_timer_t timer;
 	uv_signal_t signals[2];
-	struct hg_crowd *crowd;
+	struct hg_bot_pool *pool;
 	struct hg_sim_options world;
 	struct hg_url door;
 	uint64_t started_ns, limit_s;

@@ -13,7 +13,7 @@ struct hg_recurrence {
 	struct hg_inspector_options options;
 	struct hg_inspector *inspector;
 	struct hg_tracker *tracker;
-	struct witness *witnesses; /* one for each part of the script */
+	struct witness *witnesses; /* one for each track of the scenario */
 	size_t count;
 };
 
@@ -75,7 +75,7 @@ static void ignore_packet(void *user, const struct hg_packet *packet)
 	(void)user, (void)packet;
 }
 
-/* The actor gives up on a stream that cannot be read, and says so itself. */
+/* The client gives up on a stream that cannot be read, and says so itself. */
 static void ignore_kick(void *user, const char *reason, const char *cause)
 {
 	(void)user, (void)reason, (void)cause;
@@ -89,21 +89,21 @@ void hg_recurrence_watch(struct hg_recurrence *recurrence, struct hg_replay *rep
 	recurrence->inspector = hg_inspector_new(&recurrence->options);
 	recurrence->tracker = hg_tracker_new(recurrence->inspector,
 					     &(struct hg_shadow_limits)HG_SHADOW_LIMITS_DEFAULT, NULL, NULL);
-	for (size_t a = 0; a < replay->actor_count && replay->actors[a].copy == 1; a++) {
+	for (size_t a = 0; a < replay->client_count && replay->clients[a].copy == 1; a++) {
 		for (size_t i = 0; i < recurrence->count; i++) {
 			struct witness *witness = &recurrence->witnesses[i];
 
-			if (witness->number != replay->actors[a].part->number)
+			if (witness->number != replay->clients[a].track->number)
 				continue;
 			witness->live = hg_conn_new(recurrence->inspector, witness->number, "", &sink, NULL);
-			replay->actors[a].tap = (struct hg_listening){ &events, witness };
+			replay->clients[a].tap = (struct hg_endpoint_observer){ &events, witness };
 		}
 	}
 }
 
-struct hg_difference *hg_recurrence_compare(const struct hg_actor *actor, size_t *count)
+struct hg_difference *hg_recurrence_compare(const struct hg_replay_client *client, size_t *count)
 {
-	const struct witness *witness = actor->tap.user;
+	const struct witness *witness = client->tap.user;
 	struct hg_difference *rows = hg_alloc(HG_FINDING_KINDS, sizeof *rows);
 	uint64_t live[HG_FINDING_KINDS] = { 0 };
 

@@ -15,10 +15,10 @@ void hg_recurrence_free(struct hg_recurrence *recurrence);
 void hg_recurrence_note(struct hg_recurrence *recurrence, struct hg_conn *captured);
 /* Once the capture is read, and before the replay's loop runs. */
 void hg_recurrence_watch(struct hg_recurrence *recurrence, struct hg_replay *replay);
-static inline bool hg_recurrence_watches(const struct hg_actor *actor)
+static inline bool hg_recurrence_watches(const struct hg_replay_client *client)
 {
-	return actor->tap.user;
+	return client->tap.user;
 }
 
-/* For an actor that it watches: each kind that either side has, in an array for the caller to free. */
-struct hg_difference *hg_recurrence_compare(const struct hg_actor *actor, size_t *count);
+/* For an client that it watches: each kind that either side has, in an array for the caller to free. */
+struct hg_difference *hg_recurrence_compare(const struct hg_replay_client *client, size_t *count);

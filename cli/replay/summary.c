@@ -21,34 +21,35 @@ static json_t *rows_json(struct hg_difference *rows, size_t count, const char *k
 	return list;
 }
 
-static void add_json(struct hg_buf *out, const struct hg_actor *actor)
+static void add_json(struct hg_buf *out, const struct hg_replay_client *client)
 {
-	const struct hg_part *part = actor->part;
+	const struct hg_track *track = client->track;
 	size_t type_count, line_count;
-	struct hg_difference *types = hg_answers_compare_types(&part->answers, &actor->answers, &type_count);
-	struct hg_difference *lines = hg_answers_compare_chat(&part->answers, &actor->answers, &line_count);
+	struct hg_difference *types =
+		hg_answers_compare_types(&track->answers, &client->answers, &type_count);
+	struct hg_difference *lines = hg_answers_compare_chat(&track->answers, &client->answers, &line_count);
 	char uuid[HG_UUID_TEXT_BYTES];
 
-	hg_uuid_format(actor->account.uuid, uuid);
+	hg_uuid_format(client->account.uuid, uuid);
 
 	json_t *row =
-		json_pack("{s:I, s:I, s:s, s:s, s:i, s:b, s:f}", "conn", (json_int_t)part->number, "copy",
-			  (json_int_t)actor->copy, "player", actor->account.name, "uuid", uuid, "build",
-			  part->build, "joined", actor->joined, "seconds", (double)actor->played_us / 1e6);
+		json_pack("{s:I, s:I, s:s, s:s, s:i, s:b, s:f}", "conn", (json_int_t)track->number, "copy",
+			  (json_int_t)client->copy, "player", client->account.name, "uuid", uuid, "build",
+			  track->build, "joined", client->joined, "seconds", (double)client->played_us / 1e6);
 
-	json_object_update_new(row, json_pack("{s:I, s:I, s:I, s:I}", "sent", (json_int_t)actor->sent,
-					      "scripted", (json_int_t)part->cue_count, "secrets_left_out",
-					      (json_int_t)part->secrets, "voice_left_out",
-					      (json_int_t)actor->unsendable));
+	json_object_update_new(row, json_pack("{s:I, s:I, s:I, s:I}", "sent", (json_int_t)client->sent,
+					      "scripted", (json_int_t)track->packet_count, "secrets_left_out",
+					      (json_int_t)track->secrets, "voice_left_out",
+					      (json_int_t)client->unsendable));
 	json_object_update_new(row, json_pack("{s:{s:o, s:o}, s:o, s:o, s:b}", "ending", "recorded",
-					      hg_json_text(part->answers.ending.text), "live",
-					      hg_json_text(actor->answers.ending.text), "packets",
+					      hg_json_text(track->answers.ending.text), "live",
+					      hg_json_text(client->answers.ending.text), "packets",
 					      rows_json(types, type_count, "name"), "chat",
 					      rows_json(lines, line_count, "text"), "chat_is_cut",
-					      part->answers.chat_is_cut || actor->answers.chat_is_cut));
-	if (hg_recurrence_watches(actor)) {
+					      track->answers.chat_is_cut || client->answers.chat_is_cut));
+	if (hg_recurrence_watches(client)) {
 		size_t count;
-		struct hg_difference *kinds = hg_recurrence_compare(actor, &count);
+		struct hg_difference *kinds = hg_recurrence_compare(client, &count);
 
 		json_object_set_new(row, "findings", rows_json(kinds, count, "kind"));
 	}
@@ -77,10 +78,10 @@ static void add_table(struct hg_buf *out, const char *title, struct hg_differenc
 }
 
 /* Here it is those that are the same that matter. */
-static void add_findings(struct hg_buf *out, const struct hg_actor *actor)
+static void add_findings(struct hg_buf *out, const struct hg_replay_client *client)
 {
 	size_t count;
-	struct hg_difference *rows = hg_recurrence_compare(actor, &count);
+	struct hg_difference *rows = hg_recurrence_compare(client, &count);
 
 	if (count)
 		hg_buf_printf(out, "  %8s %8s  findings\n", "recorded", "live");
@@ -101,19 +102,19 @@ static void add_ending(struct hg_buf *out, const char *side, const struct hg_ans
 	hg_buf_printf(out, "\n");
 }
 
-static void add_comparison(struct hg_buf *out, const struct hg_actor *actor)
+static void add_comparison(struct hg_buf *out, const struct hg_replay_client *client)
 {
-	const struct hg_answers *recorded = &actor->part->answers, *live = &actor->answers;
+	const struct hg_answers *recorded = &client->track->answers, *live = &client->answers;
 	struct hg_difference *rows;
 	size_t count;
 
 	add_ending(out, "recorded", recorded);
-	if (actor->part->secrets)
-		hg_buf_printf(out, "  left out for holding a secret: %" PRIu64 "\n", actor->part->secrets);
-	if (actor->unsendable)
-		hg_buf_printf(out, "  left out for want of a voice stream: %zu\n", actor->unsendable);
-	if (hg_recurrence_watches(actor))
-		add_findings(out, actor);
+	if (client->track->secrets)
+		hg_buf_printf(out, "  left out for holding a secret: %" PRIu64 "\n", client->track->secrets);
+	if (client->unsendable)
+		hg_buf_printf(out, "  left out for want of a voice stream: %zu\n", client->unsendable);
+	if (hg_recurrence_watches(client))
+		add_findings(out, client);
 	rows = hg_answers_compare_types(recorded, live, &count);
 	add_table(out, "packets from the server", rows, count);
 	rows = hg_answers_compare_chat(recorded, live, &count);
@@ -123,29 +124,29 @@ static void add_comparison(struct hg_buf *out, const struct hg_actor *actor)
 			      HG_ANSWERS_MAX_LINES);
 }
 
-static void add_text(struct hg_buf *out, const struct hg_actor *actor)
+static void add_text(struct hg_buf *out, const struct hg_replay_client *client)
 {
-	hg_buf_printf(out, "connection %" PRIu64 ", %s, build %" PRId32 ": ", actor->part->number,
-		      actor->account.name, actor->part->build);
-	if (actor->joined)
-		hg_buf_printf(out, "sent %zu of %zu packets in %.1f s\n", actor->sent, actor->part->cue_count,
-			      (double)actor->played_us / 1e6);
+	hg_buf_printf(out, "connection %" PRIu64 ", %s, build %" PRId32 ": ", client->track->number,
+		      client->account.name, client->track->build);
+	if (client->joined)
+		hg_buf_printf(out, "sent %zu of %zu packets in %.1f s\n", client->sent,
+			      client->track->packet_count, (double)client->played_us / 1e6);
 	else
 		hg_buf_printf(out, "did not get into the world\n");
-	add_ending(out, "live", &actor->answers);
-	if (actor->joined && actor->copy == 1)
-		add_comparison(out, actor);
+	add_ending(out, "live", &client->answers);
+	if (client->joined && client->copy == 1)
+		add_comparison(out, client);
 }
 
 void hg_replay_summarize(const struct hg_replay *replay, bool json)
 {
 	struct hg_buf out = { 0 };
 
-	for (size_t i = 0; i < replay->actor_count; i++) {
-		if (replay->actors[i].stage == HG_ACTOR_WAITING)
+	for (size_t i = 0; i < replay->client_count; i++) {
+		if (replay->clients[i].stage == HG_REPLAY_WAITING)
 			continue;
 		out.len = 0;
-		(json ? add_json : add_text)(&out, &replay->actors[i]);
+		(json ? add_json : add_text)(&out, &replay->clients[i]);
 		fwrite(out.p, 1, out.len, stdout);
 	}
 	hg_buf_fini(&out);

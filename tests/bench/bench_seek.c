@@ -17,7 +17,7 @@ static void frame(const struct world *world, const struct hg_observed_packet *pa
 	struct hg_error err;
 
 	out->len = 0;
-	if (!hg_codec_frame(world->pen.codec, packet->type, packet->payload, out, &err))
+	if (!hg_codec_frame(world->builder.codec, packet->type, packet->payload, out, &err))
 		bench_fail("%s", err.text);
 }
 

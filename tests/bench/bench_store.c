@@ -66,7 +66,7 @@ static void time_updates(const struct world *world, struct hg_shadow **shadows, 
 	for (int run = 0; run < RUNS; run++) {
 		double start = cpu_s(0);
 
-		play(world, shadows, count, ticks, checked ? world->pen.codec : NULL);
+		play(world, shadows, count, ticks, checked ? world->builder.codec : NULL);
 		samples_add(&rate, components / (cpu_s(0) - start) / 1e6);
 	}
 	printf("  %3zu in turn, %-18s %s million component updates a CPU-second\n", count,

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/rng.h"
 #include "net/certificate.h"
-#include "sim/player.h"
+#include "sim/server/player.h"
 #include "tests/interop/script.h"
 #include "tests/support/test.h"
 
@@ -27,32 +27,32 @@ struct play {
 static void write_chat(struct play *play, struct rig_end *end, const char *line)
 {
 	hg_put_text(hg_endpoint_begin(end->endpoint, "ChatMessage"), "message", line);
-	script_read(&play->script, play->schema, "ChatMessage", hg_pen_frame(end->endpoint->pen));
+	script_read(&play->script, play->schema, "ChatMessage", hg_builder_frame(end->endpoint->builder));
 }
 
 /* Noise does not compress, so that the sections fill the windows many times over. */
-static void write_sections(struct play *play, struct hg_pen *pen)
+static void write_sections(struct play *play, struct hg_builder *builder)
 {
 	static uint8_t noise[SECTION_BYTES];
 	struct hg_rng rng = { 1 };
 
 	for (int x = 0; x < SECTIONS; x++) {
-		struct hg_value *section = hg_pen_begin_named(pen, play->schema, "SetChunk");
+		struct hg_value *section = hg_builder_begin_named(builder, play->schema, "SetChunk");
 
 		for (size_t i = 0; i < sizeof noise; i++)
 			noise[i] = hg_rng_next(&rng);
 		hg_put_int(section, "x", x);
 		hg_put_bytes(section, "localLight", hg_span(noise, sizeof noise));
-		script_send(&play->script, play->schema, "SetChunk", hg_pen_frame(pen));
+		script_send(&play->script, play->schema, "SetChunk", hg_builder_frame(builder));
 	}
 }
 
-static void write_close(struct play *play, struct hg_pen *pen)
+static void write_close(struct play *play, struct hg_builder *builder)
 {
-	hg_put_text(hg_pen_begin_part(pen, hg_schema_type(play->schema, "FormattedMessage")), "rawText",
-		    FAREWELL);
+	hg_put_text(hg_builder_begin_struct(builder, hg_schema_type(play->schema, "FormattedMessage")),
+		    "rawText", FAREWELL);
 	hg_buf_add(&play->close_reason, play->schema->version >= HG_SIM_MODERN_VERSION
-						? hg_pen_payload(pen)
+						? hg_builder_payload(builder)
 						: hg_span_of(FAREWELL));
 	script_close(&play->script, HG_GAME_TIMEOUT, hg_buf_span(&play->close_reason));
 }
@@ -68,9 +68,9 @@ static void write_script(struct play *play, int build)
 		    rig_frame(end, "ServerMessage", "{'message': {'rawText': 'hello'}}"));
 	script_send(&play->script, play->schema, "UpdateWorldMap",
 		    rig_frame(end, "UpdateWorldMap", "{'chunks': [{'chunkX': 1, 'chunkZ': 2}]}"));
-	write_sections(play, end->endpoint->pen);
+	write_sections(play, end->endpoint->builder);
 	write_chat(play, end, "bye");
-	write_close(play, end->endpoint->pen);
+	write_close(play, end->endpoint->builder);
 	rig_stop(rig);
 }
 
@@ -132,8 +132,8 @@ static void check_client(struct play *play)
 /* Returns whether this packet of the login is the one that names the player. */
 static bool check_login(struct play *play, const struct hg_packet_type *packet, const struct hg_frame *frame)
 {
-	struct hg_codec *codec = hg_bot_endpoint(play->player->bot)->pen->codec;
-	struct hg_account player;
+	struct hg_codec *codec = hg_bot_endpoint(play->player->bot)->builder->codec;
+	struct hg_game_profile player;
 	struct hg_view view;
 	struct hg_error err;
 
@@ -144,7 +144,7 @@ static bool check_login(struct play *play, const struct hg_packet_type *packet, 
 	assert_false(hg_view_present(hg_view_get(view, "identityToken")));
 	if (!hg_view_present(hg_view_get(view, "username")))
 		return false;
-	hg_account_init(&player, PLAYER);
+	hg_game_profile_init(&player, PLAYER);
 	if (packet->role == HG_ROLE_INSECURE_OPTIONS)
 		assert_span_is(hg_view_bytes(hg_view_get(view, "skin.haircut")), PLAYER);
 	assert_span_is(hg_view_bytes(hg_view_get(view, "username")), PLAYER);

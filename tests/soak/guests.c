@@ -150,7 +150,7 @@ static struct end *tap(struct guests *guests, struct hg_endpoint *endpoint)
 	struct end *end = HG_NEW(struct end);
 
 	*end = (struct end){ .guests = guests, .endpoint = endpoint };
-	endpoint->tap = (struct hg_listening){ &events, end };
+	endpoint->tap = (struct hg_endpoint_observer){ &events, end };
 	return end;
 }
 
@@ -179,7 +179,7 @@ void guests_add(struct guests *guests, enum fate fate)
 	if (fate == LEAVES || fate == HANGS_UP)
 		guest->stay_ms += hg_rng_below(&guests->rng, MAX_STAY_MS - MIN_STAY_MS);
 	guest->leg = lossy_new(&rig->loop, lossy_socket(&options.url), &rig->url, &guests->player_legs);
-	guest->bot = hg_crowd_add(rig->crowd, &options);
+	guest->bot = hg_bot_pool_add(rig->crowd, &options);
 	guest->ends[HG_INBOUND] = tap(guests, hg_bot_endpoint(guest->bot));
 	guest->ends[HG_INBOUND]->guest = guest;
 	enter(guest, fate == TURNED_AWAY ? ENDING : JOINING);
@@ -239,13 +239,13 @@ static uint64_t oldest_ms(const struct guest *guest)
 static void stop_playing(struct guest *guest)
 {
 	if (guest->fate == FALLS_SILENT) {
-		hg_sim_player_hush(guest->ends[HG_OUTBOUND]->at_server);
+		hg_sim_player_mute(guest->ends[HG_OUTBOUND]->at_server);
 		if (oldest_ms(guest) != UINT64_MAX)
 			return;
 		set_legs(guest, LOSSY_SENDER_ONLY_ANSWERS, LOSSY_TARGET_ONLY_ANSWERS);
 		enter(guest, SILENT);
 	} else if (guest->fate == LEAVES) {
-		hg_sim_player_hush(guest->ends[HG_OUTBOUND]->at_server);
+		hg_sim_player_mute(guest->ends[HG_OUTBOUND]->at_server);
 		enter(guest, SETTLING);
 	} else {
 		if (guest->fate == VANISHES)
@@ -279,7 +279,7 @@ static bool await_end(struct guest *guest, uint64_t for_ms)
 	if (for_ms > (by_timeout ? PAST_IDLE_MS : PATIENCE_MS))
 		fail_for(guest, "the connection was not ended in time");
 	if (is_at_server(guest) && for_ms > HUSH_AFTER_MS)
-		hg_sim_player_hush(guest->ends[HG_OUTBOUND]->at_server);
+		hg_sim_player_mute(guest->ends[HG_OUTBOUND]->at_server);
 	if (is_at_server(guest) || !guest->ends[HG_INBOUND]->closed)
 		return false;
 	check_ending(guest);

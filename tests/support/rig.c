@@ -50,7 +50,7 @@ static void tap(struct rig_end *end, struct hg_endpoint *endpoint)
 	static const struct hg_endpoint_events events = { .packet = on_packet, .closed = on_closed };
 
 	end->endpoint = endpoint;
-	endpoint->tap = (struct hg_listening){ &events, end };
+	endpoint->tap = (struct hg_endpoint_observer){ &events, end };
 }
 
 static void on_accepted(void *user, struct hg_sim_player *at_server)
@@ -212,7 +212,7 @@ struct rig *rig_start(const struct rig_options *options)
 		if (!rig->service)
 			fail_msg("%s", err.text);
 	}
-	rig->crowd = hg_crowd_new(&rig->loop, &err);
+	rig->crowd = hg_bot_pool_new(&rig->loop, &err);
 	if (!rig->crowd)
 		fail_msg("%s", err.text);
 	if (!options->direct)
@@ -241,12 +241,12 @@ void rig_stop_server(struct rig *rig)
 void rig_stop(struct rig *rig)
 {
 	rig_stop_gateway(rig);
-	hg_crowd_stop(rig->crowd);
+	hg_bot_pool_stop(rig->crowd);
 	rig_stop_server(rig);
 	uv_close((uv_handle_t *)&rig->pulse, NULL);
 	uv_run(&rig->loop, UV_RUN_DEFAULT);
 	assert_int_equal(uv_loop_close(&rig->loop), 0);
-	hg_crowd_free(rig->crowd);
+	hg_bot_pool_free(rig->crowd);
 	if (rig->server)
 		hg_sim_server_free(rig->server);
 	if (rig->service)
@@ -291,7 +291,7 @@ static struct rig_player *dial(struct rig *rig, int build, const char *name, boo
 
 	assert_non_null(options.schema);
 	player->client.rig = player->server.rig = rig;
-	player->bot = hg_crowd_add(rig->crowd, &options);
+	player->bot = hg_bot_pool_add(rig->crowd, &options);
 	tap(&player->client, hg_bot_endpoint(player->bot));
 	HG_APPEND(rig->players, rig->player_count, player);
 	return player;
@@ -373,10 +373,10 @@ struct hg_span rig_frame(struct rig_end *from, const char *name, const char *jso
 
 	if (!parsed)
 		fail_msg("%s: %s", syntax.text, text);
-	if (!hg_json_to_value(parsed, hg_pen_begin(from->endpoint->pen, packet), &err))
+	if (!hg_json_to_value(parsed, hg_builder_begin(from->endpoint->builder, packet), &err))
 		fail_msg("%s: %s", name, err.text);
 
-	struct hg_span frame = keep(from->rig, hg_pen_frame(from->endpoint->pen));
+	struct hg_span frame = keep(from->rig, hg_builder_frame(from->endpoint->builder));
 
 	json_decref(parsed);
 	return frame;
@@ -481,7 +481,7 @@ const char *rig_await_reason(struct rig_player *player)
 		return rig_await_text(end, "Disconnect", "reason");
 	if (rig_count(end, "ServerDisconnect"))
 		return rig_await_text(end, "ServerDisconnect", "reason.rawText");
-	if (!hg_codec_check(endpoint->pen->codec, hg_schema_type(endpoint->schema, "FormattedMessage"),
+	if (!hg_codec_check(endpoint->builder->codec, hg_schema_type(endpoint->schema, "FormattedMessage"),
 			    reason, &message, &err))
 		reason = hg_view_bytes(hg_view_get(message, "rawText"));
 	return hg_arena_dup(&end->rig->arena, reason);

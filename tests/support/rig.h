@@ -13,9 +13,9 @@
 #pragma once
 
 #include "decoders/stream.h"
-#include "sim/bot.h"
-#include "sim/server.h"
-#include "sim/service.h"
+#include "sim/auth/service.h"
+#include "sim/bots/bot.h"
+#include "sim/server/server.h"
 #include "tests/support/process.h"
 
 struct rig_options {
@@ -64,7 +64,7 @@ struct rig {
 	const struct hg_catalog *catalog;
 	struct hg_sim_server *server;   /* NULL with a backend_url */
 	struct hg_sim_service *service; /* NULL without auth */
-	struct hg_crowd *crowd;
+	struct hg_bot_pool *crowd;
 	uv_loop_t loop;
 
 	/* private */

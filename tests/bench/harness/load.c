@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "decoders/frame.h"
 #include "decoders/stream.h"
-#include "sim/host.h"
+#include "game/io/host.h"
 #include "tests/bench/harness/bench.h"
 
 enum { STALL_MS = 15000, KEEP_BYTES = 16 << 10 };

@@ -24,8 +24,8 @@ static void take_section(struct world *world, void *user)
 {
 	struct reel *reel = user;
 
-	reel->sections += world->pen.packet->role == HG_ROLE_SET_CHUNK;
-	hg_pen_append(&world->pen, &reel->bytes);
+	reel->sections += world->builder.packet->role == HG_ROLE_SET_CHUNK;
+	hg_builder_append(&world->builder, &reel->bytes);
 }
 
 static void add_column(struct world *world, struct reel *reel, int x, int z)
@@ -43,17 +43,17 @@ struct traffic *traffic_get(void)
 	if (world->schema)
 		return &traffic;
 	world_init(world, hg_catalog_by_build(test_catalog(), BUILD));
-	hg_codec_free(world->pen.codec);
-	world->pen.codec = hg_codec_new(HG_DEFAULT_ZSTD_LEVEL);
+	hg_codec_free(world->builder.codec);
+	world->builder.codec = hg_codec_new(HG_DEFAULT_ZSTD_LEVEL);
 	for (const struct hg_observed_packet *it = world->join.packets; it->type->role != HG_ROLE_JOIN_WORLD;
 	     it++)
-		if (!hg_codec_frame(world->pen.codec, it->type, it->payload, &traffic.tables, &err))
+		if (!hg_codec_frame(world->builder.codec, it->type, it->payload, &traffic.tables, &err))
 			bench_fail("%s", err.text);
 	for (int x = -VIEW_RADIUS; x <= VIEW_RADIUS; x++)
 		for (int z = -VIEW_RADIUS; z <= VIEW_RADIUS; z++)
 			add_column(world, &traffic.view, x, z);
 	world_write_herd(world, world->entities, ENTITIES, 0);
-	hg_pen_append(&world->pen, &traffic.herd);
+	hg_builder_append(&world->builder, &traffic.herd);
 	return &traffic;
 }
 
@@ -61,12 +61,12 @@ struct hg_value *traffic_begin(const char *name)
 {
 	struct world *world = &traffic_get()->world;
 
-	return hg_pen_begin_named(&world->pen, world->schema, name);
+	return hg_builder_begin_named(&world->builder, world->schema, name);
 }
 
 struct hg_span traffic_frame(void)
 {
-	return hg_pen_frame(&traffic_get()->world.pen);
+	return hg_builder_frame(&traffic_get()->world.builder);
 }
 
 void traffic_add(struct reel *reel)

@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "sim/issuer.h"
+#include "sim/auth/issuer.h"
 #include "sim/terrain.h"
 
 enum { EXAMPLE_RULES = 11, MAX_SECONDS = 120, METRICS_LAG_S = 5 };
@@ -167,9 +167,9 @@ static struct hg_span connect_frame(const struct trial *trial, size_t player)
 static struct hg_span identity_frame(size_t player)
 {
 	struct hg_value *options = traffic_begin("InsecurePlayerOptions");
-	struct hg_account account;
+	struct hg_game_profile account;
 
-	hg_account_init(&account, player_name(player));
+	hg_game_profile_init(&account, player_name(player));
 	hg_put_bytes(options, "uuid", hg_span(account.uuid, HG_UUID_BYTES));
 	hg_put_text(options, "username", account.name);
 	return traffic_frame();

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "sim/tables.h"
+#include "sim/server/tables.h"
 #include "sim/terrain.h"
 #include "store/terrain/terrain.h"
 
@@ -11,14 +11,14 @@ enum { BLOCK_TYPES = 5000, SOUNDS = 2000 };
 
 static struct hg_value *begin(struct world *world, const char *name)
 {
-	return hg_pen_begin_named(&world->pen, world->schema, name);
+	return hg_builder_begin_named(&world->builder, world->schema, name);
 }
 
 static void keep(struct world *world, void *into)
 {
 	struct script *script = into;
-	const struct hg_packet_type *type = world->pen.packet;
-	struct hg_span payload = hg_pen_payload(&world->pen);
+	const struct hg_packet_type *type = world->builder.packet;
+	struct hg_span payload = hg_builder_payload(&world->builder);
 
 	payload.p = (uint8_t *)hg_arena_dup(&world->payloads, payload);
 
@@ -127,7 +127,7 @@ size_t world_write_tick(struct world *world, struct hg_sim_entity *herd, int cou
 void world_init(struct world *world, const struct hg_schema *schema)
 {
 	*world = (struct world){ .schema = schema };
-	hg_pen_init(&world->pen);
+	hg_builder_init(&world->builder);
 	hg_sim_entity_layout_init(&world->layout, schema);
 	write_table(world, "UpdateBlockTypes", "blockTypes", "name", BLOCK_TYPES);
 	write_table(world, "UpdateSoundEvents", "soundEvents", "id", SOUNDS);
@@ -154,5 +154,5 @@ void world_fini(struct world *world)
 	free(world->join.packets);
 	free(world->ticks.packets);
 	hg_arena_fini(&world->payloads);
-	hg_pen_fini(&world->pen);
+	hg_builder_fini(&world->builder);
 }

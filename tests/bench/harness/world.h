@@ -2,8 +2,8 @@
  * entities move. */
 #pragma once
 
-#include "sim/entity.h"
-#include "sim/host.h"
+#include "game/io/host.h"
+#include "sim/server/entity.h"
 #include "store/shadow.h"
 
 enum { WORLD_SEED = 1, VIEW_RADIUS = 6, ENTITIES = 100, TICKS = 20 * HG_TICKS_PER_S };
@@ -16,7 +16,7 @@ struct script {
 
 struct world {
 	const struct hg_schema *schema;
-	struct hg_pen pen;
+	struct hg_builder builder;
 	struct hg_arena payloads;
 	struct hg_sim_entity_layout layout;
 	struct hg_sim_entity entities[ENTITIES];
@@ -26,9 +26,9 @@ struct world {
 void world_init(struct world *world, const struct hg_schema *schema);
 void world_fini(struct world *world);
 
-/* Calls `take` each time that the pen holds one of the column's packets. */
+/* Calls `take` each time that the builder holds one of the column's packets. */
 void world_write_column(struct world *world, int x, int z, void (*take)(struct world *, void *), void *user);
-/* These leave an EntityUpdates in the pen. The first makes the herd, and shows it with the player, whose id
- * is count + 1. The second returns how many entities it tells of. */
+/* These leave an EntityUpdates in the builder. The first makes the herd, and shows it with the player, whose
+ * id is count + 1. The second returns how many entities it tells of. */
 void world_write_herd(struct world *world, struct hg_sim_entity *herd, int count, uint64_t seed);
 size_t world_write_tick(struct world *world, struct hg_sim_entity *herd, int count, int tick);

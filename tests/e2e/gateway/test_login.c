@@ -40,9 +40,9 @@ static struct hg_span last_value(const struct rig_end *end, const char *path)
 
 static void assert_entered_as(const struct rig_player *player, const char *name)
 {
-	struct hg_account account;
+	struct hg_game_profile account;
 
-	hg_account_init(&account, name);
+	hg_game_profile_init(&account, name);
 	assert_span_is(last_value(&player->server, "username"), name);
 	assert_true(hg_span_equal(last_value(&player->server, "uuid"), hg_span(account.uuid, HG_UUID_BYTES)));
 	assert_span_is(last_value(&player->server, "skin.haircut"), name);
@@ -72,10 +72,10 @@ static struct by_hand send_connect(struct rig *rig, int build, const char *name,
 {
 	struct by_hand hand = {
 		.player = rig_dial_mute(rig, build),
-		.login = { .issuer = issuer, .certificate = hg_crowd_certificate(rig->crowd) },
+		.login = { .issuer = issuer, .certificate = hg_bot_pool_certificate(rig->crowd) },
 	};
 
-	hg_account_init(&hand.login.account, name);
+	hg_game_profile_init(&hand.login.account, name);
 	hg_bot_login_start(&hand.login, hand.player->client.endpoint);
 	return hand;
 }

@@ -8,14 +8,14 @@ enum { JOIN_MS = 20000, GOODBYE_MS = 300 };
 static void close_down(struct hg_studio *studio)
 {
 	if (studio->crowd)
-		hg_crowd_stop(studio->crowd);
+		hg_bot_pool_stop(studio->crowd);
 	if (studio->server)
 		hg_sim_server_stop(studio->server);
 	for (size_t i = 0; i < studio->bot_count; i++)
 		hg_tap_close(studio->taps[i]);
 	uv_run(&studio->loop, UV_RUN_DEFAULT);
 	if (studio->crowd)
-		hg_crowd_free(studio->crowd);
+		hg_bot_pool_free(studio->crowd);
 	if (studio->server)
 		hg_sim_server_free(studio->server);
 	uv_loop_close(&studio->loop);
@@ -37,7 +37,7 @@ bool hg_studio_init(struct hg_studio *studio, const struct hg_sim_options *world
 	/* The server knows each secret before a packet that needs it passes a tap. A bot does not. */
 	options.secrets = (struct hg_secrets){ hg_reel_secret, &studio->reel };
 	studio->server = hg_sim_server_new(&studio->loop, &options, err);
-	studio->crowd = studio->server ? hg_crowd_new(&studio->loop, err) : NULL;
+	studio->crowd = studio->server ? hg_bot_pool_new(&studio->loop, err) : NULL;
 	if (studio->crowd)
 		return true;
 	close_down(studio);
@@ -87,7 +87,7 @@ struct hg_bot *hg_studio_join(struct hg_studio *studio, struct hg_bot_options op
 	options.url = *hg_tap_url(studio->taps[index]);
 	options.seed = studio->seed;
 
-	struct hg_bot *bot = studio->bots[studio->bot_count++] = hg_crowd_add(studio->crowd, &options);
+	struct hg_bot *bot = studio->bots[studio->bot_count++] = hg_bot_pool_add(studio->crowd, &options);
 
 	for (uint64_t end_ms = uv_now(&studio->loop) + JOIN_MS; !hg_bot_is_playing(bot);) {
 		if (!hg_bot_endpoint(bot)->link || uv_now(&studio->loop) > end_ms) {

@@ -2,8 +2,8 @@
  * with its secrets embedded. Logins are insecure, so it holds no token. */
 #pragma once
 
-#include "sim/bot.h"
-#include "sim/server.h"
+#include "sim/bots/bot.h"
+#include "sim/server/server.h"
 #include "tests/support/captures/tap.h"
 
 struct hg_studio {
@@ -14,7 +14,7 @@ struct hg_studio {
 
 	/* private */
 	uv_loop_t loop;
-	struct hg_crowd *crowd;
+	struct hg_bot_pool *crowd;
 	struct hg_tap *taps[HG_REEL_MAX_CLIENTS];
 	uint64_t seed;
 };

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "sim/tables.h"
+#include "sim/server/tables.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 

@@ -1,0 +1,68 @@
+/* A live client that plays one track. It gets into the world and answers its server by itself (client.c),
+ * and sends the track's packets by a clock that runs only while it is in a world (packets.c). */
+#pragma once
+
+#include "game/io/endpoint.h"
+#include "game/io/host.h"
+#include "game/motion.h"
+#include "game/profile.h"
+#include "replay/scenario.h"
+
+struct hg_replay_options {
+	struct hg_url url;
+	double speed;
+	size_t copies;        /* of each track */
+	const char *password; /* NULL for none */
+};
+
+enum hg_replay_client_stage {
+	HG_REPLAY_WAITING,
+	HG_REPLAY_LOGGING_IN,
+	HG_REPLAY_SETTING_UP,
+	HG_REPLAY_ENTERING,
+	HG_REPLAY_PLAYING,
+	HG_REPLAY_GONE,
+};
+
+/* It must not move. */
+struct hg_replay_client {
+	const struct hg_track *track;
+	const struct hg_replay_options *options;
+	size_t copy; /* from 1 */
+	struct hg_game_profile account;
+	const struct hg_replay_client *earlier; /* the same player's connection before this one, or NULL */
+
+	struct hg_endpoint_observer tap; /* optional; set it before the client dials */
+
+	enum hg_replay_client_stage stage;
+	bool joined;             /* it has been in the world */
+	size_t sent, unsendable; /* packets; the latter are voice, where there is no stream for it */
+	uint64_t played_us;
+	struct hg_answers answers; /* its ending is empty if the client left of its own accord */
+
+	/* private */
+	struct hg_endpoint endpoint;
+	const struct hg_packet_type *load_finished;
+	struct hg_motion motion;
+	struct hg_pose pose;
+	int64_t own_id, voice_stream;
+	bool has_own_id, is_leaving;
+	uint64_t now_us, progress_us, stalled_us;
+	uint64_t busy_us; /* when the server last had packets to take, or said something in the chat */
+	double allowance; /* packets that it may send at once */
+};
+
+void hg_replay_client_init(struct hg_replay_client *client, const struct hg_track *track,
+			   const struct hg_replay_options *options, size_t copy);
+void hg_replay_client_fini(struct hg_replay_client *client);
+void hg_replay_client_dial(struct hg_replay_client *client, struct hg_host *host, uint64_t now_us);
+/* Call it often once it has dialled: it sends what is due, and leaves after the last of it. */
+void hg_replay_client_step(struct hg_replay_client *client, uint64_t now_us);
+/* Says goodbye and closes, if it is connected. */
+void hg_replay_client_leave(struct hg_replay_client *client);
+
+/* Between client.c and packets.c. */
+/* Sends the builder's packet. */
+void hg_replay_client_send(struct hg_replay_client *client, int64_t stream);
+void hg_replay_client_give_up(struct hg_replay_client *client, const char *why);
+void hg_replay_client_play(struct hg_replay_client *client, uint64_t elapsed_us);

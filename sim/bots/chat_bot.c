@@ -1,0 +1,103 @@
+#include "sim/bots/chat_bot.h"
+
+#include "decoders/text/summary.h"
+
+enum { STEP_MS = 10 };
+
+/* The stand-in server sends a player's line as a translation, which only a client can put together. */
+static void add_line(struct hg_view message, struct hg_buf *out)
+{
+	struct hg_span name = { 0 }, said = { 0 };
+
+	for (struct hg_iter it = hg_view_iter(hg_view_get(message, "params")); hg_iter_next(&it);) {
+		struct hg_span key = hg_view_bytes(it.key),
+			       value = hg_view_bytes(hg_view_get(it.value, "value"));
+
+		name = hg_span_is(key, "username") ? value : name;
+		said = hg_span_is(key, "message") ? value : said;
+	}
+	if (name.len && said.len)
+		hg_buf_printf(out, "%.*s: %.*s", HG_SPAN_ARG(name), HG_SPAN_ARG(said));
+	else
+		hg_message_text(message, HG_CHAT_BOT_LINE_BYTES, out);
+}
+
+static void on_packet(void *user, const struct hg_arrival *in)
+{
+	struct hg_chat_bot *chat = user;
+	struct hg_buf line = { 0 };
+
+	if (!in->packet || in->packet->role != HG_ROLE_SERVER_MESSAGE)
+		return;
+	add_line(hg_view_get(in->view, "message"), &line);
+	chat->tell(HG_CHAT_BOT_HEARD, hg_buf_span(&line));
+	chat->awaits_answer = false;
+	hg_buf_fini(&line);
+}
+
+/* False once there is nothing left to do. */
+static bool step(struct hg_chat_bot *chat, uint64_t now_ms)
+{
+	if (!hg_bot_endpoint(chat->bot)->link)
+		return false;
+	if (!chat->joined && !hg_bot_is_playing(chat->bot)) {
+		chat->timed_out = now_ms >= chat->deadline_ms;
+		return !chat->timed_out;
+	}
+	if (!chat->joined)
+		chat->tell(HG_CHAT_BOT_JOINED, hg_span_of(hg_bot_name(chat->bot)));
+	chat->joined = true;
+	if (!chat->line_count || (chat->awaits_answer && now_ms < chat->deadline_ms))
+		return true;
+	if (chat->awaits_answer)
+		chat->tell(HG_CHAT_BOT_UNANSWERED, hg_span_of(chat->lines[chat->said - 1]));
+	if (chat->said == chat->line_count)
+		return false;
+	chat->tell(HG_CHAT_BOT_SAID, hg_span_of(chat->lines[chat->said]));
+	hg_bot_say(chat->bot, chat->lines[chat->said++]);
+	chat->awaits_answer = true;
+	chat->deadline_ms = now_ms + 1000 * HG_CHAT_BOT_ANSWER_S;
+	return true;
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+	if (step(timer->data, uv_now(timer->loop)))
+		return;
+	uv_timer_stop(timer);
+	uv_stop(timer->loop);
+}
+
+bool hg_chat_bot_start(struct hg_chat_bot *chat, uv_loop_t *loop, struct hg_bot_options options,
+		       struct hg_error *err)
+{
+	static const struct hg_endpoint_events events = { .packet = on_packet };
+
+	chat->pool = hg_bot_pool_new(loop, err);
+	if (!chat->pool)
+		return false;
+	options.no_chat = true;
+	chat->bot = hg_bot_pool_add(chat->pool, &options);
+	hg_bot_endpoint(chat->bot)->tap = (struct hg_endpoint_observer){ &events, chat };
+	chat->deadline_ms = uv_now(loop) + 1000 * HG_CHAT_BOT_JOIN_S;
+	uv_timer_init(loop, &chat->timer);
+	chat->timer.data = chat;
+	uv_timer_start(&chat->timer, on_timer, STEP_MS, STEP_MS);
+	return true;
+}
+
+bool hg_chat_bot_stop(struct hg_chat_bot *chat, struct hg_error *err)
+{
+	const char *ending = hg_bot_totals(chat->bot)->ending.text;
+
+	uv_close((uv_handle_t *)&chat->timer, NULL);
+	hg_bot_pool_stop(chat->pool);
+	if (chat->timed_out)
+		return hg_fail(err, "not in the world after %d s", HG_CHAT_BOT_JOIN_S);
+	return !*ending || hg_fail(err, "%s", ending);
+}
+
+void hg_chat_bot_fini(struct hg_chat_bot *chat)
+{
+	hg_bot_pool_free(chat->pool);
+}
