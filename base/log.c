@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/async_writer.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -20,42 +21,28 @@ enum {
 	BACKLOG_BYTES = 1 << 20,
 	HELD_BYTES = 64 << 10,
 	LEVELS = HG_DEBUG + 1,
-	PATIENCE_S = 2
+	PATIENCE_S = 2,
+	/* A little less than the writer's retry interval, so that the next retry finds the report due. */
+	REPORT_DELAY_US = HG_ASYNC_WRITER_RETRY_MS * 900
 };
 
 static const char *const level_names[LEVELS] = { "error", "warning", "info", "debug" };
-static enum hg_level threshold = HG_INFO;
-static enum hg_log_format line_format = HG_LOG_TEXT;
+static _Atomic enum hg_level threshold = HG_INFO;
+static _Atomic enum hg_log_format line_format = HG_LOG_TEXT;
 
 static struct {
 	pthread_mutex_t lock;
-	pthread_cond_t wake, ended;
-	pthread_t thread;
-	enum { DIRECT, RUNNING, STOPPING, ABANDONED } state;
-	struct hg_buf backlog;
-	bool is_held;
-	atomic_size_t writes;
+	struct hg_async_writer *writer; /* NULL while lines are written directly */
+	bool is_held, is_stopping;
+	struct hg_buf held;
 	struct allowance {
-		double spent, at_s; /* a leaky bucket of lines */
+		double spent; /* a leaky bucket of lines */
+		int64_t at_us;
 		size_t left_out;
 	} levels[LEVELS];
 	size_t lost;
-	double report_at_s; /* when to say what is missing; 0 while nothing is */
-} writer = { .lock = PTHREAD_MUTEX_INITIALIZER,
-	     .wake = PTHREAD_COND_INITIALIZER,
-	     .ended = PTHREAD_COND_INITIALIZER };
-
-static double monotonic_s(void)
-{
-	return (double)hg_steady_us() / 1e6;
-}
-
-static void wait_until(pthread_cond_t *condition, double at_s)
-{
-	struct timespec at = { (time_t)at_s, (long)((at_s - (double)(time_t)at_s) * 1e9) };
-
-	pthread_cond_clockwait(condition, &writer.lock, CLOCK_MONOTONIC, &at);
-}
+	int64_t report_at_us; /* when to say which lines are missing; 0 while none are */
+} logger = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 const char *hg_log_time(char out[HG_LOG_TIME_BYTES])
 {
@@ -91,26 +78,20 @@ static void add_line(struct hg_buf *out, enum hg_level level, const char *text)
 	hg_text_escape(&escaped, hg_span_of(text));
 	if (line_format == HG_LOG_JSON)
 		add_json(out, level, hg_buf_text(&escaped));
-	else if (writer.state == DIRECT)
+	else if (!logger.writer)
 		hg_buf_printf(out, "%s%s\n", level == HG_WARNING ? labels[level] : "", hg_buf_text(&escaped));
 	else
 		hg_buf_printf(out, "%s %s%s\n", hg_log_time(now), labels[level], hg_buf_text(&escaped));
 	hg_buf_fini(&escaped);
 }
 
-static void write_directly(enum hg_level level, const char *text)
+/* Keeps the line for the end of the hold, and drops the oldest ones. */
+static void hold_line(enum hg_level level, const char *text)
 {
-	struct hg_buf line = { 0 };
+	struct hg_buf *lines = &logger.held;
 
-	add_line(&line, level, text);
-	fputs(hg_buf_text(&line), stderr);
-	hg_buf_fini(&line);
-}
+	add_line(lines, level, text);
 
-/* Drops the oldest lines. */
-static void keep_tail(void)
-{
-	struct hg_buf *lines = &writer.backlog;
 	size_t excess = lines->len > HELD_BYTES ? lines->len - HELD_BYTES : 0;
 	const uint8_t *end = excess ? memchr(lines->p + excess, '\n', HELD_BYTES) : NULL;
 
@@ -118,31 +99,41 @@ static void keep_tail(void)
 		hg_buf_drop(lines, end + 1 - lines->p);
 }
 
-static void enqueue(enum hg_level level, const char *text)
+static void schedule_report(void)
 {
-	struct allowance *allowance = &writer.levels[level];
-	double now_s = monotonic_s();
+	if (!logger.report_at_us)
+		logger.report_at_us = hg_steady_us() + REPORT_DELAY_US;
+}
 
-	allowance->spent = HG_MAX(0, allowance->spent - (now_s - allowance->at_s) * HG_LOG_LINES_PER_S);
-	allowance->at_s = now_s;
+static bool is_within_rate(enum hg_level level)
+{
+	struct allowance *allowance = &logger.levels[level];
+	int64_t now_us = hg_steady_us();
+
+	allowance->spent =
+		HG_MAX(0, allowance->spent - (double)(now_us - allowance->at_us) / 1e6 * HG_LOG_LINES_PER_S);
+	allowance->at_us = now_us;
 	if (allowance->spent + 1 > HG_LOG_BURST_LINES) {
 		allowance->left_out++;
-	} else if (writer.backlog.len >= BACKLOG_BYTES) {
-		writer.lost++;
-	} else {
-		allowance->spent++;
-		add_line(&writer.backlog, level, text);
+		schedule_report();
+		return false;
 	}
-	if (writer.is_held)
-		keep_tail();
-	if ((allowance->left_out || writer.lost) && !writer.report_at_s)
-		writer.report_at_s = now_s + 1;
-	pthread_cond_signal(&writer.wake);
+	allowance->spent++;
+	return true;
+}
+
+static void emit(struct hg_buf *out, enum hg_level level, const char *text)
+{
+	if (logger.is_held && logger.writer)
+		hold_line(level, text);
+	else
+		add_line(out, level, text);
 }
 
 void hg_log(enum hg_level level, const char *format, ...)
 {
 	char text[LINE_BYTES];
+	struct hg_buf line = { 0 };
 	va_list args;
 
 	if (level > threshold)
@@ -151,12 +142,16 @@ void hg_log(enum hg_level level, const char *format, ...)
 	vsnprintf(text, sizeof text, format, args);
 	va_end(args);
 
-	pthread_mutex_lock(&writer.lock);
-	if (writer.state == DIRECT)
-		write_directly(level, text);
+	pthread_mutex_lock(&logger.lock);
+	if (!logger.writer || is_within_rate(level))
+		emit(&line, level, text);
+	/* Even an empty line wakes the writer, which then reports what was left out. */
+	if (logger.writer)
+		hg_async_writer_append(logger.writer, hg_buf_span(&line));
 	else
-		enqueue(level, text);
-	pthread_mutex_unlock(&writer.lock);
+		fputs(hg_buf_text(&line), stderr);
+	pthread_mutex_unlock(&logger.lock);
+	hg_buf_fini(&line);
 }
 
 void hg_log_set_level(enum hg_level level)
@@ -169,110 +164,90 @@ void hg_log_set_format(enum hg_log_format format)
 	line_format = format;
 }
 
-static void report_missing(void)
+static void report_missing(struct hg_buf *out)
 {
 	char text[128];
 
 	for (size_t level = 0; level < LEVELS; level++) {
 		snprintf(text, sizeof text, "%zu %s lines were left out: they came faster than %d a second",
-			 writer.levels[level].left_out, level_names[level], HG_LOG_LINES_PER_S);
-		if (writer.levels[level].left_out)
-			add_line(&writer.backlog, HG_WARNING, text);
-		writer.levels[level].left_out = 0;
+			 logger.levels[level].left_out, level_names[level], HG_LOG_LINES_PER_S);
+		if (logger.levels[level].left_out)
+			emit(out, HG_WARNING, text);
+		logger.levels[level].left_out = 0;
 	}
-	snprintf(text, sizeof text, "%zu log lines were lost: standard error is too slow", writer.lost);
-	if (writer.lost)
-		add_line(&writer.backlog, HG_WARNING, text);
-	writer.lost = 0;
-	writer.report_at_s = 0;
+	snprintf(text, sizeof text, "%zu log lines were lost: standard error is too slow", logger.lost);
+	if (logger.lost)
+		emit(out, HG_WARNING, text);
+	logger.lost = 0;
+	logger.report_at_us = 0;
 }
 
-/* Not through stdio, whose lock a blocked write would hold at exit. In pieces, so that progress shows. */
-static void write_out(struct hg_span rest)
-{
-	while (rest.len) {
-		ssize_t written = write(STDERR_FILENO, rest.p, HG_MIN(rest.len, PIPE_BUF));
-
-		if (written > 0) {
-			rest = hg_span_skip(rest, written);
-			writer.writes++;
-		} else if (errno == EAGAIN || errno == EINTR) {
-			poll(&(struct pollfd){ .fd = STDERR_FILENO, .events = POLLOUT }, 1, -1);
-		} else {
-			return;
-		}
-	}
-}
-
-static void *write_backlog(void *unused)
+static bool report(void *unused, size_t refused, struct hg_buf *out)
 {
 	(void)unused;
-	pthread_mutex_lock(&writer.lock);
-	while (writer.state == RUNNING || writer.backlog.len || writer.report_at_s) {
-		if (writer.report_at_s && (writer.state != RUNNING || monotonic_s() >= writer.report_at_s))
-			report_missing();
+	pthread_mutex_lock(&logger.lock);
+	logger.lost += refused;
+	if (refused)
+		schedule_report();
+	if (logger.report_at_us && (logger.is_stopping || hg_steady_us() >= logger.report_at_us))
+		report_missing(out);
 
-		struct hg_buf lines = writer.backlog;
+	bool is_pending = logger.report_at_us;
 
-		if (lines.len && !writer.is_held) {
-			writer.backlog = (struct hg_buf){ 0 };
-			pthread_mutex_unlock(&writer.lock);
-			write_out(hg_buf_span(&lines));
-			hg_buf_fini(&lines);
-			pthread_mutex_lock(&writer.lock);
-		} else if (writer.report_at_s) {
-			wait_until(&writer.wake, writer.report_at_s);
-		} else {
-			pthread_cond_wait(&writer.wake, &writer.lock);
-		}
-	}
-	writer.state = DIRECT;
-	pthread_cond_signal(&writer.ended);
-	pthread_mutex_unlock(&writer.lock);
-	return NULL;
+	pthread_mutex_unlock(&logger.lock);
+	return is_pending;
+}
+
+/* This avoids stdio, whose lock a blocked write would hold at exit. It writes small pieces, so that
+ * hg_log_stop() can tell a slow reader from a stuck one. */
+static size_t write_lines(void *unused, struct hg_span lines)
+{
+	ssize_t written;
+
+	(void)unused;
+	while ((written = write(STDERR_FILENO, lines.p, HG_MIN(lines.len, PIPE_BUF))) < 0 &&
+	       (errno == EAGAIN || errno == EINTR))
+		poll(&(struct pollfd){ .fd = STDERR_FILENO, .events = POLLOUT }, 1, -1);
+	return written > 0 ? (size_t)written : lines.len;
 }
 
 void hg_log_hold(void)
 {
-	writer.is_held = isatty(STDERR_FILENO);
+	logger.is_held = isatty(STDERR_FILENO);
 }
 
 void hg_log_start(void)
 {
-	pthread_mutex_lock(&writer.lock);
-	if (writer.state == DIRECT && !pthread_create(&writer.thread, NULL, write_backlog, NULL))
-		writer.state = RUNNING;
-	pthread_mutex_unlock(&writer.lock);
-}
+	static const struct hg_async_writer_options options = { .thread_name = "hygate-log",
+								.max_bytes = BACKLOG_BYTES,
+								.write = write_lines,
+								.report = report };
+	struct hg_error err;
 
-/* False if the thread has stopped getting anywhere. */
-static bool await_end(void)
-{
-	size_t writes;
-
-	do {
-		double until_s = monotonic_s() + PATIENCE_S;
-
-		writes = writer.writes;
-		while (writer.state == STOPPING && monotonic_s() < until_s)
-			wait_until(&writer.ended, until_s);
-	} while (writer.state == STOPPING && writes != writer.writes);
-	return writer.state == DIRECT;
+	pthread_mutex_lock(&logger.lock);
+	if (!logger.writer) {
+		logger.writer = hg_async_writer_new(&options, &err);
+		logger.is_stopping = false;
+	}
+	pthread_mutex_unlock(&logger.lock);
 }
 
 void hg_log_stop(void)
 {
-	pthread_mutex_lock(&writer.lock);
-	writer.is_held = false;
-	if (writer.state == RUNNING) {
-		writer.state = STOPPING;
-		pthread_cond_signal(&writer.wake);
-		if (await_end()) {
-			pthread_join(writer.thread, NULL);
-		} else {
-			pthread_detach(writer.thread);
-			writer.state = ABANDONED;
-		}
-	}
-	pthread_mutex_unlock(&writer.lock);
+	pthread_mutex_lock(&logger.lock);
+	struct hg_async_writer *writer = logger.is_stopping ? NULL : logger.writer;
+
+	if (writer)
+		hg_async_writer_append(writer, hg_buf_span(&logger.held));
+	hg_buf_fini(&logger.held);
+	logger.is_held = false;
+	logger.is_stopping = true;
+	pthread_mutex_unlock(&logger.lock);
+	/* A writer that is stuck stays in place, so that later lines do not get their callers stuck too. */
+	if (!writer || !hg_async_writer_try_flush(writer, PATIENCE_S))
+		return;
+	pthread_mutex_lock(&logger.lock);
+	logger.writer = NULL;
+	pthread_mutex_unlock(&logger.lock);
+	hg_async_writer_free(writer);
 }

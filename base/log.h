@@ -10,8 +10,7 @@ enum hg_log_format { HG_LOG_TEXT, HG_LOG_JSON };
 enum { HG_LOG_BURST_LINES = 5000, HG_LOG_LINES_PER_S = 200, HG_LOG_TIME_BYTES = 32 };
 
 void hg_log(enum hg_level level, const char *format, ...) HG_PRINTF(2);
-/* Call these two before there are threads. Lines less severe than the level are left out. At first they are
- * HG_INFO and HG_LOG_TEXT. */
+/* Lines less severe than the level are left out. At first these are HG_INFO and HG_LOG_TEXT. */
 void hg_log_set_level(enum hg_level level);
 void hg_log_set_format(enum hg_log_format format);
 

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/problems.h"
-#include "captures/pcap.h"
+#include "captures/file/pcap.h"
 
 struct hg_keyfile;
 

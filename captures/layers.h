@@ -2,9 +2,9 @@
  * looked at, since offload leaves them wrong in most captures. */
 #pragma once
 
+#include "captures/file/pcap.h"
 #include "captures/flow.h"
 #include "captures/fragments.h"
-#include "captures/pcap.h"
 
 enum hg_carried {
 	HG_CARRIES_OTHER, /* or is malformed, or is a fragment that completes nothing */

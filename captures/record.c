@@ -2,8 +2,8 @@
 
 #include <endian.h>
 
-#include "captures/pcapng.h"
-#include "captures/writer.h"
+#include "captures/file/pcapng.h"
+#include "captures/file/writer.h"
 
 enum { PART_BYTES = HG_PCAPNG_SNAP_BYTES - HG_RECORD_HEAD_BYTES, KEEP_BYTES = 1 << 20 };
 enum { GOES_ON = 1, FOLLOWS = 2 };

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "captures/pcapng.h"
+#include "captures/file/pcapng.h"
 #include "gateway/services/control/protocol.h"
 #include "gateway/services/record/scribe.h"
 #include "tui/dashboard.h"

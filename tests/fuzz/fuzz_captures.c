@@ -6,8 +6,8 @@
 #include <zstd.h>
 
 #include "base/file.h"
-#include "captures/pcap.h"
-#include "captures/writer.h"
+#include "captures/file/pcap.h"
+#include "captures/file/writer.h"
 #include "cli/common/reading.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/captures/captured.h"

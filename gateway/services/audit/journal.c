@@ -7,32 +7,25 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/buf.h"
+#include "base/async_writer.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/rotation.h"
-#include "base/thread.h"
 
-enum { BACKLOG_BYTES = 32 << 20, RETRY_MS = 1000, KEPT_BYTES = 64 << 10 };
+enum { BACKLOG_BYTES = 32 << 20 };
 
 struct hg_audit {
 	char *path;
 	size_t max_bytes, max_files;
-	struct hg_thread *thread;
+	struct hg_async_writer *writer;
 	pthread_mutex_t names_lock; /* held to rename the files, or to read them */
 
-	pthread_mutex_t queue_lock;
-	struct hg_buf queue;
-	size_t lost;
-
-	/* The thread's. */
-	struct hg_buf batch;
+	/* Only the writer's thread uses these. */
 	int fd; /* -1 if it could not be opened again */
 	size_t file_bytes;
 	bool is_torn; /* the file ends within a line that an earlier run began */
 	bool mid_line, failing;
 	int failure; /* the errno of the latest failure to open or write */
-	uv_timer_t retry;
 };
 
 static bool cannot_write(struct hg_audit *audit, struct hg_error *err)
@@ -131,31 +124,40 @@ static size_t portion(const struct hg_audit *audit, struct hg_span lines)
 	return (const uint8_t *)memchr(lines.p + room, '\n', lines.len - room) - lines.p + 1;
 }
 
-/* What cannot be written stays in the batch. */
-static bool write_batch(struct hg_audit *audit, struct hg_error *err)
+static size_t write_portion(struct hg_audit *audit, struct hg_span lines, struct hg_error *err)
 {
-	struct hg_span rest = hg_buf_span(&audit->batch);
+	if (!make_room(audit, err) || !end_torn_line(audit, err))
+		return 0;
 
-	while (rest.len && make_room(audit, err) && end_torn_line(audit, err)) {
-		ssize_t written = write(audit->fd, rest.p, portion(audit, rest));
+	ssize_t written = write(audit->fd, lines.p, portion(audit, lines));
 
-		if (written <= 0) {
-			cannot_write(audit, err);
-			break;
-		}
-		audit->mid_line = rest.p[written - 1] != '\n';
-		audit->file_bytes += written;
-		rest = hg_span_skip(rest, written);
+	if (written <= 0) {
+		cannot_write(audit, err);
+		return 0;
 	}
-	if (rest.len)
-		hg_buf_drop(&audit->batch, audit->batch.len - rest.len);
-	else
-		hg_buf_clear(&audit->batch, KEPT_BYTES);
-	return !rest.len;
+	audit->mid_line = lines.p[written - 1] != '\n';
+	audit->file_bytes += written;
+	return written;
 }
 
-/* Takes the details. The caller frees the text. */
-static char *spell(const char *event, json_t *details)
+static size_t write_lines(void *user, struct hg_span lines)
+{
+	struct hg_audit *audit = user;
+	struct hg_error err;
+	size_t written = write_portion(audit, lines, &err);
+
+	if (!written && !audit->failing) {
+		hg_log(HG_ERROR, "%s; entries wait in memory until that is fixed", err.text);
+		audit->failing = true;
+	} else if (written == lines.len && audit->failing) {
+		hg_log(HG_INFO, "the audit log %s is being written again", audit->path);
+		audit->failing = false;
+	}
+	return written;
+}
+
+/* Takes the details. */
+static void add_entry(struct hg_buf *out, const char *event, json_t *details)
 {
 	char now[HG_LOG_TIME_BYTES];
 	json_t *entry = json_pack("{ssss}", "time", hg_log_time(now), "event", event);
@@ -164,106 +166,52 @@ static char *spell(const char *event, json_t *details)
 
 	char *text = json_dumps(entry, JSON_COMPACT | JSON_ENSURE_ASCII);
 
-	json_decref(entry);
-	return text;
-}
-
-static void take_queue(struct hg_audit *audit)
-{
-	struct hg_buf empty = audit->batch;
-
-	pthread_mutex_lock(&audit->queue_lock);
-	size_t lost = audit->lost;
-
-	audit->batch = audit->queue;
-	audit->queue = empty;
-	audit->lost = 0;
-	pthread_mutex_unlock(&audit->queue_lock);
-	if (!lost)
-		return;
-
-	char *text = spell("lost", json_pack("{sI}", "entries", (json_int_t)lost));
-
-	hg_buf_printf(&audit->batch, "%s\n", text);
+	if (text)
+		hg_buf_printf(out, "%s\n", text);
+	else
+		hg_log(HG_ERROR, "a %s entry is missing from the audit log: it is not valid JSON", event);
 	free(text);
-	hg_log(HG_ERROR, "%zu entries are missing from %s: the disk did not keep up", lost, audit->path);
+	json_decref(entry);
 }
 
-static void on_retry(uv_timer_t *timer);
-
-static void flush(void *arg)
+static bool report_lost(void *user, size_t lost, struct hg_buf *out)
 {
-	struct hg_audit *audit = arg;
-	struct hg_error err;
-	bool ok = write_batch(audit, &err);
+	const struct hg_audit *audit = user;
 
-	if (ok) {
-		take_queue(audit);
-		ok = write_batch(audit, &err);
+	if (lost) {
+		add_entry(out, "lost", json_pack("{sI}", "entries", (json_int_t)lost));
+		hg_log(HG_ERROR, "%zu entries are missing from %s: the disk did not keep up", lost,
+		       audit->path);
 	}
-	if (!ok && !audit->failing)
-		hg_log(HG_ERROR, "%s; entries wait in memory until that is fixed", err.text);
-	else if (ok && audit->failing)
-		hg_log(HG_INFO, "the audit log %s is being written again", audit->path);
-	if (!ok)
-		uv_timer_start(&audit->retry, on_retry, RETRY_MS, 0);
-	audit->failing = !ok;
-}
-
-static void on_retry(uv_timer_t *timer)
-{
-	flush(timer->data);
-}
-
-static void begin(void *arg)
-{
-	struct hg_audit *audit = arg;
-
-	uv_timer_init(hg_thread_loop(audit->thread), &audit->retry);
-	audit->retry.data = audit;
-}
-
-static void finish(void *arg)
-{
-	struct hg_audit *audit = arg;
-
-	flush(audit);
-	if (audit->failing)
-		hg_log(HG_ERROR, "the last entries of %s could not be written, and are lost", audit->path);
-	uv_close((uv_handle_t *)&audit->retry, NULL);
+	return false;
 }
 
 struct hg_audit *hg_audit_open(const char *path, size_t max_bytes, size_t max_files, struct hg_error *err)
 {
 	struct hg_audit *audit = HG_NEW(struct hg_audit);
+	struct hg_async_writer_options options = { "hygate-audit", BACKLOG_BYTES, write_lines, report_lost,
+						   audit };
 
 	*audit = (struct hg_audit){
 		.path = hg_strdup(path), .max_bytes = max_bytes, .max_files = max_files, .fd = -1
 	};
 	pthread_mutex_init(&audit->names_lock, NULL);
-	pthread_mutex_init(&audit->queue_lock, NULL);
 	if (open_file(audit, err) || hg_file_lacks_room(audit->failure))
-		audit->thread = hg_thread_new("hygate-audit", err);
-	if (!audit->thread) {
-		hg_audit_close(audit);
-		return NULL;
-	}
-	hg_thread_post(audit->thread, begin, audit);
-	return audit;
+		audit->writer = hg_async_writer_new(&options, err);
+	if (audit->writer)
+		return audit;
+	hg_audit_close(audit);
+	return NULL;
 }
 
 void hg_audit_close(struct hg_audit *audit)
 {
 	if (!audit)
 		return;
-	if (audit->thread) {
-		hg_thread_post(audit->thread, finish, audit);
-		hg_thread_free(audit->thread);
-	}
+	hg_async_writer_free(audit->writer);
+	if (audit->failing)
+		hg_log(HG_ERROR, "the last entries of %s could not be written, and are lost", audit->path);
 	close_file(audit);
-	hg_buf_fini(&audit->batch);
-	hg_buf_fini(&audit->queue);
-	pthread_mutex_destroy(&audit->queue_lock);
 	pthread_mutex_destroy(&audit->names_lock);
 	free(audit->path);
 	free(audit);
@@ -271,19 +219,11 @@ void hg_audit_close(struct hg_audit *audit)
 
 void hg_audit_add(struct hg_audit *audit, const char *event, json_t *details)
 {
-	char *text = spell(event, details);
+	struct hg_buf line = { 0 };
 
-	pthread_mutex_lock(&audit->queue_lock);
-	bool was_empty = !audit->queue.len;
-
-	if (text && audit->queue.len < BACKLOG_BYTES)
-		hg_buf_printf(&audit->queue, "%s\n", text);
-	else
-		audit->lost++;
-	pthread_mutex_unlock(&audit->queue_lock);
-	if (was_empty)
-		hg_thread_post(audit->thread, flush, audit);
-	free(text);
+	add_entry(&line, event, details);
+	hg_async_writer_append(audit->writer, hg_buf_span(&line));
+	hg_buf_fini(&line);
 }
 
 void hg_audit_action(struct hg_audit *audit, json_t *entry)
@@ -293,7 +233,7 @@ void hg_audit_action(struct hg_audit *audit, json_t *entry)
 		return;
 	}
 	hg_audit_add(audit, "control", entry);
-	hg_thread_call(audit->thread, flush, audit);
+	hg_async_writer_flush(audit->writer);
 }
 
 json_t *hg_audit_history(struct hg_audit *audit, const char *player, size_t max_entries)
@@ -302,7 +242,7 @@ json_t *hg_audit_history(struct hg_audit *audit, const char *player, size_t max_
 
 	if (!audit)
 		return found;
-	hg_thread_call(audit->thread, flush, audit);
+	hg_async_writer_flush(audit->writer);
 	pthread_mutex_lock(&audit->names_lock);
 	for (size_t age = 0; age < audit->max_files && json_array_size(found) < max_entries; age++) {
 		char *name = hg_rotation_name(audit->path, age);

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "captures/pcapng.h"
+#include "captures/file/pcapng.h"
+#include "captures/file/writer.h"
 #include "captures/record.h"
-#include "captures/writer.h"
 #include "decoders/schema/catalog.h"
 #include "decoders/secret.h"
 #include "tests/support/process.h"

@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "captures/pcapng.h"
+#include "captures/file/pcapng.h"
 #include "captures/record.h"
 #include "gateway/services/control/protocol.h"
 #include "gateway/services/feed/feed.h"

@@ -3,7 +3,7 @@
 #include <pcap/dlt.h>
 #include <stdio.h>
 
-#include "captures/writer.h"
+#include "captures/file/writer.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 

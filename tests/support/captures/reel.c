@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "captures/writer.h"
+#include "captures/file/writer.h"
 #include "net/address.h"
 
 enum { LINKTYPE_RAW = 101, FIRST_CLIENT_PORT = 50000, SEGMENT_BYTES = 1460 };

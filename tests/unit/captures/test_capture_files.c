@@ -5,8 +5,8 @@
 #include <zstd.h>
 
 #include "base/rng.h"
+#include "captures/file/writer.h"
 #include "captures/keylog.h"
-#include "captures/writer.h"
 #include "tests/support/captures/captured.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"

@@ -2,7 +2,7 @@
  * that we saw last is the record that libpcap returns. libpcap wants one byte order, link type and snap
  * length in a file, which merged captures do not have. So it is shown each section as a file of its own, in
  * which all interfaces are alike. */
-#include "captures/pcap.h"
+#include "captures/file/pcap.h"
 
 #include <inttypes.h>
 #include <pcap/pcap.h>
@@ -12,8 +12,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "captures/blocks.h"
-#include "captures/pcapng.h"
+#include "captures/file/blocks.h"
+#include "captures/file/pcapng.h"
 
 enum {
 	MAX_INTERFACES = 4096,
@@ -27,14 +27,14 @@ enum {
 
 struct hg_pcap {
 	const char *name;
-	pcap_t *pcap;           /* NULL between sections */
-	struct hg_input *input; /* NULL on an interface */
+	pcap_t *pcap;                   /* NULL between sections */
+	struct hg_capture_input *input; /* NULL on an interface */
 	uint64_t count;
 	bool is_over, is_cut;
 	char damage[PCAP_ERRBUF_SIZE];
 
 	bool is_pcapng, in_section, at_next_section, found_secrets;
-	struct hg_block block;
+	struct hg_pcapng_block block;
 	size_t block_given;
 	uint16_t link_types[MAX_INTERFACES];
 	size_t interface_count;
@@ -44,7 +44,7 @@ struct hg_pcap {
 	char stream_buffer[STREAM_BYTES];
 };
 
-static void give_secrets(const struct hg_pcap *records, const struct hg_block *block)
+static void give_secrets(const struct hg_pcap *records, const struct hg_pcapng_block *block)
 {
 	struct hg_span lines = hg_block_secrets(block);
 
@@ -55,7 +55,7 @@ static void give_secrets(const struct hg_pcap *records, const struct hg_block *b
 /* False at the end of the section. */
 static bool next_block(struct hg_pcap *records)
 {
-	struct hg_block *block = &records->block;
+	struct hg_pcapng_block *block = &records->block;
 	enum hg_err result = hg_block_peek(records->input, block);
 
 	records->is_cut = result == HG_MORE && block->bytes.len;
@@ -71,7 +71,7 @@ static bool next_block(struct hg_pcap *records)
 	if (block->type == HG_PCAPNG_INTERFACE && records->interface_count < MAX_INTERFACES)
 		records->link_types[records->interface_count++] = hg_block_link_type(block);
 	give_secrets(records, block);
-	hg_input_skip(records->input, block->bytes.len);
+	hg_capture_input_skip(records->input, block->bytes.len);
 	return true;
 }
 
@@ -95,12 +95,12 @@ static ssize_t read_pcapng(void *cookie, char *out, size_t room)
 static ssize_t read_pcap(void *cookie, char *out, size_t room)
 {
 	struct hg_pcap *records = cookie;
-	struct hg_span bytes = hg_input_peek(records->input, 1);
+	struct hg_span bytes = hg_capture_input_peek(records->input, 1);
 	size_t n = HG_MIN(room, bytes.len);
 
 	if (n)
 		memcpy(out, bytes.p, n);
-	hg_input_skip(records->input, n);
+	hg_capture_input_skip(records->input, n);
 	return (ssize_t)n;
 }
 
@@ -133,15 +133,15 @@ static void open_section(struct hg_pcap *records)
 
 static bool start_file(struct hg_pcap *records, struct hg_error *err)
 {
-	struct hg_span start = hg_input_peek(records->input, sizeof(uint32_t));
-	bool is_empty = !start.len && hg_input_state(records->input) != HG_INPUT_CUT;
+	struct hg_span start = hg_capture_input_peek(records->input, sizeof(uint32_t));
+	bool is_empty = !start.len && hg_capture_input_state(records->input) != HG_INPUT_CUT;
 
 	records->is_pcapng = hg_block_is_section(start);
 	open_section(records);
 	if (records->pcap)
 		return true;
-	if (hg_input_state(records->input) == HG_INPUT_FAILED)
-		return hg_fail(err, "%s", hg_input_failure(records->input));
+	if (hg_capture_input_state(records->input) == HG_INPUT_FAILED)
+		return hg_fail(err, "%s", hg_capture_input_failure(records->input));
 	if (is_empty)
 		return hg_fail(err, "it is empty; see whether the program that was to write it has failed");
 	if (*records->damage)
@@ -161,7 +161,7 @@ struct hg_pcap *hg_pcap_open(const char *path, hg_secrets_fn *secrets, void *use
 	records->name = strcmp(path, "-") ? path : "standard input";
 	records->secrets = secrets;
 	records->user = user;
-	records->input = hg_input_open(path, err);
+	records->input = hg_capture_input_open(path, err);
 	if (records->input && start_file(records, err))
 		return records;
 	hg_error_prefix(err, "cannot read %s", records->name);
@@ -212,7 +212,7 @@ void hg_pcap_free(struct hg_pcap *records)
 		return;
 	if (records->pcap)
 		pcap_close(records->pcap);
-	hg_input_free(records->input);
+	hg_capture_input_free(records->input);
 	free(records);
 }
 
@@ -288,18 +288,18 @@ void hg_pcap_find_secrets(struct hg_pcap *records)
 		return;
 	records->found_secrets = true;
 
-	struct hg_input *input = hg_input_again(records->input);
+	struct hg_capture_input *input = hg_capture_input_again(records->input);
 
-	for (struct hg_block block = { 0 }; input && !hg_block_peek(input, &block);) {
+	for (struct hg_pcapng_block block = { 0 }; input && !hg_block_peek(input, &block);) {
 		give_secrets(records, &block);
-		hg_input_skip(input, block.bytes.len);
+		hg_capture_input_skip(input, block.bytes.len);
 	}
-	hg_input_free(input);
+	hg_capture_input_free(input);
 }
 
 double hg_pcap_progress(const struct hg_pcap *records)
 {
-	return records->input ? hg_input_progress(records->input) : -1;
+	return records->input ? hg_capture_input_progress(records->input) : -1;
 }
 
 static void explain_interface(struct hg_pcap *records, struct hg_problems *notes)
@@ -317,7 +317,7 @@ static void explain_interface(struct hg_pcap *records, struct hg_problems *notes
 
 static void explain_file(const struct hg_pcap *records, struct hg_problems *notes)
 {
-	enum hg_input_state state = hg_input_state(records->input);
+	enum hg_capture_input_state state = hg_capture_input_state(records->input);
 
 	if (!records->is_over || state == HG_INPUT_INTERRUPTED)
 		return;
@@ -326,7 +326,7 @@ static void explain_file(const struct hg_pcap *records, struct hg_problems *note
 			   "%s is damaged after record %" PRIu64 " (%s), so the rest was not read; "
 			   "copy it again, or try `pcapfix` on it",
 			   records->name, records->count,
-			   *records->damage ? records->damage : hg_input_failure(records->input));
+			   *records->damage ? records->damage : hg_capture_input_failure(records->input));
 	else if (records->is_cut || state == HG_INPUT_CUT)
 		hg_problem(notes,
 			   "%s is cut short after record %" PRIu64 ", and all before that was read; "

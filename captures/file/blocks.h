@@ -1,10 +1,10 @@
 /* The blocks of a pcapng, for what libpcap does not tell: secrets, comments and each record's link type. */
 #pragma once
 
-#include "captures/input.h"
+#include "captures/file/input.h"
 
 /* Zeroed, it comes before the first. */
-struct hg_block {
+struct hg_pcapng_block {
 	uint32_t type;
 	struct hg_span bytes; /* all of it. Valid until the next peek at the input */
 	bool big_endian;      /* its section is */
@@ -14,13 +14,13 @@ bool hg_block_is_section(struct hg_span start);
 /* Looks at the block that comes next, and does not move past it.
  *   HG_MORE       The input ends before the block does, or before it starts.
  *   HG_MALFORMED  Its length is impossible, or over 16 MiB. */
-enum hg_err hg_block_peek(struct hg_input *input, struct hg_block *block);
+enum hg_err hg_block_peek(struct hg_capture_input *input, struct hg_pcapng_block *block);
 
 /* The lines of a TLS key log, or nothing. */
-struct hg_span hg_block_secrets(const struct hg_block *block);
+struct hg_span hg_block_secrets(const struct hg_pcapng_block *block);
 /* A packet's first comment, or nothing. */
-struct hg_span hg_block_comment(const struct hg_block *block);
+struct hg_span hg_block_comment(const struct hg_pcapng_block *block);
 /* The number of a packet's interface within its section. */
-uint32_t hg_block_interface(const struct hg_block *block);
+uint32_t hg_block_interface(const struct hg_pcapng_block *block);
 /* Of an interface. */
-uint16_t hg_block_link_type(const struct hg_block *block);
+uint16_t hg_block_link_type(const struct hg_pcapng_block *block);

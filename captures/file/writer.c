@@ -1,6 +1,6 @@
-#include "captures/writer.h"
+#include "captures/file/writer.h"
 
-#include "captures/pcapng.h"
+#include "captures/file/pcapng.h"
 
 /* In this machine's byte order, which the section header declares. */
 static void add32(struct hg_buf *out, uint32_t n)

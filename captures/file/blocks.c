@@ -1,6 +1,6 @@
-#include "captures/blocks.h"
+#include "captures/file/blocks.h"
 
-#include "captures/pcapng.h"
+#include "captures/file/pcapng.h"
 
 enum {
 	MIN_BLOCK_BYTES = 12,
@@ -16,7 +16,7 @@ enum {
 };
 
 /* 0 if it lies outside the block. */
-static uint32_t number(const struct hg_block *block, size_t at, size_t size)
+static uint32_t number(const struct hg_pcapng_block *block, size_t at, size_t size)
 {
 	uint32_t n = 0;
 
@@ -28,7 +28,7 @@ static uint32_t number(const struct hg_block *block, size_t at, size_t size)
 }
 
 /* Nothing unless it lies before the block's trailer. */
-static struct hg_span part(const struct hg_block *block, size_t at, size_t len)
+static struct hg_span part(const struct hg_pcapng_block *block, size_t at, size_t len)
 {
 	bool fits = len < block->bytes.len && at + len + TRAILER_BYTES <= block->bytes.len;
 
@@ -42,12 +42,12 @@ static size_t padded(size_t len)
 
 bool hg_block_is_section(struct hg_span start)
 {
-	return number(&(struct hg_block){ .bytes = start }, 0, 4) == HG_PCAPNG_SECTION;
+	return number(&(struct hg_pcapng_block){ .bytes = start }, 0, 4) == HG_PCAPNG_SECTION;
 }
 
-enum hg_err hg_block_peek(struct hg_input *input, struct hg_block *block)
+enum hg_err hg_block_peek(struct hg_capture_input *input, struct hg_pcapng_block *block)
 {
-	block->bytes = hg_input_peek(input, MIN_BLOCK_BYTES);
+	block->bytes = hg_capture_input_peek(input, MIN_BLOCK_BYTES);
 	if (block->bytes.len < MIN_BLOCK_BYTES)
 		return HG_MORE;
 	block->type = number(block, 0, 4);
@@ -58,21 +58,21 @@ enum hg_err hg_block_peek(struct hg_input *input, struct hg_block *block)
 
 	if (len < MIN_BLOCK_BYTES || len > MAX_BLOCK_BYTES || len != padded(len))
 		return HG_MALFORMED;
-	block->bytes = hg_input_peek(input, len);
+	block->bytes = hg_capture_input_peek(input, len);
 	if (block->bytes.len < len)
 		return HG_MORE;
 	block->bytes.len = len;
 	return HG_OK;
 }
 
-struct hg_span hg_block_secrets(const struct hg_block *block)
+struct hg_span hg_block_secrets(const struct hg_pcapng_block *block)
 {
 	if (block->type != HG_PCAPNG_SECRETS || number(block, BODY_AT, 4) != HG_PCAPNG_TLS_KEY_LOG)
 		return hg_span(NULL, 0);
 	return part(block, SECRETS_AT, number(block, SECRETS_LENGTH_AT, 4));
 }
 
-struct hg_span hg_block_comment(const struct hg_block *block)
+struct hg_span hg_block_comment(const struct hg_pcapng_block *block)
 {
 	size_t at = PACKET_AT + padded(number(block, CAPTURED_LENGTH_AT, 4));
 
@@ -88,14 +88,14 @@ struct hg_span hg_block_comment(const struct hg_block *block)
 	return hg_span(NULL, 0);
 }
 
-uint32_t hg_block_interface(const struct hg_block *block)
+uint32_t hg_block_interface(const struct hg_pcapng_block *block)
 {
 	if (block->type == HG_PCAPNG_OLD_PACKET)
 		return number(block, BODY_AT, 2);
 	return block->type == HG_PCAPNG_PACKET ? number(block, BODY_AT, 4) : 0;
 }
 
-uint16_t hg_block_link_type(const struct hg_block *block)
+uint16_t hg_block_link_type(const struct hg_pcapng_block *block)
 {
 	return number(block, BODY_AT, 2);
 }

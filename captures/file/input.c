@@ -1,4 +1,4 @@
-#include "captures/input.h"
+#include "captures/file/input.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,18 +14,18 @@
 
 enum { CHUNK_BYTES = 128 << 10, MAGIC_BYTES = 4, GZIP_WINDOW = 16 + MAX_WBITS };
 
-struct hg_input {
+struct hg_capture_input {
 	int fd;
 	bool is_file;
 	off_t at, size; /* of a file */
-	enum hg_input_state state;
+	enum hg_capture_input_state state;
 	const char *failure;
 
 	struct hg_buf window;
 	size_t skipped; /* of the window */
 
 	/* NULL for plain bytes. Takes from `unread`, and returns how many bytes that gave. */
-	size_t (*inflate)(struct hg_input *input, uint8_t *out);
+	size_t (*inflate)(struct hg_capture_input *input, uint8_t *out);
 	struct hg_buf packed;
 	struct hg_span unread; /* of packed */
 	bool midway;           /* through a gzip member or a zstd frame */
@@ -33,13 +33,13 @@ struct hg_input {
 	ZSTD_DCtx *zstd;
 };
 
-static void fail(struct hg_input *input, const char *why)
+static void fail(struct hg_capture_input *input, const char *why)
 {
 	input->state = HG_INPUT_FAILED;
 	input->failure = why;
 }
 
-static void read_chunk(struct hg_input *input, struct hg_buf *into)
+static void read_chunk(struct hg_capture_input *input, struct hg_buf *into)
 {
 	uint8_t *room = hg_buf_reserve(into, CHUNK_BYTES);
 	ssize_t n = input->is_file ? pread(input->fd, room, CHUNK_BYTES, input->at)
@@ -57,7 +57,7 @@ static void read_chunk(struct hg_input *input, struct hg_buf *into)
 	}
 }
 
-static size_t inflate_gzip(struct hg_input *input, uint8_t *out)
+static size_t inflate_gzip(struct hg_capture_input *input, uint8_t *out)
 {
 	z_stream *z = &input->gzip;
 
@@ -77,7 +77,7 @@ static size_t inflate_gzip(struct hg_input *input, uint8_t *out)
 	return CHUNK_BYTES - z->avail_out;
 }
 
-static size_t inflate_zstd(struct hg_input *input, uint8_t *out)
+static size_t inflate_zstd(struct hg_capture_input *input, uint8_t *out)
 {
 	ZSTD_inBuffer from = { input->unread.p, input->unread.len, 0 };
 	ZSTD_outBuffer to = { out, CHUNK_BYTES, 0 };
@@ -90,7 +90,7 @@ static size_t inflate_zstd(struct hg_input *input, uint8_t *out)
 	return to.pos;
 }
 
-static void inflate_chunk(struct hg_input *input)
+static void inflate_chunk(struct hg_capture_input *input)
 {
 	size_t n = 0;
 
@@ -104,7 +104,7 @@ static void inflate_chunk(struct hg_input *input)
 	input->unread = hg_buf_span(&input->packed);
 }
 
-struct hg_span hg_input_peek(struct hg_input *input, size_t n)
+struct hg_span hg_capture_input_peek(struct hg_capture_input *input, size_t n)
 {
 	while (input->window.len - input->skipped < n && !input->state) {
 		if (input->skipped)
@@ -118,14 +118,14 @@ struct hg_span hg_input_peek(struct hg_input *input, size_t n)
 	return hg_span_skip(hg_buf_span(&input->window), input->skipped);
 }
 
-void hg_input_skip(struct hg_input *input, size_t n)
+void hg_capture_input_skip(struct hg_capture_input *input, size_t n)
 {
 	input->skipped += n;
 }
 
-static void detect_compression(struct hg_input *input)
+static void detect_compression(struct hg_capture_input *input)
 {
-	struct hg_span head = hg_input_peek(input, MAGIC_BYTES);
+	struct hg_span head = hg_capture_input_peek(input, MAGIC_BYTES);
 
 	if (head.len < MAGIC_BYTES)
 		return;
@@ -150,9 +150,9 @@ static void detect_compression(struct hg_input *input)
 	input->window = (struct hg_buf){ 0 };
 }
 
-static struct hg_input *input_new(int fd)
+static struct hg_capture_input *input_new(int fd)
 {
-	struct hg_input *input = HG_NEW(struct hg_input);
+	struct hg_capture_input *input = HG_NEW(struct hg_capture_input);
 	struct stat status;
 
 	input->fd = fd;
@@ -165,7 +165,7 @@ static struct hg_input *input_new(int fd)
 	return input;
 }
 
-struct hg_input *hg_input_open(const char *path, struct hg_error *err)
+struct hg_capture_input *hg_capture_input_open(const char *path, struct hg_error *err)
 {
 	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
 				   : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -182,7 +182,7 @@ struct hg_input *hg_input_open(const char *path, struct hg_error *err)
 	return input_new(fd);
 }
 
-struct hg_input *hg_input_again(const struct hg_input *input)
+struct hg_capture_input *hg_capture_input_again(const struct hg_capture_input *input)
 {
 	/* Files are read with pread, so the descriptor is still at the start. */
 	int fd = input->is_file ? fcntl(input->fd, F_DUPFD_CLOEXEC, 0) : -1;
@@ -190,7 +190,7 @@ struct hg_input *hg_input_again(const struct hg_input *input)
 	return fd < 0 ? NULL : input_new(fd);
 }
 
-void hg_input_free(struct hg_input *input)
+void hg_capture_input_free(struct hg_capture_input *input)
 {
 	if (!input)
 		return;
@@ -203,17 +203,17 @@ void hg_input_free(struct hg_input *input)
 	free(input);
 }
 
-enum hg_input_state hg_input_state(const struct hg_input *input)
+enum hg_capture_input_state hg_capture_input_state(const struct hg_capture_input *input)
 {
 	return input->state;
 }
 
-const char *hg_input_failure(const struct hg_input *input)
+const char *hg_capture_input_failure(const struct hg_capture_input *input)
 {
 	return input->failure;
 }
 
-double hg_input_progress(const struct hg_input *input)
+double hg_capture_input_progress(const struct hg_capture_input *input)
 {
 	if (!input->is_file)
 		return -1;
