@@ -88,21 +88,15 @@ static void on_retry(uv_timer_t *timer)
 	drain(timer->data);
 }
 
-static bool reserve(struct hg_async_writer *writer, size_t bytes)
-{
-	if (atomic_fetch_add(&writer->queued_bytes, bytes) + bytes <= writer->options.max_bytes || !bytes)
-		return true;
-	writer->queued_bytes -= bytes;
-	return false;
-}
-
 void hg_async_writer_append(struct hg_async_writer *writer, struct hg_span bytes)
 {
 	pthread_mutex_lock(&writer->lock);
-	if (reserve(writer, bytes.len))
+	if (writer->queued_bytes < writer->options.max_bytes) {
+		writer->queued_bytes += bytes.len;
 		hg_buf_add(&writer->queue, bytes);
-	else
+	} else if (bytes.len) {
 		writer->refused++;
+	}
 	if (!writer->is_waking)
 		hg_thread_post(writer->thread, drain, writer);
 	writer->is_waking = true;
@@ -121,8 +115,10 @@ static void run_job(void *arg)
 
 bool hg_async_writer_submit(struct hg_async_writer *writer, size_t bytes, hg_job_fn *job, void *arg)
 {
-	if (!reserve(writer, bytes))
+	if (atomic_fetch_add(&writer->queued_bytes, bytes) + bytes > writer->options.max_bytes && bytes) {
+		writer->queued_bytes -= bytes;
 		return false;
+	}
 
 	struct sized_job *sized = HG_NEW(struct sized_job);
 

@@ -26,7 +26,7 @@ struct hg_async_writer *hg_async_writer_new(const struct hg_async_writer_options
 /* Waits for a last attempt to write what is queued. Takes NULL. */
 void hg_async_writer_free(struct hg_async_writer *writer);
 
-/* Copies the bytes into the queue, all or none. */
+/* Copies the bytes into the queue, unless that is already full. */
 void hg_async_writer_append(struct hg_async_writer *writer, struct hg_span bytes);
 /* Queues a job that does its own writing, and counts `bytes` against the bound until it has run. Returns
  * false if they do not fit; a job of 0 bytes always does. Jobs run in order. */

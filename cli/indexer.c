@@ -10,18 +10,18 @@ enum { PACKET_WORK = 64, KEY_WORK = 1 << 20, KEY_THRIFT = 2, KEEP_BYTES = 1 << 2
 enum { BLOCK_LENGTH_AT = 4, DATA_LENGTH_AT = 20, DATA_AT = 28 };
 
 struct hg_indexer {
-	struct hg_spool *spool;
+	struct hg_record_index *index;
 	struct hg_inspector *inspector;
 	struct hg_registration *registration;
 	struct hg_scribe scribe;
 	struct hg_buf blocks;
 	struct hg_record_reader reader;
-	const struct hg_schema **schemas; /* those that the spool has */
+	const struct hg_schema **schemas; /* those that the index has */
 	size_t schema_count, open_count;
 	uint64_t work, key_bytes;
 };
 
-/* A connection that the spool has. */
+/* A connection that the index has. */
 struct known {
 	char name[sizeof((struct hg_conn *)0)->name];
 	bool is_in_snapshot;
@@ -36,8 +36,8 @@ static uint32_t word_at(struct hg_span block, size_t at)
 	return word;
 }
 
-/* Moves the scribe's records to the spool. They get the capture's time, where the scribe asks the clock. */
-static void spool_blocks(struct hg_indexer *indexer, int64_t time_us, const struct hg_packet *packet)
+/* Moves the scribe's records to the index. They get the capture's time, where the scribe asks the clock. */
+static void index_blocks(struct hg_indexer *indexer, int64_t time_us, const struct hg_packet *packet)
 {
 	struct hg_record record;
 	struct hg_error err;
@@ -49,8 +49,8 @@ static void spool_blocks(struct hg_indexer *indexer, int64_t time_us, const stru
 		if (hg_record_read(&indexer->reader, data, time_us, &record, &err) != HG_OK)
 			continue;
 		record.snapshot |= packet && packet->snapshot;
-		hg_spool_add(indexer->spool, &record,
-			     packet && hg_packet_role(packet) == HG_ROLE_ENTITY_UPDATES);
+		hg_record_index_add(indexer->index, &record,
+				    packet && hg_packet_role(packet) == HG_ROLE_ENTITY_UPDATES);
 	}
 	hg_buf_clear(&indexer->blocks, KEEP_BYTES);
 }
@@ -94,7 +94,7 @@ static void introduce(struct hg_indexer *indexer, struct hg_conn *conn, bool is_
 		hg_scribe_identity(as_read(conn, &copy), &indexer->blocks);
 	known->is_in_snapshot = is_snapshot;
 	memcpy(known->name, conn->name, sizeof known->name);
-	spool_blocks(indexer, conn->now_us, NULL);
+	index_blocks(indexer, conn->now_us, NULL);
 }
 
 static void watch(void *user, const struct hg_packet *packet)
@@ -108,7 +108,7 @@ static void watch(void *user, const struct hg_packet *packet)
 	introduce(indexer, packet->conn, packet->snapshot);
 	seen.conn = as_read(packet->conn, &copy);
 	hg_scribe_packet(&indexer->scribe, &seen, &indexer->blocks);
-	spool_blocks(indexer, packet->conn->now_us, packet);
+	index_blocks(indexer, packet->conn->now_us, packet);
 	indexer->work += PACKET_WORK + packet->size;
 }
 
@@ -120,14 +120,14 @@ static void on_closed(void *user, struct hg_conn *conn)
 		return;
 	introduce(indexer, conn, false);
 	hg_scribe_close(conn, &indexer->blocks);
-	spool_blocks(indexer, conn->now_us, NULL);
+	index_blocks(indexer, conn->now_us, NULL);
 	hg_conn_set_data(conn, indexer, NULL, NULL);
 	indexer->open_count--;
 }
 
 void hg_indexer_found(struct hg_indexer *indexer, struct hg_conn *conn, const struct hg_finding *finding)
 {
-	hg_spool_add_finding(indexer->spool, &(struct hg_model_finding){ conn->id, conn->name, *finding });
+	hg_record_index_add_finding(indexer->index, conn, finding);
 }
 
 void hg_indexer_gap(struct hg_indexer *indexer, const struct hg_conn *conn, const struct hg_record *gap)
@@ -136,7 +136,7 @@ void hg_indexer_gap(struct hg_indexer *indexer, const struct hg_conn *conn, cons
 
 	record.conn = conn ? conn->id : 0;
 	if (indexer->open_count)
-		hg_spool_add(indexer->spool, &record, false);
+		hg_record_index_add(indexer->index, &record, false);
 }
 
 void hg_indexer_tend(struct hg_indexer *indexer)
@@ -146,18 +146,18 @@ void hg_indexer_tend(struct hg_indexer *indexer)
 	/* An empty key frame would take the last player off the screen at the end. */
 	if (!indexer->open_count || indexer->work < HG_MAX(KEY_WORK, KEY_THRIFT * indexer->key_bytes))
 		return;
-	hg_spool_begin_key(indexer->spool);
+	hg_record_index_begin_key(indexer->index);
 	for (struct hg_conn *conn = NULL; (conn = hg_inspector_next(indexer->inspector, conn));) {
 		if (!hg_conn_data(conn, indexer))
 			continue;
 		hg_scribe_opening(&indexer->scribe, as_read(conn, &copy), &indexer->blocks);
-		spool_blocks(indexer, conn->now_us, NULL);
+		index_blocks(indexer, conn->now_us, NULL);
 	}
-	indexer->key_bytes = hg_spool_end_key(indexer->spool);
+	indexer->key_bytes = hg_record_index_end_key(indexer->index);
 	indexer->work = 0;
 }
 
-struct hg_indexer *hg_indexer_new(struct hg_spool *spool, struct hg_inspector *inspector)
+struct hg_indexer *hg_indexer_new(struct hg_record_index *index, struct hg_inspector *inspector)
 {
 	struct hg_indexer *indexer = HG_NEW(struct hg_indexer);
 	/* Ahead of the store, so that a finding follows the packet that raised it. */
@@ -169,7 +169,7 @@ struct hg_indexer *hg_indexer_new(struct hg_spool *spool, struct hg_inspector *i
 				      .snapshots = true,
 				      .user = indexer };
 
-	indexer->spool = spool;
+	indexer->index = index;
 	indexer->inspector = inspector;
 	indexer->registration = hg_chain_register(hg_inspector_chain(inspector), &adapter);
 	hg_scribe_init(&indexer->scribe);

@@ -1,12 +1,13 @@
-/* Writes what an inspector sees into a spool, with key frames and findings, for a replay in the dashboard. */
+/* Writes what an inspector sees into an index, with key frames and findings, for a replay in the dashboard.
+ */
 #pragma once
 
 #include "filters/tracker.h"
-#include "tui/replay/spool.h"
+#include "records/index.h"
 
 /* The inspector has a tracker, whose findings go to hg_indexer_found(). */
-struct hg_indexer *hg_indexer_new(struct hg_spool *spool, struct hg_inspector *inspector);
-/* Before the inspector. Connections that are open stay so in the spool. */
+struct hg_indexer *hg_indexer_new(struct hg_record_index *index, struct hg_inspector *inspector);
+/* Before the inspector. Connections that are open stay so in the index. */
 void hg_indexer_free(struct hg_indexer *indexer);
 
 void hg_indexer_found(struct hg_indexer *indexer, struct hg_conn *conn, const struct hg_finding *finding);

@@ -19,8 +19,8 @@ struct position {
 struct playback {
 	struct hg_source source; /* must be first, since the source's calls cast it back */
 	struct hg_playback_status status;
-	struct hg_spool *spool;
-	struct hg_spool_index index;
+	struct hg_record_index *index;
+	struct hg_index_view view;
 
 	uint64_t offset;
 	size_t findings_applied, schemas_applied;
@@ -32,31 +32,36 @@ struct playback {
 /* Takes the indexer's latest state. Returns whether indexing has got further. */
 static bool poll_index(struct playback *playback)
 {
-	struct hg_spool_index *index = &playback->index;
-	bool was_finished = index->is_finished;
-	uint64_t old_end = index->end;
+	struct hg_index_view *view = &playback->view;
+	bool was_finished = view->is_finished;
+	uint64_t old_end = view->end;
 
 	if (was_finished)
 		return false;
-	hg_spool_look(playback->spool, index);
-	playback->status.first_us = index->first_us;
-	playback->status.last_us = index->last_us;
-	playback->status.indexed = index->is_finished ? 1 : HG_MIN(index->progress, 0.99);
-	playback->status.marks_us = index->marks_us;
-	playback->status.mark_count = index->finding_count;
+	hg_record_index_view(playback->index, view);
+	playback->status.first_us = view->first_us;
+	playback->status.last_us = view->last_us;
+	playback->status.indexed = view->is_finished ? 1 : HG_MIN(view->progress, 0.99);
+	playback->status.marks_us = view->marks_us;
+	playback->status.mark_count = view->finding_count;
 	snprintf(playback->source.warning, sizeof playback->source.warning, "%.*s",
-		 (int)sizeof playback->source.warning - 1, index->warning.text);
-	if (index->is_finished)
+		 (int)sizeof playback->source.warning - 1, view->warning.text);
+	if (view->is_finished)
 		snprintf(playback->source.notice, sizeof playback->source.notice, "%.*s",
-			 (int)sizeof playback->source.notice - 1, index->note.text);
-	return index->is_finished || index->end != old_end;
+			 (int)sizeof playback->source.notice - 1, view->note.text);
+	return view->is_finished || view->end != old_end;
+}
+
+static void add_finding(struct hg_model *model, const struct hg_index_finding *found)
+{
+	hg_model_add_finding(model, &(struct hg_model_finding){ found->conn, found->name, found->finding });
 }
 
 /* The first entry from this offset on that is not of a key frame. */
-static bool peek(const struct playback *playback, uint64_t offset, struct hg_spool_entry *out)
+static bool peek(const struct playback *playback, uint64_t offset, struct hg_index_entry *out)
 {
-	for (; offset < playback->index.end; offset = out->end) {
-		*out = hg_spool_at(playback->spool, offset);
+	for (; offset < playback->view.end; offset = out->end) {
+		*out = hg_record_index_at(playback->index, offset);
 		if (!out->is_key)
 			return true;
 	}
@@ -67,28 +72,28 @@ static bool peek(const struct playback *playback, uint64_t offset, struct hg_spo
  * raises. */
 static void apply_findings(struct playback *playback, struct hg_model *model)
 {
-	for (; playback->findings_applied < playback->index.finding_count; playback->findings_applied++) {
-		const struct hg_spool_finding *next = &playback->index.findings[playback->findings_applied];
+	for (; playback->findings_applied < playback->view.finding_count; playback->findings_applied++) {
+		const struct hg_index_finding *next = &playback->view.findings[playback->findings_applied];
 
 		if (next->offset > playback->offset)
 			break;
-		hg_model_add_finding(model, &next->found);
+		add_finding(model, next);
 	}
 }
 
 /* Each schema is applied only once, because the model keeps schemas over a reset. */
 static void apply_schemas(struct playback *playback, struct hg_model *model, uint64_t end)
 {
-	while (playback->schemas_applied < playback->index.schema_count &&
-	       playback->index.schemas[playback->schemas_applied] < end) {
-		struct hg_spool_entry entry =
-			hg_spool_at(playback->spool, playback->index.schemas[playback->schemas_applied++]);
+	while (playback->schemas_applied < playback->view.schema_count &&
+	       playback->view.schemas[playback->schemas_applied] < end) {
+		struct hg_index_entry entry = hg_record_index_at(
+			playback->index, playback->view.schemas[playback->schemas_applied++]);
 
 		hg_model_apply(model, &entry.record);
 	}
 }
 
-static void apply(struct playback *playback, struct hg_model *model, const struct hg_spool_entry *entry)
+static void apply(struct playback *playback, struct hg_model *model, const struct hg_index_entry *entry)
 {
 	if (entry->record.kind == HG_RECORD_SCHEMA)
 		apply_schemas(playback, model, entry->end);
@@ -99,33 +104,33 @@ static void apply(struct playback *playback, struct hg_model *model, const struc
 }
 
 /* The last key frame that is not after the position. */
-static const struct hg_spool_key *key_before(const struct playback *playback, struct position position)
+static const struct hg_index_key *key_before(const struct playback *playback, struct position position)
 {
-	size_t low = 0, high = playback->index.key_count;
+	size_t low = 0, high = playback->view.key_count;
 
 	while (high - low > 1) {
 		size_t middle = low + (high - low) / 2;
-		const struct hg_spool_key *key = &playback->index.keys[middle];
+		const struct hg_index_key *key = &playback->view.keys[middle];
 
 		if (key->end <= position.offset && key->due_us <= position.time_us)
 			low = middle;
 		else
 			high = middle;
 	}
-	return &playback->index.keys[low];
+	return &playback->view.keys[low];
 }
 
-static void start_at(struct playback *playback, struct hg_model *model, const struct hg_spool_key *key)
+static void start_at(struct playback *playback, struct hg_model *model, const struct hg_index_key *key)
 {
-	const struct hg_spool_index *index = &playback->index;
+	const struct hg_index_view *view = &playback->view;
 	size_t earlier = 0;
 
 	apply_schemas(playback, model, key->begin);
 	hg_model_reset(model);
-	while (earlier < index->finding_count && index->findings[earlier].offset <= key->begin)
+	while (earlier < view->finding_count && view->findings[earlier].offset <= key->begin)
 		earlier++;
 	for (size_t i = earlier - HG_MIN(earlier, HG_MODEL_FINDINGS); i < earlier; i++)
-		hg_model_add_finding(model, &index->findings[i].found);
+		add_finding(model, &view->findings[i]);
 	playback->findings_applied = earlier;
 	playback->offset = key->begin;
 	playback->only_restored = 0;
@@ -133,12 +138,12 @@ static void start_at(struct playback *playback, struct hg_model *model, const st
 
 static void restore(struct playback *playback, struct hg_model *model, struct position position)
 {
-	const struct hg_spool_key *key = key_before(playback, position);
+	const struct hg_index_key *key = key_before(playback, position);
 	uint64_t only = position.offset - key->begin > HG_PLAYBACK_SEEK_BYTES ? playback->shown : 0;
 
 	start_at(playback, model, key);
 	while (playback->offset < position.offset) {
-		struct hg_spool_entry entry = hg_spool_at(playback->spool, playback->offset);
+		struct hg_index_entry entry = hg_record_index_at(playback->index, playback->offset);
 		bool is_other = only && entry.record.kind == HG_RECORD_PACKET && entry.record.conn != only;
 
 		if (is_other)
@@ -159,7 +164,7 @@ static void set_time(struct playback *playback, struct hg_model *model, int64_t 
 
 static void go_to(struct playback *playback, struct hg_model *model, struct position position)
 {
-	struct hg_spool_entry entry;
+	struct hg_index_entry entry;
 
 	/* A short way forward is played, which keeps the histories. */
 	if (position.offset < playback->offset || position.time_us < playback->status.at_us ||
@@ -173,9 +178,9 @@ static void go_to(struct playback *playback, struct hg_model *model, struct posi
 
 static struct position position_at(const struct playback *playback, int64_t time_us)
 {
-	struct position position = { UINT64_MAX, HG_MIN(HG_MAX(time_us, playback->index.first_us),
-							playback->index.last_us) };
-	struct hg_spool_entry entry;
+	struct position position = { UINT64_MAX, HG_MIN(HG_MAX(time_us, playback->view.first_us),
+							playback->view.last_us) };
+	struct hg_index_entry entry;
 
 	position.offset = key_before(playback, position)->end;
 	while (peek(playback, position.offset, &entry) && entry.due_us <= position.time_us)
@@ -191,7 +196,7 @@ static void seek(struct hg_source *source, struct hg_model *model, int64_t time_
 	go_to(playback, model, position_at(playback, time_us));
 }
 
-static bool is_stop(const struct hg_spool_entry *entry, uint64_t player, bool by_tick)
+static bool is_stop(const struct hg_index_entry *entry, uint64_t player, bool by_tick)
 {
 	return entry->record.kind == HG_RECORD_PACKET && !entry->is_key && !entry->record.snapshot &&
 	       (!player || entry->record.conn == player) && (!by_tick || entry->is_tick);
@@ -200,7 +205,7 @@ static bool is_stop(const struct hg_spool_entry *entry, uint64_t player, bool by
 static struct position stop_after(const struct playback *playback, struct position from, uint64_t player,
 				  bool by_tick)
 {
-	struct hg_spool_entry entry = { .end = from.offset };
+	struct hg_index_entry entry = { .end = from.offset };
 
 	while (peek(playback, entry.end, &entry) &&
 	       (!by_tick || entry.due_us <= from.time_us + TICK_REACH_US))
@@ -212,11 +217,11 @@ static struct position stop_after(const struct playback *playback, struct positi
 static struct position stop_before(const struct playback *playback, struct position from, uint64_t player,
 				   bool by_tick)
 {
-	struct hg_spool_entry entry = { .begin = from.offset };
+	struct hg_index_entry entry = { .begin = from.offset };
 	bool has_undone = false;
 
 	while (entry.begin) {
-		entry = hg_spool_before(playback->spool, entry.begin);
+		entry = hg_record_index_before(playback->index, entry.begin);
 		if (by_tick && entry.due_us < from.time_us - TICK_REACH_US)
 			break;
 		if (!is_stop(&entry, player, by_tick))
@@ -249,7 +254,7 @@ static int play(struct playback *playback, struct hg_model *model)
 	double passed_us = playback->pumped_us ? (double)(now_us - playback->pumped_us) * status->speed : 0;
 	int64_t left_us = status->last_us - status->at_us;
 	int64_t until_us = status->at_us + (passed_us < (double)left_us ? (int64_t)passed_us : left_us);
-	struct hg_spool_entry entry;
+	struct hg_index_entry entry;
 	bool has_more;
 
 	playback->pumped_us = now_us;
@@ -262,7 +267,7 @@ static int play(struct playback *playback, struct hg_model *model)
 	}
 	set_time(playback, model, until_us);
 	if (!has_more)
-		return playback->index.is_finished ? IDLE_MS : FRAME_MS;
+		return playback->view.is_finished ? IDLE_MS : FRAME_MS;
 
 	double wait_ms = (double)(entry.due_us - until_us) / status->speed / 1000;
 
@@ -282,7 +287,7 @@ static bool pump(struct hg_source *source, struct hg_model *model)
 	}
 	if (playback->status.is_paused) {
 		playback->pumped_us = 0;
-		source->wait_ms = playback->index.is_finished ? IDLE_MS : QUIET_MS;
+		source->wait_ms = playback->view.is_finished ? IDLE_MS : QUIET_MS;
 	} else {
 		source->wait_ms = play(playback, model);
 	}
@@ -298,7 +303,7 @@ static void show(struct hg_source *source, uint64_t player)
 		source->wait_ms = 0;
 }
 
-struct hg_source *hg_playback_new(struct hg_spool *spool, const char *title)
+struct hg_source *hg_playback_new(struct hg_record_index *index, const char *title)
 {
 	struct playback *playback = HG_NEW(struct playback);
 
@@ -309,7 +314,7 @@ struct hg_source *hg_playback_new(struct hg_spool *spool, const char *title)
 					       .seek = seek,
 					       .step = step };
 	snprintf(playback->source.title, sizeof playback->source.title, "%s", title);
-	playback->spool = spool;
+	playback->index = index;
 	poll_index(playback);
 	playback->status.at_us = playback->status.first_us;
 	playback->status.speed = 1;

@@ -20,7 +20,7 @@ struct viewer {
 	const struct hg_args *args;
 	const struct hg_catalog *catalog;
 	const struct hg_schema *assumed;
-	struct hg_spool *spool;
+	struct hg_record_index *index;
 	atomic_bool is_over;
 
 	/* These belong to the reader thread until it is joined. */
@@ -35,7 +35,7 @@ static void setup(void *user, struct hg_inspector *inspector)
 {
 	struct viewer *viewer = user;
 
-	viewer->indexer = hg_indexer_new(viewer->spool, inspector);
+	viewer->indexer = hg_indexer_new(viewer->index, inspector);
 }
 
 static void on_found(void *user, struct hg_conn *conn, const struct hg_finding *finding)
@@ -57,7 +57,7 @@ static bool go_on(void *user, double progress)
 
 	hg_indexer_tend(viewer->indexer);
 	if (progress < 0 || !(viewer->steps++ % STEPS_BETWEEN_REPORTS))
-		viewer->was_stopped = !hg_spool_publish(viewer->spool, progress);
+		viewer->was_stopped = !hg_record_index_publish(viewer->index, progress);
 	return !viewer->was_stopped && !viewer->is_over;
 }
 
@@ -91,7 +91,7 @@ static void *read_capture(void *user)
 	if (viewer->notes.count > 1)
 		hg_error_set(&note, "%zu notes, listed after you quit. The first: %s", viewer->notes.count,
 			     viewer->notes.lines[0]);
-	hg_spool_finish(viewer->spool, viewer->notes.count == 1 ? viewer->notes.lines[0] : note.text);
+	hg_record_index_finish(viewer->index, viewer->notes.count == 1 ? viewer->notes.lines[0] : note.text);
 	return NULL;
 }
 
@@ -115,10 +115,11 @@ static bool start_reader(struct viewer *viewer, pthread_t *thread, struct hg_err
 	return !code || hg_fail(err, "cannot start a thread: %s", strerror(code));
 }
 
-static void stop_reader(struct viewer *viewer, pthread_t thread, struct hg_spool_index *index)
+static void stop_reader(struct viewer *viewer, pthread_t thread, struct hg_index_view *view)
 {
 	viewer->is_over = true;
-	for (hg_spool_look(viewer->spool, index); !index->is_finished; hg_spool_look(viewer->spool, index)) {
+	for (hg_record_index_view(viewer->index, view); !view->is_finished;
+	     hg_record_index_view(viewer->index, view)) {
 		pthread_kill(thread, NUDGE);
 		nanosleep(&(struct timespec){ .tv_nsec = NUDGE_NS }, NULL);
 	}
@@ -130,7 +131,7 @@ static bool show(const struct viewer *viewer, struct hg_error *err)
 	const struct hg_args *args = viewer->args;
 	const char *path = args->word_count ? args->words[0] : hg_args_get(args, "interface");
 	const char *slash = strrchr(path, '/');
-	struct hg_source *source = hg_playback_new(viewer->spool, slash ? slash + 1 : path);
+	struct hg_source *source = hg_playback_new(viewer->index, slash ? slash + 1 : path);
 	bool has_run = hg_dashboard_run(source, viewer->catalog, err);
 
 	hg_playback_free(source);
@@ -139,18 +140,18 @@ static bool show(const struct viewer *viewer, struct hg_error *err)
 
 static int view(struct viewer *viewer)
 {
-	struct hg_spool_index index;
+	struct hg_index_view view;
 	struct hg_error err;
 	pthread_t thread;
 
 	if (!start_reader(viewer, &thread, &err))
 		return hg_failure(&err);
 
-	bool has_packets = hg_spool_await(viewer->spool), has_run = has_packets && show(viewer, &err);
+	bool has_packets = hg_record_index_await(viewer->index), has_run = has_packets && show(viewer, &err);
 
-	stop_reader(viewer, thread, &index);
-	if (index.warning.text[0])
-		hg_problem(&viewer->notes, "%s", index.warning.text);
+	stop_reader(viewer, thread, &view);
+	if (view.warning.text[0])
+		hg_problem(&viewer->notes, "%s", view.warning.text);
 	if (!has_packets && !viewer->status)
 		hg_problem(&viewer->notes, "the capture has no packet to play");
 	hg_problems_log(&viewer->notes);
@@ -167,14 +168,14 @@ int hg_view_capture(const struct hg_args *args, const struct hg_catalog *catalog
 
 	if (!hg_dashboard_init(&err))
 		return hg_failure(&err);
-	viewer.spool = hg_spool_new(HG_SPOOL_BYTES, &err);
-	if (!viewer.spool)
+	viewer.index = hg_record_index_new(HG_INDEX_BYTES, &err);
+	if (!viewer.index)
 		return hg_failure(&err);
 	/* A connection's warnings would land on the screen. */
 	hg_log_set_level(HG_ERROR);
 
 	int status = view(&viewer);
 
-	hg_spool_free(viewer.spool);
+	hg_record_index_free(viewer.index);
 	return status;
 }

@@ -1,4 +1,5 @@
-/* `hygate replay` without --to: one thread reads the capture into a spool, while the dashboard plays that. */
+/* `hygate replay` without --to: one thread reads the capture into an index, while the dashboard plays that.
+ */
 #pragma once
 
 #include "cli/command.h"

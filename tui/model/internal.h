@@ -2,8 +2,8 @@
 #pragma once
 
 #include "decoders/codec.h"
+#include "records/reader.h"
 #include "tui/model/model.h"
-#include "tui/recorded.h"
 
 /* A history's storage. Each entry is one allocation, at the index of its number modulo `room`. */
 struct hg_model_ring {

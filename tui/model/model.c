@@ -165,7 +165,7 @@ static void take_open(struct hg_model *model, uint64_t id, const json_t *body)
 		return;
 	if (ip)
 		snprintf(player->conn->ip, sizeof player->conn->ip, "%s", ip);
-	hg_recorded_open(player->conn, body, NULL);
+	hg_record_apply_open(player->conn, body, NULL);
 }
 
 static void take_close(struct hg_model *model, struct player_entry *entry)
@@ -261,7 +261,7 @@ static void count_packet(struct player_entry *entry, const struct hg_model_packe
 static void take_packet(struct hg_model *model, struct player_entry *entry, const struct hg_record *record)
 {
 	struct hg_conn *conn = entry->player.conn;
-	struct hg_recorded_verdict past = hg_recorded_past(record, &model->priv->rule);
+	struct hg_recorded_verdict past = hg_record_verdict_of(record, &model->priv->rule);
 	struct hg_frame frame;
 
 	if (!hg_frame_read(record->frame, &frame))
@@ -297,7 +297,7 @@ static void take_schema(struct hg_model *model, struct hg_span text)
 {
 	struct hg_model_private *in = model->priv;
 	struct hg_error err;
-	struct hg_schema *schema = hg_recorded_schema(&in->catalog, in->given_schemas, text, &err);
+	struct hg_schema *schema = hg_record_load_schema(&in->catalog, in->given_schemas, text, &err);
 
 	if (!schema)
 		return;
@@ -343,7 +343,7 @@ void hg_model_apply(struct hg_model *model, const struct hg_record *record)
 	} else if (record->kind == HG_RECORD_GAP) {
 		model->lost += count_of(json_object_get(body, "lost"));
 		if (is_here || !record->conn)
-			hg_recorded_gap(model->priv->inspector, is_here ? player->conn : NULL);
+			hg_record_apply_gap(model->priv->inspector, is_here ? player->conn : NULL);
 	}
 	json_decref(body);
 }

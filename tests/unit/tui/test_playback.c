@@ -1,8 +1,8 @@
-/* Traffic is indexed into a spool, and a source plays it to a model. */
+/* Traffic is indexed into an index, and a source plays it to a model. */
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "tests/support/captures/spooled.h"
+#include "tests/support/captures/indexed.h"
 #include "tests/support/inspected.h"
 #include "tests/support/shadowed.h"
 #include "tests/support/test.h"
@@ -13,7 +13,7 @@ enum { TICKS = 120, TICK_US = 33000, FAULTY_TICK = 5, FILLER_BYTES = 30000, HEAV
 static const int64_t start_us = 1700000000000000;
 
 struct show {
-	struct spooled spooled;
+	struct indexed indexed;
 	struct inspected frames;
 	struct hg_source *source;
 	struct hg_model *model;
@@ -37,7 +37,7 @@ static char *state_of(const struct hg_conn *conn)
 
 static void feed(struct show *show, struct hg_conn *conn, int64_t time_us, const char *name, char *json)
 {
-	spooled_feed(&show->spooled, conn, inspected_frame(&show->frames, name, json), time_us);
+	indexed_feed(&show->indexed, conn, inspected_frame(&show->frames, name, json), time_us);
 	free(json);
 }
 
@@ -50,7 +50,7 @@ static void feed_tick(struct show *show, struct hg_conn *conn, int tick, struct 
 	     hg_format("{'removed':[%s],'updates':[{'networkId':%d,'updates':[{'$type':'TransformUpdate',"
 		       "'transform':{'position':{'x':%d,'y':80,'z':0}}}]}]}",
 		       tick == FAULTY_TICK ? "999" : "", 2 + tick % 7, tick));
-	spooled_feed(&show->spooled, conn, filler, time_of(tick) + 1000);
+	indexed_feed(&show->indexed, conn, filler, time_of(tick) + 1000);
 }
 
 static void show_init(struct show *show, int players, int ticks, size_t filler_bytes, uint64_t max_bytes)
@@ -63,17 +63,17 @@ static void show_init(struct show *show, int players, int ticks, size_t filler_b
 	hg_frame_write(&filler, INT16_MAX, hg_buf_span(&body));
 	hg_log_set_level(HG_ERROR);
 	inspected_init(&show->frames, 258, NULL);
-	spooled_init(&show->spooled, test_catalog(), max_bytes);
+	indexed_init(&show->indexed, test_catalog(), max_bytes);
 	for (int i = 0; i < players; i++)
-		conns[i] = spooled_open(&show->spooled, i + 1, show->frames.schema);
+		conns[i] = indexed_open(&show->indexed, i + 1, show->frames.schema);
 	for (int tick = 0; tick < ticks; tick++) {
 		for (int i = 0; i < players; i++)
 			feed_tick(show, conns[i], tick, hg_buf_span(&filler));
 		show->states[tick] = state_of(conns[players - 1]);
 	}
 	hg_conn_free(conns[0]);
-	spooled_finish(&show->spooled);
-	show->source = hg_playback_new(show->spooled.spool, "test");
+	indexed_finish(&show->indexed);
+	show->source = hg_playback_new(show->indexed.index, "test");
 	show->source->playback->is_paused = true;
 	hg_buf_fini(&body);
 	hg_buf_fini(&filler);
@@ -85,7 +85,7 @@ static void show_fini(struct show *show)
 		free(show->states[tick]);
 	hg_model_free(show->model);
 	hg_playback_free(show->source);
-	hg_spool_free(show->spooled.spool);
+	hg_record_index_free(show->indexed.index);
 	inspected_fini(&show->frames);
 }
 
@@ -105,12 +105,12 @@ static void assert_at_tick(const struct show *show, uint64_t player, int tick)
 TEST(a_seek_either_way_gives_the_state_and_findings_of_playing_there)
 {
 	struct show show;
-	struct hg_spool_index index;
+	struct hg_index_view view;
 
-	show_init(&show, 1, TICKS, FILLER_BYTES, HG_SPOOL_BYTES);
-	hg_spool_look(show.spooled.spool, &index);
-	assert_true(index.key_count > 1);
-	assert_int_equal(index.finding_count, 1);
+	show_init(&show, 1, TICKS, FILLER_BYTES, HG_INDEX_BYTES);
+	hg_record_index_view(show.indexed.index, &view);
+	assert_true(view.key_count > 1);
+	assert_int_equal(view.finding_count, 1);
 	assert_int_equal(show.source->playback->marks_us[0], time_of(FAULTY_TICK));
 	for (int i = 0; i < TICKS; i++) {
 		int tick = i * 77 % TICKS;
@@ -126,7 +126,7 @@ TEST(steps_go_by_tick_and_by_packet_across_key_frames)
 {
 	struct show show;
 
-	show_init(&show, 1, TICKS, FILLER_BYTES, HG_SPOOL_BYTES);
+	show_init(&show, 1, TICKS, FILLER_BYTES, HG_INDEX_BYTES);
 	show.source->seek(show.source, show.model, 0);
 	for (int by_tick = 0; by_tick < 2; by_tick++) {
 		for (int i = 1; i < 2 * TICKS - 1; i++) {
@@ -145,7 +145,7 @@ TEST(playing_skips_key_frames_and_stays_on_the_last_moment)
 {
 	struct show show;
 
-	show_init(&show, 1, TICKS, FILLER_BYTES, HG_SPOOL_BYTES);
+	show_init(&show, 1, TICKS, FILLER_BYTES, HG_INDEX_BYTES);
 	show.source->pump(show.source, show.model);
 	assert_int_equal(show.model->player_count, 0);
 	show.source->playback->is_paused = false;
@@ -163,22 +163,22 @@ TEST(playing_skips_key_frames_and_stays_on_the_last_moment)
 TEST(a_player_whom_a_seek_left_out_is_restored_when_shown)
 {
 	struct show show;
-	struct hg_spool *spool;
-	struct hg_spool_index index;
-	struct hg_spool_entry entry = { 0 };
+	struct hg_record_index *index;
+	struct hg_index_view view;
+	struct hg_index_entry entry = { 0 };
 	struct hg_error err;
 
 	/* The same entries without key frames, so that the seek has far to go. */
-	show_init(&show, 2, 4, HEAVY_BYTES, HG_SPOOL_BYTES);
-	spool = hg_spool_new(HG_SPOOL_BYTES, &err);
-	for (hg_spool_look(show.spooled.spool, &index); entry.end < index.end;) {
-		entry = hg_spool_at(show.spooled.spool, entry.end);
+	show_init(&show, 2, 4, HEAVY_BYTES, HG_INDEX_BYTES);
+	index = hg_record_index_new(HG_INDEX_BYTES, &err);
+	for (hg_record_index_view(show.indexed.index, &view); entry.end < view.end;) {
+		entry = hg_record_index_at(show.indexed.index, entry.end);
 		if (!entry.is_key)
-			hg_spool_add(spool, &entry.record, entry.is_tick);
+			hg_record_index_add(index, &entry.record, entry.is_tick);
 	}
-	hg_spool_finish(spool, "");
+	hg_record_index_finish(index, "");
 
-	struct hg_source *source = hg_playback_new(spool, "test");
+	struct hg_source *source = hg_playback_new(index, "test");
 
 	source->playback->is_paused = true;
 	source->show(source, 1);
@@ -189,11 +189,11 @@ TEST(a_player_whom_a_seek_left_out_is_restored_when_shown)
 	assert_true(source->pump(source, show.model));
 	assert_at_tick(&show, 2, 3);
 	hg_playback_free(source);
-	hg_spool_free(spool);
+	hg_record_index_free(index);
 	show_fini(&show);
 }
 
-TEST(a_full_spool_says_so_and_plays_what_it_has)
+TEST(a_full_index_says_so_and_plays_what_it_has)
 {
 	struct show show;
 
@@ -212,7 +212,7 @@ int main(void)
 		cmocka_unit_test(steps_go_by_tick_and_by_packet_across_key_frames),
 		cmocka_unit_test(playing_skips_key_frames_and_stays_on_the_last_moment),
 		cmocka_unit_test(a_player_whom_a_seek_left_out_is_restored_when_shown),
-		cmocka_unit_test(a_full_spool_says_so_and_plays_what_it_has),
+		cmocka_unit_test(a_full_index_says_so_and_plays_what_it_has),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

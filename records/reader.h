@@ -9,12 +9,12 @@
 
 /* The schema in a record, for the caller to append to the catalog. NULL if it cannot be used, and, with an
  * empty message, if a record has brought it before. */
-struct hg_schema *hg_recorded_schema(const struct hg_catalog *catalog, size_t given, struct hg_span text,
-				     struct hg_error *err);
+struct hg_schema *hg_record_load_schema(const struct hg_catalog *catalog, size_t given, struct hg_span text,
+					struct hg_error *err);
 /* Applies the facts of an OPEN record. assumed, which may be NULL, is for a CRC that no schema has. */
-void hg_recorded_open(struct hg_conn *conn, const json_t *facts, const struct hg_schema *assumed);
+void hg_record_apply_open(struct hg_conn *conn, const json_t *facts, const struct hg_schema *assumed);
 /* Applies a GAP record to the connection, or for NULL to all. */
-void hg_recorded_gap(struct hg_inspector *inspector, struct hg_conn *conn);
+void hg_record_apply_gap(struct hg_inspector *inspector, struct hg_conn *conn);
 
 /* Room for a record's rule, as text. */
 struct hg_rule_text {
@@ -22,4 +22,4 @@ struct hg_rule_text {
 };
 
 /* What a PACKET record says of its frame, for hg_conn_replay(). It borrows from both arguments. */
-struct hg_recorded_verdict hg_recorded_past(const struct hg_record *record, struct hg_rule_text *rule);
+struct hg_recorded_verdict hg_record_verdict_of(const struct hg_record *record, struct hg_rule_text *rule);

@@ -1,4 +1,4 @@
-#include "tui/recorded.h"
+#include "records/reader.h"
 
 #include <stdio.h>
 
@@ -26,8 +26,8 @@ static const struct hg_schema *schema_for(const struct hg_catalog *catalog, int6
 	return found;
 }
 
-struct hg_schema *hg_recorded_schema(const struct hg_catalog *catalog, size_t given, struct hg_span text,
-				     struct hg_error *err)
+struct hg_schema *hg_record_load_schema(const struct hg_catalog *catalog, size_t given, struct hg_span text,
+					struct hg_error *err)
 {
 	for (size_t i = given; i < catalog->count; i++) {
 		if (hg_span_equal(catalog->schemas[i]->source, text)) {
@@ -42,7 +42,7 @@ struct hg_schema *hg_recorded_schema(const struct hg_catalog *catalog, size_t gi
 	return hg_schema_new_carried(text, recorded, err);
 }
 
-void hg_recorded_open(struct hg_conn *conn, const json_t *facts, const struct hg_schema *assumed)
+void hg_record_apply_open(struct hg_conn *conn, const json_t *facts, const struct hg_schema *assumed)
 {
 	const char *name = json_string_value(json_object_get(facts, "player")),
 		   *uuid = json_string_value(json_object_get(facts, "uuid"));
@@ -66,14 +66,14 @@ void hg_recorded_open(struct hg_conn *conn, const json_t *facts, const struct hg
 	conn->build = (int32_t)json_integer_value(json_object_get(facts, "build"));
 }
 
-void hg_recorded_gap(struct hg_inspector *inspector, struct hg_conn *conn)
+void hg_record_apply_gap(struct hg_inspector *inspector, struct hg_conn *conn)
 {
 	for (struct hg_conn *one = NULL; (one = hg_inspector_next(inspector, one));)
 		if (one == conn || !conn)
 			hg_tracker_gap(one);
 }
 
-struct hg_recorded_verdict hg_recorded_past(const struct hg_record *record, struct hg_rule_text *rule)
+struct hg_recorded_verdict hg_record_verdict_of(const struct hg_record *record, struct hg_rule_text *rule)
 {
 	static const enum hg_verdict verdicts[] = { [HG_RECORD_PASS] = HG_PASS,
 						    [HG_RECORD_EDIT] = HG_EDIT,

@@ -1,13 +1,13 @@
 /* A recording's records on their way into the inspector. */
 #include "base/alloc.h"
 #include "cli/common/reading_internal.h"
-#include "tui/recorded.h"
+#include "records/reader.h"
 
 static void adopt_schema(struct hg_reading *reading, struct hg_span text)
 {
 	struct hg_catalog *catalog = &reading->catalog;
 	struct hg_error err;
-	struct hg_schema *schema = hg_recorded_schema(catalog, reading->given_schemas, text, &err);
+	struct hg_schema *schema = hg_record_load_schema(catalog, reading->given_schemas, text, &err);
 
 	if (!schema) {
 		if (err.text[0])
@@ -28,7 +28,7 @@ static void replay_packet(const struct hg_reading *reading, struct hg_conn *conn
 			  const struct hg_record *record)
 {
 	struct hg_rule_text rule;
-	struct hg_recorded_verdict past = hg_recorded_past(record, &rule);
+	struct hg_recorded_verdict past = hg_record_verdict_of(record, &rule);
 
 	/* Rules that are being tried take the place of those that ran. The login was not a rule's doing. */
 	if (reading->rules_path && strcmp(rule.text, HG_RULE_LOGIN) != 0)
@@ -45,10 +45,10 @@ void hg_reading_record(void *user, struct hg_flow *flow, const struct hg_record 
 		adopt_schema(reading, record->body);
 	} else if (record->kind == HG_RECORD_GAP) {
 		if (conn || !record->conn)
-			hg_recorded_gap(reading->inspector, conn);
+			hg_record_apply_gap(reading->inspector, conn);
 	} else if (conn && hg_reading_reaches(reading, record->time_us)) {
 		if (record->kind == HG_RECORD_OPEN)
-			hg_recorded_open(conn, facts, reading->assumed);
+			hg_record_apply_open(conn, facts, reading->assumed);
 		else if (conn->schema)
 			replay_packet(reading, conn, record);
 	}
