@@ -48,7 +48,9 @@ static char *choose_path(const char *folder, const struct hg_schema *schema)
 	return path ? path : hg_format("%s/build-%d.json", folder, schema->build);
 }
 
-/* A folder or file that root made must stay open to the gateway's user, who owns what is above it. */
+/* A folder or file that root made must stay open to the gateway's user, who owns what is above it. Root does
+ * not become that user, as it does for `login`, because only root may be able to reach the jar or the folder.
+ */
 static void hand_over(const char *path)
 {
 	char *above = hg_path_beside(path, ".");
@@ -59,19 +61,30 @@ static void hand_over(const char *path)
 	free(above);
 }
 
+static bool make_folder(const char *folder, struct hg_error *err)
+{
+	char *prefix = hg_format("%s/", folder);
+
+	for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = 0;
+		if (!mkdir(prefix, 0700))
+			hand_over(prefix);
+		*slash = '/';
+	}
+	free(prefix);
+	return hg_folder_make(folder, err);
+}
+
 static bool save(const struct hg_draft *draft, const char *folder, const char *path, bool force,
 		 struct hg_error *err)
 {
-	bool had_folder = !access(folder, F_OK);
 	struct stat status;
 
 	if (!force && !lstat(path, &status))
 		return hg_fail(err, "%s is there already, for build %d; --force replaces it", path,
 			       draft->schema->build);
-	if (!hg_folder_make(folder, err) || !hg_file_write(path, hg_buf_span(&draft->text), 0644, err))
+	if (!make_folder(folder, err) || !hg_file_write(path, hg_buf_span(&draft->text), 0644, err))
 		return false;
-	if (!had_folder)
-		hand_over(folder);
 	hand_over(path);
 	return true;
 }

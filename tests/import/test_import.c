@@ -163,6 +163,25 @@ TEST(a_schema_is_replaced_only_with_force)
 	assert_layout("build-9242.json", "tests/import/style242/layout.json", "+++ build 9242");
 }
 
+TEST(what_root_makes_goes_to_the_owner_of_the_folder_above)
+{
+	enum { NOBODY = 65534 };
+	static const char *const made[] = { "home/state", "home/state/schemas",
+					    "home/state/schemas/build-9242.json" };
+	struct stat status;
+
+	if (geteuid())
+		skip();
+	scratch_write("home/file", "");
+	assert_int_equal(chown(scratch_path("home"), NOBODY, NOBODY), 0);
+	folder = scratch_path("home/state/schemas/");
+	assert_succeeded(import(jar("style242.jar")));
+	for (size_t i = 0; i < HG_COUNT(made); i++) {
+		assert_int_equal(stat(scratch_path(made[i]), &status), 0);
+		assert_int_equal(status.st_uid, NOBODY);
+	}
+}
+
 TEST(what_is_not_a_jar_is_refused)
 {
 	assert_refused(import(scratch_write("text.jar", "<html>404</html>\n")), "not a jar");
@@ -307,6 +326,7 @@ int main(void)
 		cmocka_unit_test_setup(a_protocol_with_packed_booleans_and_ranges_imports, set_up),
 		cmocka_unit_test_setup(the_servers_jvm_options_and_an_odd_path_do_no_harm, set_up),
 		cmocka_unit_test_setup(a_schema_is_replaced_only_with_force, set_up),
+		cmocka_unit_test_setup(what_root_makes_goes_to_the_owner_of_the_folder_above, set_up),
 		cmocka_unit_test_setup(what_is_not_a_jar_is_refused, set_up),
 		cmocka_unit_test_setup(a_jar_with_no_protocol_is_refused, set_up),
 		cmocka_unit_test_setup(a_jar_that_is_cut_short_is_refused, set_up),
