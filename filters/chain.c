@@ -54,6 +54,12 @@ void hg_chain_deregister(struct hg_chain *chain, struct hg_registration *registr
 	chain->stale = true;
 }
 
+void hg_chain_set_rank(struct hg_chain *chain, struct hg_registration *registration, int rank)
+{
+	registration->adapter.rank = rank;
+	chain->stale = true;
+}
+
 void hg_chain_refresh(struct hg_chain *chain)
 {
 	chain->stale = true;
@@ -107,7 +113,8 @@ static const struct hg_route *make_route(struct hg_chain *chain, const struct hg
 
 		if (one->removed || !wants(&one->adapter, schema, type, dir))
 			continue;
-		route->is_read |= one->adapter.filter || one->adapter.wants || one->adapter.rank >= HG_RANK_PLUGINS;
+		route->is_read |=
+			one->adapter.filter || one->adapter.wants || one->adapter.rank >= HG_RANK_PLUGINS;
 		if (one->adapter.filter)
 			route->filters[route->filter_count++] = one;
 		else

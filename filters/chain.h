@@ -52,6 +52,7 @@ void hg_chain_free(struct hg_chain *chain);
 /* Copies the adapter. The result names it until it is deregistered. */
 struct hg_registration *hg_chain_register(struct hg_chain *chain, const struct hg_adapter *adapter);
 void hg_chain_deregister(struct hg_chain *chain, struct hg_registration *registration);
+void hg_chain_set_rank(struct hg_chain *chain, struct hg_registration *registration, int rank);
 /* For when an adapter's `wants` would now answer otherwise. */
 void hg_chain_refresh(struct hg_chain *chain);
 

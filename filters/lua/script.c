@@ -1,4 +1,4 @@
-#include "filters/plugin/script.h"
+#include "filters/lua/script.h"
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -6,7 +6,7 @@
 
 enum { MAX_SOURCE_BYTES = 4 << 20, MAX_LOG_BYTES = 2048 };
 
-struct hg_script {
+struct hg_lua_script {
 	char *path;
 	struct hg_buf source;
 };
@@ -17,7 +17,7 @@ static int compile(lua_State *L)
 	return 0;
 }
 
-static bool run_on_source(lua_State *L, lua_CFunction body, const struct hg_script *script,
+static bool run_on_source(lua_State *L, lua_CFunction body, const struct hg_lua_script *script,
 			  struct hg_error *err)
 {
 	struct hg_span source = hg_buf_span(&script->source);
@@ -25,23 +25,23 @@ static bool run_on_source(lua_State *L, lua_CFunction body, const struct hg_scri
 	return hg_lua_run(L, body, &source, HG_LUA_SETUP_FACTOR, 0, err) == HG_LUA_DONE;
 }
 
-struct hg_script *hg_script_load(const char *path, struct hg_error *err)
+struct hg_lua_script *hg_lua_script_load(const char *path, struct hg_error *err)
 {
-	struct hg_script *script = HG_NEW(struct hg_script);
+	struct hg_lua_script *script = HG_NEW(struct hg_lua_script);
 	lua_State *L = hg_lua_new(path, NULL);
 	bool ok = hg_file_read_text(path, MAX_SOURCE_BYTES, &script->source, err) &&
 		  run_on_source(L, compile, script, err);
 
 	hg_lua_free(L);
 	if (!ok) {
-		hg_script_free(script);
+		hg_lua_script_free(script);
 		return NULL;
 	}
 	script->path = hg_strdup(path);
 	return script;
 }
 
-void hg_script_free(struct hg_script *script)
+void hg_lua_script_free(struct hg_lua_script *script)
 {
 	if (!script)
 		return;
@@ -131,7 +131,7 @@ static int start(lua_State *L)
 	return 0;
 }
 
-bool hg_script_setup(const struct hg_script *script, struct hygate *hg, struct hg_error *err)
+bool hg_lua_script_setup(const struct hg_lua_script *script, struct hygate *hg, struct hg_error *err)
 {
 	struct hg_lua_instance *instance = HG_NEW(struct hg_lua_instance);
 
@@ -145,7 +145,7 @@ bool hg_script_setup(const struct hg_script *script, struct hygate *hg, struct h
 	return false;
 }
 
-void hg_script_shutdown(struct hygate *hg)
+void hg_lua_script_shutdown(struct hygate *hg)
 {
 	struct hg_lua_instance *instance = hygate_data(hg);
 

@@ -36,6 +36,13 @@ const char *hg_plugin_lend(struct hygate *hg, struct hg_span text, size_t *size)
 	return hg_arena_dup(&hg->host->texts, text);
 }
 
+bool hg_plugin_is_name(const char *name)
+{
+	size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_");
+
+	return len && len <= HG_PLUGIN_NAME_BYTES && !name[len];
+}
+
 struct start {
 	struct hygate *hg;
 	bool ok;
@@ -46,14 +53,9 @@ static void set_up(void *user)
 {
 	struct start *start = user;
 	struct hygate *hg = start->hg;
-	const struct hg_plugin *plugin = hg->plugin;
 
 	hg_plugin_enter(hg);
-	start->ok =
-		plugin->native ? plugin->native->setup(hg) : hg_script_setup(plugin->script, hg, &start->err);
-	if (!start->ok && plugin->native)
-		hg_error_set(&start->err, "%s: setup failed: %s", plugin->path,
-			     hg->error.text[0] ? hg->error.text : "it gave no reason");
+	start->ok = hg->plugin->setup(hg->plugin, hg, &start->err);
 	hg_plugin_leave(hg);
 }
 
@@ -65,10 +67,8 @@ static void shut_down(void *user)
 	hg_plugin_deregister_all(hg);
 	hg_plugin_release_all(hg);
 	hg_plugin_enter(hg);
-	if (!hg->plugin->native)
-		hg_script_shutdown(hg);
-	else if (hg->plugin->native->shutdown)
-		hg->plugin->native->shutdown(hg);
+	if (hg->plugin->shutdown)
+		hg->plugin->shutdown(hg);
 	hg_plugin_leave(hg);
 }
 
@@ -78,7 +78,7 @@ static void instance_free(struct hygate *hg)
 	free(hg);
 }
 
-static struct hygate *instance_new(struct hg_plugin_host *host, struct hg_plugin *plugin,
+static struct hygate *instance_new(struct hg_plugin_host *host, struct hg_plugin *plugin, int rank,
 				   struct hg_problems *problems)
 {
 	struct start start = { .hg = HG_NEW(struct hygate) };
@@ -86,6 +86,7 @@ static struct hygate *instance_new(struct hg_plugin_host *host, struct hg_plugin
 	start.hg->host = host;
 	start.hg->plugin = plugin;
 	start.hg->generation = plugin->generation;
+	start.hg->rank = rank;
 	TAILQ_INIT(&start.hg->timers);
 	hg_inspector_run(host->inspector, set_up, &start);
 	if (start.ok)
@@ -107,8 +108,9 @@ struct hg_plugin_host *hg_plugin_host_new(struct hg_plugins *plugins, struct hg_
 	host->schedule.wake_ms = UINT64_MAX;
 	TAILQ_INIT(&host->extensions);
 	hg_plugin_track_players(host);
-	for (; host->count < plugins->count; host->count++) {
-		host->instances[host->count] = instance_new(host, &plugins->all[host->count], problems);
+	for (; host->count < plugins->loaded.count; host->count++) {
+		host->instances[host->count] = instance_new(host, plugins->loaded.all[host->count],
+							    HG_RANK_PLUGINS + (int)host->count, problems);
 		if (!host->instances[host->count]) {
 			hg_plugin_host_free(host);
 			return NULL;
@@ -129,24 +131,54 @@ void hg_plugin_host_free(struct hg_plugin_host *host)
 	free(host);
 }
 
-void hg_plugin_host_refresh(struct hg_plugin_host *host, struct hg_problems *problems)
+/* Takes the plugin's instance off the host's list. Returns NULL if it has none. */
+static struct hygate *take_instance(struct hg_plugin_host *host, const struct hg_plugin *plugin)
 {
-	host->knows_components = false; /* the reload may have brought a build */
 	for (size_t i = 0; i < host->count; i++) {
-		struct hygate *old = host->instances[i];
+		struct hygate *hg = host->instances[i];
 
-		if (old->generation == old->plugin->generation)
-			continue;
-		/* So that a version which fails is tried, and reported, once. */
-		old->generation = old->plugin->generation;
-
-		struct hygate *fresh = instance_new(host, old->plugin, problems);
-
-		if (fresh) {
-			host->instances[i] = fresh;
-			instance_free(old);
+		if (hg->plugin == plugin) {
+			memmove(&host->instances[i], &host->instances[i + 1],
+				(--host->count - i) * sizeof *host->instances);
+			return hg;
 		}
 	}
+	return NULL;
+}
+
+/* Moves the plugin's instance to the end of the list, or a new one if its script has changed. */
+static void refresh_instance(struct hg_plugin_host *host, struct hg_plugin *plugin, int rank,
+			     struct hg_problems *problems)
+{
+	struct hygate *old = take_instance(host, plugin);
+	bool is_current = old && old->generation == plugin->generation;
+	struct hygate *fresh = is_current ? NULL : instance_new(host, plugin, rank, problems);
+
+	if (fresh) {
+		host->instances[host->count++] = fresh;
+		if (old)
+			instance_free(old);
+	} else if (old) {
+		/* A version that fails is then tried, and reported, only once. */
+		old->generation = plugin->generation;
+		hg_plugin_set_rank(old, rank);
+		host->instances[host->count++] = old;
+	}
+}
+
+void hg_plugin_host_refresh(struct hg_plugin_host *host, struct hg_problems *problems)
+{
+	const struct hg_plugins *plugins = host->plugins;
+
+	host->knows_components = false; /* the reload may have brought a build */
+	for (size_t i = 0; i < plugins->removed.count; i++) {
+		struct hygate *hg = take_instance(host, plugins->removed.all[i]);
+
+		if (hg)
+			instance_free(hg);
+	}
+	for (size_t i = 0; i < plugins->loaded.count; i++)
+		refresh_instance(host, plugins->loaded.all[i], HG_RANK_PLUGINS + (int)i, problems);
 }
 
 const char *hygate_name(const struct hygate *hg)

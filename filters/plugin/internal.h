@@ -5,8 +5,8 @@
 
 #include "decoders/text/json.h"
 #include "filters/plugin/host.h"
+#include "filters/plugin/hygate_plugin.h"
 #include "filters/plugin/path.h"
-#include "filters/plugin/script.h"
 #include "store/entities/entities.h"
 
 enum {
@@ -17,16 +17,18 @@ enum {
 	HG_PLUGIN_CALL_BYTES = 64 << 20,
 };
 
-/* One file. Workers share it, and change only what `lock` guards. */
+/* One file. Workers share it, and change only what `lock` guards. A reload replaces a script's path, code and
+ * settings while workers run, so they read those only during its setup. */
 struct hg_plugin {
-	char *path;
-	char *name;
-	int rank;
+	char *path, *name;
 
 	void *library;
-	const struct hygate_plugin *native; /* or else: */
-	struct hg_script *script;
+	const struct hygate_plugin *native;
+	struct hg_lua_script *script;
 	unsigned generation; /* of the script */
+	/* The loader supplies these, so that the host need not know Lua. `shutdown` may be NULL. */
+	bool (*setup)(const struct hg_plugin *plugin, struct hygate *hg, struct hg_error *err);
+	void (*shutdown)(struct hygate *hg);
 
 	struct hg_plugin_pair {
 		char *key, *value;
@@ -41,16 +43,21 @@ struct hg_plugin {
 	} logs[HYGATE_DEBUG + 1];
 };
 
-struct hg_plugins {
-	struct hg_plugin all[HG_MAX_PLUGINS];
+struct hg_plugin_list {
+	struct hg_plugin *all[HG_MAX_PLUGINS];
 	size_t count;
+};
+
+struct hg_plugins {
+	struct hg_plugin_list loaded;
+	struct hg_plugin_list removed; /* by the latest reload; hosts run them until they are refreshed */
 };
 
 struct hg_plugin_host {
 	struct hg_plugins *plugins;
 	struct hg_inspector *inspector;
 	struct hg_plugin_outside outside;
-	struct hygate *instances[HG_MAX_PLUGINS]; /* one for each plugin */
+	struct hygate *instances[HG_MAX_PLUGINS]; /* in the order of their plugins */
 	size_t count;
 	bool closing;
 
@@ -89,6 +96,7 @@ struct hygate {
 	struct hg_plugin_host *host;
 	struct hg_plugin *plugin;
 	unsigned generation;
+	int rank;
 	void *data;
 	struct hg_error error;
 	bool closing;
@@ -118,7 +126,7 @@ struct hg_plugin_player {
 	size_t held_count;
 };
 
-/* A reload replaces it. */
+/* A reload replaces the catalog, so do not keep the result. */
 static inline const struct hg_catalog *hg_plugin_catalog(const struct hg_plugin_host *host)
 {
 	return hg_inspector_options(host->inspector)->catalog;
@@ -134,12 +142,13 @@ void hg_plugin_enter(struct hygate *hg);
 void hg_plugin_leave(struct hygate *hg);
 /* A copy that lasts until the callback returns, or NULL and an error. size may be NULL. */
 const char *hg_plugin_lend(struct hygate *hg, struct hg_span text, size_t *size);
-
-/* load.c. Of a plugin, a component or a resource. */
+/* Whether a plugin, a component or a resource may have this name. */
 bool hg_plugin_is_name(const char *name);
 
 /* register.c */
 void hg_plugin_deregister_all(struct hygate *hg);
+/* Moves the instance's filters, watchers and hooks to another place in the chain. */
+void hg_plugin_set_rank(struct hygate *hg, int rank);
 /* A handle whose deregistering retires the extension, or 0 and an error. */
 hygate_handle hg_plugin_adopt(struct hygate *hg, struct hg_plugin_extension *extension);
 /* NULL if the handle is anything else. */

@@ -85,6 +85,16 @@ void hg_plugin_deregister_all(struct hygate *hg)
 	hg_plugin_sweep(hg->host);
 }
 
+void hg_plugin_set_rank(struct hygate *hg, int rank)
+{
+	const struct hg_plugin_entry *entry;
+
+	hg->rank = rank;
+	for (size_t cursor = 0; (entry = hg_table_next(&hg->entries, &cursor));)
+		if (entry->registration)
+			hg_chain_set_rank(hg_inspector_chain(hg->host->inspector), entry->registration, rank);
+}
+
 static bool has_room(struct hygate *hg)
 {
 	return hg->entries.count - hg->timer_count < MAX_ADAPTERS ||
@@ -207,7 +217,7 @@ static hygate_handle add_adapter(struct hygate *hg, struct hg_adapter adapter, c
 		return 0;
 	entry->packets = packets ? hg_strdup(packets) : NULL;
 	adapter.wants = packets ? wants : NULL;
-	adapter.rank = hg->plugin->rank;
+	adapter.rank = hg->rank;
 	adapter.user = entry;
 	entry->registration = hg_chain_register(hg_inspector_chain(hg->host->inspector), &adapter);
 	return entry->handle;

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/problems.h"
-#include "filters/plugin/host.h"
+#include "filters/plugins.h"
 #include "net/address.h"
 
 enum { HG_CONFIG_LIST_ITEMS = 64, HG_CONFIG_SETTINGS = 256 };

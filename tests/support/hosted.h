@@ -2,8 +2,8 @@
  * tests/plugins/probe.c, whose calls the test makes itself. */
 #pragma once
 
-#include "filters/plugin/host.h"
 #include "filters/plugin/hygate_plugin.h"
+#include "filters/plugins.h"
 #include "filters/tracker.h"
 #include "tests/support/inspected.h"
 

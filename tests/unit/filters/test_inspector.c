@@ -169,6 +169,34 @@ TEST(a_notice_waits_until_the_client_is_in_a_world)
 	inspected_fini(&it);
 }
 
+static void end_server_streams(void *user, const struct hg_packet *packet)
+{
+	(void)user;
+	hg_conn_end_streams(packet->conn, HG_OUTBOUND);
+}
+
+TEST(a_replaced_server_leaves_no_unfinished_frame)
+{
+	struct hg_buf in = { 0 };
+
+	begin(NULL);
+	hg_buf_add(&in, inspected_frame(&it, "Ping", "{'id':1}"));
+	hg_buf_add(&in, inspected_frame(&it, "Ping", "{'id':2}"));
+	inspected_feed(&it, HG_OUTBOUND, hg_span(in.p, 9));
+	hg_conn_end_streams(it.conn, HG_OUTBOUND);
+	assert_int_equal(hg_conn_unfinished_bytes(it.conn, HG_OUTBOUND), 0);
+
+	/* From inside a watcher, the packet in hand still leaves, and the bytes behind it do not. */
+	hg_chain_register(it.chain, &(struct hg_adapter){ .watch = end_server_streams, .outbound = true });
+	inspected_feed(&it, HG_OUTBOUND, hg_span(in.p, 9));
+	it.out[HG_OUTBOUND].len = 0;
+	inspected_feed(&it, HG_OUTBOUND, hg_span_skip(hg_buf_span(&in), 9));
+	assert_true(hg_span_equal(hg_buf_span(&it.out[HG_OUTBOUND]), hg_span(in.p, in.len / 2)));
+	assert_contains(inspected_send(&it, "Ping", "{'id':3}"), "'id':3");
+	hg_buf_fini(&in);
+	inspected_fini(&it);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -183,6 +211,7 @@ int main(void)
 		cmocka_unit_test(a_player_who_is_no_longer_decoded_never_joins_and_is_sent_nothing),
 		cmocka_unit_test(a_server_packet_that_does_not_decode_still_moves_the_stage),
 		cmocka_unit_test(a_notice_waits_until_the_client_is_in_a_world),
+		cmocka_unit_test(a_replaced_server_leaves_no_unfinished_frame),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

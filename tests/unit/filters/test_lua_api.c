@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "filters/plugin/host.h"
+#include "filters/plugins.h"
 #include "tests/support/inspected.h"
 #include "tests/support/process.h"
 

@@ -387,6 +387,70 @@ TEST(a_script_is_replaced_only_by_one_that_sets_up)
 	hosted_fini(&h);
 }
 
+/* Reloads with these scripts or shared objects, and returns whether a restart is needed. */
+static bool reload_with(const char *first, const char *second, const char *third, const char *word,
+			size_t problem_count)
+{
+	const struct hg_plugin_setting settings[] = { { "probe", "colour", "green" }, { "b", "word", word } };
+	struct hg_problems problems = { 0 };
+	bool needs_restart = hg_plugins_reload(h.plugins, (const char *[]){ first, second, third },
+					       1 + !!second + !!third, settings, 1 + !!word, &problems);
+
+	hg_plugin_host_refresh(h.host, &problems);
+	assert_int_equal(problems.count, problem_count);
+	hg_problems_fini(&problems);
+	return needs_restart;
+}
+
+#define APPENDS(what) "hygate.filter('ChatMessage', function(p) p.message = p.message .. " what " end)"
+#define assert_said(text)                                                                                    \
+	assert_contains(inspected_send(&h.it, "ChatMessage", "{'message':'>'}"), "'" text "'")
+
+TEST(scripts_come_go_change_places_and_get_new_settings)
+{
+	const char *probe = built_path("tests/plugins/probe.so");
+	const char *a = scratch_write("a.lua", APPENDS("'a'"));
+	const char *b = scratch_write("b.lua", APPENDS("hygate.settings.word"));
+
+	start_playing(NULL);
+	assert_false(reload_with(probe, a, b, "1", 0));
+	assert_said(">a1");
+	assert_false(reload_with(b, probe, a, "2", 0));
+	assert_said(">2a");
+	/* A script that no longer compiles keeps its old version and settings, in its new place. */
+	scratch_write("b.lua", "not lua");
+	assert_false(reload_with(a, b, probe, "3", 1));
+	assert_said(">a2");
+	/* A section without its script, or a name given twice, changes nothing. */
+	assert_false(reload_with(probe, a, NULL, "3", 1));
+	assert_false(reload_with(probe, a, a, NULL, 1));
+	assert_said(">a2");
+	assert_false(reload_with(probe, NULL, NULL, NULL, 0));
+	assert_said(">");
+	hosted_fini(&h);
+}
+
+TEST(a_change_of_shared_objects_waits_for_a_restart)
+{
+	const char *probe = built_path("tests/plugins/probe.so");
+	const char *a = scratch_write("a.lua", APPENDS("'a'"));
+	struct hg_problems problems = { 0 };
+
+	start_playing(NULL);
+
+	int shutdowns = probe_shutdowns();
+
+	assert_true(reload_with(a, NULL, NULL, NULL, 0));
+	assert_said(">a");
+	assert_true(reload_with(probe, "new.so", NULL, "for the new one", 0));
+	assert_said(">");
+	assert_true(hg_plugins_reload(h.plugins, &probe, 1, NULL, 0, &problems));
+	hg_plugin_host_refresh(h.host, &problems);
+	assert_string_equal(hygate_setting(h.hg, "colour", NULL), "green");
+	assert_int_equal(probe_shutdowns(), shutdowns);
+	hosted_fini(&h);
+}
+
 static void take_5_ms(struct hygate *hg, void *user)
 {
 	(void)hg;
@@ -434,6 +498,8 @@ int main(void)
 		cmocka_unit_test(the_shared_table_is_atomic_and_bounded),
 		cmocka_unit_test(a_script_is_replaced_only_by_one_that_sets_up),
 		cmocka_unit_test(busy_timers_share_a_budget_and_starve_no_other_plugin),
+		cmocka_unit_test(scripts_come_go_change_places_and_get_new_settings),
+		cmocka_unit_test(a_change_of_shared_objects_waits_for_a_restart),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
