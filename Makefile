@@ -72,4 +72,5 @@ $(B)/%.o: %.c $(B)/libraries.mk | $(GENERATED)
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D) && $(COMPILE) -c -o $@ $<
 
--include $(wildcard $(B)/*/*.d $(B)/*/*/*.d $(B)/*/*/*/*.d)
+# Only our own folders are searched, because the JDK in build/ has a directory named activate.d.
+-include $(wildcard $(foreach d,$(addprefix $(B)/,$(FOLDERS) cli tests packaging docs),$d/*.d $d/*/*.d $d/*/*/*.d))
