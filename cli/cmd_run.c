@@ -8,27 +8,12 @@
 #include "gateway/notify.h"
 #include "tui/dashboard.h"
 
-static void reload(struct hg_gateway *gateway)
-{
-	struct hg_problems problems = { 0 };
-
-	hg_gateway_reload(gateway, &problems);
-
-	bool failed = problems.count;
-
-	hg_problems_log(&problems);
-	hg_log(failed ? HG_WARNING : HG_INFO, "%s (rules: %zu)",
-	       failed ? "the files with errors were not reloaded, and stay in force as they were"
-		      : "reloaded",
-	       hg_gateway_rule_count(gateway));
-}
-
 static void wait_for_stop(struct hg_gateway *gateway, const sigset_t *signals)
 {
 	int number;
 
 	while (!sigwait(signals, &number) && number == SIGHUP)
-		reload(gateway);
+		hg_gateway_reload(gateway);
 }
 
 /* It has a thread beside the dashboard's, which a frozen terminal may hold up. */
@@ -46,7 +31,7 @@ static void *reload_on_hangup(void *arg)
 	sigemptyset(&hangup);
 	sigaddset(&hangup, SIGHUP);
 	while (!sigwait(&hangup, &number) && !reloader->must_end)
-		reload(reloader->gateway);
+		hg_gateway_reload(reloader->gateway);
 	return NULL;
 }
 
@@ -87,7 +72,8 @@ static int serve(const struct hg_args *args, struct hg_config *config, struct hg
 	if (!config->state_dir)
 		hg_problem(problems, "no folder to keep the certificate in; give --state-dir");
 
-	struct hg_gateway *gateway = hg_gateway_new(config, &(struct hg_gateway_extras){ 0 }, problems);
+	struct hg_gateway_extras extras = { .read_config = hg_read_config_again, .config_source = args };
+	struct hg_gateway *gateway = hg_gateway_new(config, &extras, problems);
 
 	if (!gateway)
 		return HG_EXIT_FAILURE;
@@ -134,7 +120,8 @@ const struct hg_command hg_cmd_run = {
 	.name = "run",
 	.summary = "run the gateway in front of a server",
 	.usage = "[-c FILE] [flags]",
-	.about = "Runs until SIGTERM or Ctrl-C. SIGHUP reloads the schemas, the rules and the Lua scripts.\n"
+	.about = "Runs until SIGTERM or Ctrl-C. SIGHUP reloads the configuration and the files that it "
+		 "names.\n"
 		 "A URL is quic://, tcp:// or tls://HOST:PORT.\n",
 	.example =
 		"  hygate run -c hygate.conf\n"

@@ -61,3 +61,14 @@ int hg_with_config(const struct hg_args *args, enum hg_need need,
 	hg_config_fini(&config);
 	return status;
 }
+
+void hg_read_config_again(const void *args, struct hg_config *config, struct hg_problems *problems)
+{
+	const struct hg_args *given = args;
+	struct hg_error err;
+
+	hg_read_chosen_config(given, HG_NEED_NOTHING, config, problems);
+	for (size_t i = 0; i < given->flag_count; i++)
+		if (!apply(config, &given->flags[i], &err))
+			hg_problem(problems, "--%s: %s", given->flags[i].flag->name, err.text);
+}

@@ -11,3 +11,5 @@ const struct hg_flag *hg_config_flags(void);
 int hg_with_config(const struct hg_args *args, enum hg_need need,
 		   int (*use)(const struct hg_args *args, struct hg_config *config,
 			      struct hg_problems *problems));
+/* For a reload of `hygate run`, whose hg_args are the source: the file again, with the flags on top. */
+void hg_read_config_again(const void *args, struct hg_config *config, struct hg_problems *problems);

@@ -1,7 +1,7 @@
 #include "gateway/plugin_port.h"
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "gateway/worker.h"
 
 enum { MAX_MESSAGES = 1024, MESSAGE_BYTES = 16 << 20 };
 
@@ -15,27 +15,24 @@ struct message {
 	} deliveries[];
 };
 
-static uint64_t now_ms(void *user)
+static uint64_t now_ms(void *worker)
 {
-	(void)user;
-	return hg_steady_us() / 1000;
+	return hg_timers_now_ms(&((struct hg_worker *)worker)->timers);
 }
 
-static void on_timer(uv_timer_t *timer)
+static void on_timer(void *worker)
 {
-	struct hg_worker *worker = timer->data;
+	struct hg_plugin_host *host = ((struct hg_worker *)worker)->plugins.host;
 
-	if (worker->plugins)
-		hg_plugin_host_tick(worker->plugins);
+	if (host)
+		hg_plugin_host_tick(host);
 }
 
-/* Never 0, which would let a timer that sets itself again keep the loop from its sockets. */
 static void wake_after(void *user, uint64_t ms)
 {
-	uv_timer_t *timer = &((struct hg_worker *)user)->plugin_timer;
+	struct hg_worker *worker = user;
 
-	uv_update_time(timer->loop); /* the loop's time is from before the timers ran */
-	uv_timer_start(timer, on_timer, HG_MAX(ms, 1), 0);
+	hg_timer_start(&worker->plugins.timer, &worker->timers, ms, on_timer, worker);
 }
 
 static void deliver(void *arg)
@@ -43,12 +40,12 @@ static void deliver(void *arg)
 	struct hg_worker *worker = ((struct delivery *)arg)->worker;
 	struct message *message = ((struct delivery *)arg)->message;
 
-	if (worker->plugins)
-		hg_plugin_host_receive(worker->plugins, message->bytes);
+	if (worker->plugins.host)
+		hg_plugin_host_receive(worker->plugins.host, message->bytes);
 	if (--message->readers)
 		return;
-	worker->gateway->plugin_messages--;
-	worker->gateway->plugin_message_bytes -= message->bytes.len;
+	worker->gateway->plugin_bus.messages--;
+	worker->gateway->plugin_bus.bytes -= message->bytes.len;
 	free(message);
 }
 
@@ -57,11 +54,11 @@ static bool broadcast(void *user, struct hg_span bytes)
 	struct hg_gateway *gateway = ((struct hg_worker *)user)->gateway;
 	size_t count = gateway->worker_count;
 
-	if (gateway->stopping || gateway->plugin_messages >= MAX_MESSAGES ||
-	    gateway->plugin_message_bytes + bytes.len > MESSAGE_BYTES)
+	if (gateway->plugin_bus.is_closed || gateway->plugin_bus.messages >= MAX_MESSAGES ||
+	    gateway->plugin_bus.bytes + bytes.len > MESSAGE_BYTES)
 		return false;
-	gateway->plugin_messages++;
-	gateway->plugin_message_bytes += bytes.len;
+	gateway->plugin_bus.messages++;
+	gateway->plugin_bus.bytes += bytes.len;
 
 	struct message *message = hg_alloc(1, sizeof *message + count * sizeof(struct delivery) + bytes.len);
 
@@ -78,7 +75,7 @@ void hg_plugin_port_open(struct hg_worker *worker, struct hg_problems *problems)
 {
 	struct hg_gateway *gateway = worker->gateway;
 
-	worker->outside = (struct hg_plugin_outside){
+	worker->plugins.outside = (struct hg_plugin_outside){
 		.worker = worker - gateway->workers,
 		.worker_count = gateway->worker_count,
 		.now_ms = now_ms,
@@ -86,14 +83,13 @@ void hg_plugin_port_open(struct hg_worker *worker, struct hg_problems *problems)
 		.broadcast = broadcast,
 		.user = worker,
 	};
-	uv_timer_init(hg_thread_loop(worker->thread), &worker->plugin_timer);
-	worker->plugin_timer.data = worker;
-	worker->plugins = hg_plugin_host_new(gateway->plugins, worker->inspector, &worker->outside, problems);
+	worker->plugins.host =
+		hg_plugin_host_new(gateway->plugins, worker->inspector, &worker->plugins.outside, problems);
 }
 
 void hg_plugin_port_close(struct hg_worker *worker)
 {
-	hg_plugin_host_free(worker->plugins);
-	worker->plugins = NULL;
-	uv_close((uv_handle_t *)&worker->plugin_timer, NULL);
+	hg_plugin_host_free(worker->plugins.host);
+	worker->plugins.host = NULL;
+	hg_timer_stop(&worker->plugins.timer);
 }

@@ -1,85 +1,142 @@
 #include "gateway/worker.h"
 
-#include "base/alloc.h"
-#include "gateway/plugin_port.h"
+#include "base/clock.h"
 #include "gateway/service.h"
-#include "gateway/services/mute.h"
-#include "gateway/session/session.h"
+#include "gateway/services/keylog.h"
 #include "gateway/session/session_log.h"
 
-struct errand {
+struct job {
 	struct hg_worker *worker;
 	struct hg_problems *problems;
 };
+
+static uint64_t now_ms(void *worker)
+{
+	(void)worker;
+	return hg_steady_us() / 1000;
+}
+
+static void on_alarm(uv_timer_t *alarm)
+{
+	hg_timers_run(&((struct hg_worker *)alarm->data)->timers);
+}
+
+/* Never 0, which would let a timer that sets itself again keep the loop from its sockets. */
+static void wake_after(void *user, uint64_t ms)
+{
+	uv_timer_t *alarm = &((struct hg_worker *)user)->alarm;
+
+	uv_update_time(alarm->loop);
+	uv_timer_start(alarm, on_alarm, HG_MAX(ms, 1), 0);
+}
 
 static void on_finding(void *user, struct hg_conn *conn, const struct hg_finding *finding)
 {
 	struct hg_worker *worker = user;
 
 	worker->findings[finding->kind]++;
-	hg_remark_finding(worker->gateway->once, conn, finding);
+	hg_session_log_finding(worker->gateway->log_once, conn, finding);
 	if (hg_finding_is_warning(finding->kind))
-		HG_EACH_SERVICE(incident, worker, conn, hg_finding_name(finding->kind), false);
+		hg_services_incident(worker, conn, hg_finding_name(finding->kind), false);
 }
 
-/* A login that the gateway answers itself cannot be relayed undecoded. */
-static const struct hg_schema *guess_of(const struct hg_gateway *gateway)
+static void on_dump(void *worker, struct hg_conn *conn, const char *why)
 {
-	return gateway->config->auth_mode == HG_AUTH_NONE ? NULL : hg_catalog_newest(gateway->catalog);
+	hg_services_incident(worker, conn, why, true);
 }
 
-static void start(void *arg)
+static struct hg_inspector_options inspector_options(const struct hg_generation *generation)
 {
-	struct hg_worker *worker = ((struct errand *)arg)->worker;
-	struct hg_problems *problems = ((struct errand *)arg)->problems;
-	struct hg_gateway *gateway = worker->gateway;
-	const struct hg_config *config = gateway->config;
-	struct hg_net_options net = {
-		.certificate = gateway->certificate,
-		.no_offload = !config->offload,
-		.slices = true,
-		.secrets = hg_keylog_writer_secrets(gateway->keylog),
-		.limiter = gateway->limiter,
-	};
+	const struct hg_config *config = &generation->config;
 	bool verifies = config->auth_mode != HG_AUTH_NONE;
-	struct hg_inspector_options options = {
-		.catalog = gateway->catalog,
+
+	return (struct hg_inspector_options){
+		.catalog = generation->catalog,
 		.refuse_unknown_build = config->unknown_build == HG_UNKNOWN_REFUSE ||
 					(verifies && config->unknown_build != HG_UNKNOWN_PASS),
-		.guess = guess_of(gateway),
-		.remedy = gateway->remedy,
+		/* A login that the gateway answers itself cannot be relayed undecoded. */
+		.guess = verifies ? hg_catalog_newest(generation->catalog) : NULL,
+		.remedy = generation->remedy,
 		.verifies = verifies,
 		.kick_malformed = config->malformed == HG_MALFORMED_KICK,
 		.packets_per_s = config->packets_per_s,
 		.reencode = config->reencode,
 		.zstd_level = (int)config->zstd_level,
-		.memo_bytes = ((size_t)gateway->config->recall_megabytes << 20) / gateway->worker_count,
+		.memo_bytes = ((size_t)config->recall_megabytes << 20) / config->workers,
 		.commands = config->commands,
 	};
-	struct hg_shadow_limits limits = { config->max_entities, config->max_sections,
-					   (size_t)config->store_megabytes << 20 };
+}
+
+static struct hg_shadow_limits shadow_limits(const struct hg_config *config)
+{
+	return (struct hg_shadow_limits){ config->max_entities, config->max_sections,
+					  (size_t)config->store_megabytes << 20 };
+}
+
+static bool open_net(struct hg_worker *worker, struct hg_error *err)
+{
+	struct hg_gateway *gateway = worker->gateway;
+	size_t index = worker - gateway->workers;
+	struct hg_net_options options = {
+		.certificate = gateway->certificate,
+		.no_offload = !gateway->startup->offload,
+		.slices = true,
+		.secrets = hg_keylog_writer_secrets(gateway->keylog),
+		.limiter = gateway->limiter,
+	};
+
+	worker->net = hg_net_new(hg_thread_loop(worker->thread), &options, err);
+	if (!worker->net)
+		return false;
+	worker->sessions.dialer = (struct hg_dialer){
+		.net = worker->net,
+		.timers = &worker->timers,
+		.codec = hg_codec_new(HG_DEFAULT_ZSTD_LEVEL),
+		.exposure = { .own = gateway->urls, .own_count = gateway->listener_count },
+	};
+	worker->sessions.budget = hg_budget_start(gateway->budget, index, worker->net, &worker->timers);
+	for (size_t i = 0; i < gateway->listener_count; i++)
+		hg_net_listen(worker->net, gateway->listeners[i], index, hg_session_accept,
+			      &worker->sessions);
+	return true;
+}
+
+static void start(void *arg)
+{
+	struct hg_worker *worker = ((struct job *)arg)->worker;
+	struct hg_problems *problems = ((struct job *)arg)->problems;
+	struct hg_gateway *gateway = worker->gateway;
+	struct hg_generation *generation = hg_generation_hold(gateway->generation);
+	struct hg_inspector_options options = inspector_options(generation);
+	struct hg_shadow_limits limits = shadow_limits(&generation->config);
 	struct hg_error err;
 
+	worker->timers = (struct hg_timers){ .now_ms = now_ms, .wake_after = wake_after, .user = worker };
+	hg_timers_init(&worker->timers);
+	uv_timer_init(hg_thread_loop(worker->thread), &worker->alarm);
+	worker->alarm.data = worker;
 	worker->inspector = hg_inspector_new(&options);
+	worker->sessions = (struct hg_sessions){
+		.generation = generation,
+		.inspector = worker->inspector,
+		.timers = &worker->timers,
+		.thread = worker->thread,
+		.auth = gateway->auth,
+		.roster = gateway->roster,
+		.sanctions = gateway->sanctions,
+		.log_once = gateway->log_once,
+		.dump = on_dump,
+		.user = worker,
+	};
 	worker->tracker = hg_tracker_new(worker->inspector, &limits, on_finding, worker);
-	hg_mute_register(worker);
-	HG_EACH_SERVICE(attach, worker);
+	hg_services_attach(worker);
 	worker->enforcer = hg_enforcer_new(worker->inspector);
-	hg_enforcer_use(worker->enforcer, gateway->rules);
+	hg_enforcer_use(worker->enforcer, generation->rules);
 	hg_plugin_port_open(worker, problems);
 	if (gateway->extras.setup)
 		gateway->extras.setup(gateway->extras.user, hg_inspector_chain(worker->inspector));
-
-	if (problems->count)
-		return;
-	worker->net = hg_net_new(hg_thread_loop(worker->thread), &net, &err);
-	if (worker->net)
-		hg_budget_start(worker);
-	else
+	if (!problems->count && !open_net(worker, &err))
 		hg_problem(problems, "%s", err.text);
-	for (size_t i = 0; worker->net && i < gateway->listener_count; i++)
-		hg_net_listen(worker->net, gateway->listeners[i], worker - gateway->workers,
-			      hg_session_accept, worker);
 }
 
 bool hg_worker_init(struct hg_worker *worker, struct hg_gateway *gateway, struct hg_error *err)
@@ -90,38 +147,38 @@ bool hg_worker_init(struct hg_worker *worker, struct hg_gateway *gateway, struct
 
 void hg_worker_start(struct hg_worker *worker, struct hg_problems *problems)
 {
-	hg_thread_call(worker->thread, start, &(struct errand){ worker, problems });
+	hg_thread_call(worker->thread, start, &(struct job){ worker, problems });
 }
 
 static void refresh(void *arg)
 {
-	struct errand *errand = arg;
-	const struct hg_gateway *gateway = errand->worker->gateway;
+	struct hg_worker *worker = ((struct job *)arg)->worker;
+	struct hg_generation *generation = hg_generation_hold(worker->gateway->generation);
+	struct hg_inspector_options options = inspector_options(generation);
+	struct hg_shadow_limits limits = shadow_limits(&generation->config);
 
-	struct hg_inspector_options options = *hg_inspector_options(errand->worker->inspector);
-
-	options.catalog = gateway->catalog;
-	options.guess = guess_of(gateway);
-	hg_inspector_configure(errand->worker->inspector, &options);
-	hg_enforcer_use(errand->worker->enforcer, gateway->rules);
-	hg_plugin_host_refresh(errand->worker->plugins, errand->problems);
+	hg_inspector_configure(worker->inspector, &options);
+	hg_tracker_limit(worker->tracker, &limits);
+	hg_enforcer_use(worker->enforcer, generation->rules);
+	hg_generation_release(worker->sessions.generation);
+	worker->sessions.generation = generation;
+	hg_plugin_host_refresh(worker->plugins.host, ((struct job *)arg)->problems);
 }
 
 void hg_worker_refresh(struct hg_worker *worker, struct hg_problems *problems)
 {
-	hg_thread_call(worker->thread, refresh, &(struct errand){ worker, problems });
+	hg_thread_call(worker->thread, refresh, &(struct job){ worker, problems });
 }
 
 static void stop(void *arg)
 {
 	struct hg_worker *worker = arg;
 
-	while (!LIST_EMPTY(&worker->sessions))
-		hg_conn_kick(LIST_FIRST(&worker->sessions)->conn, "The server is shutting down.",
-			     "the gateway stops");
 	if (!worker->net)
 		return;
-	hg_budget_stop(worker);
+	for (struct hg_session *session; (session = hg_sessions_next(&worker->sessions, NULL));)
+		hg_conn_kick(hg_session_conn(session), "The server is shutting down.", "the gateway stops");
+	hg_budget_stop(worker->sessions.budget);
 	hg_net_close(worker->net);
 }
 
@@ -131,51 +188,28 @@ void hg_worker_stop(struct hg_worker *worker)
 		hg_thread_call(worker->thread, stop, worker);
 }
 
-/* Sessions free their connections a turn of the loop after they end, so this may have to be tried again. */
 static void finish(void *arg)
 {
 	struct hg_worker *worker = arg;
 
-	if (hg_inspector_next(worker->inspector, NULL))
-		return;
+	/* Sessions that have ended are freed by their timers. */
+	while (hg_inspector_next(worker->inspector, NULL))
+		hg_timers_run(&worker->timers);
 	hg_plugin_port_close(worker);
-	HG_EACH_SERVICE(detach, worker);
+	hg_services_detach(worker);
+	uv_close((uv_handle_t *)&worker->alarm, NULL);
 	hg_enforcer_free(worker->enforcer);
 	hg_tracker_free(worker->tracker);
 	hg_inspector_free(worker->inspector);
-	worker->inspector = NULL;
+	if (worker->sessions.dialer.codec)
+		hg_codec_free(worker->sessions.dialer.codec);
+	hg_generation_release(worker->sessions.generation);
 }
 
 void hg_worker_fini(struct hg_worker *worker)
 {
-	while (worker->inspector)
+	if (worker->inspector)
 		hg_thread_call(worker->thread, finish, worker);
 	if (worker->thread)
 		hg_thread_free(worker->thread);
-}
-
-struct kick {
-	struct hg_worker *worker;
-	uint64_t conn_id;
-	const char *reason, *cause;
-};
-
-static void kick(void *arg)
-{
-	struct kick *job = arg;
-	struct hg_session *session = LIST_FIRST(&job->worker->sessions);
-
-	while (session && session->conn->id != job->conn_id)
-		session = LIST_NEXT(session, entry);
-	if (session)
-		hg_conn_kick(session->conn, job->reason, "%s", job->cause);
-	free(job);
-}
-
-void hg_worker_kick(struct hg_worker *worker, uint64_t conn_id, const char *reason, const char *cause)
-{
-	struct kick *job = HG_NEW(struct kick);
-
-	*job = (struct kick){ worker, conn_id, reason, cause };
-	hg_thread_post(worker->thread, kick, job);
 }

@@ -11,7 +11,7 @@ enum { REMEMBER_MS = 1000 };
 
 struct census {
 	uint16_t port;
-	const struct hg_url *const *own;
+	const struct hg_url *own;
 	size_t own_count;
 	bool has_loopback, has_other;
 };
@@ -42,7 +42,7 @@ static bool is_own(const struct census *census, const union hg_address *address)
 
 	hg_address_ip(address, ip);
 	for (size_t i = 0; i < census->own_count; i++)
-		if (census->own[i]->port == census->port && !strcmp(census->own[i]->host, ip))
+		if (census->own[i].port == census->port && !strcmp(census->own[i].host, ip))
 			return true;
 	return false;
 }
@@ -68,9 +68,11 @@ static void count_listeners(struct census *census, const char *path, unsigned lo
 }
 
 bool hg_exposure_is_private(struct hg_exposure *last, enum hg_scheme scheme, const union hg_address *server,
-			    const struct hg_url *const *own, size_t own_count, uint64_t now_ms)
+			    uint64_t now_ms)
 {
-	struct census census = { .port = hg_address_port(server), .own = own, .own_count = own_count };
+	struct census census = { .port = hg_address_port(server),
+				 .own = last->own,
+				 .own_count = last->own_count };
 	bool is_udp = scheme == HG_QUIC;
 	/* A UDP socket that is not connected counts as closed. */
 	unsigned long state = is_udp ? TCP_CLOSE : TCP_LISTEN;
@@ -81,7 +83,8 @@ bool hg_exposure_is_private(struct hg_exposure *last, enum hg_scheme scheme, con
 		return last->is_private;
 	count_listeners(&census, is_udp ? "/proc/self/net/udp" : "/proc/self/net/tcp", state);
 	count_listeners(&census, is_udp ? "/proc/self/net/udp6" : "/proc/self/net/tcp6", state);
-	*last = (struct hg_exposure){ *server, now_ms + REMEMBER_MS,
-				      census.has_loopback && !census.has_other };
+	last->server = *server;
+	last->until_ms = now_ms + REMEMBER_MS;
+	last->is_private = census.has_loopback && !census.has_other;
 	return last->is_private;
 }

@@ -4,15 +4,17 @@
 
 #include "net/address.h"
 
-/* The last answer, since reading the tables takes a millisecond for every thousand sockets. Zeroed, it has
- * none. */
 struct hg_exposure {
+	const struct hg_url *own; /* the gateway's listeners, which do not count */
+	size_t own_count;
+
+	/* private: the last answer, since reading the tables is slow when there are thousands of sockets */
 	union hg_address server;
 	uint64_t until_ms;
 	bool is_private;
 };
 
-/* True if the server is on this machine, and every socket that listens on its port is bound to loopback. The
- * gateway's own listeners do not count. False also if that cannot be found out. */
+/* True if the server is on this machine, and every socket that listens on its port is bound to loopback.
+ * False also if that cannot be found out. */
 bool hg_exposure_is_private(struct hg_exposure *last, enum hg_scheme scheme, const union hg_address *server,
-			    const struct hg_url *const *own, size_t own_count, uint64_t now_ms);
+			    uint64_t now_ms);

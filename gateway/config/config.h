@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/buf.h"
 #include "base/problems.h"
 #include "filters/plugins.h"
 #include "net/address.h"
@@ -58,11 +59,22 @@ struct hg_config {
 	int source;
 };
 
+/* A server that players are relayed to. */
+struct hg_backend {
+	struct hg_url url;
+	const char *password; /* or NULL */
+	bool may_be_open;     /* a firewall guards it, so it need not ask for one */
+};
+
+/* What a change of a key takes. */
+enum hg_key_scope { HG_KEY_LIVE, HG_KEY_NEW_SESSIONS, HG_KEY_RESTART };
+
 struct hg_config_key {
 	const char *name;  /* section.key; NULL ends the table */
 	const char *flag;  /* or NULL */
 	const char *value; /* what to call its value; for a choice, the choices between bars */
 	const char *help;
+	enum hg_key_scope scope;
 
 	/* private */
 	int kind;
@@ -75,6 +87,13 @@ extern const struct hg_config_key hg_config_keys[];
 
 void hg_config_init(struct hg_config *config);
 void hg_config_fini(struct hg_config *config);
+
+/* Makes *copy a configuration of its own, for hg_config_fini(). */
+void hg_config_copy(struct hg_config *copy, const struct hg_config *config);
+/* Gives each key that needs a restart the value that it has in `running`, and appends the names of those that
+ * differed, with commas between them. */
+void hg_config_keep_running(struct hg_config *config, const struct hg_config *running,
+			    struct hg_buf *differed);
 
 /* Sets section.key. Values of a repeatable key add up, and replace those of the default or the file.
  * An empty value unsets a text. */

@@ -34,25 +34,28 @@ static void close_timer(void *arg)
 	uv_close((uv_handle_t *)&((struct hg_trimmer *)arg)->timer, NULL);
 }
 
-static bool open_trimmer(struct hg_gateway *gateway, struct hg_error *err)
+static void *open_trimmer(struct hg_gateway *gateway, struct hg_error *err)
 {
 	struct hg_thread *thread = hg_thread_new("hygate-trim", err);
 
+	(void)gateway;
 	if (!thread)
-		return false;
-	gateway->trimmer = HG_NEW(struct hg_trimmer);
-	gateway->trimmer->thread = thread;
-	hg_thread_call(thread, start_timer, gateway->trimmer);
-	return true;
+		return NULL;
+
+	struct hg_trimmer *trimmer = HG_NEW(struct hg_trimmer);
+
+	trimmer->thread = thread;
+	hg_thread_call(thread, start_timer, trimmer);
+	return trimmer;
 }
 
-static void close_trimmer(struct hg_gateway *gateway)
+static void close_trimmer(void *state)
 {
-	if (!gateway->trimmer)
-		return;
-	hg_thread_post(gateway->trimmer->thread, close_timer, gateway->trimmer);
-	hg_thread_free(gateway->trimmer->thread);
-	free(gateway->trimmer);
+	struct hg_trimmer *trimmer = state;
+
+	hg_thread_post(trimmer->thread, close_timer, trimmer);
+	hg_thread_free(trimmer->thread);
+	free(trimmer);
 }
 
 const struct hg_service hg_trim_service = { .open = open_trimmer, .close = close_trimmer };

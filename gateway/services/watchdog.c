@@ -9,7 +9,7 @@ enum { ROUNDS_PER_TIMEOUT = 4, ROUNDS_UNTIL_WARNING = 2 };
 
 struct hg_watchdog {
 	struct hg_gateway *gateway;
-	struct hg_thread *thread; /* NULL once it is stopped */
+	struct hg_thread *thread;
 	uv_timer_t timer;
 	uint64_t round_ms, missed_rounds;
 	atomic_size_t unanswered;
@@ -62,50 +62,46 @@ static void close_timer(void *arg)
 	uv_close((uv_handle_t *)&((struct hg_watchdog *)arg)->timer, NULL);
 }
 
-static bool open_watchdog(struct hg_gateway *gateway, struct hg_error *err)
+static bool is_wanted(const struct hg_config *config)
 {
-	uint64_t timeout_ms = hg_notify_watchdog_ms();
+	(void)config;
+	return hg_notify_watchdog_ms();
+}
 
-	if (!timeout_ms)
-		return true;
+static void *open_watchdog(struct hg_gateway *gateway, struct hg_error *err)
+{
+	struct hg_thread *thread = hg_thread_new("hygate-watchdog", err);
 
-	struct hg_watchdog *watchdog = gateway->watchdog = HG_NEW(struct hg_watchdog);
+	if (!thread)
+		return NULL;
+
+	struct hg_watchdog *watchdog = HG_NEW(struct hg_watchdog);
 
 	watchdog->gateway = gateway;
-	watchdog->round_ms = HG_MAX(timeout_ms / ROUNDS_PER_TIMEOUT, 1);
-	watchdog->thread = hg_thread_new("hygate-watchdog", err);
-	if (watchdog->thread)
-		hg_thread_call(watchdog->thread, init_timer, watchdog);
-	return watchdog->thread;
+	watchdog->thread = thread;
+	watchdog->round_ms = HG_MAX(hg_notify_watchdog_ms() / ROUNDS_PER_TIMEOUT, 1);
+	hg_thread_call(thread, init_timer, watchdog);
+	return watchdog;
 }
 
-static void start_watchdog(struct hg_gateway *gateway)
+static void start_watchdog(void *watchdog)
 {
-	if (gateway->watchdog)
-		hg_thread_call(gateway->watchdog->thread, start_timer, gateway->watchdog);
+	hg_thread_call(((struct hg_watchdog *)watchdog)->thread, start_timer, watchdog);
 }
 
-static void stop_watchdog(struct hg_gateway *gateway)
+/* The memory stays until it is closed, since the workers' queues may still hold a probe. */
+static void stop_watchdog(void *state)
 {
-	struct hg_watchdog *watchdog = gateway->watchdog;
+	struct hg_watchdog *watchdog = state;
 
-	if (!watchdog || !watchdog->thread)
-		return;
 	hg_thread_post(watchdog->thread, close_timer, watchdog);
 	hg_thread_free(watchdog->thread);
-	watchdog->thread = NULL;
-}
-
-/* The memory outlives the workers, whose queues may still hold a probe after the stop. */
-static void close_watchdog(struct hg_gateway *gateway)
-{
-	stop_watchdog(gateway);
-	free(gateway->watchdog);
 }
 
 const struct hg_service hg_watchdog_service = {
+	.is_wanted = is_wanted,
 	.open = open_watchdog,
 	.start = start_watchdog,
 	.stop = stop_watchdog,
-	.close = close_watchdog,
+	.close = free,
 };

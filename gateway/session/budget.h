@@ -1,5 +1,5 @@
 /* One bound, gateway.max_buffer_megabytes, on what all connections of all workers hold together. Each worker
- * adds up its own part many times a second. Past half of the bound, senders are held back sooner.
+ * adds up its own share many times a second. Past half of the bound, senders are held back sooner.
  *
  * What the server sends can always be held back, so nobody is disconnected for it: a large frame reserves its
  * room before it is put together. What players make us hold (unfinished frames, queues, data that came out of
@@ -7,37 +7,61 @@
 #pragma once
 
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <uv.h>
 
-struct hg_session;
-struct hg_worker;
+#include "filters/conn.h"
+#include "gateway/session/relay.h"
 
-/* A worker's part. Other workers read what is atomic. */
-struct hg_budget {
+/* One connection's part. */
+struct hg_budget_account {
+	bool is_player; /* its owner sets this once the login is through */
+
+	/* private */
+	LIST_ENTRY(hg_budget_account) entry;
+	struct hg_budget_share *share;
+	struct hg_conn *conn;
+	struct hg_relay *relays;
+	size_t reserved_bytes;
+	bool awaits_room;
+};
+
+/* One worker's part. Other workers read what is atomic. */
+struct hg_budget_share {
 	bool is_tight;
 
 	/* private */
-	uv_timer_t timer;
-	int64_t reviewed_us, stalled_us;
+	struct hg_budget *budget;
+	struct hg_net *net;
+	struct hg_timers *timers;
+	struct hg_timer timer;
+	LIST_HEAD(, hg_budget_account) accounts;
+	uint64_t reviewed_ms, stalled_ms;
 	atomic_size_t inbound_bytes, outbound_bytes, leaving_bytes;
 	atomic_uint_fast64_t worst_rank;
 };
 
-/* A session's part. */
-struct hg_reservation {
-	size_t bytes;
-	bool is_waiting;
+struct hg_budget {
+	atomic_size_t max_bytes; /* its owner sets this, at any time */
+
+	/* private */
+	atomic_size_t reserved_bytes;
+	size_t share_count;
+	struct hg_budget_share shares[];
 };
 
-/* On the worker's thread, while it has a net. */
-void hg_budget_start(struct hg_worker *worker);
-void hg_budget_stop(struct hg_worker *worker);
+/* The caller frees it. */
+struct hg_budget *hg_budget_new(size_t share_count);
 
-/* For the `admit` of the session's sink. A frame that is read is always admitted, but if there is no room its
- * stream is held back until there is. */
-bool hg_budget_admit(struct hg_session *session, int64_t stream, bool is_read);
-/* When the session ends. */
-void hg_budget_release(struct hg_session *session);
-/* When the worker last came back from a pause in which it served nobody, by hg_steady_us(). */
-int64_t hg_budget_stalled_us(struct hg_budget *budget, int64_t now_us);
+/* The rest is for the share's own thread. */
+struct hg_budget_share *hg_budget_start(struct hg_budget *budget, size_t index, struct hg_net *net,
+					struct hg_timers *timers);
+void hg_budget_stop(struct hg_budget_share *share);
+/* When the worker last came back from a pause in which it served nobody, or 0. */
+uint64_t hg_budget_stalled_ms(struct hg_budget_share *share, uint64_t now_ms);
+
+/* `relays` are the connection's two, by direction. */
+void hg_budget_open(struct hg_budget_account *account, struct hg_budget_share *share, struct hg_conn *conn,
+		    struct hg_relay *relays);
+void hg_budget_close(struct hg_budget_account *account);
+/* For the `admit` of the connection's sink. A frame that is read is always admitted, but if there is no room
+ * its stream is held back until there is. */
+bool hg_budget_admit(struct hg_budget_account *account, int64_t stream, bool is_read);

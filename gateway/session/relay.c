@@ -18,33 +18,44 @@ enum {
 };
 
 struct hg_pacing {
-	uv_timer_t timer;
+	struct hg_timers *timers;
+	struct hg_timer timer;
 	struct hg_pacer pacer;
 	bool finished; /* the stream ends after what is held */
 };
-
-static void free_pacing(uv_handle_t *timer)
-{
-	free(timer);
-}
 
 void hg_relay_fini(struct hg_relay *relay)
 {
 	if (relay->pacing) {
 		hg_pacer_fini(&relay->pacing->pacer);
-		uv_close((uv_handle_t *)&relay->pacing->timer, free_pacing);
+		hg_timer_stop(&relay->pacing->timer);
+		free(relay->pacing);
 	}
 	free(relay->holds);
 	hg_buf_fini(&relay->deferred);
 	*relay = (struct hg_relay){ 0 };
 }
 
-void hg_relay_pace(struct hg_relay *relay, uv_loop_t *loop, int64_t sections_per_s)
+void hg_relay_pace(struct hg_relay *relay, struct hg_timers *timers, int64_t sections_per_s)
 {
 	relay->pacing = HG_NEW(struct hg_pacing);
-	hg_pacer_init(&relay->pacing->pacer, sections_per_s, uv_now(loop));
-	uv_timer_init(loop, &relay->pacing->timer);
-	relay->pacing->timer.data = relay;
+	hg_pacer_init(&relay->pacing->pacer, sections_per_s, hg_timers_now_ms(timers));
+	relay->pacing->timers = timers;
+}
+
+bool hg_relay_forget_source(struct hg_relay *relay)
+{
+	relay->from = NULL;
+	relay->hold_count = 0;
+	return !relay->is_inside_frame;
+}
+
+void hg_relay_forget_target(struct hg_relay *relay)
+{
+	for (size_t i = 0; i < relay->hold_count; i++)
+		hg_link_pause(relay->from, relay->holds[i].from, false);
+	relay->hold_count = 0;
+	relay->to = NULL;
 }
 
 static int64_t target_stream(const struct hg_relay *relay, const struct hg_packet *packet)
@@ -58,6 +69,8 @@ static int64_t target_stream(const struct hg_relay *relay, const struct hg_packe
 
 static void hold(struct hg_relay *relay, int64_t from, int64_t to)
 {
+	if (!relay->from)
+		return;
 	for (size_t i = 0; i < relay->hold_count; i++)
 		if (relay->holds[i].from == from && relay->holds[i].to == to)
 			return;
@@ -103,7 +116,7 @@ void hg_relay_write_part(struct hg_relay *relay, struct hg_span bytes, bool is_l
 		hg_buf_fini(&relay->deferred);
 		hg_relay_drained(relay, FRAME_END);
 	}
-	if (relay->from && hg_link_queued(relay->to, HG_STREAM_DEFAULT) > HG_LINK_LOW_BYTES)
+	if (hg_link_queued(relay->to, HG_STREAM_DEFAULT) > HG_LINK_LOW_BYTES)
 		hold(relay, HG_STREAM_DEFAULT, HG_STREAM_DEFAULT);
 }
 
@@ -119,7 +132,7 @@ void hg_relay_has_room(struct hg_relay *relay)
 
 static int64_t chunk_stream(const struct hg_link *link)
 {
-	return hg_link_has_streams(link) ? HG_STREAM_CHUNKS : HG_STREAM_DEFAULT;
+	return !link || hg_link_has_streams(link) ? HG_STREAM_CHUNKS : HG_STREAM_DEFAULT;
 }
 
 static void forward_chunks(void *user, struct hg_span frame)
@@ -135,21 +148,21 @@ static bool is_behind(const struct hg_relay *relay)
 {
 	const struct hg_pacer *pacer = &relay->pacing->pacer;
 
-	return hg_link_has_streams(relay->from) && (double)pacer->sections > pacer->per_s * BACKLOG_MS / 1000;
+	return relay->from && hg_link_has_streams(relay->from) &&
+	       (double)pacer->sections > pacer->per_s * BACKLOG_MS / 1000;
 }
 
-static void on_pace(uv_timer_t *timer)
+static void on_pace(void *user)
 {
-	struct hg_relay *relay = timer->data;
+	struct hg_relay *relay = user;
 	struct hg_pacer *pacer = &relay->pacing->pacer;
 
-	hg_pacer_release(pacer, uv_now(timer->loop), forward_chunks, relay);
+	hg_pacer_release(pacer, hg_timers_now_ms(relay->pacing->timers), forward_chunks, relay);
 	if (pacer->bytes < HG_LINK_LOW_BYTES && !is_behind(relay))
 		hg_relay_drained(relay, PACER);
 	if (pacer->bytes)
-		return;
-	uv_timer_stop(timer);
-	if (relay->pacing->finished)
+		hg_timer_start(&relay->pacing->timer, relay->pacing->timers, PACE_MS, on_pace, relay);
+	else if (relay->pacing->finished)
 		hg_link_finish(relay->to, HG_STREAM_CHUNKS);
 }
 
@@ -162,10 +175,11 @@ static bool pace(struct hg_relay *relay, const struct hg_packet *packet)
 				 : packet->type && packet->type->channel == HG_CHANNEL_CHUNKS;
 	bool is_section = packet->type && packet->type->role == HG_ROLE_SET_CHUNK;
 
-	if (!of_chunks || !hg_pacer_hold(&pacing->pacer, packet->out, is_section, uv_now(pacing->timer.loop)))
+	if (!of_chunks ||
+	    !hg_pacer_hold(&pacing->pacer, packet->out, is_section, hg_timers_now_ms(pacing->timers)))
 		return false;
-	if (!uv_is_active((uv_handle_t *)&pacing->timer))
-		uv_timer_start(&pacing->timer, on_pace, PACE_MS, PACE_MS);
+	if (!hg_timer_is_running(&pacing->timer))
+		hg_timer_start(&pacing->timer, pacing->timers, PACE_MS, on_pace, relay);
 	if (pacing->pacer.bytes > high_bytes(relay) || is_behind(relay))
 		hold(relay, packet->stream, PACER);
 	return true;

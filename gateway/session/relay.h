@@ -2,8 +2,7 @@
  * while too much is queued. */
 #pragma once
 
-#include <uv.h>
-
+#include "base/timers.h"
 #include "filters/packet.h"
 #include "net/link.h"
 
@@ -27,8 +26,13 @@ struct hg_relay {
 
 void hg_relay_fini(struct hg_relay *relay);
 
+/* `from` is gone, or `to`. The first returns false if `to` has got only a part of a frame, and cannot go on.
+ */
+bool hg_relay_forget_source(struct hg_relay *relay);
+void hg_relay_forget_target(struct hg_relay *relay);
+
 /* From now on the Chunks stream goes at so many sections a second. */
-void hg_relay_pace(struct hg_relay *relay, uv_loop_t *loop, int64_t sections_per_s);
+void hg_relay_pace(struct hg_relay *relay, struct hg_timers *timers, int64_t sections_per_s);
 
 /* Writes packet->out, under its own stream id where both links have streams. */
 void hg_relay_write(struct hg_relay *relay, const struct hg_packet *packet);

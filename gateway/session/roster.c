@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/alloc.h"
 #include "base/table.h"
@@ -14,18 +15,18 @@ struct hg_roster_bucket {
 };
 
 struct hg_roster {
-	const struct hg_config *config;
+	atomic_uint_fast64_t last_id;
+	atomic_bool is_draining;
 	pthread_mutex_t lock;
 	struct hg_table seats, buckets;
 	int64_t logins;
 	TAILQ_HEAD(, hg_seat) silent; /* the oldest first */
 };
 
-struct hg_roster *hg_roster_new(const struct hg_config *config)
+struct hg_roster *hg_roster_new(void)
 {
 	struct hg_roster *roster = HG_NEW(struct hg_roster);
 
-	roster->config = config;
 	TAILQ_INIT(&roster->silent);
 	pthread_mutex_init(&roster->lock, NULL);
 	return roster;
@@ -39,6 +40,21 @@ void hg_roster_free(struct hg_roster *roster)
 	free(roster);
 }
 
+uint64_t hg_roster_next_id(struct hg_roster *roster)
+{
+	return ++roster->last_id;
+}
+
+void hg_roster_drain(struct hg_roster *roster)
+{
+	roster->is_draining = true;
+}
+
+bool hg_roster_is_draining(const struct hg_roster *roster)
+{
+	return roster->is_draining;
+}
+
 static int64_t connections_allowed(const struct hg_config *config, const union hg_address *address)
 {
 	if (config->max_connections_per_address < 0)
@@ -46,17 +62,17 @@ static int64_t connections_allowed(const struct hg_config *config, const union h
 	return config->max_connections_per_address ? config->max_connections_per_address : INT64_MAX;
 }
 
-static bool bucket_has_room(const struct hg_roster *roster, const union hg_address *address, bool logs_in,
-			    struct hg_error *err)
+static bool bucket_has_room(const struct hg_roster *roster, const struct hg_config *config,
+			    const union hg_address *address, bool logs_in, struct hg_error *err)
 {
 	const struct hg_roster_bucket *bucket =
 		hg_table_get(&roster->buckets, hg_address_bucket_key(address));
 
-	if (bucket && bucket->connections >= connections_allowed(roster->config, address))
+	if (bucket && bucket->connections >= connections_allowed(config, address))
 		return hg_fail(
 			err, "its address has %" PRId64 " connections (gateway.max_connections_per_address)",
 			bucket->connections);
-	if (bucket && logs_in && bucket->logins >= roster->config->max_logins_per_address)
+	if (bucket && logs_in && bucket->logins >= config->max_logins_per_address)
 		return hg_fail(err,
 			       "%" PRId64
 			       " logins from its address are under way (auth.max_logins_per_address)",
@@ -107,15 +123,15 @@ static void end_login(struct hg_roster *roster, struct hg_seat *seat)
 	seat->logs_in = false;
 }
 
-static bool enter(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
-		  struct hg_seat *evicted, struct hg_error *err)
+static bool enter(struct hg_roster *roster, const struct hg_config *config, struct hg_seat *seat,
+		  const union hg_address *address, struct hg_seat *evicted, struct hg_error *err)
 {
-	bool logs_in = roster->config->auth_mode != HG_AUTH_NONE;
+	bool logs_in = config->auth_mode != HG_AUTH_NONE;
 	struct hg_seat *oldest = TAILQ_FIRST(&roster->silent);
 
-	if (!bucket_has_room(roster, address, logs_in, err))
+	if (!bucket_has_room(roster, config, address, logs_in, err))
 		return false;
-	if (roster->logins >= roster->config->max_logins) {
+	if (roster->logins >= config->max_logins) {
 		if (!oldest)
 			return hg_fail(err, "%" PRId64 " logins are under way (auth.max_logins)",
 				       roster->logins);
@@ -130,12 +146,12 @@ static bool enter(struct hg_roster *roster, struct hg_seat *seat, const union hg
 	return true;
 }
 
-bool hg_roster_enter(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
-		     struct hg_seat *evicted, struct hg_error *err)
+bool hg_roster_enter(struct hg_roster *roster, const struct hg_config *config, struct hg_seat *seat,
+		     const union hg_address *address, struct hg_seat *evicted, struct hg_error *err)
 {
 	*evicted = (struct hg_seat){ 0 };
 	pthread_mutex_lock(&roster->lock);
-	bool ok = enter(roster, seat, address, evicted, err);
+	bool ok = enter(roster, config, seat, address, evicted, err);
 
 	pthread_mutex_unlock(&roster->lock);
 	return ok;
@@ -148,39 +164,39 @@ void hg_roster_hear(struct hg_roster *roster, struct hg_seat *seat)
 	pthread_mutex_unlock(&roster->lock);
 }
 
-bool hg_roster_move(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
-		    struct hg_error *err)
+bool hg_roster_move(struct hg_roster *roster, const struct hg_config *config, struct hg_seat *seat,
+		    const union hg_address *address, struct hg_error *err)
 {
 	pthread_mutex_lock(&roster->lock);
 	leave_bucket(roster, seat);
 
-	bool ok = bucket_has_room(roster, address, seat->logs_in, err);
+	bool ok = bucket_has_room(roster, config, address, seat->logs_in, err);
 
 	join_bucket(roster, seat, address);
 	pthread_mutex_unlock(&roster->lock);
 	return ok;
 }
 
-static bool has_room(const struct hg_roster *roster, const uint8_t *uuid)
+static bool has_room(const struct hg_roster *roster, const struct hg_config *config, const uint8_t *uuid)
 {
-	return !roster->config->max_players || roster->seats.count < (size_t)roster->config->max_players ||
+	return !config->max_players || roster->seats.count < (size_t)config->max_players ||
 	       (uuid && hg_table_get(&roster->seats, hg_span(uuid, HG_UUID_BYTES)));
 }
 
-bool hg_roster_has_room(struct hg_roster *roster, const uint8_t *uuid)
+bool hg_roster_has_room(struct hg_roster *roster, const struct hg_config *config, const uint8_t *uuid)
 {
 	pthread_mutex_lock(&roster->lock);
-	bool room = has_room(roster, uuid);
+	bool room = has_room(roster, config, uuid);
 
 	pthread_mutex_unlock(&roster->lock);
 	return room;
 }
 
-bool hg_roster_seat(struct hg_roster *roster, struct hg_seat *seat, const uint8_t *uuid,
-		    struct hg_seat *replaced)
+bool hg_roster_seat(struct hg_roster *roster, const struct hg_config *config, struct hg_seat *seat,
+		    const uint8_t *uuid, struct hg_seat *replaced)
 {
 	pthread_mutex_lock(&roster->lock);
-	bool room = has_room(roster, uuid);
+	bool room = has_room(roster, config, uuid);
 	struct hg_seat *old = NULL;
 
 	if (room) {

@@ -11,7 +11,7 @@ struct hg_roster;
 
 /* A connection's place. Its owner fills in the first two fields, and leaves the rest alone. */
 struct hg_seat {
-	struct hg_worker *worker;
+	struct hg_sessions *home;
 	uint64_t conn_id;
 
 	/* private */
@@ -23,25 +23,31 @@ struct hg_seat {
 	TAILQ_ENTRY(hg_seat) in_silent;
 };
 
-struct hg_roster *hg_roster_new(const struct hg_config *config);
+struct hg_roster *hg_roster_new(void);
 void hg_roster_free(struct hg_roster *roster);
+
+/* A number for a new connection, from 1. */
+uint64_t hg_roster_next_id(struct hg_roster *roster);
+/* From now on nobody new is to be admitted. */
+void hg_roster_drain(struct hg_roster *roster);
+bool hg_roster_is_draining(const struct hg_roster *roster);
 
 /* Counts a connection until it leaves, and a login that we verify until it is seated. An IPv6 address counts
  * as its /64. False, naming the key, if there are too many. At auth.max_logins the oldest silent connection
- * makes room, and *evicted says which; otherwise evicted->worker is NULL. */
-bool hg_roster_enter(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
-		     struct hg_seat *evicted, struct hg_error *err);
+ * makes room, and *evicted says which; otherwise evicted->home is NULL. */
+bool hg_roster_enter(struct hg_roster *roster, const struct hg_config *config, struct hg_seat *seat,
+		     const union hg_address *address, struct hg_seat *evicted, struct hg_error *err);
 /* The connection has sent Connect, so it is no longer silent. */
 void hg_roster_hear(struct hg_roster *roster, struct hg_seat *seat);
 /* Counts the connection toward its new address. False, naming the key, if that has too many. */
-bool hg_roster_move(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address,
-		    struct hg_error *err);
+bool hg_roster_move(struct hg_roster *roster, const struct hg_config *config, struct hg_seat *seat,
+		    const union hg_address *address, struct hg_error *err);
 /* Whether hg_roster_seat() would succeed now. */
-bool hg_roster_has_room(struct hg_roster *roster, const uint8_t *uuid);
+bool hg_roster_has_room(struct hg_roster *roster, const struct hg_config *config, const uint8_t *uuid);
 /* False if the gateway is full. uuid is NULL for a player who is not verified. If the account already has
- * a seat, this takes it, and *replaced says whose it was; otherwise replaced->worker is NULL. */
-bool hg_roster_seat(struct hg_roster *roster, struct hg_seat *seat, const uint8_t *uuid,
-		    struct hg_seat *replaced);
+ * a seat, this takes it, and *replaced says whose it was; otherwise replaced->home is NULL. */
+bool hg_roster_seat(struct hg_roster *roster, const struct hg_config *config, struct hg_seat *seat,
+		    const uint8_t *uuid, struct hg_seat *replaced);
 size_t hg_roster_players(struct hg_roster *roster);
 /* At any step. */
 void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat);

@@ -1,45 +1,36 @@
-/* A session: one player's link, the link to the server that is dialled for it, and the inspected
- * connection between them. It lives on one worker. */
+/* A session owns one player: their link, their verified identity, the Connect that they sent, and the
+ * inspected connection. Its upstream, the server's side, can be lost and replaced while all that stays. A
+ * session lives on one worker, and frees itself a turn after it has ended. */
 #pragma once
 
-#include "gateway/session/login.h"
-#include "gateway/session/relay.h"
-#include "gateway/worker.h"
+#include "gateway/session/sessions.h"
 
-enum { HG_LOGIN_STEP_MS = 30000 };
-
-struct hg_session {
-	LIST_ENTRY(hg_session) entry;
-	struct hg_worker *worker;
-	struct hg_conn *conn;
-	struct hg_relay relays[2]; /* by direction */
-	struct hg_login *login;    /* NULL with --auth none */
-	struct hg_seat seat;
-	struct hg_reservation reservation;
-	int64_t held_us; /* when the player was last held back, by hg_steady_us() */
-	uv_timer_t timer;
-	void (*then)(struct hg_session *session); /* what the timer is for */
-	const char *awaited;
-	bool server_answered;
-	bool joined;
-	bool verified;           /* conn->name and conn->uuid are as good as they get */
-	enum hg_outcome outcome; /* of its login, should it end now */
-	int64_t accepted_s;      /* Unix time */
-	bool has_quit;           /* the player's came first */
-	bool goodbye;            /* either side has sent its disconnect packet */
+enum hg_session_state {
+	HG_SESSION_LOGIN,     /* the player is not admitted yet, and there is no upstream */
+	HG_SESSION_ATTACHING, /* the upstream logs in, until the server's WorldSettings */
+	HG_SESSION_PLAYING,
+	HG_SESSION_CLOSING,
 };
 
-/* An hg_accept_fn whose user is the worker. The session frees itself when either link ends, or on a kick. */
-void hg_session_accept(void *worker, struct hg_link *link);
+/* An hg_accept_fn whose user is an hg_sessions. */
+void hg_session_accept(void *sessions, struct hg_link *link);
 
-/* For the login. A session has one timer, so each of these two replaces what was set before. */
-void hg_session_after(struct hg_session *session, uint64_t ms, void (*then)(struct hg_session *session));
-/* Kicks the player unless they have joined by then, or something else is awaited. */
-void hg_session_await(struct hg_session *session, const char *what, uint64_t ms);
-void hg_session_dial(struct hg_session *session);
-void hg_session_refuse_as_full(struct hg_session *session);
-/* Takes note of the first disconnect packet of either side, and logs a kick or a crash. */
-void hg_session_note_goodbye(struct hg_session *session, const struct hg_packet *disconnect);
+/* The session after this one, the first for NULL, and NULL after the last. One that ends meanwhile still
+ * leads to the next. */
+struct hg_session *hg_sessions_next(const struct hg_sessions *sessions, const struct hg_session *after);
+/* From any thread, without waiting. The connection may be gone by then. The texts must last. */
+void hg_sessions_kick(struct hg_sessions *sessions, uint64_t conn_id, const char *reason, const char *cause);
 
+struct hg_conn *hg_session_conn(const struct hg_session *session);
+enum hg_session_state hg_session_state(const struct hg_session *session);
+/* Whether the player has reached a server, at any time. */
+bool hg_session_has_joined(const struct hg_session *session);
+/* In Unix time. */
+int64_t hg_session_accepted_s(const struct hg_session *session);
+size_t hg_session_queued_bytes(const struct hg_session *session, enum hg_dir dir);
+
+/* Gives an admitted player an upstream to this backend, and closes the one before. The player's streams stay.
+ */
+void hg_session_connect(struct hg_session *session, const struct hg_backend *backend);
 /* Kicks the player if a ban applies, and says whether one does. */
 bool hg_session_enforce_bans(struct hg_session *session);

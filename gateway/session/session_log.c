@@ -2,11 +2,10 @@
 
 #include <inttypes.h>
 
-#include "base/log_once.h"
+#include "gateway/backends/close_reason.h"
 
-void hg_remark_join(const struct hg_session *session)
+void hg_session_log_join(const struct hg_conn *conn, const char *remedy)
 {
-	const struct hg_conn *conn = session->conn;
 	char uuid[HG_UUID_TEXT_BYTES];
 
 	hg_uuid_format(conn->uuid, uuid);
@@ -14,12 +13,12 @@ void hg_remark_join(const struct hg_session *session)
 		hg_conn_log(conn, HG_WARNING,
 			    "no schema has CRC %d (build %d), so this connection is relayed undecoded and no "
 			    "rule is enforced on it; %s",
-			    conn->crc, conn->build, session->worker->gateway->remedy);
+			    conn->crc, conn->build, remedy);
 	else
 		hg_conn_log(conn, HG_INFO, "joined (uuid %s, build %d)", uuid, conn->schema->build);
 }
 
-static void remark_undecoded(struct hg_log_once *once, const struct hg_packet *packet)
+static void log_undecoded(struct hg_log_once *once, const struct hg_packet *packet)
 {
 	const char *sender = packet->dir == HG_INBOUND ? "player" : "server";
 
@@ -29,7 +28,7 @@ static void remark_undecoded(struct hg_log_once *once, const struct hg_packet *p
 			    sender, hg_packet_name(packet), packet->id, packet->error);
 }
 
-static void remark_detour(struct hg_log_once *once, const struct hg_packet *packet, const char *field)
+static void log_detour(struct hg_log_once *once, const struct hg_packet *packet, const char *field)
 {
 	struct hg_view address = hg_view_get(packet->view, field);
 
@@ -42,27 +41,39 @@ static void remark_detour(struct hg_log_once *once, const struct hg_packet *pack
 			    (uint16_t)hg_view_int(hg_view_get(address, "port")));
 }
 
-void hg_remark_packet(const struct hg_session *session, const struct hg_packet *packet)
+void hg_session_log_packet(struct hg_log_once *once, const struct hg_packet *packet)
 {
-	struct hg_log_once *once = session->worker->gateway->once;
-
 	/* It was warned of when its schema was loaded. */
 	if (hg_packet_is_opaque(packet))
 		return;
 	if (packet->error)
-		remark_undecoded(once, packet);
+		log_undecoded(once, packet);
 	else if (hg_packet_role(packet) == HG_ROLE_CLIENT_REFERRAL)
-		remark_detour(once, packet, "hostTo");
+		log_detour(once, packet, "hostTo");
 	else if (hg_packet_role(packet) == HG_ROLE_SERVER_INFO)
-		remark_detour(once, packet, "fallbackServer");
+		log_detour(once, packet, "fallbackServer");
 }
 
-void hg_remark_end(const struct hg_session *session)
+void hg_session_log_disconnect(const struct hg_packet *disconnect)
 {
-	const uint64_t *undecoded = session->conn->undecoded;
+	bool by_player = disconnect->dir == HG_INBOUND;
+	struct hg_buf reason = { 0 };
 
-	if (session->joined && (undecoded[HG_INBOUND] || undecoded[HG_OUTBOUND]))
-		hg_conn_log(session->conn, HG_INFO,
+	hg_close_reason_read(disconnect->view, &reason);
+	if (!strcmp(hg_view_enum(hg_view_get(disconnect->view, "type")), "Crash"))
+		hg_conn_log(disconnect->conn, HG_WARNING, "the %s reports a crash: %s",
+			    by_player ? "player's game" : "server", hg_buf_text(&reason));
+	else if (!by_player)
+		hg_conn_log(disconnect->conn, HG_INFO, "kicked by the server: %s", hg_buf_text(&reason));
+	hg_buf_fini(&reason);
+}
+
+void hg_session_log_end(const struct hg_conn *conn)
+{
+	const uint64_t *undecoded = conn->undecoded;
+
+	if (undecoded[HG_INBOUND] || undecoded[HG_OUTBOUND])
+		hg_conn_log(conn, HG_INFO,
 			    "packets that did not decode: %" PRIu64 " from the player, %" PRIu64
 			    " from the server",
 			    undecoded[HG_INBOUND], undecoded[HG_OUTBOUND]);
@@ -70,7 +81,7 @@ void hg_remark_end(const struct hg_session *session)
 
 /* What a server gets wrong it gets wrong for every player who is near, so each kind is logged once a minute.
  */
-void hg_remark_finding(struct hg_log_once *once, struct hg_conn *conn, const struct hg_finding *finding)
+void hg_session_log_finding(struct hg_log_once *once, struct hg_conn *conn, const struct hg_finding *finding)
 {
 	const char *kind = hg_finding_name(finding->kind);
 	bool warns = hg_finding_is_warning(finding->kind) || finding->kind == HG_STORE_FULL;

@@ -1,6 +1,6 @@
 /* The audit log: evidence for moderators, one JSON object a line, rotated and never thinned. It has each chat
  * line that was filtered, each join and leave, and each control action. These two wait for the disk, so they
- * are not for a worker. Both take NULL, which gateway->audit is when there is no such log. */
+ * are not for a worker. Both take NULL, which is the service's state when there is no such log. */
 #pragma once
 
 #include <jansson.h>

@@ -74,37 +74,42 @@ static void on_leave(void *audit, struct hg_conn *conn)
 	hg_audit_add(audit, "leave", entry_about(conn));
 }
 
-static void attach(struct hg_worker *worker)
+static void *attach(void *audit, struct hg_worker *worker)
 {
-	struct hg_audit *audit = worker->gateway->audit;
 	const struct hg_adapter adapters[] = {
 		{ .watch = on_chat, .inbound = true, .wants = wants_chat, .user = audit },
 		{ .opened = on_join, .closed = on_leave, .players_only = true, .user = audit },
 	};
 
-	for (size_t i = 0; audit && i < HG_COUNT(adapters); i++)
+	for (size_t i = 0; i < HG_COUNT(adapters); i++)
 		hg_chain_register(hg_inspector_chain(worker->inspector), &adapters[i]);
+	return NULL;
 }
 
-static bool open_audit(struct hg_gateway *gateway, struct hg_error *err)
+static bool is_wanted(const struct hg_config *config)
 {
-	const struct hg_config *config = gateway->config;
+	return config->audit_file || config->state_dir;
+}
 
-	if (!config->audit_file && !config->state_dir)
-		return true;
-
+static void *open_audit(struct hg_gateway *gateway, struct hg_error *err)
+{
+	const struct hg_config *config = gateway->startup;
 	char *path = config->audit_file ? hg_strdup(config->audit_file)
 					: hg_format("%s/audit.log", config->state_dir);
+	struct hg_audit *audit =
+		hg_audit_open(path, (size_t)config->audit_megabytes << 20, config->audit_files, err);
 
-	gateway->audit = hg_audit_open(path, (size_t)config->audit_megabytes << 20, config->audit_files, err);
 	free(path);
-	return gateway->audit || hg_fail_in(err, "audit.file");
+	if (!audit)
+		hg_error_prefix(err, "audit.file");
+	return audit;
 }
 
-static void close_audit(struct hg_gateway *gateway)
+static void close_audit(void *audit)
 {
-	hg_audit_close(gateway->audit);
-	gateway->audit = NULL;
+	hg_audit_close(audit);
 }
 
-const struct hg_service hg_audit_service = { .open = open_audit, .attach = attach, .close = close_audit };
+const struct hg_service hg_audit_service = {
+	.is_wanted = is_wanted, .open = open_audit, .attach = attach, .close = close_audit
+};

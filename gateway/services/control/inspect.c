@@ -7,8 +7,8 @@
 /* Takes the facts. */
 static void add_row(struct hg_order *order, const struct hg_session *session, json_t *facts)
 {
-	json_t *row = json_pack("{s:I, s:o}", "conn", (json_int_t)session->conn->id, "player",
-				hg_order_text(session->conn->name));
+	json_t *row = json_pack("{s:I, s:o}", "conn", (json_int_t)hg_session_conn(session)->id, "player",
+				hg_order_text(hg_session_conn(session)->name));
 
 	json_object_update_new(row, facts);
 	json_array_append_new(order->rows, row);
@@ -63,30 +63,30 @@ static void ask(struct hg_order *order, hg_visit_fn *question, const char *if_no
 /* NULL for a build that is not decoded, which is a problem if the order names that player. */
 static const struct hg_shadow *shadow_of(struct hg_order *order, struct hg_session *session)
 {
-	if (session->conn->schema)
-		return hg_tracker_catch_up(session->conn);
+	if (hg_session_conn(session)->schema)
+		return hg_tracker_catch_up(hg_session_conn(session));
 	if (order->request.args[0])
 		hg_problem(&order->problems,
 			   "%s plays build %d, which has no schema and is relayed undecoded",
-			   order->request.args[0], session->conn->build);
+			   order->request.args[0], hg_session_conn(session)->build);
 	return NULL;
 }
 
 static void list_player(struct hg_session *session, void *order)
 {
-	const struct hg_conn *conn = session->conn;
+	const struct hg_conn *conn = hg_session_conn(session);
 	const struct hg_shadow *shadow = hg_conn_shadow(conn);
 	int64_t ping_us = shadow ? hg_pings_latest_us(shadow, HG_PING_RAW) : -1;
 	struct hg_online player = hg_online_of(session);
 	struct hg_error told;
-	bool muted = hg_sanctions_match(session->worker->gateway->sanctions, HG_MUTE, conn->ip, conn->name,
-					conn->uuid, &told);
+	bool muted = hg_sanctions_match(((struct hg_order *)order)->gateway->sanctions, HG_MUTE, conn->ip,
+					conn->name, conn->uuid, &told);
 
 	add_row(order, session,
 		json_pack("{s:o, s:s, s:i, s:o, s:I, s:b}", "uuid", hg_order_text(player.uuid), "address",
 			  conn->ip, "build", conn->schema ? conn->schema->build : conn->build, "ping",
 			  ping_us < 0 ? json_null() : json_real((double)ping_us / 1000), "since",
-			  (json_int_t)session->accepted_s, "muted", muted));
+			  (json_int_t)hg_session_accepted_s(session), "muted", muted));
 }
 
 void hg_verb_players(struct hg_order *order)

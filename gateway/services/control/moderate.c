@@ -22,8 +22,8 @@ static void kick(struct hg_session *session, void *user)
 	const struct hg_order *order = user;
 	const char *reason = order->request.args[1];
 
-	hg_conn_kick(session->conn, reason ? reason : "You were kicked by a moderator.", "kicked by %s",
-		     order->by);
+	hg_conn_kick(hg_session_conn(session), reason ? reason : "You were kicked by a moderator.",
+		     "kicked by %s", order->by);
 }
 
 void hg_verb_kick(struct hg_order *order)
@@ -43,7 +43,7 @@ void hg_verb_kick(struct hg_order *order)
 
 static void tell(struct hg_session *session, void *user)
 {
-	hg_conn_tell(session->conn, ((struct hg_order *)user)->request.args[0]);
+	hg_conn_tell(hg_session_conn(session), ((struct hg_order *)user)->request.args[0]);
 }
 
 void hg_verb_say(struct hg_order *order)
@@ -238,8 +238,9 @@ void hg_verb_history(struct hg_order *order)
 	if (!resolve(order, true, &subject))
 		return;
 	json_decref(order->rows);
-	order->rows = hg_audit_history(order->gateway->audit, subject.target, HISTORY_ENTRIES);
-	if (!order->gateway->audit)
+	order->rows = hg_audit_history(hg_service_state(order->gateway, &hg_audit_service), subject.target,
+				       HISTORY_ENTRIES);
+	if (!hg_service_state(order->gateway, &hg_audit_service))
 		hg_problem(&order->problems, "this gateway keeps no audit log");
 	else if (!json_array_size(order->rows) && !subject.player.conn_id)
 		hg_problem(&order->problems, "the audit log has nothing about \"%s\"", subject.target);

@@ -19,13 +19,13 @@ struct round {
 static void go_round(void *arg)
 {
 	struct round *round = arg;
-	struct hg_session *session;
 	int64_t now_us = hg_unix_us();
 
-	LIST_FOREACH(session, &round->worker->sessions, entry) {
-		struct hg_conn *conn = session->conn;
+	for (struct hg_session *session = NULL;
+	     (session = hg_sessions_next(&round->worker->sessions, session));) {
+		struct hg_conn *conn = hg_session_conn(session);
 
-		if (conn->over || (round->joined_only && !session->joined) ||
+		if (conn->over || (round->joined_only && !hg_session_has_joined(session)) ||
 		    (round->conn_id && conn->id != round->conn_id))
 			continue;
 		/* What we send or ask happens now, however long the connection has been silent. */
@@ -35,19 +35,18 @@ static void go_round(void *arg)
 	}
 }
 
-static size_t call_workers(struct hg_gateway *gateway, const struct hg_worker *only, struct round round)
+static size_t call_workers(struct hg_gateway *gateway, struct round round)
 {
-	for (size_t i = 0; i < gateway->worker_count; i++) {
+	for (size_t i = 0; i < gateway->worker_count && !(round.conn_id && round.visited); i++) {
 		round.worker = &gateway->workers[i];
-		if (!only || only == round.worker)
-			hg_thread_call(round.worker->thread, go_round, &round);
+		hg_thread_call(round.worker->thread, go_round, &round);
 	}
 	return round.visited;
 }
 
 void hg_visit_sessions(struct hg_order *order, hg_visit_fn *visit, void *user)
 {
-	call_workers(order->gateway, NULL, (struct round){ .visit = visit, .user = user });
+	call_workers(order->gateway, (struct round){ .visit = visit, .user = user });
 }
 
 size_t hg_visit_players(struct hg_order *order, const struct hg_online *only, hg_visit_fn *visit, void *user)
@@ -55,7 +54,7 @@ size_t hg_visit_players(struct hg_order *order, const struct hg_online *only, hg
 	struct round round = {
 		.conn_id = only ? only->conn_id : 0, .joined_only = true, .visit = visit, .user = user
 	};
-	size_t count = call_workers(order->gateway, only ? only->worker : NULL, round);
+	size_t count = call_workers(order->gateway, round);
 
 	if (only && !count)
 		hg_problem(&order->problems, "%s has just left", order->request.args[0]);
@@ -65,11 +64,11 @@ size_t hg_visit_players(struct hg_order *order, const struct hg_online *only, hg
 struct hg_online hg_online_of(const struct hg_session *session)
 {
 	static const uint8_t unknown[HG_UUID_BYTES];
-	struct hg_online player = { .worker = session->worker, .conn_id = session->conn->id };
+	struct hg_online player = { .conn_id = hg_session_conn(session)->id };
 
-	memcpy(player.name, session->conn->name, sizeof player.name);
-	if (memcmp(session->conn->uuid, unknown, sizeof unknown) != 0)
-		hg_uuid_format(session->conn->uuid, player.uuid);
+	memcpy(player.name, hg_session_conn(session)->name, sizeof player.name);
+	if (memcmp(hg_session_conn(session)->uuid, unknown, sizeof unknown) != 0)
+		hg_uuid_format(hg_session_conn(session)->uuid, player.uuid);
 	return player;
 }
 

@@ -21,7 +21,7 @@ void hg_order_done(struct hg_order *order, json_t *entry, const char *format, ..
 	vsnprintf(order->note.text, sizeof order->note.text, format, list);
 	va_end(list);
 	json_object_update_new(row, entry);
-	hg_audit_action(order->gateway->audit, json_deep_copy(row));
+	hg_audit_action(hg_service_state(order->gateway, &hg_audit_service), json_deep_copy(row));
 	json_array_append_new(order->rows, row);
 	hg_log(HG_INFO, "ctl %s, by %s: %s", order->request.verb->name, order->by, order->note.text);
 }

@@ -2,8 +2,8 @@
  * the disk. For the files of this folder. */
 #pragma once
 
+#include "gateway/service.h"
 #include "gateway/services/control/protocol.h"
-#include "gateway/session/session.h"
 
 struct hg_order {
 	struct hg_gateway *gateway;
@@ -19,7 +19,6 @@ struct hg_order {
 
 /* A player who was online a moment ago. */
 struct hg_online {
-	struct hg_worker *worker;
 	uint64_t conn_id;
 	char name[64], uuid[HG_UUID_TEXT_BYTES]; /* "" where unknown */
 };

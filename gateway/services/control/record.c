@@ -41,7 +41,8 @@ static void make_file(struct hg_order *order, const char *doing,
 	if (!may_name_file(order) || !find_subject(order, &player))
 		return;
 
-	char *path = make(order->gateway->recorder, player.conn_id, order->request.file, &err);
+	char *path = make(hg_service_state(order->gateway, &hg_record_service), player.conn_id,
+			  order->request.file, &err);
 
 	if (path)
 		hg_order_done(order, entry_for(&player, path), "%s %s to %s", doing, word ? word : "everyone",
@@ -69,7 +70,9 @@ void hg_verb_record_stop(struct hg_order *order)
 	if (!find_subject(order, &player))
 		return;
 
-	json_t *paths = hg_recorder_stop(order->gateway->recorder, player.conn_id), *path;
+	json_t *paths =
+		       hg_recorder_stop(hg_service_state(order->gateway, &hg_record_service), player.conn_id),
+	       *path;
 	size_t i;
 
 	json_array_foreach(paths, i, path)
@@ -86,7 +89,7 @@ void hg_verb_record_stop(struct hg_order *order)
 void hg_verb_record_list(struct hg_order *order)
 {
 	json_decref(order->rows);
-	order->rows = hg_recorder_status(order->gateway->recorder);
+	order->rows = hg_recorder_status(hg_service_state(order->gateway, &hg_record_service));
 	if (!json_array_size(order->rows))
 		hg_error_set(&order->note, "Nothing is being recorded.");
 }

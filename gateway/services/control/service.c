@@ -1,5 +1,5 @@
-/* The control socket's thread. It reads from all clients at once and carries out one order at a time. When
- * there are too many clients the oldest goes, so that those who hang on cannot lock anyone out. */
+/* The control socket, on the admin thread. It reads from all clients at once and carries out one order at a
+ * time. When there are too many clients the oldest goes, so that those who hang on cannot lock anyone out. */
 #include "gateway/service.h"
 
 #include <errno.h>
@@ -38,7 +38,6 @@ struct hg_control {
 	char *path; /* NULL without a socket file */
 	int fd;     /* the listener's, once it is started */
 	bool started, drained;
-	struct hg_thread *thread;
 	uv_pipe_t listener;
 	uv_timer_t watch, save_retry;
 	TAILQ_HEAD(, client) clients; /* oldest first */
@@ -132,7 +131,8 @@ static void serve(struct client *client, size_t bytes)
 	uv_fileno((uv_handle_t *)&client->pipe, &fd);
 	if (!asks_to_watch(line))
 		answer(client, hg_order_answer(gateway, client->uid, line));
-	else if (hg_feed_admit(gateway->feed, fd, hg_span_skip(hg_buf_span(&client->request), bytes), &err))
+	else if (hg_feed_admit(hg_service_state(gateway, &hg_feed_service), fd,
+			       hg_span_skip(hg_buf_span(&client->request), bytes), &err))
 		drop(client);
 	else
 		answer(client, json_pack("{si s[o] s[] sn}", "version", HG_CONTROL_VERSION, "errors",
@@ -167,7 +167,7 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *room)
 static void on_watch(uv_timer_t *timer)
 {
 	struct hg_control *control = timer->data;
-	bool draining = control->gateway->draining;
+	bool draining = hg_roster_is_draining(control->gateway->roster);
 
 	for (struct client *client = TAILQ_FIRST(&control->clients), *next; client; client = next) {
 		next = TAILQ_NEXT(client, entry);
@@ -198,7 +198,7 @@ static bool identify(struct client *client)
 
 static struct client *add_client(struct hg_control *control)
 {
-	uv_loop_t *loop = hg_thread_loop(control->thread);
+	uv_loop_t *loop = hg_thread_loop(control->gateway->admin);
 
 	if (control->client_count == MAX_CLIENTS)
 		drop(TAILQ_FIRST(&control->clients));
@@ -261,15 +261,15 @@ int hg_control_join(struct hg_gateway *gateway, struct hg_error *err)
 
 	struct joining *joining = HG_NEW(struct joining);
 
-	*joining = (struct joining){ gateway->control, fds[1] };
-	hg_thread_post(gateway->control->thread, join_there, joining);
+	*joining = (struct joining){ hg_service_state(gateway, &hg_control_service), fds[1] };
+	hg_thread_post(gateway->admin, join_there, joining);
 	return fds[0];
 }
 
 static void begin(void *arg)
 {
 	struct hg_control *control = arg;
-	uv_loop_t *loop = hg_thread_loop(control->thread);
+	uv_loop_t *loop = hg_thread_loop(control->gateway->admin);
 
 	uv_timer_init(loop, &control->watch);
 	uv_timer_init(loop, &control->save_retry);
@@ -306,57 +306,53 @@ static void end(void *arg)
 	uv_close((uv_handle_t *)&control->save_retry, NULL);
 }
 
-static bool open_control(struct hg_gateway *gateway, struct hg_error *err)
+static void *open_control(struct hg_gateway *gateway, struct hg_error *err)
 {
-	struct hg_thread *thread = hg_thread_new("hygate-control", err);
-
-	if (!thread)
-		return false;
-
-	struct hg_control *control = gateway->control = HG_NEW(struct hg_control);
-	char *path = hg_control_path(gateway->config);
+	const struct hg_config *config = gateway->startup;
+	char *path = hg_control_path(config);
 	struct sockaddr_un address;
-	bool ok = true;
+	bool may_lack = path && !config->control && !hg_control_address(path, &address, err);
+	int fd = -1;
 
-	*control = (struct hg_control){ .gateway = gateway, .fd = -1, .thread = thread };
-	TAILQ_INIT(&control->clients);
-	if (path && !gateway->config->control && !hg_control_address(path, &address, err)) {
-		hg_log(HG_WARNING, "running without a control socket: %s", err->text);
-	} else if (path) {
+	if (path && !may_lack) {
 		errno = 0;
-		control->fd = hg_control_listen(path, gateway->config->control_group, err);
-		if (control->fd >= 0)
-			control->path = hg_strdup(path);
-		else if (hg_file_lacks_room(errno))
-			hg_log(HG_WARNING, "running without a control socket: %s", err->text);
-		else
-			ok = false;
+		fd = hg_control_listen(path, config->control_group, err);
+		may_lack = fd < 0 && hg_file_lacks_room(errno);
 	}
-	free(path);
-	return ok;
+	if (path && fd < 0) {
+		free(path);
+		path = NULL;
+		if (!may_lack)
+			return NULL;
+		hg_log(HG_WARNING, "running without a control socket: %s", err->text);
+	}
+
+	struct hg_control *control = HG_NEW(struct hg_control);
+
+	*control = (struct hg_control){ .gateway = gateway, .path = path, .fd = fd };
+	TAILQ_INIT(&control->clients);
+	return control;
 }
 
-static void start_control(struct hg_gateway *gateway)
+static void start_control(void *control)
 {
-	hg_thread_call(gateway->control->thread, begin, gateway->control);
+	hg_thread_call(((struct hg_control *)control)->gateway->admin, begin, control);
 }
 
-static void close_control(struct hg_gateway *gateway)
+static void stop_control(void *control)
 {
-	struct hg_control *control = gateway->control;
+	hg_thread_call(((struct hg_control *)control)->gateway->admin, end, control);
+}
 
-	if (!control)
-		return;
-	hg_thread_call(control->thread, end, control);
-	hg_thread_free(control->thread);
-	free(control->path);
+static void close_control(void *control)
+{
+	free(((struct hg_control *)control)->path);
 	free(control);
-	gateway->control = NULL;
 }
 
 const struct hg_service hg_control_service = {
 	.open = open_control,
 	.start = start_control,
-	.stop = close_control,
+	.stop = stop_control,
 	.close = close_control,
 };

@@ -209,7 +209,7 @@ static void seat(struct hg_feed *feed, size_t slot, int fd, struct hg_span early
 		drop(viewer);
 	hear(viewer, early);
 	for (size_t i = 0; i < feed->gateway->worker_count; i++)
-		hg_feed_tap_wake(feed->gateway->workers[i].feed_tap);
+		hg_feed_tap_wake(hg_service_part(&feed->gateway->workers[i], &hg_feed_service));
 }
 
 /* A free slot, or else that of the viewer that has been frozen longest, or else HG_FEED_VIEWERS. */
@@ -278,40 +278,37 @@ static void end(void *arg)
 	uv_close((uv_handle_t *)&feed->sampler, NULL);
 }
 
-static bool open_feed(struct hg_gateway *gateway, struct hg_error *err)
+static void *open_feed(struct hg_gateway *gateway, struct hg_error *err)
 {
 	struct hg_thread *thread = hg_thread_new("hygate-feed", err);
 
 	if (!thread)
-		return false;
+		return NULL;
 
-	struct hg_feed *feed = gateway->feed = HG_NEW(struct hg_feed);
+	struct hg_feed *feed = HG_NEW(struct hg_feed);
 
 	feed->gateway = gateway;
 	feed->thread = thread;
 	for (size_t slot = 0; slot < HG_FEED_VIEWERS; slot++)
 		hg_outbox_init(&feed->outboxes[slot], &feed->wake);
 	hg_thread_call(thread, begin, feed);
-	return true;
+	return feed;
 }
 
-static void attach(struct hg_worker *worker)
+static void *attach(void *feed, struct hg_worker *worker)
 {
-	worker->feed_tap = hg_feed_tap_new(worker, worker->gateway->feed->outboxes);
+	return hg_feed_tap_new(worker, ((struct hg_feed *)feed)->outboxes);
 }
 
-static void detach(struct hg_worker *worker)
+static void detach(void *tap)
 {
-	if (worker->feed_tap)
-		hg_feed_tap_free(worker->feed_tap);
+	hg_feed_tap_free(tap);
 }
 
-static void close_feed(struct hg_gateway *gateway)
+static void close_feed(void *state)
 {
-	struct hg_feed *feed = gateway->feed;
+	struct hg_feed *feed = state;
 
-	if (!feed)
-		return;
 	hg_thread_call(feed->thread, end, feed);
 	hg_thread_free(feed->thread);
 	for (size_t slot = 0; slot < HG_FEED_VIEWERS; slot++)

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "captures/record.h"
+#include "gateway/service.h"
 #include "gateway/services/record/scribe.h"
 #include "gateway/services/record/tap.h"
 #include "store/pings.h"
@@ -94,7 +95,7 @@ static void watch(void *user, const struct hg_packet *packet)
 	struct strand *strand = strand_of(tap, packet->conn);
 
 	strand->packets[packet->dir]++;
-	strand->bytes[packet->dir] += packet->frame.len;
+	strand->bytes[packet->dir] += packet->frame.len + packet->unread_bytes;
 	strand->rule_hits += packet->rule && strcmp(packet->rule, HG_RULE_LOGIN) != 0;
 	for (struct lane *lane = tap->lanes; lane < tap->lanes + tap->lane_count; lane++) {
 		if (lane->wish.shown != packet->conn->id)
@@ -146,12 +147,12 @@ static void add_statistics(struct hg_feed_tap *tap, struct strand *strand)
 	struct hg_error told;
 	bool is_muted = hg_sanctions_match(tap->worker->gateway->sanctions, HG_MUTE, conn->ip, conn->name,
 					   conn->uuid, &told);
-	json_t *facts = json_pack("{so so so sI sI so sb sb}", "found", untold_findings(strand, shadow),
-				  "packets", pair(strand->packets), "bytes", pair(strand->bytes), "rule_hits",
-				  (json_int_t)strand->rule_hits, "findings",
-				  (json_int_t)(shadow ? shadow->findings->count : 0), "ping_us",
-				  pings_of(shadow), "muted", is_muted, "recorded",
-				  hg_record_tap_carries(tap->worker->record_tap, conn));
+	json_t *facts = json_pack(
+		"{so so so sI sI so sb sb}", "found", untold_findings(strand, shadow), "packets",
+		pair(strand->packets), "bytes", pair(strand->bytes), "rule_hits",
+		(json_int_t)strand->rule_hits, "findings", (json_int_t)(shadow ? shadow->findings->count : 0),
+		"ping_us", pings_of(shadow), "muted", is_muted, "recorded",
+		hg_record_tap_carries(hg_service_part(tap->worker, &hg_record_service), conn));
 	char *text = json_dumps(facts, JSON_COMPACT);
 	struct hg_record record = { .kind = HG_RECORD_STATISTICS,
 				    .conn = conn->id,

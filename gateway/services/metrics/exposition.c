@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/version.h"
+#include "gateway/service.h"
 #include "gateway/services/record/recorder.h"
 
 /* The text so far, and the metric that samples now go to. */
@@ -117,7 +118,8 @@ static void expose_gateway(struct page *page, const struct hg_gateway *gateway, 
 {
 	declare(page, "hygate_build_info", "gauge", "Always 1; the label has the version.");
 	sample(page, LABELS("version", HG_VERSION), 1);
-	single(page, "hygate_draining", "gauge", "1 while nobody new is admitted.", gateway->draining);
+	single(page, "hygate_draining", "gauge", "1 while nobody new is admitted.",
+	       hg_roster_is_draining(gateway->roster));
 	single(page, "hygate_workers", "gauge", "Worker threads.", gateway->worker_count);
 	single(page, "hygate_stuck_workers", "gauge", "Workers whose loop has stopped coming round.",
 	       stuck_workers);
@@ -242,6 +244,6 @@ void hg_expose(struct hg_buf *out, const struct hg_gateway *gateway, const char 
 	expose_packets(&page, names, figures);
 	expose_delays(&page, &figures->totals);
 	expose_store(&page, &figures->totals);
-	expose_recorder(&page, gateway->recorder);
+	expose_recorder(&page, hg_service_state(gateway, &hg_record_service));
 	expose_process(&page, gateway);
 }

@@ -113,18 +113,17 @@ static void watch(void *user, const struct hg_packet *packet)
 
 static void survey(struct hg_totals *totals, const struct hg_worker *worker)
 {
-	totals->accepted = worker->accepted;
-	memcpy(totals->logins, worker->logins, sizeof totals->logins);
+	totals->accepted = worker->sessions.accepted;
+	memcpy(totals->logins, worker->sessions.logins, sizeof totals->logins);
 	memcpy(totals->findings, worker->findings, sizeof totals->findings);
 	totals->shared_bytes = hg_contents_bytes(hg_shadows_contents(hg_tracker_shadows(worker->inspector)));
-	for (const struct hg_session *one = LIST_FIRST(&worker->sessions); one; one = LIST_NEXT(one, entry)) {
-		const struct hg_shadow *shadow = hg_conn_shadow(one->conn);
+	for (const struct hg_session *one = NULL; (one = hg_sessions_next(&worker->sessions, one));) {
+		const struct hg_shadow *shadow = hg_conn_shadow(hg_session_conn(one));
 
 		totals->connections++;
-		totals->players += one->joined;
-		for (size_t dir = 0; dir < HG_COUNT(one->relays); dir++)
-			if (one->relays[dir].to)
-				totals->queued_bytes[dir] += hg_link_queued_in_all(one->relays[dir].to);
+		totals->players += hg_session_has_joined(one);
+		for (enum hg_dir dir = HG_INBOUND; dir <= HG_OUTBOUND; dir++)
+			totals->queued_bytes[dir] += hg_session_queued_bytes(one, dir);
 		if (shadow) {
 			totals->entities += hg_store_count(hg_entities_store(shadow)).entities;
 			totals->sections += hg_terrain_count(shadow);

@@ -9,29 +9,36 @@
 enum { FOUND = 200, NOT_FOUND = 404, UNAVAILABLE = 503 };
 
 struct hg_metrics {
+	struct hg_gateway *gateway;
 	struct hg_web *web;
 	struct hg_packet_names names;
 };
+
+static struct hg_meter *meter_of(const struct hg_gateway *gateway, size_t worker)
+{
+	return hg_service_part(&gateway->workers[worker], &hg_metrics_service);
+}
 
 static size_t stuck_workers(const struct hg_gateway *gateway)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < gateway->worker_count; i++)
-		count += hg_meter_is_stuck(gateway->workers[i].meter);
+		count += hg_meter_is_stuck(meter_of(gateway, i));
 	return count;
 }
 
-static unsigned metrics_page(const struct hg_gateway *gateway, struct hg_buf *body)
+static unsigned metrics_page(struct hg_metrics *metrics, struct hg_buf *body)
 {
+	const struct hg_gateway *gateway = metrics->gateway;
 	struct hg_figures sum;
 
 	hg_figures_init(&sum, 1);
 	for (size_t i = 0; i < gateway->worker_count; i++)
-		hg_meter_read(gateway->workers[i].meter, &sum);
+		hg_meter_read(meter_of(gateway, i), &sum);
 
 	/* After the figures, so that each of their slots has its name. */
-	const char **names = hg_packet_names_copy(&gateway->metrics->names);
+	const char **names = hg_packet_names_copy(&metrics->names);
 
 	hg_expose(body, gateway, names, &sum, stuck_workers(gateway));
 	free(names);
@@ -42,7 +49,7 @@ static unsigned metrics_page(const struct hg_gateway *gateway, struct hg_buf *bo
 static unsigned health_page(const struct hg_gateway *gateway, struct hg_buf *body)
 {
 	size_t stuck = stuck_workers(gateway);
-	bool draining = gateway->draining;
+	bool draining = hg_roster_is_draining(gateway->roster);
 
 	if (stuck)
 		hg_buf_printf(body, "stuck: %zu of %zu workers\n", stuck, gateway->worker_count);
@@ -51,80 +58,79 @@ static unsigned health_page(const struct hg_gateway *gateway, struct hg_buf *bod
 	return stuck || draining ? UNAVAILABLE : FOUND;
 }
 
-static unsigned page(void *gateway, const char *path, struct hg_buf *body)
+static unsigned page(void *metrics, const char *path, struct hg_buf *body)
 {
 	if (!strcmp(path, "/metrics"))
-		return metrics_page(gateway, body);
+		return metrics_page(metrics, body);
 	if (!strcmp(path, "/healthz"))
-		return health_page(gateway, body);
+		return health_page(((struct hg_metrics *)metrics)->gateway, body);
 	hg_buf_printf(body, "hygate serves /metrics and /healthz\n");
 	return NOT_FOUND;
 }
 
-static bool open_metrics(struct hg_gateway *gateway, struct hg_error *err)
+static bool is_wanted(const struct hg_config *config)
 {
-	if (!gateway->config->metrics)
-		return true;
-
-	struct hg_web *web = hg_web_new(gateway->config->metrics, err);
-
-	if (!web)
-		return hg_fail_in(err, "gateway.metrics");
-	gateway->metrics = HG_NEW(struct hg_metrics);
-	gateway->metrics->web = web;
-	hg_packet_names_init(&gateway->metrics->names);
-	return true;
+	return config->metrics;
 }
 
-static void attach(struct hg_worker *worker)
+static void *open_metrics(struct hg_gateway *gateway, struct hg_error *err)
 {
-	if (!worker->gateway->metrics)
-		return;
-	worker->meter = hg_meter_new(&worker->gateway->metrics->names);
-	hg_meter_attach(worker->meter, worker);
+	struct hg_web *web = hg_web_new(gateway->startup->metrics, err);
+
+	if (!web) {
+		hg_error_prefix(err, "gateway.metrics");
+		return NULL;
+	}
+
+	struct hg_metrics *metrics = HG_NEW(struct hg_metrics);
+
+	metrics->gateway = gateway;
+	metrics->web = web;
+	hg_packet_names_init(&metrics->names);
+	return metrics;
 }
 
-static void start(struct hg_gateway *gateway)
+static void *attach(void *metrics, struct hg_worker *worker)
 {
-	if (!gateway->metrics)
-		return;
+	struct hg_meter *meter = hg_meter_new(&((struct hg_metrics *)metrics)->names);
 
-	struct hg_web *web = gateway->metrics->web;
+	hg_meter_attach(meter, worker);
+	return meter;
+}
 
-	if (hg_web_start(web, page, gateway))
+static void start(void *metrics)
+{
+	struct hg_web *web = ((struct hg_metrics *)metrics)->web;
+
+	if (hg_web_start(web, page, metrics))
 		hg_log(HG_INFO, "metrics at %s/metrics", hg_web_url(web));
 	else
 		hg_log(HG_ERROR, "cannot serve %s/metrics: out of threads or descriptors", hg_web_url(web));
 }
 
-static void stop(struct hg_gateway *gateway)
+static void stop(void *metrics)
 {
-	if (!gateway->metrics)
-		return;
-	hg_web_free(gateway->metrics->web);
-	gateway->metrics->web = NULL;
+	hg_web_free(((struct hg_metrics *)metrics)->web);
 }
 
-static void detach(struct hg_worker *worker)
+static void detach(void *meter)
 {
-	if (worker->meter)
-		hg_meter_detach(worker->meter);
+	hg_meter_detach(meter);
 }
 
-static void close_metrics(struct hg_gateway *gateway)
+static void close_metrics(void *state)
 {
-	if (!gateway->metrics)
-		return;
-	stop(gateway);
-	for (size_t i = 0; i < gateway->worker_count; i++)
-		if (gateway->workers[i].meter)
-			hg_meter_free(gateway->workers[i].meter);
-	hg_packet_names_fini(&gateway->metrics->names);
-	free(gateway->metrics);
-	gateway->metrics = NULL;
+	struct hg_metrics *metrics = state;
+
+	for (size_t i = 0; i < metrics->gateway->worker_count; i++)
+		if (meter_of(metrics->gateway, i))
+			hg_meter_free(meter_of(metrics->gateway, i));
+	hg_packet_names_fini(&metrics->names);
+	free(metrics);
 }
 
 const struct hg_service hg_metrics_service = {
+	.is_wanted = is_wanted,
 	.open = open_metrics,
 	.attach = attach,
 	.start = start,

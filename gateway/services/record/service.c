@@ -29,7 +29,7 @@ struct errand {
 static void send_round(const struct hg_recorder *recorder, hg_job_fn *job, struct errand *errand)
 {
 	for (size_t i = 0; i < recorder->gateway->worker_count; i++) {
-		errand->tap = recorder->gateway->workers[i].record_tap;
+		errand->tap = hg_service_part(&recorder->gateway->workers[i], &hg_record_service);
 		hg_thread_call(recorder->gateway->workers[i].thread, job, errand);
 	}
 }
@@ -82,7 +82,8 @@ static bool start_at(struct hg_recorder *recorder, uint64_t conn_id, const char 
 	if (errand.slot == HG_RECORDINGS)
 		return hg_fail(err, "%d recordings are in progress, which is the most; stop one",
 			       HG_RECORDINGS);
-	errand.recording.tape = hg_tape_new(&recorder->disk, recorder->gateway->config, path, false, err);
+	errand.recording.tape =
+		hg_tape_new(&recorder->disk, &recorder->gateway->generation->config, path, false, err);
 	if (!errand.recording.tape)
 		return false;
 	send_round(recorder, start_there, &errand);
@@ -186,62 +187,66 @@ struct hg_recorder_figures hg_recorder_figures(struct hg_recorder *recorder)
 					     recorder->disk.queued_bytes, recorder->flights.bytes };
 }
 
-static bool open_recorder(struct hg_gateway *gateway, struct hg_error *err)
+static void close_recorder(void *state)
 {
-	const struct hg_config *config = gateway->config;
-	struct hg_recorder *recorder = gateway->recorder = HG_NEW(struct hg_recorder);
+	struct hg_recorder *recorder = state;
 
-	recorder->gateway = gateway;
-	recorder->flights.max_bytes = (size_t)config->flight_megabytes << 20;
-	recorder->flights.window_ms = (uint64_t)config->flight_seconds * 1000;
-	hg_record_folder_init(&recorder->folder, &recorder->disk, config);
-	recorder->disk.thread = hg_thread_new("hygate-record", err);
-	if (!recorder->disk.thread || !config->record_file)
-		return recorder->disk.thread;
-	recorder->recordings[0].tape = hg_tape_new(&recorder->disk, config, config->record_file, true, err);
-	return recorder->recordings[0].tape || hg_fail_in(err, "record.file");
-}
-
-static void attach(struct hg_worker *worker)
-{
-	struct hg_recorder *recorder = worker->gateway->recorder;
-
-	worker->record_tap = hg_record_tap_new(worker, &recorder->flights, &recorder->folder);
-	if (recorder->recordings[0].tape)
-		hg_record_tap_start(worker->record_tap, 0, recorder->recordings[0].tape, 0);
-}
-
-static void start(struct hg_gateway *gateway)
-{
-	if (gateway->config->record_file && gateway->recorder->recordings[0].tape)
-		hg_tape_start(gateway->recorder->recordings[0].tape);
-}
-
-static void incident(struct hg_worker *worker, struct hg_conn *conn, const char *why, bool by_rule)
-{
-	if (by_rule || worker->gateway->config->dump_on_warning)
-		hg_record_tap_incident(worker->record_tap, conn, why);
-}
-
-static void detach(struct hg_worker *worker)
-{
-	hg_record_tap_free(worker->record_tap);
-	worker->record_tap = NULL;
-}
-
-static void close_recorder(struct hg_gateway *gateway)
-{
-	struct hg_recorder *recorder = gateway->recorder;
-
-	if (!recorder)
-		return;
 	for (size_t slot = 0; slot < HG_RECORDINGS; slot++)
 		vacate(&recorder->recordings[slot]);
 	if (recorder->disk.thread)
 		hg_thread_free(recorder->disk.thread);
 	hg_record_folder_fini(&recorder->folder);
 	free(recorder);
-	gateway->recorder = NULL;
+}
+
+static void *open_recorder(struct hg_gateway *gateway, struct hg_error *err)
+{
+	const struct hg_config *config = gateway->startup;
+	struct hg_recorder *recorder = HG_NEW(struct hg_recorder);
+
+	recorder->gateway = gateway;
+	recorder->flights.max_bytes = (size_t)config->flight_megabytes << 20;
+	recorder->flights.window_ms = (uint64_t)config->flight_seconds * 1000;
+	hg_record_folder_init(&recorder->folder, &recorder->disk, config);
+	recorder->disk.thread = hg_thread_new("hygate-record", err);
+	if (recorder->disk.thread && config->record_file) {
+		recorder->recordings[0].tape =
+			hg_tape_new(&recorder->disk, config, config->record_file, true, err);
+		if (!recorder->recordings[0].tape)
+			hg_error_prefix(err, "record.file");
+	}
+	if (recorder->disk.thread && (!config->record_file || recorder->recordings[0].tape))
+		return recorder;
+	close_recorder(recorder);
+	return NULL;
+}
+
+static void *attach(void *state, struct hg_worker *worker)
+{
+	struct hg_recorder *recorder = state;
+	struct hg_record_tap *tap = hg_record_tap_new(worker, &recorder->flights, &recorder->folder);
+
+	if (recorder->recordings[0].tape)
+		hg_record_tap_start(tap, 0, recorder->recordings[0].tape, 0);
+	return tap;
+}
+
+static void start(void *state)
+{
+	struct hg_recorder *recorder = state;
+
+	if (recorder->gateway->startup->record_file && recorder->recordings[0].tape)
+		hg_tape_start(recorder->recordings[0].tape);
+}
+
+static void incident(void *tap, struct hg_conn *conn, const char *why, bool by_rule)
+{
+	hg_record_tap_incident(tap, conn, why, by_rule);
+}
+
+static void detach(void *tap)
+{
+	hg_record_tap_free(tap);
 }
 
 const struct hg_service hg_record_service = { .open = open_recorder,

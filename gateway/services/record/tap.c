@@ -182,11 +182,12 @@ static void settle_incident(struct hg_record_tap *tap, struct strand *strand)
 	strand->incident = NULL;
 }
 
-void hg_record_tap_incident(struct hg_record_tap *tap, struct hg_conn *conn, const char *why)
+void hg_record_tap_incident(struct hg_record_tap *tap, struct hg_conn *conn, const char *why, bool by_rule)
 {
 	struct strand *strand = strand_of(tap, conn);
 
-	if (strand->flight && !strand->incident && hg_record_folder_admits(tap->folder, conn))
+	if ((by_rule || tap->worker->sessions.generation->config.dump_on_warning) && strand->flight &&
+	    !strand->incident && hg_record_folder_admits(tap->folder, conn))
 		strand->incident = hg_strdup(why);
 }
 

@@ -26,4 +26,4 @@ bool hg_record_tap_carries(const struct hg_record_tap *tap, const struct hg_conn
 /* Appends the connection's flight. False if it has none here. */
 bool hg_record_tap_copy(struct hg_record_tap *tap, uint64_t conn_id, struct hg_buf *out);
 /* Has the flight saved in a moment, once the present packet is in it. */
-void hg_record_tap_incident(struct hg_record_tap *tap, struct hg_conn *conn, const char *why);
+void hg_record_tap_incident(struct hg_record_tap *tap, struct hg_conn *conn, const char *why, bool by_rule);

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "gateway/session/session.h"
 #include "net/quic/quic.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
@@ -124,68 +123,6 @@ TEST(a_line_that_exhausts_a_pattern_is_dropped_with_a_warning)
 	rig_stop(rig);
 }
 
-struct leap {
-	struct hg_worker *worker;
-	uint64_t skipped_ms;
-};
-
-/* Has the time of every session run out now. */
-static void leap(void *arg)
-{
-	struct leap *job = arg;
-	struct hg_session *session;
-
-	LIST_FOREACH(session, &job->worker->sessions, entry) {
-		if (uv_is_active((uv_handle_t *)&session->timer)) {
-			job->skipped_ms += uv_timer_get_due_in(&session->timer);
-			hg_session_after(session, 0, session->then);
-		}
-	}
-}
-
-TEST(a_relayed_login_that_stalls_ends_after_30_s)
-{
-	struct rig *rig = RIG(.direct = true);
-	char backend[HG_URL_TEXT_BYTES];
-	const char *const settings[][2] = {
-		{ "gateway.backend", hg_url_format(&rig->url, backend) },
-		{ "gateway.listen", "127.0.0.1:0" },
-		{ "gateway.state_dir", scratch_path("inside") },
-		{ "gateway.workers", "1" },
-		{ "auth.mode", "none" },
-	};
-	struct hg_problems problems = { 0 };
-	struct hg_config config;
-	struct hg_error err;
-
-	hg_config_init(&config);
-	for (size_t i = 0; i < HG_COUNT(settings); i++)
-		assert_true(hg_config_set(&config, settings[i][0], settings[i][1], &err));
-
-	struct hg_gateway *gateway = hg_gateway_new(&config, &(struct hg_gateway_extras){ 0 }, &problems);
-
-	assert_true(gateway && hg_gateway_start(gateway, &problems));
-	rig->url = *hg_gateway_url(gateway, 0);
-
-	struct rig_player *ann = rig_join(rig, 258, "Ann"), *bob = rig_dial_mute(rig, 258);
-	struct leap job = { .worker = gateway->workers };
-	char connect[128];
-
-	snprintf(connect, sizeof connect, "{'protocolCrc':%d,'protocolBuildNumber':258,'language':'en'}",
-		 hg_catalog_by_build(rig->catalog, 258)->crc);
-	RIG_UNTIL(rig, bob->client.endpoint);
-	rig_send(&bob->client, "Connect", connect);
-	rig_await(&bob->client, "RequestInsecurePlayerOptions");
-	hg_thread_call(job.worker->thread, leap, &job);
-	assert_in_range(job.skipped_ms, 20001, 30000); /* Connect has 20 s */
-	assert_contains(rig_await_reason(bob), "took too long");
-	rig_await_close(&bob->server);
-	rig_sync(ann);
-	rig_stop(rig);
-	hg_gateway_free(gateway);
-	hg_config_fini(&config);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -195,7 +132,6 @@ int main(void)
 		cmocka_unit_test(a_reader_that_stalls_many_streams_cannot_pile_them_up),
 		cmocka_unit_test(a_frame_larger_than_the_bound_on_queues_still_passes),
 		cmocka_unit_test(a_line_that_exhausts_a_pattern_is_dropped_with_a_warning),
-		cmocka_unit_test(a_relayed_login_that_stalls_ends_after_30_s),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -47,10 +47,10 @@ static size_t admitted(uint32_t ip, int64_t setting)
 	config.auth_mode = HG_AUTH_NONE;
 	config.max_connections_per_address = setting;
 
-	struct hg_roster *roster = hg_roster_new(&config);
+	struct hg_roster *roster = hg_roster_new();
 
 	for (size_t i = 0; i < CROWD; i++)
-		count += hg_roster_enter(roster, &seats[i], &peer, &(struct hg_seat){ 0 }, &err);
+		count += hg_roster_enter(roster, &config, &seats[i], &peer, &(struct hg_seat){ 0 }, &err);
 	for (size_t i = 0; i < CROWD; i++)
 		hg_roster_leave(roster, &seats[i]);
 	hg_roster_free(roster);
@@ -78,13 +78,13 @@ TEST(a_connection_that_moves_counts_toward_its_new_address)
 	hg_config_init(&config);
 	config.max_connections_per_address = 1;
 
-	struct hg_roster *roster = hg_roster_new(&config);
+	struct hg_roster *roster = hg_roster_new();
 
-	assert_true(hg_roster_enter(roster, &ann, &here, &evicted, &err));
-	assert_true(hg_roster_move(roster, &ann, &there, &err));
-	assert_true(hg_roster_enter(roster, &bob, &here, &evicted, &err));
-	assert_false(hg_roster_enter(roster, &cat, &there, &evicted, &err));
-	assert_false(hg_roster_move(roster, &bob, &there, &err));
+	assert_true(hg_roster_enter(roster, &config, &ann, &here, &evicted, &err));
+	assert_true(hg_roster_move(roster, &config, &ann, &there, &err));
+	assert_true(hg_roster_enter(roster, &config, &bob, &here, &evicted, &err));
+	assert_false(hg_roster_enter(roster, &config, &cat, &there, &evicted, &err));
+	assert_false(hg_roster_move(roster, &config, &bob, &there, &err));
 	assert_contains(err.text, "gateway.max_connections_per_address");
 	hg_roster_leave(roster, &ann);
 	hg_roster_leave(roster, &bob);

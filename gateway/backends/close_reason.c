@@ -1,4 +1,4 @@
-#include "gateway/session/close_reason.h"
+#include "gateway/backends/close_reason.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
-/* A start removes the half-written files that a crash has left, which take room and may hold tokens. */
-#include "gateway/service.h"
+#include "gateway/state/leftovers.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <regex.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -73,15 +73,11 @@ static void clear_folder(const char *folder)
 	closedir(entries);
 }
 
-static bool clear(struct hg_gateway *gateway, struct hg_error *err)
+void hg_leftovers_clear(const struct hg_config *config)
 {
-	char *schemas = hg_schemas_folder(gateway->config);
+	char *schemas = hg_schemas_folder(config);
 
-	(void)err;
-	clear_folder(gateway->config->state_dir);
+	clear_folder(config->state_dir);
 	clear_folder(schemas);
 	free(schemas);
-	return true;
 }
-
-const struct hg_service hg_leftovers_service = { .open = clear };

@@ -1,0 +1,168 @@
+/* The server's side of a session: opening an upstream, attaching it to the relays, and losing it. */
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "gateway/backends/close_reason.h"
+#include "gateway/session/session_internal.h"
+
+static const struct hg_close plain_close = { .kind = HG_CLOSE_APPLICATION };
+
+static void attach(struct hg_session *session)
+{
+	session->relays[HG_INBOUND].to = session->relays[HG_OUTBOUND].from =
+		hg_upstream_link(session->upstream);
+}
+
+/* What the old server had begun to send is forgotten. False if the player has a part of it already. */
+static bool detach(struct hg_session *session)
+{
+	bool is_whole = hg_relay_forget_source(&session->relays[HG_OUTBOUND]);
+
+	hg_relay_forget_target(&session->relays[HG_INBOUND]);
+	hg_conn_end_streams(session->conn, HG_OUTBOUND);
+	return is_whole;
+}
+
+static void on_ready(void *user)
+{
+	struct hg_session *session = user;
+
+	attach(session);
+	hg_session_await(session, "WorldSettings from the server");
+	if (session->conn->unknown_build)
+		hg_conn_stop_decoding(session->conn);
+}
+
+static void on_data(void *user, int64_t stream, struct hg_span bytes)
+{
+	hg_conn_feed(((struct hg_session *)user)->conn, HG_OUTBOUND, stream, bytes, hg_unix_us());
+}
+
+static void on_ended(void *session, int64_t stream, bool reset, uint64_t code)
+{
+	hg_session_end_stream(session, HG_OUTBOUND, stream, reset, code);
+}
+
+static void on_stopped(void *user, int64_t stream, uint64_t code)
+{
+	hg_relay_stopped(&((struct hg_session *)user)->relays[HG_INBOUND], stream, code);
+}
+
+static void on_drained(void *user, int64_t stream)
+{
+	struct hg_session *session = user;
+
+	if (hg_relay_is_holding(&session->relays[HG_INBOUND]))
+		session->held_ms = hg_timers_now_ms(session->home->timers);
+	hg_relay_drained(&session->relays[HG_INBOUND], stream);
+}
+
+/* `how` describes the server's close. */
+static void follow_close(struct hg_session *session, const struct hg_upstream_loss *loss, const char *how)
+{
+	static const char lost[] = "The connection to the server was lost.";
+	const struct hg_close *close = loss->close;
+	struct hg_conn *conn = session->conn;
+	bool failed = close->kind == HG_CLOSE_FAILURE;
+	char url[HG_URL_TEXT_BYTES];
+
+	if (hg_close_reason_is_mismatch(close)) {
+		hg_conn_log(
+			conn, HG_WARNING,
+			"the player has build %d (CRC %d), and the server another version of the game (%s)",
+			conn->build, conn->crc, how);
+		if (close->kind == HG_CLOSE_APPLICATION)
+			hg_session_end(session, close, &plain_close);
+		else
+			hg_conn_kick(conn, "This server runs another version of the game.",
+				     "version mismatch");
+	} else if (loss->kind == HG_UPSTREAM_UNREACHED) {
+		bool is_silent = loss->url->scheme == HG_QUIC &&
+				 hg_span_contains(close->reason, hg_span_of("no answer"));
+
+		hg_conn_kick(conn, "The server cannot be reached. Please try again later.",
+			     "cannot reach %s: %s%s", hg_url_format(loss->url, url), how,
+			     is_silent ? "; a server of another version of the game than the player's may be "
+					 "silent too"
+				       : "");
+	} else if (failed && !session->goodbye) {
+		hg_conn_kick(conn, lost, "lost the server: %s", how);
+	} else if (loss->url->scheme != HG_QUIC && !session->goodbye) {
+		hg_conn_kick(conn, lost, "the server hung up");
+	} else {
+		if (session->goodbye == HG_GOODBYE_BY_PLAYER)
+			hg_conn_log(conn, HG_INFO, "left");
+		else
+			hg_conn_log(conn, HG_INFO, "closed by the server (%s)", how);
+		hg_session_end(session, failed ? &plain_close : close, &plain_close);
+	}
+}
+
+static void on_lost(void *user, const struct hg_upstream_loss *loss)
+{
+	struct hg_session *session = user;
+	struct hg_buf how = { 0 };
+
+	session->upstream = NULL;
+	detach(session);
+	hg_session_set_outcome(session, loss->kind == HG_UPSTREAM_TIMED_OUT ? HG_LOGIN_TIMED_OUT
+									    : HG_LOGIN_SERVER_FAILED);
+	if (loss->kind == HG_UPSTREAM_TIMED_OUT) {
+		hg_conn_kick(session->conn, "The login took too long.", "%s", loss->cause);
+	} else if (loss->kind == HG_UPSTREAM_MISCONFIGURED) {
+		hg_conn_kick(session->conn, HG_SERVER_TROUBLE, "%s", loss->cause);
+	} else {
+		hg_close_reason_describe(session->conn, session->home->generation->catalog,
+					 hg_link_alpn(session->link), loss->close, &how);
+		follow_close(session, loss, hg_buf_text(&how));
+		hg_buf_fini(&how);
+	}
+}
+
+static const struct hg_upstream_events upstream_events = {
+	.ready = on_ready,
+	.data = on_data,
+	.ended = on_ended,
+	.stopped = on_stopped,
+	.drained = on_drained,
+	.lost = on_lost,
+};
+
+void hg_session_connect(struct hg_session *session, const struct hg_backend *backend)
+{
+	struct hg_conn *conn = session->conn;
+	const struct hg_schema *schema =
+		conn->schema ? conn->schema : hg_catalog_newest(session->home->generation->catalog);
+	const char *alpn = hg_link_alpn(session->link);
+	bool replaces = session->upstream;
+	char derived[32];
+
+	if (replaces && !detach(session)) {
+		hg_conn_kick(conn, "The connection to the server was lost.",
+			     "its server changed inside a frame");
+		return;
+	}
+	hg_upstream_close(session->upstream, &plain_close);
+	hg_session_set_state(session, HG_SESSION_ATTACHING);
+	session->goodbye = HG_GOODBYE_NONE;
+
+	/* The two legs agree on an ALPN apart, so the server is offered only the player's. */
+	snprintf(derived, sizeof derived, "hytale/%d", schema->version);
+	session->upstream = hg_upstream_open(&(struct hg_upstream_options){
+		.dialer = &session->home->dialer,
+		.backend = backend,
+		.alpn = alpn[0] ? alpn : derived,
+		.conn = conn,
+		.player = session->login ? hg_login_player(session->login) : NULL,
+		.events = &upstream_events,
+		.user = session,
+	});
+	if (session->login)
+		return;
+	/* The player logs in by themselves. Their Connect is on its way through the inspector the first time.
+	 */
+	attach(session);
+	hg_session_await(session, "step of the login");
+	if (replaces)
+		hg_link_write(hg_upstream_link(session->upstream), 0, hg_buf_span(&session->connect));
+}
