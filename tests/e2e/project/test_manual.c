@@ -324,7 +324,8 @@ TEST(environment_variables_are_documented)
 {
 	struct names sources = { 0 }, variables = { 0 };
 
-	names_glob(&sources, "{base,captures,cli,decoders,filters,gateway,sim,store,tui}/{,*/}*.c");
+	names_glob(&sources, "{base,captures,cli,decoders,filters,game,gateway,net,records,replay,sim,store,"
+			     "tui}/{,*/}*.c");
 	FOR_EACH(path, sources)
 		names_gather(&variables, names_read(path),
 			     "(?:getenv\\(|variable\\(|_VARIABLE )\"([A-Z_]+)\"");
@@ -521,8 +522,8 @@ TEST(links_resolve)
 
 TEST(pages_name_real_files_and_functions)
 {
-	const char *source =
-		"`((?:base|captures|cli|decoders|filters|gateway|sim|store|tests|tui)/[\\w/]+\\.[ch])`";
+	const char *source = "`((?:base|captures|game|net|records|replay|cli|decoders|filters|gateway|sim|"
+			     "store|tests|tui)/[\\w/]+\\.[ch])`";
 	const char *architecture = "docs/architecture.md";
 	struct names defined = { 0 };
 
