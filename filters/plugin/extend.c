@@ -3,31 +3,10 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
-#include "filters/plugin/internal.h"
+#include "filters/plugin/extend.h"
 #include "filters/tracker.h"
 
 enum { RESOURCE_BYTES = 64 << 10, QUERY_BYTES = 4096, FULL_NAME_BYTES = 2 * HG_PLUGIN_NAME_BYTES + 2 };
-
-enum kind { SYSTEM, COMPONENT, RESOURCE };
-
-struct hg_plugin_extension {
-	struct hygate *hg;
-	enum kind kind;
-	bool retired, silent;
-	TAILQ_ENTRY(hg_plugin_extension) entry;
-
-	struct hg_system system;
-	union {
-		hygate_system_fn *each;
-		hygate_movement_fn *movement;
-		hygate_hook_fn *hook;
-	};
-	void *user;
-
-	int number; /* of a component or resource */
-	size_t bytes;
-	hygate_release_fn *release;
-};
 
 static struct hg_registry *registry_of(const struct hg_plugin_host *host)
 {
@@ -44,9 +23,9 @@ void hg_plugin_retire(struct hg_plugin_extension *extension)
 	struct hg_plugin_extension *other;
 
 	extension->retired = extension->silent = true;
-	if (extension->kind != COMPONENT)
+	if (extension->kind != HG_EXTENSION_COMPONENT)
 		return;
-	/* Its number may be given to another. */
+	/* The component's number may be given to another, so systems that query it must stop. */
 	TAILQ_FOREACH(other, &extension->hg->host->extensions, entry)
 		other->silent |= hg_mask_has(other->system.query.all, extension->number);
 }
@@ -55,9 +34,9 @@ static void extension_free(struct hg_plugin_extension *extension)
 {
 	struct hg_registry *registry = registry_of(extension->hg->host);
 
-	if (extension->kind == SYSTEM)
+	if (extension->kind == HG_EXTENSION_SYSTEM)
 		hg_registry_drop_system(registry, &extension->system);
-	else if (extension->kind == COMPONENT)
+	else if (extension->kind == HG_EXTENSION_COMPONENT)
 		hg_registry_drop_component(registry, extension->number);
 	else
 		hg_registry_drop_resource(registry, extension->number);
@@ -110,7 +89,7 @@ static struct hg_plugin_extension *extension_new(struct hygate *hg, struct hg_pl
 	return extension;
 }
 
-/* For one that the registry has. */
+/* Gives a handle to an extension that the registry has, or frees it. */
 static hygate_handle keep(struct hg_plugin_extension *extension)
 {
 	hygate_handle handle = hg_plugin_adopt(extension->hg, extension);
@@ -134,15 +113,15 @@ static void call_release(void *user, void *value)
 	hg_plugin_leave(hg);
 }
 
-static const char *noun(enum kind kind)
+static const char *noun(enum hg_extension_kind kind)
 {
-	return kind == COMPONENT ? "component" : "resource";
+	return kind == HG_EXTENSION_COMPONENT ? "component" : "resource";
 }
 
-static hygate_handle add_data(struct hygate *hg, enum kind kind, const char *name, size_t bytes,
+static hygate_handle add_data(struct hygate *hg, enum hg_extension_kind kind, const char *name, size_t bytes,
 			      hygate_release_fn *release)
 {
-	size_t max_bytes = kind == COMPONENT ? HG_COMPONENT_BYTES : RESOURCE_BYTES;
+	size_t max_bytes = kind == HG_EXTENSION_COMPONENT ? HG_COMPONENT_BYTES : RESOURCE_BYTES;
 	char full[FULL_NAME_BYTES];
 
 	if (!name || !hg_plugin_is_name(name))
@@ -160,29 +139,30 @@ static hygate_handle add_data(struct hygate *hg, enum kind kind, const char *nam
 		hg, (struct hg_plugin_extension){ .kind = kind, .bytes = bytes, .release = release });
 	struct hg_data_type type = { full, bytes, release ? call_release : NULL, extension };
 
-	extension->number = (kind == COMPONENT ? hg_registry_add_component
-					       : hg_registry_add_resource)(registry_of(hg->host), &type);
+	extension->number =
+		(kind == HG_EXTENSION_COMPONENT ? hg_registry_add_component
+						: hg_registry_add_resource)(registry_of(hg->host), &type);
 	if (extension->number != HG_NO_COMPONENT)
 		return keep(extension);
 	free(extension);
 	return hygate_fail(hg, "the %s %s is registered already, or the store has its %d", noun(kind), full,
-			   kind == COMPONENT ? HG_MAX_COMPONENTS : HG_MAX_RESOURCES);
+			   kind == HG_EXTENSION_COMPONENT ? HG_MAX_COMPONENTS : HG_MAX_RESOURCES);
 }
 
 hygate_handle hygate_register_component(struct hygate *hg, const char *name, size_t size,
 					hygate_release_fn *release)
 {
-	return add_data(hg, COMPONENT, name, size, release);
+	return add_data(hg, HG_EXTENSION_COMPONENT, name, size, release);
 }
 
 hygate_handle hygate_register_resource(struct hygate *hg, const char *name, size_t size,
 				       hygate_release_fn *release)
 {
-	return add_data(hg, RESOURCE, name, size, release);
+	return add_data(hg, HG_EXTENSION_RESOURCE, name, size, release);
 }
 
-/* Handles are the instance's own, which is what keeps it from others' data. */
-static const struct hg_plugin_extension *own_data(struct hygate *hg, hygate_handle handle, enum kind kind)
+const struct hg_plugin_extension *hg_plugin_own_data(struct hygate *hg, hygate_handle handle,
+						     enum hg_extension_kind kind)
 {
 	const struct hg_plugin_extension *extension = hg_plugin_extension(hg, handle);
 
@@ -194,7 +174,7 @@ static const struct hg_plugin_extension *own_data(struct hygate *hg, hygate_hand
 
 void *hygate_resource(struct hygate *hg, hygate_player player, hygate_handle resource)
 {
-	const struct hg_plugin_extension *extension = own_data(hg, resource, RESOURCE);
+	const struct hg_plugin_extension *extension = hg_plugin_own_data(hg, resource, HG_EXTENSION_RESOURCE);
 	const struct hg_shadow *shadow = extension ? hg_plugin_shadow(hg, player) : NULL;
 
 	return shadow ? hg_store_resource(hg_entities_store(shadow), extension->number) : NULL;
@@ -213,7 +193,7 @@ static bool find_cell(struct hygate *hg, hygate_player player, hygate_entity ent
 {
 	const struct hg_plugin_visit *visit = hg->host->visit;
 
-	cell->type = own_data(hg, component, COMPONENT);
+	cell->type = hg_plugin_own_data(hg, component, HG_EXTENSION_COMPONENT);
 
 	const struct hg_shadow *shadow = cell->type ? hg_plugin_entity(hg, player, entity, &cell->ref) : NULL;
 
@@ -346,7 +326,8 @@ static bool read_query(struct hygate *hg, const char *components, struct hg_quer
 	return true;
 }
 
-static hygate_handle add_system(struct hygate *hg, const char *components, struct hg_plugin_extension draft)
+hygate_handle hg_plugin_add_system(struct hygate *hg, const char *components,
+				   struct hg_plugin_extension draft)
 {
 	if (!draft.each)
 		return hygate_fail(hg, "the callback is NULL");
@@ -371,7 +352,7 @@ hygate_handle hygate_register_system(struct hygate *hg, enum hygate_moment when,
 
 	if ((unsigned)when >= HG_COUNT(moments))
 		return hygate_fail(hg, "%d is no hygate_moment that this hygate knows", (int)when);
-	return add_system(
+	return hg_plugin_add_system(
 		hg, components,
 		(struct hg_plugin_extension){ .system = moments[when], .each = system, .user = user });
 }
@@ -380,7 +361,7 @@ hygate_handle hygate_on_movement(struct hygate *hg, hygate_movement_fn *handler,
 {
 	struct hg_system system = { .event = hg_flag_changed, .handle = call };
 
-	return add_system(
+	return hg_plugin_add_system(
 		hg, NULL,
 		(struct hg_plugin_extension){ .system = system, .movement = handler, .user = user });
 }
@@ -389,6 +370,6 @@ hygate_handle hygate_on_world_change(struct hygate *hg, hygate_hook_fn *hook, vo
 {
 	struct hg_system system = { .event = hg_world_changed, .handle = call };
 
-	return add_system(hg, NULL,
-			  (struct hg_plugin_extension){ .system = system, .hook = hook, .user = user });
+	return hg_plugin_add_system(
+		hg, NULL, (struct hg_plugin_extension){ .system = system, .hook = hook, .user = user });
 }

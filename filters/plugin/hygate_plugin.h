@@ -4,7 +4,8 @@
  *
  * Threads. Each worker thread has its own players and its own instance of the plugin, a `struct hygate`.
  * Every callback of an instance runs on that thread, one at a time, and the functions here may be called
- * only from those callbacks. A callback that waits holds up all of the worker's players.
+ * only from those callbacks. A callback that waits holds up all of the worker's players. The last section,
+ * "Other threads", has the exceptions.
  *
  * Failures. A call that fails returns false, 0 or NULL, changes nothing, and leaves the reason in
  * hygate_error().
@@ -25,7 +26,7 @@ extern "C" {
 #endif
 
 /* Rises with each release that adds something. hygate loads plugins of its own version and older ones. */
-#define HYGATE_PLUGIN_VERSION 2
+#define HYGATE_PLUGIN_VERSION 3
 
 #define HYGATE_API __attribute__((visibility("default")))
 #define HYGATE_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
@@ -355,6 +356,54 @@ HYGATE_API hygate_handle hygate_register_system(struct hygate *hg, enum hygate_m
 HYGATE_API hygate_handle hygate_on_movement(struct hygate *hg, hygate_movement_fn *handler, void *user);
 /* The player enters a world, the first one too. The entities of the old one are gone. */
 HYGATE_API hygate_handle hygate_on_world_change(struct hygate *hg, hygate_hook_fn *hook, void *user);
+
+/* ---- Other threads ----
+ * A command buffer holds up to 16 MiB of changes to one player's store, which the worker carries out later
+ * and in order. The calls that take a buffer are the only ones for other threads. They leave no
+ * hygate_error(), and one thread at a time may use a buffer. */
+
+struct hygate_commands;
+/* An entity of one store. Unlike a network id it never comes to mean another entity there, so it is safe to
+ * keep. Never 0. */
+typedef uint64_t hygate_ref;
+
+HYGATE_API hygate_ref hygate_entity_ref(struct hygate *hg, hygate_player player, hygate_entity entity);
+
+/* Submit or free each buffer before `shutdown` returns. It may outlive its player. */
+HYGATE_API struct hygate_commands *hygate_commands_new(struct hygate *hg, hygate_player player);
+/* As hygate_component_set() and hygate_component_remove(). False if the buffer is full or `size` is over
+ * 1 KiB. A change is skipped if its entity or its component is gone by then. Since it may be skipped, a value
+ * must own nothing: setting a component that has a release function, or another size, is logged as an error
+ * instead. */
+HYGATE_API bool hygate_commands_set(struct hygate_commands *commands, hygate_ref entity,
+				    hygate_handle component, const void *value, size_t size);
+HYGATE_API bool hygate_commands_remove(struct hygate_commands *commands, hygate_ref entity,
+				       hygate_handle component);
+/* Frees the buffer, whose changes are made just before the store's next HYGATE_TICK. False, with the changes
+ * lost, if the player has left or 1,024 buffers wait for that store. */
+HYGATE_API bool hygate_commands_submit(struct hygate_commands *commands);
+/* Frees the buffer and makes no change. Takes NULL. */
+HYGATE_API void hygate_commands_free(struct hygate_commands *commands);
+
+/* One entity, as a parallel system sees it. Valid for that call. */
+struct hygate_row {
+	hygate_player player;
+	hygate_entity entity;
+	hygate_ref ref;
+	void *value;                      /* of the system's component; it may be changed in place */
+	const double *position;           /* x, y and z, or NULL if it has none */
+	struct hygate_commands *commands; /* this thread's; hygate submits and frees it */
+};
+
+typedef void hygate_parallel_fn(const struct hygate_row *row, void *user);
+
+/* At each HYGATE_TICK, calls `system` for each entity that has the plugin's own `component` and all of
+ * `components`, which may be NULL. The entities are shared among 1 to 64 threads, in runs of 16, and the
+ * worker waits for them. Their commands are then carried out in the order that one thread would have given.
+ */
+HYGATE_API hygate_handle hygate_register_parallel_system(struct hygate *hg, hygate_handle component,
+							 const char *components, size_t threads,
+							 hygate_parallel_fn *system, void *user);
 
 #ifdef __cplusplus
 }

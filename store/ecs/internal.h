@@ -28,7 +28,7 @@ struct hg_registry {
 	LIST_HEAD(, hg_store) stores;
 	size_t busy;
 
-	pthread_mutex_t lock; /* for the pool, and each store's submitted commands */
+	pthread_mutex_t lock; /* for the pool, and each store's open and submitted commands */
 	struct hg_command_queue pool;
 	size_t pooled;
 };
@@ -36,6 +36,8 @@ struct hg_registry {
 struct hg_commands {
 	STAILQ_ENTRY(hg_commands) entry;
 	struct hg_registry *registry;
+	struct hg_store *target; /* while it is open and that store lives */
+	LIST_ENTRY(hg_commands) open_entry;
 	struct hg_buf log;
 	size_t charged_bytes;
 };
@@ -71,6 +73,7 @@ struct hg_store {
 
 	unsigned visiting, flushing;
 	struct hg_commands *pending; /* of the present visit */
+	LIST_HEAD(, hg_commands) open;
 	struct hg_command_queue submitted;
 	size_t submitted_count;
 };
@@ -104,5 +107,9 @@ static inline void *hg_archetype_cell(const struct hg_store *store, const struct
 /* Around any call of a system. The outermost end carries out the commands. */
 struct hg_commands *hg_visit_begin(struct hg_store *store);
 void hg_visit_end(struct hg_store *store);
-/* Carries them out on the store, if there is one, and releases them. */
+/* An empty buffer from the registry's pool. */
+struct hg_commands *hg_commands_take(struct hg_registry *registry);
+/* Makes the store's open buffers fail when they are submitted. */
+void hg_commands_close_all(struct hg_store *store);
+/* Carries the commands out on the store, if there is one, and releases their buffer. */
 void hg_commands_flush(struct hg_commands *commands, struct hg_store *store);

@@ -82,6 +82,8 @@ enum hg_reason { HG_REASON_SPAWN, HG_REASON_LOAD, HG_REASON_REMOVE, HG_REASON_UN
 struct hg_system {
 	struct hg_query query;
 	hg_chunk_fn *tick;
+	/* Called once in a tick, outside any visit, so it may call hg_store_each_parallel(). */
+	void (*tick_store)(void *user, struct hg_store *store);
 	/* After an entity is added, and before it is removed. */
 	void (*added)(void *user, struct hg_store *store, struct hg_ref ref, enum hg_reason reason,
 		      struct hg_commands *commands);

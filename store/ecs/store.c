@@ -17,6 +17,7 @@ struct hg_store *hg_store_new(struct hg_registry *registry, void *user)
 
 void hg_store_free(struct hg_store *store)
 {
+	hg_commands_close_all(store);
 	store->flushing = UINT16_MAX; /* so that systems can add nothing more */
 	for (uint32_t i = 0; i < store->slot_count; i++)
 		hg_store_remove(store, (struct hg_ref){ i, store->slots[i].generation }, HG_REASON_UNLOAD,

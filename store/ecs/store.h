@@ -66,8 +66,11 @@ void hg_store_each(struct hg_store *store, const struct hg_query *query, hg_chun
 /* Raises an entity's event, or with a zeroed ref the store's. */
 void hg_store_raise(struct hg_store *store, struct hg_ref ref, const void *event, const void *data);
 
-/* Shares the chunks among up to 64 threads and waits for them. A visit gets no store, and may touch only its
- * own chunk. Their commands are carried out afterwards, in the order that hg_store_each() would have given.
+enum { HG_PARALLEL_THREADS = 64 };
+
+/* Shares the chunks among up to that many threads and waits for them. A visit gets no store, and may touch
+ * only its own chunk. Their commands are carried out afterwards, in the order that hg_store_each() would have
+ * given.
  */
 void hg_store_each_parallel(struct hg_store *store, const struct hg_query *query, size_t threads,
 			    hg_chunk_fn *visit, void *user);

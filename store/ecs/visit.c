@@ -2,8 +2,8 @@
 #include "base/alloc.h"
 #include "store/ecs/internal.h"
 
-/* Commands set off systems that give commands. This deep, those are thrown away. */
-enum { MAX_FLUSH_DEPTH = 8, MAX_THREADS = 64 };
+/* Commands can set off systems that give more commands. Past this depth, those are thrown away. */
+enum { MAX_FLUSH_DEPTH = 8 };
 
 struct hg_commands *hg_visit_begin(struct hg_store *store)
 {
@@ -81,10 +81,16 @@ void hg_store_tick(struct hg_store *store)
 		next = STAILQ_NEXT(commands, entry);
 		flush(store, commands);
 	}
-	for (size_t i = 0; i < registry->system_count; i++)
-		if (registry->systems[i]->tick)
-			hg_store_each(store, &registry->systems[i]->query, registry->systems[i]->tick,
-				      registry->systems[i]->user);
+	registry->busy++;
+	for (size_t i = 0; i < registry->system_count; i++) {
+		const struct hg_system *system = registry->systems[i];
+
+		if (system->tick)
+			hg_store_each(store, &system->query, system->tick, system->user);
+		if (system->tick_store)
+			system->tick_store(system->user, store);
+	}
+	registry->busy--;
 }
 
 /* A run of chunks for one thread. */
@@ -123,12 +129,12 @@ static void collect(void *user, struct hg_store *store, const struct hg_chunk *c
 void hg_store_each_parallel(struct hg_store *store, const struct hg_query *query, size_t threads,
 			    hg_chunk_fn *visit, void *user)
 {
-	struct share shares[MAX_THREADS];
+	struct share shares[HG_PARALLEL_THREADS];
 	struct chunks chunks = { 0 };
 
 	assert(!store->visiting);
 	hg_store_each(store, query, collect, &chunks);
-	threads = HG_MIN(HG_MIN(HG_MAX(threads, 1), MAX_THREADS), chunks.count);
+	threads = HG_MIN(HG_MIN(HG_MAX(threads, 1), HG_PARALLEL_THREADS), chunks.count);
 	for (size_t i = 0; i < threads; i++) {
 		shares[i] = (struct share){ .first = chunks.all + chunks.count * i / threads,
 					    .end = chunks.all + chunks.count * (i + 1) / threads,

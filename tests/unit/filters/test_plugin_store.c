@@ -1,4 +1,5 @@
 /* The store, from C plugins and from scripts. */
+#include <pthread.h>
 #include <stdio.h>
 
 #include "store/entities/entities.h"
@@ -351,6 +352,125 @@ TEST(a_handler_that_answers_its_own_broadcast_is_stopped)
 	hosted_fini(&h);
 }
 
+static int *marked(hygate_entity entity)
+{
+	return hygate_component_get(h.hg, ALICE, entity, mark);
+}
+
+struct job {
+	struct hygate_commands *commands;
+	hygate_ref ref;
+	bool submitted;
+};
+
+static void *set_and_submit(void *arg)
+{
+	struct job *job = arg;
+
+	hygate_commands_set(job->commands, job->ref, mark, &(int){ 42 }, sizeof(int));
+	job->submitted = hygate_commands_submit(job->commands);
+	return NULL;
+}
+
+static struct job job_for(hygate_entity entity)
+{
+	return (struct job){ hygate_commands_new(h.hg, ALICE), hygate_entity_ref(h.hg, ALICE, entity),
+			     false };
+}
+
+static bool run_on_a_thread(struct job job)
+{
+	pthread_t thread;
+
+	assert_int_equal(pthread_create(&thread, NULL, set_and_submit, &job), 0);
+	pthread_join(thread, NULL);
+	return job.submitted;
+}
+
+TEST(another_thread_changes_the_store_through_a_command_buffer)
+{
+	play(NULL);
+	spawn_boar();
+	mark = hygate_register_component(h.hg, "mark", sizeof(int), NULL);
+	assert_true(run_on_a_thread(job_for(BOAR)));
+	assert_null(marked(BOAR));
+	next_second();
+	assert_int_equal(*marked(BOAR), 42);
+
+	struct job job = job_for(BOAR);
+
+	assert_true(hygate_commands_remove(job.commands, job.ref, mark));
+	assert_true(hygate_commands_set(job.commands, job.ref, mark, "x", 1));
+	assert_false(hygate_commands_set(job.commands, job.ref, mark, NULL, HG_COMPONENT_BYTES + 1));
+	assert_true(hygate_commands_submit(job.commands));
+	next_second();
+	assert_null(marked(BOAR));
+	hygate_commands_free(job_for(BOAR).commands);
+	hosted_fini(&h);
+}
+
+TEST(a_command_buffer_may_outlive_its_entity_its_component_and_its_player)
+{
+	play(NULL);
+	spawn_boar();
+	mark = hygate_register_component(h.hg, "mark", sizeof(int), NULL);
+
+	struct job job = job_for(BOAR);
+
+	inspected_send(&h.it, "EntityUpdates", "{'removed':[9]}");
+	spawn_boar();
+	assert_true(run_on_a_thread(job));
+	next_second();
+	assert_null(marked(BOAR));
+
+	assert_true(run_on_a_thread(job_for(BOAR)));
+	assert_true(hygate_deregister(h.hg, mark));
+	mark = hygate_register_component(h.hg, "other", sizeof(int), NULL);
+	next_second();
+	assert_null(marked(BOAR));
+
+	job = job_for(BOAR);
+	hosted_leave(&h);
+	assert_false(run_on_a_thread(job));
+	hosted_fini(&h);
+}
+
+enum { FIRST_OF_CROWD = 100, CROWD = 64 };
+
+static void add_x_and_unmark_the_odd(const struct hygate_row *row, void *user)
+{
+	pthread_t *threads = user;
+
+	threads[row->entity - FIRST_OF_CROWD] = pthread_self();
+	*(int *)row->value += (int)row->position[0];
+	if (row->entity % 2)
+		hygate_commands_remove(row->commands, row->ref, mark);
+}
+
+TEST(a_parallel_system_shares_the_entities_among_threads)
+{
+	pthread_t threads[CROWD];
+
+	play(NULL);
+	mark = hygate_register_component(h.hg, "mark", sizeof(int), NULL);
+	for (int id = FIRST_OF_CROWD; id < FIRST_OF_CROWD + CROWD; id++) {
+		update(id, PLACED);
+		assert_true(hygate_component_set(h.hg, ALICE, id, mark, &id));
+	}
+	assert_refused(h.hg,
+		       hygate_register_parallel_system(h.hg, mark, NULL, 0, add_x_and_unmark_the_odd, NULL),
+		       "1 to 64 threads");
+	assert_true(hygate_register_parallel_system(h.hg, mark, "Transform", 4, add_x_and_unmark_the_odd,
+						    threads));
+	next_second();
+	for (int id = FIRST_OF_CROWD; id < FIRST_OF_CROWD + CROWD; id += 2) {
+		assert_int_equal(*marked(id), id + 1);
+		assert_null(marked(id + 1));
+	}
+	assert_false(pthread_equal(threads[0], threads[CROWD - 1]));
+	hosted_fini(&h);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -364,6 +484,9 @@ int main(void)
 		cmocka_unit_test(a_script_reads_the_store),
 		cmocka_unit_test(a_script_hears_events_until_it_is_replaced),
 		cmocka_unit_test(a_handler_that_answers_its_own_broadcast_is_stopped),
+		cmocka_unit_test(another_thread_changes_the_store_through_a_command_buffer),
+		cmocka_unit_test(a_command_buffer_may_outlive_its_entity_its_component_and_its_player),
+		cmocka_unit_test(a_parallel_system_shares_the_entities_among_threads),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

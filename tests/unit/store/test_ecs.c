@@ -298,10 +298,10 @@ TEST(systems_that_set_each_other_off_come_to_an_end)
 static void *submit_hundred(void *arg)
 {
 	for (int i = 0; i < 100; i++) {
-		struct hg_commands *commands = hg_commands_take(registry);
+		struct hg_commands *commands = hg_commands_open(store);
 
 		command_add(commands, 1);
-		if (!hg_commands_submit(commands, store))
+		if (!hg_commands_submit(commands))
 			hg_commands_release(commands);
 	}
 	return arg;
@@ -333,7 +333,7 @@ TEST(other_threads_commands_are_carried_out_at_a_tick)
 TEST(a_command_buffer_is_bounded_and_returns_to_the_pool_empty)
 {
 	begin();
-	struct hg_commands *commands = hg_commands_take(registry);
+	struct hg_commands *commands = hg_commands_open(store);
 	struct hg_ref ref = { 0, 1 };
 	size_t taken = 0;
 
@@ -341,7 +341,7 @@ TEST(a_command_buffer_is_bounded_and_returns_to_the_pool_empty)
 		assert_true(++taken < HG_COMMANDS_BYTES / sizeof(int64_t));
 	hg_commands_release(commands);
 	assert_int_equal(finished, taken);
-	assert_ptr_equal(hg_commands_take(registry), commands);
+	assert_ptr_equal(hg_commands_open(store), commands);
 	assert_true(hg_commands_drop(commands, ref, OWNED));
 	hg_commands_release(commands);
 	assert_int_equal(finished, taken);
