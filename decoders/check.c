@@ -11,7 +11,7 @@ struct checker {
 	const uint8_t *start, *end;
 	unsigned depth, recursion;
 	size_t empty_elements;
-	struct hg_keys *keys;
+	struct hg_map_keys *keys;
 	enum hg_err failure;
 	struct hg_error *err;
 };
@@ -254,7 +254,7 @@ static const uint8_t *check_map(struct checker *c, const struct hg_type *type, c
 		const uint8_t *value = check(c, type->key, p);
 
 		if (value && count > 1)
-			hg_keys_push(c->keys, (struct hg_key){ p - c->start, value - p });
+			hg_map_keys_push(c->keys, (struct hg_map_key){ p - c->start, value - p });
 		p = value ? check(c, type->element, value) : NULL;
 		if (!p) {
 			hg_fault_in_field(c->err, value ? "value" : "key");
@@ -264,7 +264,7 @@ static const uint8_t *check_map(struct checker *c, const struct hg_type *type, c
 	if (!p || count < 2)
 		return p;
 
-	size_t repeat = hg_keys_pop(c->keys, type->key, c->start, count);
+	size_t repeat = hg_map_keys_pop(c->keys, type->key, c->start, count);
 
 	return repeat == count ? p : REFUSE(c, "pair %zu has a duplicate key", repeat);
 }
@@ -285,7 +285,7 @@ static const uint8_t *check_nested(struct checker *c, const struct hg_type *type
 	return p;
 }
 
-enum hg_err hg_check(const struct hg_type *type, struct hg_span payload, struct hg_keys *keys,
+enum hg_err hg_check(const struct hg_type *type, struct hg_span payload, struct hg_map_keys *keys,
 		     struct hg_error *err)
 {
 	/* Offsets have 31 bits, so no value reaches further. */

@@ -17,7 +17,7 @@ struct hg_codec {
 	ZSTD_CCtx *compressor;
 	ZSTD_DCtx *decompressor;
 	struct hg_buf inflated, encoded;
-	struct hg_keys keys;
+	struct hg_map_keys keys;
 };
 
 struct hg_codec *hg_codec_new(int zstd_level)
@@ -40,7 +40,7 @@ void hg_codec_free(struct hg_codec *codec)
 	ZSTD_freeDCtx(codec->decompressor);
 	hg_buf_fini(&codec->inflated);
 	hg_buf_fini(&codec->encoded);
-	hg_keys_clear(&codec->keys, 0);
+	hg_map_keys_clear(&codec->keys, 0);
 	free(codec);
 }
 
@@ -124,7 +124,7 @@ enum hg_err hg_codec_check(struct hg_codec *codec, const struct hg_type *type, s
 
 	enum hg_err result = hg_check(type, payload, &codec->keys, err);
 
-	hg_keys_clear(&codec->keys, KEEP_BYTES);
+	hg_map_keys_clear(&codec->keys, KEEP_BYTES);
 	*view = (struct hg_view){ type, result == HG_OK ? payload.p : NULL };
 	return result;
 }

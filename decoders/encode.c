@@ -250,10 +250,10 @@ void hg_encode_key(const struct hg_type *type, const uint8_t *p, struct hg_buf *
 
 static bool is_valid(const struct hg_type *type, struct hg_span payload, struct hg_error *err)
 {
-	struct hg_keys keys = { 0 };
+	struct hg_map_keys keys = { 0 };
 	enum hg_err result = hg_check(type, payload, &keys, err);
 
-	hg_keys_clear(&keys, 0);
+	hg_map_keys_clear(&keys, 0);
 	return result == HG_OK;
 }
 

@@ -6,20 +6,20 @@
 /* Up to here, comparing every two keys is faster than hashing them. */
 enum { FEW = 8 };
 
-void hg_keys_clear(struct hg_keys *keys, size_t keep_bytes)
+void hg_map_keys_clear(struct hg_map_keys *keys, size_t keep_bytes)
 {
 	hg_buf_clear(&keys->stack, keep_bytes);
 	hg_buf_clear(&keys->slots, keep_bytes);
 	hg_buf_clear(&keys->canonical, keep_bytes);
 }
 
-static struct hg_span bytes_of(const uint8_t *base, struct hg_key key)
+static struct hg_span bytes_of(const uint8_t *base, struct hg_map_key key)
 {
 	return hg_span(base + key.at, key.len);
 }
 
 /* The game's id tables come this way. */
-static bool are_rising(const struct hg_type *type, const uint8_t *base, const struct hg_key *list,
+static bool are_rising(const struct hg_type *type, const uint8_t *base, const struct hg_map_key *list,
 		       size_t count)
 {
 	for (size_t i = 1; i < count; i++)
@@ -28,7 +28,7 @@ static bool are_rising(const struct hg_type *type, const uint8_t *base, const st
 	return true;
 }
 
-static size_t find_among_few(const uint8_t *base, const struct hg_key *list, size_t count)
+static size_t find_among_few(const uint8_t *base, const struct hg_map_key *list, size_t count)
 {
 	for (size_t i = 1; i < count; i++)
 		for (size_t j = 0; j < i; j++)
@@ -38,7 +38,7 @@ static size_t find_among_few(const uint8_t *base, const struct hg_key *list, siz
 }
 
 /* Not an hg_table, which cannot be emptied without freeing it, and whose slots are eight times these. */
-static size_t find_by_hash(struct hg_buf *scratch, const uint8_t *base, const struct hg_key *list,
+static size_t find_by_hash(struct hg_buf *scratch, const uint8_t *base, const struct hg_map_key *list,
 			   size_t count)
 {
 	size_t room = FEW;
@@ -63,23 +63,24 @@ static size_t find_by_hash(struct hg_buf *scratch, const uint8_t *base, const st
 
 /* Points the list at copies of the keys that have equal bytes if their values are equal. */
 static const uint8_t *make_comparable(struct hg_buf *copies, const struct hg_type *type, const uint8_t *base,
-				      struct hg_key *list, size_t count)
+				      struct hg_map_key *list, size_t count)
 {
 	copies->len = 0;
 	for (size_t i = 0; i < count; i++) {
 		size_t at = copies->len;
 
 		hg_encode_key(type, base + list[i].at, copies);
-		list[i] = (struct hg_key){ at, copies->len - at };
+		list[i] = (struct hg_map_key){ at, copies->len - at };
 	}
 	return copies->p;
 }
 
-size_t hg_keys_pop(struct hg_keys *keys, const struct hg_type *type, const uint8_t *payload, size_t count)
+size_t hg_map_keys_pop(struct hg_map_keys *keys, const struct hg_type *type, const uint8_t *payload,
+		       size_t count)
 {
-	keys->stack.len -= count * sizeof(struct hg_key);
+	keys->stack.len -= count * sizeof(struct hg_map_key);
 
-	struct hg_key *list = (void *)(keys->stack.p + keys->stack.len);
+	struct hg_map_key *list = (void *)(keys->stack.p + keys->stack.len);
 	const uint8_t *base = payload;
 
 	if (type->kind == HG_INT || type->kind == HG_ENUM) {

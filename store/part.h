@@ -19,7 +19,7 @@ struct hg_snapshot;
 
 /* Parts are made, fed and written in the order of the declarations below, and freed in reverse, except that
  * the entities go first. Each keeps its state in its own field of the shadow. */
-struct hg_part {
+struct hg_shadow_part {
 	const char *name; /* for the operator */
 	void (*init)(struct hg_shadow *shadow);
 	void (*fini)(struct hg_shadow *shadow);
@@ -30,7 +30,8 @@ struct hg_part {
 	void (*missed)(struct hg_shadow *shadow, const struct hg_packet_type *type);
 };
 
-extern const struct hg_part hg_tables_part, hg_entities_part, hg_terrain_part, hg_player_part, hg_pings_part;
+extern const struct hg_shadow_part hg_tables_part, hg_entities_part, hg_terrain_part, hg_player_part,
+	hg_pings_part;
 
 /* What a part works out once for each schema and thread, such as its fields. `make` fills in `bytes` of
  * zeroed memory, and may allocate in the arena. The key's address is what names it. */
@@ -39,7 +40,7 @@ struct hg_per_schema {
 	void (*make)(void *memory, const struct hg_schema *schema, struct hg_arena *arena);
 };
 
-/* Not for every packet: a part asks when it is made, and keeps the result. */
+/* This searches a list, so a part calls it once when it is made, and keeps the result. */
 const void *hg_shadow_resolved(const struct hg_shadow *shadow, const struct hg_per_schema *key);
 /* "Type.field", or NULL if this build lacks it, which views take for absent. */
 const struct hg_field *hg_schema_field(const struct hg_schema *schema, const char *name);
@@ -53,10 +54,11 @@ struct hg_per_thread {
 
 void *hg_shadows_state(struct hg_shadows *shadows, const struct hg_per_thread *key);
 struct hg_contents *hg_shadows_contents(struct hg_shadows *shadows);
-/* Apart from the inspector's, whose memory holds the packet in hand. */
+/* The store has a codec of its own, because the inspector's holds the present packet. */
 struct hg_codec *hg_shadows_codec(struct hg_shadows *shadows);
 
-/* For the shadow, around its parts' writing. Finishing ends the last packet and frees it. */
+/* The shadow calls these before and after its parts write. Finishing ends the last packet and frees the
+ * snapshot. */
 struct hg_snapshot *hg_snapshot_new(const struct hg_shadow *shadow, hg_snapshot_fn *emit, void *user);
 void hg_snapshot_finish(struct hg_snapshot *snapshot);
 /* Begins a packet of a snapshot, and ends the one before. NULL, which the value calls take, if this build

@@ -1,4 +1,4 @@
-/* How findings and answers put things. */
+/* Times and durations as words, for findings and explanations. */
 #pragma once
 
 #include <stdint.h>

@@ -134,4 +134,6 @@ static const struct hg_handler handlers[] = {
 	{ 0 },
 };
 
-const struct hg_part hg_pings_part = { .name = "pings", .init = init, .fini = fini, .handlers = handlers };
+const struct hg_shadow_part hg_pings_part = {
+	.name = "pings", .init = init, .fini = fini, .handlers = handlers
+};

@@ -232,7 +232,7 @@ json_t *hg_report_state(const struct hg_shadow *shadow)
 
 json_t *hg_report_block(const struct hg_shadow *shadow, struct hg_place block)
 {
-	struct hg_block found;
+	struct hg_block_state found;
 
 	if (!hg_terrain_block(shadow, block, &found))
 		return json_pack("{s:n, s:n}", "id", "name");

@@ -5,8 +5,8 @@
 
 enum { TICK_US = 250000 };
 
-static const struct hg_part *const parts[] = { &hg_tables_part, &hg_entities_part, &hg_terrain_part,
-					       &hg_player_part, &hg_pings_part };
+static const struct hg_shadow_part *const parts[] = { &hg_tables_part, &hg_entities_part, &hg_terrain_part,
+						      &hg_player_part, &hg_pings_part };
 
 struct resolved {
 	const struct hg_per_schema *key;
@@ -118,7 +118,8 @@ const struct hg_field *hg_schema_field(const struct hg_schema *schema, const cha
 	return field;
 }
 
-static const struct hg_handler *handler_of(const struct hg_part *part, const struct hg_packet_type *type)
+static const struct hg_handler *handler_of(const struct hg_shadow_part *part,
+					   const struct hg_packet_type *type)
 {
 	for (const struct hg_handler *handler = part->handlers; handler->packet; handler++)
 		if (!strcmp(handler->packet, type->name))
@@ -174,7 +175,8 @@ struct hg_shadow *hg_shadow_new(struct hg_shadows *common, const struct hg_schem
 
 void hg_shadow_free(struct hg_shadow *shadow)
 {
-	/* First, since the systems that hear of its entities' removal may read any other part. */
+	/* The entities go first, since the systems that hear of its entities' removal may read any other
+	 * part. */
 	hg_entities_part.fini(shadow);
 	for (size_t p = HG_COUNT(parts); p--;)
 		if (parts[p] != &hg_entities_part)

@@ -63,7 +63,7 @@ struct hg_observed_packet {
 	struct hg_span deflated; /* the zstd bytes that the payload came as, or empty */
 	int64_t time_us;
 	bool is_snapshot;
-	const char *rule; /* of one that was withheld: what dropped it */
+	const char *rule; /* what dropped the packet, if it was withheld */
 };
 
 /* Whether any part has a use for this packet type. */
@@ -75,7 +75,7 @@ void hg_shadow_apply(struct hg_shadow *shadow, const struct hg_observed_packet *
 void hg_shadow_withheld(struct hg_shadow *shadow, const struct hg_observed_packet *packet);
 /* A packet of this type was delivered, or may have been, but could not be read. */
 void hg_shadow_missed(struct hg_shadow *shadow, const struct hg_packet_type *type);
-/* Time has passed. Packets do this too; it costs something four times a second at most. */
+/* Moves the shadow's clock, as each packet does. The parts are ticked at most four times a second. */
 void hg_shadow_tick(struct hg_shadow *shadow, int64_t now_us);
 
 /* Gives the packets that rebuild its present state, but not its history, in a new shadow of the same schema.

@@ -337,9 +337,9 @@ static const struct hg_handler handlers[] = {
 	{ 0 },
 };
 
-const struct hg_part hg_tables_part = { .name = "id tables",
-					.init = init,
-					.fini = fini,
-					.handlers = handlers,
-					.snapshot = write_snapshot,
-					.missed = missed };
+const struct hg_shadow_part hg_tables_part = { .name = "id tables",
+					       .init = init,
+					       .fini = fini,
+					       .handlers = handlers,
+					       .snapshot = write_snapshot,
+					       .missed = missed };

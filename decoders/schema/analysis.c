@@ -4,12 +4,12 @@
 /* Of types that are always there, one inside the other. Walks of fixed types rely on it. */
 enum { MAX_HEIGHT = 32 };
 
-static bool measure(struct hg_compiler *c, struct hg_draft *draft, unsigned depth);
+static bool measure(struct hg_compiler *c, struct hg_type_draft *draft, unsigned depth);
 
 /* Measures a part that every value of the whole has room for. */
 static bool measure_part(struct hg_compiler *c, const struct hg_type *type, unsigned depth, unsigned *height)
 {
-	struct hg_draft *part = c->drafts[type->index];
+	struct hg_type_draft *part = c->drafts[type->index];
 
 	if (!measure(c, part, depth + 1))
 		return false;
@@ -17,7 +17,8 @@ static bool measure_part(struct hg_compiler *c, const struct hg_type *type, unsi
 	return true;
 }
 
-static bool measure_struct(struct hg_compiler *c, struct hg_draft *draft, unsigned depth, unsigned *height)
+static bool measure_struct(struct hg_compiler *c, struct hg_type_draft *draft, unsigned depth,
+			   unsigned *height)
 {
 	struct hg_type *type = &draft->type;
 	size_t verbatim_bytes = 0;
@@ -42,7 +43,7 @@ static bool measure_struct(struct hg_compiler *c, struct hg_draft *draft, unsign
 	return true;
 }
 
-static bool measure(struct hg_compiler *c, struct hg_draft *draft, unsigned depth)
+static bool measure(struct hg_compiler *c, struct hg_type_draft *draft, unsigned depth)
 {
 	struct hg_type *type = &draft->type;
 	unsigned height = 0;
@@ -82,20 +83,20 @@ static const struct hg_type *part_at(const struct hg_type *type, size_t n)
 }
 
 struct search {
-	struct hg_draft **drafts;
-	struct hg_draft *top;
+	struct hg_type_draft **drafts;
+	struct hg_type_draft *top;
 	size_t visited;
 };
 
 /* Tarjan's strongly connected components. It visits a type once, so HG_MAX_TYPES bounds the recursion. */
-static void find_cycles(struct search *search, struct hg_draft *draft)
+static void find_cycles(struct search *search, struct hg_type_draft *draft)
 {
 	draft->order = draft->lowest_order = ++search->visited;
 	draft->below = search->top;
 	draft->on_stack = true;
 	search->top = draft;
 	for (size_t n = 0; part_at(&draft->type, n); n++) {
-		struct hg_draft *part = search->drafts[part_at(&draft->type, n)->index];
+		struct hg_type_draft *part = search->drafts[part_at(&draft->type, n)->index];
 
 		if (!part->order)
 			find_cycles(search, part);

@@ -40,7 +40,7 @@ static bool read_heading(struct hg_compiler *c, json_t *root)
 	return true;
 }
 
-static struct hg_draft *declare_enum(struct hg_compiler *c, const char *name, json_t *sizes)
+static struct hg_type_draft *declare_enum(struct hg_compiler *c, const char *name, json_t *sizes)
 {
 	json_t *stated = json_object_get(sizes, name);
 	json_int_t size = stated ? json_integer_value(stated) : 1;
@@ -55,7 +55,7 @@ static struct hg_draft *declare_enum(struct hg_compiler *c, const char *name, js
 
 static bool declare(struct hg_compiler *c, json_t *root, enum hg_kind kind, const char *name, json_t *source)
 {
-	struct hg_draft *draft;
+	struct hg_type_draft *draft;
 
 	if (!hg_compiler_name_is_valid(c, name))
 		draft = NULL;
@@ -129,7 +129,7 @@ static bool declare_packets(struct hg_compiler *c, json_t *root)
 	return true;
 }
 
-static bool read_enum_value(struct hg_compiler *c, struct hg_draft *draft, const char *key,
+static bool read_enum_value(struct hg_compiler *c, struct hg_type_draft *draft, const char *key,
 			    struct hg_choice *choice)
 {
 	bool wide = draft->type.size == sizeof(int32_t);
@@ -142,7 +142,7 @@ static bool read_enum_value(struct hg_compiler *c, struct hg_draft *draft, const
 	return true;
 }
 
-static bool read_member(struct hg_compiler *c, struct hg_draft *draft, const char *key,
+static bool read_member(struct hg_compiler *c, struct hg_type_draft *draft, const char *key,
 			struct hg_choice *choice)
 {
 	const char *name = hg_compiler_name(c, draft->source, key);
@@ -170,7 +170,7 @@ static int by_number(const void *a, const void *b)
 	return (x->number > y->number) - (x->number < y->number);
 }
 
-static bool define_choices(struct hg_compiler *c, struct hg_draft *draft)
+static bool define_choices(struct hg_compiler *c, struct hg_type_draft *draft)
 {
 	struct hg_type *type = &draft->type;
 	size_t count = json_object_size(draft->source);
@@ -201,7 +201,7 @@ static bool define_choices(struct hg_compiler *c, struct hg_draft *draft)
 static bool define_types(struct hg_compiler *c)
 {
 	for (size_t i = 0; i < c->draft_count; i++) {
-		struct hg_draft *draft = c->drafts[i];
+		struct hg_type_draft *draft = c->drafts[i];
 
 		if (draft->source &&
 		    !(draft->type.kind == HG_STRUCT ? hg_compiler_define_struct : define_choices)(c, draft))

@@ -42,7 +42,7 @@ const char *hg_compiler_name(struct hg_compiler *c, json_t *object, const char *
 	return NULL;
 }
 
-struct hg_draft *hg_compiler_declare_struct(struct hg_compiler *c, const char *name, json_t *source)
+struct hg_type_draft *hg_compiler_declare_struct(struct hg_compiler *c, const char *name, json_t *source)
 {
 	json_t *fields = json_object_get(source, "fields");
 	struct hg_type type = { .kind = HG_STRUCT };
@@ -170,7 +170,7 @@ static bool read_fields(struct layout *layout, json_t *sources)
 	       hg_fail(c->err, "a struct of no bytes cannot have fields");
 }
 
-bool hg_compiler_define_struct(struct hg_compiler *c, struct hg_draft *draft)
+bool hg_compiler_define_struct(struct hg_compiler *c, struct hg_type_draft *draft)
 {
 	struct hg_type *type = &draft->type;
 	struct layout layout = { .c = c, .type = type };

@@ -5,7 +5,7 @@
 /* Every level of a type takes two bytes or more of its spelling, so this bounds the recursion too. */
 enum { MAX_SPELLING_BYTES = 200 };
 
-struct hg_draft *hg_compiler_add(struct hg_compiler *c, struct hg_span name, struct hg_type type)
+struct hg_type_draft *hg_compiler_add(struct hg_compiler *c, struct hg_span name, struct hg_type type)
 {
 	if (hg_table_get(&c->schema->by_name, name)) {
 		hg_error_set(c->err, "another type has this name");
@@ -16,7 +16,7 @@ struct hg_draft *hg_compiler_add(struct hg_compiler *c, struct hg_span name, str
 		return NULL;
 	}
 
-	struct hg_draft *draft = hg_arena_alloc(c->arena, 1, sizeof *draft);
+	struct hg_type_draft *draft = hg_arena_alloc(c->arena, 1, sizeof *draft);
 
 	draft->type = type;
 	draft->type.name = hg_arena_dup(c->arena, name);
@@ -203,7 +203,7 @@ const struct hg_type *hg_compiler_type(struct hg_compiler *c, struct hg_span spe
 		return NULL;
 	}
 
-	struct hg_draft *draft = parse(c, spelling, &type) ? hg_compiler_add(c, spelling, type) : NULL;
+	struct hg_type_draft *draft = parse(c, spelling, &type) ? hg_compiler_add(c, spelling, type) : NULL;
 
 	return draft ? &draft->type : NULL;
 }

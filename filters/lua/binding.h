@@ -14,7 +14,7 @@ struct hg_lua_instance {
 	uint64_t overruns_paid_ms; /* when those of all its callbacks are forgiven */
 	struct hg_lua_callback *shutdown;
 
-	/* That of the callback under way. Handles made under another serial number are stale. */
+	/* The packet of the callback that is running. Handles made under another serial number are stale. */
 	const struct hygate_packet *packet;
 	struct hygate_packet *editable; /* the same, for a filter */
 	uint64_t serial;
@@ -62,7 +62,7 @@ void hg_lua_open_players(lua_State *L);
 void hg_lua_open_shared(lua_State *L);
 /* Defines the type of a packet's handles. */
 void hg_lua_open_packets(lua_State *L);
-/* And that of an entity's. */
+/* Defines the type of an entity's handles. */
 void hg_lua_open_entities(lua_State *L);
 
 /* Runs what was given to hygate.on_shutdown(), if anything. */

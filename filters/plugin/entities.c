@@ -236,7 +236,7 @@ const char *hygate_entity_json(struct hygate *hg, hygate_player player, hygate_e
 const char *hygate_block(struct hygate *hg, hygate_player player, int32_t x, int32_t y, int32_t z)
 {
 	const struct hg_shadow *shadow = hg_plugin_shadow(hg, player);
-	struct hg_block block;
+	struct hg_block_state block;
 
 	if (!shadow)
 		return NULL;

@@ -70,7 +70,7 @@ struct hg_plugin_host {
 	struct hg_plugin_schedule {
 		uint64_t wake_ms;       /* when a tick was asked for, or UINT64_MAX */
 		uint64_t paid_until_ms; /* when the timers' joint budget is whole again */
-		uint64_t virtual_ms;    /* that of the instance whose timer ran last, before the call */
+		uint64_t virtual_ms;    /* of the instance whose timer ran last, as it was before that call */
 	} schedule;
 
 	/* For the callback that is running. A release function may run inside another callback. */

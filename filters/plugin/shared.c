@@ -17,7 +17,7 @@ static size_t weight(const struct item *item)
 	return item ? item->key.len + item->value.len : 0;
 }
 
-/* These four are for whoever holds the lock. */
+/* The next four functions need the plugin's lock. */
 
 static const struct item *find(struct hygate *hg, const char *key)
 {

@@ -7,7 +7,7 @@
 #include "filters/rules/path.h"
 
 struct hg_condition;
-struct hg_binding;
+struct hg_condition_binding;
 struct hg_tester;
 
 /* NULL on error. It lives in the lexer's arena. */
@@ -17,8 +17,8 @@ void hg_condition_fini(struct hg_condition *condition);
 bool hg_condition_needs_store(const struct hg_condition *condition);
 
 /* NULL if it can hold for no packet of this type. For a NULL type only variables have values. */
-const struct hg_binding *hg_condition_bind(struct hg_condition *condition, struct hg_arena *arena,
-					   const struct hg_packet_type *type);
+const struct hg_condition_binding *hg_condition_bind(struct hg_condition *condition, struct hg_arena *arena,
+						     const struct hg_packet_type *type);
 /* Whether it would read a field of this packet, were it not opaque. Call it after binding the other types. If
  * `is_named`, the rule names the packet, and a field that no other type has is no error: this one may have
  * it. */
@@ -44,7 +44,7 @@ enum hg_overdraft hg_tester_overdraft(const struct hg_tester *tester);
 /* Lets later searches use what is left of the allowance. */
 void hg_tester_forgive(struct hg_tester *tester);
 
-bool hg_condition_holds(const struct hg_binding *binding, struct hg_tester *tester,
+bool hg_condition_holds(const struct hg_condition_binding *binding, struct hg_tester *tester,
 			const struct hg_packet *packet);
 
 /* What a path's binding has shown so far, for the errors of conditions and of actions. Zero it at first. */

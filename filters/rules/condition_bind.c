@@ -51,7 +51,7 @@ bool hg_path_use_check_choice(struct hg_path_use *use, struct hg_lexer *lexer, c
 }
 
 /* A path may start with a packet's name, and then holds only for that packet. */
-static const struct hg_field_path *bind_test(struct hg_node *test, struct hg_arena *arena,
+static const struct hg_field_path *bind_test(struct hg_condition_node *test, struct hg_arena *arena,
 					     const struct hg_packet_type *type)
 {
 	struct hg_span rest = test->subject.text, first = rest;
@@ -72,7 +72,8 @@ static const struct hg_field_path *bind_test(struct hg_node *test, struct hg_are
 }
 
 /* Whether the node can come out as `wanted`, given the paths that this type lacks. */
-static bool can_be(const struct hg_node *node, const struct hg_binding *binding, bool wanted)
+static bool can_be(const struct hg_condition_node *node, const struct hg_condition_binding *binding,
+		   bool wanted)
 {
 	if (node->op == HG_OP_NOT)
 		return can_be(node->first, binding, !wanted);
@@ -81,26 +82,26 @@ static bool can_be(const struct hg_node *node, const struct hg_binding *binding,
 
 	bool one_will_do = (node->op == HG_OP_OR) == wanted;
 
-	for (const struct hg_node *operand = node->first; operand; operand = operand->next)
+	for (const struct hg_condition_node *operand = node->first; operand; operand = operand->next)
 		if (can_be(operand, binding, wanted) == one_will_do)
 			return one_will_do;
 	return !one_will_do;
 }
 
-const struct hg_binding *hg_condition_bind(struct hg_condition *condition, struct hg_arena *arena,
-					   const struct hg_packet_type *type)
+const struct hg_condition_binding *hg_condition_bind(struct hg_condition *condition, struct hg_arena *arena,
+						     const struct hg_packet_type *type)
 {
-	struct hg_binding *binding =
+	struct hg_condition_binding *binding =
 		hg_arena_alloc(arena, 1, sizeof *binding + condition->test_count * sizeof binding->paths[0]);
 
 	binding->root = condition->root;
-	for (struct hg_node *test = condition->tests; type && test; test = test->next_test)
+	for (struct hg_condition_node *test = condition->tests; type && test; test = test->next_test)
 		if (!test->variable)
 			binding->paths[test->index] = bind_test(test, arena, type);
 	return can_be(binding->root, binding, true) ? binding : NULL;
 }
 
-bool hg_test_path_in(const struct hg_node *test, const struct hg_schema *schema,
+bool hg_test_path_in(const struct hg_condition_node *test, const struct hg_schema *schema,
 		     const struct hg_packet_type *type, struct hg_span *path)
 {
 	struct hg_span rest = test->subject.text, first = rest;
@@ -125,7 +126,7 @@ bool hg_condition_meets_opaque(struct hg_condition *condition, const struct hg_s
 	bool reads = false;
 	struct hg_span path;
 
-	for (struct hg_node *test = condition->tests; test; test = test->next_test) {
+	for (struct hg_condition_node *test = condition->tests; test; test = test->next_test) {
 		if (hg_test_path_in(test, schema, type, &path)) {
 			test->use.may_be_opaque |= is_named || path.len != test->subject.text.len;
 			reads = true;
@@ -134,7 +135,8 @@ bool hg_condition_meets_opaque(struct hg_condition *condition, const struct hg_s
 	return reads;
 }
 
-static bool check_name(struct hg_node *test, struct hg_lexer *lexer, const struct hg_catalog *catalog)
+static bool check_name(struct hg_condition_node *test, struct hg_lexer *lexer,
+		       const struct hg_catalog *catalog)
 {
 	struct hg_span rest = test->subject.text;
 	struct hg_nearest packet = { 0 };
@@ -154,7 +156,7 @@ static bool check_name(struct hg_node *test, struct hg_lexer *lexer, const struc
 			     HG_SPAN_ARG(packet.wrong), hg_nearest_hint(&packet));
 }
 
-unsigned hg_test_kinds(const struct hg_node *test)
+unsigned hg_test_kinds(const struct hg_condition_node *test)
 {
 	switch (test->op) {
 	case HG_OP_TRUE:
@@ -169,7 +171,8 @@ unsigned hg_test_kinds(const struct hg_node *test)
 }
 
 /* Each entry of a list that an enum is looked up in must be a value of it. */
-static bool check_entries(struct hg_node *test, struct hg_lexer *lexer, const struct hg_catalog *catalog)
+static bool check_entries(struct hg_condition_node *test, struct hg_lexer *lexer,
+			  const struct hg_catalog *catalog)
 {
 	const struct hg_entries *entries = hg_list_entries(test->list);
 
@@ -190,7 +193,8 @@ static bool check_entries(struct hg_node *test, struct hg_lexer *lexer, const st
 	return true;
 }
 
-static bool check_flag(const struct hg_node *test, struct hg_lexer *lexer, const struct hg_catalog *catalog)
+static bool check_flag(const struct hg_condition_node *test, struct hg_lexer *lexer,
+		       const struct hg_catalog *catalog)
 {
 	struct hg_nearest flag = { .wrong = hg_span_skip(test->subject.text, strlen(test->variable->name)) };
 
@@ -206,7 +210,8 @@ static bool check_flag(const struct hg_node *test, struct hg_lexer *lexer, const
 			     hg_nearest_hint(&flag));
 }
 
-static bool check_test(struct hg_node *test, struct hg_lexer *lexer, const struct hg_catalog *catalog)
+static bool check_test(struct hg_condition_node *test, struct hg_lexer *lexer,
+		       const struct hg_catalog *catalog)
 {
 	static const char *const kinds[] = {
 		[HG_SCALAR_BOOL] = "true or false", [HG_SCALAR_NUMBER] = "a number", [HG_SCALAR_TEXT] = "text"
@@ -238,7 +243,7 @@ bool hg_condition_check(struct hg_condition *condition, struct hg_lexer *lexer,
 {
 	bool ok = true;
 
-	for (struct hg_node *test = condition->tests; test; test = test->next_test) {
+	for (struct hg_condition_node *test = condition->tests; test; test = test->next_test) {
 		lexer->failed = false; /* the syntax is sound, so each of these is an error of its own */
 		ok &= check_test(test, lexer, catalog);
 	}

@@ -90,7 +90,7 @@ void hg_tester_forgive(struct hg_tester *tester)
 }
 
 struct trial {
-	const struct hg_node *test;
+	const struct hg_condition_node *test;
 	struct hg_tester *tester;
 };
 
@@ -112,12 +112,12 @@ static bool matches(const struct trial *trial, struct hg_span text)
 	return result >= 0;
 }
 
-static bool is_address(const struct hg_node *test)
+static bool is_address(const struct hg_condition_node *test)
 {
 	return test->variable && test->variable->is_address;
 }
 
-static unsigned compare(const struct hg_node *test, const struct hg_scalar *value)
+static unsigned compare(const struct hg_condition_node *test, const struct hg_scalar *value)
 {
 	struct hg_netmask address;
 
@@ -130,7 +130,7 @@ static unsigned compare(const struct hg_node *test, const struct hg_scalar *valu
 
 static bool holds_for(struct trial *trial, const struct hg_scalar *value)
 {
-	const struct hg_node *test = trial->test;
+	const struct hg_condition_node *test = trial->test;
 	bool is_text = value->kind == HG_SCALAR_TEXT;
 	struct hg_matcher *matcher;
 
@@ -168,8 +168,8 @@ static enum hg_reach reach_of(enum hg_operator op)
 	return op == HG_OP_COMPARE || op == HG_OP_IN ? HG_REACH_ELEMENTS : HG_REACH_TEXTS;
 }
 
-static bool test_holds(const struct hg_node *test, const struct hg_field_path *path, struct hg_tester *tester,
-		       const struct hg_packet *packet)
+static bool test_holds(const struct hg_condition_node *test, const struct hg_field_path *path,
+		       struct hg_tester *tester, const struct hg_packet *packet)
 {
 	struct trial trial = { test, tester };
 	char room[HG_UUID_TEXT_BYTES];
@@ -186,8 +186,8 @@ static bool test_holds(const struct hg_node *test, const struct hg_field_path *p
 	return path && hg_path_walk(path, packet->view, reach_of(test->op), visit, &trial);
 }
 
-static bool node_holds(const struct hg_node *node, const struct hg_binding *binding, struct hg_tester *tester,
-		       const struct hg_packet *packet)
+static bool node_holds(const struct hg_condition_node *node, const struct hg_condition_binding *binding,
+		       struct hg_tester *tester, const struct hg_packet *packet)
 {
 	if (node->op == HG_OP_NOT)
 		return !node_holds(node->first, binding, tester, packet);
@@ -196,13 +196,13 @@ static bool node_holds(const struct hg_node *node, const struct hg_binding *bind
 
 	bool decisive = node->op == HG_OP_OR;
 
-	for (const struct hg_node *operand = node->first; operand; operand = operand->next)
+	for (const struct hg_condition_node *operand = node->first; operand; operand = operand->next)
 		if (node_holds(operand, binding, tester, packet) == decisive)
 			return decisive;
 	return !decisive;
 }
 
-bool hg_condition_holds(const struct hg_binding *binding, struct hg_tester *tester,
+bool hg_condition_holds(const struct hg_condition_binding *binding, struct hg_tester *tester,
 			const struct hg_packet *packet)
 {
 	return node_holds(binding->root, binding, tester, packet);

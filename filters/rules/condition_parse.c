@@ -6,7 +6,7 @@ struct parser {
 	struct hg_lexer *lexer;
 	struct hg_lists *lists;
 	struct hg_condition *condition;
-	struct hg_node **last_test;
+	struct hg_condition_node **last_test;
 	unsigned nesting;
 };
 
@@ -27,15 +27,15 @@ static const struct {
 	{ "has", HG_OP_HAS, 0 },
 };
 
-static struct hg_node *new_node(struct parser *parser, enum hg_operator op)
+static struct hg_condition_node *new_node(struct parser *parser, enum hg_operator op)
 {
-	struct hg_node *node = hg_arena_alloc(parser->lexer->arena, 1, sizeof *node);
+	struct hg_condition_node *node = hg_arena_alloc(parser->lexer->arena, 1, sizeof *node);
 
 	node->op = op;
 	return node;
 }
 
-static void compile_pattern(struct hg_lexer *lexer, struct hg_node *test)
+static void compile_pattern(struct hg_lexer *lexer, struct hg_condition_node *test)
 {
 	struct hg_span text = test->literal.text;
 	PCRE2_UCHAR message[128];
@@ -57,7 +57,7 @@ static void compile_pattern(struct hg_lexer *lexer, struct hg_node *test)
 	hg_lexer_fail(lexer, &test->object, "bad regular expression: %s (at its byte %zu)", message, offset);
 }
 
-static void parse_literal(struct hg_lexer *lexer, struct hg_node *test)
+static void parse_literal(struct hg_lexer *lexer, struct hg_condition_node *test)
 {
 	bool ordered = test->orders & (HG_LESS | HG_GREATER);
 
@@ -79,7 +79,7 @@ static void parse_literal(struct hg_lexer *lexer, struct hg_node *test)
 		test->use.choice.wrong = test->literal.text;
 }
 
-static void parse_object(struct parser *parser, struct hg_node *test)
+static void parse_object(struct parser *parser, struct hg_condition_node *test)
 {
 	test->sign = hg_lexer_take(parser->lexer);
 	test->object = parser->lexer->token;
@@ -94,7 +94,7 @@ static void parse_object(struct parser *parser, struct hg_node *test)
 		hg_list_index(test->list);
 }
 
-static void find_variable(struct hg_lexer *lexer, struct hg_node *test)
+static void find_variable(struct hg_lexer *lexer, struct hg_condition_node *test)
 {
 	const char *name = (const char *)test->subject.text.p;
 	struct hg_nearest nearest = { .wrong = test->subject.text };
@@ -123,10 +123,10 @@ static void refuse_other_operator(struct hg_lexer *lexer)
 		      hg_nearest_hint(&nearest));
 }
 
-static struct hg_node *parse_test(struct parser *parser)
+static struct hg_condition_node *parse_test(struct parser *parser)
 {
 	struct hg_lexer *lexer = parser->lexer;
-	struct hg_node *test = new_node(parser, HG_OP_TRUE);
+	struct hg_condition_node *test = new_node(parser, HG_OP_TRUE);
 
 	*parser->last_test = test;
 	parser->last_test = &test->next_test;
@@ -149,12 +149,12 @@ static struct hg_node *parse_test(struct parser *parser)
 	return test;
 }
 
-static struct hg_node *parse_chain(struct parser *parser, enum hg_operator op);
+static struct hg_condition_node *parse_chain(struct parser *parser, enum hg_operator op);
 
-static struct hg_node *parse_operand(struct parser *parser)
+static struct hg_condition_node *parse_operand(struct parser *parser)
 {
 	struct hg_lexer *lexer = parser->lexer;
-	struct hg_node *node;
+	struct hg_condition_node *node;
 
 	if (++parser->nesting > MAX_NESTING)
 		hg_lexer_fail(lexer, &lexer->token, "a condition nests %d deep at most", MAX_NESTING);
@@ -171,9 +171,9 @@ static struct hg_node *parse_operand(struct parser *parser)
 	return node;
 }
 
-static struct hg_node *parse_chain(struct parser *parser, enum hg_operator op)
+static struct hg_condition_node *parse_chain(struct parser *parser, enum hg_operator op)
 {
-	struct hg_node *chain = new_node(parser, op), **last = &chain->first;
+	struct hg_condition_node *chain = new_node(parser, op), **last = &chain->first;
 
 	do {
 		*last = op == HG_OP_OR ? parse_chain(parser, HG_OP_AND) : parse_operand(parser);
@@ -196,13 +196,15 @@ struct hg_condition *hg_condition_parse(struct hg_lexer *lexer, struct hg_lists 
 
 void hg_condition_fini(struct hg_condition *condition)
 {
-	for (struct hg_node *test = condition ? condition->tests : NULL; test; test = test->next_test)
+	for (struct hg_condition_node *test = condition ? condition->tests : NULL; test;
+	     test = test->next_test)
 		pcre2_code_free(test->pattern);
 }
 
 bool hg_condition_needs_store(const struct hg_condition *condition)
 {
-	for (const struct hg_node *test = condition ? condition->tests : NULL; test; test = test->next_test)
+	for (const struct hg_condition_node *test = condition ? condition->tests : NULL; test;
+	     test = test->next_test)
 		if (test->variable && test->variable->of_entity)
 			return true;
 	return false;

@@ -20,12 +20,12 @@ enum hg_operator {
 	HG_OP_HAS
 };
 
-struct hg_node {
+struct hg_condition_node {
 	enum hg_operator op;
-	struct hg_node *first, *next; /* the operands of or, and, not; this one's sibling */
+	struct hg_condition_node *first, *next; /* the operands of or, and, not; this one's sibling */
 
 	/* Of a test */
-	struct hg_node *next_test;
+	struct hg_condition_node *next_test;
 	size_t index;
 	struct hg_lexeme subject, sign, object;
 	const struct hg_variable *variable; /* NULL for a path */
@@ -41,18 +41,18 @@ struct hg_node {
 };
 
 struct hg_condition {
-	struct hg_node *root, *tests;
+	struct hg_condition_node *root, *tests;
 	size_t test_count;
 };
 
-struct hg_binding {
-	const struct hg_node *root;
+struct hg_condition_binding {
+	const struct hg_condition_node *root;
 	const struct hg_field_path *paths[]; /* by test; NULL where this type lacks it */
 };
 
 /* A bit for each hg_scalar_kind that the test can hold for. */
-unsigned hg_test_kinds(const struct hg_node *test);
+unsigned hg_test_kinds(const struct hg_condition_node *test);
 /* Gives the path that a test reads in a packet of this type. False if it reads none there: it asks a
  * variable, names another packet, or only names this one. */
-bool hg_test_path_in(const struct hg_node *test, const struct hg_schema *schema,
+bool hg_test_path_in(const struct hg_condition_node *test, const struct hg_schema *schema,
 		     const struct hg_packet_type *type, struct hg_span *path);

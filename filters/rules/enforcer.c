@@ -213,7 +213,7 @@ static enum hg_verdict filter(void *user, struct hg_packet *packet)
 		     first_rule(enforcer->rules, packet->conn->schema, packet->type, packet->dir);
 	     bound; bound = bound->next) {
 		const struct hg_rule *rule = bound->rule;
-		enum hg_action action = rule->action;
+		enum hg_rule_action action = rule->action;
 
 		bool acted = condition_holds(enforcer, bound, packet) && apply(enforcer, bound, packet);
 

@@ -6,7 +6,7 @@
 #include "filters/rules/condition.h"
 #include "filters/rules/rules.h"
 
-enum hg_action {
+enum hg_rule_action {
 	HG_ACT_PASS,
 	HG_ACT_DROP,
 	HG_ACT_KICK,
@@ -34,7 +34,7 @@ struct hg_disabled {
 };
 
 struct hg_rule {
-	enum hg_action action;
+	enum hg_rule_action action;
 	const char *label; /* its own, or FILE:LINE */
 	unsigned line;
 	atomic_uint_fast64_t *hits; /* the one thing that changes */
@@ -60,8 +60,8 @@ struct hg_bound_field {
 struct hg_bound_rule {
 	struct hg_bound_rule *next;
 	const struct hg_rule *rule;
-	const struct hg_binding *condition; /* NULL if it always holds */
-	struct hg_bound_field *fields;      /* censor, set: one for each target that covers the type */
+	const struct hg_condition_binding *condition; /* NULL if it always holds */
+	struct hg_bound_field *fields; /* censor, set: one for each target that covers the type */
 };
 
 struct hg_rule_chain {

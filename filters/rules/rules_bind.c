@@ -86,7 +86,7 @@ static bool check_value(const struct binder *binder, struct hg_target *target,
 	return fits;
 }
 
-static bool changes_packets(enum hg_action action)
+static bool changes_packets(enum hg_rule_action action)
 {
 	return action != HG_ACT_PASS && action != HG_ACT_KICK && action != HG_ACT_LOG &&
 	       action != HG_ACT_DUMP;

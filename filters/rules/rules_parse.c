@@ -18,7 +18,7 @@ static const char *const actions[] = {
 	[HG_ACT_LIMIT] = "limit", [HG_ACT_SET] = "set",   [HG_ACT_LOG] = "log",   [HG_ACT_DUMP] = "dump",
 };
 
-static bool find_action(const struct hg_lexeme *word, enum hg_action *action, struct hg_nearest *nearest)
+static bool find_action(const struct hg_lexeme *word, enum hg_rule_action *action, struct hg_nearest *nearest)
 {
 	*nearest = (struct hg_nearest){ .wrong = word->text };
 	hg_nearest_offer(nearest, "list");
@@ -103,7 +103,7 @@ static void parse_reply(struct hg_lexer *lexer, struct hg_rule *rule)
 static void require_end(struct hg_lexer *lexer, const char *what)
 {
 	struct hg_nearest nearest;
-	enum hg_action action;
+	enum hg_rule_action action;
 
 	if (find_action(&lexer->token, &action, &nearest))
 		hg_lexer_fail(lexer, &lexer->token,

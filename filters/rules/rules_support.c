@@ -11,9 +11,9 @@ struct survey {
 
 /* One path of a rule, over the packets that the rule covers. */
 struct subject {
-	const struct hg_node *test;     /* a test's, or else */
-	const struct hg_target *target; /* the field that is edited */
-	bool is_accounted_for;          /* some packet has it, or has been reported */
+	const struct hg_condition_node *test; /* a test's, or else */
+	const struct hg_target *target;       /* the field that is edited */
+	bool is_accounted_for;                /* some packet has it, or has been reported */
 	bool fits;
 	const struct hg_field *misfit;
 	const struct hg_packet_type *lacker;
@@ -69,7 +69,8 @@ static void need_choice(struct survey *survey, const struct hg_type *type, struc
 	}
 }
 
-static void need_choices(struct survey *survey, const struct hg_node *test, const struct hg_type *type)
+static void need_choices(struct survey *survey, const struct hg_condition_node *test,
+			 const struct hg_type *type)
 {
 	const struct hg_scalar *value = test ? &test->literal : &survey->rule->value;
 
@@ -157,7 +158,7 @@ static void need_packet(struct survey *survey, const struct hg_target *target)
 	hg_support_lack(survey->support, "%.*s is missing", HG_SPAN_ARG(target->name));
 }
 
-static void need_flag(struct survey *survey, const struct hg_node *test)
+static void need_flag(struct survey *survey, const struct hg_condition_node *test)
 {
 	struct hg_span flag = hg_span_skip(test->subject.text, strlen(test->variable->name));
 
@@ -165,7 +166,7 @@ static void need_flag(struct survey *survey, const struct hg_node *test)
 		hg_support_lack(survey->support, "MovementStates.%.*s is missing", HG_SPAN_ARG(flag));
 }
 
-static void need_test(struct survey *survey, const struct hg_node *test)
+static void need_test(struct survey *survey, const struct hg_condition_node *test)
 {
 	struct hg_span rest = test->subject.text;
 	struct hg_target packet = { 0 };
@@ -193,7 +194,7 @@ static void survey_rule(struct survey *survey)
 		if (target->path.len)
 			need_subject(survey, (struct subject){ .target = target });
 	}
-	for (const struct hg_node *test = rule->condition ? rule->condition->tests : NULL; test;
+	for (const struct hg_condition_node *test = rule->condition ? rule->condition->tests : NULL; test;
 	     test = test->next_test)
 		need_test(survey, test);
 }

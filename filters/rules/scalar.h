@@ -46,7 +46,7 @@ struct hg_scalar hg_scalar_of(struct hg_view view, char room[HG_UUID_TEXT_BYTES]
 /* A number, a string, true, false or null. */
 bool hg_scalar_parse(struct hg_lexer *lexer, struct hg_scalar *out);
 
-enum hg_order { HG_LESS = 1, HG_EQUAL = 2, HG_GREATER = 4, HG_UNEQUAL = 8 };
+enum hg_scalar_order { HG_LESS = 1, HG_EQUAL = 2, HG_GREATER = 4, HG_UNEQUAL = 8 };
 
 /* How a value stands to a literal: 0 if they are of different kinds, HG_UNEQUAL alone if they have no order.
  */

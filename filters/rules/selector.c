@@ -10,8 +10,8 @@ struct hg_selector {
 	struct hg_lists lists;
 	struct hg_condition *condition;
 	struct hg_tester *tester;
-	const struct hg_binding ***bindings; /* by schema and packet type */
-	const struct hg_binding *untyped;
+	const struct hg_condition_binding ***bindings; /* by schema and packet type */
+	const struct hg_condition_binding *untyped;
 };
 
 static void bind_everywhere(struct hg_selector *selector)
@@ -76,7 +76,7 @@ bool hg_selector_picks(struct hg_selector *selector, const struct hg_packet *pac
 	if (!selector)
 		return true;
 
-	const struct hg_binding *binding = selector->untyped;
+	const struct hg_condition_binding *binding = selector->untyped;
 	struct hg_packet as_it_came = *packet;
 
 	for (size_t s = 0; packet->type && s < selector->catalog->count; s++)

@@ -193,7 +193,7 @@ static void read_letter(const struct scan *scan, struct walker walker, const str
 
 static void read_separator(const struct scan *scan, struct walker walker, const struct hg_glyph *glyph)
 {
-	const struct hg_node *node = &scan->words->nodes[walker.node];
+	const struct hg_trie_node *node = &scan->words->nodes[walker.node];
 
 	if (walker.style == JOINED ? !(node->edges & hg_edge_bit(HG_EDGE_GAP)) : !node->edges)
 		return;
@@ -299,7 +299,7 @@ static void settle(struct scan *scan, size_t end, bool in_word)
 
 	for (size_t i = 0; i < now->count; i++) {
 		const struct walker *walker = &now->all[i];
-		const struct hg_node *node = &scan->words->nodes[walker->node];
+		const struct hg_trie_node *node = &scan->words->nodes[walker->node];
 
 		if (!node->ends || walker->gap || walker->echo || walker->evidence != HG_EVIDENCE_SURE)
 			continue;

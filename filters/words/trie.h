@@ -13,17 +13,18 @@ enum { HG_EDGE_GAP = 1, HG_EDGE_PAUSE };
 
 enum { HG_ASCII_LETTERS = 26 };
 
-enum hg_list { HG_LISTED, HG_EXCEPTED, HG_LISTS };
+enum hg_trie_list { HG_LISTED, HG_EXCEPTED, HG_LISTS };
 
-struct hg_node {
+struct hg_trie_node {
 	uint32_t letter, first_child;
-	uint32_t edges;          /* the hg_edge_bit of each child */
-	uint8_t ends, open_ends; /* a bit for each hg_list with an entry that ends here; and ends in a * */
+	uint32_t edges; /* the hg_edge_bit of each child */
+	uint8_t ends,
+		open_ends; /* a bit for each hg_trie_list with an entry that ends here; and ends in a * */
 	uint8_t ascii_children;
 };
 
 struct hg_words {
-	struct hg_node *nodes; /* and a last one that has only its first_child */
+	struct hg_trie_node *nodes; /* `count` of them, and then a sentinel that has only its first_child */
 	size_t count;
 	bool has_exceptions;
 	uint8_t letters[(UINT16_MAX + 1) /
@@ -52,7 +53,7 @@ static inline bool hg_trie_is_first_letter(const struct hg_words *words, uint32_
 /* 0 if there is none. */
 static inline uint32_t hg_trie_child(const struct hg_words *words, uint32_t parent, uint32_t letter)
 {
-	const struct hg_node *node = &words->nodes[parent];
+	const struct hg_trie_node *node = &words->nodes[parent];
 	uint32_t bit = hg_edge_bit(letter);
 
 	if (!(node->edges & bit))

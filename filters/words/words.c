@@ -125,7 +125,7 @@ struct paths {
 };
 
 /* Punctuation between letters is a gap. At either end it is spelling, or "c#" would list every "c". */
-static struct path path_of(const struct spelling *spelling, enum hg_list list)
+static struct path path_of(const struct spelling *spelling, enum hg_trie_list list)
 {
 	const struct hg_glyph *first = &spelling->glyphs[spelling->first],
 			      *last = &spelling->glyphs[spelling->end - 1];
@@ -154,7 +154,7 @@ static struct path path_of(const struct spelling *spelling, enum hg_list list)
 	return path;
 }
 
-static void add_paths(struct paths *paths, const struct hg_entries *entries, enum hg_list list)
+static void add_paths(struct paths *paths, const struct hg_entries *entries, enum hg_trie_list list)
 {
 	for (size_t i = 0; i < entries->count; i++) {
 		struct spelling spelling = { 0 };

@@ -19,7 +19,7 @@ struct hg_networked {
 
 	/* private */
 	uint64_t counted_updates;
-	uint8_t odd_s[4]; /* for how long each thing that is worth a remark has lasted */
+	uint8_t condition_s[4]; /* how long each condition of info_checks.c has lasted */
 };
 
 struct hg_transform {

@@ -1,4 +1,4 @@
-/* The part's life, and the packets that set the scene. */
+/* The shadow's entities: their setup, and the packets about the world, the player's id and the tick rate. */
 #include "base/alloc.h"
 #include "store/entities/internal.h"
 
@@ -9,17 +9,17 @@ static void init(struct hg_shadow *shadow)
 	struct hg_entities *entities = shadow->entities = HG_NEW(struct hg_entities);
 
 	hg_entity_fields_init(shadow);
-	entities->store = hg_store_new(entities->commons->registry, shadow);
+	entities->store = hg_store_new(entities->shared->registry, shadow);
 	entities->own_id = HG_NO_ENTITY;
 	entities->ready = true;
-	hg_known_forget_all(entities);
+	hg_entity_record_forget_all(entities);
 }
 
 static void fini(struct hg_shadow *shadow)
 {
 	struct hg_entities *entities = shadow->entities;
 
-	hg_known_forget_all(entities);
+	hg_entity_record_forget_all(entities);
 	hg_store_free(entities->store);
 	free(entities->teleports);
 	free(entities);
@@ -41,8 +41,9 @@ static void join_world(struct hg_shadow *shadow, const struct hg_observed_packet
 		entities->has_gaps |= !shadow->saw_join;
 		return;
 	}
-	hg_known_forget_all(entities);
-	/* Begun in mid-game, it cannot tell whether this is the world that the client already has. */
+	hg_entity_record_forget_all(entities);
+	/* A shadow that began in mid-game cannot tell whether this is the world that the client already has.
+	 */
 	entities->has_gaps = !clears && !entities->in_world && entities->packets;
 	entities->teleports_in_step |= !shadow->restoring && !entities->in_world && !entities->packets;
 	entities->own_id = HG_NO_ENTITY;
@@ -67,7 +68,7 @@ static void set_own_id(struct hg_shadow *shadow, const struct hg_observed_packet
 	entities->own_id = number(packet, "clientId");
 	entities->named_us = shadow->now_us;
 	entities->own_has_had_model =
-		hg_store_get(entities->store, hg_entities_own(shadow), entities->commons->model);
+		hg_store_get(entities->store, hg_entities_own(shadow), entities->shared->model);
 }
 
 static void set_ready(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
@@ -77,7 +78,7 @@ static void set_ready(struct hg_shadow *shadow, const struct hg_observed_packet 
 
 static void set_radius(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
-	*(packet->dir == HG_INBOUND ? &shadow->entities->wished_radius : &shadow->entities->max_radius) =
+	*(packet->dir == HG_INBOUND ? &shadow->entities->requested_radius : &shadow->entities->max_radius) =
 		number(packet, "value");
 }
 
@@ -95,7 +96,7 @@ static void set_mount(struct hg_shadow *shadow, const struct hg_observed_packet 
 static void tick(struct hg_shadow *shadow)
 {
 	hg_own_tick(shadow);
-	hg_oddities_tick(shadow);
+	hg_info_checks_tick(shadow);
 }
 
 static void missed(struct hg_shadow *shadow, const struct hg_packet_type *type)
@@ -143,11 +144,10 @@ static const struct hg_handler handlers[] = {
 	{ "SetUpdateRate", set_rate, NULL, "updatesPerSecond:int" },
 	{ "MountNPC", set_mount, NULL, "entityId:int" },
 	{ "DismountNPC", set_mount, NULL, "" },
-	{ "Ping", hg_oddities_server_tick, NULL, "" },
-	{ "NetworkTick", hg_oddities_server_tick, NULL, "? tickDurationMicros:int" },
+	{ "Ping", hg_info_checks_server_tick, NULL, "" },
+	{ "NetworkTick", hg_info_checks_server_tick, NULL, "? tickDurationMicros:int" },
 	{ 0 },
 };
 
-const struct hg_part hg_entities_part = {
-	"entities", init, fini, handlers, tick, hg_entities_snapshot, missed
-};
+const struct hg_shadow_part hg_entities_part = { "entities",           init,  fini, handlers, tick,
+						 hg_entities_snapshot, missed };

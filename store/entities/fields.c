@@ -5,62 +5,62 @@
 /* Models are the bulk of it, and players share them. */
 enum { VERBATIM_BYTES = 128 << 20 };
 
-static void release_verbatim(void *commons, void *value)
+static void release_verbatim(void *shared, void *value)
 {
-	hg_content_release(((struct hg_entity_commons *)commons)->contents,
+	hg_content_release(((struct hg_entity_shared *)shared)->contents,
 			   ((struct hg_verbatim *)value)->content);
 }
 
 /* HG_NO_COMPONENT if there is no room, or another has the name. */
-static int verbatim_component(struct hg_entity_commons *commons, const char *name)
+static int verbatim_component(struct hg_entity_shared *shared, const char *name)
 {
-	int component = hg_registry_component(commons->registry, name);
+	int component = hg_registry_component(shared->registry, name);
 
 	if (component != HG_NO_COMPONENT)
-		return hg_mask_has(commons->verbatim, component) ? component : HG_NO_COMPONENT;
+		return hg_mask_has(shared->verbatim, component) ? component : HG_NO_COMPONENT;
 	component = hg_registry_add_component(
-		commons->registry,
-		&(struct hg_data_type){ name, sizeof(struct hg_verbatim), release_verbatim, commons });
+		shared->registry,
+		&(struct hg_data_type){ name, sizeof(struct hg_verbatim), release_verbatim, shared });
 	if (component != HG_NO_COMPONENT)
-		commons->verbatim = hg_mask_with(commons->verbatim, component);
+		shared->verbatim = hg_mask_with(shared->verbatim, component);
 	return component;
 }
 
 static void *make_commons(void)
 {
-	struct hg_entity_commons *commons = HG_NEW(struct hg_entity_commons);
+	struct hg_entity_shared *shared = HG_NEW(struct hg_entity_shared);
 	const struct hg_data_type merged[HG_MERGED_COMPONENTS] = {
 		[HG_NETWORKED] = { "NetworkId", sizeof(struct hg_networked), NULL, NULL },
 		[HG_TRANSFORM] = { "Transform", sizeof(struct hg_transform), NULL, NULL },
 		[HG_MOVEMENT] = { "MovementStates", sizeof(struct hg_movement), NULL, NULL },
-		[HG_STATS] = { "EntityStats", sizeof(struct hg_stats), hg_stats_fini, commons },
+		[HG_STATS] = { "EntityStats", sizeof(struct hg_stats), hg_stats_fini, shared },
 		[HG_EFFECTS] = { "EntityEffects", sizeof(struct hg_effects), hg_effects_fini, NULL },
 	};
 
-	commons->holder.registry = commons->registry = hg_registry_new();
-	commons->contents = hg_contents_new(VERBATIM_BYTES);
+	shared->holder.registry = shared->registry = hg_registry_new();
+	shared->contents = hg_contents_new(VERBATIM_BYTES);
 	for (size_t i = 0; i < HG_COUNT(merged); i++)
-		hg_registry_add_component(commons->registry, &merged[i]);
-	commons->nameplate = verbatim_component(commons, "Nameplate");
-	commons->model = verbatim_component(commons, "Model");
-	commons->item = verbatim_component(commons, "Item");
-	commons->block = verbatim_component(commons, "Block");
-	commons->mounted = verbatim_component(commons, "Mounted");
-	hg_registry_add_system(commons->registry, &hg_oddities_system);
-	return commons;
+		hg_registry_add_component(shared->registry, &merged[i]);
+	shared->nameplate = verbatim_component(shared, "Nameplate");
+	shared->model = verbatim_component(shared, "Model");
+	shared->item = verbatim_component(shared, "Item");
+	shared->block = verbatim_component(shared, "Block");
+	shared->mounted = verbatim_component(shared, "Mounted");
+	hg_registry_add_system(shared->registry, &hg_info_checks_system);
+	return shared;
 }
 
 static void free_commons(void *state)
 {
-	struct hg_entity_commons *commons = state;
+	struct hg_entity_shared *shared = state;
 
-	hg_holder_fini(&commons->holder);
-	hg_registry_free(commons->registry);
-	hg_contents_free(commons->contents);
-	free(commons);
+	hg_holder_fini(&shared->holder);
+	hg_registry_free(shared->registry);
+	hg_contents_free(shared->contents);
+	free(shared);
 }
 
-const struct hg_per_thread hg_entity_commons_key = { make_commons, free_commons };
+const struct hg_per_thread hg_entity_shared_key = { make_commons, free_commons };
 
 static struct hg_triple triple_of(const struct hg_schema *schema, const char *name, bool angles)
 {
@@ -126,7 +126,7 @@ static void resolve(void *memory, const struct hg_schema *schema, struct hg_aren
 }
 
 /* The member XUpdate carries the component X. */
-static struct hg_member member_for(struct hg_entity_commons *commons, const struct hg_type *type)
+static struct hg_update_member member_for(struct hg_entity_shared *shared, const struct hg_type *type)
 {
 	static const char *const contents[HG_MERGED_COMPONENTS] = { "", "transform", "movementStates",
 								    "entityStatUpdates",
@@ -134,14 +134,15 @@ static struct hg_member member_for(struct hg_entity_commons *commons, const stru
 	const char *suffix = strstr(type->name, "Update");
 	char *name =
 		hg_span_dup(hg_span(type->name, suffix ? (size_t)(suffix - type->name) : strlen(type->name)));
-	struct hg_member member = { HG_MEMBER_KEPT, hg_registry_component(commons->registry, name), NULL };
+	struct hg_update_member member = { HG_MEMBER_VERBATIM, hg_registry_component(shared->registry, name),
+					   NULL };
 
 	if (!strcmp(name, "NewSpawn"))
 		member.role = HG_MEMBER_NEW_SPAWN;
 	else if (member.component > HG_NETWORKED && member.component < HG_MERGED_COMPONENTS)
 		member.content = hg_type_field(type, contents[member.component]);
 	else if (!strcmp(name, "CombatText") ||
-		 (member.component = verbatim_component(commons, name)) == HG_NO_COMPONENT)
+		 (member.component = verbatim_component(shared, name)) == HG_NO_COMPONENT)
 		member.role = HG_MEMBER_IGNORED;
 	else if (!strcmp(name, "Equipment"))
 		member.role = HG_MEMBER_EQUIPMENT;
@@ -155,12 +156,12 @@ void hg_entity_fields_init(struct hg_shadow *shadow)
 	const struct hg_type *update = hg_schema_type(shadow->schema, "ComponentUpdate");
 	struct hg_entities *entities = shadow->entities;
 
-	entities->commons = hg_shadows_state(shadow->common, &hg_entity_commons_key);
+	entities->shared = hg_shadows_state(shadow->common, &hg_entity_shared_key);
 	entities->fields = hg_shadow_resolved(shadow, &key);
 	for (size_t i = 0; update && update->kind == HG_UNION && i < update->choice_count; i++) {
-		struct hg_member *member = &entities->fields->members[update->choices[i].type->index];
+		struct hg_update_member *member = &entities->fields->members[update->choices[i].type->index];
 
 		if (member->role == HG_MEMBER_IGNORED)
-			*member = member_for(entities->commons, update->choices[i].type);
+			*member = member_for(entities->shared, update->choices[i].type);
 	}
 }

@@ -9,11 +9,11 @@
 #include "store/findings.h"
 #include "store/part.h"
 
-enum { HG_MAX_FLAGS = 64, HG_MAX_TELEPORTS = 256, HG_REMEMBERED_ENTITIES = 1024, HG_KNOWN_TEXT_BYTES = 48 };
+enum { HG_MAX_FLAGS = 64, HG_MAX_TELEPORTS = 256, HG_REMEMBERED_ENTITIES = 1024, HG_RECORD_TEXT_BYTES = 48 };
 enum { HG_LIKELY_IDS = 1024, HG_CONFLICTS = 8 };
 
-/* One thread's. */
-struct hg_entity_commons {
+/* What all shadows of one thread share for their entities. */
+struct hg_entity_shared {
 	struct hg_registry *registry;
 	struct hg_contents *contents; /* apart from the terrain's, which would crowd the components out */
 	size_t modifier_bytes;        /* of all its stats */
@@ -33,10 +33,10 @@ struct hg_triple {
 };
 
 /* What a member of the union ComponentUpdate does. */
-struct hg_member {
-	enum { HG_MEMBER_IGNORED, HG_MEMBER_KEPT, HG_MEMBER_NEW_SPAWN, HG_MEMBER_EQUIPMENT } role;
+struct hg_update_member {
+	enum { HG_MEMBER_IGNORED, HG_MEMBER_VERBATIM, HG_MEMBER_NEW_SPAWN, HG_MEMBER_EQUIPMENT } role;
 	int component;
-	const struct hg_field *content; /* of a merged one, its one field */
+	const struct hg_field *content; /* the only field of a component that is merged */
 };
 
 enum hg_stat_op {
@@ -57,7 +57,7 @@ enum hg_stat_op {
 /* One schema's names, resolved for the packets that come thirty times a second. */
 struct hg_entity_fields {
 	const struct hg_field *removed, *updates, *id, *removed_components, *updated_components;
-	struct hg_member *members; /* by the index of a type */
+	struct hg_update_member *members; /* by the index of a type */
 
 	struct hg_triple position, body, look; /* in a ModelTransform */
 
@@ -76,23 +76,23 @@ struct hg_entity_fields {
 	} own;
 };
 
-/* An id that this world has had. */
-struct hg_known {
+/* What is known of a network id in this world, also after its entity has gone. */
+struct hg_entity_record {
 	int32_t id;
-	enum { HG_NEVER_SENT, HG_PRESENT, HG_REMOVED, HG_EVICTED } fate;
+	enum { HG_NEVER_SENT, HG_PRESENT, HG_REMOVED, HG_EVICTED } state;
 	struct hg_ref ref;   /* zeroed unless it is present */
-	uint64_t removed_by; /* the number of the packet that did */
-	TAILQ_ENTRY(hg_known) entry;
+	uint64_t removed_by; /* the number of the packet that removed it */
+	TAILQ_ENTRY(hg_entity_record) entry;
 	int64_t gone_us;
 	double distance; /* from the player when it went, or NaN */
-	char name[HG_KNOWN_TEXT_BYTES];
+	char name[HG_RECORD_TEXT_BYTES];
 
 	uint32_t withheld; /* updates and removals */
 	int64_t withheld_us;
-	char rule[HG_KNOWN_TEXT_BYTES];
+	char rule[HG_RECORD_TEXT_BYTES];
 };
 
-TAILQ_HEAD(hg_knowns, hg_known);
+TAILQ_HEAD(hg_entity_records, hg_entity_record);
 
 struct hg_teleport {
 	int32_t id;
@@ -102,23 +102,23 @@ struct hg_teleport {
 };
 
 struct hg_entities {
-	struct hg_entity_commons *commons;
+	struct hg_entity_shared *shared;
 	const struct hg_entity_fields *fields;
 	struct hg_store *store;
 
 	struct hg_table by_id;
 	/* A server counts its ids up, so their low bits find most of those present without hashing. */
-	struct hg_known *by_low_bits[HG_LIKELY_IDS];
-	struct hg_knowns present, gone; /* each oldest first */
+	struct hg_entity_record *by_low_bits[HG_LIKELY_IDS];
+	struct hg_entity_records present, gone; /* each oldest first */
 	size_t gone_count;
 	int64_t forgotten_up_to; /* the highest id whose record was dropped */
-	bool has_gaps;           /* it has evicted or missed something */
+	bool has_gaps;           /* the store has evicted an entity or missed a packet */
 	uint64_t packets;
 
 	bool in_world;
 	uint8_t world[16];
 	int64_t joined_us;
-	int32_t wished_radius, max_radius, ticks_per_s; /* 0 until they are sent */
+	int32_t requested_radius, max_radius, ticks_per_s; /* 0 until they are sent */
 
 	int64_t own_id, named_us;
 	bool own_has_had_model;
@@ -126,10 +126,10 @@ struct hg_entities {
 	int32_t mount;
 	struct hg_teleport *teleports;
 	size_t teleport_count;
-	bool teleports_in_step; /* every one that is still open was seen */
+	bool teleports_in_step; /* the store has seen every teleport that is not acknowledged yet */
 
-	int64_t looked_us, server_seen_us;
-	double look_s; /* since the look before */
+	int64_t checked_us, server_seen_us;
+	double check_interval_s; /* between the latest two checks */
 	unsigned slow_ticks;
 };
 
@@ -140,7 +140,7 @@ static inline bool hg_entities_saw_all(const struct hg_shadow *shadow)
 }
 
 /* fields.c */
-extern const struct hg_per_thread hg_entity_commons_key;
+extern const struct hg_per_thread hg_entity_shared_key;
 void hg_entity_fields_init(struct hg_shadow *shadow);
 /* False if it is absent. */
 static inline bool hg_triple_read(const struct hg_triple *triple, struct hg_view outer, double out[3])
@@ -154,29 +154,29 @@ static inline bool hg_triple_read(const struct hg_triple *triple, struct hg_view
 
 void hg_triple_write(const struct hg_triple *triple, struct hg_value *outer, const double values[3]);
 
-/* known.c */
+/* entity_record.c */
 
-/* The record of this id or of another, or NULL, without reading it. */
-static inline struct hg_known *hg_known_likely(const struct hg_entities *entities, int32_t id)
+/* A guess at this id's record that touches none of its memory. It may be NULL, or another id's. */
+static inline struct hg_entity_record *hg_entity_record_likely(const struct hg_entities *entities, int32_t id)
 {
 	return entities->by_low_bits[id & (HG_LIKELY_IDS - 1)];
 }
 
-struct hg_known *hg_known_find(const struct hg_entities *entities, int32_t id);
-/* Makes a record, of one that was never sent, if there is none. That may drop the oldest record of one that
- * is gone. */
-struct hg_known *hg_known_get(struct hg_entities *entities, int32_t id);
+struct hg_entity_record *hg_entity_record_find(const struct hg_entities *entities, int32_t id);
+/* Finds the record, or makes one in the state HG_NEVER_SENT. That may drop the oldest record of an entity
+ * that is gone. */
+struct hg_entity_record *hg_entity_record_get(struct hg_entities *entities, int32_t id);
 /* Moves the holder into the store, evicting if that is full. */
-void hg_known_arrive(struct hg_shadow *shadow, int32_t id, enum hg_reason reason);
-void hg_known_remove(struct hg_shadow *shadow, struct hg_known *known);
-void hg_known_forget_all(struct hg_entities *entities);
+void hg_entity_record_add(struct hg_shadow *shadow, int32_t id, enum hg_reason reason);
+void hg_entity_record_remove(struct hg_shadow *shadow, struct hg_entity_record *record);
+void hg_entity_record_forget_all(struct hg_entities *entities);
 
 /* updates.c */
 /* An angle that is NaN is not set, and keeps its old value. False if an infinite one was sent. */
 bool hg_angles_merge(const struct hg_triple *triple, struct hg_view outer, double angles[3], bool *known);
 hg_handler_fn hg_updates_apply, hg_updates_withheld;
 void hg_transform_move(const struct hg_shadow *shadow, struct hg_transform *transform, const double to[3]);
-/* Forgets its velocity too. */
+/* As hg_transform_move(), but resets the velocity. */
 void hg_transform_jump(const struct hg_shadow *shadow, struct hg_transform *transform, const double to[3]);
 
 /* movement.c */
@@ -190,13 +190,13 @@ uint64_t hg_movement_replace(const struct hg_shadow *shadow, struct hg_movement 
 /* Systems may move the entity, so no pointer to a component outlasts this. */
 void hg_movement_raise(const struct hg_shadow *shadow, struct hg_ref ref, uint64_t flags, uint64_t toggled,
 		       bool by_server);
-/* Once the flags are known. */
+/* Finds the flags that exclude each other. Call it after `fields->flags` is filled in. */
 void hg_movement_resolve_conflicts(struct hg_entity_fields *fields);
 /* Such as "idle with sprinting", or NULL. */
 const char *hg_movement_conflict(const struct hg_shadow *shadow, uint64_t flags);
 
 /* stats.c, effects.c */
-void hg_stats_fini(void *commons, void *value);
+void hg_stats_fini(void *shared, void *value);
 void hg_stats_merge(struct hg_shadow *shadow, int32_t entity, struct hg_stats *stats,
 		    struct hg_view by_index);
 /* Returns about how many bytes that takes. */
@@ -213,12 +213,12 @@ void hg_own_missed_move(struct hg_entities *entities);
 void hg_own_tick(struct hg_shadow *shadow);
 void hg_own_write_teleports(const struct hg_shadow *shadow, struct hg_snapshot *snapshot);
 
-/* oddities.c */
-extern const struct hg_system hg_oddities_system;
+/* info_checks.c */
+extern const struct hg_system hg_info_checks_system;
 /* The server has sent a ping or an entity update, which ends its silence. */
-void hg_oddities_server_seen(struct hg_shadow *shadow);
-void hg_oddities_tick(struct hg_shadow *shadow);
-hg_handler_fn hg_oddities_server_tick;
+void hg_info_checks_server_seen(struct hg_shadow *shadow);
+void hg_info_checks_tick(struct hg_shadow *shadow);
+hg_handler_fn hg_info_checks_server_tick;
 /* Whether the section that holds this position is known not to be loaded. */
 bool hg_position_is_unloaded(const struct hg_shadow *shadow, const double position[3]);
 

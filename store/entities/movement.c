@@ -64,7 +64,7 @@ uint64_t hg_movement_replace(const struct hg_shadow *shadow, struct hg_movement 
 void hg_movement_raise(const struct hg_shadow *shadow, struct hg_ref ref, uint64_t flags, uint64_t toggled,
 		       bool by_server)
 {
-	if (!toggled || !hg_registry_handles(shadow->entities->commons->registry, hg_flag_changed))
+	if (!toggled || !hg_registry_handles(shadow->entities->shared->registry, hg_flag_changed))
 		return;
 	for (; toggled; toggled &= toggled - 1) {
 		size_t bit = __builtin_ctzll(toggled);

@@ -159,7 +159,7 @@ static bool is_on_its_mount(const struct hg_shadow *shadow, int64_t mount)
 		return true;
 
 	struct hg_view mounted =
-		hg_entity_component(shadow, hg_entities_own(shadow), entities->commons->mounted);
+		hg_entity_component(shadow, hg_entities_own(shadow), entities->shared->mounted);
 
 	return hg_view_present(mounted) && hg_view_int(hg_view_get(mounted, "mountedToEntity")) == mount;
 }

@@ -9,7 +9,7 @@ enum { USUAL_WISH_CHUNKS = 6, USUAL_MAX_CHUNKS = 32, AT_REST_US = 1000000 };
 
 struct hg_registry *hg_entities_registry(struct hg_shadows *shadows)
 {
-	return ((struct hg_entity_commons *)hg_shadows_state(shadows, &hg_entity_commons_key))->registry;
+	return ((struct hg_entity_shared *)hg_shadows_state(shadows, &hg_entity_shared_key))->registry;
 }
 
 struct hg_store *hg_entities_store(const struct hg_shadow *shadow)
@@ -19,9 +19,9 @@ struct hg_store *hg_entities_store(const struct hg_shadow *shadow)
 
 struct hg_ref hg_entities_find(const struct hg_shadow *shadow, int32_t id)
 {
-	const struct hg_known *known = hg_known_find(shadow->entities, id);
+	const struct hg_entity_record *record = hg_entity_record_find(shadow->entities, id);
 
-	return known ? known->ref : (struct hg_ref){ 0 };
+	return record ? record->ref : (struct hg_ref){ 0 };
 }
 
 int64_t hg_entities_own_id(const struct hg_shadow *shadow)
@@ -48,12 +48,12 @@ struct hg_ref *hg_entities_sorted(const struct hg_shadow *shadow, size_t *count)
 {
 	const struct hg_entities *entities = shadow->entities;
 	struct hg_ref *refs = hg_alloc(entities->by_id.count, sizeof *refs);
-	const struct hg_known *known;
+	const struct hg_entity_record *record;
 
 	*count = 0;
-	TAILQ_FOREACH(known, &entities->present, entry)
-		if (hg_store_get(entities->store, known->ref, HG_NETWORKED))
-			refs[(*count)++] = known->ref;
+	TAILQ_FOREACH(record, &entities->present, entry)
+		if (hg_store_get(entities->store, record->ref, HG_NETWORKED))
+			refs[(*count)++] = record->ref;
 	qsort_r(refs, *count, sizeof *refs, by_id, entities->store);
 	return refs;
 }
@@ -61,8 +61,9 @@ struct hg_ref *hg_entities_sorted(const struct hg_shadow *shadow, size_t *count)
 int32_t hg_entities_view_radius(const struct hg_shadow *shadow)
 {
 	const struct hg_entities *entities = shadow->entities;
-	int32_t wish = entities->wished_radius > 0 ? (entities->wished_radius - 1) / HG_SECTION_BLOCKS + 1
-						   : USUAL_WISH_CHUNKS;
+	int32_t wish = entities->requested_radius > 0
+			       ? (entities->requested_radius - 1) / HG_SECTION_BLOCKS + 1
+			       : USUAL_WISH_CHUNKS;
 	int32_t most = entities->max_radius > 0 ? entities->max_radius / HG_SECTION_BLOCKS : USUAL_MAX_CHUNKS;
 
 	return HG_MIN(wish, most) * HG_SECTION_BLOCKS;
@@ -72,7 +73,7 @@ struct hg_view hg_entity_component(const struct hg_shadow *shadow, struct hg_ref
 {
 	const struct hg_entities *entities = shadow->entities;
 	const struct hg_verbatim *kept =
-		component != HG_NO_COMPONENT && hg_mask_has(entities->commons->verbatim, component)
+		component != HG_NO_COMPONENT && hg_mask_has(entities->shared->verbatim, component)
 			? hg_store_get(entities->store, ref, component)
 			: NULL;
 
@@ -101,9 +102,9 @@ static void read_health(const struct hg_shadow *shadow, const struct hg_stats *s
 
 bool hg_entity_read(const struct hg_shadow *shadow, struct hg_ref ref, struct hg_entity *out)
 {
-	const struct hg_entity_commons *commons = shadow->entities->commons;
+	const struct hg_entity_shared *shared = shadow->entities->shared;
 	const struct hg_store *store = shadow->entities->store;
-	struct hg_view update = hg_entity_component(shadow, ref, commons->model),
+	struct hg_view update = hg_entity_component(shadow, ref, shared->model),
 		       model = hg_view_get(update, "model");
 	double scale = hg_view_float(hg_view_get(update, "entityScale"));
 
@@ -111,7 +112,7 @@ bool hg_entity_read(const struct hg_shadow *shadow, struct hg_ref ref, struct hg
 		.networked = hg_store_get(store, ref, HG_NETWORKED),
 		.transform = hg_store_get(store, ref, HG_TRANSFORM),
 		.movement = hg_store_get(store, ref, HG_MOVEMENT),
-		.name = text_of(hg_view_get(hg_entity_component(shadow, ref, commons->nameplate), "text")),
+		.name = text_of(hg_view_get(hg_entity_component(shadow, ref, shared->nameplate), "text")),
 		.model = text_of(hg_view_get(model, "assetId")),
 		.has_scale = scale != 0 || hg_view_present(model),
 		.scale = scale != 0 ? scale : hg_view_float(hg_view_get(model, "scale")),

@@ -39,8 +39,9 @@ static size_t write_entity(const struct hg_shadow *shadow, struct hg_ref ref, st
 
 	hg_value_set_int(hg_value_field(entry, entities->fields->id), networked->id);
 	for (size_t i = 0; members && members->kind == HG_UNION && i < members->choice_count; i++) {
-		const struct hg_member *member = &entities->fields->members[members->choices[i].type->index];
-		bool is_kept = member->role == HG_MEMBER_KEPT || member->role == HG_MEMBER_EQUIPMENT;
+		const struct hg_update_member *member =
+			&entities->fields->members[members->choices[i].type->index];
+		bool is_kept = member->role == HG_MEMBER_VERBATIM || member->role == HG_MEMBER_EQUIPMENT;
 		const void *data = is_kept ? hg_store_get(entities->store, ref, member->component) : NULL;
 		struct hg_value *update =
 			data ? hg_value_choose(hg_value_add(updates, NULL), members->choices[i].name) : NULL;
@@ -77,8 +78,8 @@ static void write_scene(const struct hg_entities *entities, struct hg_snapshot *
 			hg_value_get(hg_snapshot_begin(snapshot, "ClientReady"), "readyForGameplay"), true);
 	if (entities->max_radius)
 		write_number(snapshot, "ViewRadius", "value", entities->max_radius);
-	if (entities->wished_radius) {
-		write_number(snapshot, "ViewRadius", "value", entities->wished_radius);
+	if (entities->requested_radius) {
+		write_number(snapshot, "ViewRadius", "value", entities->requested_radius);
 		hg_snapshot_from_player(snapshot);
 	}
 	if (entities->ticks_per_s)
@@ -90,21 +91,21 @@ static void write_scene(const struct hg_entities *entities, struct hg_snapshot *
 void hg_entities_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot)
 {
 	size_t bytes = PACKET_BYTES;
-	const struct hg_known *known;
+	const struct hg_entity_record *record;
 	struct hg_value *entries = NULL;
 
 	write_scene(shadow->entities, snapshot);
 	/* Before the own entity, so that they do not move it. */
 	hg_own_write_teleports(shadow, snapshot);
 	/* Oldest first, so that the new shadow would evict the same ones. */
-	TAILQ_FOREACH(known, &shadow->entities->present, entry) {
-		if (!hg_store_get(shadow->entities->store, known->ref, HG_NETWORKED))
+	TAILQ_FOREACH(record, &shadow->entities->present, entry) {
+		if (!hg_store_get(shadow->entities->store, record->ref, HG_NETWORKED))
 			continue;
 		if (bytes >= PACKET_BYTES) {
 			entries = hg_value_field(hg_snapshot_begin(snapshot, "EntityUpdates"),
 						 shadow->entities->fields->updates);
 			bytes = 0;
 		}
-		bytes += write_entity(shadow, known->ref, hg_value_add(entries, NULL));
+		bytes += write_entity(shadow, record->ref, hg_value_add(entries, NULL));
 	}
 }

@@ -13,27 +13,27 @@ static size_t charge_for(size_t key_bytes)
 	return sizeof(struct hg_modifier) + key_bytes;
 }
 
-static void drop_modifier(struct hg_entity_commons *commons, struct hg_stat *stat, size_t index)
+static void drop_modifier(struct hg_entity_shared *shared, struct hg_stat *stat, size_t index)
 {
-	commons->modifier_bytes -= charge_for(stat->modifiers[index].key_bytes);
+	shared->modifier_bytes -= charge_for(stat->modifiers[index].key_bytes);
 	free(stat->modifiers[index].key);
 	stat->modifiers[index] = stat->modifiers[--stat->modifier_count];
 }
 
-static void clear_modifiers(struct hg_entity_commons *commons, struct hg_stat *stat)
+static void clear_modifiers(struct hg_entity_shared *shared, struct hg_stat *stat)
 {
 	while (stat->modifier_count)
-		drop_modifier(commons, stat, stat->modifier_count - 1);
+		drop_modifier(shared, stat, stat->modifier_count - 1);
 	free(stat->modifiers);
 	stat->modifiers = NULL;
 }
 
-void hg_stats_fini(void *commons, void *value)
+void hg_stats_fini(void *shared, void *value)
 {
 	struct hg_stats *stats = value;
 
 	for (size_t i = 0; i < stats->count; i++)
-		clear_modifiers(commons, &stats->all[i]);
+		clear_modifiers(shared, &stats->all[i]);
 	free(stats->all);
 }
 
@@ -61,12 +61,12 @@ void hg_stat_bounds(const struct hg_shadow *shadow, const struct hg_stat *stat, 
 	*max = type ? bound(stat, type->max, true) : INFINITY;
 }
 
-static void remove_modifier(struct hg_entity_commons *commons, struct hg_stat *stat, struct hg_span key)
+static void remove_modifier(struct hg_entity_shared *shared, struct hg_stat *stat, struct hg_span key)
 {
 	key = hg_utf8_cut(key, KEY_BYTES);
 	for (size_t i = 0; i < stat->modifier_count; i++) {
 		if (hg_span_equal(hg_span(stat->modifiers[i].key, stat->modifiers[i].key_bytes), key)) {
-			drop_modifier(commons, stat, i);
+			drop_modifier(shared, stat, i);
 			return;
 		}
 	}
@@ -75,12 +75,12 @@ static void remove_modifier(struct hg_entity_commons *commons, struct hg_stat *s
 static void put_modifier(struct hg_shadow *shadow, struct hg_stat *stat, struct hg_span key,
 			 struct hg_view sent)
 {
-	struct hg_entity_commons *commons = shadow->entities->commons;
+	struct hg_entity_shared *shared = shadow->entities->shared;
 
-	remove_modifier(commons, stat, key);
+	remove_modifier(shared, stat, key);
 	if (!hg_view_present(sent))
 		return;
-	if (stat->modifier_count == HG_MAX_MODIFIERS || commons->modifier_bytes >= THREAD_MODIFIER_BYTES) {
+	if (stat->modifier_count == HG_MAX_MODIFIERS || shared->modifier_bytes >= THREAD_MODIFIER_BYTES) {
 		hg_finding_raise(
 			shadow, HG_STORE_FULL, HG_NO_ENTITY,
 			"A stat has over %d modifiers, or all stats have over %d MiB of them; the store "
@@ -99,21 +99,21 @@ static void put_modifier(struct hg_shadow *shadow, struct hg_stat *stat, struct 
 	};
 
 	HG_APPEND(stat->modifiers, stat->modifier_count, modifier);
-	commons->modifier_bytes += charge_for(key.len);
+	shared->modifier_bytes += charge_for(key.len);
 }
 
 static void change_modifiers(struct hg_shadow *shadow, struct hg_stat *stat, enum hg_stat_op op,
 			     struct hg_view sent)
 {
 	if (op == HG_STAT_INIT) {
-		clear_modifiers(shadow->entities->commons, stat);
+		clear_modifiers(shadow->entities->shared, stat);
 		for (struct hg_iter it = hg_view_iter(hg_view_get(sent, "modifiers")); hg_iter_next(&it);)
 			put_modifier(shadow, stat, hg_view_bytes(it.key), it.value);
 	} else if (op == HG_STAT_PUT_MODIFIER) {
 		put_modifier(shadow, stat, hg_view_bytes(hg_view_get(sent, "modifierKey")),
 			     hg_view_get(sent, "modifier"));
 	} else if (op == HG_STAT_REMOVE_MODIFIER) {
-		remove_modifier(shadow->entities->commons, stat,
+		remove_modifier(shadow->entities->shared, stat,
 				hg_view_bytes(hg_view_get(sent, "modifierKey")));
 	}
 }
@@ -191,7 +191,7 @@ static void operate(struct hg_shadow *shadow, int32_t entity, struct hg_stats *s
 	if (!stat)
 		return;
 	if (op == HG_STAT_REMOVE) {
-		clear_modifiers(shadow->entities->commons, stat);
+		clear_modifiers(shadow->entities->shared, stat);
 		*stat = stats->all[--stats->count];
 		return;
 	}

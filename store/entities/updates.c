@@ -107,7 +107,7 @@ static void keep_verbatim(const struct entry *entry, int component, struct hg_vi
 {
 	struct hg_entities *entities = entry->shadow->entities;
 	struct hg_content *content =
-		hg_content_hold(entities->commons->contents, update.type, hg_view_extent(update));
+		hg_content_hold(entities->shared->contents, update.type, hg_view_extent(update));
 
 	if (!content) {
 		hg_finding_raise(
@@ -121,15 +121,15 @@ static void keep_verbatim(const struct entry *entry, int component, struct hg_vi
 
 	struct hg_verbatim *kept = ensure(entry, component);
 
-	hg_content_release(entities->commons->contents, kept->content);
+	hg_content_release(entities->shared->contents, kept->content);
 	*kept = (struct hg_verbatim){ update.type, content };
 }
 
-static void check_own(const struct entry *entry, const struct hg_member *member)
+static void check_own(const struct entry *entry, const struct hg_update_member *member)
 {
 	struct hg_entities *entities = entry->shadow->entities;
 
-	entities->own_has_had_model |= member->component == entities->commons->model;
+	entities->own_has_had_model |= member->component == entities->shared->model;
 	if (member->role == HG_MEMBER_EQUIPMENT && !entities->own_has_had_model &&
 	    hg_entities_saw_all(entry->shadow))
 		hg_finding_raise(
@@ -143,7 +143,7 @@ static void check_own(const struct entry *entry, const struct hg_member *member)
 static void apply_component(struct entry *entry, struct hg_view update)
 {
 	struct hg_shadow *shadow = entry->shadow;
-	const struct hg_member *member = &shadow->entities->fields->members[update.type->index];
+	const struct hg_update_member *member = &shadow->entities->fields->members[update.type->index];
 	struct hg_view content = hg_view_field(update, member->content);
 
 	if (member->role == HG_MEMBER_NEW_SPAWN)
@@ -170,13 +170,13 @@ static void apply_component(struct entry *entry, struct hg_view update)
 
 static void remove_components(const struct entry *entry, struct hg_view names)
 {
-	const struct hg_entity_commons *commons = entry->shadow->entities->commons;
+	const struct hg_entity_shared *shared = entry->shadow->entities->shared;
 
 	for (struct hg_iter it = hg_view_iter(names); hg_iter_next(&it);) {
-		int component = hg_registry_component(commons->registry, hg_view_enum(it.value));
+		int component = hg_registry_component(shared->registry, hg_view_enum(it.value));
 
 		if (component > HG_NETWORKED &&
-		    (component < HG_MERGED_COMPONENTS || hg_mask_has(commons->verbatim, component)))
+		    (component < HG_MERGED_COMPONENTS || hg_mask_has(shared->verbatim, component)))
 			drop(entry, component);
 	}
 }
@@ -194,7 +194,7 @@ static void arrive(struct entry *entry)
 			"real first update was dropped, or a plugin updates an entity that this player "
 			"cannot see.",
 			entry->id);
-	hg_known_arrive(shadow, entry->id, entry->reason);
+	hg_entity_record_add(shadow, entry->id, entry->reason);
 	entry->ref = hg_entities_find(shadow, entry->id);
 }
 
@@ -205,7 +205,7 @@ static void apply_entry(struct hg_shadow *shadow, struct hg_view view)
 	struct entry entry = { .shadow = shadow,
 			       .id = (int32_t)hg_view_int(hg_view_field(view, fields->id)),
 			       .reason = HG_REASON_LOAD };
-	const struct hg_known *known = hg_known_find(entities, entry.id);
+	const struct hg_entity_record *known = hg_entity_record_find(entities, entry.id);
 	struct hg_view removed = hg_view_field(view, fields->removed_components);
 
 	if (known && known->removed_by == entities->packets)
@@ -215,10 +215,10 @@ static void apply_entry(struct hg_shadow *shadow, struct hg_view view)
 			"The client may keep a "
 			"part of it. Check for a plugin that writes EntityUpdates itself.",
 			entry.id);
-	if (known && known->fate == HG_PRESENT)
+	if (known && known->state == HG_PRESENT)
 		entry.ref = known->ref;
 	else
-		entry.holder = &entities->commons->holder;
+		entry.holder = &entities->shared->holder;
 
 	struct hg_networked *networked = ensure(&entry, HG_NETWORKED);
 
@@ -244,9 +244,9 @@ static void apply_entry(struct hg_shadow *shadow, struct hg_view view)
 static void remove_entity(struct hg_shadow *shadow, int32_t id)
 {
 	struct hg_entities *entities = shadow->entities;
-	struct hg_known *known = hg_known_get(entities, id);
+	struct hg_entity_record *known = hg_entity_record_get(entities, id);
 
-	if (known->fate == HG_NEVER_SENT && id > entities->forgotten_up_to && hg_entities_saw_all(shadow))
+	if (known->state == HG_NEVER_SENT && id > entities->forgotten_up_to && hg_entities_saw_all(shadow))
 		hg_finding_raise(
 			shadow, HG_REMOVED_UNKNOWN_ENTITY, id,
 			"Entity %d was removed, but this player was never sent it in this world. Check "
@@ -254,7 +254,7 @@ static void remove_entity(struct hg_shadow *shadow, int32_t id)
 			"dropped its updates, or a plugin uses an id from another world.",
 			id);
 	else
-		hg_known_remove(shadow, known);
+		hg_entity_record_remove(shadow, known);
 	known->removed_by = entities->packets;
 }
 
@@ -262,10 +262,10 @@ static void remove_entity(struct hg_shadow *shadow, int32_t id)
  * before asked for, so the misses of all the entries overlap. */
 static void prefetch(const struct hg_entities *entities, const struct hg_view *batch, size_t count)
 {
-	const struct hg_known *knowns[BATCH_ENTRIES];
+	const struct hg_entity_record *knowns[BATCH_ENTRIES];
 
 	for (size_t i = 0; i < count; i++) {
-		knowns[i] = hg_known_likely(
+		knowns[i] = hg_entity_record_likely(
 			entities, (int32_t)hg_view_int(hg_view_field(batch[i], entities->fields->id)));
 		__builtin_prefetch(knowns[i]);
 	}
@@ -281,7 +281,7 @@ void hg_updates_apply(struct hg_shadow *shadow, const struct hg_observed_packet 
 
 	entities->packets++;
 	if (entities->server_seen_us)
-		hg_oddities_server_seen(shadow);
+		hg_info_checks_server_seen(shadow);
 	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, entities->fields->removed));
 	     hg_iter_next(&it);)
 		remove_entity(shadow, (int32_t)hg_view_int(it.value));
@@ -298,9 +298,9 @@ void hg_updates_apply(struct hg_shadow *shadow, const struct hg_observed_packet 
 	}
 }
 
-static struct hg_known *note_withheld(struct hg_shadow *shadow, struct hg_view id, const char *rule)
+static struct hg_entity_record *note_withheld(struct hg_shadow *shadow, struct hg_view id, const char *rule)
 {
-	struct hg_known *known = hg_known_get(shadow->entities, (int32_t)hg_view_int(id));
+	struct hg_entity_record *known = hg_entity_record_get(shadow->entities, (int32_t)hg_view_int(id));
 
 	known->withheld++;
 	known->withheld_us = shadow->now_us;
@@ -318,13 +318,13 @@ void hg_updates_withheld(struct hg_shadow *shadow, const struct hg_observed_pack
 		note_withheld(shadow, it.value, packet->rule);
 	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, fields->updates));
 	     hg_iter_next(&it);) {
-		struct hg_known *known =
+		struct hg_entity_record *known =
 			note_withheld(shadow, hg_view_field(it.value, fields->id), packet->rule);
 
 		for (struct hg_iter part = hg_view_iter(hg_view_field(it.value, fields->updated_components));
 		     hg_iter_next(&part);)
 			if (part.value.p &&
-			    fields->members[part.value.type->index].component == entities->commons->nameplate)
+			    fields->members[part.value.type->index].component == entities->shared->nameplate)
 				hg_text_copy(known->name, sizeof known->name,
 					     hg_view_bytes(hg_view_get(part.value, "text")));
 	}

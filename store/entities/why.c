@@ -49,15 +49,15 @@ static void explain_looks(const struct hg_shadow *shadow, struct hg_ref ref, con
 			  struct hg_buf *out)
 {
 	const struct hg_entities *entities = shadow->entities;
-	const struct hg_entity_commons *commons = entities->commons;
+	const struct hg_entity_shared *shared = entities->shared;
 
-	if (hg_view_present(hg_view_get(hg_entity_component(shadow, ref, commons->model), "model"))) {
+	if (hg_view_present(hg_view_get(hg_entity_component(shadow, ref, shared->model), "model"))) {
 		hg_buf_printf(out, "Its model is \"");
 		hg_text_escape(out, hg_utf8_cut(entity->model, NAME_BYTES));
 		hg_buf_printf(out, "\", at scale %g%s.\n", entity->scale,
 			      entity->scale > 0.01 ? "" : ", which is too small to see");
-	} else if (hg_store_get(entities->store, ref, commons->item) ||
-		   hg_store_get(entities->store, ref, commons->block)) {
+	} else if (hg_store_get(entities->store, ref, shared->item) ||
+		   hg_store_get(entities->store, ref, shared->block)) {
 		hg_buf_printf(out, "It is a dropped item or a block, which needs no model.\n");
 	} else if (hg_entities_saw_all(shadow)) {
 		hg_buf_printf(out, "It has no model, so there is nothing to draw.\n");
@@ -84,54 +84,55 @@ static void explain_present(const struct hg_shadow *shadow, struct hg_ref ref, c
 			      hg_movement_state(shadow, entity->movement->flags));
 }
 
-static void explain_gone(const struct hg_shadow *shadow, const struct hg_known *known, struct hg_buf *out)
+static void explain_gone(const struct hg_shadow *shadow, const struct hg_entity_record *record,
+			 struct hg_buf *out)
 {
 	int32_t radius = hg_entities_view_radius(shadow);
 
-	add_subject(known->id, hg_span_of(known->name), out);
-	if (known->fate == HG_NEVER_SENT) {
+	add_subject(record->id, hg_span_of(record->name), out);
+	if (record->state == HG_NEVER_SENT) {
 		hg_buf_printf(out, " has never reached this player%s.\n",
 			      shadow->saw_join ? " in this world" : " since the store began");
 		return;
 	}
-	if (known->fate == HG_EVICTED) {
+	if (record->state == HG_EVICTED) {
 		hg_buf_printf(
 			out,
 			" was forgotten by the store, which was full, %s. The player may still see it.\n",
-			hg_say_when(known->gone_us, shadow->now_us).text);
+			hg_say_when(record->gone_us, shadow->now_us).text);
 		return;
 	}
 	hg_buf_printf(out, " was removed by the server %s.\n",
-		      hg_say_when(known->gone_us, shadow->now_us).text);
-	if (known->distance > radius)
+		      hg_say_when(record->gone_us, shadow->now_us).text);
+	if (record->distance > radius)
 		hg_buf_printf(out, "It was then %.1f blocks beyond the view radius of %d.\n",
-			      known->distance - radius, radius);
-	else if (isfinite(known->distance))
+			      record->distance - radius, radius);
+	else if (isfinite(record->distance))
 		hg_buf_printf(out,
 			      "It was then %.1f blocks away, within the view radius of %d. So it died, was "
 			      "hidden, or was too small to "
 			      "be sent at that distance; the packet does not say which.\n",
-			      known->distance, radius);
+			      record->distance, radius);
 }
 
-static void explain(const struct hg_shadow *shadow, const struct hg_known *known, struct hg_buf *out)
+static void explain(const struct hg_shadow *shadow, const struct hg_entity_record *record, struct hg_buf *out)
 {
 	struct hg_entity entity;
 
-	if (hg_entity_read(shadow, known->ref, &entity))
-		explain_present(shadow, known->ref, &entity, out);
+	if (hg_entity_read(shadow, record->ref, &entity))
+		explain_present(shadow, record->ref, &entity, out);
 	else
-		explain_gone(shadow, known, out);
-	if (known->withheld) {
-		hg_buf_printf(out, "%" PRIu32 " of its updates %s dropped, the latest by ", known->withheld,
-			      known->withheld == 1 ? "was" : "were");
-		hg_text_escape(out, hg_span_of(known->rule));
-		hg_buf_printf(out, " %s.\n", hg_say_when(known->withheld_us, shadow->now_us).text);
+		explain_gone(shadow, record, out);
+	if (record->withheld) {
+		hg_buf_printf(out, "%" PRIu32 " of its updates %s dropped, the latest by ", record->withheld,
+			      record->withheld == 1 ? "was" : "were");
+		hg_text_escape(out, hg_span_of(record->rule));
+		hg_buf_printf(out, " %s.\n", hg_say_when(record->withheld_us, shadow->now_us).text);
 	}
 	for (size_t i = 0; i < shadow->findings->count; i++) {
 		const struct hg_finding *finding = &shadow->findings->all[i];
 
-		if (finding->entity == known->id && finding->last_us >= shadow->entities->joined_us)
+		if (finding->entity == record->id && finding->last_us >= shadow->entities->joined_us)
 			hg_buf_printf(out, "It has the finding %s, from %s.\n",
 				      hg_finding_name(finding->kind), hg_say_time(finding->first_us).text);
 	}
@@ -151,21 +152,21 @@ static size_t explain_named(const struct hg_shadow *shadow, const char *name, bo
 			    struct hg_buf *out)
 {
 	const struct hg_entities *entities = shadow->entities;
-	const struct hg_known *known;
+	const struct hg_entity_record *record;
 	struct hg_entity entity;
 	size_t count = 0;
 
-	TAILQ_FOREACH(known, &entities->present, entry) {
-		hg_entity_read(shadow, known->ref, &entity);
+	TAILQ_FOREACH(record, &entities->present, entry) {
+		hg_entity_read(shadow, record->ref, &entity);
 		if ((resembles(entity.name, name, in_part) || resembles(entity.model, name, in_part) ||
-		     (known->withheld && resembles(hg_span_of(known->name), name, in_part))) &&
+		     (record->withheld && resembles(hg_span_of(record->name), name, in_part))) &&
 		    count++ < MAX_ANSWERS)
-			explain(shadow, known, out);
+			explain(shadow, record, out);
 	}
-	for (known = TAILQ_LAST(&entities->gone, hg_knowns); known;
-	     known = TAILQ_PREV(known, hg_knowns, entry))
-		if (resembles(hg_span_of(known->name), name, in_part) && count++ < MAX_ANSWERS)
-			explain(shadow, known, out);
+	for (record = TAILQ_LAST(&entities->gone, hg_entity_records); record;
+	     record = TAILQ_PREV(record, hg_entity_records, entry))
+		if (resembles(hg_span_of(record->name), name, in_part) && count++ < MAX_ANSWERS)
+			explain(shadow, record, out);
 	if (count > MAX_ANSWERS)
 		hg_buf_printf(out, "%zu more have that name; ask for one by its id.\n", count - MAX_ANSWERS);
 	return count;
@@ -200,10 +201,11 @@ void hg_entities_why(const struct hg_shadow *shadow, const char *id_or_name, str
 {
 	int64_t id = INT32_MIN;
 	bool is_id = hg_text_to_int(id_or_name, INT32_MIN, INT32_MAX, &id);
-	const struct hg_known *known = is_id ? hg_known_find(shadow->entities, (int32_t)id) : NULL;
+	const struct hg_entity_record *record =
+		is_id ? hg_entity_record_find(shadow->entities, (int32_t)id) : NULL;
 
-	if (known)
-		explain(shadow, known, out);
+	if (record)
+		explain(shadow, record, out);
 	else if (!explain_named(shadow, id_or_name, false, out) &&
 		 (is_id || !explain_named(shadow, id_or_name, true, out)))
 		explain_unknown(shadow, id_or_name, id <= shadow->entities->forgotten_up_to, out);

@@ -61,36 +61,6 @@ struct hg_view hg_player_section(const struct hg_shadow *shadow, size_t index)
 	return (struct hg_view){ player->fields->sections[index]->type, player->sections[index].p };
 }
 
-static size_t find_active(const struct hg_player *player, int32_t section_id)
-{
-	size_t i = 0;
-
-	while (i < player->active_count && player->active[i].section_id != section_id)
-		i++;
-	return i;
-}
-
-void hg_inventory_activate(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
-{
-	struct hg_player *player = shadow->player;
-	struct hg_active_slot active = { (int32_t)hg_view_int(
-						 hg_view_get(packet->view, "inventorySectionId")),
-					 (int32_t)hg_view_int(hg_view_get(packet->view, "activeSlot")) };
-	size_t i = find_active(player, active.section_id);
-
-	if (i == HG_ACTIVE_SLOTS)
-		return;
-	player->active[i] = active;
-	player->active_count += i == player->active_count;
-}
-
-int32_t hg_player_active_slot(const struct hg_shadow *shadow, int32_t section_id)
-{
-	size_t i = find_active(shadow->player, section_id);
-
-	return i < shadow->player->active_count ? shadow->player->active[i].slot : -1;
-}
-
 void hg_inventory_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot)
 {
 	const struct hg_player *player = shadow->player;
@@ -100,10 +70,4 @@ void hg_inventory_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *s
 			hg_value_set_view(hg_value_field(hg_snapshot_begin(snapshot, "UpdatePlayerInventory"),
 							 player->fields->sections[i]),
 					  hg_player_section(shadow, i));
-	for (size_t i = 0; i < player->active_count; i++) {
-		struct hg_value *packet = hg_snapshot_begin(snapshot, "SetActiveSlot");
-
-		hg_value_set_int(hg_value_get(packet, "inventorySectionId"), player->active[i].section_id);
-		hg_value_set_int(hg_value_get(packet, "activeSlot"), player->active[i].slot);
-	}
 }

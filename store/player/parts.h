@@ -5,16 +5,12 @@
 #include "store/part.h"
 #include "store/player/player.h"
 
-enum { HG_INVENTORY_SECTIONS = 16, HG_ACTIVE_SLOTS = 16 };
+enum { HG_INVENTORY_SECTIONS = 16 };
 
 struct hg_player {
 	const char *game_mode;
 	const struct hg_inventory_fields *fields;
 	struct hg_buf sections[HG_INVENTORY_SECTIONS];
-	struct hg_active_slot {
-		int32_t section_id, slot;
-	} active[HG_ACTIVE_SLOTS];
-	size_t active_count;
 
 	struct hg_table listed;
 
@@ -23,10 +19,10 @@ struct hg_player {
 };
 
 void hg_inventory_init(struct hg_shadow *shadow);
-hg_handler_fn hg_inventory_update, hg_inventory_activate;
+hg_handler_fn hg_inventory_update;
 void hg_inventory_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot);
 
-hg_handler_fn hg_listed_add, hg_listed_remove, hg_listed_move, hg_listed_ping;
-void hg_listed_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot);
+hg_handler_fn hg_player_list_add, hg_player_list_remove, hg_player_list_move, hg_player_list_ping;
+void hg_player_list_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot);
 
 hg_handler_fn hg_event_sound, hg_event_particles, hg_event_animation, hg_event_world;

@@ -38,7 +38,7 @@ static void write_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *s
 		hg_value_set_text(hg_value_get(hg_snapshot_begin(snapshot, "SetGameMode"), "gameMode"),
 				  shadow->player->game_mode);
 	hg_inventory_snapshot(shadow, snapshot);
-	hg_listed_snapshot(shadow, snapshot);
+	hg_player_list_snapshot(shadow, snapshot);
 }
 
 static const struct hg_handler handlers[] = {
@@ -46,12 +46,11 @@ static const struct hg_handler handlers[] = {
 	{ "UpdatePlayerInventory", hg_inventory_update, NULL,
 	  "InventorySection.items:map InventorySection.items.itemId:text "
 	  "InventorySection.items.quantity:int" },
-	{ "SetActiveSlot", hg_inventory_activate, NULL, "inventorySectionId,activeSlot:int" },
-	{ "AddToServerPlayerList", hg_listed_add, NULL,
+	{ "AddToServerPlayerList", hg_player_list_add, NULL,
 	  "players.uuid,worldUuid:uuid players.username:text players.ping:int" },
-	{ "RemoveFromServerPlayerList", hg_listed_remove, NULL, "players:array" },
-	{ "UpdateServerPlayerList", hg_listed_move, NULL, "players.uuid,worldUuid:uuid" },
-	{ "UpdateServerPlayerListPing", hg_listed_ping, NULL, "players:map" },
+	{ "RemoveFromServerPlayerList", hg_player_list_remove, NULL, "players:array" },
+	{ "UpdateServerPlayerList", hg_player_list_move, NULL, "players.uuid,worldUuid:uuid" },
+	{ "UpdateServerPlayerListPing", hg_player_list_ping, NULL, "players:map" },
 	{ "PlaySoundEvent2D", hg_event_sound, NULL, "soundEventIndex:int" },
 	{ "PlaySoundEvent3D", hg_event_sound, NULL, "soundEventIndex:int position.x,y,z:number" },
 	{ "PlaySoundEventEntity", hg_event_sound, NULL, "soundEventIndex,networkId:int" },
@@ -63,6 +62,6 @@ static const struct hg_handler handlers[] = {
 	{ 0 },
 };
 
-const struct hg_part hg_player_part = {
+const struct hg_shadow_part hg_player_part = {
 	.name = "player state", .init = init, .fini = fini, .handlers = handlers, .snapshot = write_snapshot
 };

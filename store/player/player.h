@@ -14,9 +14,6 @@ const char *hg_player_game_mode(const struct hg_shadow *shadow);
 const char *hg_player_section_name(const struct hg_shadow *shadow, size_t index);
 /* An InventorySection, with `capacity` and the map `items`. Absent if it was never sent. */
 struct hg_view hg_player_section(const struct hg_shadow *shadow, size_t index);
-/* The active slot of a section by its id (-1 is the hotbar), or -1. Most hotbar switches are not seen here.
- */
-int32_t hg_player_active_slot(const struct hg_shadow *shadow, int32_t section_id);
 
 struct hg_listed_player {
 	uint8_t uuid[HG_UUID_BYTES], world[HG_UUID_BYTES];

@@ -8,8 +8,8 @@
 #include "store/content.h"
 #include "store/part.h"
 #include "store/tables.h"
-#include "store/terrain/kept.h"
 #include "store/terrain/patch.h"
+#include "store/terrain/section_data.h"
 #include "store/terrain/terrain.h"
 
 struct hg_overlay {
@@ -18,7 +18,7 @@ struct hg_overlay {
 };
 
 struct hg_plane {
-	struct hg_content *content; /* see kept.h; NULL if all is zero */
+	struct hg_content *content; /* see section_data.h; NULL if all is zero */
 	struct hg_content *patch;   /* over the content; or NULL */
 	struct hg_overlay *overlay; /* over both; or NULL */
 };
@@ -30,9 +30,9 @@ struct hg_section {
 	struct hg_plane planes[HG_PLANES];
 };
 
-struct hg_column {
+struct hg_terrain_column {
 	int32_t xz[2];
-	TAILQ_ENTRY(hg_column) by_age;
+	TAILQ_ENTRY(hg_terrain_column) by_age;
 	struct hg_section *sections; /* by rising y; never empty */
 	size_t count;
 };
@@ -73,22 +73,23 @@ enum hg_coverage { HG_NOTHING_YET, HG_COMPLETE, HG_PARTIAL };
 struct hg_terrain {
 	const struct hg_terrain_fields *fields;
 	struct hg_table columns;
-	TAILQ_HEAD(, hg_column) by_age; /* first the one that was sent a section longest ago */
+	TAILQ_HEAD(, hg_terrain_column)
+	by_age; /* ordered by when each was last sent a section, oldest first */
 	size_t sections, loaded, edits;
 	enum hg_coverage coverage;
-	bool said_full;
+	bool reported_full;
 	struct hg_notes of_blocks, of_sections;
 };
 
 /* The names that differ between the two planes. */
-struct hg_plane_words {
+struct hg_plane_names {
 	const char *noun;
 	enum hg_table_kind table;
 	const char *set, *edit_one, *edit_many; /* packets */
 	const char *layers[HG_LAYERS];          /* the fields of an edit */
 };
 
-extern const struct hg_plane_words hg_plane_words[HG_PLANES];
+extern const struct hg_plane_names hg_plane_names[HG_PLANES];
 
 #define HG_PLACE_ARGS(place) (place).x, (place).y, (place).z
 
@@ -104,7 +105,7 @@ static inline unsigned hg_cell_index(struct hg_place block)
 
 static inline const struct hg_packed *hg_plane_packed(const struct hg_plane *plane)
 {
-	return hg_kept_packed(plane->content);
+	return hg_section_data_packed(plane->content);
 }
 
 static inline struct hg_edits hg_plane_patch(const struct hg_plane *plane)
@@ -137,7 +138,7 @@ void hg_sections_drop(struct hg_shadow *shadow, struct hg_place at, enum hg_scop
 
 /* why.c */
 
-/* Stamps it with the time, and copies the rule, which may be NULL. */
+/* Adds the note with the shadow's time, and copies the rule, which may be NULL. */
 void hg_notes_add(struct hg_shadow *shadow, struct hg_note note, const char *rule);
 void hg_notes_clear(struct hg_terrain *terrain);
 /* The latest note about a section, or one of the scopes around it, among the kinds in this bit mask. */

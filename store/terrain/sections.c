@@ -11,7 +11,7 @@ enum {
 	MAX_EVICTIONS = 16,      /* for one plane's sake: what others hold too frees nothing */
 };
 
-static struct hg_column *find_column(const struct hg_terrain *terrain, int32_t x, int32_t z)
+static struct hg_terrain_column *find_column(const struct hg_terrain *terrain, int32_t x, int32_t z)
 {
 	int32_t xz[2] = { x, z };
 
@@ -19,7 +19,7 @@ static struct hg_column *find_column(const struct hg_terrain *terrain, int32_t x
 }
 
 /* Where the section is, or would go. */
-static size_t rank(const struct hg_column *column, int32_t y)
+static size_t rank(const struct hg_terrain_column *column, int32_t y)
 {
 	size_t low = 0, high = column->count;
 
@@ -34,7 +34,7 @@ static size_t rank(const struct hg_column *column, int32_t y)
 	return low;
 }
 
-static struct hg_section *find_in(const struct hg_column *column, int32_t y)
+static struct hg_section *find_in(const struct hg_terrain_column *column, int32_t y)
 {
 	size_t i = column ? rank(column, y) : 0;
 
@@ -70,8 +70,8 @@ static void empty_section(struct hg_shadow *shadow, struct hg_section *section, 
 	set_state(shadow, section, state);
 }
 
-static void remove_sections(struct hg_shadow *shadow, struct hg_column *column, struct hg_section *first,
-			    size_t count)
+static void remove_sections(struct hg_shadow *shadow, struct hg_terrain_column *column,
+			    struct hg_section *first, size_t count)
 {
 	struct hg_terrain *terrain = shadow->terrain;
 
@@ -92,7 +92,7 @@ static void remove_sections(struct hg_shadow *shadow, struct hg_column *column, 
 
 void hg_sections_drop(struct hg_shadow *shadow, struct hg_place at, enum hg_scope scope)
 {
-	struct hg_column *column = find_column(shadow->terrain, at.x, at.z), *next;
+	struct hg_terrain_column *column = find_column(shadow->terrain, at.x, at.z), *next;
 	struct hg_section *section = find_in(column, at.y);
 
 	if (scope == HG_OF_SECTION && section)
@@ -110,7 +110,7 @@ static void evict(struct hg_shadow *shadow, struct hg_place at)
 {
 	struct hg_terrain *terrain = shadow->terrain;
 
-	if (!terrain->said_full)
+	if (!terrain->reported_full)
 		hg_finding_raise(
 			shadow, HG_STORE_FULL, HG_NO_ENTITY,
 			"The chunk store is full, with %zu sections of this player (at most %zu) and %zu KiB "
@@ -120,14 +120,14 @@ static void evict(struct hg_shadow *shadow, struct hg_place at)
 			"and that the server unloads chunks.",
 			terrain->sections, shadow->limits->sections,
 			hg_contents_bytes(hg_shadows_contents(shadow->common)) >> 10);
-	terrain->said_full |= !shadow->restoring;
+	terrain->reported_full |= !shadow->restoring;
 	terrain->coverage = HG_PARTIAL;
 	hg_notes_add(shadow, (struct hg_note){ .kind = HG_NOTE_EVICTED, .scope = HG_OF_SECTION, .place = at },
 		     NULL);
 	hg_sections_drop(shadow, at, HG_OF_SECTION);
 }
 
-static void evict_oldest(struct hg_shadow *shadow, const struct hg_column *column)
+static void evict_oldest(struct hg_shadow *shadow, const struct hg_terrain_column *column)
 {
 	const struct hg_section *oldest = column->sections;
 
@@ -138,15 +138,15 @@ static void evict_oldest(struct hg_shadow *shadow, const struct hg_column *colum
 }
 
 /* The column, made if need be, and now the youngest. */
-static struct hg_column *renew_column(struct hg_terrain *terrain, struct hg_place at)
+static struct hg_terrain_column *renew_column(struct hg_terrain *terrain, struct hg_place at)
 {
-	struct hg_column *column = find_column(terrain, at.x, at.z);
+	struct hg_terrain_column *column = find_column(terrain, at.x, at.z);
 
 	if (column) {
 		TAILQ_REMOVE(&terrain->by_age, column, by_age);
 	} else {
-		column = HG_NEW(struct hg_column);
-		*column = (struct hg_column){ .xz = { at.x, at.z } };
+		column = HG_NEW(struct hg_terrain_column);
+		*column = (struct hg_terrain_column){ .xz = { at.x, at.z } };
 		hg_table_put(&terrain->columns, hg_span(column->xz, sizeof column->xz), column);
 	}
 	TAILQ_INSERT_TAIL(&terrain->by_age, column, by_age);
@@ -156,7 +156,7 @@ static struct hg_column *renew_column(struct hg_terrain *terrain, struct hg_plac
 static struct hg_section *find_or_add(struct hg_shadow *shadow, struct hg_place at)
 {
 	struct hg_terrain *terrain = shadow->terrain;
-	struct hg_column *column = find_column(terrain, at.x, at.z);
+	struct hg_terrain_column *column = find_column(terrain, at.x, at.z);
 	struct hg_section *section = find_in(column, at.y);
 
 	if (section)
@@ -187,7 +187,7 @@ static struct hg_content *try_to_hold(const struct hg_shadow *shadow, enum hg_pl
 				      struct hg_span data, const struct hg_observed_packet *packet)
 {
 	bool is_new;
-	struct hg_content *content = hg_kept_hold(shadow->common, kind, data, packet, &is_new);
+	struct hg_content *content = hg_section_data_hold(shadow->common, kind, data, packet, &is_new);
 
 	if (!is_new || !is_over_share(shadow))
 		return content;
@@ -223,7 +223,7 @@ const struct hg_packed *hg_sections_load(struct hg_shadow *shadow, struct hg_pla
 		return NULL;
 
 	struct hg_section *section = find_or_add(shadow, at);
-	const struct hg_packed *packed = hg_kept_packed(content);
+	const struct hg_packed *packed = hg_section_data_packed(content);
 
 	set_plane(shadow, &section->planes[kind], content);
 	if (kind == HG_BLOCKS)
@@ -253,7 +253,7 @@ struct hg_cell hg_plane_cell(const struct hg_plane *plane, unsigned index)
 	if (!edit)
 		edit = hg_patch_find(hg_plane_patch(plane), index);
 	return edit ? edit->cell
-		    : hg_packed_cell(hg_plane_packed(plane), hg_kept_data(plane->content), index);
+		    : hg_packed_cell(hg_plane_packed(plane), hg_section_data_data(plane->content), index);
 }
 
 static void overlay_put(struct hg_terrain *terrain, struct hg_plane *plane, const struct hg_edit *edit)
@@ -280,7 +280,7 @@ static void fold(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kin
 {
 	const struct hg_plane *plane = &hg_sections_find(shadow->terrain, at)->planes[kind];
 	struct hg_cell *cells = hg_resize(NULL, HG_CELLS, sizeof *cells);
-	const uint8_t *old = hg_kept_data(plane->content);
+	const uint8_t *old = hg_section_data_data(plane->content);
 	struct hg_buf data = { 0 };
 
 	for (unsigned i = 0; i < HG_CELLS; i++)
@@ -362,7 +362,7 @@ enum hg_section_state hg_terrain_section(const struct hg_shadow *shadow, struct 
 
 bool hg_terrain_has_column(const struct hg_shadow *shadow, int32_t x, int32_t z)
 {
-	const struct hg_column *column = find_column(shadow->terrain, x, z);
+	const struct hg_terrain_column *column = find_column(shadow->terrain, x, z);
 
 	for (size_t i = 0; column && i < column->count; i++)
 		if (column->sections[i].state != HG_SECTION_UNKNOWN)
@@ -375,7 +375,7 @@ size_t hg_terrain_count(const struct hg_shadow *shadow)
 	return shadow->terrain->loaded;
 }
 
-bool hg_terrain_block(const struct hg_shadow *shadow, struct hg_place block, struct hg_block *out)
+bool hg_terrain_block(const struct hg_shadow *shadow, struct hg_place block, struct hg_block_state *out)
 {
 	const struct hg_section *section = hg_sections_find(shadow->terrain, hg_section_around(block));
 
@@ -385,9 +385,9 @@ bool hg_terrain_block(const struct hg_shadow *shadow, struct hg_place block, str
 	struct hg_cell solid = hg_plane_cell(&section->planes[HG_BLOCKS], hg_cell_index(block));
 	struct hg_cell fluid = hg_plane_cell(&section->planes[HG_FLUIDS], hg_cell_index(block));
 
-	*out = (struct hg_block){ solid.of[HG_LAYER_ID], solid.of[HG_LAYER_FILLER],
-				  solid.of[HG_LAYER_ROTATION], fluid.of[HG_LAYER_ID],
-				  fluid.of[HG_LAYER_LEVEL] };
+	*out = (struct hg_block_state){ solid.of[HG_LAYER_ID], solid.of[HG_LAYER_FILLER],
+					solid.of[HG_LAYER_ROTATION], fluid.of[HG_LAYER_ID],
+					fluid.of[HG_LAYER_LEVEL] };
 	return true;
 }
 
@@ -395,7 +395,7 @@ void hg_terrain_each(const struct hg_shadow *shadow,
 		     void (*visit)(void *user, struct hg_place section, enum hg_section_state state),
 		     void *user)
 {
-	for (const struct hg_column *column = TAILQ_FIRST(&shadow->terrain->by_age); column;
+	for (const struct hg_terrain_column *column = TAILQ_FIRST(&shadow->terrain->by_age); column;
 	     column = TAILQ_NEXT(column, by_age))
 		for (const struct hg_section *one = column->sections; one < column->sections + column->count;
 		     one++)

@@ -11,7 +11,7 @@ static struct hg_value *begin_at(struct hg_snapshot *snapshot, const char *name,
 	return packet;
 }
 
-static void write_edit(struct hg_value *command, const struct hg_plane_words *words, struct hg_edit edit)
+static void write_edit(struct hg_value *command, const struct hg_plane_names *words, struct hg_edit edit)
 {
 	/* Their fields are signed. */
 	edit.cell.of[HG_LAYER_FILLER] -= edit.cell.of[HG_LAYER_FILLER] > INT16_MAX ? 1 << 16 : 0;
@@ -21,7 +21,7 @@ static void write_edit(struct hg_value *command, const struct hg_plane_words *wo
 		hg_value_set_int(hg_value_get(command, words->layers[i]), edit.cell.of[i]);
 }
 
-static void write_edits(struct hg_snapshot *snapshot, struct hg_place at, const struct hg_plane_words *words,
+static void write_edits(struct hg_snapshot *snapshot, struct hg_place at, const struct hg_plane_names *words,
 			struct hg_edits edits)
 {
 	if (!edits.count)
@@ -36,10 +36,10 @@ static void write_edits(struct hg_snapshot *snapshot, struct hg_place at, const 
 static void write_plane(struct hg_snapshot *snapshot, struct hg_place at, enum hg_plane_kind kind,
 			const struct hg_plane *plane)
 {
-	const struct hg_plane_words *words = &hg_plane_words[kind];
+	const struct hg_plane_names *words = &hg_plane_names[kind];
 
-	if (plane->content && hg_kept_packet(plane->content))
-		hg_snapshot_add(snapshot, hg_kept_packet(plane->content), plane->content->bytes);
+	if (plane->content && hg_section_data_packet(plane->content))
+		hg_snapshot_add(snapshot, hg_section_data_packet(plane->content), plane->content->bytes);
 	else if (plane->content)
 		hg_value_set_bytes(hg_value_get(begin_at(snapshot, words->set, at), "data"),
 				   plane->content->bytes);
@@ -62,7 +62,7 @@ static void write_section(struct hg_snapshot *snapshot, struct hg_place at, cons
 
 void hg_terrain_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot)
 {
-	for (const struct hg_column *column = TAILQ_FIRST(&shadow->terrain->by_age); column;
+	for (const struct hg_terrain_column *column = TAILQ_FIRST(&shadow->terrain->by_age); column;
 	     column = TAILQ_NEXT(column, by_age))
 		for (const struct hg_section *one = column->sections; one < column->sections + column->count;
 		     one++)

@@ -4,7 +4,7 @@
 #include "store/phrases.h"
 #include "store/terrain/internal.h"
 
-const struct hg_plane_words hg_plane_words[HG_PLANES] = {
+const struct hg_plane_names hg_plane_names[HG_PLANES] = {
 	[HG_BLOCKS] = { "block",
 			HG_TABLE_BLOCKS,
 			"SetChunk",
@@ -31,7 +31,7 @@ struct hg_terrain_fields {
 
 static void resolve_packet(struct fields *fields, const struct hg_packet_type *packet)
 {
-	const struct hg_plane_words *fluids = &hg_plane_words[HG_FLUIDS];
+	const struct hg_plane_names *fluids = &hg_plane_names[HG_FLUIDS];
 	const struct hg_type *type = packet->type;
 
 	*fields = (struct fields){
@@ -48,8 +48,8 @@ static void resolve_packet(struct fields *fields, const struct hg_packet_type *p
 	if (fields->commands)
 		type = fields->commands->type->element;
 	fields->index = hg_type_field(type, "index");
-	for (size_t i = 0; i < HG_LAYERS && hg_plane_words[fields->plane].layers[i]; i++)
-		fields->layers[i] = hg_type_field(type, hg_plane_words[fields->plane].layers[i]);
+	for (size_t i = 0; i < HG_LAYERS && hg_plane_names[fields->plane].layers[i]; i++)
+		fields->layers[i] = hg_type_field(type, hg_plane_names[fields->plane].layers[i]);
 }
 
 static void resolve(void *memory, const struct hg_schema *schema, struct hg_arena *arena)
@@ -108,7 +108,7 @@ bool hg_terrain_is_complete(const struct hg_shadow *shadow)
 /* Zero is air, or no fluid, whatever the table says. */
 static bool is_known_id(const struct hg_shadow *shadow, enum hg_plane_kind plane, int32_t id)
 {
-	enum hg_table_kind table = hg_plane_words[plane].table;
+	enum hg_table_kind table = hg_plane_names[plane].table;
 
 	return !id || !hg_tables_know(shadow, table) || hg_tables_name(shadow, table, id);
 }
@@ -117,7 +117,7 @@ static bool is_known_id(const struct hg_shadow *shadow, enum hg_plane_kind plane
 static bool check_id(struct hg_shadow *shadow, const struct hg_observed_packet *packet,
 		     struct hg_place section, int32_t id)
 {
-	const struct hg_plane_words *words = &hg_plane_words[fields_of(shadow, packet)->plane];
+	const struct hg_plane_names *words = &hg_plane_names[fields_of(shadow, packet)->plane];
 
 	if (is_known_id(shadow, fields_of(shadow, packet)->plane, id))
 		return true;
@@ -441,9 +441,9 @@ static const struct hg_handler handlers[] = {
 	{ 0 },
 };
 
-const struct hg_part hg_terrain_part = { .name = "terrain",
-					 .init = init,
-					 .fini = fini,
-					 .handlers = handlers,
-					 .snapshot = hg_terrain_snapshot,
-					 .missed = missed };
+const struct hg_shadow_part hg_terrain_part = { .name = "terrain",
+						.init = init,
+						.fini = fini,
+						.handlers = handlers,
+						.snapshot = hg_terrain_snapshot,
+						.missed = missed };

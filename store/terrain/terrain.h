@@ -18,7 +18,7 @@ enum hg_section_state {
 	HG_SECTION_DAMAGED, /* sent, but its data could not be read */
 };
 
-struct hg_block {
+struct hg_block_state {
 	int32_t id, filler, rotation;
 	int32_t fluid, fluid_level;
 };
@@ -31,7 +31,7 @@ bool hg_terrain_is_complete(const struct hg_shadow *shadow);
 /* How many are loaded. */
 size_t hg_terrain_count(const struct hg_shadow *shadow);
 /* False unless its section is loaded. */
-bool hg_terrain_block(const struct hg_shadow *shadow, struct hg_place block, struct hg_block *out);
+bool hg_terrain_block(const struct hg_shadow *shadow, struct hg_place block, struct hg_block_state *out);
 /* Visits every section that is not unknown, in no order. */
 void hg_terrain_each(const struct hg_shadow *shadow,
 		     void (*visit)(void *user, struct hg_place section, enum hg_section_state state),

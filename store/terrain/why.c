@@ -143,7 +143,7 @@ static void say_dropped_packets(const struct hg_shadow *shadow, struct hg_place 
 
 static void say_id(const struct hg_shadow *shadow, enum hg_plane_kind kind, int32_t id, struct hg_buf *out)
 {
-	const struct hg_plane_words *words = &hg_plane_words[kind];
+	const struct hg_plane_names *words = &hg_plane_names[kind];
 	const char *name = hg_tables_name(shadow, words->table, id);
 
 	if (name && *name) {

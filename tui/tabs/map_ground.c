@@ -108,7 +108,7 @@ static struct stacks stacks_in(const struct hg_shadow *shadow, const struct hg_m
 	return stacks;
 }
 
-static uint8_t material_of(const struct hg_shadow *shadow, struct hg_block block)
+static uint8_t material_of(const struct hg_shadow *shadow, struct hg_block_state block)
 {
 	bool is_fluid = block.fluid;
 	const char *name = is_fluid ? hg_tables_name(shadow, HG_TABLE_FLUIDS, block.fluid)
@@ -124,7 +124,7 @@ static struct hg_map_patch look_down(struct frame *frame, struct hg_place at, co
 {
 	struct hg_map_patch patch = { .x = at.x, .z = at.z, .loaded = stack->loaded };
 	int32_t bottom = HG_MAX(stack->bottom, stack->top - DEEPEST_SECTIONS) * HG_SECTION_BLOCKS;
-	struct hg_block block;
+	struct hg_block_state block;
 
 	for (at.y = (stack->top + 1) * HG_SECTION_BLOCKS - 1; at.y >= bottom; at.y--) {
 		frame->lookups--;

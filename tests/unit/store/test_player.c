@@ -16,9 +16,6 @@ TEST(an_inventory_section_is_replaced_only_when_it_is_sent)
 	assert_contains(shadowed_state(&it), "'hotbar':[{'slot':2,'item':'Sword','quantity':1}]");
 	assert_contains(shadowed_state(&it), "'runeBag':[]");
 	assert_contains(shadowed_state(&it), "'armor':null");
-	assert_int_equal(hg_player_active_slot(it.shadow, -5), -1);
-	shadowed_apply(&it, "SetActiveSlot", "{'inventorySectionId':-5,'activeSlot':2}");
-	assert_int_equal(hg_player_active_slot(it.shadow, -5), 2);
 	shadowed_fini(&it);
 }
 

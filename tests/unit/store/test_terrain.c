@@ -48,9 +48,9 @@ static void join(struct shadowed *it, int32_t build, const struct hg_shadow_limi
 	shadowed_apply(it, "UpdateBlockTypes", "{'blockTypes':[[7,{'name':'Rock\\u001b'}]]}");
 }
 
-static struct hg_block block_at(const struct hg_shadow *shadow, struct hg_place at)
+static struct hg_block_state block_at(const struct hg_shadow *shadow, struct hg_place at)
 {
-	struct hg_block block;
+	struct hg_block_state block;
 
 	assert_true(hg_terrain_block(shadow, at, &block));
 	return block;
@@ -334,8 +334,8 @@ static void assert_matches(const struct hg_shadow *shadow, const struct model *m
 		for (int cell = 0; models[i].state == HG_SECTION_LOADED && cell < HG_CELLS; cell += 31) {
 			const int32_t *solid = models[i].cells[HG_BLOCKS][cell].of;
 			const int32_t *fluid = models[i].cells[HG_FLUIDS][cell].of;
-			struct hg_block expected = { solid[0], solid[1], solid[2], fluid[0], fluid[1] };
-			struct hg_block got = block_at(shadow, block_of(place_of(i), cell));
+			struct hg_block_state expected = { solid[0], solid[1], solid[2], fluid[0], fluid[1] };
+			struct hg_block_state got = block_at(shadow, block_of(place_of(i), cell));
 
 			assert_memory_equal(&got, &expected, sizeof got);
 		}

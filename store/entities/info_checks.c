@@ -1,4 +1,5 @@
-/* What is normal for a moment, and worth a remark only when it lasts. Entities are looked at once a second.
+/* Checks for conditions that are normal for a moment, and become informational findings only when they last.
+ * Entities are checked once a second.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -6,20 +7,20 @@
 #include "store/entities/internal.h"
 #include "store/terrain/terrain.h"
 
-enum { LOOK_US = 1000000, STALL_US = 3000000, SLOW_TICKS = 5, USUAL_TICKS_PER_S = 30, WORLD_HEIGHT = 320 };
+enum { CHECK_US = 1000000, STALL_US = 3000000, SLOW_TICKS = 5, USUAL_TICKS_PER_S = 30, WORLD_HEIGHT = 320 };
 /* A player is in no world, and hears nothing, for up to a minute while an instance loads. */
 enum { LONGEST_LOAD_US = 65000000 };
-enum oddity { UNLOADED, BEYOND_VIEW, CONFLICT, RAPID };
+enum condition { UNLOADED, BEYOND_VIEW, CONFLICT, RAPID };
 
 static const uint8_t lasts_s[] = { [UNLOADED] = 15, [BEYOND_VIEW] = 10, [CONFLICT] = 5, [RAPID] = 5 };
 
-/* True once, when it has lasted long enough. */
-static bool persists(struct hg_networked *networked, enum oddity oddity, bool now)
+/* Returns true only in the second in which the condition has lasted long enough. */
+static bool persists(struct hg_networked *networked, enum condition condition, bool now)
 {
-	uint8_t *seconds = &networked->odd_s[oddity];
+	uint8_t *seconds = &networked->condition_s[condition];
 
 	*seconds = now ? HG_MIN(*seconds + 1, UINT8_MAX) : 0;
-	return *seconds == lasts_s[oddity];
+	return *seconds == lasts_s[condition];
 }
 
 bool hg_position_is_unloaded(const struct hg_shadow *shadow, const double position[3])
@@ -40,8 +41,8 @@ static int32_t ticks_per_s(const struct hg_entities *entities)
 	return entities->ticks_per_s > 0 ? entities->ticks_per_s : USUAL_TICKS_PER_S;
 }
 
-static void look_at_place(struct hg_shadow *shadow, struct hg_networked *networked, const double *position,
-			  const double *own)
+static void check_position(struct hg_shadow *shadow, struct hg_networked *networked, const double *position,
+			   const double *own)
 {
 	double distance = position && own ? hg_distance(position, own) : 0;
 	int32_t radius = hg_entities_view_radius(shadow);
@@ -63,14 +64,14 @@ static void look_at_place(struct hg_shadow *shadow, struct hg_networked *network
 			networked->id, distance, radius, lasts_s[BEYOND_VIEW]);
 }
 
-static void look_at_conduct(struct hg_shadow *shadow, struct hg_networked *networked,
-			    const struct hg_movement *movement)
+static void check_activity(struct hg_shadow *shadow, struct hg_networked *networked,
+			   const struct hg_movement *movement)
 {
 	const struct hg_entities *entities = shadow->entities;
 	const char *conflict = movement ? hg_movement_conflict(shadow, movement->flags) : NULL;
 
-	networked->updates_per_s =
-		(float)((double)(networked->updates - networked->counted_updates) / entities->look_s);
+	networked->updates_per_s = (float)((double)(networked->updates - networked->counted_updates) /
+					   entities->check_interval_s);
 	networked->counted_updates = networked->updates;
 	if (persists(networked, CONFLICT, conflict))
 		hg_finding_raise(
@@ -88,8 +89,8 @@ static void look_at_conduct(struct hg_shadow *shadow, struct hg_networked *netwo
 			networked->id, networked->updates_per_s, ticks_per_s(entities));
 }
 
-static void look_at(void *user, struct hg_store *store, const struct hg_chunk *chunk,
-		    struct hg_commands *commands)
+static void check_chunk(void *user, struct hg_store *store, const struct hg_chunk *chunk,
+			struct hg_commands *commands)
 {
 	struct hg_shadow *shadow = hg_store_user(store);
 	struct hg_networked *networked = hg_chunk_column(chunk, HG_NETWORKED);
@@ -99,17 +100,18 @@ static void look_at(void *user, struct hg_store *store, const struct hg_chunk *c
 
 	(void)user, (void)commands;
 	for (size_t i = 0; i < chunk->count; i++) {
-		look_at_place(shadow, &networked[i],
-			      transforms && transforms[i].has_position ? transforms[i].position : NULL,
-			      own && own->has_position ? own->position : NULL);
-		look_at_conduct(shadow, &networked[i], movements ? &movements[i] : NULL);
+		check_position(shadow, &networked[i],
+			       transforms && transforms[i].has_position ? transforms[i].position : NULL,
+			       own && own->has_position ? own->position : NULL);
+		check_activity(shadow, &networked[i], movements ? &movements[i] : NULL);
 	}
 }
 
-const struct hg_system hg_oddities_system = { .query.all.words = { 1u << HG_NETWORKED }, .tick = look_at };
+const struct hg_system hg_info_checks_system = { .query.all.words = { 1u << HG_NETWORKED },
+						 .tick = check_chunk };
 
 /* Silence is judged when it ends, or has outlasted any load. JoinWorld ends it without a finding. */
-static bool find_silence(struct hg_shadow *shadow, int64_t longer_than_us)
+static bool check_silence(struct hg_shadow *shadow, int64_t longer_than_us)
 {
 	const struct hg_entities *entities = shadow->entities;
 	int64_t silent_us = shadow->now_us - entities->server_seen_us;
@@ -124,18 +126,18 @@ static bool find_silence(struct hg_shadow *shadow, int64_t longer_than_us)
 	return true;
 }
 
-void hg_oddities_server_seen(struct hg_shadow *shadow)
+void hg_info_checks_server_seen(struct hg_shadow *shadow)
 {
-	find_silence(shadow, STALL_US);
+	check_silence(shadow, STALL_US);
 	shadow->entities->server_seen_us = shadow->now_us;
 }
 
-void hg_oddities_server_tick(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
+void hg_info_checks_server_tick(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_entities *entities = shadow->entities;
 	struct hg_view took = hg_view_get(packet->view, "tickDurationMicros");
 
-	hg_oddities_server_seen(shadow);
+	hg_info_checks_server_seen(shadow);
 	if (!hg_view_present(took))
 		return;
 	entities->slow_ticks =
@@ -148,16 +150,16 @@ void hg_oddities_server_tick(struct hg_shadow *shadow, const struct hg_observed_
 			SLOW_TICKS, (double)hg_view_int(took) / 1000);
 }
 
-void hg_oddities_tick(struct hg_shadow *shadow)
+void hg_info_checks_tick(struct hg_shadow *shadow)
 {
 	struct hg_entities *entities = shadow->entities;
-	int64_t since_us = llabs(shadow->now_us - entities->looked_us);
+	int64_t since_us = llabs(shadow->now_us - entities->checked_us);
 
-	if (find_silence(shadow, LONGEST_LOAD_US))
+	if (check_silence(shadow, LONGEST_LOAD_US))
 		entities->server_seen_us = 0;
-	if (since_us < LOOK_US)
+	if (since_us < CHECK_US)
 		return;
-	entities->look_s = (double)since_us / 1e6;
-	entities->looked_us = shadow->now_us;
+	entities->check_interval_s = (double)since_us / 1e6;
+	entities->checked_us = shadow->now_us;
 	hg_store_tick(entities->store);
 }

@@ -41,7 +41,7 @@ static struct hg_listed_player *find_or_add(struct hg_shadow *shadow, struct hg_
 	return listed;
 }
 
-void hg_listed_add(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
+void hg_player_list_add(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	for (struct hg_iter it = players_of(packet); hg_iter_next(&it);) {
 		struct hg_listed_player *listed = find_or_add(shadow, hg_view_get(it.value, "uuid"));
@@ -55,13 +55,13 @@ void hg_listed_add(struct hg_shadow *shadow, const struct hg_observed_packet *pa
 	}
 }
 
-void hg_listed_remove(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
+void hg_player_list_remove(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	for (struct hg_iter it = players_of(packet); hg_iter_next(&it);)
 		free(hg_table_remove(&shadow->player->listed, hg_view_bytes(it.value)));
 }
 
-void hg_listed_move(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
+void hg_player_list_move(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	for (struct hg_iter it = players_of(packet); hg_iter_next(&it);) {
 		struct hg_listed_player *listed = find(shadow, hg_view_get(it.value, "uuid"));
@@ -71,7 +71,7 @@ void hg_listed_move(struct hg_shadow *shadow, const struct hg_observed_packet *p
 	}
 }
 
-void hg_listed_ping(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
+void hg_player_list_ping(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	for (struct hg_iter it = players_of(packet); hg_iter_next(&it);) {
 		struct hg_listed_player *listed = find(shadow, it.key);
@@ -86,7 +86,7 @@ const struct hg_listed_player *hg_player_listed(const struct hg_shadow *shadow, 
 	return hg_table_next(&shadow->player->listed, cursor);
 }
 
-void hg_listed_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot)
+void hg_player_list_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot)
 {
 	if (!shadow->player->listed.count)
 		return;
