@@ -50,7 +50,7 @@ static struct hg_conn_stream *find_stream(struct hg_conn *conn, enum hg_dir dir,
 /* The packet in hand may lie in the framer of the stream that is being fed, so hg_conn_feed() frees that. */
 static void release_stream(struct hg_conn *conn, struct hg_conn_stream *stream)
 {
-	if (stream == conn->fed) {
+	if (conn->fed && stream == conn->fed) {
 		conn->ended_framer = stream->framer;
 		conn->fed = NULL;
 	} else {

@@ -205,7 +205,7 @@ static void apply_recorded(struct hg_packet *packet, const struct hg_recorded_ve
 	packet->rule = recorded->rule;
 	if (packet->error)
 		return;
-	/* The next decoding reuses the memory. */
+	/* The payload is copied, because decoding the edit reuses the codec's memory. */
 	packet->payload.p = (const uint8_t *)hg_arena_dup(&inspector->arena, packet->payload);
 	hg_packet_set_view(packet, (struct hg_view){ packet->type->type, packet->payload.p });
 	packet->original = packet->view;

@@ -264,7 +264,7 @@ hygate_handle hygate_on_leave(struct hygate *hg, hygate_hook_fn *hook, void *use
 			   (struct hg_plugin_entry){ .hook = hook, .user = user });
 }
 
-/* From the back, where a new timer usually belongs. */
+/* Searches the queue from the back, where a new timer usually belongs. */
 static void enqueue(struct hg_plugin_entry *entry)
 {
 	struct hg_plugin_timers *timers = &entry->hg->timers;
@@ -388,7 +388,7 @@ static void warn_if_late(const struct hg_plugin_entry *held, uint64_t now_ms)
 		   TIMER_SHARE);
 }
 
-/* Every timer that is set meanwhile is due after began_ms, so this ends. */
+/* Every timer that is set meanwhile is due after began_ms, so the loop ends. */
 void hg_plugin_host_tick(struct hg_plugin_host *host)
 {
 	uint64_t began_ms = host->outside.now_ms(host->outside.user), now_ms = began_ms;

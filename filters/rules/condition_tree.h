@@ -24,12 +24,12 @@ struct hg_condition_node {
 	enum hg_operator op;
 	struct hg_condition_node *first, *next; /* the operands of or, and, not; this one's sibling */
 
-	/* Of a test */
+	/* The remaining fields are for a test. */
 	struct hg_condition_node *next_test;
 	size_t index;
 	struct hg_lexeme subject, sign, object;
 	const struct hg_variable *variable; /* NULL for a path */
-	unsigned orders;                    /* compare: those that make it hold */
+	unsigned orders;                    /* of a comparison: the hg_scalar_order bits for which it holds */
 	struct hg_scalar literal;
 	struct hg_netmask range; /* compare, for an address */
 	pcre2_code *pattern;

@@ -37,7 +37,7 @@ struct hg_rule {
 	enum hg_rule_action action;
 	const char *label; /* its own, or FILE:LINE */
 	unsigned line;
-	atomic_uint_fast64_t *hits; /* the one thing that changes */
+	atomic_uint_fast64_t *hits; /* the only part of a rule that changes after loading */
 	uint64_t identity;          /* the same after a reload */
 	struct hg_target *targets;
 	struct hg_condition *condition; /* or NULL */

@@ -2,7 +2,7 @@
 #include "base/alloc.h"
 #include "store/entities/internal.h"
 
-/* Models are the bulk of it, and players share them. */
+/* Models take most of this memory, and players share them. */
 enum { VERBATIM_BYTES = 128 << 20 };
 
 static void release_verbatim(void *shared, void *value)
@@ -11,7 +11,7 @@ static void release_verbatim(void *shared, void *value)
 			   ((struct hg_verbatim *)value)->content);
 }
 
-/* HG_NO_COMPONENT if there is no room, or another has the name. */
+/* Returns HG_NO_COMPONENT if there is no room, or another component has the name. */
 static int verbatim_component(struct hg_entity_shared *shared, const char *name)
 {
 	int component = hg_registry_component(shared->registry, name);

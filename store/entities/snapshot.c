@@ -95,9 +95,9 @@ void hg_entities_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *sn
 	struct hg_value *entries = NULL;
 
 	write_scene(shadow->entities, snapshot);
-	/* Before the own entity, so that they do not move it. */
+	/* The teleports come before the player's own entity, so that they do not move it. */
 	hg_own_write_teleports(shadow, snapshot);
-	/* Oldest first, so that the new shadow would evict the same ones. */
+	/* Entities go oldest first, so that the new shadow would evict the same ones. */
 	TAILQ_FOREACH(record, &shadow->entities->present, entry) {
 		if (!hg_store_get(shadow->entities->store, record->ref, HG_NETWORKED))
 			continue;

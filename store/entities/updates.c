@@ -1,4 +1,4 @@
-/* EntityUpdates. */
+/* Applies EntityUpdates packets to the store. */
 #include <math.h>
 
 #include "base/text.h"
@@ -223,7 +223,7 @@ static void apply_entry(struct hg_shadow *shadow, struct hg_view view)
 	struct hg_networked *networked = ensure(&entry, HG_NETWORKED);
 
 	if (!networked)
-		return; /* another's system has removed it */
+		return; /* a system has removed the entity */
 	if (entry.holder)
 		*networked = (struct hg_networked){ .id = entry.id, .first_us = shadow->now_us };
 	networked->updated_us = shadow->now_us;

@@ -1,4 +1,4 @@
-/* "Why does this player not see that entity?" */
+/* Explains why a player does or does not see an entity. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -147,7 +147,8 @@ static bool resembles(struct hg_span text, const char *name, bool in_part)
 	return found;
 }
 
-/* Those that are present first, and then those that went last. Returns how many have the name. */
+/* Goes through the entities of this name: those present, and then those that went last. Returns their number.
+ */
 static size_t explain_named(const struct hg_shadow *shadow, const char *name, bool in_part,
 			    struct hg_buf *out)
 {

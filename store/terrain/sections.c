@@ -8,7 +8,7 @@ enum {
 	MAX_OVERLAY_EDITS = 256, /* of a plane; more go into its patch */
 	MAX_PATCH_EDITS = 8192,  /* more are folded into the packed data, which is then much smaller */
 	MAX_EDITS = 65536,       /* in all of a player's overlays */
-	MAX_EVICTIONS = 16,      /* for one plane's sake: what others hold too frees nothing */
+	MAX_EVICTIONS = 16,      /* to make room for one plane; evicting shared data frees nothing */
 };
 
 static struct hg_terrain_column *find_column(const struct hg_terrain *terrain, int32_t x, int32_t z)
@@ -137,7 +137,7 @@ static void evict_oldest(struct hg_shadow *shadow, const struct hg_terrain_colum
 	evict(shadow, (struct hg_place){ column->xz[0], oldest->y, column->xz[1] });
 }
 
-/* The column, made if need be, and now the youngest. */
+/* Finds or makes the column, and marks it as the last to be evicted. */
 static struct hg_terrain_column *renew_column(struct hg_terrain *terrain, struct hg_place at)
 {
 	struct hg_terrain_column *column = find_column(terrain, at.x, at.z);
@@ -177,7 +177,7 @@ static struct hg_section *find_or_add(struct hg_shadow *shadow, struct hg_place 
 	return section;
 }
 
-/* The last quarter is for the id tables, which cannot be evicted. */
+/* The last quarter of the memory is reserved for the id tables, which cannot be evicted. */
 static bool is_over_share(const struct hg_shadow *shadow)
 {
 	return hg_contents_bytes(hg_shadows_contents(shadow->common)) > shadow->limits->content_bytes / 4 * 3;

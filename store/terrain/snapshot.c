@@ -13,7 +13,7 @@ static struct hg_value *begin_at(struct hg_snapshot *snapshot, const char *name,
 
 static void write_edit(struct hg_value *command, const struct hg_plane_names *words, struct hg_edit edit)
 {
-	/* Their fields are signed. */
+	/* The packets' fields are signed. */
 	edit.cell.of[HG_LAYER_FILLER] -= edit.cell.of[HG_LAYER_FILLER] > INT16_MAX ? 1 << 16 : 0;
 	edit.cell.of[HG_LAYER_ROTATION] -= edit.cell.of[HG_LAYER_ROTATION] > INT8_MAX ? 1 << 8 : 0;
 	hg_value_set_int(hg_value_get(command, "index"), edit.index);
