@@ -29,7 +29,9 @@ $(B)/tests/libsupport.a: $(call objects,$(call sources,tests/support) cli/indexe
 
 $(patsubst %.c,$(B)/%,$(TEST_SOURCES)): %: %.o $(B)/tests/libsupport.a $(B)/libhygate.a
 	$(call say,LINK,$@)
-	$(Q)$(LINK) -o $@ $^ -lcmocka $(LIBS)
+	$(Q)$(LINK) -o $@ $(filter %.o,$^) $(filter %.a,$^) -lcmocka $(LIBS)
+
+$(patsubst %.c,$(B)/%,$(wildcard tests/unit/session/*.c)): $(B)/tests/fake/world.o
 
 # The output is held back, so that programs which run side by side do not mix theirs.
 .SECONDEXPANSION:

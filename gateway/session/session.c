@@ -337,7 +337,7 @@ static bool on_take(void *user, const struct hg_packet *packet)
 		return true;
 	if (!session->login)
 		return session->state == HG_SESSION_LOGIN && !admit_unverified(session, packet);
-	if (session->relays[HG_INBOUND].to && !of_login)
+	if ((session->relays[HG_INBOUND].to || hg_session_has_joined(session)) && !of_login)
 		return false;
 	hg_roster_hear(session->home->roster, &session->seat);
 	if (hg_role_is_disconnect(hg_packet_role(packet)))

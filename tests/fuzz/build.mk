@@ -20,6 +20,7 @@ $(FUZZERS): %: %.o $(call objects,$(filter-out $(FUZZ_SOURCES),$(wildcard tests/
 	$(Q)$(LINK) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(filter %.a,$^) -lcmocka $(LIBS)
 
 $(B)/tests/fuzz/fuzz_captures: $(call objects,$(filter-out cli/main.c,$(CLI_SOURCES)))
+$(B)/tests/fuzz/fuzz_session: $(B)/tests/fake/world.o
 $(B)/tests/fuzz/fuzz_rules: private LIBS += -Wl,--wrap=hg_entries_read
 
 $(FUZZERS:=.run): %.run: %

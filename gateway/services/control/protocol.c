@@ -25,8 +25,9 @@ const struct hg_verb hg_verbs[] = {
 	{ "bans", "", .run = hg_verb_bans, .summary = "the bans and mutes in force" },
 	{ "say", "TEXT", hg_verb_say, 1, 1, .ends_in_text = true, .summary = "a chat line to everyone",
 	  .about = "The server does not see it.\n", .example = "Restart in five minutes" },
-	{ "reload", "", .run = hg_verb_reload, .summary = "read the schemas, rules and Lua scripts again",
-	  .about = "Players stay. What has an error keeps its old version, and the error is printed.\n" },
+	{ "reload", "", .run = hg_verb_reload, .summary = "read the configuration, rules and scripts again",
+	  .about = "Players stay. After an error in the configuration or the rules nothing changes.\n"
+		   "A changed key that needs a restart is named, and the rest applies.\n" },
 	{ "rules", "", .run = hg_verb_rules, .summary = "how often each rule has acted" },
 	{ "record start", "[PLAYER]", hg_verb_record_start, 0, 1, .takes_file = true,
 	  .summary = "record everyone, or one player",

@@ -28,7 +28,7 @@ TEST(sighup_takes_good_rules_and_keeps_the_old_ones_for_bad)
 	reload(rig, "drop ChatMessage if message == \"new\"\ndrop Nonsense", "not reloaded");
 	assert_contains(child_log(&rig->gateway), ":2:6: no packet");
 	assert_string_equal(first_to_pass(ann), "new");
-	reload(rig, "drop ChatMessage if message == \"new\"", "reloaded (rules: 1)\n");
+	reload(rig, "drop ChatMessage if message == \"new\"", "reloaded (rules: 1).\n");
 	assert_string_equal(first_to_pass(ann), "old");
 	rig_stop(rig);
 }
@@ -48,9 +48,36 @@ TEST(a_logged_packet_shows_no_secret_and_no_escape)
 	rig_stop(rig);
 }
 
+static struct outcome reload_with(const char *text)
+{
+	scratch_write("live.conf", text);
+	return run_hygate(ARGS("ctl", "--state-dir", scratch_path("state"), "reload"), NULL);
+}
+
+TEST(the_configuration_is_read_again_whole_or_not_at_all)
+{
+	struct rig *rig = RIG(.args = ARGS("-c", scratch_write("live.conf", "[gateway]\nmax_players = 1\n")));
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+	struct outcome faulty = reload_with("[gateway]\nmax_players = 2\nchunk_rate = fast\n");
+
+	assert_int_equal(faulty.status, 1);
+	assert_contains(faulty.log, "live.conf:3:");
+	assert_contains(rig_await_reason(rig_dial(rig, 258, "Bob")), "full");
+
+	/* The rig gives --workers, and a flag stays on top. */
+	struct outcome good = reload_with("[gateway]\nmax_players = 2\nworkers = 7\noffload = false\n");
+
+	assert_int_equal(good.status, 0);
+	assert_contains(good.out, "take a restart: gateway.offload.");
+	rig_sync(rig_join(rig, 258, "Cat"));
+	rig_sync(ann);
+	rig_stop(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_configuration_is_read_again_whole_or_not_at_all),
 		cmocka_unit_test(sighup_takes_good_rules_and_keeps_the_old_ones_for_bad),
 		cmocka_unit_test(a_logged_packet_shows_no_secret_and_no_escape),
 	};

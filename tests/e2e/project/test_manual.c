@@ -272,7 +272,14 @@ TEST(keys_are_documented_with_their_flags_and_defaults)
 			names_format("(?s)^\\.It Ic %s (?:(?!^\\.It).)*?^Default:\\n(?:\\.Li )?(.*?) ?\\.$",
 				     key->name));
 
+		static const char *const scopes[] = { "| at once ", "| for newcomers ",
+						      "| after a restart " };
+
 		names_add(&keys, key->name);
+		require_in(md,
+			   names_cut(table,
+				     names_format("^\\|[^|]*`%s`(?:[^|]*\\|){2}[^|]*(\\|[^|]*)", key->name)),
+			   key->name, scopes[key->scope]);
 		if (key->flag)
 			require_in(md, row, key->name, names_format("`--%s`", key->flag));
 		if (!key->initial)
