@@ -1,5 +1,6 @@
 #include "filters/plugins.h"
 
+#include <assert.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <unistd.h>
@@ -148,6 +149,8 @@ static bool check_count(size_t count, struct hg_problems *problems)
 static void check_name(const struct hg_plugin_list *list, const struct hg_plugin *plugin,
 		       struct hg_problems *problems)
 {
+	assert(plugin->name);
+
 	const struct hg_plugin *first = named(list, plugin->name);
 
 	if (!hg_plugin_is_name(plugin->name))
