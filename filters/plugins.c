@@ -237,8 +237,9 @@ static void plan(struct hg_plugin_list *next, const struct hg_plugin_list *runni
 		if (!running->all[i]->native)
 			continue;
 		if (same_natives) {
-			while (next->all[at]->name)
+			while (at < next->count && next->all[at]->name)
 				at++;
+			assert(at < next->count);
 		} else if (check_count(next->count + 1, problems)) {
 			at = HG_MIN(i, next->count);
 			memmove(&next->all[at + 1], &next->all[at], (next->count++ - at) * sizeof *next->all);
