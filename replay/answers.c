@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "decoders/text/summary.h"
+#include "game/message.h"
 
 struct hg_answer_line {
 	char *text;
@@ -62,12 +62,9 @@ void hg_answers_add(struct hg_answers *answers, const struct hg_packet_type *typ
 void hg_answers_end(struct hg_answers *answers, struct hg_view reason)
 {
 	struct hg_buf text = { 0 };
-	struct hg_span plain = hg_view_bytes(reason);
 
-	if (!plain.len)
-		hg_message_text(reason, HG_ANSWERS_LINE_BYTES, &text);
-	hg_error_set(&answers->ending, "disconnected: %.*s%s",
-		     HG_SPAN_ARG(hg_utf8_cut(plain, HG_ANSWERS_LINE_BYTES)), hg_buf_text(&text));
+	hg_message_text(reason, HG_ANSWERS_LINE_BYTES, &text);
+	hg_error_set(&answers->ending, "disconnected: %s", hg_buf_text(&text));
 	hg_buf_fini(&text);
 }
 

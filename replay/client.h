@@ -1,10 +1,10 @@
-/* A live client that plays one track. It gets into the world and answers its server by itself (client.c),
- * and sends the track's packets by a clock that runs only while it is in a world (packets.c). */
+/* A live client that plays one track. It joins and answers its server through game/client (client.c), and
+ * sends the track's packets by a clock that runs only while it is in a world (playback.c). */
 #pragma once
 
+#include "game/client.h"
 #include "game/io/endpoint.h"
 #include "game/io/host.h"
-#include "game/motion.h"
 #include "game/profile.h"
 #include "replay/scenario.h"
 
@@ -15,14 +15,7 @@ struct hg_replay_options {
 	const char *password; /* NULL for none */
 };
 
-enum hg_replay_client_stage {
-	HG_REPLAY_WAITING,
-	HG_REPLAY_LOGGING_IN,
-	HG_REPLAY_SETTING_UP,
-	HG_REPLAY_ENTERING,
-	HG_REPLAY_PLAYING,
-	HG_REPLAY_GONE,
-};
+enum hg_replay_client_stage { HG_REPLAY_WAITING, HG_REPLAY_CONNECTED, HG_REPLAY_GONE };
 
 /* It must not move. */
 struct hg_replay_client {
@@ -42,11 +35,9 @@ struct hg_replay_client {
 
 	/* private */
 	struct hg_endpoint endpoint;
-	const struct hg_packet_type *load_finished;
-	struct hg_motion motion;
-	struct hg_pose pose;
-	int64_t own_id, voice_stream;
-	bool has_own_id, is_leaving;
+	struct hg_client game;
+	int64_t voice_stream;
+	bool is_leaving;
 	uint64_t now_us, progress_us, stalled_us;
 	uint64_t busy_us; /* when the server last had packets to take, or said something in the chat */
 	double allowance; /* packets that it may send at once */
@@ -61,8 +52,8 @@ void hg_replay_client_step(struct hg_replay_client *client, uint64_t now_us);
 /* Says goodbye and closes, if it is connected. */
 void hg_replay_client_leave(struct hg_replay_client *client);
 
-/* Between client.c and packets.c. */
-/* Sends the builder's packet. */
-void hg_replay_client_send(struct hg_replay_client *client, int64_t stream);
+/* These are shared by client.c and playback.c. A NULL type sends nothing. */
+void hg_replay_client_send(struct hg_replay_client *client, int64_t stream, const struct hg_packet_type *type,
+			   const struct hg_value *value);
 void hg_replay_client_give_up(struct hg_replay_client *client, const char *why);
 void hg_replay_client_play(struct hg_replay_client *client, uint64_t elapsed_us);

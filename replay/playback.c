@@ -1,7 +1,5 @@
-/* An client in the world: which packet leaves when. */
+/* Decides when each packet of a track is sent, while its client is in a world. */
 #include "replay/client.h"
-
-#include "decoders/stream.h"
 
 enum {
 	/* The server allows 2000 a second and 500 at once. The rest is for packets that bunch up on the way.
@@ -30,7 +28,7 @@ static void follow(struct hg_replay_client *client, const struct hg_timed_packet
 
 	if (!hg_codec_check(client->endpoint.builder->codec, packet->type->type,
 			    hg_span_skip(packet->frame, HG_FRAME_HEADER_BYTES), &view, &err))
-		hg_motion_apply(&client->motion, view, &client->pose);
+		hg_motion_apply(&client->game.motion, view, &client->game.pose);
 }
 
 /* Each StreamOpen takes a new stream. A track that begins in mid-game may lack the first. */
@@ -43,8 +41,12 @@ static bool find_voice_stream(struct hg_replay_client *client, bool opens)
 		client->voice_stream += HG_STREAM_VOICE;
 	} else if (!client->voice_stream) {
 		client->voice_stream = HG_STREAM_VOICE;
-		hg_put_text(hg_endpoint_begin(&client->endpoint, "StreamOpen"), "type", "Voice");
-		hg_replay_client_send(client, client->voice_stream);
+
+		struct hg_value *request = hg_endpoint_begin(&client->endpoint, "StreamOpen");
+
+		hg_put_text(request, "type", "Voice");
+		hg_replay_client_send(client, client->voice_stream, client->endpoint.builder->packet,
+				      request);
 	}
 	return true;
 }

@@ -122,11 +122,11 @@ static bool teleport(const struct injection *injection, enum hg_bot_answer answe
 	struct hg_sim_player *player = injection->player;
 	struct hg_point at = player->entity->walker.pose.at;
 
-	if (player->teleport.open)
+	if (player->game.teleport.open)
 		return false;
 	hg_bot_answer_next_teleport(injection->plan->bot, answer);
 	hg_sim_player_teleport(player, at.x, at.z);
-	player->teleport.may_miss = answer == HG_BOT_FROM_ELSEWHERE;
+	player->game.teleport.may_miss = answer == HG_BOT_FROM_ELSEWHERE;
 	return true;
 }
 
@@ -252,7 +252,7 @@ static struct hg_sim_fault_plan *plan_for(struct hg_sim_player *player)
 	const struct hg_sim_server *server = player->server;
 
 	for (size_t i = 0; i < server->plan_count; i++)
-		if (!strcmp(hg_bot_name(server->plans[i].bot), player->name))
+		if (!strcmp(hg_bot_name(server->plans[i].bot), player->game.player.name))
 			return &server->plans[i];
 	return server->options.faults ? &player->common_plan : NULL;
 }
@@ -294,7 +294,7 @@ bool hg_sim_faults_tick(struct hg_sim_player *player)
 {
 	struct hg_sim_fault_plan *plan = plan_for(player);
 
-	if (!plan || player->stage != HG_SIM_PLAYING ||
+	if (!plan || player->game.stage != HG_SERVER_PLAYING ||
 	    !(player->loaded.complete || player->endpoint.stalled))
 		return plan;
 	/* A stall would interrupt those that must last, so the others wait for its end. */

@@ -6,51 +6,6 @@
 
 enum { IDS_SHOWN = 6 };
 
-static void add_cut(struct hg_buf *out, size_t end, struct hg_span text)
-{
-	hg_buf_add(out, hg_utf8_cut(text, out->len < end ? end - out->len : 0));
-}
-
-static struct hg_view param(struct hg_view message, const char *name)
-{
-	for (struct hg_iter it = hg_view_iter(hg_view_get(message, "params")); hg_iter_next(&it);)
-		if (hg_span_is(hg_view_bytes(it.key), name))
-			return hg_view_get(it.value, "value");
-	return (struct hg_view){ 0 };
-}
-
-static void add_message(struct hg_buf *out, size_t end, struct hg_view message)
-{
-	struct hg_view speaker = param(message, "username"), said = param(message, "message");
-
-	add_cut(out, end, hg_view_bytes(hg_view_get(message, "rawText")));
-	if (hg_view_present(speaker) && hg_view_present(said)) {
-		add_cut(out, end, hg_view_bytes(speaker));
-		add_cut(out, end, hg_span_of(": "));
-		add_cut(out, end, hg_view_bytes(said));
-	} else {
-		add_cut(out, end, hg_view_bytes(hg_view_get(message, "messageId")));
-		for (struct hg_iter it = hg_view_iter(hg_view_get(message, "params"));
-		     out->len < end && hg_iter_next(&it);) {
-			add_cut(out, end, hg_span_of(" "));
-			hg_view_summarize(hg_view_get(it.value, "value"), end - out->len, out);
-		}
-	}
-	for (struct hg_iter it = hg_view_iter(hg_view_get(message, "messageParams"));
-	     out->len < end && hg_iter_next(&it);) {
-		add_cut(out, end, hg_span_of(" "));
-		add_message(out, end, it.value);
-	}
-	for (struct hg_iter it = hg_view_iter(hg_view_get(message, "children"));
-	     out->len < end && hg_iter_next(&it);)
-		add_message(out, end, it.value);
-}
-
-void hg_message_text(struct hg_view message, size_t max_bytes, struct hg_buf *out)
-{
-	add_message(out, out->len + max_bytes, message);
-}
-
 static void add_quoted_message(struct hg_view message, size_t max_bytes, struct hg_buf *out)
 {
 	struct hg_buf text = { 0 };

@@ -3,14 +3,13 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
-#include "decoders/stream.h"
 
 enum { MAX_PACKET_BYTES = 64 << 20 };
 
 struct hg_stream_reader {
 	int64_t stream;
 	struct hg_framer framer;
-	bool broken; /* by a header that cannot be followed */
+	bool broken; /* a frame had a length that cannot be followed */
 };
 
 static struct hg_stream_reader *reader_of(struct hg_endpoint *endpoint, int64_t stream)
@@ -155,6 +154,18 @@ void hg_endpoint_send(struct hg_endpoint *endpoint)
 	if (packet)
 		hg_endpoint_write(endpoint, hg_stream_for(packet, endpoint->sends),
 				  hg_builder_frame(endpoint->builder));
+}
+
+bool hg_endpoint_send_value(struct hg_endpoint *endpoint, int64_t stream, const struct hg_packet_type *type,
+			    const struct hg_value *value, struct hg_error *err)
+{
+	struct hg_buf frame = { 0 };
+	bool ok = hg_codec_frame_value(endpoint->builder->codec, type, value, &frame, err);
+
+	if (ok)
+		hg_endpoint_write(endpoint, stream, hg_buf_span(&frame));
+	hg_buf_fini(&frame);
+	return ok;
 }
 
 void hg_endpoint_write(struct hg_endpoint *endpoint, int64_t stream, struct hg_span frames)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "decoders/schema/catalog.h"
+#include "decoders/stream.h"
 #include "game/builder.h"
 #include "game/close_code.h"
 #include "net/link.h"
@@ -46,7 +47,7 @@ struct hg_endpoint {
 	struct hg_stream_reader *readers; /* one for each stream, so at most HG_LINK_MAX_STREAMS */
 	size_t reader_count;
 	bool stalled;
-	struct hg_buf backlog; /* of a stall */
+	struct hg_buf backlog; /* what was written during a stall */
 };
 
 extern const struct hg_link_events hg_endpoint_link_events;
@@ -56,8 +57,12 @@ void hg_endpoint_fini(struct hg_endpoint *endpoint);
 
 /* Begins a packet of this connection's build with its builder. */
 struct hg_value *hg_endpoint_begin(struct hg_endpoint *endpoint, const char *name);
-/* From here on, nothing happens if it is closed. Sends the builder's packet on that packet's stream. */
+/* Sends the builder's packet on that packet's stream. On a closed endpoint, sending and closing do nothing.
+ */
 void hg_endpoint_send(struct hg_endpoint *endpoint);
+/* The same for a value that may not encode, since its schema may be foreign. Then it returns false. */
+bool hg_endpoint_send_value(struct hg_endpoint *endpoint, int64_t stream, const struct hg_packet_type *type,
+			    const struct hg_value *value, struct hg_error *err);
 void hg_endpoint_write(struct hg_endpoint *endpoint, int64_t stream, struct hg_span frames);
 /* While it is stalled, what it writes on the default stream waits. The caller keeps that short. */
 void hg_endpoint_stall(struct hg_endpoint *endpoint, bool stalled);

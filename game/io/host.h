@@ -1,11 +1,11 @@
-/* What the server and a crowd of bots each need of their loop: a certificate, a net, a builder, and 30 ticks
- * a second. */
+/* What the stand-in server, a pool of bots and a replay each need on their loop: a certificate, a net, a
+ * packet builder, and 30 ticks a second. */
 #pragma once
 
 #include "game/builder.h"
 #include "net/net.h"
 
-enum { HG_TICKS_PER_S = 30 };
+enum { HG_TICKS_PER_S = 30, HG_TICK_US = 1000000 / HG_TICKS_PER_S };
 
 struct hg_host {
 	struct hg_certificate *certificate;

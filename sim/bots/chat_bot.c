@@ -1,26 +1,8 @@
 #include "sim/bots/chat_bot.h"
 
-#include "decoders/text/summary.h"
+#include "game/message.h"
 
 enum { STEP_MS = 10 };
-
-/* The stand-in server sends a player's line as a translation, which only a client can put together. */
-static void add_line(struct hg_view message, struct hg_buf *out)
-{
-	struct hg_span name = { 0 }, said = { 0 };
-
-	for (struct hg_iter it = hg_view_iter(hg_view_get(message, "params")); hg_iter_next(&it);) {
-		struct hg_span key = hg_view_bytes(it.key),
-			       value = hg_view_bytes(hg_view_get(it.value, "value"));
-
-		name = hg_span_is(key, "username") ? value : name;
-		said = hg_span_is(key, "message") ? value : said;
-	}
-	if (name.len && said.len)
-		hg_buf_printf(out, "%.*s: %.*s", HG_SPAN_ARG(name), HG_SPAN_ARG(said));
-	else
-		hg_message_text(message, HG_CHAT_BOT_LINE_BYTES, out);
-}
 
 static void on_packet(void *user, const struct hg_arrival *in)
 {
@@ -29,7 +11,7 @@ static void on_packet(void *user, const struct hg_arrival *in)
 
 	if (!in->packet || in->packet->role != HG_ROLE_SERVER_MESSAGE)
 		return;
-	add_line(hg_view_get(in->view, "message"), &line);
+	hg_message_text(hg_view_get(in->view, "message"), HG_CHAT_BOT_LINE_BYTES, &line);
 	chat->tell(HG_CHAT_BOT_HEARD, hg_buf_span(&line));
 	chat->awaits_answer = false;
 	hg_buf_fini(&line);

@@ -1,30 +1,28 @@
-/* A bot's login, from Connect until set-up begins. With an issuer it is that of a release client, which
- * plays only on a server that has proved itself. Without one, it is for a server in insecure mode. */
+/* A bot's credentials and its game client. With an issuer it logs in as a release client does, and plays only
+ * on a server that has proved itself. Without one, it needs a server in insecure mode. */
 #pragma once
 
+#include "game/client.h"
 #include "game/io/endpoint.h"
 #include "sim/auth/issuer.h"
 
+/* Set the public fields and zero the rest. It must not move once it has started. */
 struct hg_bot_login {
 	struct hg_game_profile account;
 	const char *password;           /* or NULL */
 	const struct hg_issuer *issuer; /* or NULL */
 	struct hg_span certificate;     /* the bot's own */
+	/* Optional; see hg_client_hooks. Its `user` is this struct. */
+	void (*teleported)(void *user, int64_t id, struct hg_point to);
+
+	struct hg_client client;
+	struct hg_error distrust; /* the reason for HG_CLIENT_UNTRUSTED */
 
 	/* private */
-	enum { HG_BOT_AWAITS_GRANT, HG_BOT_AWAITS_PROOF, HG_BOT_TRUSTS } trust;
-	bool challenged;
+	struct hg_endpoint *endpoint;
+	struct hg_client_hooks hooks;
+	uint8_t skin[256];
 };
 
-enum hg_bot_step {
-	HG_BOT_GOES_ON,
-	HG_BOT_GIVES_UP,
-	HG_BOT_OBJECTS, /* it gives up, and the server is at fault */
-};
-
-void hg_bot_login_start(const struct hg_bot_login *login, struct hg_endpoint *endpoint);
-/* Takes a packet whose role is part of the login, or the WorldSettings that ends it. */
-enum hg_bot_step hg_bot_login_take(struct hg_bot_login *login, struct hg_endpoint *endpoint,
-				   const struct hg_arrival *in, struct hg_error *err);
-/* Sets the packet's `skin`, if it has one. A bot's haircut is its name, so that skins can be told apart. */
-void hg_bot_login_put_skin(const struct hg_bot_login *login, struct hg_value *packet);
+/* Sends Connect. The server's packets then go to hg_client_take(). */
+void hg_bot_login_start(struct hg_bot_login *login, struct hg_endpoint *endpoint, uint64_t now_us);

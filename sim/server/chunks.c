@@ -6,7 +6,7 @@
 #include "decoders/stream.h"
 #include "sim/terrain.h"
 
-enum { HALF = HG_SIM_LAND_SIDE / 2, COLUMNS_PER_TICK = 4, BUILDING_SITES = 8 };
+enum { HALF = HG_SIM_WORLD_SIDE / 2, COLUMNS_PER_TICK = 4, BUILDING_SITES = 8 };
 
 struct column {
 	struct hg_buf *frames;                    /* by schema_index; NULL until one is asked for */
@@ -15,7 +15,7 @@ struct column {
 
 struct hg_sim_chunks {
 	const struct hg_sim_options *options;
-	struct column columns[HG_SIM_LAND_SIDE][HG_SIM_LAND_SIDE];
+	struct column columns[HG_SIM_WORLD_SIDE][HG_SIM_WORLD_SIDE];
 	uint8_t cells[HG_SECTION_CELLS];
 	struct hg_buf data;
 };
@@ -38,8 +38,8 @@ static void forget_frames(const struct hg_sim_chunks *chunks, struct column *col
 
 void hg_sim_chunks_free(struct hg_sim_chunks *chunks)
 {
-	for (int x = 0; x < HG_SIM_LAND_SIDE; x++)
-		for (int z = 0; z < HG_SIM_LAND_SIDE; z++)
+	for (int x = 0; x < HG_SIM_WORLD_SIDE; x++)
+		for (int z = 0; z < HG_SIM_WORLD_SIDE; z++)
 			forget_frames(chunks, &chunks->columns[x][z]);
 	hg_buf_fini(&chunks->data);
 	free(chunks);

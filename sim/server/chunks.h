@@ -6,16 +6,16 @@
 #include "sim/server/server.h"
 #include "sim/walker.h"
 
-enum { HG_SIM_LAND_SIDE = 32 }; /* in columns */
+enum { HG_SIM_WORLD_SIDE = 32 }; /* in columns */
 
 struct hg_sim_chunks;
 
 /* Which columns one player has. Zeroed, none. */
 struct hg_sim_loaded_chunks {
-	bool loaded[HG_SIM_LAND_SIDE][HG_SIM_LAND_SIDE];
+	bool loaded[HG_SIM_WORLD_SIDE][HG_SIM_WORLD_SIDE];
 	int x, z, radius; /* what was last asked for */
 	bool complete;
-	bool withheld[HG_SIM_LAND_SIDE][HG_SIM_LAND_SIDE];
+	bool withheld[HG_SIM_WORLD_SIDE][HG_SIM_WORLD_SIDE];
 };
 
 struct hg_sim_edit {

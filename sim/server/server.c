@@ -1,11 +1,7 @@
 #include "sim/server/player.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/alloc.h"
 #include "base/version.h"
-#include "decoders/stream.h"
 
 enum { PACKETS_PER_MS = 2, TICKS_PER_EDIT = 20, QUIC_PROTOCOL_VIOLATION = 0xa };
 
@@ -23,41 +19,24 @@ struct hg_sim_options hg_sim_defaults(const struct hg_catalog *catalog)
 
 void hg_sim_player_kick(struct hg_sim_player *player, enum hg_game_close code, const char *reason)
 {
-	struct hg_endpoint *endpoint = &player->endpoint;
-	const struct hg_schema *schema = endpoint->schema;
-	struct hg_close close = { .kind = HG_CLOSE_APPLICATION, .code = code };
+	struct hg_buf phrase = { 0 };
 
-	if (schema) {
-		hg_put_text(hg_endpoint_begin(endpoint, "Disconnect"), "reason", reason);
-		hg_endpoint_send(endpoint);
-		hg_put_text(hg_endpoint_begin(endpoint, "ServerDisconnect"), "reason.rawText", reason);
-		hg_endpoint_send(endpoint);
-	}
-	if (schema && schema->version >= HG_SIM_MODERN_VERSION) {
-		hg_put_text(hg_builder_begin_struct(endpoint->builder,
-						    hg_schema_type(schema, "FormattedMessage")),
-			    "rawText", reason);
-		close.reason = hg_builder_payload(endpoint->builder);
-	}
-	hg_endpoint_close(endpoint, &close);
+	hg_game_server_disconnect(&player->game, reason, &phrase);
+	hg_endpoint_close(&player->endpoint,
+			  &(struct hg_close){ HG_CLOSE_APPLICATION, code, hg_buf_span(&phrase) });
+	hg_buf_fini(&phrase);
 }
 
 /* Returns whether the connection must end for it. */
 static bool count_violation(struct hg_sim_player *player, const char *what)
 {
-	hg_violations_add(&player->server->totals.violations, *player->name ? player->name : "a client",
-			  what);
+	hg_violations_add(&player->server->totals.violations,
+			  *player->game.player.name ? player->game.player.name : "a client", what);
 	return !player->server->options.lenient;
 }
 
-void hg_sim_violation(struct hg_sim_player *player, const char *format, ...)
+void hg_sim_violation(struct hg_sim_player *player, const char *what)
 {
-	char what[256];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(what, sizeof what, format, args);
-	va_end(args);
 	if (count_violation(player, what))
 		hg_sim_player_kick(player, HG_GAME_NO_ERROR, what);
 }
@@ -110,6 +89,34 @@ static bool within_rate(struct hg_sim_player *player)
 	return true;
 }
 
+static void adopt_schema(struct hg_sim_player *player)
+{
+	hg_game_server_set_schema(&player->game, player->endpoint.schema);
+	while (player->server->options.catalog->schemas[player->schema_index] != player->endpoint.schema)
+		player->schema_index++;
+}
+
+static void take_packet(struct hg_sim_player *player, const struct hg_arrival *in)
+{
+	struct hg_error err;
+
+	switch (hg_game_server_take(&player->game, in->packet, in->view, uv_hrtime() / 1000, &err)) {
+	case HG_SERVER_OK:
+		break;
+	case HG_SERVER_PLAY:
+		hg_sim_play_take(player, in);
+		break;
+	case HG_SERVER_LEFT:
+		hg_endpoint_close(&player->endpoint, &(struct hg_close){ .kind = HG_CLOSE_APPLICATION });
+		break;
+	case HG_SERVER_REFUSED:
+		hg_sim_player_kick(player, HG_GAME_NO_ERROR, err.text);
+		break;
+	case HG_SERVER_VIOLATION:
+		hg_sim_violation(player, err.text);
+	}
+}
+
 static void on_packet(void *user, const struct hg_arrival *in)
 {
 	struct hg_sim_player *player = user;
@@ -117,6 +124,8 @@ static void on_packet(void *user, const struct hg_arrival *in)
 
 	if (refuse_build(player, &in->frame))
 		return;
+	if (!player->game.schema && player->endpoint.schema)
+		adopt_schema(player);
 	if (!within_rate(player) && count_violation(player, "too many packets a second")) {
 		close.code = HG_GAME_RATE_LIMITED;
 		hg_endpoint_close(&player->endpoint, &close);
@@ -124,10 +133,8 @@ static void on_packet(void *user, const struct hg_arrival *in)
 		close = (struct hg_close){ .kind = HG_CLOSE_TRANSPORT, .code = QUIC_PROTOCOL_VIOLATION };
 		if (count_violation(player, in->fault))
 			hg_endpoint_close(&player->endpoint, &close);
-	} else if (in->packet->role == HG_ROLE_DISCONNECT || in->packet->role == HG_ROLE_CLIENT_DISCONNECT) {
-		hg_endpoint_close(&player->endpoint, &close);
-	} else if (!hg_sim_join_take(player, in) && !hg_sim_play_take(player, in)) {
-		hg_sim_violation(player, "%s came out of its stage", in->packet->name);
+	} else {
+		take_packet(player, in);
 	}
 }
 
@@ -145,7 +152,10 @@ static void on_accept(void *user, struct hg_link *link)
 
 	player->server = server;
 	player->rng.state = hg_rng_next(&server->rng);
-	player->stage_tick = server->host.ticks;
+	player->game = (struct hg_game_server){ .hooks = &hg_sim_join_hooks,
+						.user = player,
+						.builder = &server->host.builder,
+						.password = server->options.password };
 	player->view_radius = (int)server->options.view_radius;
 	player->endpoint = (struct hg_endpoint){
 		.link = link,
@@ -201,7 +211,8 @@ static void on_tick(void *user)
 		for (size_t i = 0; i < server->player_count; i++) {
 			if (server->players[i]->muted)
 				continue;
-			hg_sim_join_tick(server->players[i]);
+			if (!hg_game_server_tick(&server->players[i]->game, HG_TICK_US))
+				hg_sim_player_kick(server->players[i], HG_GAME_TIMEOUT, "Timed out.");
 			hg_sim_play_disturb(server->players[i]);
 		}
 		for (size_t i = 0; i < server->player_count; i++)
@@ -284,7 +295,7 @@ struct hg_endpoint *hg_sim_player_endpoint(struct hg_sim_player *player)
 
 bool hg_sim_player_is_playing(const struct hg_sim_player *player)
 {
-	return player->stage == HG_SIM_PLAYING;
+	return player->game.stage == HG_SERVER_PLAYING;
 }
 
 void hg_sim_player_mute(struct hg_sim_player *player)

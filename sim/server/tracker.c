@@ -30,8 +30,8 @@ struct hg_sim_tracker {
 	int32_t last_id;
 	const struct hg_sim_entity *hurt; /* one of those that were in this tick, or NULL */
 
-	struct hg_arena encodings;  /* of this tick */
-	struct hg_builder part_pen; /* writes them while the endpoint's builder holds the packet */
+	struct hg_arena encodings;        /* of this tick */
+	struct hg_builder update_builder; /* writes them while the endpoint's builder holds the packet */
 };
 
 /* Takes the index-th point of a sunflower's spiral, which is evenly filled however many there are. */
@@ -55,7 +55,7 @@ struct hg_sim_tracker *hg_sim_tracker_new(const struct hg_sim_options *options)
 	struct hg_sim_tracker *tracker = HG_NEW(struct hg_sim_tracker);
 
 	tracker->options = options;
-	hg_builder_init(&tracker->part_pen);
+	hg_builder_init(&tracker->update_builder);
 	tracker->used = options->creatures;
 	tracker->room = options->creatures + HG_SIM_MAX_PLAYERS;
 	tracker->entities = hg_alloc(tracker->room, sizeof *tracker->entities);
@@ -88,7 +88,7 @@ void hg_sim_tracker_free(struct hg_sim_tracker *tracker)
 	free(tracker->layouts);
 	free(tracker->entities);
 	hg_arena_fini(&tracker->encodings);
-	hg_builder_fini(&tracker->part_pen);
+	hg_builder_fini(&tracker->update_builder);
 	free(tracker);
 }
 
@@ -169,10 +169,11 @@ static struct hg_view shared_update(struct hg_sim_tracker *tracker, struct schem
 	const uint8_t **encoded = &schema_index->encoded[slot][first];
 
 	if (!*encoded) {
-		hg_sim_entity_put(&tracker->entities[slot], &schema_index->layout, first, false,
-				  hg_builder_begin_struct(&tracker->part_pen, schema_index->layout.update));
-		*encoded =
-			(uint8_t *)hg_arena_dup(&tracker->encodings, hg_builder_payload(&tracker->part_pen));
+		hg_sim_entity_put(
+			&tracker->entities[slot], &schema_index->layout, first, false,
+			hg_builder_begin_struct(&tracker->update_builder, schema_index->layout.update));
+		*encoded = (uint8_t *)hg_arena_dup(&tracker->encodings,
+						   hg_builder_payload(&tracker->update_builder));
 	}
 	return (struct hg_view){ schema_index->layout.update, *encoded };
 }

@@ -51,7 +51,7 @@ static void write_close(struct play *play, struct hg_builder *builder)
 {
 	hg_put_text(hg_builder_begin_struct(builder, hg_schema_type(play->schema, "FormattedMessage")),
 		    "rawText", FAREWELL);
-	hg_buf_add(&play->close_reason, play->schema->version >= HG_SIM_MODERN_VERSION
+	hg_buf_add(&play->close_reason, play->schema->version >= HG_GAME_FORMATTED_CLOSE_VERSION
 						? hg_builder_payload(builder)
 						: hg_span_of(FAREWELL));
 	script_close(&play->script, HG_GAME_TIMEOUT, hg_buf_span(&play->close_reason));
