@@ -31,7 +31,7 @@ static bool configure(struct hg_config *config, const struct hg_scene *scene, st
 	for (size_t i = 0; i < HG_COUNT(settings); i++)
 		if (!hg_config_set(config, settings[i][0], settings[i][1], err))
 			return false;
-	/* The whole crowd comes from one address. */
+	/* All the bots come from one address. */
 	config->max_logins = config->max_logins_per_address = HG_SIM_MAX_PLAYERS;
 	return true;
 }
@@ -155,7 +155,7 @@ static int run(const struct hg_args *args)
 										      : HG_EXIT_FAILURE;
 	else
 		status = hg_failure(&err);
-	/* Without a summary, only a crowd that never filled up needs explaining. */
+	/* Without a summary, the only thing to report is that not all bots could start. */
 	if (show.has_dashboard && scene.bot_count < scene.players)
 		hg_demo_print_lag(&scene);
 	hg_demo_traffic_free(traffic);

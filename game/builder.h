@@ -1,5 +1,5 @@
-/* Writing packets by name. A builder is one thread's scratch memory, and holds one packet at a time.
- * The stand-ins write only what they made themselves, so a packet that does not encode aborts. */
+/* Writes packets by field name. A builder is one thread's scratch memory, and holds one packet at a time.
+ * It is for values that the caller made itself, so one that does not encode aborts the process. */
 #pragma once
 
 #include "decoders/codec.h"
@@ -15,7 +15,7 @@ struct hg_builder {
 void hg_builder_init(struct hg_builder *builder);
 void hg_builder_fini(struct hg_builder *builder);
 
-/* These end the value before. For a packet that the build lacks they return NULL, which every setter
+/* These discard the previous value. For a packet that the build lacks they return NULL, which every setter
  * takes, and its frame is empty. */
 struct hg_value *hg_builder_begin(struct hg_builder *builder, const struct hg_packet_type *packet);
 struct hg_value *hg_builder_begin_named(struct hg_builder *builder, const struct hg_schema *schema,
@@ -25,7 +25,7 @@ struct hg_value *hg_builder_begin_struct(struct hg_builder *builder, const struc
 
 /* Appends the packet's frame. */
 void hg_builder_append(struct hg_builder *builder, struct hg_buf *out);
-/* Valid until the next call of either. */
+/* The bytes are valid until the next call of either function. */
 struct hg_span hg_builder_frame(struct hg_builder *builder);
 struct hg_span hg_builder_payload(struct hg_builder *builder);
 

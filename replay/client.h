@@ -29,7 +29,7 @@ struct hg_replay_client {
 
 	enum hg_replay_client_stage stage;
 	bool joined;             /* it has been in the world */
-	size_t sent, unsendable; /* packets; the latter are voice, where there is no stream for it */
+	size_t sent, unsendable; /* counts of packets; voice is unsendable where it has no stream */
 	uint64_t played_us;
 	struct hg_answers answers; /* its ending is empty if the client left of its own accord */
 

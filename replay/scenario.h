@@ -1,5 +1,5 @@
-/* What a replay plays. A scenario has a track for each captured connection, and a track has a packet for each
- * packet that the player chose to send. What the client sent in answer to its server is left out. */
+/* What a replay plays. A scenario has a track for each captured connection, and a track has each packet that
+ * the player chose to send, with its time. What the client sent in answer to its server is left out. */
 #pragma once
 
 #include "base/text.h"

@@ -116,7 +116,7 @@ static bool edit_far_away(struct injection *injection)
 	return true;
 }
 
-/* With none open, the next teleport that the bot gets is this one. */
+/* This waits until no teleport is open, so that the next one that the bot gets is the faulty one. */
 static bool teleport(const struct injection *injection, enum hg_bot_answer answer)
 {
 	struct hg_sim_player *player = injection->player;

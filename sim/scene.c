@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 
-/* One bot dials at each cue, so that handshakes do not pile up. */
+/* One bot dials at each step of this timer, so that handshakes do not pile up. */
 enum { STEP_MS = 5, GRACE_S = 10 };
 
 static const char *const names[] = { "Ada", "Bramble", "Cinder", "Dune", "Ember", "Fern", "Gale", "Hazel" };
@@ -49,7 +49,7 @@ static void add_bot(struct hg_scene *scene)
 	snprintf(name, sizeof name, "%s%.0zu", names[index % HG_COUNT(names)], round ? round + 1 : 0);
 
 	struct hg_bot_options options = {
-		.url = scene->door,
+		.url = scene->gateway_url,
 		.schema = catalog->schemas[catalog->count - 1 - index % catalog->count],
 		.name = name,
 		.issuer = scene->service->issuer,
@@ -86,7 +86,7 @@ static void on_timer(uv_timer_t *timer)
 		scene->spoken = true;
 	}
 
-	/* A short run on a slow machine may need longer to get through the script. */
+	/* A short run on a slow machine may need longer to get through both lines. */
 	bool through =
 		scene->spoken && (scene->listeners == scene->players || !hg_bot_is_playing(scene->bots[0]));
 
@@ -159,9 +159,9 @@ bool hg_scene_init(struct hg_scene *scene, const struct hg_catalog *catalog, uin
 	return false;
 }
 
-void hg_scene_play(struct hg_scene *scene, const struct hg_url *door, size_t players, uint64_t seconds)
+void hg_scene_play(struct hg_scene *scene, const struct hg_url *gateway_url, size_t players, uint64_t seconds)
 {
-	scene->door = *door;
+	scene->gateway_url = *gateway_url;
 	scene->players = players;
 	scene->limit_s = seconds;
 	scene->started_ns = uv_hrtime();

@@ -1,5 +1,5 @@
-/* The demo's cast: a session service, a server and bots of every build on a loop of their own, and a short
- * script in which the first bot says a line that should be blocked and then one that should pass. */
+/* The demo: a session service, a server and bots of every build on a loop of their own. The first bot says a
+ * line that should be blocked and then one that should pass. */
 #pragma once
 
 #include <stdatomic.h>
@@ -23,7 +23,7 @@ struct hg_scene {
 
 	atomic_bool interrupted; /* by SIGINT or SIGTERM, or by any thread that sets it */
 	double seconds;          /* that it ran */
-	bool spoken;             /* the two lines */
+	bool spoken;             /* the first bot has said both lines */
 	bool clean_arrived;      /* at the server */
 	bool banned_arrived;     /* at the server */
 	size_t listeners;        /* bots that got the clean line back */
@@ -34,7 +34,7 @@ struct hg_scene {
 	uv_signal_t signals[2];
 	struct hg_bot_pool *pool;
 	struct hg_sim_options world;
-	struct hg_url door;
+	struct hg_url gateway_url;
 	uint64_t started_ns, limit_s;
 };
 
@@ -42,6 +42,7 @@ struct hg_scene {
  * finish. */
 bool hg_scene_init(struct hg_scene *scene, const struct hg_catalog *catalog, uint64_t seed,
 		   struct hg_error *err);
-/* Bots dial the door, play until the time is up or a signal comes, and leave. Once for a scene. */
-void hg_scene_play(struct hg_scene *scene, const struct hg_url *door, size_t players, uint64_t seconds);
+/* Bots dial the gateway, play until the time is up or a signal comes, and leave. Once for a scene. */
+void hg_scene_play(struct hg_scene *scene, const struct hg_url *gateway_url, size_t players,
+		   uint64_t seconds);
 void hg_scene_fini(struct hg_scene *scene);

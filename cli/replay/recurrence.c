@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "filters/tracker.h"
 
-struct witness {
+struct comparison {
 	uint64_t number;
 	uint64_t recorded[HG_FINDING_KINDS];
 	struct hg_conn *live; /* NULL if it is not played */
@@ -13,7 +13,7 @@ struct hg_recurrence {
 	struct hg_inspector_options options;
 	struct hg_inspector *inspector;
 	struct hg_tracker *tracker;
-	struct witness *witnesses; /* one for each track of the scenario */
+	struct comparison *comparisons; /* one for each track of the scenario */
 	size_t count;
 };
 
@@ -30,12 +30,12 @@ void hg_recurrence_free(struct hg_recurrence *recurrence)
 	if (!recurrence)
 		return;
 	for (size_t i = 0; i < recurrence->count; i++)
-		if (recurrence->witnesses[i].live)
-			hg_conn_free(recurrence->witnesses[i].live);
+		if (recurrence->comparisons[i].live)
+			hg_conn_free(recurrence->comparisons[i].live);
 	hg_tracker_free(recurrence->tracker);
 	if (recurrence->inspector)
 		hg_inspector_free(recurrence->inspector);
-	free(recurrence->witnesses);
+	free(recurrence->comparisons);
 	free(recurrence);
 }
 
@@ -49,15 +49,15 @@ static void count_findings(struct hg_conn *conn, uint64_t counts[HG_FINDING_KIND
 
 void hg_recurrence_note(struct hg_recurrence *recurrence, struct hg_conn *captured)
 {
-	struct witness witness = { .number = captured->id };
+	struct comparison comparison = { .number = captured->id };
 
-	count_findings(captured, witness.recorded);
-	HG_APPEND(recurrence->witnesses, recurrence->count, witness);
+	count_findings(captured, comparison.recorded);
+	HG_APPEND(recurrence->comparisons, recurrence->count, comparison);
 }
 
-static void feed(const struct witness *witness, enum hg_dir dir, int64_t stream, struct hg_span frames)
+static void feed(const struct comparison *comparison, enum hg_dir dir, int64_t stream, struct hg_span frames)
 {
-	hg_conn_feed(witness->live, dir, stream, frames, (int64_t)(uv_hrtime() / 1000));
+	hg_conn_feed(comparison->live, dir, stream, frames, (int64_t)(uv_hrtime() / 1000));
 }
 
 static void on_packet(void *user, const struct hg_arrival *in)
@@ -91,27 +91,28 @@ void hg_recurrence_watch(struct hg_recurrence *recurrence, struct hg_replay *rep
 					     &(struct hg_shadow_limits)HG_SHADOW_LIMITS_DEFAULT, NULL, NULL);
 	for (size_t a = 0; a < replay->client_count && replay->clients[a].copy == 1; a++) {
 		for (size_t i = 0; i < recurrence->count; i++) {
-			struct witness *witness = &recurrence->witnesses[i];
+			struct comparison *comparison = &recurrence->comparisons[i];
 
-			if (witness->number != replay->clients[a].track->number)
+			if (comparison->number != replay->clients[a].track->number)
 				continue;
-			witness->live = hg_conn_new(recurrence->inspector, witness->number, "", &sink, NULL);
-			replay->clients[a].tap = (struct hg_endpoint_observer){ &events, witness };
+			comparison->live =
+				hg_conn_new(recurrence->inspector, comparison->number, "", &sink, NULL);
+			replay->clients[a].tap = (struct hg_endpoint_observer){ &events, comparison };
 		}
 	}
 }
 
 struct hg_difference *hg_recurrence_compare(const struct hg_replay_client *client, size_t *count)
 {
-	const struct witness *witness = client->tap.user;
+	const struct comparison *comparison = client->tap.user;
 	struct hg_difference *rows = hg_alloc(HG_FINDING_KINDS, sizeof *rows);
 	uint64_t live[HG_FINDING_KINDS] = { 0 };
 
-	count_findings(witness->live, live);
+	count_findings(comparison->live, live);
 	*count = 0;
 	for (enum hg_finding_kind kind = 0; kind < HG_FINDING_KINDS; kind++)
-		if (witness->recorded[kind] || live[kind])
+		if (comparison->recorded[kind] || live[kind])
 			rows[(*count)++] = (struct hg_difference){ hg_finding_name(kind),
-								   witness->recorded[kind], live[kind] };
+								   comparison->recorded[kind], live[kind] };
 	return rows;
 }

@@ -20,5 +20,5 @@ static inline bool hg_recurrence_watches(const struct hg_replay_client *client)
 	return client->tap.user;
 }
 
-/* For an client that it watches: each kind that either side has, in an array for the caller to free. */
+/* For a client that it watches: each kind that either side has, in an array for the caller to free. */
 struct hg_difference *hg_recurrence_compare(const struct hg_replay_client *client, size_t *count);

@@ -77,7 +77,7 @@ static void add_table(struct hg_buf *out, const char *title, struct hg_differenc
 	free(rows);
 }
 
-/* Here it is those that are the same that matter. */
+/* For findings, the rows that agree matter most, since they show that a fault came again. */
 static void add_findings(struct hg_buf *out, const struct hg_replay_client *client)
 {
 	size_t count;

@@ -45,7 +45,7 @@ void hg_sim_chunks_free(struct hg_sim_chunks *chunks)
 	free(chunks);
 }
 
-/* A player may claim to be anywhere, so this stops well outside the chunks. */
+/* A player may claim to be anywhere, so this stops well outside the terrain. */
 static int column_of(double coordinate)
 {
 	return (int)fmax(-1e6, fmin(floor(coordinate / HG_SECTION_SIDE), 1e6));
@@ -217,7 +217,7 @@ void hg_sim_chunks_stream(struct hg_sim_chunks *chunks, struct hg_sim_loaded_chu
 void hg_sim_chunks_send_map(const struct hg_sim_chunks *chunks, struct hg_endpoint *endpoint,
 			    struct hg_point at)
 {
-	static const int32_t colours[] = { 0x4c9a3cff, 0x2f6fd0ff }; /* of chunks and of water */
+	static const int32_t colours[] = { 0x4c9a3cff, 0x2f6fd0ff }; /* of land and of water */
 	struct hg_value *tile = hg_put_element(hg_endpoint_begin(endpoint, "UpdateWorldMap"), "chunks");
 	struct hg_value *image = hg_value_get(tile, "image"), *pixels = hg_value_get(image, "data");
 	struct hg_relief relief;

@@ -10,7 +10,7 @@ enum { HG_SIM_WORLD_SIDE = 32 }; /* in columns */
 
 struct hg_sim_chunks;
 
-/* Which columns one player has. Zeroed, none. */
+/* The columns that one player has loaded. A zeroed struct has none. */
 struct hg_sim_loaded_chunks {
 	bool loaded[HG_SIM_WORLD_SIDE][HG_SIM_WORLD_SIDE];
 	int x, z, radius; /* what was last asked for */
@@ -33,7 +33,7 @@ void hg_sim_chunks_stream(struct hg_sim_chunks *chunks, struct hg_sim_loaded_chu
 void hg_sim_chunks_send_map(const struct hg_sim_chunks *chunks, struct hg_endpoint *endpoint,
 			    struct hg_point at);
 
-/* Places or breaks a block in the column of that place. False if it is beyond the chunks. */
+/* Places or breaks a block in the column of that place. False if it is beyond the terrain. */
 bool hg_sim_chunks_edit(struct hg_sim_chunks *chunks, struct hg_point at, struct hg_rng *rng,
 			struct hg_sim_edit *edit);
 void hg_sim_chunks_send_edit(struct hg_endpoint *endpoint, const struct hg_sim_edit *edit);

@@ -33,7 +33,7 @@ void hg_sim_entity_move(struct hg_sim_entity *entity, const struct hg_pose *to)
 	*pose = *to;
 }
 
-/* Nothing dies here. */
+/* Health is kept above zero, because this world has no deaths. */
 static void change_health(struct hg_sim_entity *entity, int by)
 {
 	int health = HG_MAX(1, HG_MIN(entity->health + by, HG_SIM_STAT_MAX));

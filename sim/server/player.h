@@ -11,7 +11,7 @@ enum { HG_SIM_FIRST_TELEPORT_VERSION = 3, HG_SIM_BURST_PACKETS = 500 };
 
 /* The faults against one player. */
 struct hg_sim_fault_plan {
-	struct hg_bot *bot; /* NULL for those that everyone gets */
+	struct hg_bot *bot; /* NULL in the plan that applies to every player */
 	unsigned pending;
 	uint64_t stall_end_tick;
 	struct hg_sim_entity_layout layout;

@@ -10,7 +10,7 @@
 /* The window of creatures that are awake goes once round in this time. */
 enum { ROTA_TICKS = 20 * HG_TICKS_PER_S };
 
-/* In blocks. The widest spiral leaves room to roam inside the chunks. */
+/* In blocks. The widest spiral leaves room to roam inside the terrain. */
 static const double creature_spacing = 16, player_spacing = 14, widest_spiral = 360;
 
 static const char *const models[] = { "Sheep", "Wolf", "Kweebec", "Trork", "Deer", "Skeleton" };
@@ -28,7 +28,7 @@ struct hg_sim_tracker {
 	struct hg_sim_entity *entities; /* the creatures, then the players */
 	size_t used, room;
 	int32_t last_id;
-	const struct hg_sim_entity *hurt; /* one of those that were in this tick, or NULL */
+	const struct hg_sim_entity *hurt; /* an entity that was hurt in this tick, or NULL */
 
 	struct hg_arena encodings;        /* of this tick */
 	struct hg_builder update_builder; /* writes them while the endpoint's builder holds the packet */

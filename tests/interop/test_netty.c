@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/rng.h"
 #include "net/certificate.h"
-#include "sim/server/player.h"
+#include "sim/server/server.h"
 #include "tests/interop/script.h"
 #include "tests/support/test.h"
 

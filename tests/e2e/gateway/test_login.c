@@ -67,28 +67,36 @@ struct by_hand {
 	struct hg_bot_login login;
 };
 
-static struct by_hand send_connect(struct rig *rig, int build, const char *name,
-				   const struct hg_issuer *issuer)
+static void send_connect(struct by_hand *hand, struct rig *rig, int build, const char *name,
+			 const struct hg_issuer *issuer)
 {
-	struct by_hand hand = {
+	*hand = (struct by_hand){
 		.player = rig_dial_mute(rig, build),
 		.login = { .issuer = issuer, .certificate = hg_bot_pool_certificate(rig->crowd) },
 	};
 
-	hg_game_profile_init(&hand.login.account, name);
-	hg_bot_login_start(&hand.login, hand.player->client.endpoint);
-	return hand;
+	hg_game_profile_init(&hand->login.account, name);
+	hg_bot_login_start(&hand->login, hand->player->client.endpoint, 0);
+}
+
+static struct rig_player *connect_only(struct rig *rig, int build, const char *name,
+				       const struct hg_issuer *issuer)
+{
+	struct by_hand hand;
+
+	send_connect(&hand, rig, build, name, issuer);
+	return hand.player;
 }
 
 static void answer_grant(struct by_hand *hand)
 {
 	struct rig_end *client = &hand->player->client;
-	struct hg_arrival grant = { .view = rig_await(client, "AuthGrant")->view };
-	struct hg_error err;
+	struct hg_view grant = rig_await(client, "AuthGrant")->view;
 
 	assert_non_null(client->endpoint);
-	grant.packet = client->endpoint->schema->by_role[HG_ROLE_AUTH_GRANT];
-	assert_int_equal(hg_bot_login_take(&hand->login, client->endpoint, &grant, &err), HG_BOT_GOES_ON);
+	assert_int_equal(hg_client_take(&hand->login.client,
+					client->endpoint->schema->by_role[HG_ROLE_AUTH_GRANT], grant),
+			 HG_CLIENT_OK);
 }
 
 static void assert_kept_from_the_server(struct rig_player *player)
@@ -145,8 +153,8 @@ TEST(a_forged_or_missing_identity_token_is_refused)
 
 	assert_non_null(forger);
 	for (size_t i = 0; i < HG_COUNT(builds); i++) {
-		assert_kept_from_the_server(send_connect(rig, builds[i], "Ann", forger).player);
-		assert_kept_from_the_server(send_connect(rig, builds[i], "Ann", NULL).player);
+		assert_kept_from_the_server(connect_only(rig, builds[i], "Ann", forger));
+		assert_kept_from_the_server(connect_only(rig, builds[i], "Ann", NULL));
 	}
 	hg_issuer_free(forger);
 	rig_stop(rig);
@@ -157,15 +165,17 @@ TEST(an_access_token_for_another_certificate_is_refused)
 	struct rig *rig = AUTH_RIG();
 
 	for (size_t i = 0; i < HG_COUNT(builds); i++) {
-		struct by_hand ann = send_connect(rig, builds[i], "Ann", rig->service->issuer);
+		struct by_hand ann;
 
+		send_connect(&ann, rig, builds[i], "Ann", rig->service->issuer);
 		ann.login.certificate = hg_span_of("another certificate");
 		answer_grant(&ann);
 		assert_kept_from_the_server(ann.player);
 	}
 
-	struct by_hand honest = send_connect(rig, 258, "Ann", rig->service->issuer);
+	struct by_hand honest;
 
+	send_connect(&honest, rig, 258, "Ann", rig->service->issuer);
 	answer_grant(&honest);
 	rig_await(&honest.player->client, "ServerAuthToken");
 	rig_stop(rig);
@@ -192,8 +202,9 @@ TEST(rules_never_see_a_name_that_is_only_claimed)
 TEST(a_player_who_ends_stream_0_in_the_login_is_not_logged_in)
 {
 	struct rig *rig = AUTH_RIG(0);
-	struct by_hand hand = send_connect(rig, 258, "Ann", rig->service->issuer);
+	struct by_hand hand;
 
+	send_connect(&hand, rig, 258, "Ann", rig->service->issuer);
 	answer_grant(&hand);
 	hg_link_finish(hand.player->client.endpoint->link, 0);
 	rig_await_log(rig, "stream 0 ended");
@@ -269,8 +280,9 @@ TEST(an_identity_token_alone_replaces_nobody)
 {
 	struct rig *rig = AUTH_RIG();
 	struct rig_player *ann = rig_join(rig, 258, "Ann");
-	struct by_hand thief = send_connect(rig, 258, "Ann", rig->service->issuer);
+	struct by_hand thief;
 
+	send_connect(&thief, rig, 258, "Ann", rig->service->issuer);
 	thief.login.certificate = hg_span_of("another certificate");
 	answer_grant(&thief);
 	assert_kept_from_the_server(thief.player);
@@ -310,8 +322,8 @@ TEST(an_address_gets_only_so_many_logins_at_once)
 {
 	struct rig *rig = AUTH_RIG(SET("auth.max_logins_per_address=2"));
 	struct rig_player *playing = rig_join(rig, 258, "Ann");
-	struct rig_player *bob = send_connect(rig, 258, "Bob", rig->service->issuer).player;
-	struct rig_player *cat = send_connect(rig, 258, "Cat", rig->service->issuer).player;
+	struct rig_player *bob = connect_only(rig, 258, "Bob", rig->service->issuer);
+	struct rig_player *cat = connect_only(rig, 258, "Cat", rig->service->issuer);
 
 	rig_await(&bob->client, "AuthGrant");
 	rig_await(&cat->client, "AuthGrant");
