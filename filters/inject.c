@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "filters/inspector_internal.h"
+#include "game/message.h"
 
 static bool defer_packet(struct hg_deferred what, const struct hg_value *value, struct hg_error *err)
 {
@@ -47,8 +48,7 @@ static struct hg_value *saying(struct hg_conn *conn, const struct hg_packet_type
 	struct hg_span sound = hg_span(text, hg_utf8_valid_bytes(hg_span_of(text)));
 
 	sound = hg_utf8_cut(sound, HG_NOTICE_BYTES);
-	if (!hg_value_set_bytes(place, sound))
-		hg_value_set_bytes(hg_value_get(place, "rawText"), sound);
+	hg_message_set(place, sound);
 	return packet;
 }
 

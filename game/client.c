@@ -1,7 +1,7 @@
 #include "game/client.h"
 
 #include "base/text.h"
-#include "decoders/password.h"
+#include "game/password.h"
 
 /* A server stops waiting for readyForGameplay after 10 s, so the client sends it earlier in any case. */
 enum { OWN_ENTITY_LIMIT_US = 5000000 };

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "decoders/password.h"
 #include "game/close_code.h"
 #include "game/message.h"
+#include "game/password.h"
 
 enum { PASSWORD_TRIES = 3 };
 /* From hytale/3 on, teleport ids count on. Earlier ones start again whenever none is open. */

@@ -1,4 +1,4 @@
-#include "decoders/password.h"
+#include "game/password.h"
 
 #include <openssl/sha.h>
 
