@@ -26,7 +26,7 @@ _Static_assert(sizeof(struct head) == HG_RECORD_HEAD_BYTES && sizeof(struct pack
 
 static const uint8_t magic[4] = { 'H', 'Y', 'G', 'R' };
 
-void hg_recording_begin(struct hg_buf *out)
+void hg_record_stream_begin(struct hg_buf *out)
 {
 	hg_pcapng_begin(out, HG_RECORD_LINK_TYPE);
 }
@@ -58,7 +58,7 @@ static void add_parts(struct hg_buf *out, const struct hg_record *record, struct
 	} while (left);
 }
 
-void hg_recording_add(struct hg_buf *out, const struct hg_record *record)
+void hg_record_append(struct hg_buf *out, const struct hg_record *record)
 {
 	struct packet_head head = {
 		.dir = record->dir,

@@ -52,9 +52,9 @@ struct hg_record {
 };
 
 /* Appends what a recording starts with. */
-void hg_recording_begin(struct hg_buf *out);
+void hg_record_stream_begin(struct hg_buf *out);
 /* Appends the record's pcapng blocks: one, or several for one that is larger than pcapng's readers take. */
-void hg_recording_add(struct hg_buf *out, const struct hg_record *record);
+void hg_record_append(struct hg_buf *out, const struct hg_record *record);
 
 /* Puts records together from the data of those blocks. Zeroed, it is ready. */
 struct hg_record_reader {

@@ -10,7 +10,6 @@
 #include "gateway/config/schemas.h"
 #include "gateway/notify.h"
 #include "gateway/service.h"
-#include "gateway/services/keylog.h"
 #include "gateway/state/leftovers.h"
 
 static const char *variable(const char *name)
@@ -108,16 +107,6 @@ static bool open_certificate(struct hg_gateway *gateway, struct hg_error *err)
 	return gateway->certificate;
 }
 
-static bool open_keylog(struct hg_gateway *gateway, struct hg_error *err)
-{
-	const char *path = gateway->startup->keylog;
-
-	if (!path)
-		return true;
-	gateway->keylog = hg_keylog_writer_open(path, err);
-	return gateway->keylog || hg_fail_in(err, "record.keylog");
-}
-
 static bool bind_listeners(struct hg_gateway *gateway, struct hg_error *err)
 {
 	const struct hg_config *config = gateway->startup;
@@ -170,9 +159,8 @@ static bool open_all(struct hg_gateway *gateway, struct hg_error *err)
 		return false;
 	hg_leftovers_clear(gateway->startup);
 	gateway->admin = hg_thread_new("hygate-admin", err);
-	return gateway->admin && bind_listeners(gateway, err) && open_keylog(gateway, err) &&
-	       start_auth_client(gateway, err) && hg_services_open(gateway, err) &&
-	       make_workers(gateway, err);
+	return gateway->admin && bind_listeners(gateway, err) && start_auth_client(gateway, err) &&
+	       hg_services_open(gateway, err) && make_workers(gateway, err);
 }
 
 bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
@@ -217,7 +205,6 @@ void hg_gateway_free(struct hg_gateway *gateway)
 		hg_thread_free(gateway->admin);
 	hg_services_close(gateway);
 	free(gateway->workers);
-	hg_keylog_writer_close(gateway->keylog);
 	for (size_t i = 0; i < gateway->listener_count; i++)
 		hg_listener_free(gateway->listeners[i]);
 	if (gateway->certificate)

@@ -81,7 +81,7 @@ static bool open_net(struct hg_worker *worker, struct hg_error *err)
 		.certificate = gateway->certificate,
 		.no_offload = !gateway->startup->offload,
 		.slices = true,
-		.secrets = hg_keylog_writer_secrets(gateway->keylog),
+		.secrets = hg_keylog_service_secrets(hg_service_state(gateway, &hg_keylog_service)),
 		.limiter = gateway->limiter,
 	};
 

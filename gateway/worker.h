@@ -25,8 +25,7 @@ struct hg_gateway {
 	struct hg_plugins *plugins;
 	struct hg_plugin_bus plugin_bus;
 	struct hg_certificate *certificate;
-	struct hg_keylog_writer *keylog; /* or NULL */
-	struct hg_auth_client *auth;     /* NULL with --auth none */
+	struct hg_auth_client *auth; /* NULL with --auth none */
 	struct hg_listener *listeners[HG_CONFIG_LIST_ITEMS];
 	struct hg_url urls[HG_CONFIG_LIST_ITEMS]; /* theirs, with the ports that were bound */
 	size_t listener_count;

@@ -24,7 +24,7 @@ test-packages:
 
 $(call objects,$(call sources,tests)): | test-packages
 
-$(B)/tests/libsupport.a: $(call objects,$(call sources,tests/support) cli/indexer.c)
+$(B)/tests/libsupport.a: $(call objects,$(call sources,tests/support))
 	$(Q)mkdir -p $(@D) && rm -f $@ && $(AR) qcs $@ $^
 
 $(patsubst %.c,$(B)/%,$(TEST_SOURCES)): %: %.o $(B)/tests/libsupport.a $(B)/libhygate.a

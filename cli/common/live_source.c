@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "captures/file/pcapng.h"
 #include "gateway/services/control/protocol.h"
-#include "gateway/services/record/scribe.h"
+#include "records/writer.h"
 #include "tui/dashboard.h"
 
 enum {

@@ -7,7 +7,7 @@
 
 #include "base/thread.h"
 #include "cli/common/reading.h"
-#include "cli/indexer.h"
+#include "records/indexer.h"
 #include "tui/dashboard.h"
 #include "tui/playback.h"
 

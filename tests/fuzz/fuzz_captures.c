@@ -154,10 +154,10 @@ static void seed_recording(struct hg_span layout, int32_t crc, struct hg_span fr
 		{ HG_RECORD_CLOSE, .conn = 1 },
 	};
 
-	hg_recording_begin(&file);
+	hg_record_stream_begin(&file);
 	for (size_t i = !layout.len; i < HG_COUNT(records); i++) {
 		records[i].time_us = FUZZ_START_US;
-		hg_recording_add(&file, &records[i]);
+		hg_record_append(&file, &records[i]);
 	}
 	seed_forms(hg_buf_span(&file));
 	hg_buf_fini(&file);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "gateway/services/feed/tap.h"
+#include "gateway/services/feed/part.h"
 
 enum { LINE_BYTES = 256, FROZEN_MS = 10000, SAMPLE_MS = 500 };
 
@@ -112,7 +112,7 @@ static void send_more(struct viewer *viewer)
 {
 	if (viewer->sending.len)
 		return;
-	viewer->sending = hg_outbox_empty(viewer->outbox);
+	viewer->sending = hg_outbox_take(viewer->outbox);
 
 	uv_buf_t bytes = { .base = (char *)viewer->sending.p, .len = viewer->sending.len };
 
@@ -140,7 +140,7 @@ static void refuse_line(struct viewer *viewer)
 	drop(viewer);
 }
 
-static void obey(struct viewer *viewer)
+static void handle_line(struct viewer *viewer)
 {
 	struct hg_span line = hg_text_trim(hg_span(viewer->line, viewer->line_bytes));
 
@@ -152,17 +152,17 @@ static void obey(struct viewer *viewer)
 	json_int_t conn_id;
 
 	if (json && !json_unpack(json, "{sI!}", "show", &conn_id) && conn_id >= 0)
-		hg_outbox_show(viewer->outbox, conn_id);
+		hg_outbox_select(viewer->outbox, conn_id);
 	else
 		refuse_line(viewer);
 	json_decref(json);
 }
 
-static void hear(struct viewer *viewer, struct hg_span bytes)
+static void handle_input(struct viewer *viewer, struct hg_span bytes)
 {
 	for (size_t i = 0; i < bytes.len && !is_dropped(viewer); i++) {
 		if (bytes.p[i] == '\n')
-			obey(viewer);
+			handle_line(viewer);
 		else if (viewer->line_bytes == LINE_BYTES)
 			refuse_line(viewer);
 		else
@@ -170,7 +170,7 @@ static void hear(struct viewer *viewer, struct hg_span bytes)
 	}
 }
 
-static void give_room(uv_handle_t *pipe, size_t suggested, uv_buf_t *room)
+static void on_alloc(uv_handle_t *pipe, size_t suggested, uv_buf_t *room)
 {
 	struct viewer *viewer = pipe->data;
 
@@ -183,10 +183,10 @@ static void on_read(uv_stream_t *pipe, ssize_t count, const uv_buf_t *room)
 	if (count < 0)
 		drop(pipe->data);
 	else
-		hear(pipe->data, hg_span(room->base, count));
+		handle_input(pipe->data, hg_span(room->base, count));
 }
 
-static void seat(struct hg_feed *feed, size_t slot, int fd, struct hg_span early)
+static void add_viewer(struct hg_feed *feed, size_t slot, int fd, struct hg_span early)
 {
 	struct viewer *viewer = feed->viewers[slot] = HG_NEW(struct viewer);
 
@@ -205,11 +205,11 @@ static void seat(struct hg_feed *feed, size_t slot, int fd, struct hg_span early
 	hg_outbox_open(viewer->outbox);
 	/* At once, so that the stream's header is never in a backlog that is dropped. */
 	send_more(viewer);
-	if (uv_read_start((uv_stream_t *)&viewer->pipe, give_room, on_read))
+	if (uv_read_start((uv_stream_t *)&viewer->pipe, on_alloc, on_read))
 		drop(viewer);
-	hear(viewer, early);
+	handle_input(viewer, early);
 	for (size_t i = 0; i < feed->gateway->worker_count; i++)
-		hg_feed_tap_wake(hg_service_part(&feed->gateway->workers[i], &hg_feed_service));
+		hg_feed_part_wake(hg_service_part(&feed->gateway->workers[i], &hg_feed_service));
 }
 
 /* A free slot, or else that of the viewer that has been frozen longest, or else HG_FEED_VIEWERS. */
@@ -247,7 +247,7 @@ static void admit_there(void *arg)
 
 	admission->ok = fd >= 0 || hg_fail(admission->err, "cannot take a viewer: %s", strerror(errno));
 	if (admission->ok)
-		seat(feed, slot, fd, admission->early);
+		add_viewer(feed, slot, fd, admission->early);
 }
 
 bool hg_feed_admit(struct hg_feed *feed, int fd, struct hg_span early, struct hg_error *err)
@@ -297,12 +297,12 @@ static void *open_feed(struct hg_gateway *gateway, struct hg_error *err)
 
 static void *attach(void *feed, struct hg_worker *worker)
 {
-	return hg_feed_tap_new(worker, ((struct hg_feed *)feed)->outboxes);
+	return hg_feed_part_new(worker, ((struct hg_feed *)feed)->outboxes);
 }
 
-static void detach(void *tap)
+static void detach(void *part)
 {
-	hg_feed_tap_free(tap);
+	hg_feed_part_free(part);
 }
 
 static void close_feed(void *state)

@@ -7,14 +7,6 @@
 
 #include "captures/record.h"
 
-bool hg_disk_reserve(struct hg_disk *disk, size_t bytes)
-{
-	if (atomic_fetch_add(&disk->queued_bytes, bytes) + bytes <= HG_DISK_QUEUE_BYTES)
-		return true;
-	disk->queued_bytes -= bytes;
-	return false;
-}
-
 bool hg_disk_create(struct hg_disk_file *file, const char *path, struct hg_error *err)
 {
 	*file = (struct hg_disk_file){ .fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) };
@@ -43,7 +35,7 @@ bool hg_disk_append(struct hg_disk *disk, struct hg_disk_file *file, const char 
 	struct hg_buf start = { 0 };
 
 	if (!file->bytes)
-		hg_recording_begin(&start);
+		hg_record_stream_begin(&start);
 
 	bool ok = write_all(file->fd, hg_buf_span(&start)) && write_all(file->fd, records);
 

@@ -1,23 +1,20 @@
-/* The thread that writes recordings and dumps, the bound on what waits for it, and their files. */
+/* The files of recordings and dumps, and the background writer that they share. */
 #pragma once
 
 #include <stdatomic.h>
 #include <sys/types.h>
 
-#include "base/thread.h"
+#include "base/async_writer.h"
 
 enum { HG_DISK_QUEUE_BYTES = 128 << 20 };
 
 struct hg_disk {
-	struct hg_thread *thread;
-	atomic_size_t queued_bytes;
+	struct hg_async_writer *writer;
+	_Atomic int64_t max_file_bytes, max_files; /* of each recording */
 	atomic_uint_fast64_t written_bytes, lost_records;
 };
 
-/* From any thread. False if the queue has no room; otherwise the job takes them off queued_bytes. */
-bool hg_disk_reserve(struct hg_disk *disk, size_t bytes);
-
-/* The rest waits for the disk. Every error names the path. */
+/* These functions wait for the disk. Every error names the path. */
 
 struct hg_disk_file {
 	int fd; /* -1 if it is not open */
@@ -30,5 +27,5 @@ bool hg_disk_create(struct hg_disk_file *file, const char *path, struct hg_error
 bool hg_disk_append(struct hg_disk *disk, struct hg_disk_file *file, const char *path, struct hg_span records,
 		    struct hg_error *err);
 void hg_disk_close(struct hg_disk_file *file);
-/* All three. A failure leaves no file. */
+/* Creates, writes and closes a file. A failure leaves no file. */
 bool hg_disk_save(struct hg_disk *disk, const char *path, struct hg_span records, struct hg_error *err);

@@ -2,55 +2,61 @@
 
 #include "base/alloc.h"
 
-enum { PAGE_BYTES = 16 << 10, FIRST_REST_MS = 2000, LAST_REST_MS = 64000 };
+enum { PAGE_BYTES = 16 << 10, FIRST_PAUSE_MS = 2000, LAST_PAUSE_MS = 64000 };
 
-/* Small pages of one size, so that a leg never moves and what one frees another can use. */
+/* Small pages of one size, so that a segment never moves and what one frees another can use. */
 struct page {
 	struct page *next;
 	size_t len;
 	uint8_t bytes[PAGE_BYTES - 2 * sizeof(size_t)];
 };
 
-struct leg {
-	struct hg_buf opening; /* empty if there is no such leg */
+struct segment {
+	struct hg_buf opening; /* empty if there is no such segment */
 	struct page *first, *last;
 	size_t page_bytes;
 };
 
 struct hg_flight {
 	struct hg_flights *all;
-	const struct hg_conn *conn;
-	struct leg older, newer;
+	struct segment older, newer;
 	size_t snapshot_bytes; /* of the latest, as a guess at the next */
-	uint64_t due_ms, rest_ms;
+	uint64_t began_ms;     /* of the newer segment, or of the pause */
+	uint64_t pause_ms;
 };
 
-static size_t leg_bytes(const struct leg *leg)
+static size_t segment_bytes(const struct segment *segment)
 {
-	return leg->opening.len + leg->page_bytes;
+	return segment->opening.len + segment->page_bytes;
 }
 
-static void drop_leg(struct hg_flight *flight, struct leg *leg)
+static void drop_segment(struct hg_flight *flight, struct segment *segment)
 {
-	flight->all->bytes -= leg_bytes(leg);
-	for (struct page *page = leg->first, *next; page; page = next) {
+	flight->all->bytes -= segment_bytes(segment);
+	for (struct page *page = segment->first, *next; page; page = next) {
 		next = page->next;
 		free(page);
 	}
-	hg_buf_fini(&leg->opening);
-	*leg = (struct leg){ 0 };
+	hg_buf_fini(&segment->opening);
+	*segment = (struct segment){ 0 };
 }
 
-/* Gives up the older leg, or else the only one. */
+/* Gives up the older segment, or else the only one. */
 static void shed(struct hg_flight *flight, uint64_t now_ms)
 {
 	if (flight->older.opening.len) {
-		drop_leg(flight, &flight->older);
+		drop_segment(flight, &flight->older);
 		return;
 	}
-	drop_leg(flight, &flight->newer);
-	flight->rest_ms = HG_MIN(HG_MAX(2 * flight->rest_ms, FIRST_REST_MS), LAST_REST_MS);
-	flight->due_ms = now_ms + flight->rest_ms;
+	drop_segment(flight, &flight->newer);
+	flight->pause_ms = HG_MIN(HG_MAX(2 * flight->pause_ms, FIRST_PAUSE_MS), LAST_PAUSE_MS);
+	flight->began_ms = now_ms;
+}
+
+static bool is_due(const struct hg_flight *flight, uint64_t now_ms)
+{
+	return now_ms - flight->began_ms >=
+	       (hg_flight_is_paused(flight) ? flight->pause_ms : flight->all->window_ms);
 }
 
 static bool claim(struct hg_flights *all, size_t bytes)
@@ -63,76 +69,80 @@ static bool claim(struct hg_flights *all, size_t bytes)
 	return false;
 }
 
-/* The rest is for those below their share to grow into, until the others have made way. */
-static size_t ample_bytes(const struct hg_flights *all)
+/* The last quarter lets flights below their share grow while the larger ones are being cut back. */
+static size_t soft_limit_bytes(const struct hg_flights *all)
 {
 	return all->max_bytes / 4 * 3;
 }
 
 static size_t share_bytes(const struct hg_flights *all)
 {
-	return ample_bytes(all) / all->count;
+	return soft_limit_bytes(all) / all->count;
 }
 
-/* Takes the opening. There is no older leg. If it does not fit, the present leg goes on. */
-static void begin_leg(struct hg_flight *flight, struct hg_buf opening, uint64_t now_ms)
+/* If the opening does not fit, the present segment goes on. */
+void hg_flight_begin_segment(struct hg_flight *flight, struct hg_span opening, uint64_t now_ms)
 {
+	if (!hg_flight_is_paused(flight) && is_due(flight, now_ms))
+		flight->pause_ms = 0;
+	drop_segment(flight, &flight->older);
 	flight->snapshot_bytes = opening.len;
 	if (!claim(flight->all, opening.len)) {
-		hg_buf_fini(&opening);
-		if (hg_flight_is_resting(flight))
+		if (hg_flight_is_paused(flight))
 			shed(flight, now_ms);
 		return;
 	}
-	opening.p = hg_resize(opening.p, opening.len, 1);
-	opening.room = opening.len;
+
+	/* The copy has exactly the size that was claimed, where a growing buffer would round it up. */
+	struct hg_buf copy = { .p = hg_resize(NULL, opening.len, 1),
+			       .len = opening.len,
+			       .room = opening.len };
+
+	memcpy(copy.p, opening.p, opening.len);
 	flight->older = flight->newer;
-	flight->newer = (struct leg){ .opening = opening };
-	flight->due_ms = now_ms + flight->all->window_ms;
+	flight->newer = (struct segment){ .opening = copy };
+	flight->began_ms = now_ms;
 }
 
-struct hg_flight *hg_flight_new(struct hg_flights *all, const struct hg_conn *conn, uint64_t now_ms)
+struct hg_flight *hg_flight_new(struct hg_flights *all)
 {
 	struct hg_flight *flight = HG_NEW(struct hg_flight);
-	struct hg_buf opening = { 0 };
 
-	*flight = (struct hg_flight){ .all = all, .conn = conn };
+	flight->all = all;
 	all->count++;
-	hg_scribe_identity(conn, &opening);
-	begin_leg(flight, opening, now_ms);
 	return flight;
 }
 
 void hg_flight_free(struct hg_flight *flight)
 {
-	drop_leg(flight, &flight->older);
-	drop_leg(flight, &flight->newer);
+	drop_segment(flight, &flight->older);
+	drop_segment(flight, &flight->newer);
 	flight->all->count--;
 	free(flight);
 }
 
-bool hg_flight_is_resting(const struct hg_flight *flight)
+bool hg_flight_is_paused(const struct hg_flight *flight)
 {
 	return !flight->newer.opening.len;
 }
 
-static void add_page(struct leg *leg)
+static void add_page(struct segment *segment)
 {
 	struct page *page = hg_resize(NULL, 1, sizeof *page);
 
 	page->next = NULL;
 	page->len = 0;
-	*(leg->last ? &leg->last->next : &leg->first) = page;
-	leg->last = page;
-	leg->page_bytes += sizeof *page;
+	*(segment->last ? &segment->last->next : &segment->first) = page;
+	segment->last = page;
+	segment->page_bytes += sizeof *page;
 }
 
 void hg_flight_add(struct hg_flight *flight, struct hg_span records, uint64_t now_ms)
 {
-	struct leg *leg = &flight->newer;
+	struct segment *segment = &flight->newer;
 
-	while (records.len && !hg_flight_is_resting(flight)) {
-		struct page *page = leg->last;
+	while (records.len && !hg_flight_is_paused(flight)) {
+		struct page *page = segment->last;
 		size_t n = page ? HG_MIN(records.len, sizeof page->bytes - page->len) : 0;
 
 		if (n) {
@@ -140,7 +150,7 @@ void hg_flight_add(struct hg_flight *flight, struct hg_span records, uint64_t no
 			page->len += n;
 			records = hg_span_skip(records, n);
 		} else if (claim(flight->all, sizeof *page)) {
-			add_page(leg);
+			add_page(segment);
 		} else {
 			shed(flight, now_ms);
 		}
@@ -148,13 +158,13 @@ void hg_flight_add(struct hg_flight *flight, struct hg_span records, uint64_t no
 }
 
 /* A snapshot is worth its cost only if about as much again can follow it. */
-static bool has_room_for_leg(const struct hg_flight *flight)
+static bool has_room_for_segment(const struct hg_flight *flight)
 {
 	const struct hg_flights *all = flight->all;
 	size_t need = 2 * flight->snapshot_bytes + PAGE_BYTES;
-	size_t then = all->bytes - leg_bytes(&flight->older) + need;
+	size_t then = all->bytes - segment_bytes(&flight->older) + need;
 
-	return then <= (need <= share_bytes(all) ? all->max_bytes : ample_bytes(all));
+	return then <= (need <= share_bytes(all) ? all->max_bytes : soft_limit_bytes(all));
 }
 
 bool hg_flight_tend(struct hg_flight *flight, uint64_t now_ms)
@@ -162,39 +172,24 @@ bool hg_flight_tend(struct hg_flight *flight, uint64_t now_ms)
 	const struct hg_flights *all = flight->all;
 	size_t share = share_bytes(all);
 
-	if (all->bytes > ample_bytes(all) && leg_bytes(&flight->older) + leg_bytes(&flight->newer) > share)
+	if (all->bytes > soft_limit_bytes(all) &&
+	    segment_bytes(&flight->older) + segment_bytes(&flight->newer) > share)
 		shed(flight, now_ms);
 
-	bool is_long = all->bytes > ample_bytes(all) / 2 && leg_bytes(&flight->newer) > share / 2 &&
+	bool is_long = all->bytes > soft_limit_bytes(all) / 2 && segment_bytes(&flight->newer) > share / 2 &&
 		       flight->newer.page_bytes > flight->snapshot_bytes + PAGE_BYTES;
 
-	return (is_long || now_ms >= flight->due_ms) && has_room_for_leg(flight);
+	return (is_long || is_due(flight, now_ms)) && has_room_for_segment(flight);
 }
 
-void hg_flight_renew(struct hg_flight *flight, struct hg_scribe *scribe, uint64_t now_ms)
+static void copy_pages(const struct segment *segment, struct hg_buf *out)
 {
-	struct hg_buf opening = { 0 };
-
-	if (!hg_flight_is_resting(flight) && now_ms >= flight->due_ms)
-		flight->rest_ms = 0;
-	drop_leg(flight, &flight->older);
-	hg_scribe_opening(scribe, flight->conn, &opening);
-	begin_leg(flight, opening, now_ms);
-}
-
-static void copy_pages(const struct leg *leg, struct hg_buf *out)
-{
-	for (const struct page *page = leg->first; page; page = page->next)
+	for (const struct page *page = segment->first; page; page = page->next)
 		hg_buf_add(out, hg_span(page->bytes, page->len));
 }
 
-void hg_flight_copy(const struct hg_flight *flight, struct hg_scribe *scribe, struct hg_buf *out)
+void hg_flight_copy(const struct hg_flight *flight, struct hg_buf *out)
 {
-	hg_scribe_schema(flight->conn, out);
-	if (hg_flight_is_resting(flight)) {
-		hg_scribe_opening(scribe, flight->conn, out);
-		return;
-	}
 	hg_buf_add(out,
 		   hg_buf_span(flight->older.opening.len ? &flight->older.opening : &flight->newer.opening));
 	copy_pages(&flight->older, out);

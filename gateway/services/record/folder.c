@@ -10,17 +10,19 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "gateway/services/record/scribe.h"
 
-void hg_record_folder_init(struct hg_record_folder *folder, struct hg_disk *disk,
-			   const struct hg_config *config)
+void hg_record_folder_init(struct hg_record_folder *folder, struct hg_disk *disk)
 {
 	*folder = (struct hg_record_folder){ .disk = disk };
-	if (config->record_dir)
-		folder->path = hg_strdup(config->record_dir);
-	else if (config->state_dir)
-		folder->path = hg_format("%s/recordings", config->state_dir);
 	pthread_mutex_init(&folder->lock, NULL);
+}
+
+void hg_record_folder_set(struct hg_record_folder *folder, char *path)
+{
+	pthread_mutex_lock(&folder->lock);
+	free(folder->path);
+	folder->path = path;
+	pthread_mutex_unlock(&folder->lock);
 }
 
 void hg_record_folder_fini(struct hg_record_folder *folder)
@@ -29,7 +31,7 @@ void hg_record_folder_fini(struct hg_record_folder *folder)
 	free(folder->path);
 }
 
-char *hg_record_folder_name(const struct hg_record_folder *folder, const char *kind, uint64_t conn_id,
+char *hg_record_folder_name(struct hg_record_folder *folder, const char *kind, uint64_t conn_id,
 			    struct hg_error *err)
 {
 	int64_t now_ms = hg_unix_us() / 1000;
@@ -37,16 +39,19 @@ char *hg_record_folder_name(const struct hg_record_folder *folder, const char *k
 	char when[32], who[32] = "";
 	struct tm parts;
 
-	if (!folder->path) {
-		hg_error_set(err, "there is no folder for recordings; set record.dir");
-		return NULL;
-	}
-	if (!hg_folder_make(folder->path, err))
-		return NULL;
+	pthread_mutex_lock(&folder->lock);
+	char *dir = folder->path ? hg_strdup(folder->path) : NULL, *path = NULL;
+
+	pthread_mutex_unlock(&folder->lock);
 	strftime(when, sizeof when, "%Y%m%dT%H%M%S", gmtime_r(&now, &parts));
 	if (conn_id)
 		snprintf(who, sizeof who, "-conn%" PRIu64, conn_id);
-	return hg_format("%s/%s-%s.%03dZ%s.pcapng", folder->path, kind, when, (int)(now_ms % 1000), who);
+	if (!dir)
+		hg_error_set(err, "there is no folder for recordings; set record.dir");
+	else if (hg_folder_make(dir, err))
+		path = hg_format("%s/%s-%s.%03dZ%s.pcapng", dir, kind, when, (int)(now_ms % 1000), who);
+	free(dir);
+	return path;
 }
 
 bool hg_record_folder_admits(struct hg_record_folder *folder, const struct hg_conn *conn)
@@ -75,9 +80,10 @@ static int is_incident(const struct dirent *entry)
 	return !fnmatch("incident-*Z-conn*.pcapng", entry->d_name, 0);
 }
 
-/* Their names sort by time. */
-static void prune(const char *folder)
+/* Deletes the oldest incidents beside the newest. Their names sort by time. */
+static void prune(const char *newest)
 {
+	char *folder = hg_path_beside(newest, ".");
 	struct dirent **entries = NULL;
 	int count = scandir(folder, &entries, is_incident, alphasort);
 
@@ -90,6 +96,7 @@ static void prune(const char *folder)
 		free(entries[i]);
 	}
 	free(entries);
+	free(folder);
 }
 
 struct incident {
@@ -99,6 +106,13 @@ struct incident {
 	struct hg_buf records;
 };
 
+static void free_incident(struct incident *incident)
+{
+	hg_buf_fini(&incident->records);
+	free(incident->what);
+	free(incident);
+}
+
 static void save(void *arg)
 {
 	struct incident *incident = arg;
@@ -107,32 +121,26 @@ static void save(void *arg)
 	char *path = hg_record_folder_name(folder, "incident", incident->conn_id, &err);
 
 	if (path && hg_disk_save(folder->disk, path, hg_buf_span(&incident->records), &err)) {
-		prune(folder->path);
+		prune(path);
 		hg_log(HG_INFO, "%s: saved %s", incident->what, path);
 	} else {
 		hg_log(HG_WARNING, "%s: no dump: %s", incident->what, err.text);
 	}
-	folder->disk->queued_bytes -= incident->records.len;
-	hg_buf_fini(&incident->records);
-	free(incident->what);
-	free(incident);
+	free_incident(incident);
 	free(path);
 }
 
 void hg_record_folder_keep(struct hg_record_folder *folder, const struct hg_conn *conn, const char *why,
 			   struct hg_buf records)
 {
-	if (!hg_disk_reserve(folder->disk, records.len)) {
-		hg_conn_log(conn, HG_WARNING, "%s: no dump: too much is waiting for the disk", why);
-		hg_buf_fini(&records);
-		return;
-	}
-
 	struct incident *incident = HG_NEW(struct incident);
 
 	*incident =
 		(struct incident){ folder, conn->id,
 				   hg_format("#%" PRIu64 " %s (%s): %s", conn->id, conn->name, conn->ip, why),
 				   records };
-	hg_thread_post(folder->disk->thread, save, incident);
+	if (hg_async_writer_submit(folder->disk->writer, records.len, save, incident))
+		return;
+	hg_conn_log(conn, HG_WARNING, "%s: no dump: too much is waiting for the disk", why);
+	free_incident(incident);
 }

@@ -4,28 +4,28 @@
 #include <pthread.h>
 
 #include "filters/conn.h"
-#include "gateway/config/config.h"
 #include "gateway/services/record/disk.h"
 
 enum { HG_INCIDENTS_A_MINUTE = 32, HG_INCIDENT_FILES = 100 };
 
 struct hg_record_folder {
 	struct hg_disk *disk;
-	char *path; /* NULL if there is none */
 	pthread_mutex_t lock;
+	char *path; /* NULL if there is none */
 	struct hg_recent_incident {
 		uint8_t uuid[HG_UUID_BYTES];
 		uint64_t until_ns;
 	} recent[HG_INCIDENTS_A_MINUTE];
 };
 
-void hg_record_folder_init(struct hg_record_folder *folder, struct hg_disk *disk,
-			   const struct hg_config *config);
+void hg_record_folder_init(struct hg_record_folder *folder, struct hg_disk *disk);
+/* Takes the path, which may be NULL. */
+void hg_record_folder_set(struct hg_record_folder *folder, char *path);
 void hg_record_folder_fini(struct hg_record_folder *folder);
 
 /* Makes the folder, so it waits for the disk. Returns KIND-TIME[-connN].pcapng in it, which the caller frees,
  * or NULL. */
-char *hg_record_folder_name(const struct hg_record_folder *folder, const char *kind, uint64_t conn_id,
+char *hg_record_folder_name(struct hg_record_folder *folder, const char *kind, uint64_t conn_id,
 			    struct hg_error *err);
 
 /* These two are for workers. Whether the player, and all together, may have another dump this minute. */

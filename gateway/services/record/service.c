@@ -1,98 +1,104 @@
-/* The recorder: the recordings in progress, and the errands that take a request to the workers. */
+/* The recorder: the recordings in progress, and the requests that it makes of the workers. */
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "gateway/service.h"
+#include "gateway/services/record/part.h"
 #include "gateway/services/record/recorder.h"
-#include "gateway/services/record/tap.h"
 
 struct hg_recorder {
 	struct hg_gateway *gateway;
 	struct hg_disk disk;
 	struct hg_flights flights;
 	struct hg_record_folder folder;
-	struct recording {
-		struct hg_tape *tape; /* NULL if the slot is free */
+	struct slot {
+		struct hg_recording *recording; /* NULL if the slot is free */
 		uint64_t conn_id;
-	} recordings[HG_RECORDINGS];
+		bool is_configured; /* record.file asked for it */
+	} slots[HG_RECORDINGS];
+	char *file; /* the value of record.file that is in force, or NULL */
 };
 
-struct errand {
-	struct hg_record_tap *tap;
+struct request {
+	struct hg_recorder_part *part;
 	size_t slot;
-	struct recording recording;
+	struct slot entry;
 	struct hg_buf records;
 	bool found;
 };
 
-static void send_round(const struct hg_recorder *recorder, hg_job_fn *job, struct errand *errand)
+static void ask_workers(const struct hg_recorder *recorder, hg_job_fn *job, struct request *request)
 {
 	for (size_t i = 0; i < recorder->gateway->worker_count; i++) {
-		errand->tap = hg_service_part(&recorder->gateway->workers[i], &hg_record_service);
-		hg_thread_call(recorder->gateway->workers[i].thread, job, errand);
+		request->part = hg_service_part(&recorder->gateway->workers[i], &hg_record_service);
+		hg_thread_call(recorder->gateway->workers[i].thread, job, request);
 	}
 }
 
 static void start_there(void *arg)
 {
-	struct errand *errand = arg;
+	struct request *request = arg;
 
-	errand->found |= hg_record_tap_start(errand->tap, errand->slot, errand->recording.tape,
-					     errand->recording.conn_id);
+	request->found |= hg_recorder_part_start(request->part, request->slot, request->entry.recording,
+						 request->entry.conn_id);
 }
 
 static void stop_there(void *arg)
 {
-	struct errand *errand = arg;
+	struct request *request = arg;
 
-	hg_record_tap_stop(errand->tap, errand->slot);
+	hg_recorder_part_stop(request->part, request->slot);
 }
 
 static void copy_there(void *arg)
 {
-	struct errand *errand = arg;
+	struct request *request = arg;
 
-	errand->found |= hg_record_tap_copy(errand->tap, errand->recording.conn_id, &errand->records);
+	request->found |=
+		hg_flight_sink_copy(&request->part->flights, request->entry.conn_id, &request->records);
 }
 
-static void vacate(struct recording *recording)
+static void vacate(struct slot *entry)
 {
-	if (recording->tape)
-		hg_tape_free(recording->tape);
-	*recording = (struct recording){ 0 };
+	if (entry->recording)
+		hg_recording_free(entry->recording);
+	*entry = (struct slot){ 0 };
 }
 
 /* Frees the slots of those whose connection has ended. */
 static void reap(struct hg_recorder *recorder)
 {
 	for (size_t slot = 0; slot < HG_RECORDINGS; slot++)
-		if (recorder->recordings[slot].tape &&
-		    hg_tape_status(recorder->recordings[slot].tape).has_ended)
-			vacate(&recorder->recordings[slot]);
+		if (recorder->slots[slot].recording &&
+		    hg_recording_status(recorder->slots[slot].recording).has_ended)
+			vacate(&recorder->slots[slot]);
 }
 
-static bool start_at(struct hg_recorder *recorder, uint64_t conn_id, const char *path, struct hg_error *err)
+static bool start_at(struct hg_recorder *recorder, uint64_t conn_id, const char *path, bool is_configured,
+		     struct hg_error *err)
 {
-	struct errand errand = { .recording.conn_id = conn_id };
+	struct request request = { .entry = { .conn_id = conn_id, .is_configured = is_configured } };
 
 	reap(recorder);
-	while (errand.slot < HG_RECORDINGS && recorder->recordings[errand.slot].tape)
-		errand.slot++;
-	if (errand.slot == HG_RECORDINGS)
+	while (request.slot < HG_RECORDINGS && recorder->slots[request.slot].recording)
+		request.slot++;
+	if (request.slot == HG_RECORDINGS)
 		return hg_fail(err, "%d recordings are in progress, which is the most; stop one",
 			       HG_RECORDINGS);
-	errand.recording.tape =
-		hg_tape_new(&recorder->disk, &recorder->gateway->generation->config, path, false, err);
-	if (!errand.recording.tape)
+	request.entry.recording = hg_recording_new(&recorder->disk, path, is_configured, err);
+	if (!request.entry.recording)
 		return false;
-	send_round(recorder, start_there, &errand);
-	if (!errand.found) {
-		vacate(&errand.recording);
+	if (is_configured)
+		hg_recording_start(request.entry.recording);
+	ask_workers(recorder, start_there, &request);
+	if (!request.found) {
+		vacate(&request.entry);
 		unlink(path);
 		return hg_fail(err, "connection %" PRIu64 " has ended", conn_id);
 	}
-	recorder->recordings[errand.slot] = errand.recording;
+	recorder->slots[request.slot] = request.entry;
 	return true;
 }
 
@@ -102,16 +108,16 @@ char *hg_recorder_start(struct hg_recorder *recorder, uint64_t conn_id, const ch
 	char *name =
 		path ? hg_strdup(path) : hg_record_folder_name(&recorder->folder, "recording", conn_id, err);
 
-	if (name && start_at(recorder, conn_id, name, err))
+	if (name && start_at(recorder, conn_id, name, false, err))
 		return name;
 	free(name);
 	return NULL;
 }
 
-/* A path is any bytes, and JSON is not. */
-static json_t *path_of(struct hg_tape *tape)
+/* A path may hold any bytes, but a JSON string must be UTF-8. */
+static json_t *path_of(struct hg_recording *recording)
 {
-	const char *path = hg_tape_status(tape).path;
+	const char *path = hg_recording_status(recording).path;
 
 	return json_stringn(path, hg_utf8_valid_bytes(hg_span_of(path)));
 }
@@ -122,30 +128,30 @@ json_t *hg_recorder_stop(struct hg_recorder *recorder, uint64_t conn_id)
 
 	reap(recorder);
 	for (size_t slot = 0; slot < HG_RECORDINGS; slot++) {
-		struct recording *recording = &recorder->recordings[slot];
+		struct slot *entry = &recorder->slots[slot];
 
-		if (!recording->tape || (conn_id && recording->conn_id != conn_id))
+		if (!entry->recording || (conn_id && entry->conn_id != conn_id))
 			continue;
-		send_round(recorder, stop_there, &(struct errand){ .slot = slot });
-		json_array_append_new(paths, path_of(recording->tape));
-		vacate(recording);
+		ask_workers(recorder, stop_there, &(struct request){ .slot = slot });
+		json_array_append_new(paths, path_of(entry->recording));
+		vacate(entry);
 	}
 	return paths;
 }
 
 static bool dump_at(struct hg_recorder *recorder, uint64_t conn_id, const char *path, struct hg_error *err)
 {
-	struct errand errand = { .recording.conn_id = conn_id };
+	struct request request = { .entry.conn_id = conn_id };
 
 	if (!recorder->flights.max_bytes)
 		return hg_fail(err, "the flight recorder is off; set record.flight_megabytes");
-	send_round(recorder, copy_there, &errand);
-	if (!errand.found)
+	ask_workers(recorder, copy_there, &request);
+	if (!request.found)
 		return hg_fail(err, "connection %" PRIu64 " has ended, or its build is not known", conn_id);
 
-	bool ok = hg_disk_save(&recorder->disk, path, hg_buf_span(&errand.records), err);
+	bool ok = hg_disk_save(&recorder->disk, path, hg_buf_span(&request.records), err);
 
-	hg_buf_fini(&errand.records);
+	hg_buf_fini(&request.records);
 	return ok;
 }
 
@@ -165,16 +171,15 @@ json_t *hg_recorder_status(struct hg_recorder *recorder)
 
 	reap(recorder);
 	for (size_t slot = 0; slot < HG_RECORDINGS; slot++) {
-		const struct recording *recording = &recorder->recordings[slot];
+		const struct slot *entry = &recorder->slots[slot];
 
-		if (!recording->tape)
+		if (!entry->recording)
 			continue;
 
-		struct hg_tape_status status = hg_tape_status(recording->tape);
-		json_t *conn =
-			recording->conn_id ? json_integer((json_int_t)recording->conn_id) : json_null();
+		struct hg_recording_status status = hg_recording_status(entry->recording);
+		json_t *conn = entry->conn_id ? json_integer((json_int_t)entry->conn_id) : json_null();
 
-		json_array_append_new(rows, json_pack("{so so sI sI}", "path", path_of(recording->tape),
+		json_array_append_new(rows, json_pack("{so so sI sI}", "path", path_of(entry->recording),
 						      "conn", conn, "bytes", (json_int_t)status.bytes, "lost",
 						      (json_int_t)status.lost));
 	}
@@ -184,7 +189,8 @@ json_t *hg_recorder_status(struct hg_recorder *recorder)
 struct hg_recorder_figures hg_recorder_figures(struct hg_recorder *recorder)
 {
 	return (struct hg_recorder_figures){ recorder->disk.written_bytes, recorder->disk.lost_records,
-					     recorder->disk.queued_bytes, recorder->flights.bytes };
+					     hg_async_writer_queued_bytes(recorder->disk.writer),
+					     recorder->flights.bytes };
 }
 
 static void close_recorder(void *state)
@@ -192,66 +198,143 @@ static void close_recorder(void *state)
 	struct hg_recorder *recorder = state;
 
 	for (size_t slot = 0; slot < HG_RECORDINGS; slot++)
-		vacate(&recorder->recordings[slot]);
-	if (recorder->disk.thread)
-		hg_thread_free(recorder->disk.thread);
+		vacate(&recorder->slots[slot]);
+	hg_async_writer_free(recorder->disk.writer);
 	hg_record_folder_fini(&recorder->folder);
+	free(recorder->file);
 	free(recorder);
+}
+
+static void apply_limits(struct hg_recorder *recorder, const struct hg_config *config)
+{
+	const char *state_dir = recorder->gateway->startup->state_dir;
+
+	recorder->flights.max_bytes = (size_t)config->flight_megabytes << 20;
+	recorder->flights.window_ms = (size_t)config->flight_seconds * 1000;
+	recorder->disk.max_file_bytes = config->record_megabytes << 20;
+	recorder->disk.max_files = config->record_files;
+	if (config->record_dir)
+		hg_record_folder_set(&recorder->folder, hg_strdup(config->record_dir));
+	else
+		hg_record_folder_set(&recorder->folder,
+				     state_dir ? hg_format("%s/recordings", state_dir) : NULL);
+}
+
+static bool open_file(struct hg_recorder *recorder, const char *path, struct hg_error *err)
+{
+	recorder->file = hg_strdup(path);
+	recorder->slots[0].recording = hg_recording_new(&recorder->disk, path, true, err);
+	recorder->slots[0].is_configured = true;
+	return recorder->slots[0].recording || hg_fail_in(err, "record.file");
 }
 
 static void *open_recorder(struct hg_gateway *gateway, struct hg_error *err)
 {
+	static const struct hg_async_writer_options options = { .thread_name = "hygate-record",
+								.max_bytes = HG_DISK_QUEUE_BYTES };
 	const struct hg_config *config = gateway->startup;
 	struct hg_recorder *recorder = HG_NEW(struct hg_recorder);
 
 	recorder->gateway = gateway;
-	recorder->flights.max_bytes = (size_t)config->flight_megabytes << 20;
-	recorder->flights.window_ms = (uint64_t)config->flight_seconds * 1000;
-	hg_record_folder_init(&recorder->folder, &recorder->disk, config);
-	recorder->disk.thread = hg_thread_new("hygate-record", err);
-	if (recorder->disk.thread && config->record_file) {
-		recorder->recordings[0].tape =
-			hg_tape_new(&recorder->disk, config, config->record_file, true, err);
-		if (!recorder->recordings[0].tape)
-			hg_error_prefix(err, "record.file");
-	}
-	if (recorder->disk.thread && (!config->record_file || recorder->recordings[0].tape))
+	hg_record_folder_init(&recorder->folder, &recorder->disk);
+	apply_limits(recorder, config);
+	recorder->disk.writer = hg_async_writer_new(&options, err);
+	if (recorder->disk.writer && (!config->record_file || open_file(recorder, config->record_file, err)))
 		return recorder;
 	close_recorder(recorder);
 	return NULL;
 }
 
+/* The recording in progress that writes to this file, however its path is spelled, or NULL. */
+static const struct slot *slot_writing(const struct hg_recorder *recorder, const char *path)
+{
+	struct stat wanted, held;
+
+	if (stat(path, &wanted))
+		return NULL;
+	for (const struct slot *entry = recorder->slots; entry < recorder->slots + HG_RECORDINGS; entry++)
+		if (entry->recording && !stat(hg_recording_status(entry->recording).path, &held) &&
+		    held.st_dev == wanted.st_dev && held.st_ino == wanted.st_ino)
+			return entry;
+	return NULL;
+}
+
+/* The new recording starts before the old one stops, so that no packet is in neither, and a path that cannot
+ * be written costs nothing. */
+static bool change_file(struct hg_recorder *recorder, const char *path, struct hg_error *err)
+{
+	size_t old = 0;
+
+	reap(recorder);
+	while (old < HG_RECORDINGS && !recorder->slots[old].is_configured)
+		old++;
+
+	const struct slot *writing = path ? slot_writing(recorder, path) : NULL;
+
+	if (writing)
+		return writing->is_configured ||
+		       hg_fail(err, "%s is being recorded already; stop that recording first", path);
+	if (path && !start_at(recorder, 0, path, true, err))
+		return false;
+	if (old < HG_RECORDINGS) {
+		ask_workers(recorder, stop_there, &(struct request){ .slot = old });
+		vacate(&recorder->slots[old]);
+	}
+	return true;
+}
+
+static void reload(void *state, const struct hg_config *config, struct hg_problems *problems)
+{
+	struct hg_recorder *recorder = state;
+	const char *path = config->record_file;
+	struct hg_error err;
+
+	apply_limits(recorder, config);
+	if (path && recorder->file ? !strcmp(path, recorder->file) : path == recorder->file)
+		return;
+	if (!change_file(recorder, path, &err)) {
+		hg_problem(problems, "record.file: %s", err.text);
+		return;
+	}
+	free(recorder->file);
+	recorder->file = path ? hg_strdup(path) : NULL;
+}
+
 static void *attach(void *state, struct hg_worker *worker)
 {
 	struct hg_recorder *recorder = state;
-	struct hg_record_tap *tap = hg_record_tap_new(worker, &recorder->flights, &recorder->folder);
+	struct hg_recorder_part *part = hg_recorder_part_new(worker, &recorder->flights, &recorder->folder);
 
-	if (recorder->recordings[0].tape)
-		hg_record_tap_start(tap, 0, recorder->recordings[0].tape, 0);
-	return tap;
+	if (recorder->slots[0].recording)
+		hg_recorder_part_start(part, 0, recorder->slots[0].recording, 0);
+	return part;
 }
 
 static void start(void *state)
 {
 	struct hg_recorder *recorder = state;
 
-	if (recorder->gateway->startup->record_file && recorder->recordings[0].tape)
-		hg_tape_start(recorder->recordings[0].tape);
+	if (recorder->gateway->startup->record_file && recorder->slots[0].recording)
+		hg_recording_start(recorder->slots[0].recording);
 }
 
-static void incident(void *tap, struct hg_conn *conn, const char *why, bool by_rule)
+static void incident(void *state, struct hg_conn *conn, const char *why, bool by_rule)
 {
-	hg_record_tap_incident(tap, conn, why, by_rule);
+	struct hg_recorder_part *part = state;
+
+	if (by_rule || part->worker->sessions.generation->config.dump_on_warning)
+		hg_flight_sink_incident(&part->flights, conn, why);
 }
 
-static void detach(void *tap)
+static void detach(void *part)
 {
-	hg_record_tap_free(tap);
+	hg_recorder_part_free(part);
 }
 
 const struct hg_service hg_record_service = { .open = open_recorder,
 					      .attach = attach,
 					      .start = start,
+					      .reload = reload,
 					      .incident = incident,
 					      .detach = detach,
 					      .close = close_recorder };

@@ -363,7 +363,7 @@ static void record_open(uint64_t conn, int32_t crc, const char *player)
 	char json[200];
 
 	snprintf(json, sizeof json, "{\"build\":%d,\"crc\":%d,\"player\":\"%s\"}", BUILD, crc, player);
-	hg_recording_add(&capture, &(struct hg_record){
+	hg_record_append(&capture, &(struct hg_record){
 					   .kind = HG_RECORD_OPEN, .conn = conn, .body = hg_span_of(json) });
 }
 
@@ -384,21 +384,21 @@ static void record_chat(uint64_t conn, const char *text, const char *edited)
 		record.out = hg_span(stream.p + first, stream.len - first);
 	}
 	record.frame = hg_span(stream.p, first);
-	hg_recording_add(&capture, &record);
+	hg_record_append(&capture, &record);
 }
 
 TEST(a_recording_shows_who_sent_what_and_what_became_of_it)
 {
 	capture.len = 0;
-	hg_recording_begin(&capture);
+	hg_record_stream_begin(&capture);
 	record_open(1, schema->crc, "Ada");
 	record_open(2, 7, "Bo");
 	record_chat(1, "hello", NULL);
 	record_chat(2, "of an unknown build", NULL);
 	record_chat(1, "darn", "****");
-	hg_recording_add(&capture,
+	hg_record_append(&capture,
 			 &(struct hg_record){ .kind = HG_RECORD_GAP, .body = hg_span_of("{\"lost\":3}") });
-	hg_recording_add(&capture, &(struct hg_record){ .kind = HG_RECORD_CLOSE, .conn = 1 });
+	hg_record_append(&capture, &(struct hg_record){ .kind = HG_RECORD_CLOSE, .conn = 1 });
 	assert_string_equal(dissect(ARGS("-2", CHAT, "-ehygate.player", "-ehygate.dir", "-ehygate.stream",
 					 "-ehygate.verdict", "-ehygate.rule")),
 			    "hello\tAda\tin\t4\tpass\t\ndarn,****\tAda\tin\t4\tedit\tno-swearing\n");
@@ -416,13 +416,13 @@ TEST(a_record_in_parts_is_joined_and_a_damaged_one_gets_a_note)
 	struct hg_record record = { .kind = HG_RECORD_PACKET, .conn = 1 };
 
 	stream.len = capture.len = 0;
-	hg_recording_begin(&capture);
+	hg_record_stream_begin(&capture);
 	record_open(1, schema->crc, "Ada");
 	hg_frame_write(&stream, 99999, hg_span(large, sizeof large));
 	record.frame = hg_buf_span(&stream);
-	hg_recording_add(&capture, &record);
+	hg_record_append(&capture, &record);
 	record.frame.len = 3;
-	hg_recording_add(&capture, &record);
+	hg_record_append(&capture, &record);
 	hg_pcapng_packet(&capture, 0, hg_span_of("another program's packet"), hg_span_of(""), hg_span_of(""));
 	record_chat(1, "still here", NULL);
 

@@ -12,7 +12,7 @@ static void add(struct hg_record record)
 {
 	record.conn = record.conn ? record.conn : 40;
 	record.time_us = INT64_C(1800000000000000) + (int64_t)file.len;
-	hg_recording_add(&file, &record);
+	hg_record_append(&file, &record);
 }
 
 static void add_open(int32_t crc, const char *more)
@@ -36,7 +36,7 @@ static void add_packet(struct hg_record record, const char *name, const char *js
 static void begin(void)
 {
 	inspected_init(&maker, 258, NULL);
-	hg_recording_begin(&file);
+	hg_record_stream_begin(&file);
 }
 
 static const char *save(void)

@@ -1,7 +1,7 @@
 /* An inspector that indexes what it is fed into an index, for tests and benchmarks of a replay. */
 #pragma once
 
-#include "cli/indexer.h"
+#include "records/indexer.h"
 
 struct indexed {
 	struct hg_record_index *index;

@@ -1,9 +1,8 @@
-#include "gateway/services/record/scribe.h"
+#include "records/writer.h"
 
 #include <jansson.h>
-#include <time.h>
+#include <stdlib.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "captures/record.h"
 #include "decoders/secret.h"
@@ -12,27 +11,33 @@
 
 enum { FAST_ZSTD_LEVEL = 1, KEEP_BYTES = 1 << 20, STALE_US = 50000 };
 
-void hg_scribe_init(struct hg_scribe *scribe)
+void hg_record_writer_init(struct hg_record_writer *writer, bool trusts_guesses)
 {
-	*scribe = (struct hg_scribe){ .codec = hg_codec_new(FAST_ZSTD_LEVEL) };
+	*writer = (struct hg_record_writer){ .codec = hg_codec_new(FAST_ZSTD_LEVEL),
+					     .trusts_guesses = trusts_guesses };
 }
 
-void hg_scribe_fini(struct hg_scribe *scribe)
+void hg_record_writer_fini(struct hg_record_writer *writer)
 {
-	hg_codec_free(scribe->codec);
-	hg_buf_fini(&scribe->frame);
-	hg_buf_fini(&scribe->out);
+	hg_codec_free(writer->codec);
+	hg_buf_fini(&writer->frame);
+	hg_buf_fini(&writer->out);
 }
 
-/* The view's own bytes, so none that trailed it. For an absent view, a frame without a body. */
-static struct hg_span reframe(struct hg_scribe *scribe, const struct hg_packet *packet, struct hg_view view,
-			      struct hg_buf *into)
+static bool distrusts(const struct hg_record_writer *writer, const struct hg_conn *conn)
+{
+	return conn->unknown_build && !writer->trusts_guesses;
+}
+
+/* Frames the view without the bytes that trailed it. An absent view gives a frame without a body. */
+static struct hg_span reframe(struct hg_record_writer *writer, const struct hg_packet *packet,
+			      struct hg_view view, struct hg_buf *into)
 {
 	struct hg_error err;
 
 	hg_buf_clear(into, KEEP_BYTES);
 	if (!hg_view_present(view) ||
-	    !hg_codec_frame(scribe->codec, packet->type, hg_view_extent(view), into, &err))
+	    !hg_codec_frame(writer->codec, packet->type, hg_view_extent(view), into, &err))
 		hg_frame_write(into, packet->id, hg_span(NULL, 0));
 	return hg_buf_span(into);
 }
@@ -47,13 +52,14 @@ static bool hide_command(const struct hg_packet *packet, struct hg_view *view)
 }
 
 /* False if the packet's frames are fit to record. Otherwise gives the views that stand in for them. */
-static bool mask(const struct hg_packet *packet, struct hg_view *came, struct hg_view *left)
+static bool mask(const struct hg_record_writer *writer, const struct hg_packet *packet, struct hg_view *came,
+		 struct hg_view *left)
 {
 	const struct hg_conn *conn = packet->conn;
 	const struct hg_packet_type *type = packet->type;
 
 	/* Under a guessed schema any id may be that of a token or a password. */
-	if (conn->unknown_build || !conn->schema)
+	if (distrusts(writer, conn) || !conn->schema)
 		return true;
 
 	bool is_private = !hg_conn_has_player(conn) || (type && hg_packet_type_has_secrets(type));
@@ -74,7 +80,8 @@ static bool mask(const struct hg_packet *packet, struct hg_view *came, struct hg
 	return is_private || hid_came || hid_left;
 }
 
-/* A connection's clock stands at its latest bytes, and what the gateway says unprompted comes later. */
+/* A connection's clock only moves when bytes arrive, so it may be stale for a packet that the gateway makes.
+ */
 static int64_t time_of(const struct hg_packet *packet)
 {
 	int64_t now_us = packet->injected ? hg_unix_us() : 0;
@@ -82,14 +89,15 @@ static int64_t time_of(const struct hg_packet *packet)
 	return now_us - packet->conn->now_us > STALE_US ? now_us : packet->conn->now_us;
 }
 
-void hg_scribe_packet(struct hg_scribe *scribe, const struct hg_packet *packet, struct hg_buf *out)
+void hg_record_write_packet(struct hg_record_writer *writer, const struct hg_packet *packet,
+			    struct hg_buf *out)
 {
 	static const enum hg_record_verdict verdicts[] = { [HG_PASS] = HG_RECORD_PASS,
 							   [HG_EDIT] = HG_RECORD_EDIT,
 							   [HG_DROP] = HG_RECORD_DROP,
 							   [HG_KICK] = HG_RECORD_KICK };
 	struct hg_view came = { 0 }, left = { 0 };
-	bool is_masked = mask(packet, &came, &left);
+	bool is_masked = mask(writer, packet, &came, &left);
 	struct hg_record record = {
 		.kind = HG_RECORD_PACKET,
 		.conn = packet->conn->id,
@@ -99,12 +107,12 @@ void hg_scribe_packet(struct hg_scribe *scribe, const struct hg_packet *packet, 
 		.verdict = verdicts[packet->verdict],
 		.injected = packet->injected,
 		.rule = hg_span_of(packet->rule ? packet->rule : ""),
-		.frame = is_masked ? reframe(scribe, packet, came, &scribe->frame) : packet->frame,
+		.frame = is_masked ? reframe(writer, packet, came, &writer->frame) : packet->frame,
 	};
 
 	if (packet->verdict == HG_EDIT)
-		record.out = is_masked ? reframe(scribe, packet, left, &scribe->out) : packet->out;
-	hg_recording_add(out, &record);
+		record.out = is_masked ? reframe(writer, packet, left, &writer->out) : packet->out;
+	hg_record_append(out, &record);
 }
 
 /* Takes the facts. */
@@ -113,15 +121,17 @@ static void add_json(struct hg_record record, json_t *facts, struct hg_buf *out)
 	char *text = json_dumps(facts, JSON_COMPACT);
 
 	record.body = hg_span_of(text);
-	hg_recording_add(out, &record);
+	hg_record_append(out, &record);
 	free(text);
 	json_decref(facts);
 }
 
-static void add_open(const struct hg_conn *conn, bool with_snapshot, struct hg_buf *out)
+static void add_open(const struct hg_record_writer *writer, const struct hg_conn *conn, bool with_snapshot,
+		     struct hg_buf *out)
 {
-	json_t *facts = json_pack("{si si ss}", "build", conn->build, "crc", conn->crc, "ip", conn->ip);
-	bool is_carried = conn->schema && conn->schema->source.len && !conn->unknown_build;
+	int32_t crc = conn->unknown_build && writer->trusts_guesses ? conn->schema->crc : conn->crc;
+	json_t *facts = json_pack("{si si ss}", "build", conn->build, "crc", crc, "ip", conn->ip);
+	bool is_carried = conn->schema && conn->schema->source.len && !distrusts(writer, conn);
 	char uuid[HG_UUID_TEXT_BYTES];
 
 	/* After a reload, connections with one CRC may differ in their schema. */
@@ -138,13 +148,14 @@ static void add_open(const struct hg_conn *conn, bool with_snapshot, struct hg_b
 		 facts, out);
 }
 
-void hg_scribe_identity(const struct hg_conn *conn, struct hg_buf *out)
+void hg_record_write_identity(const struct hg_record_writer *writer, const struct hg_conn *conn,
+			      struct hg_buf *out)
 {
-	add_open(conn, false, out);
+	add_open(writer, conn, false, out);
 }
 
 struct snapshot {
-	struct hg_scribe *scribe;
+	struct hg_record_writer *writer;
 	const struct hg_conn *conn;
 	struct hg_buf *out;
 	size_t records;
@@ -154,17 +165,17 @@ static void add_snapshot_packet(void *user, const struct hg_packet_type *type, e
 				struct hg_span bytes, bool is_deflated)
 {
 	struct snapshot *snapshot = user;
-	struct hg_buf *frame = &snapshot->scribe->frame;
+	struct hg_buf *frame = &snapshot->writer->frame;
 	struct hg_error err;
 
 	hg_buf_clear(frame, KEEP_BYTES);
 	if (is_deflated) {
 		hg_frame_write(frame, type->id, bytes);
-	} else if (!hg_codec_frame(snapshot->scribe->codec, type, bytes, frame, &err)) {
+	} else if (!hg_codec_frame(snapshot->writer->codec, type, bytes, frame, &err)) {
 		hg_conn_log(snapshot->conn, HG_WARNING, "a snapshot lacks a %s: %s", type->name, err.text);
 		return;
 	}
-	hg_recording_add(snapshot->out, &(struct hg_record){ .kind = HG_RECORD_PACKET,
+	hg_record_append(snapshot->out, &(struct hg_record){ .kind = HG_RECORD_PACKET,
 							     .conn = snapshot->conn->id,
 							     .time_us = snapshot->conn->now_us,
 							     .dir = dir,
@@ -174,41 +185,33 @@ static void add_snapshot_packet(void *user, const struct hg_packet_type *type, e
 	snapshot->records++;
 }
 
-size_t hg_scribe_opening(struct hg_scribe *scribe, const struct hg_conn *conn, struct hg_buf *out)
+size_t hg_record_write_snapshot(struct hg_record_writer *writer, const struct hg_conn *conn,
+				struct hg_buf *out)
 {
-	const struct hg_shadow *shadow = conn->unknown_build ? NULL : hg_conn_shadow(conn);
-	struct snapshot snapshot = { scribe, conn, out, 1 };
+	const struct hg_shadow *shadow = distrusts(writer, conn) ? NULL : hg_conn_shadow(conn);
+	struct snapshot snapshot = { writer, conn, out, 1 };
 
-	add_open(conn, shadow, out);
+	add_open(writer, conn, shadow, out);
 	if (shadow)
 		hg_shadow_snapshot(shadow, add_snapshot_packet, &snapshot);
 	return snapshot.records;
 }
 
-void hg_scribe_schema(const struct hg_conn *conn, struct hg_buf *out)
+void hg_record_write_schema(const struct hg_conn *conn, struct hg_buf *out)
 {
 	if (conn->schema && conn->schema->source.len)
-		hg_recording_add(out, &(struct hg_record){ .kind = HG_RECORD_SCHEMA,
+		hg_record_append(out, &(struct hg_record){ .kind = HG_RECORD_SCHEMA,
 							   .time_us = conn->now_us,
 							   .body = conn->schema->source });
 }
 
-void hg_scribe_schema_once(struct hg_schema_set *written, const struct hg_conn *conn, struct hg_buf *out)
+void hg_record_write_close(const struct hg_conn *conn, struct hg_buf *out)
 {
-	for (size_t i = 0; i < written->count; i++)
-		if (written->schemas[i] == conn->schema)
-			return;
-	HG_APPEND(written->schemas, written->count, conn->schema);
-	hg_scribe_schema(conn, out);
-}
-
-void hg_scribe_close(const struct hg_conn *conn, struct hg_buf *out)
-{
-	hg_recording_add(out, &(struct hg_record){
+	hg_record_append(out, &(struct hg_record){
 				      .kind = HG_RECORD_CLOSE, .conn = conn->id, .time_us = hg_unix_us() });
 }
 
-void hg_scribe_gap(uint64_t conn_id, uint64_t lost, int64_t time_us, struct hg_buf *out)
+void hg_record_write_gap(uint64_t conn_id, uint64_t lost, int64_t time_us, struct hg_buf *out)
 {
 	add_json((struct hg_record){ .kind = HG_RECORD_GAP, .conn = conn_id, .time_us = time_us },
 		 json_pack("{sI}", "lost", (json_int_t)lost), out);

@@ -1,0 +1,33 @@
+/* Turns connections and their packets into records, as pcapng blocks. Every byte of a recording or a dump
+ * is made here, and so this is where secrets are kept out. A writer belongs to one thread. */
+#pragma once
+
+#include "decoders/codec.h"
+#include "filters/conn.h"
+
+struct hg_record_writer {
+	struct hg_codec *codec;
+	struct hg_buf frame, out;
+	bool trusts_guesses;
+};
+
+/* A packet that was read with a guessed schema is recorded without its body, unless trusts_guesses. */
+void hg_record_writer_init(struct hg_record_writer *writer, bool trusts_guesses);
+void hg_record_writer_fini(struct hg_record_writer *writer);
+
+/* Each of these appends to `out`. */
+
+/* From inside a watcher. */
+void hg_record_write_packet(struct hg_record_writer *writer, const struct hg_packet *packet,
+			    struct hg_buf *out);
+/* An open record and the packets that rebuild the connection's store. Returns the number of records. */
+size_t hg_record_write_snapshot(struct hg_record_writer *writer, const struct hg_conn *conn,
+				struct hg_buf *out);
+/* An open record alone. */
+void hg_record_write_identity(const struct hg_record_writer *writer, const struct hg_conn *conn,
+			      struct hg_buf *out);
+/* Appends nothing unless the connection has a schema that is not bundled. */
+void hg_record_write_schema(const struct hg_conn *conn, struct hg_buf *out);
+void hg_record_write_close(const struct hg_conn *conn, struct hg_buf *out);
+/* conn_id 0 concerns all. */
+void hg_record_write_gap(uint64_t conn_id, uint64_t lost, int64_t time_us, struct hg_buf *out);
