@@ -51,12 +51,6 @@ void hg_pcapng_begin(struct hg_buf *out, uint16_t link_type)
 	end_block(out, start);
 }
 
-void hg_pcapng_packet(struct hg_buf *out, int64_t time_us, struct hg_span head, struct hg_span body,
-		      struct hg_span comment)
-{
-	hg_pcapng_gather(out, time_us, (struct hg_span[]){ head, body }, 2, comment);
-}
-
 void hg_pcapng_gather(struct hg_buf *out, int64_t time_us, const struct hg_span *pieces, size_t count,
 		      struct hg_span comment)
 {
@@ -80,15 +74,5 @@ void hg_pcapng_gather(struct hg_buf *out, int64_t time_us, const struct hg_span 
 		pad(out, start);
 		add32(out, 0);
 	}
-	end_block(out, start);
-}
-
-void hg_pcapng_secrets(struct hg_buf *out, struct hg_span lines)
-{
-	size_t start = begin_block(out, HG_PCAPNG_SECRETS);
-
-	add32(out, HG_PCAPNG_TLS_KEY_LOG);
-	add32(out, lines.len);
-	hg_buf_add(out, lines);
 	end_block(out, start);
 }

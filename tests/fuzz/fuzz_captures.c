@@ -7,10 +7,10 @@
 
 #include "base/file.h"
 #include "captures/file/pcap.h"
-#include "captures/file/writer.h"
 #include "cli/common/reading.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/captures/captured.h"
+#include "tests/support/captures/pcapng_blocks.h"
 #include "tests/support/toy_schema.h"
 
 enum { ASSUMES_BUILD = 1, LINK_TYPE_RAW = 101, SEED_BYTES = 6000 };
@@ -79,7 +79,7 @@ void fuzz_run(struct hg_span *pieces, size_t count)
 	hg_pcapng_begin(&file, fuzz_take(pieces, 2));
 	for (size_t i = 1; i < count; i++) {
 		now_us += INT64_C(1) << fuzz_take(&pieces[i], 1) % 32;
-		hg_pcapng_packet(&file, now_us, hg_span(NULL, 0), pieces[i], hg_span(NULL, 0));
+		pcapng_add_packet(&file, now_us, hg_span(NULL, 0), pieces[i], hg_span(NULL, 0));
 	}
 	read_file(hg_buf_span(&file), fuzz_take(pieces, 1) & ASSUMES_BUILD
 					      ? hg_catalog_by_build(test_catalog(), CAPTURED_BUILD)

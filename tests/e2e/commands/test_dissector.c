@@ -8,10 +8,10 @@
 
 #include "base/file.h"
 #include "captures/file/pcapng.h"
-#include "captures/file/writer.h"
 #include "captures/record.h"
 #include "decoders/schema/catalog.h"
 #include "decoders/secret.h"
+#include "tests/support/captures/pcapng_blocks.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 #include "tests/support/toy_schema.h"
@@ -96,8 +96,8 @@ static void add_segment(size_t offset, size_t len, bool syn)
 		  .syn = syn },
 	};
 
-	hg_pcapng_packet(&capture, 0, hg_span(&head, sizeof head), hg_span(stream.p + offset, len),
-			 hg_span_of(""));
+	pcapng_add_packet(&capture, 0, hg_span(&head, sizeof head), hg_span(stream.p + offset, len),
+			  hg_span_of(""));
 }
 
 /* The stream, in order. */
@@ -423,7 +423,8 @@ TEST(a_record_in_parts_is_joined_and_a_damaged_one_gets_a_note)
 	hg_record_append(&capture, &record);
 	record.frame.len = 3;
 	hg_record_append(&capture, &record);
-	hg_pcapng_packet(&capture, 0, hg_span_of("another program's packet"), hg_span_of(""), hg_span_of(""));
+	pcapng_add_packet(&capture, 0, hg_span_of("another program's packet"), hg_span_of(""),
+			  hg_span_of(""));
 	record_chat(1, "still here", NULL);
 
 	const char *out = dissect(ARGS("-2", "-V"));

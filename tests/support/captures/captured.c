@@ -3,7 +3,7 @@
 #include <pcap/dlt.h>
 #include <stdio.h>
 
-#include "captures/file/writer.h"
+#include "tests/support/captures/pcapng_blocks.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 
@@ -83,8 +83,8 @@ struct hg_buf *captured_packet(enum hg_dir dir, uint8_t flags, size_t from, size
 
 void captured_record(struct hg_span packet)
 {
-	hg_pcapng_packet(&captured.file, captured.now_us += 1000, captured.link_header, packet,
-			 captured.comment);
+	pcapng_add_packet(&captured.file, captured.now_us += 1000, captured.link_header, packet,
+			  captured.comment);
 }
 
 void captured_send(enum hg_dir dir, uint8_t flags, size_t from, size_t to)

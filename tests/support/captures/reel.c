@@ -6,8 +6,8 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "captures/file/writer.h"
 #include "net/address.h"
+#include "tests/support/captures/pcapng_blocks.h"
 
 enum { LINKTYPE_RAW = 101, FIRST_CLIENT_PORT = 50000, SEGMENT_BYTES = 1460 };
 
@@ -87,10 +87,10 @@ static void add_packet(struct hg_reel *reel, const struct hg_reel_flow *flow, en
 				 sum_words(hg_span(&head->tcp, inner)) + sum_words(body));
 
 	if (reel->secrets.len)
-		hg_pcapng_secrets(&reel->blocks, hg_buf_span(&reel->secrets));
+		pcapng_add_secrets(&reel->blocks, hg_buf_span(&reel->secrets));
 	reel->secrets.len = 0;
-	hg_pcapng_packet(&reel->blocks, hg_unix_us(), hg_span(head, sizeof head->ip + inner), body,
-			 hg_span_of(""));
+	pcapng_add_packet(&reel->blocks, hg_unix_us(), hg_span(head, sizeof head->ip + inner), body,
+			  hg_span_of(""));
 	flush(reel);
 }
 

@@ -5,9 +5,9 @@
 #include <zstd.h>
 
 #include "base/rng.h"
-#include "captures/file/writer.h"
 #include "captures/keylog.h"
 #include "tests/support/captures/captured.h"
+#include "tests/support/captures/pcapng_blocks.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 
@@ -138,7 +138,7 @@ TEST(secrets_come_as_they_pass_or_ahead_on_request)
 	struct hg_pcap_record record;
 
 	captured_begin_raw();
-	hg_pcapng_secrets(&captured.file, hg_span_of("early\n"));
+	pcapng_add_secrets(&captured.file, hg_span_of("early\n"));
 	captured_visit();
 	ADD_BIG_ENDIAN(0x0a0d0d0a, 28, 0x1a2b3c4d, 1 << 16, UINT32_MAX, UINT32_MAX, 28);
 	ADD_BIG_ENDIAN(10, 24, 0x544c534b, 4, 0x656e640a, 24);
@@ -254,7 +254,7 @@ TEST(damage_anywhere_leaves_every_opened_flow_closed)
 		captured_begin_raw();
 		captured.ipv6 = round % 2;
 		captured.comment = hg_span_of("a comment");
-		hg_pcapng_secrets(&captured.file, hg_span_of("a line\n"));
+		pcapng_add_secrets(&captured.file, hg_span_of("a line\n"));
 		captured_handshake();
 		for (size_t at = 0; at < 600; at += 50) {
 			captured_send(HG_INBOUND, 0, at, at + 50);
