@@ -12,8 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/async_writer.h"
 #include "base/clock.h"
+#include "base/runtime/async_writer.h"
 #include "base/text.h"
 
 enum {

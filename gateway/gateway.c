@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "base/log_once.h"
+#include "base/runtime/log_once.h"
 #include "gateway/config/schemas.h"
 #include "gateway/notify.h"
 #include "gateway/service.h"

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "base/timers.h"
+#include "base/runtime/timers.h"
 #include "filters/plugin/host.h"
 
 struct hg_worker;

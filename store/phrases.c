@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/local_time.h"
+#include "base/runtime/local_time.h"
 
 struct hg_phrase hg_say_time(int64_t time_us)
 {

@@ -1,7 +1,7 @@
 /* Numbers as text: the hg_put functions of screen.h. */
 #include <math.h>
 
-#include "base/local_time.h"
+#include "base/runtime/local_time.h"
 #include "tui/screen.h"
 
 /* Clamps to the range from 0 to 1, since the number may come from a peer. */

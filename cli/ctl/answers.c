@@ -3,7 +3,7 @@
 #include <utf8proc.h>
 
 #include "base/alloc.h"
-#include "base/local_time.h"
+#include "base/runtime/local_time.h"
 #include "base/text.h"
 #include "cli/common/output.h"
 

@@ -1,7 +1,7 @@
 /* `hygate read`'s list of packets: lines for people, or JSON. */
 #pragma once
 
-#include "base/local_time.h"
+#include "base/runtime/local_time.h"
 #include "filters/packet.h"
 
 /* Set the first four fields, and zero the rest. */

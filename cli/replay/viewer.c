@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
-#include "base/thread.h"
+#include "base/runtime/thread.h"
 #include "cli/common/reading.h"
 #include "records/indexer.h"
 #include "tui/dashboard.h"

@@ -3,8 +3,8 @@
  */
 #pragma once
 
+#include "base/runtime/thread.h"
 #include "base/text.h"
-#include "base/thread.h"
 #include "gateway/auth/credentials.h"
 
 enum { HG_USERNAME_BYTES = 16 };

@@ -3,7 +3,7 @@
  * time, and another opened in its place. */
 #pragma once
 
-#include "base/timers.h"
+#include "base/runtime/timers.h"
 #include "decoders/codec.h"
 #include "filters/conn.h"
 #include "gateway/backends/exposure.h"

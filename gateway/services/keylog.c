@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/async_writer.h"
 #include "base/file.h"
+#include "base/runtime/async_writer.h"
 #include "gateway/service.h"
 
 /* A handshake's five lines take under 1 KiB. */

@@ -2,7 +2,7 @@
  * while too much is queued. */
 #pragma once
 
-#include "base/timers.h"
+#include "base/runtime/timers.h"
 #include "filters/packet.h"
 #include "net/link.h"
 

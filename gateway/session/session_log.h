@@ -1,7 +1,7 @@
 /* What the log says about a session and the packets that it relays. */
 #pragma once
 
-#include "base/log_once.h"
+#include "base/runtime/log_once.h"
 #include "filters/conn.h"
 #include "store/findings.h"
 

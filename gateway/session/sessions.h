@@ -2,7 +2,7 @@
  * the auth client, so a test can drive them with no socket and no clock. */
 #pragma once
 
-#include "base/log_once.h"
+#include "base/runtime/log_once.h"
 #include "gateway/auth/auth_client.h"
 #include "gateway/backends/upstream.h"
 #include "gateway/config/generation.h"

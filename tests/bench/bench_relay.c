@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/rng.h"
-#include "base/thread.h"
+#include "base/runtime/thread.h"
 #include "decoders/stream.h"
 #include "net/net.h"
 #include "tests/bench/harness/bench.h"

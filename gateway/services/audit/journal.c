@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/async_writer.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/rotation.h"
+#include "base/runtime/async_writer.h"
+#include "base/runtime/rotation.h"
 
 enum { BACKLOG_BYTES = 32 << 20 };
 

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-#include "base/async_writer.h"
+#include "base/runtime/async_writer.h"
 
 enum { HG_DISK_QUEUE_BYTES = 128 << 20 };
 

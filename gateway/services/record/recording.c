@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/rotation.h"
+#include "base/runtime/rotation.h"
 #include "captures/record.h"
 #include "records/writer.h"
 

@@ -1,8 +1,8 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "tests/support/terminal/tmux.h"
 #include "tests/support/test.h"
-#include "tests/support/tmux.h"
 
 #define FAULTS "captures/samples/faults-258.pcapng"
 #define RULES                                                                                                \

@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "tests/support/hosted.h"
 #include "tests/support/rig.h"
+#include "tests/support/terminal/tmux.h"
 #include "tests/support/test.h"
-#include "tests/support/tmux.h"
 
 #define CTL(...) run_hygate(ARGS("ctl", "--state-dir", scratch_path("state"), __VA_ARGS__), NULL)
 #define IMPORT "hygate schema import HytaleServer.jar"

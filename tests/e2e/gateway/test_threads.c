@@ -5,8 +5,8 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "tests/support/scrape.h"
+#include "tests/support/terminal/tmux.h"
 #include "tests/support/test.h"
-#include "tests/support/tmux.h"
 
 enum { STAYING = 6, ROUNDS = 4 };
 

@@ -1,8 +1,8 @@
 /* Does what the how-to pages say, in their order and in one folder, and expects what they show.
  *
  * A block with title="NAME" is a file to write. In a console block, a line after `$ ` is a command, and the
- * lines below are its output (tests/support/likeness.h). It must succeed, unless it ends in `# fails`. One
- * that ends in
+ * lines below are its output (tests/support/terminal/likeness.h). It must succeed, unless it ends in `#
+ * fails`. One that ends in
  * `&` runs on until `kill $(jobs -p)`; one that ends in `# keys: KEY` is a dashboard, which must show those
  * lines.
  *
@@ -15,9 +15,9 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "tests/support/likeness.h"
+#include "tests/support/terminal/likeness.h"
+#include "tests/support/terminal/tmux.h"
 #include "tests/support/test.h"
-#include "tests/support/tmux.h"
 
 enum { FILE_BYTES = 1 << 20, PORTS = 3, MAX_JOBS = 8, MAX_WORDS = 16, WAIT_S = 60, POLL_US = 20000 };
 

@@ -1,6 +1,6 @@
 #include <stdatomic.h>
 
-#include "base/async_writer.h"
+#include "base/runtime/async_writer.h"
 #include "tests/support/test.h"
 
 struct disk {

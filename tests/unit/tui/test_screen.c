@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "base/thread.h"
+#include "base/runtime/thread.h"
 #include "tests/support/test.h"
 #include "tui/tab.h"
 #include "tui/terminal.h"

@@ -1,4 +1,4 @@
-#include "tests/support/likeness.h"
+#include "tests/support/terminal/likeness.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

@@ -1,4 +1,4 @@
-#include "base/thread.h"
+#include "base/runtime/thread.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,4 +1,4 @@
-#include "base/local_time.h"
+#include "base/runtime/local_time.h"
 
 #include <stdio.h>
 #include <time.h>

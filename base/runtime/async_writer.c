@@ -1,4 +1,4 @@
-#include "base/async_writer.h"
+#include "base/runtime/async_writer.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

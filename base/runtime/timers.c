@@ -1,4 +1,4 @@
-#include "base/timers.h"
+#include "base/runtime/timers.h"
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "base/log_once.h"
+#include "base/runtime/log_once.h"
 
 #include <pthread.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "base/rotation.h"
+#include "base/runtime/rotation.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "tests/support/tmux.h"
+#include "tests/support/terminal/tmux.h"
 
 #include <regex.h>
 #include <signal.h>

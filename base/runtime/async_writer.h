@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "base/thread.h"
+#include "base/runtime/thread.h"
 
 enum { HG_ASYNC_WRITER_RETRY_MS = 1000 };
 
