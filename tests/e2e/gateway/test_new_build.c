@@ -285,7 +285,7 @@ TEST(a_faulty_schema_or_faulty_rules_change_nothing)
 
 	unlink(faulty);
 	scratch_write("rig.rules", "drop Nonsense");
-	assert_reload_fails("wait until the rules load");
+	assert_reload_fails("wait until the rest loads");
 	rig_join(rig, 300, "Bob");
 	rig_await_log(rig, "no schema has CRC 300300");
 	assert_null(strstr(child_log(&rig->gateway), "loaded the schema"));
