@@ -60,6 +60,7 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	gateway->log_once = hg_log_once_new();
 	gateway->limiter = hg_handshake_limiter_new();
 	gateway->roster = hg_roster_new();
+	gateway->records = hg_records_new();
 	gateway->budget = hg_budget_new(config->workers);
 	gateway->budget->max_bytes = (size_t)config->buffer_megabytes << 20;
 	gateway->generation = hg_generation_new(config, extras->rules_text, NULL, problems);
@@ -153,14 +154,25 @@ static bool make_workers(struct hg_gateway *gateway, struct hg_error *err)
 	return true;
 }
 
+static bool open_database(struct hg_gateway *gateway, struct hg_error *err)
+{
+	const char *folder = gateway->startup->state_dir;
+	char *path = folder ? hg_format("%s/state.db", folder) : NULL;
+
+	gateway->database = hg_database_open(path, gateway->records, err);
+	free(path);
+	return gateway->database;
+}
+
 static bool open_all(struct hg_gateway *gateway, struct hg_error *err)
 {
 	if (!open_certificate(gateway, err))
 		return false;
 	hg_leftovers_clear(gateway->startup);
 	gateway->admin = hg_thread_new("hygate-admin", err);
-	return gateway->admin && bind_listeners(gateway, err) && start_auth_client(gateway, err) &&
-	       hg_services_open(gateway, err) && make_workers(gateway, err);
+	return gateway->admin && open_database(gateway, err) && bind_listeners(gateway, err) &&
+	       start_auth_client(gateway, err) && hg_services_open(gateway, err) &&
+	       make_workers(gateway, err);
 }
 
 bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
@@ -203,6 +215,7 @@ void hg_gateway_free(struct hg_gateway *gateway)
 		hg_worker_fini(&gateway->workers[i]);
 	if (gateway->admin)
 		hg_thread_free(gateway->admin);
+	hg_database_close(gateway->database);
 	hg_services_close(gateway);
 	free(gateway->workers);
 	for (size_t i = 0; i < gateway->listener_count; i++)
@@ -216,6 +229,7 @@ void hg_gateway_free(struct hg_gateway *gateway)
 	hg_roster_free(gateway->roster);
 	free(gateway->budget);
 	hg_sanctions_free(gateway->sanctions);
+	hg_records_free(gateway->records);
 	if (gateway->state_lock >= 0)
 		close(gateway->state_lock);
 	free(gateway);

@@ -28,7 +28,8 @@ struct hg_service {
 	void (*stop)(void *state);
 	/* On each worker's thread, after its connections were freed. */
 	void (*detach)(void *part);
-	/* After the workers' threads have ended. The services are closed in reverse order. */
+	/* After the workers' threads have ended and the database is closed. The services are closed in
+	 * reverse order. */
 	void (*close)(void *state);
 };
 

@@ -8,6 +8,7 @@
 #include "gateway/gateway.h"
 #include "gateway/plugin_port.h"
 #include "gateway/session/session.h"
+#include "gateway/state/database/database.h"
 #include "net/net.h"
 
 enum { HG_MAX_SERVICES = 16 };
@@ -36,6 +37,8 @@ struct hg_gateway {
 	struct hg_handshake_limiter *limiter;
 	struct hg_budget *budget;
 	struct hg_roster *roster;
+	struct hg_records *records;
+	struct hg_database *database; /* from the start on */
 	struct hg_sanctions *sanctions;
 	int64_t started_s; /* Unix time */
 	int state_lock;    /* a descriptor, or -1 */

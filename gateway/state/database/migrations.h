@@ -1,0 +1,8 @@
+/* The database's tables, and the steps from each version of them to the next. */
+#pragma once
+
+#include "gateway/state/database/sql.h"
+
+/* Brings the database up to this release's version, in one transaction. One of a later version counts as
+ * damaged, so that it is left alone. */
+bool hg_migrate(struct hg_sql *sql);

@@ -1,0 +1,272 @@
+#include "gateway/state/database/records.h"
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/table.h"
+
+struct entry {
+	TAILQ_ENTRY(entry) in_unsaved;
+	struct kind *kind;
+	char *value; /* NULL once it is deleted */
+	int64_t time_us;
+	bool is_unsaved;
+	char key[];
+};
+
+struct kind {
+	struct hg_table entries;
+	struct watcher {
+		hg_records_fn *changed;
+		void *user;
+	} * watchers;
+	size_t watcher_count;
+	char name[];
+};
+
+struct hg_records {
+	pthread_mutex_t lock;
+	struct hg_table kinds;
+	TAILQ_HEAD(, entry) unsaved;
+	void (*notify)(void *user);
+	void *user;
+};
+
+struct hg_records *hg_records_new(void)
+{
+	struct hg_records *records = HG_NEW(struct hg_records);
+
+	pthread_mutex_init(&records->lock, NULL);
+	TAILQ_INIT(&records->unsaved);
+	return records;
+}
+
+void hg_records_free(struct hg_records *records)
+{
+	struct kind *kind;
+	struct entry *entry;
+
+	for (size_t i = 0; (kind = hg_table_next(&records->kinds, &i));) {
+		for (size_t j = 0; (entry = hg_table_next(&kind->entries, &j));) {
+			free(entry->value);
+			free(entry);
+		}
+		hg_table_fini(&kind->entries);
+		free(kind->watchers);
+		free(kind);
+	}
+	hg_table_fini(&records->kinds);
+	pthread_mutex_destroy(&records->lock);
+	free(records);
+}
+
+static struct kind *kind_named(struct hg_records *records, const char *name)
+{
+	struct kind *kind = hg_table_get(&records->kinds, hg_span_of(name));
+
+	if (kind)
+		return kind;
+	kind = hg_alloc(1, sizeof *kind + strlen(name) + 1);
+	memcpy(kind->name, name, strlen(name) + 1);
+	hg_table_put(&records->kinds, hg_span_of(kind->name), kind);
+	return kind;
+}
+
+static struct entry *find(struct hg_records *records, const char *kind, const char *key)
+{
+	return hg_table_get(&kind_named(records, kind)->entries, hg_span_of(key));
+}
+
+static struct entry *add(struct hg_records *records, const char *kind, const char *key)
+{
+	struct entry *entry = hg_alloc(1, sizeof *entry + strlen(key) + 1);
+
+	memcpy(entry->key, key, strlen(key) + 1);
+	entry->kind = kind_named(records, kind);
+	hg_table_put(&entry->kind->entries, hg_span_of(entry->key), entry);
+	return entry;
+}
+
+/* NULL for a deleted record, and for text that is no JSON. */
+static json_t *value_of(const struct entry *entry)
+{
+	return entry && entry->value ? json_loads(entry->value, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL)
+				     : NULL;
+}
+
+static void set_unsaved(struct hg_records *records, struct entry *entry, bool is_unsaved)
+{
+	if (entry->is_unsaved == is_unsaved)
+		return;
+	entry->is_unsaved = is_unsaved;
+	if (!is_unsaved) {
+		TAILQ_REMOVE(&records->unsaved, entry, in_unsaved);
+		return;
+	}
+	if (TAILQ_EMPTY(&records->unsaved) && records->notify)
+		records->notify(records->user);
+	TAILQ_INSERT_TAIL(&records->unsaved, entry, in_unsaved);
+}
+
+/* Takes the text. */
+static void change(struct entry *entry, char *text, int64_t time_us)
+{
+	free(entry->value);
+	entry->value = text;
+	entry->time_us = time_us;
+
+	json_t *value = entry->kind->watcher_count ? value_of(entry) : NULL;
+
+	for (size_t i = 0; i < entry->kind->watcher_count; i++)
+		entry->kind->watchers[i].changed(entry->kind->watchers[i].user, entry->key, value);
+	json_decref(value);
+}
+
+void hg_records_watch(struct hg_records *records, const char *kind, hg_records_fn *changed, void *user)
+{
+	pthread_mutex_lock(&records->lock);
+
+	struct kind *watched = kind_named(records, kind);
+	const struct entry *entry;
+
+	HG_APPEND(watched->watchers, watched->watcher_count, (struct watcher){ changed, user });
+	for (size_t i = 0; (entry = hg_table_next(&watched->entries, &i));) {
+		json_t *value = value_of(entry);
+
+		if (value)
+			changed(user, entry->key, value);
+		json_decref(value);
+	}
+	pthread_mutex_unlock(&records->lock);
+}
+
+/* A change that is made now follows the one before, even if the clock has been set back or is another
+ * machine's. */
+static void put(struct hg_records *records, const char *kind, const char *key, json_t *value, int64_t time_us,
+		bool is_now)
+{
+	char *text = value ? json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY) : NULL;
+
+	json_decref(value);
+	pthread_mutex_lock(&records->lock);
+
+	struct entry *entry = find(records, kind, key);
+
+	if (entry && is_now)
+		time_us = HG_MAX(time_us, entry->time_us + 1);
+	if (!entry || time_us > entry->time_us) {
+		entry = entry ? entry : add(records, kind, key);
+		change(entry, text, time_us);
+		set_unsaved(records, entry, true);
+	} else {
+		free(text);
+	}
+	pthread_mutex_unlock(&records->lock);
+}
+
+void hg_records_put(struct hg_records *records, const char *kind, const char *key, json_t *value)
+{
+	put(records, kind, key, value, hg_unix_us(), true);
+}
+
+void hg_records_put_as_of(struct hg_records *records, const char *kind, const char *key, json_t *value,
+			  int64_t time_us)
+{
+	put(records, kind, key, value, time_us, false);
+}
+
+json_t *hg_records_get(struct hg_records *records, const char *kind, const char *key)
+{
+	pthread_mutex_lock(&records->lock);
+
+	json_t *value = value_of(find(records, kind, key));
+
+	pthread_mutex_unlock(&records->lock);
+	return value;
+}
+
+void hg_records_on_unsaved(struct hg_records *records, void (*notify)(void *user), void *user)
+{
+	pthread_mutex_lock(&records->lock);
+	records->notify = notify;
+	records->user = user;
+	pthread_mutex_unlock(&records->lock);
+}
+
+static bool has_value(const struct entry *entry, const char *value)
+{
+	return entry->value && value ? !strcmp(entry->value, value) : entry->value == value;
+}
+
+/* Of two changes with the same time the database keeps the first that it gets, so its own is the one to take.
+ */
+void hg_records_merge(struct hg_records *records, const struct hg_stored_record *record)
+{
+	pthread_mutex_lock(&records->lock);
+
+	struct entry *entry = find(records, record->kind, record->key);
+
+	if (!entry || record->time_us >= entry->time_us) {
+		entry = entry ? entry : add(records, record->kind, record->key);
+		if (!has_value(entry, record->value))
+			change(entry, record->value ? hg_strdup(record->value) : NULL, record->time_us);
+		entry->time_us = record->time_us;
+		set_unsaved(records, entry, false);
+	}
+	pthread_mutex_unlock(&records->lock);
+}
+
+/* An entry lasts while it is unsaved, and only the database's thread removes one, so its names can be
+ * borrowed. */
+struct hg_stored_record *hg_records_take_unsaved(struct hg_records *records, size_t max_count, size_t *count)
+{
+	struct hg_stored_record *taken = NULL;
+
+	*count = 0;
+	pthread_mutex_lock(&records->lock);
+	for (const struct entry *entry = TAILQ_FIRST(&records->unsaved); entry && *count < max_count;
+	     entry = TAILQ_NEXT(entry, in_unsaved))
+		HG_APPEND(taken, *count,
+			  (struct hg_stored_record){ entry->kind->name, entry->key,
+						     entry->value ? hg_strdup(entry->value) : NULL,
+						     entry->time_us });
+	pthread_mutex_unlock(&records->lock);
+	return taken;
+}
+
+void hg_records_finish(struct hg_records *records, struct hg_stored_record *taken, size_t count,
+		       bool were_saved)
+{
+	pthread_mutex_lock(&records->lock);
+	for (size_t i = 0; i < count; i++) {
+		struct entry *entry = find(records, taken[i].kind, taken[i].key);
+
+		if (were_saved && entry->time_us == taken[i].time_us)
+			set_unsaved(records, entry, false);
+		free((void *)(uintptr_t)taken[i]
+			     .value); /* NOLINT(performance-no-int-to-ptr): it is our own copy */
+	}
+	if (!TAILQ_EMPTY(&records->unsaved) && were_saved && records->notify)
+		records->notify(records->user);
+	pthread_mutex_unlock(&records->lock);
+	free(taken);
+}
+
+void hg_records_forget_deleted(struct hg_records *records, int64_t before_us)
+{
+	struct entry **gone = NULL, *entry;
+	struct kind *kind;
+	size_t count = 0;
+
+	pthread_mutex_lock(&records->lock);
+	for (size_t i = 0; (kind = hg_table_next(&records->kinds, &i));)
+		for (size_t j = 0; (entry = hg_table_next(&kind->entries, &j));)
+			if (!entry->value && !entry->is_unsaved && entry->time_us < before_us)
+				HG_APPEND(gone, count, entry);
+	for (size_t i = 0; i < count; i++)
+		free(hg_table_remove(&gone[i]->kind->entries, hg_span_of(gone[i]->key)));
+	pthread_mutex_unlock(&records->lock);
+	free(gone);
+}
