@@ -112,23 +112,49 @@ bool hg_text_to_int(const char *text, int64_t min, int64_t max, int64_t *out)
 	return true;
 }
 
-bool hg_text_to_duration(const char *text, int64_t *us)
+/* 0 if it is no unit. */
+static double unit_us(struct hg_span name)
 {
 	static const struct {
 		const char *name;
 		double us;
-	} units[] = { { "ms", 1e3 },   { "s", 1e6 },     { "m", 60e6 },    { "min", 60e6 },
-		      { "h", 3600e6 }, { "d", 86400e6 }, { "w", 604800e6 } };
-	char *unit;
-	double number = strtod(text, &unit);
+	} units[] = { { "ms", 1e3 },     { "s", 1e6 },           { "m", 60e6 },
+		      { "min", 60e6 },   { "h", 3600e6 },        { "d", 86400e6 },
+		      { "w", 604800e6 }, { "mo", 30 * 86400e6 }, { "y", 365 * 86400e6 } };
 
-	for (size_t i = 0; i < HG_COUNT(units); i++) {
-		if (!strcasecmp(unit, units[i].name) && number * units[i].us >= 1 &&
-		    number * units[i].us < 3e15) {
-			*us = (int64_t)(number * units[i].us);
-			return true;
-		}
+	for (size_t i = 0; i < HG_COUNT(units); i++)
+		if (hg_span_is_like(name, units[i].name))
+			return units[i].us;
+	return 0;
+}
+
+bool hg_text_to_duration(const char *text, int64_t *us)
+{
+	double sum = 0;
+
+	while (*text) {
+		char *unit;
+		double number = strtod(text, &unit);
+		size_t len = 0;
+
+		while (isalpha((unsigned char)unit[len]))
+			len++;
+		if (!(number >= 0) || !unit_us(hg_span(unit, len)) || unit == text)
+			return false;
+		sum += number * unit_us(hg_span(unit, len));
+		text = unit + len;
 	}
+	if (!(sum >= 1 && sum < 3e15))
+		return false;
+	*us = (int64_t)sum;
+	return true;
+}
+
+bool hg_text_duration_is_ambiguous(const char *text)
+{
+	for (const char *m = text; (m = strchr(m, 'M')); m++)
+		if (!isalpha((unsigned char)m[1]))
+			return true;
 	return false;
 }
 

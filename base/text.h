@@ -23,8 +23,11 @@ bool hg_text_split(struct hg_span *rest, char separator, struct hg_span *part);
 /* Whether all of text is a decimal number from min to max. */
 bool hg_text_to_int(const char *text, int64_t min, int64_t max, int64_t *out);
 
-/* Whether all of text is a time above zero and under 100 years, with its unit: ms, s, m, h, d or w. */
+/* Whether all of text is a time above zero and under 95 years, such as 90s or 1h30m. The units are ms, s, m,
+ * h, d, w, mo (30 days) and y (365 days), in any case. */
 bool hg_text_to_duration(const char *text, int64_t *us);
+/* Whether such a time has the unit M, which that reads as minutes and a person may mean as months. */
+bool hg_text_duration_is_ambiguous(const char *text);
 
 /* Appends lower-case hex. */
 void hg_hex_encode(struct hg_buf *out, struct hg_span bytes);

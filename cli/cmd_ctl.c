@@ -21,11 +21,20 @@ static bool all_are_utf8(const struct hg_args *args, struct hg_error *err)
 /* *used is how many words name it. */
 static const struct hg_verb *find_verb(const struct hg_args *args, size_t *used, struct hg_error *err)
 {
-	*used = args->word_count && !strcasecmp(args->words[0], "record") ? 2 : 1;
+	*used = args->word_count && hg_verb_has_two_words(args->words[0]) ? 2 : 1;
 	if (args->word_count < *used) {
-		hg_error_set(err, "%s",
-			     *used == 2 ? "record needs start, stop, dump or list"
-					: "give a verb, such as status or players");
+		struct hg_buf seconds = { 0 };
+
+		for (const struct hg_verb *verb = hg_verbs; *used == 2 && verb->name; verb++)
+			if (strchr(verb->name, ' ') &&
+			    !strncasecmp(verb->name, args->words[0], strlen(args->words[0])))
+				hg_buf_printf(&seconds, "%s%s", seconds.len ? ", " : "",
+					      strchr(verb->name, ' ') + 1);
+		if (*used == 2)
+			hg_error_set(err, "%s needs one of %s", args->words[0], hg_buf_text(&seconds));
+		else
+			hg_error_set(err, "give a verb, such as status or players");
+		hg_buf_fini(&seconds);
 		return NULL;
 	}
 
@@ -71,11 +80,17 @@ static json_t *absolute(const char *path)
 	return whole;
 }
 
+static json_t *value_of(const struct hg_option *option, const char *text)
+{
+	if (option->kind == HG_OPTION_SWITCH)
+		return json_true();
+	return option->kind == HG_OPTION_PATH ? absolute(text) : json_string(text);
+}
+
 /* Fills in the JSON, and checks it as the gateway will. */
 static bool compose(const struct hg_args *args, json_t *json, struct hg_request *request,
 		    struct hg_error *err)
 {
-	const char *duration = hg_args_get(args, "for"), *file = hg_args_get(args, "file");
 	size_t used;
 	const struct hg_verb *verb = find_verb(args, &used, err);
 
@@ -83,10 +98,13 @@ static bool compose(const struct hg_args *args, json_t *json, struct hg_request 
 		return false;
 	json_object_update_new(json, json_pack("{s:i, s:s, s:o}", "version", HG_CONTROL_VERSION, "verb",
 					       verb->name, "args", arguments_of(args, verb, used)));
-	if (duration && json_object_set_new(json, "for", json_string(duration)))
-		return hg_fail(err, "--for: \"%s\" is not UTF-8 text", duration);
-	if (file && json_object_set_new(json, "file", absolute(file)))
-		return hg_fail(err, "--file takes a path in UTF-8, not \"%s\"", file);
+	for (const struct hg_option *option = hg_options; option->name; option++) {
+		const char *text = hg_args_get(args, option->name);
+
+		if (text && json_object_set_new(json, option->name, value_of(option, text)))
+			return hg_fail(err, "--%s takes UTF-8 text that is not empty, not \"%s\"",
+				       option->name, text);
+	}
 	return hg_request_read(json, request, err);
 }
 
@@ -141,15 +159,27 @@ static int run(const struct hg_args *args)
 	return hg_with_config(args, HG_NEED_SOCKET, ask);
 }
 
-#define COMMON_FLAGS "json control state-dir config"
+static const struct hg_flag *option_flags(void)
+{
+	static const char *const values[] = {
+		[HG_OPTION_TIME] = "TIME", [HG_OPTION_COUNT] = "N", [HG_OPTION_PATH] = "FILE"
+	};
+	static struct hg_flag flags[32];
 
+	for (size_t i = 0; hg_options[i].name && i + 1 < HG_COUNT(flags); i++)
+		flags[i] = (struct hg_flag){ hg_options[i].name, values[hg_options[i].kind],
+					     hg_options[i].help, 0 };
+	return flags;
+}
+
+/* What it gives is valid until the next call. */
 static bool describe(size_t index, struct hg_verb_help *out)
 {
 	const struct hg_verb *verb = &hg_verbs[index];
-	const char *flags = verb->takes_duration ? "for " COMMON_FLAGS
-			    : verb->takes_file   ? "file " COMMON_FLAGS
-						 : COMMON_FLAGS;
+	static char flags[256];
 
+	snprintf(flags, sizeof flags, "%s%sjson control state-dir config", verb->options ? verb->options : "",
+		 verb->options ? " " : "");
 	*out = (struct hg_verb_help){
 		verb->name, verb->usage, verb->summary, verb->about, verb->example ? verb->example : "", flags
 	};
@@ -168,13 +198,12 @@ const struct hg_command hg_cmd_ctl = {
 	.flags =
 		(const struct hg_flag[]){
 			{ "json", NULL, "one JSON object a line", 0 },
-			{ "for", "TIME", "how long a ban or mute lasts, such as 30m, 2h or 7d", 0 },
-			{ "file", "FILE", "where record start or record dump writes", 0 },
 			{ "control", "PATH", "the gateway's socket (control.sock in the state folder)", 0 },
 			{ "state-dir", "DIR", "the gateway's state folder (~/.local/state/hygate)", 0 },
 			{ "config", "FILE", "the gateway's configuration, to find the socket in", 'c' },
 			{ 0 },
 		},
+	.more_flags = option_flags,
 	.verb = describe,
 	.max_words = SIZE_MAX,
 	.run = run,

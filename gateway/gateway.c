@@ -61,6 +61,7 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	gateway->limiter = hg_handshake_limiter_new();
 	gateway->roster = hg_roster_new();
 	gateway->records = hg_records_new();
+	gateway->accounts = hg_accounts_new(gateway->records);
 	gateway->budget = hg_budget_new(config->workers);
 	gateway->budget->max_bytes = (size_t)config->buffer_megabytes << 20;
 	gateway->generation = hg_generation_new(config, extras->rules_text, NULL, problems);
@@ -229,6 +230,7 @@ void hg_gateway_free(struct hg_gateway *gateway)
 	hg_roster_free(gateway->roster);
 	free(gateway->budget);
 	hg_sanctions_free(gateway->sanctions);
+	hg_accounts_free(gateway->accounts);
 	hg_records_free(gateway->records);
 	if (gateway->state_lock >= 0)
 		close(gateway->state_lock);

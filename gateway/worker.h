@@ -8,6 +8,7 @@
 #include "gateway/gateway.h"
 #include "gateway/plugin_port.h"
 #include "gateway/session/session.h"
+#include "gateway/state/accounts.h"
 #include "gateway/state/database/database.h"
 #include "net/net.h"
 
@@ -39,6 +40,7 @@ struct hg_gateway {
 	struct hg_roster *roster;
 	struct hg_records *records;
 	struct hg_database *database; /* from the start on */
+	struct hg_accounts *accounts;
 	struct hg_sanctions *sanctions;
 	int64_t started_s; /* Unix time */
 	int state_lock;    /* a descriptor, or -1 */

@@ -162,7 +162,8 @@ static void seed_tables(void)
 	for (const struct hg_verb *verb = hg_verbs; verb->name; verb++) {
 		snprintf(text, sizeof text, "{'version':1,'verb':'%s','args':[%s%s]%s%s}", verb->name,
 			 verb->max_args ? "'Bob'" : "", verb->max_args > 1 ? ",'1, 2.5, 3'" : "",
-			 verb->takes_duration ? ",'for':'2h'" : "", verb->takes_file ? ",'file':'a'" : "");
+			 verb->options && strstr(verb->options, "for ") ? ",'for':'2h'" : "",
+			 verb->options && strstr(verb->options, "file") ? ",'file':'a'" : "");
 		seed(REQUEST, text);
 	}
 	for (const struct hg_config_key *key = hg_config_keys; key->name; key++) {

@@ -10,14 +10,14 @@ const struct hg_verb hg_verbs[] = {
 	{ "kick", "PLAYER [REASON]", hg_verb_kick, 1, 2, .ends_in_text = true,
 	  .summary = "disconnect a player, who may come back",
 	  .about = "The player is shown the reason.\n" PLAYER_IS, .example = "Griefer Calm down" },
-	{ "mute", "PLAYER [REASON]", hg_verb_mute, 1, 2, .ends_in_text = true, .takes_duration = true,
+	{ "mute", "PLAYER [REASON]", hg_verb_mute, 1, 2, .ends_in_text = true, .options = "for replace force",
 	  .summary = "stop a player's chat",
 	  .about = "A name must be online. The mute outlasts a restart.\n" PLAYER_IS,
 	  .example = "Griefer --for 30m" },
 	{ "unmute", "PLAYER", hg_verb_unmute, 1, .max_args = 1, .summary = "lift a mute",
 	  .example = "Griefer" },
-	{ "ban", "NAME|UUID|CIDR [REASON]", hg_verb_ban, 1, 2, .ends_in_text = true, .takes_duration = true,
-	  .summary = "keep someone out, whether online or not",
+	{ "ban", "NAME|UUID|CIDR [REASON]", hg_verb_ban, 1, 2, .ends_in_text = true,
+	  .options = "for replace force", .summary = "keep someone out, whether online or not",
 	  .about = "Kicks everyone it applies to, and outlasts a restart.\n",
 	  .example = "203.0.113.0/24 --for 7d Spam bots" },
 	{ "unban", "NAME|UUID|CIDR", hg_verb_unban, 1, .max_args = 1, .summary = "lift a ban",
@@ -29,13 +29,13 @@ const struct hg_verb hg_verbs[] = {
 	  .about = "Players stay. After an error in the configuration or the rules nothing changes.\n"
 		   "A changed key that needs a restart is named, and the rest applies.\n" },
 	{ "rules", "", .run = hg_verb_rules, .summary = "how often each rule has acted" },
-	{ "record start", "[PLAYER]", hg_verb_record_start, 0, 1, .takes_file = true,
+	{ "record start", "[PLAYER]", hg_verb_record_start, 0, 1, .options = "file",
 	  .summary = "record everyone, or one player",
 	  .about = "Prints the path of the file, which `hygate read` and `hygate replay` open.\n" PLAYER_IS,
 	  .example = "Ann" },
 	{ "record stop", "[PLAYER]", hg_verb_record_stop, .max_args = 1,
 	  .summary = "finish all recordings, or one player's", .about = PLAYER_IS, .example = "Ann" },
-	{ "record dump", "PLAYER", hg_verb_record_dump, 1, 1, .takes_file = true,
+	{ "record dump", "PLAYER", hg_verb_record_dump, 1, 1, .options = "file",
 	  .summary = "save a player's last minute",
 	  .about = "It comes from the flight recorder, so nothing had to be started before.\n" PLAYER_IS,
 	  .example = "Ann --file ann.pcapng" },
@@ -52,7 +52,7 @@ const struct hg_verb hg_verbs[] = {
 	{ "ping", "[PLAYER]", hg_verb_ping, .max_args = 1,
 	  .summary = "round trips over the last minute, in milliseconds", .about = PLAYER_IS,
 	  .example = "Ann" },
-	{ "history", "PLAYER", hg_verb_history, 1, .max_args = 1,
+	{ "history", "PLAYER", hg_verb_history, 1, .max_args = 1, .options = "since limit",
 	  .summary = "what the audit log has about a player",
 	  .about = "The latest 200 entries for a name or a uuid, online or not.\n", .example = "Griefer" },
 	{ "drain", "", .run = hg_verb_drain,
@@ -60,6 +60,28 @@ const struct hg_verb hg_verbs[] = {
 	  .about = "It cannot be undone.\n" },
 	{ 0 },
 };
+
+#define OPTION(kind, help, field) HG_OPTION_##kind, help, offsetof(struct hg_request, field)
+
+const struct hg_option hg_options[] = {
+	{ "for", OPTION(TIME, "how long it lasts, such as 30m, 1h30m or 7d", duration_us) },
+	{ "replace", OPTION(SWITCH, "replace a longer ban or mute by this one", replace) },
+	{ "force", OPTION(SWITCH, "take a target that looks like a slip", force) },
+	{ "since", OPTION(TIME, "only what happened in this last time, such as 2d", since_us) },
+	{ "limit", OPTION(COUNT, "only the latest so many rows", limit) },
+	{ "file", OPTION(PATH, "where record start or record dump writes", file) },
+	{ 0 },
+};
+
+bool hg_verb_has_two_words(const char *first)
+{
+	size_t len = strlen(first);
+
+	for (const struct hg_verb *verb = hg_verbs; verb->name; verb++)
+		if (!strncasecmp(verb->name, first, len) && verb->name[len] == ' ')
+			return true;
+	return false;
+}
 
 const struct hg_verb *hg_verb_find(const char *name, struct hg_error *err)
 {
@@ -102,12 +124,76 @@ static bool read_args(const json_t *args, struct hg_request *request, struct hg_
 	return true;
 }
 
+bool hg_request_read_time(const char *text, int64_t *us, struct hg_error *err)
+{
+	if (!hg_text_to_duration(text, us))
+		return hg_fail(err, "expected a time such as 30m, 2h or 7d, not \"%s\"", text);
+	return !hg_text_duration_is_ambiguous(text) ||
+	       hg_fail(err, "\"%s\" may mean minutes or months; write m or mo", text);
+}
+
+static bool takes(const struct hg_verb *verb, const char *option)
+{
+	struct hg_span rest = hg_span_of(verb->options ? verb->options : ""), name;
+
+	while (hg_text_split(&rest, ' ', &name))
+		if (hg_span_is(name, option))
+			return true;
+	return false;
+}
+
+static bool refuse_option(const struct hg_verb *given, const char *option, struct hg_error *err)
+{
+	struct hg_buf names = { 0 };
+
+	for (const struct hg_verb *verb = hg_verbs; verb->name; verb++)
+		if (takes(verb, option))
+			hg_buf_printf(&names, "%s%s", names.len ? " and " : "", verb->name);
+	hg_error_set(err, "--%s goes with %s, not with %s", option, hg_buf_text(&names), given->name);
+	hg_buf_fini(&names);
+	return false;
+}
+
+static bool read_value(const struct hg_option *option, const json_t *value, void *field, struct hg_error *err)
+{
+	const char *text = json_string_value(value);
+
+	if (option->kind == HG_OPTION_SWITCH ? !json_is_boolean(value) : !text)
+		return hg_fail(err, "not a request: a value of the wrong type");
+	switch (option->kind) {
+	case HG_OPTION_SWITCH:
+		*(bool *)field = json_is_true(value);
+		return true;
+	case HG_OPTION_TIME:
+		return hg_request_read_time(text, field, err);
+	case HG_OPTION_COUNT:
+		return hg_text_to_int(text, 1, INT32_MAX, field) ||
+		       hg_fail(err, "expected a whole number above zero, not \"%s\"", text);
+	case HG_OPTION_PATH:
+		*(const char **)field = text;
+	}
+	return true;
+}
+
+static bool read_option(const char *name, const json_t *value, struct hg_request *request,
+			struct hg_error *err)
+{
+	const struct hg_option *option = hg_options;
+
+	while (option->name && strcmp(option->name, name) != 0)
+		option++;
+	if (!option->name)
+		return hg_fail(err, "not a request: it has the key \"%s\"", name);
+	if (!takes(request->verb, name))
+		return refuse_option(request->verb, name, err);
+	return read_value(option, value, (char *)request + option->offset, err) ||
+	       hg_fail_in(err, "--%s", name);
+}
+
 bool hg_request_read(json_t *json, struct hg_request *request, struct hg_error *err)
 {
-	const char *name, *duration = NULL;
-	json_t *args = NULL;
-	json_error_t why;
-	int version;
+	const char *name = json_string_value(json_object_get(json, "verb")), *key;
+	json_t *value;
 
 	*request = (struct hg_request){ 0 };
 	if (json_integer_value(json_object_get(json, "version")) != HG_CONTROL_VERSION)
@@ -115,17 +201,17 @@ bool hg_request_read(json_t *json, struct hg_request *request, struct hg_error *
 			       "the gateway speaks version %d of the control protocol; use the hygate that "
 			       "it was started with",
 			       HG_CONTROL_VERSION);
-	if (json_unpack_ex(json, &why, JSON_STRICT, "{s:i, s:s, s?o, s?s, s?s}", "version", &version, "verb",
-			   &name, "args", &args, "for", &duration, "file", &request->file))
-		return hg_fail(err, "not a request: %s", why.text);
+	if (!name)
+		return hg_fail(err, "not a request: it has no verb");
 	request->verb = hg_verb_find(name, err);
-	if (!request->verb || !read_args(args, request, err))
+	if (!request->verb || !read_args(json_object_get(json, "args"), request, err))
 		return false;
-	if (duration && !request->verb->takes_duration)
-		return hg_fail(err, "--for goes with ban and mute, not with %s", name);
-	if (duration && !hg_text_to_duration(duration, &request->duration_us))
-		return hg_fail(err, "--for takes a time such as 30m, 2h or 7d, not \"%s\"", duration);
-	if (request->file && !request->verb->takes_file)
-		return hg_fail(err, "--file goes with record start and record dump, not with %s", name);
+	json_object_foreach(json, key, value) {
+		bool is_option =
+			strcmp(key, "version") != 0 && strcmp(key, "verb") != 0 && strcmp(key, "args") != 0;
+
+		if (is_option && !read_option(key, value, request, err))
+			return false;
+	}
 	return true;
 }

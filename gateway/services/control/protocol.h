@@ -16,8 +16,8 @@ struct hg_verb {
 	const char *usage; /* what follows the name */
 	void (*run)(struct hg_order *order);
 	size_t min_args, max_args;
-	bool ends_in_text; /* its last argument may be typed as several words */
-	bool takes_duration, takes_file;
+	bool ends_in_text;   /* its last argument may be typed as several words */
+	const char *options; /* the names of those that it takes, with spaces between; or NULL */
 
 	/* For --help: one line; whole lines, or NULL; the arguments of an example, or NULL. */
 	const char *summary, *about, *example;
@@ -25,16 +25,32 @@ struct hg_verb {
 
 extern const struct hg_verb hg_verbs[];
 
-/* What is not given is NULL. */
+/* A flag of `hygate ctl` that goes to the gateway, where it is a key of the request. */
+struct hg_option {
+	const char *name; /* NULL ends the table */
+	enum { HG_OPTION_SWITCH, HG_OPTION_TIME, HG_OPTION_COUNT, HG_OPTION_PATH } kind;
+	const char *help;
+	size_t offset; /* of its field in a request: a bool, an int64_t in microseconds, an int64_t, or a text
+			*/
+};
+
+extern const struct hg_option hg_options[];
+
+/* What is not given is NULL, false or 0. */
 struct hg_request {
 	const struct hg_verb *verb;
 	const char *args[HG_VERB_ARGS];
 	const char *file;
-	int64_t duration_us; /* or 0 */
+	int64_t duration_us, since_us, limit;
+	bool force, replace;
 };
 
 /* NULL, with the nearest name in err, if there is none. */
 const struct hg_verb *hg_verb_find(const char *name, struct hg_error *err);
+/* Whether this word is the first of a verb that has two. */
+bool hg_verb_has_two_words(const char *first);
+/* A time as a moderator types it. False, saying why, if it is none or may mean two things. */
+bool hg_request_read_time(const char *text, int64_t *us, struct hg_error *err);
 /* Checks the version, the verb and its arguments. The request borrows from the JSON. */
 bool hg_request_read(json_t *json, struct hg_request *request, struct hg_error *err);
 

@@ -2,6 +2,7 @@
 #include <sqlite3.h>
 
 #include "base/file.h"
+#include "gateway/state/accounts.h"
 #include "gateway/state/database/database.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
@@ -110,9 +111,31 @@ TEST(a_damaged_file_and_one_of_a_later_version_are_named_and_left_alone)
 	assert_left_alone("later.db");
 }
 
+TEST(a_name_means_the_account_that_last_had_it)
+{
+	static const uint8_t first[HG_UUID_BYTES] = { 1 }, second[HG_UUID_BYTES] = { 2 };
+	struct hg_records *records = hg_records_new();
+	struct hg_accounts *accounts = hg_accounts_new(records);
+	struct hg_known_account found;
+
+	hg_accounts_note(accounts, second, "ANN", 2000000);
+	hg_accounts_note(accounts, first, "Bea", 3000000);
+	hg_accounts_note(accounts, first, "Ann", 1000000);
+	assert_true(hg_accounts_by_name(accounts, "ann", &found));
+	assert_memory_equal(found.uuid, second, HG_UUID_BYTES);
+	hg_accounts_forget(accounts, second);
+	assert_true(hg_accounts_by_name(accounts, "ann", &found));
+	assert_string_equal(found.names[0], "Bea");
+	assert_true(found.name_count == 2 && found.first_seen_s == 1 && found.last_seen_s == 3);
+	assert_false(hg_accounts_by_uuid(accounts, second, &found));
+	hg_accounts_free(accounts);
+	hg_records_free(records);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_name_means_the_account_that_last_had_it),
 		cmocka_unit_test(two_processes_take_up_each_others_changes_and_the_later_one_wins),
 		cmocka_unit_test(a_change_is_in_force_while_the_database_is_locked_and_is_saved_afterwards),
 		cmocka_unit_test(a_damaged_file_and_one_of_a_later_version_are_named_and_left_alone),
