@@ -72,7 +72,7 @@ TEST(bad_usage_names_the_word_and_needs_no_gateway)
 	assert_fails(CTL("--json"), 2, "give a verb");
 	assert_fails(CTL("dump", "Ann"), 2, "did you mean \"record dump\"?");
 	assert_fails(CTL("playres"), 2, "no verb \"playres\"; did you mean \"players\"?");
-	assert_fails(CTL("record"), 2, "start, stop, dump or list");
+	assert_fails(CTL("record"), 2, "start, stop, dump, list");
 	assert_fails(CTL("kick"), 2, "kick needs PLAYER");
 	assert_fails(CTL("kick", " "), 2, "empty");
 	assert_fails(CTL("state", "Ann", "Bob"), 2, "\"Bob\"");
