@@ -29,8 +29,8 @@ static bool is_masked_command(struct hg_span line)
 {
 	struct hg_span command;
 
-	return hg_text_split(&line, ' ', &command) && command.len && *command.p == '/' &&
-	       hg_span_is(hg_text_trim(line), "***");
+	return hg_text_split(&line, ' ', &command) && command.len &&
+	       (*command.p == '/' || *command.p == '.') && hg_span_is(hg_text_trim(line), "***");
 }
 
 /* A recording has only its mask, and the real one of a capture is not for a server that nobody vouches for.
@@ -44,6 +44,11 @@ static bool holds_secret(const struct hg_packet *packet)
 		       (packet->recorded &&
 			is_masked_command(hg_view_bytes(hg_view_get(packet->view, "message"))));
 	if (hg_packet_is_opaque(packet) && type->role == HG_ROLE_CHAT_MESSAGE)
+		return true;
+	if (type &&
+	    (type->privacy == HG_PRIVACY_COMMAND || type->privacy == HG_PRIVACY_ARGUMENT ||
+	     type->privacy == HG_PRIVACY_FORM) &&
+	    hg_packet_shown(packet, packet->view).p != packet->view.p)
 		return true;
 	if (!type || !hg_packet_type_has_secrets(type))
 		return false;

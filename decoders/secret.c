@@ -1,5 +1,7 @@
 #include "decoders/secret.h"
 
+#include <ctype.h>
+
 #include "base/alloc.h"
 
 static bool has_secret_role(const struct hg_packet_type *type)
@@ -42,14 +44,60 @@ static bool could_hold_token(const struct hg_type *type)
 	       type->kind == HG_ARRAY || type->kind == HG_MAP;
 }
 
-static bool is_named_like_a_secret(const struct hg_field *field)
+bool hg_text_names_a_secret(struct hg_span text)
 {
 	static const char *const words[] = { "password", "token", "secret", "authorization" };
 
-	for (size_t i = 0; i < HG_COUNT(words); i++)
-		if (strcasestr(field->name, words[i]))
-			return true;
+	for (size_t at = 0; at < text.len; at++)
+		for (size_t i = 0; i < HG_COUNT(words); i++)
+			if (tolower(text.p[at]) == words[i][0] &&
+			    hg_span_is_like(hg_span(text.p + at, HG_MIN(strlen(words[i]), text.len - at)),
+					    words[i]))
+				return true;
 	return false;
+}
+
+static bool is_named_like_a_secret(const struct hg_field *field)
+{
+	return hg_text_names_a_secret(hg_span_of(field->name));
+}
+
+enum hg_privacy hg_privacy_of(const struct hg_packet_type *type)
+{
+	static const struct {
+		const char *packet, *field;
+		enum hg_privacy privacy;
+	} known[] = {
+		{ "ChatMessage", NULL, HG_PRIVACY_CHAT },
+		{ "CommandSuggestionsRequest", "cursorPosition", HG_PRIVACY_COMMAND },
+		{ "ArgValuesRequest", "partial", HG_PRIVACY_ARGUMENT },
+		{ "CustomPageEvent", NULL, HG_PRIVACY_FORM },
+		{ "ServerMessage", NULL, HG_PRIVACY_ECHO },
+		{ "Disconnect", NULL, HG_PRIVACY_ECHO },
+		{ "ServerDisconnect", NULL, HG_PRIVACY_ECHO },
+		{ "Connect", "referralData", HG_PRIVACY_REFERRAL },
+		{ "ClientReferral", "hostTo", HG_PRIVACY_REFERRAL },
+		{ "VoiceData", "opusData", HG_PRIVACY_VOICE },
+		{ "RelayedVoiceData", NULL, HG_PRIVACY_VOICE },
+	};
+
+	for (size_t i = 0; i < HG_COUNT(known); i++)
+		if (!strcmp(type->name, known[i].packet))
+			return known[i].privacy;
+	for (size_t i = 0; i < type->type->field_count; i++) {
+		const struct hg_field *field = &type->type->fields[i];
+
+		for (size_t k = 0; k < HG_COUNT(known); k++)
+			if (known[k].field && !strcmp(field->name, known[k].field))
+				return known[k].privacy;
+		if (type->channel == HG_CHANNEL_VOICE && field->type->kind == HG_BYTES)
+			return HG_PRIVACY_VOICE;
+		if (!strcmp(field->type->name, "CustomPageEventType"))
+			return HG_PRIVACY_FORM;
+		if (!strcmp(field->type->name, "FormattedMessage") || hg_type_field(field->type, "rawText"))
+			return HG_PRIVACY_ECHO;
+	}
+	return HG_PRIVACY_NONE;
 }
 
 bool hg_type_names_a_secret(const struct hg_type *type)

@@ -1,40 +1,145 @@
 #include "filters/chat.h"
 
+#include <ctype.h>
+#include <utf8proc.h>
+
 #include "base/text.h"
 
-static bool is_listed(const char *list, struct hg_span name)
+/* The length of the space or invisible character that the text starts with, or 0. */
+static size_t space_bytes(struct hg_span text)
 {
-	for (size_t len; list && *(list += strspn(list, ", \t/")); list += len) {
-		len = strcspn(list, ", \t");
-		if (len == name.len && !strncasecmp(list, (const char *)name.p, len))
-			return true;
+	int32_t c;
+
+	if (!text.len || text.p[0] < 0x80)
+		return text.len && text.p[0] <= ' ';
+
+	ssize_t len = utf8proc_iterate(text.p, (ssize_t)text.len, &c);
+
+	if (len < 0)
+		return 0;
+
+	utf8proc_category_t category = utf8proc_category(c);
+
+	return category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_CF ? (size_t)len : 0;
+}
+
+static struct hg_span skip_spaces(struct hg_span text)
+{
+	for (size_t len; (len = space_bytes(text));)
+		text = hg_span_skip(text, len);
+	return text;
+}
+
+static struct hg_span skip_slashes(struct hg_span text)
+{
+	while ((text = skip_spaces(text)).len && text.p[0] == '/')
+		text = hg_span_skip(text, 1);
+	return text;
+}
+
+bool hg_chat_next_word(struct hg_span *rest, struct hg_span *word)
+{
+	*rest = skip_spaces(*rest);
+	*word = hg_span(rest->p, 0);
+	for (; rest->len && !space_bytes(*rest); word->len++)
+		*rest = hg_span_skip(*rest, 1);
+	return word->len;
+}
+
+/* How many bytes follow the entry's words in the command: 0 if it does not start with them. */
+static size_t bytes_after(struct hg_span entry, struct hg_span command)
+{
+	size_t left = 0;
+
+	entry = skip_slashes(entry);
+	for (struct hg_span word; hg_chat_next_word(&entry, &word); left = command.len) {
+		command = skip_spaces(command);
+		if (command.len < word.len ||
+		    strncasecmp((const char *)command.p, (const char *)word.p, word.len) != 0)
+			return 0;
+		command = hg_span_skip(command, word.len);
+		if (!space_bytes(command))
+			return 0;
 	}
-	return false;
+	return left;
+}
+
+static size_t argument_bytes(const char *list, bool splits_at_spaces, struct hg_span command)
+{
+	struct hg_span rest = hg_span_of(list), entry, word;
+	size_t most = 0;
+
+	while (hg_text_split(&rest, ',', &entry)) {
+		size_t len = bytes_after(entry, command);
+
+		most = HG_MAX(most, len);
+		while (splits_at_spaces && hg_chat_next_word(&entry, &word)) {
+			len = bytes_after(word, command);
+			most = HG_MAX(most, len);
+		}
+	}
+	return most;
 }
 
 /* What follows the command's name, if it is one of the list. */
-static struct hg_span arguments(const char *list, struct hg_span line)
+static struct hg_span arguments(const char *list, const char *defaults, bool splits_at_spaces,
+				struct hg_span command)
 {
-	size_t start = 0, end;
+	size_t len = 0;
 
-	while (start < line.len && (line.p[start] == '/' || line.p[start] <= ' '))
-		start++;
-	for (end = start; end < line.len && line.p[end] > ' ';)
-		end++;
+	if (list && list[0] == '+') {
+		size_t added = argument_bytes(list + 1, false, command);
 
-	bool is_command = start && memchr(line.p, '/', start);
-
-	return hg_span_skip(
-		line, is_command && is_listed(list, hg_span(line.p + start, end - start)) ? end : line.len);
+		len = argument_bytes(defaults, false, command);
+		len = HG_MAX(len, added);
+	} else if (list) {
+		len = argument_bytes(list, splits_at_spaces, command);
+	}
+	return hg_span_skip(command, command.len - len);
 }
 
 struct hg_span hg_chat_speech(const struct hg_chat_commands *commands, struct hg_span line)
 {
-	return line.len && line.p[0] == '/' ? arguments(commands->speech, line) : line;
+	const char *list = commands->speech;
+
+	if (!line.len || line.p[0] != '/')
+		return line;
+	return arguments(list, HG_SPEECH_COMMANDS, list && !strchr(list, ','), skip_slashes(line));
 }
 
-/* A space before the slash is a slip of the finger, and the password after it is no less secret. */
+/* "login register" may mean two commands or a subcommand, and taking it for two hides both. */
+struct hg_span hg_chat_command_secret(const struct hg_chat_commands *commands, struct hg_span command)
+{
+	command = skip_slashes(command);
+	if (command.len && command.p[0] == '.')
+		command = hg_span_skip(command, 1);
+	return arguments(commands->secret, HG_SECRET_COMMANDS, true, command);
+}
+
+/* A space before the slash, or a dot in its place, is a slip of the finger, and the password after it is no
+ * less secret. */
 struct hg_span hg_chat_secret(const struct hg_chat_commands *commands, struct hg_span line)
 {
-	return arguments(commands->secret, line);
+	line = skip_spaces(line);
+	if (line.len && (line.p[0] == '/' || line.p[0] == '.'))
+		return hg_chat_command_secret(commands, line);
+	return hg_span_skip(line, line.len);
+}
+
+struct hg_span hg_chat_quoted_secret(const struct hg_chat_commands *commands, struct hg_span text)
+{
+	for (size_t at = 0; at + 1 < text.len; at++) {
+		bool is_sign = text.p[at] == '/' || text.p[at] == '.';
+		uint8_t next = text.p[at + 1];
+
+		if (!is_sign || (at && isalnum(text.p[at - 1])) || next == '/' || next == '.' ||
+		    space_bytes(hg_span_skip(text, at + 1)))
+			continue;
+
+		struct hg_span secret = hg_chat_command_secret(commands, hg_span_skip(text, at));
+
+		if (secret.len)
+			return secret;
+	}
+	return hg_span_skip(text, text.len);
 }

@@ -22,6 +22,7 @@ struct hg_inspector_options {
 	bool kick_malformed; /* even where it would be safe to pass the packet */
 	/* A player may send so many packets a second, and a quarter of that at once. 0 for no limit. */
 	int64_t packets_per_s;
+	bool records_voice; /* recordings keep the audio of voice packets */
 	bool reencode;
 	int zstd_level;
 	size_t memo_bytes;                /* for a server's compressed packets that repeat */

@@ -1,5 +1,5 @@
 /* What the inspector's own files share. Each calls only those after it in this list: feed.c, inspector.c,
- * inject.c, deliver.c, chain.c, packet.c, encode.c, conn.c. */
+ * inject.c, deliver.c, chain.c, packet.c and shown.c, echo.c, encode.c, conn.c. */
 #pragma once
 
 #include "decoders/codec.h"
@@ -53,6 +53,8 @@ void hg_inspector_announce(struct hg_conn *conn, bool players_only, bool opened)
 
 /* packet.c. Sets both views, masking the secrets in the one that adapters read. */
 void hg_packet_set_view(struct hg_packet *packet, struct hg_view unmasked);
+/* The view is absent if the value does not encode, so its secrets stay hidden then too. */
+struct hg_view hg_packet_view_of(const struct hg_packet *packet, const struct hg_value *value);
 
 /* encode.c. The payload lies in the arena. */
 bool hg_inspector_encode(struct hg_inspector *inspector, const struct hg_packet_type *type,

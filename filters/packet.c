@@ -1,8 +1,7 @@
 #include "filters/packet.h"
 
-#include <stdio.h>
-
 #include "decoders/secret.h"
+#include "filters/echo.h"
 #include "filters/inspector_internal.h"
 
 bool hg_packet_type_is_protected(const struct hg_packet_type *type)
@@ -30,8 +29,7 @@ bool hg_packet_is_protected(const struct hg_packet *packet)
 	}
 }
 
-/* The view is absent if the value does not encode, so its secrets stay hidden then too. */
-static struct hg_view view_of(const struct hg_packet *packet, const struct hg_value *value)
+struct hg_view hg_packet_view_of(const struct hg_packet *packet, const struct hg_value *value)
 {
 	struct hg_span payload = { 0 };
 	struct hg_error err;
@@ -43,54 +41,18 @@ static struct hg_view view_of(const struct hg_packet *packet, const struct hg_va
 void hg_packet_set_view(struct hg_packet *packet, struct hg_view unmasked)
 {
 	packet->view = packet->unmasked = unmasked;
+	if (packet->type->role == HG_ROLE_CHAT_MESSAGE)
+		hg_echo_expect(packet->conn, hg_view_bytes(hg_view_get(unmasked, "message")));
+	/* The reason for a disconnect goes to the log and the history, whoever reads it. */
+	if (hg_role_is_disconnect(packet->type->role))
+		packet->view = hg_packet_shown(packet, unmasked);
 	if (!hg_packet_type_has_secrets(packet->type))
 		return;
 
-	struct hg_value *masked = hg_value_of(&packet->conn->inspector->arena, unmasked);
+	struct hg_value *masked = hg_value_of(&packet->conn->inspector->arena, packet->view);
 
-	hg_mask_secrets(packet->type, unmasked, masked);
-	packet->view = view_of(packet, masked);
-}
-
-struct hg_view hg_packet_shown(const struct hg_packet *packet, struct hg_view view)
-{
-	struct hg_inspector *inspector = packet->conn->inspector;
-
-	if (hg_packet_role(packet) != HG_ROLE_CHAT_MESSAGE)
-		return view;
-
-	const struct hg_field *message = hg_type_field(packet->type->type, "message");
-
-	/* With no line to look at, any of it may be a password. */
-	if (!message || message->type->kind != HG_TEXT)
-		return (struct hg_view){ view.type, NULL };
-
-	struct hg_span line = hg_view_bytes(hg_view_field(view, message));
-	size_t hidden = hg_chat_secret(&inspector->options.commands, line).len;
-
-	if (!hidden)
-		return view;
-
-	struct hg_value *shown = hg_value_of(&inspector->arena, view);
-	char text[128];
-
-	snprintf(text, sizeof text, "%.*s ***",
-		 HG_SPAN_ARG(hg_utf8_cut(hg_span(line.p, line.len - hidden), 100)));
-	if (!hg_value_set_text(hg_value_get(shown, "message"), text))
-		hg_value_set_default(hg_value_get(shown, "message"));
-	return view_of(packet, shown);
-}
-
-struct hg_span hg_packet_shown_bytes(const struct hg_packet *packet)
-{
-	struct hg_view shown = hg_packet_shown(packet, packet->original);
-
-	if (hg_view_present(shown))
-		return shown.p == packet->payload.p ? packet->payload : hg_view_extent(shown);
-	if (packet->type &&
-	    (hg_packet_type_has_secrets(packet->type) || packet->type->role == HG_ROLE_CHAT_MESSAGE))
-		return hg_span("", 0);
-	return packet->payload;
+	hg_mask_secrets(packet->type, packet->view, masked);
+	packet->view = hg_packet_view_of(packet, masked);
 }
 
 struct hg_value *hg_packet_edit(struct hg_packet *packet)

@@ -42,7 +42,8 @@ struct hg_value *hg_packet_edit(struct hg_packet *packet);
  * the packet is then dropped, since its unedited form is what the filter did not want to pass. */
 bool hg_packet_commit(struct hg_packet *packet);
 
-/* One of the packet's views, fit to be logged, recorded or shown: without a secret command's arguments. */
+/* One of the packet's views, fit to be logged, recorded or shown: without what its type's `privacy` names.
+ * It is the same view if there is nothing to hide. */
 struct hg_view hg_packet_shown(const struct hg_packet *packet, struct hg_view view);
 
 /* The same for its payload as it came. Nothing where a secret in it could not be found and masked. */

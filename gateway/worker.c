@@ -60,6 +60,7 @@ static struct hg_inspector_options inspector_options(const struct hg_generation 
 		.verifies = verifies,
 		.kick_malformed = config->malformed == HG_MALFORMED_KICK,
 		.packets_per_s = config->packets_per_s,
+		.records_voice = config->record_voice,
 		.reencode = config->reencode,
 		.zstd_level = (int)config->zstd_level,
 		.memo_bytes = ((size_t)config->recall_megabytes << 20) / config->workers,

@@ -7,6 +7,7 @@
 #include "captures/record.h"
 #include "decoders/secret.h"
 #include "decoders/stream.h"
+#include "filters/inspector.h"
 #include "filters/tracker.h"
 
 enum { FAST_ZSTD_LEVEL = 1, KEEP_BYTES = 1 << 20, STALE_US = 50000 };
@@ -42,8 +43,8 @@ static struct hg_span reframe(struct hg_record_writer *writer, const struct hg_p
 	return hg_buf_span(into);
 }
 
-/* Whether `*view` was a secret command, and has been replaced. */
-static bool hide_command(const struct hg_packet *packet, struct hg_view *view)
+/* Whether `*view` held a secret, and has been replaced. */
+static bool hide_secret(const struct hg_packet *packet, struct hg_view *view)
 {
 	const uint8_t *before = view->p;
 
@@ -63,21 +64,26 @@ static bool mask(const struct hg_record_writer *writer, const struct hg_packet *
 		return true;
 
 	bool is_private = !hg_conn_has_player(conn) || (type && hg_packet_type_has_secrets(type));
-	bool is_chat = type && type->role == HG_ROLE_CHAT_MESSAGE;
+	enum hg_privacy privacy = type ? type->privacy : HG_PRIVACY_NONE;
 
-	if (packet->error || !(is_private || is_chat))
-		return is_private || is_chat;
+	if (privacy == HG_PRIVACY_VOICE && hg_inspector_options(conn->inspector)->records_voice)
+		privacy = HG_PRIVACY_NONE;
+	if (packet->error || !(is_private || privacy))
+		return is_private || privacy;
 	*came = packet->original;
 	*left = packet->view;
 
-	bool hid_came = hide_command(packet, came), hid_left = hide_command(packet, left);
+	bool hid_came = hide_secret(packet, came), hid_left = hide_secret(packet, left);
 
 	/* An edit may have made the line a secret command, or disguised one, and kept the arguments. */
-	if (hid_came && !hid_left)
-		*left = *came;
-	else if (hid_left && !hid_came)
-		*came = *left;
-	return is_private || hid_came || hid_left;
+	if (privacy == HG_PRIVACY_CHAT || privacy == HG_PRIVACY_COMMAND || privacy == HG_PRIVACY_ECHO) {
+		if (hid_came && !hid_left)
+			*left = *came;
+		else if (hid_left && !hid_came)
+			*came = *left;
+	}
+	/* The views of a disconnect are masked already, so its frames may hold more than they do. */
+	return is_private || hid_came || hid_left || hg_role_is_disconnect(type->role);
 }
 
 /* A connection's clock only moves when bytes arrive, so it may be stale for a packet that the gateway makes.

@@ -280,6 +280,7 @@ static bool list_packets(struct hg_compiler *c, json_t *sources)
 				       packets[i].name);
 		packets[i].index = i;
 		schema->by_id[packets[i].id] = &packets[i];
+		packets[i].privacy = hg_privacy_of(&packets[i]);
 		if (packets[i].role != HG_ROLE_NONE && !packets[i].opaque)
 			schema->by_role[packets[i].role] = &packets[i];
 	}

@@ -83,6 +83,18 @@ struct hg_type {
 	size_t var_count;
 };
 
+/* What a packet may hold that filters need to read, but that is never logged, recorded or shown. */
+enum hg_privacy {
+	HG_PRIVACY_NONE,
+	HG_PRIVACY_CHAT,     /* a chat line, which may be a secret command */
+	HG_PRIVACY_COMMAND,  /* a command that is still being typed */
+	HG_PRIVACY_ARGUMENT, /* an argument that is still being typed, of a command that is not named */
+	HG_PRIVACY_FORM,     /* the fields of a form, as JSON */
+	HG_PRIVACY_ECHO,     /* the server's text, which may quote a secret command */
+	HG_PRIVACY_REFERRAL, /* data that one server hands to another */
+	HG_PRIVACY_VOICE,    /* audio */
+};
+
 struct hg_packet_type {
 	int32_t id;
 	size_t index; /* in schema->packets, for tables kept beside the schema */
@@ -92,6 +104,7 @@ struct hg_packet_type {
 	bool compressed;
 	uint32_t max_bytes; /* the game's own limit */
 	enum hg_role role;
+	enum hg_privacy privacy;
 	bool names_a_secret;        /* see secret.h */
 	const struct hg_type *type; /* a struct */
 	/* Why its layout is not known, or NULL if it is. Untrusted text, but printable ASCII. */

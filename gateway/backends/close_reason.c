@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "filters/echo.h"
 #include "game/close_code.h"
 #include "game/message.h"
 
@@ -82,8 +83,17 @@ void hg_close_reason_describe(const struct hg_conn *conn, const struct hg_catalo
 								  : "");
 	if (close->reason.len) {
 		hg_buf_printf(out, ": ");
+
+		size_t start = out->len;
+
 		read_phrase(conn->schema ? conn->schema : hg_catalog_newest(catalog),
 			    is_games && version_of(conn, alpn) >= HG_GAME_FORMATTED_CLOSE_VERSION,
 			    close->reason, out);
+
+		size_t hidden = hg_echo_secret(conn, hg_span_skip(hg_buf_span(out), start)).len;
+
+		out->len -= hidden;
+		if (hidden)
+			hg_buf_printf(out, " ***");
 	}
 }

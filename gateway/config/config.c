@@ -81,6 +81,7 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "record.flight_megabytes", NULL, "N", NULL, LIVE(NUMBER, flight_megabytes), "64", 0, 1 << 20 },
 	{ "record.flight_seconds", NULL, "N", NULL, LIVE(NUMBER, flight_seconds), "60", 1, 3600 },
 	{ "record.dump_on_warning", NULL, NULL, NULL, LIVE(SWITCH, dump_on_warning) },
+	{ "record.voice", NULL, NULL, NULL, LIVE(SWITCH, record_voice) },
 	{ "store.max_entities", NULL, "N", NULL, LIVE(NUMBER, max_entities), "16384", 2, 1 << 20 },
 	{ "store.max_sections", NULL, "N", NULL, LIVE(NUMBER, max_sections), "65536", 1, 1 << 22 },
 	{ "store.max_megabytes", NULL, "N", NULL, LIVE(NUMBER, store_megabytes), "512", 1, 1 << 20 },

@@ -42,7 +42,7 @@ struct hg_config {
 	int64_t audit_megabytes, audit_files;
 	const char *record_file, *record_dir;
 	int64_t record_megabytes, record_files, flight_megabytes, flight_seconds;
-	bool dump_on_warning;
+	bool dump_on_warning, record_voice;
 
 	struct hg_chat_commands commands;
 	struct hg_config_list plugins;
