@@ -11,6 +11,7 @@
 #include "gateway/notify.h"
 #include "gateway/service.h"
 #include "gateway/state/leftovers.h"
+#include "gateway/state/sanctions/import.h"
 
 static const char *variable(const char *name)
 {
@@ -67,8 +68,8 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	gateway->generation = hg_generation_new(config, extras->rules_text, NULL, problems);
 	if (config->auth_mode == HG_AUTH_HYTALE)
 		check_credentials(gateway, problems);
-	gateway->sanctions = hg_sanctions_open(config->state_dir, &err);
-	if (!gateway->sanctions)
+	gateway->sanctions = hg_sanctions_new(gateway->records);
+	if (!hg_bans_file_import(config->state_dir, NULL, &err))
 		hg_problem(problems, "%s", err.text);
 	gateway->plugins = hg_plugins_load(config->plugins.items, config->plugins.count, config->settings,
 					   config->setting_count, problems);

@@ -38,7 +38,8 @@ struct hg_source {
 
 	/* Optional. Only this player's packets are wanted from now on. */
 	void (*show)(struct hg_source *source, uint64_t player);
-	/* Optional. The result comes in `notice`. The reason may be empty. */
+	/* Optional. The result comes in `notice`. The reason may be empty, and a ban's may start with its
+	 * duration. */
 	void (*act)(struct hg_source *source, enum hg_player_action action, uint64_t player,
 		    const char *reason);
 

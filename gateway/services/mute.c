@@ -1,8 +1,28 @@
-/* The filter that takes out a muted player's speech, ahead of any rule. */
+/* The filter that takes out a muted player's chat, voice and shared map markers, ahead of any rule. */
 #include "filters/rules/quota.h"
 #include "gateway/service.h"
 
-enum { REMINDER_US = 1000000 };
+/* Voice comes in many packets a second, so it has a slower reminder. */
+enum { REMINDER_US = 1000000, VOICE_REMINDER_US = 30000000 };
+
+static bool is_voice(const struct hg_packet_type *type)
+{
+	return !strcmp(type->name, "VoiceData");
+}
+
+static bool is_marker(const struct hg_packet_type *type)
+{
+	return !strcmp(type->name, "CreateUserMarker");
+}
+
+static bool reaches_others(const struct hg_packet *packet)
+{
+	if (packet->type->role == HG_ROLE_CHAT_MESSAGE)
+		return hg_chat_speech(&hg_inspector_options(packet->conn->inspector)->commands,
+				      hg_view_bytes(hg_view_get(packet->view, "message")))
+			.len;
+	return is_voice(packet->type) || hg_view_bool(hg_view_get(packet->view, "shared"));
+}
 
 static bool is_muted(const struct hg_gateway *gateway, const struct hg_conn *conn, struct hg_error *told)
 {
@@ -20,13 +40,12 @@ static enum hg_verdict filter(void *user, struct hg_packet *packet)
 {
 	const struct hg_gateway *gateway = user;
 	struct hg_conn *conn = packet->conn;
-	struct hg_span line = hg_view_bytes(hg_view_get(packet->view, "message"));
+	bool voice = is_voice(packet->type);
 	struct hg_error told;
 
-	if (!hg_chat_speech(&hg_inspector_options(conn->inspector)->commands, line).len ||
-	    !is_muted(gateway, conn, &told))
+	if (!reaches_others(packet) || !is_muted(gateway, conn, &told))
 		return HG_PASS;
-	if (hg_quota_take(conn, (uintptr_t)gateway, 1, REMINDER_US))
+	if (hg_quota_take(conn, (uintptr_t)gateway + voice, 1, voice ? VOICE_REMINDER_US : REMINDER_US))
 		hg_conn_tell(conn, told.text);
 	packet->rule = "muted";
 	return HG_DROP;
@@ -36,7 +55,7 @@ static bool wants(void *user, const struct hg_schema *schema, const struct hg_pa
 		  enum hg_dir dir)
 {
 	(void)user, (void)schema, (void)dir;
-	return type->role == HG_ROLE_CHAT_MESSAGE;
+	return type->role == HG_ROLE_CHAT_MESSAGE || is_voice(type) || is_marker(type);
 }
 
 static void *open_mutes(struct hg_gateway *gateway, struct hg_error *err)

@@ -1,339 +1,350 @@
 #include "gateway/state/sanctions.h"
 
-#include <ctype.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/arena.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "base/netmask.h"
-#include "base/table.h"
+#include "gateway/state/sanctions/index.h"
 #include "store/phrases.h"
 
-enum { FORMAT = 1, FILE_BYTES = 64 << 20, KEY_BYTES = 80 };
+/* No clock is taken to stay wrong for this long. */
+enum { CLOCK_FAULT_S = 7 * 86400 };
 
 static const char *const kind_names[] = { [HG_BAN] = "ban", [HG_MUTE] = "mute" };
 
-struct entry {
-	struct entry *namesake; /* another under the same key */
-	enum hg_sanction_kind kind;
-	const char *reason;
-	int64_t expires_s;
-	struct hg_netmask range;
-};
-
-/* What look-ups read. It is built afresh for each change, and swapped in. */
-struct index {
-	struct hg_arena arena;
-	struct hg_table by_player; /* by name or uuid, in lower case */
-	struct entry *ranges;
-};
-
+/* The locks are taken in this order: `changing`, that of the records, `lock`. */
 struct hg_sanctions {
-	char *path;
-	json_t *all; /* the changing thread's, as are the next two */
-	bool unsaved;
-	struct hg_error why_unsaved;
-	pthread_mutex_t lock;
-	struct index index;
+	struct hg_records *records;
+	pthread_mutex_t changing; /* makes a check and the change that follows it one step */
+	pthread_rwlock_t lock;    /* for what follows */
+	struct hg_sanction_index indexes[HG_SANCTION_KINDS];
+	void (*on_ban)(void *user);
+	void *user;
 };
 
-static struct hg_span key_of(const char *text, char key[KEY_BYTES])
+static void take_up(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, const char *key,
+		    const json_t *record)
 {
-	size_t len = HG_MIN(strlen(text), KEY_BYTES);
-
-	for (size_t i = 0; i < len; i++)
-		key[i] = (char)tolower((unsigned char)text[i]);
-	return hg_span(key, len);
+	pthread_rwlock_wrlock(&sanctions->lock);
+	hg_sanction_index_set(&sanctions->indexes[kind], key, record);
+	if (kind == HG_BAN && record && sanctions->on_ban)
+		sanctions->on_ban(sanctions->user);
+	pthread_rwlock_unlock(&sanctions->lock);
 }
 
-static void index_fini(struct index *index)
+static void take_up_ban(void *sanctions, const char *key, const json_t *record)
 {
-	hg_table_fini(&index->by_player);
-	hg_arena_fini(&index->arena);
+	take_up(sanctions, HG_BAN, key, record);
 }
 
-static void index_under(struct index *index, const char *target, struct entry entry)
+static void take_up_mute(void *sanctions, const char *key, const json_t *record)
 {
-	struct entry *kept = memcpy(hg_arena_alloc(&index->arena, 1, sizeof entry), &entry, sizeof entry);
-
-	if (hg_netmask_parse(hg_span_of(target), &kept->range)) {
-		kept->namesake = index->ranges;
-		index->ranges = kept;
-	} else {
-		kept->namesake = hg_table_put(
-			&index->by_player, key_of(target, hg_arena_alloc(&index->arena, KEY_BYTES, 1)), kept);
-	}
+	take_up(sanctions, HG_MUTE, key, record);
 }
 
-static const char *text_in(const json_t *row, const char *key)
-{
-	return json_string_value(json_object_get(row, key));
-}
-
-static bool index_build(struct index *index, const json_t *all, struct hg_error *err)
-{
-	const json_t *row;
-	size_t i;
-
-	json_array_foreach(all, i, row) {
-		const char *kind = text_in(row, "kind"), *target = text_in(row, "target"),
-			   *reason = text_in(row, "reason");
-		const json_t *expires = json_object_get(row, "expires");
-
-		if (!kind || !target || (strcmp(kind, "ban") != 0 && strcmp(kind, "mute") != 0) ||
-		    (expires && !json_is_null(expires) && !json_is_integer(expires)))
-			return hg_fail(err,
-				       "entry %zu needs a kind (ban or mute), a target, and a whole number "
-				       "or null for expires",
-				       i + 1);
-
-		struct entry entry = { .kind = strcmp(kind, "ban") ? HG_MUTE : HG_BAN,
-				       .reason = reason ? hg_arena_dup(&index->arena,
-								       hg_utf8_cut(hg_span_of(reason),
-										   HG_SANCTION_TEXT_BYTES))
-							: NULL,
-				       .expires_s = json_integer_value(expires) };
-
-		index_under(index, target, entry);
-		if (text_in(row, "uuid"))
-			index_under(index, text_in(row, "uuid"), entry);
-	}
-	return true;
-}
-
-static bool parse(struct hg_sanctions *sanctions, struct hg_span text, struct hg_error *err)
-{
-	json_error_t why;
-	json_t *file = json_loadb((const char *)text.p, text.len, JSON_REJECT_DUPLICATES, &why),
-	       *all = json_object_get(file, "sanctions");
-	json_int_t format = json_integer_value(json_object_get(file, "format"));
-	bool ok;
-
-	if (!file)
-		ok = hg_fail(err, "line %d: %s", why.line, why.text);
-	else if (format > FORMAT)
-		ok = hg_fail(err, "it has format %d, from a newer hygate", (int)format);
-	else if (format != FORMAT || !json_is_array(all))
-		ok = hg_fail(err, "it lacks \"format\" or \"sanctions\"");
-	else
-		ok = index_build(&sanctions->index, all, err) && !json_array_extend(sanctions->all, all);
-	json_decref(file);
-	return ok;
-}
-
-struct hg_sanctions *hg_sanctions_open(const char *state_dir, struct hg_error *err)
+struct hg_sanctions *hg_sanctions_new(struct hg_records *records)
 {
 	struct hg_sanctions *sanctions = HG_NEW(struct hg_sanctions);
-	struct hg_buf text = { 0 };
-	bool ok = true;
 
-	pthread_mutex_init(&sanctions->lock, NULL);
-	sanctions->all = json_array();
-	sanctions->path = state_dir ? hg_format("%s/bans.json", state_dir) : NULL;
-	if (sanctions->path && !access(sanctions->path, F_OK))
-		ok = hg_file_read_text(sanctions->path, FILE_BYTES, &text, err) &&
-		     (parse(sanctions, hg_buf_span(&text), err) ||
-		      hg_fail_in(err,
-				 "%s is damaged, and was left as it is; mend it, or move it away to start "
-				 "without bans",
-				 sanctions->path));
-	hg_buf_fini(&text);
-	if (ok)
-		return sanctions;
-	hg_sanctions_free(sanctions);
-	return NULL;
+	sanctions->records = records;
+	pthread_mutex_init(&sanctions->changing, NULL);
+	pthread_rwlock_init(&sanctions->lock, NULL);
+	hg_records_watch(records, kind_names[HG_BAN], take_up_ban, sanctions);
+	hg_records_watch(records, kind_names[HG_MUTE], take_up_mute, sanctions);
+	return sanctions;
 }
 
 void hg_sanctions_free(struct hg_sanctions *sanctions)
 {
-	if (!sanctions)
-		return;
-	hg_sanctions_save(sanctions);
-	if (sanctions->unsaved)
-		hg_log(HG_ERROR, "the latest changes to bans and mutes are lost: %s",
-		       sanctions->why_unsaved.text);
-	index_fini(&sanctions->index);
-	json_decref(sanctions->all);
-	pthread_mutex_destroy(&sanctions->lock);
-	free(sanctions->path);
+	for (size_t kind = 0; kind < HG_SANCTION_KINDS; kind++)
+		hg_sanction_index_fini(&sanctions->indexes[kind]);
+	pthread_mutex_destroy(&sanctions->changing);
+	pthread_rwlock_destroy(&sanctions->lock);
 	free(sanctions);
 }
 
-static bool has_lapsed(int64_t expires_s)
+void hg_sanctions_on_ban(struct hg_sanctions *sanctions, void (*notify)(void *user), void *user)
 {
-	return expires_s && expires_s <= time(NULL);
+	pthread_rwlock_wrlock(&sanctions->lock);
+	sanctions->on_ban = notify;
+	sanctions->user = user;
+	pthread_rwlock_unlock(&sanctions->lock);
 }
 
-json_t *hg_sanctions_list(struct hg_sanctions *sanctions)
+static int64_t time_left_us(const struct hg_sanction_entry *entry)
 {
-	json_t *live = json_array(), *row;
-	size_t i;
-
-	json_array_foreach(sanctions->all, i, row)
-		if (!has_lapsed(json_integer_value(json_object_get(row, "expires"))))
-			json_array_append(live, row);
-	return live;
+	return HG_MIN(entry->expires_s - time(NULL), INT32_MAX) * 1000000;
 }
 
-static void save(struct hg_sanctions *sanctions)
+/* Adding */
+
+struct addition {
+	struct hg_target typed, target; /* they differ where a name stands for an account */
+	bool replaces_typed;
+	json_t *record;
+};
+
+static bool may_replace(const struct hg_sanction_entry *old, enum hg_sanction_kind kind,
+			const struct hg_sanction *sanction, struct hg_error *err)
 {
-	json_t *file = json_pack("{s:i, s:O}", "format", FORMAT, "sanctions", sanctions->all);
-	char *text = json_dumps(file, JSON_INDENT(1));
-	bool ok = !sanctions->path ||
-		  hg_file_write(sanctions->path, hg_span_of(text), 0600, &sanctions->why_unsaved);
-
-	if (ok && sanctions->unsaved)
-		hg_log(HG_INFO, "the bans and mutes are saved now");
-	else if (!ok && !sanctions->unsaved)
-		hg_log(HG_ERROR, "%s; bans and mutes wait in memory until that is fixed",
-		       sanctions->why_unsaved.text);
-	sanctions->unsaved = !ok;
-	free(text);
-	json_decref(file);
-}
-
-void hg_sanctions_save(struct hg_sanctions *sanctions)
-{
-	if (sanctions->unsaved)
-		save(sanctions);
-}
-
-const char *hg_sanctions_unsaved(const struct hg_sanctions *sanctions)
-{
-	return sanctions->unsaved ? sanctions->why_unsaved.text : NULL;
-}
-
-/* Takes the array. */
-static bool replace_all(struct hg_sanctions *sanctions, json_t *all, struct hg_error *err)
-{
-	struct index index = { 0 };
-	bool ok = index_build(&index, all, err);
-
-	if (ok) {
-		struct index old = sanctions->index;
-
-		pthread_mutex_lock(&sanctions->lock);
-		sanctions->index = index;
-		pthread_mutex_unlock(&sanctions->lock);
-		index = old;
-		json_array_clear(sanctions->all);
-		json_array_extend(sanctions->all, all);
-		save(sanctions);
-	}
-	index_fini(&index);
-	json_decref(all);
-	return ok;
-}
-
-/* Returns how many there were. */
-static size_t remove_from(json_t *all, enum hg_sanction_kind kind, const char *target)
-{
-	size_t before = json_array_size(all);
-
-	for (size_t i = before; i--;) {
-		const json_t *row = json_array_get(all, i);
-		const char *uuid = text_in(row, "uuid");
-
-		if (!strcmp(text_in(row, "kind"), kind_names[kind]) &&
-		    (!strcasecmp(text_in(row, "target"), target) || (uuid && !strcasecmp(uuid, target))))
-			json_array_remove(all, i);
-	}
-	return before - json_array_size(all);
-}
-
-/* What looks like an address but is none would be taken for a name that nobody has. */
-static bool check_target(const char *target, struct hg_error *err)
-{
-	struct hg_netmask range;
-
-	if (hg_netmask_parse(hg_span_of(target), &range))
+	if (!old || sanction->may_shorten || !hg_sanction_outlasts(old->expires_s, sanction->expires_s))
 		return true;
-	if (strpbrk(target, "/:") || (strchr(target, '.') && !target[strspn(target, "0123456789.*")]))
-		return hg_fail(err, "\"%s\" is no address or range, such as 203.0.113.0/24", target);
-	return (target[0] && strlen(target) < KEY_BYTES) ||
-	       hg_fail(err, "\"%s\" is no name, uuid or address", target);
+	return hg_fail(err, "%s has a %s already, which lasts %s%s; to shorten it, add --replace",
+		       sanction->target, kind_names[kind], old->expires_s ? "another " : "until it is lifted",
+		       old->expires_s ? hg_say_span(time_left_us(old)).text : "");
+}
+
+static bool has_room(const struct hg_sanction_index *index, const struct hg_target *target, size_t count,
+		     struct hg_error *err)
+{
+	if (target->form == HG_TARGET_PATTERN && index->pattern_count + count > HG_MAX_SANCTION_PATTERNS)
+		return hg_fail(err, "there is room for %d patterns at most", HG_MAX_SANCTION_PATTERNS);
+	return index->by_key.count + count <= HG_MAX_SANCTIONS ||
+	       hg_fail(err, "there is room for %d bans and as many mutes at most", HG_MAX_SANCTIONS);
+}
+
+/* An account that is given by its uuid stays listed under the name that it had. */
+static json_t *new_record(enum hg_sanction_kind kind, const struct hg_sanction *sanction,
+			  const struct addition *addition, const struct hg_sanction_entry *old)
+{
+	const char *uuid =
+		addition->target.form == HG_TARGET_ACCOUNT ? hg_target_value(&addition->target) : NULL;
+	const char *shown = sanction->target;
+	bool covers_name = uuid && sanction->covers_name;
+
+	if (addition->typed.form == HG_TARGET_ACCOUNT) {
+		shown = old && old->name ? old->name : uuid;
+		covers_name = old && old->covers_name;
+	}
+	return json_pack("{s:s, s:s, s:s?, s:s?, s:s?, s:I, s:o, s:b}", "kind", kind_names[kind], "target",
+			 shown, "uuid", uuid, "reason", sanction->reason, "by", sanction->by, "time",
+			 (json_int_t)time(NULL), "expires",
+			 sanction->expires_s ? json_integer(sanction->expires_s) : json_null(), "covers_name",
+			 covers_name);
+}
+
+static bool prepare(struct hg_sanctions *sanctions, enum hg_sanction_kind kind,
+		    const struct hg_sanction *sanction, size_t count, struct addition *addition,
+		    struct hg_error *err)
+{
+	const struct hg_sanction_index *index = &sanctions->indexes[kind];
+
+	if (!hg_target_parse(sanction->target, &addition->typed, err) ||
+	    !hg_target_parse(sanction->uuid ? sanction->uuid : sanction->target, &addition->target, err))
+		return false;
+	if (sanction->reason && strlen(sanction->reason) > HG_SANCTION_TEXT_BYTES)
+		return hg_fail(err, "a reason has %d bytes at most", HG_SANCTION_TEXT_BYTES);
+	pthread_rwlock_rdlock(&sanctions->lock);
+
+	const struct hg_sanction_entry *old = hg_sanction_index_get(index, &addition->target),
+				       *as_typed = hg_sanction_index_get(index, &addition->typed);
+	bool ok = may_replace(old, kind, sanction, err) && may_replace(as_typed, kind, sanction, err) &&
+		  (old || has_room(index, &addition->target, count, err));
+
+	addition->replaces_typed = as_typed && as_typed != old;
+	addition->record = ok ? new_record(kind, sanction, addition, old) : NULL;
+	pthread_rwlock_unlock(&sanctions->lock);
+	return ok && (addition->record || hg_fail(err, "that is not UTF-8 text"));
+}
+
+bool hg_sanctions_can_add(struct hg_sanctions *sanctions, enum hg_sanction_kind kind,
+			  const struct hg_sanction *sanction, size_t count, struct hg_error *err)
+{
+	struct addition addition = { 0 };
+	bool ok = prepare(sanctions, kind, sanction, count, &addition, err);
+
+	json_decref(addition.record);
+	return ok;
 }
 
 bool hg_sanctions_add(struct hg_sanctions *sanctions, enum hg_sanction_kind kind,
 		      const struct hg_sanction *sanction, struct hg_error *err)
 {
-	if (!check_target(sanction->target, err))
-		return false;
-	if (sanction->reason && strlen(sanction->reason) > HG_SANCTION_TEXT_BYTES)
-		return hg_fail(err, "a reason has %d bytes at most", HG_SANCTION_TEXT_BYTES);
+	struct addition addition = { 0 };
 
-	json_t *all = hg_sanctions_list(sanctions);
-	json_t *row = json_pack("{s:s, s:s, s:s?, s:s?, s:s?, s:I, s:o}", "kind", kind_names[kind], "target",
-				sanction->target, "uuid", sanction->uuid, "reason", sanction->reason, "by",
-				sanction->by, "time", (json_int_t)time(NULL), "expires",
-				sanction->expires_s ? json_integer(sanction->expires_s) : json_null());
+	pthread_mutex_lock(&sanctions->changing);
 
-	remove_from(all, kind, sanction->target);
-	if (!json_array_append_new(all, row) && json_array_size(all) <= HG_MAX_SANCTIONS)
-		return replace_all(sanctions, all, err);
-	json_decref(all);
-	return row ? hg_fail(err, "there are %d bans and mutes already", HG_MAX_SANCTIONS)
-		   : hg_fail(err, "that is not UTF-8 text");
+	bool ok = prepare(sanctions, kind, sanction, 1, &addition, err);
+
+	if (ok)
+		hg_records_put(sanctions->records, kind_names[kind], addition.target.key, addition.record);
+	if (ok && addition.replaces_typed)
+		hg_records_put(sanctions->records, kind_names[kind], addition.typed.key, NULL);
+	pthread_mutex_unlock(&sanctions->changing);
+	return ok;
+}
+
+/* Lifting */
+
+enum { MAX_LIFTED = 4 };
+
+static size_t find_to_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, const char *text,
+			   const char *uuid, struct hg_target found[MAX_LIFTED])
+{
+	const struct hg_sanction_index *index = &sanctions->indexes[kind];
+	/* An imported name may be any text. */
+	struct hg_target name = hg_target_of_name(text), target;
+	const struct hg_sanction_entry *entries[MAX_LIFTED] = { 0 };
+	struct hg_error ignored;
+	size_t count = 0;
+
+	pthread_rwlock_rdlock(&sanctions->lock);
+	entries[0] = hg_sanction_index_get(index, &name);
+	if (hg_target_parse(text, &target, &ignored))
+		entries[1] = hg_sanction_index_get(index, &target);
+	if (uuid && hg_target_parse(uuid, &target, &ignored))
+		entries[2] = hg_sanction_index_get(index, &target);
+	entries[3] = hg_sanction_index_named(index, text, entries[0] || entries[1] || entries[2]);
+	for (size_t i = 0; i < MAX_LIFTED; i++)
+		if (entries[i])
+			found[count++] = entries[i]->target;
+	pthread_rwlock_unlock(&sanctions->lock);
+	return count;
+}
+
+bool hg_sanctions_can_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, const char *target,
+			   const char *uuid)
+{
+	struct hg_target found[MAX_LIFTED];
+
+	return find_to_lift(sanctions, kind, target, uuid, found);
 }
 
 bool hg_sanctions_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, const char *target,
-		       struct hg_error *err)
+		       const char *uuid)
 {
-	json_t *all = hg_sanctions_list(sanctions);
+	struct hg_target found[MAX_LIFTED];
 
-	if (remove_from(all, kind, target))
-		return replace_all(sanctions, all, err);
-	json_decref(all);
-	return hg_fail(err, "there is no %s of %s", kind_names[kind], target);
+	pthread_mutex_lock(&sanctions->changing);
+
+	size_t count = find_to_lift(sanctions, kind, target, uuid, found);
+
+	for (size_t i = 0; i < count; i++)
+		hg_records_put(sanctions->records, kind_names[kind], found[i].key, NULL);
+	pthread_mutex_unlock(&sanctions->changing);
+	return count;
 }
 
-static const struct entry *first_in_force(const struct entry *entry, enum hg_sanction_kind kind,
-					  const struct hg_netmask *address)
+/* The wall clock may have stepped ahead, so the steady clock has to agree that the entry is over. */
+static bool is_over(struct hg_sanction_entry *entry, int64_t steady_us)
 {
-	while (entry && (entry->kind != kind || has_lapsed(entry->expires_s) ||
-			 (address && !hg_netmask_covers(&entry->range, address))))
-		entry = entry->namesake;
+	if (hg_sanction_is_in_force(entry)) {
+		entry->lapsed_us = 0;
+		return false;
+	}
+	if (!entry->lapsed_us)
+		entry->lapsed_us = steady_us;
+	return (steady_us - entry->indexed_us) / 1000000 > HG_MAX(entry->expires_s, 0) - entry->time_s ||
+	       (steady_us - entry->lapsed_us) / 1000000 > CLOCK_FAULT_S;
+}
+
+static void prune(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, int64_t steady_us)
+{
+	struct hg_sanction_index *index = &sanctions->indexes[kind];
+	struct hg_sanction_entry *entry;
+	struct hg_target *over = NULL;
+	size_t count = 0;
+
+	/* Only the one thread that prunes touches lapsed_us, so look-ups can go on. */
+	pthread_rwlock_rdlock(&sanctions->lock);
+	for (size_t i = 0; (entry = hg_table_next(&index->by_key, &i));)
+		if (is_over(entry, steady_us))
+			HG_APPEND(over, count, entry->target);
+	pthread_rwlock_unlock(&sanctions->lock);
+	for (size_t i = 0; i < count; i++) {
+		pthread_mutex_lock(&sanctions->changing);
+		pthread_rwlock_rdlock(&sanctions->lock);
+
+		bool is_renewed = hg_sanction_index_get(index, &over[i]);
+
+		pthread_rwlock_unlock(&sanctions->lock);
+		if (!is_renewed)
+			hg_records_put(sanctions->records, kind_names[kind], over[i].key, NULL);
+		pthread_mutex_unlock(&sanctions->changing);
+	}
+	free(over);
+}
+
+void hg_sanctions_prune(struct hg_sanctions *sanctions, int64_t steady_us)
+{
+	prune(sanctions, HG_BAN, steady_us);
+	prune(sanctions, HG_MUTE, steady_us);
+}
+
+/* Asking */
+
+bool hg_sanctions_account_named(struct hg_sanctions *sanctions, const char *name,
+				char uuid[HG_UUID_TEXT_BYTES])
+{
+	const struct hg_sanction_entry *entry = NULL;
+
+	pthread_rwlock_rdlock(&sanctions->lock);
+	for (size_t kind = 0; kind < HG_SANCTION_KINDS && !entry; kind++)
+		entry = hg_sanction_index_named(&sanctions->indexes[kind], name, false);
+	if (entry)
+		snprintf(uuid, HG_UUID_TEXT_BYTES, "%.36s", hg_target_value(&entry->target));
+	pthread_rwlock_unlock(&sanctions->lock);
 	return entry;
 }
 
-static const struct entry *find(const struct index *index, enum hg_sanction_kind kind, const char *ip,
-				const char *name, const uint8_t uuid[HG_UUID_BYTES])
-{
-	char key[KEY_BYTES], id[HG_UUID_TEXT_BYTES];
-	const struct entry *found = NULL;
-	struct hg_netmask address;
+struct listed {
+	int64_t time_s;
+	char *json;
+};
 
-	if (name[0]) {
-		hg_uuid_format(uuid, id);
-		found = first_in_force(hg_table_get(&index->by_player, hg_span_of(id)), kind, NULL);
-		if (!found)
-			found = first_in_force(hg_table_get(&index->by_player, key_of(name, key)), kind,
-					       NULL);
+static int compare_listed(const void *a, const void *b)
+{
+	const struct listed *one = a, *other = b;
+
+	if (one->time_s != other->time_s)
+		return one->time_s < other->time_s ? -1 : 1;
+	return strcmp(one->json, other->json);
+}
+
+/* The records are parsed after the lock is released, which keeps a change from waiting for that. */
+json_t *hg_sanctions_list(struct hg_sanctions *sanctions)
+{
+	const struct hg_sanction_entry *entry;
+	struct listed *all = NULL;
+	json_t *rows = json_array();
+	size_t count = 0;
+
+	pthread_rwlock_rdlock(&sanctions->lock);
+	for (size_t kind = 0; kind < HG_SANCTION_KINDS; kind++)
+		for (size_t i = 0; (entry = hg_table_next(&sanctions->indexes[kind].by_key, &i));)
+			if (hg_sanction_is_in_force(entry))
+				HG_APPEND(all, count,
+					  (struct listed){ entry->time_s, hg_strdup(entry->json) });
+	pthread_rwlock_unlock(&sanctions->lock);
+	if (all)
+		qsort(all, count, sizeof *all, compare_listed);
+	for (size_t i = 0; i < count; i++) {
+		json_array_append_new(rows, json_loads(all[i].json, 0, NULL));
+		free(all[i].json);
 	}
-	if (!found && index->ranges && hg_netmask_parse(hg_span_of(ip), &address))
-		found = first_in_force(index->ranges, kind, &address);
-	return found;
+	free(all);
+	return rows;
 }
 
 bool hg_sanctions_match(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, const char *ip,
 			const char *name, const uint8_t uuid[HG_UUID_BYTES], struct hg_error *told)
 {
-	pthread_mutex_lock(&sanctions->lock);
+	pthread_rwlock_rdlock(&sanctions->lock);
 
-	const struct entry *entry = find(&sanctions->index, kind, ip, name, uuid);
+	const struct hg_sanction_entry *entry =
+		hg_sanction_index_match(&sanctions->indexes[kind], ip, name, uuid);
 
 	if (entry) {
-		int64_t left_s = HG_MIN(entry->expires_s - time(NULL), INT32_MAX);
+		struct hg_span reason =
+			hg_utf8_cut(hg_span_of(entry->reason ? entry->reason : ""), HG_SANCTION_TEXT_BYTES);
 
-		hg_error_set(told, "You are %s%s%s%s%s", kind == HG_BAN ? "banned from this server" : "muted",
+		hg_error_set(told, "You are %s%s%s%s%.*s",
+			     kind == HG_BAN ? "banned from this server" : "muted",
 			     entry->expires_s ? " for another " : "",
-			     entry->expires_s ? hg_say_span(left_s * 1000000).text : "",
-			     entry->reason ? ": " : ".", entry->reason ? entry->reason : "");
+			     entry->expires_s ? hg_say_span(time_left_us(entry)).text : "",
+			     entry->reason ? ": " : ".", (int)reason.len, (const char *)reason.p);
 	}
-	pthread_mutex_unlock(&sanctions->lock);
+	pthread_rwlock_unlock(&sanctions->lock);
 	return entry;
 }

@@ -1,45 +1,55 @@
-/* Bans and mutes, kept in the state folder. Any thread may look one up, and never waits for the disk. One
- * thread, which is not a worker, changes them. */
+/* Bans and mutes: an index over the records of those two kinds. Any thread may look one up, add one or lift
+ * one, and none waits for a disk. hg_database_save() tells whether a change is saved. */
 #pragma once
 
-#include <jansson.h>
+#include "gateway/state/database/records.h"
+#include "gateway/state/sanctions/target.h"
 
-#include "base/error.h"
-#include "base/text.h"
+/* The counts are for each kind. Every look-up tries every pattern, so there are few of those. */
+enum { HG_MAX_SANCTIONS = 1000000, HG_MAX_SANCTION_PATTERNS = 500, HG_SANCTION_TEXT_BYTES = 512 };
 
-enum { HG_MAX_SANCTIONS = 20000, HG_SANCTION_TEXT_BYTES = 512 };
-
-enum hg_sanction_kind { HG_BAN, HG_MUTE };
+enum hg_sanction_kind { HG_BAN, HG_MUTE, HG_SANCTION_KINDS };
 
 struct hg_sanction {
-	const char *target; /* a name, a uuid, an address or a range; case does not matter */
-	const char *uuid;   /* of a named player who was online, so that a new name is no way out; or NULL */
+	const char *target; /* as hg_target_parse() takes it */
+	const char *uuid;   /* of the account that a name stands for, or NULL for whoever has the name */
 	const char *reason; /* or NULL */
 	const char *by;
 	int64_t expires_s; /* Unix time, or 0 for never */
+	bool covers_name;  /* the name is covered beside the account, for when a uuid proves nothing */
+	bool may_shorten;  /* it replaces one that would have lasted longer */
 };
 
 struct hg_sanctions;
 
-/* Without a folder they last for this run. A file that is damaged, or of a later format, is an error, and is
- * left alone. */
-struct hg_sanctions *hg_sanctions_open(const char *state_dir, struct hg_error *err);
-/* Takes NULL. */
+/* It watches the records, which must not change once it is freed. */
+struct hg_sanctions *hg_sanctions_new(struct hg_records *records);
 void hg_sanctions_free(struct hg_sanctions *sanctions);
+/* `notify` is called for each new or changed ban, wherever it was made. It runs on any thread, must be quick,
+ * and must not call back here. Once this has returned, an earlier one is called no more. Takes NULL. */
+void hg_sanctions_on_ban(struct hg_sanctions *sanctions, void (*notify)(void *user), void *user);
 
-/* Both return once the change is in force and, if the disk allows, saved; after a failure nothing has
- * changed. Adding replaces one of the same target. Lifting takes a target or the uuid that is kept with one,
- * and fails if there is none. */
+/* It takes the place of the one on the same account, name, pattern or range. After a failure nothing has
+ * changed. */
 bool hg_sanctions_add(struct hg_sanctions *sanctions, enum hg_sanction_kind kind,
 		      const struct hg_sanction *sanction, struct hg_error *err);
+/* Whether adding would succeed now, as one of so many. */
+bool hg_sanctions_can_add(struct hg_sanctions *sanctions, enum hg_sanction_kind kind,
+			  const struct hg_sanction *sanction, size_t count, struct hg_error *err);
+/* Lifts those on the target and on the account, which may be NULL. If there is none, a name also means the
+ * account that is listed under it. False if nothing was lifted. */
 bool hg_sanctions_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, const char *target,
-		       struct hg_error *err);
-/* Why the changes in force could not be saved, or NULL if they were. */
-const char *hg_sanctions_unsaved(const struct hg_sanctions *sanctions);
-/* Tries again to save them, if they are unsaved. */
-void hg_sanctions_save(struct hg_sanctions *sanctions);
-/* A new array of those in force: `kind` (ban, mute), `target`, `uuid`, `reason`, `by`, `time`, `expires`;
- * null where unset. */
+		       const char *uuid);
+bool hg_sanctions_can_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, const char *target,
+			   const char *uuid);
+/* Deletes those that are over for certain, whatever steps the clock has made. Not for a worker. */
+void hg_sanctions_prune(struct hg_sanctions *sanctions, int64_t steady_us);
+
+/* The account that a ban or a mute in force lists under this name. */
+bool hg_sanctions_account_named(struct hg_sanctions *sanctions, const char *name,
+				char uuid[HG_UUID_TEXT_BYTES]);
+/* A new array of those in force, oldest first: `kind` (ban, mute), `target`, `uuid`, `reason`, `by`, `time`,
+ * `expires`, null where unset, and `covers_name`. Not for a worker. */
 json_t *hg_sanctions_list(struct hg_sanctions *sanctions);
 
 /* Whether one applies to this address, or to this player unless the name is empty. *told gets a sentence for

@@ -233,7 +233,6 @@ void fake_start(int build, const char *const *settings)
 	struct hg_inspector_options options = { .catalog = generation->catalog,
 						.verifies = verifies,
 						.zstd_level = 1 };
-	struct hg_error err;
 
 	hg_log_set_level(HG_ERROR);
 	world = (struct fake_world){
@@ -244,6 +243,7 @@ void fake_start(int build, const char *const *settings)
 	};
 	hg_timers_init(&world.timers);
 	world.budget->max_bytes = (size_t)generation->config.buffer_megabytes << 20;
+	world.records = hg_records_new();
 	world.sessions = (struct hg_sessions){
 		.generation = generation,
 		.inspector = hg_inspector_new(&options),
@@ -252,7 +252,7 @@ void fake_start(int build, const char *const *settings)
 		.budget = hg_budget_start(world.budget, 0, NULL, &world.timers),
 		.auth = verifies ? (struct hg_auth_client *)&world : NULL,
 		.roster = hg_roster_new(),
-		.sanctions = hg_sanctions_open(NULL, &err),
+		.sanctions = hg_sanctions_new(world.records),
 		.log_once = hg_log_once_new(),
 		.dump = ignore_dump,
 	};
@@ -275,6 +275,7 @@ void fake_stop(void)
 	hg_codec_free(world.sessions.dialer.codec);
 	hg_roster_free(world.sessions.roster);
 	hg_sanctions_free(world.sessions.sanctions);
+	hg_records_free(world.records);
 	hg_log_once_free(world.sessions.log_once);
 	hg_generation_release(world.sessions.generation);
 	hg_arena_fini(&world.arena);

@@ -29,6 +29,7 @@ struct fake_world {
 	struct hg_asker asker; /* of the question to the auth client that is open, or zeroed */
 
 	/* private */
+	struct hg_records *records;
 	struct hg_timers timers;
 	struct hg_budget *budget;
 	struct hg_arena arena;

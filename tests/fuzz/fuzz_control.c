@@ -7,7 +7,9 @@
 #include "gateway/auth/keys.h"
 #include "gateway/config/config.h"
 #include "gateway/services/control/protocol.h"
+#include "gateway/services/control/term.h"
 #include "gateway/state/sanctions.h"
+#include "gateway/state/sanctions/import.h"
 #include "store/report.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/auth/signer.h"
@@ -55,14 +57,18 @@ static void read_request(struct hg_span line)
 	struct hg_error err;
 
 	if (json && hg_request_read(json, &request, &err)) {
-		struct hg_sanctions *sanctions = hg_sanctions_open(NULL, &err);
+		struct hg_records *records = hg_records_new();
+		struct hg_sanctions *sanctions = hg_sanctions_new(records);
+		struct hg_term term;
 		struct hg_sanction ban = { .target = request.args[0], .reason = request.args[1], .by = "me" };
 
 		for (size_t i = 0; i < request.verb->min_args; i++)
 			read_word(hg_span_of(request.args[i]));
 		if (ban.target && hg_sanctions_add(sanctions, HG_BAN, &ban, &err) && request.duration_us)
-			assert_true(hg_sanctions_lift(sanctions, HG_BAN, ban.target, &err));
+			assert_true(hg_sanctions_lift(sanctions, HG_BAN, ban.target, NULL));
+		hg_term_parse(ban.reason, &term, &err);
 		consult(sanctions);
+		hg_records_free(records);
 	}
 	json_decref(json);
 }
@@ -84,10 +90,12 @@ static void read_bans(struct hg_span text)
 
 	fuzz_file("bans.json", text);
 
-	struct hg_sanctions *sanctions = hg_sanctions_open(fuzz_folder(), &err);
+	struct hg_records *records = hg_records_new();
+	struct hg_sanctions *sanctions = hg_sanctions_new(records);
 
-	if (sanctions)
-		consult(sanctions);
+	hg_bans_file_import(fuzz_folder(), records, &err);
+	consult(sanctions);
+	hg_records_free(records);
 }
 
 static void read_credentials(struct hg_span text)

@@ -221,9 +221,12 @@ static void ask(struct players *tab, struct hg_ui_state *ui, const struct hg_mod
 	tab->target = player->id;
 	memcpy(tab->target_uuid, player->conn->uuid, HG_UUID_BYTES);
 	tab->reason = (struct hg_line_editor){ 0 };
-	snprintf(tab->prompt, sizeof tab->prompt,
-		 "%s %s? Enter does, Esc cancels. Reason: ", action == HG_ACT_BAN ? "Ban" : "Kick",
-		 name_of(player));
+	if (action == HG_ACT_BAN)
+		snprintf(tab->prompt, sizeof tab->prompt,
+			 "Ban %s? Esc cancels. Duration (7d, or none) and reason: ", name_of(player));
+	else
+		snprintf(tab->prompt, sizeof tab->prompt,
+			 "Kick %s? Enter does, Esc cancels. Reason: ", name_of(player));
 }
 
 static void act(struct players *tab, struct hg_ui_state *ui, int code)
@@ -290,7 +293,7 @@ static void take_key(void *state, struct hg_ui_state *ui, struct hg_key_event ke
 static const struct hg_key_binding bindings[] = {
 	{ "K", "kick", "Kick the player, after asking for a reason", HG_IN_LIVE_BAR },
 	{ "m", "mute", "Mute the player, or unmute them", HG_IN_LIVE_BAR },
-	{ "X", "ban", "Ban the player, after asking for a reason", HG_IN_LIVE_BAR },
+	{ "X", "ban", "Ban the player, after asking how long and why", HG_IN_LIVE_BAR },
 	{ "r", "record", "Start recording the player, or stop", HG_IN_LIVE_BAR },
 	{ "d", "dump", "Write the player's recent traffic to a capture", HG_IN_HELP },
 	{ "Enter", "entities", "Open the Entities tab", HG_IN_HELP },

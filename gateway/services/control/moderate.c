@@ -1,10 +1,7 @@
 /* The verbs that act on players. */
-#include <time.h>
-
 #include "base/netmask.h"
 #include "gateway/services/audit/audit.h"
 #include "gateway/services/control/order.h"
-#include "store/phrases.h"
 
 enum { HISTORY_ENTRIES = 200 };
 
@@ -100,135 +97,6 @@ static bool resolve(struct hg_order *order, bool name_may_be_absent, struct subj
 	if (!subject->target[0])
 		hg_problem(&order->problems, "%s has no name or uuid to go by; use the address", word);
 	return subject->target[0];
-}
-
-static json_t *entry_about(const struct subject *subject)
-{
-	json_t *entry = subject->player.conn_id ? hg_online_json(&subject->player) : json_object();
-
-	if (!subject->player.conn_id && !subject->is_range)
-		json_object_set_new(entry, subject->is_uuid ? "uuid" : "player",
-				    hg_order_text(subject->target));
-	json_object_set_new(entry, "target", hg_order_text(subject->target));
-	return entry;
-}
-
-/* An exit status of 0 promises that the change outlasts a restart, so this is a problem beside the result. */
-static void report_unsaved(struct hg_order *order, json_t *entry)
-{
-	const char *why = hg_sanctions_unsaved(order->gateway->sanctions);
-
-	if (!why)
-		return;
-	json_object_set_new(entry, "unsaved", json_true());
-	hg_problem(&order->problems,
-		   "the change is in force but unsaved: %s; it is saved as soon as that is fixed, and a "
-		   "restart before then undoes it",
-		   why);
-}
-
-static void enforce_bans(struct hg_session *session, void *kicked)
-{
-	*(size_t *)kicked += hg_session_enforce_bans(session);
-}
-
-static void impose(struct hg_order *order, enum hg_sanction_kind kind)
-{
-	int64_t seconds = (order->request.duration_us + 999999) / 1000000;
-	struct subject subject;
-	struct hg_error err;
-	size_t kicked = 0;
-
-	if (!resolve(order, kind == HG_BAN, &subject))
-		return;
-
-	struct hg_sanction sanction = {
-		.target = subject.target,
-		.uuid = subject.player.uuid[0] ? subject.player.uuid : NULL,
-		.reason = order->request.args[1],
-		.by = order->by,
-		.expires_s = seconds ? time(NULL) + seconds : 0,
-	};
-
-	if (!hg_sanctions_add(order->gateway->sanctions, kind, &sanction, &err)) {
-		hg_problem(&order->problems, "%s", err.text);
-		return;
-	}
-
-	json_t *entry = entry_about(&subject);
-	struct hg_error outcome = { "" };
-
-	json_object_set_new(entry, "reason", hg_order_text(sanction.reason));
-	json_object_set_new(entry, "expires", seconds ? json_integer(sanction.expires_s) : json_null());
-	if (kind == HG_BAN) {
-		hg_visit_sessions(order, enforce_bans, &kicked);
-		json_object_set_new(entry, "kicked", json_integer((json_int_t)kicked));
-		hg_error_set(&outcome, kicked ? " Kicked: %zu." : " It applies to nobody who is online.",
-			     kicked);
-	}
-	report_unsaved(order, entry);
-	hg_order_done(order, entry, "%s %s%s%s.%s", kind == HG_BAN ? "Banned" : "Muted", subject.target,
-		      seconds ? " for " : "", seconds ? hg_say_span(seconds * 1000000).text : "",
-		      outcome.text);
-}
-
-/* One on a player who is online may be under their name, or under their uuid and an earlier name. */
-static void lift(struct hg_order *order, enum hg_sanction_kind kind)
-{
-	struct hg_sanctions *sanctions = order->gateway->sanctions;
-	struct hg_error err, ignored;
-	struct subject subject;
-
-	if (!resolve(order, true, &subject))
-		return;
-
-	bool lifted = hg_sanctions_lift(sanctions, kind, subject.target, &err);
-
-	if (subject.player.conn_id) {
-		lifted |= hg_sanctions_lift(sanctions, kind, subject.player.uuid, &ignored);
-		lifted |= hg_sanctions_lift(sanctions, kind, safe_target(&subject.player), &ignored);
-	}
-	if (!lifted) {
-		hg_problem(&order->problems, "%s", err.text);
-		return;
-	}
-
-	json_t *entry = entry_about(&subject);
-
-	report_unsaved(order, entry);
-	hg_order_done(order, entry, "%s %s.", kind == HG_BAN ? "Unbanned" : "Unmuted", subject.target);
-}
-
-void hg_verb_ban(struct hg_order *order)
-{
-	impose(order, HG_BAN);
-}
-
-void hg_verb_mute(struct hg_order *order)
-{
-	impose(order, HG_MUTE);
-}
-
-void hg_verb_unban(struct hg_order *order)
-{
-	lift(order, HG_BAN);
-}
-
-void hg_verb_unmute(struct hg_order *order)
-{
-	lift(order, HG_MUTE);
-}
-
-void hg_verb_bans(struct hg_order *order)
-{
-	const char *unsaved = hg_sanctions_unsaved(order->gateway->sanctions);
-
-	json_decref(order->rows);
-	order->rows = hg_sanctions_list(order->gateway->sanctions);
-	if (unsaved)
-		hg_error_set(&order->note, "The latest changes are in force but unsaved: %s.", unsaved);
-	else if (!json_array_size(order->rows))
-		hg_error_set(&order->note, "Nobody is banned or muted.");
 }
 
 void hg_verb_history(struct hg_order *order)

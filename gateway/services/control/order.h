@@ -51,13 +51,15 @@ size_t hg_visit_players(struct hg_order *order, const struct hg_online *only, hg
 
 /* moderate.c */
 void hg_verb_kick(struct hg_order *order);
+void hg_verb_say(struct hg_order *order);
+void hg_verb_history(struct hg_order *order);
+
+/* sanction.c */
 void hg_verb_mute(struct hg_order *order);
 void hg_verb_unmute(struct hg_order *order);
 void hg_verb_ban(struct hg_order *order);
 void hg_verb_unban(struct hg_order *order);
 void hg_verb_bans(struct hg_order *order);
-void hg_verb_say(struct hg_order *order);
-void hg_verb_history(struct hg_order *order);
 
 /* inspect.c */
 void hg_verb_players(struct hg_order *order);

@@ -2,6 +2,9 @@
 
 #include "gateway/services/control/order.h"
 
+#define TARGET_IS                                                                                            \
+	"TARGET is a name, a uuid, '#12', a pattern such as 'Bot*', an address or a range,\n"                \
+	"or several with commas. Without a TIME, such as 1h30m or 7d, it lasts until lifted.\n"
 #define PLAYER_IS "PLAYER is a name in any case, a uuid, or a connection such as '#12'.\n"
 
 const struct hg_verb hg_verbs[] = {
@@ -10,17 +13,17 @@ const struct hg_verb hg_verbs[] = {
 	{ "kick", "PLAYER [REASON]", hg_verb_kick, 1, 2, .ends_in_text = true,
 	  .summary = "disconnect a player, who may come back",
 	  .about = "The player is shown the reason.\n" PLAYER_IS, .example = "Griefer Calm down" },
-	{ "mute", "PLAYER [REASON]", hg_verb_mute, 1, 2, .ends_in_text = true, .options = "for replace force",
-	  .summary = "stop a player's chat",
-	  .about = "A name must be online. The mute outlasts a restart.\n" PLAYER_IS,
-	  .example = "Griefer --for 30m" },
-	{ "unmute", "PLAYER", hg_verb_unmute, 1, .max_args = 1, .summary = "lift a mute",
+	{ "mute", "TARGET [TIME] [REASON]", hg_verb_mute, 1, 2, .ends_in_text = true,
+	  .options = "for replace force", .summary = "stop a player's chat, voice and shared markers",
+	  .about = "A name must be one that has played here. The mute outlasts a restart.\n" TARGET_IS,
+	  .example = "Griefer 30m" },
+	{ "unmute", "TARGET", hg_verb_unmute, 1, .max_args = 1, .summary = "lift a mute",
 	  .example = "Griefer" },
-	{ "ban", "NAME|UUID|CIDR [REASON]", hg_verb_ban, 1, 2, .ends_in_text = true,
+	{ "ban", "TARGET [TIME] [REASON]", hg_verb_ban, 1, 2, .ends_in_text = true,
 	  .options = "for replace force", .summary = "keep someone out, whether online or not",
-	  .about = "Kicks everyone it applies to, and outlasts a restart.\n",
-	  .example = "203.0.113.0/24 --for 7d Spam bots" },
-	{ "unban", "NAME|UUID|CIDR", hg_verb_unban, 1, .max_args = 1, .summary = "lift a ban",
+	  .about = "Kicks everyone it applies to, and outlasts a restart.\n" TARGET_IS,
+	  .example = "203.0.113.0/24 7d Spam bots" },
+	{ "unban", "TARGET", hg_verb_unban, 1, .max_args = 1, .summary = "lift a ban",
 	  .example = "203.0.113.0/24" },
 	{ "bans", "", .run = hg_verb_bans, .summary = "the bans and mutes in force" },
 	{ "say", "TEXT", hg_verb_say, 1, 1, .ends_in_text = true, .summary = "a chat line to everyone",

@@ -17,7 +17,6 @@ enum {
 	UNREAD_BYTES = 64 << 20, /* of all answers but the latest */
 	CLIENT_MS = 10000,       /* to send the request, and again to read the answer */
 	WATCH_MS = 100,
-	SAVE_RETRY_MS = 1000,
 	READ_BYTES = 4096,
 };
 
@@ -39,7 +38,7 @@ struct hg_control {
 	int fd;     /* the listener's, once it is started */
 	bool started, drained;
 	uv_pipe_t listener;
-	uv_timer_t watch, save_retry;
+	uv_timer_t watch;
 	TAILQ_HEAD(, client) clients; /* oldest first */
 	size_t client_count, unread_bytes;
 };
@@ -110,15 +109,6 @@ static bool asks_to_watch(struct hg_span line)
 	return does;
 }
 
-static void on_save_retry(uv_timer_t *timer)
-{
-	struct hg_control *control = timer->data;
-
-	hg_sanctions_save(control->gateway->sanctions);
-	if (!hg_sanctions_unsaved(control->gateway->sanctions))
-		uv_timer_stop(timer);
-}
-
 /* The request is so many bytes of what the client has sent. */
 static void serve(struct client *client, size_t bytes)
 {
@@ -137,8 +127,6 @@ static void serve(struct client *client, size_t bytes)
 	else
 		answer(client, json_pack("{si s[o] s[] sn}", "version", HG_CONTROL_VERSION, "errors",
 					 hg_order_text(err.text), "rows", "note"));
-	if (hg_sanctions_unsaved(gateway->sanctions) && !uv_is_active((uv_handle_t *)&control->save_retry))
-		uv_timer_start(&control->save_retry, on_save_retry, SAVE_RETRY_MS, SAVE_RETRY_MS);
 }
 
 static void give_room(uv_handle_t *handle, size_t suggested, uv_buf_t *room)
@@ -272,9 +260,8 @@ static void begin(void *arg)
 	uv_loop_t *loop = hg_thread_loop(control->gateway->admin);
 
 	uv_timer_init(loop, &control->watch);
-	uv_timer_init(loop, &control->save_retry);
 	uv_pipe_init(loop, &control->listener, false);
-	control->watch.data = control->save_retry.data = control->listener.data = control;
+	control->watch.data = control->listener.data = control;
 	control->started = true;
 	if (!control->path)
 		return;
@@ -303,7 +290,6 @@ static void end(void *arg)
 		drop(TAILQ_FIRST(&control->clients));
 	uv_close((uv_handle_t *)&control->listener, NULL);
 	uv_close((uv_handle_t *)&control->watch, NULL);
-	uv_close((uv_handle_t *)&control->save_retry, NULL);
 }
 
 static void *open_control(struct hg_gateway *gateway, struct hg_error *err)

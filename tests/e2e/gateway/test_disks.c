@@ -50,10 +50,10 @@ TEST(a_ban_on_a_full_disk_holds_says_so_and_is_saved_once_there_is_room)
 	assert_contains(rig_await_reason(ann), "Rude");
 	assert_contains(CTL("unban", "Forgiven").log, "in force but unsaved");
 	assert_contains(CTL("bans").out, "unsaved");
-	assert_false(holds("state/bans.json", "Rude"));
+	assert_false(holds("state/state.db-wal", "Rude"));
 	limit_files(rig, RLIM_INFINITY);
-	RIG_UNTIL(rig, holds("state/bans.json", "Rude"));
-	assert_false(holds("state/bans.json", "Forgiven"));
+	RIG_UNTIL(rig, holds("state/state.db-wal", "Rude"));
+	assert_contains(CTL("unban", "Forgiven").log, "no ban of Forgiven");
 	assert_int_equal(CTL("unban", "Ann").status, 0);
 	rig_stop(rig);
 }
