@@ -3,14 +3,16 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "base/text.h"
+#include "base/span.h"
+#include "gateway/services/control/protocol.h"
 
 static bool is_duration(const char *word, size_t len, int64_t *us)
 {
+	struct hg_error ignored;
 	char copy[64];
 
 	snprintf(copy, sizeof copy, "%.*s", (int)len, word);
-	return len < sizeof copy && hg_text_to_duration(copy, us) && *us > 0;
+	return len < sizeof copy && hg_request_read_time(copy, us, &ignored) && *us > 0;
 }
 
 /* Whether the text starts with a number and a unit of time, in any spelling. */
