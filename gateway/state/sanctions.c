@@ -80,7 +80,7 @@ static int64_t time_left_us(const struct hg_sanction_entry *entry)
 /* Adding */
 
 struct addition {
-	struct hg_target typed, target; /* they differ where a name stands for an account */
+	struct hg_sanction_target typed, target; /* they differ where a name stands for an account */
 	bool replaces_typed;
 	json_t *record;
 };
@@ -95,10 +95,10 @@ static bool may_replace(const struct hg_sanction_entry *old, enum hg_sanction_ki
 		       old->expires_s ? hg_say_span(time_left_us(old)).text : "");
 }
 
-static bool has_room(const struct hg_sanction_index *index, const struct hg_target *target, size_t count,
-		     struct hg_error *err)
+static bool has_room(const struct hg_sanction_index *index, const struct hg_sanction_target *target,
+		     size_t count, struct hg_error *err)
 {
-	if (target->form == HG_TARGET_PATTERN && index->pattern_count + count > HG_MAX_SANCTION_PATTERNS)
+	if (target->form == HG_SANCTION_ON_PATTERN && index->pattern_count + count > HG_MAX_SANCTION_PATTERNS)
 		return hg_fail(err, "there is room for %d patterns at most", HG_MAX_SANCTION_PATTERNS);
 	return index->by_key.count + count <= HG_MAX_SANCTIONS ||
 	       hg_fail(err, "there is room for %d bans and as many mutes at most", HG_MAX_SANCTIONS);
@@ -108,12 +108,13 @@ static bool has_room(const struct hg_sanction_index *index, const struct hg_targ
 static json_t *new_record(enum hg_sanction_kind kind, const struct hg_sanction *sanction,
 			  const struct addition *addition, const struct hg_sanction_entry *old)
 {
-	const char *uuid =
-		addition->target.form == HG_TARGET_ACCOUNT ? hg_target_value(&addition->target) : NULL;
+	const char *uuid = addition->target.form == HG_SANCTION_ON_ACCOUNT
+				   ? hg_sanction_target_value(&addition->target)
+				   : NULL;
 	const char *shown = sanction->target;
 	bool covers_name = uuid && sanction->covers_name;
 
-	if (addition->typed.form == HG_TARGET_ACCOUNT) {
+	if (addition->typed.form == HG_SANCTION_ON_ACCOUNT) {
 		shown = old && old->name ? old->name : uuid;
 		covers_name = old && old->covers_name;
 	}
@@ -130,8 +131,9 @@ static bool prepare(struct hg_sanctions *sanctions, enum hg_sanction_kind kind,
 {
 	const struct hg_sanction_index *index = &sanctions->indexes[kind];
 
-	if (!hg_target_parse(sanction->target, &addition->typed, err) ||
-	    !hg_target_parse(sanction->uuid ? sanction->uuid : sanction->target, &addition->target, err))
+	if (!hg_sanction_target_parse(sanction->target, &addition->typed, err) ||
+	    !hg_sanction_target_parse(sanction->uuid ? sanction->uuid : sanction->target, &addition->target,
+				      err))
 		return false;
 	if (sanction->reason && strlen(sanction->reason) > HG_SANCTION_TEXT_BYTES)
 		return hg_fail(err, "a reason has %d bytes at most", HG_SANCTION_TEXT_BYTES);
@@ -180,20 +182,20 @@ bool hg_sanctions_add(struct hg_sanctions *sanctions, enum hg_sanction_kind kind
 enum { MAX_LIFTED = 4 };
 
 static size_t find_to_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, const char *text,
-			   const char *uuid, struct hg_target found[MAX_LIFTED])
+			   const char *uuid, struct hg_sanction_target found[MAX_LIFTED])
 {
 	const struct hg_sanction_index *index = &sanctions->indexes[kind];
 	/* An imported name may be any text. */
-	struct hg_target name = hg_target_of_name(text), target;
+	struct hg_sanction_target name = hg_sanction_target_of_name(text), target;
 	const struct hg_sanction_entry *entries[MAX_LIFTED] = { 0 };
 	struct hg_error ignored;
 	size_t count = 0;
 
 	pthread_rwlock_rdlock(&sanctions->lock);
 	entries[0] = hg_sanction_index_get(index, &name);
-	if (hg_target_parse(text, &target, &ignored))
+	if (hg_sanction_target_parse(text, &target, &ignored))
 		entries[1] = hg_sanction_index_get(index, &target);
-	if (uuid && hg_target_parse(uuid, &target, &ignored))
+	if (uuid && hg_sanction_target_parse(uuid, &target, &ignored))
 		entries[2] = hg_sanction_index_get(index, &target);
 	entries[3] = hg_sanction_index_named(index, text, entries[0] || entries[1] || entries[2]);
 	for (size_t i = 0; i < MAX_LIFTED; i++)
@@ -206,7 +208,7 @@ static size_t find_to_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind
 bool hg_sanctions_can_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, const char *target,
 			   const char *uuid)
 {
-	struct hg_target found[MAX_LIFTED];
+	struct hg_sanction_target found[MAX_LIFTED];
 
 	return find_to_lift(sanctions, kind, target, uuid, found);
 }
@@ -214,7 +216,7 @@ bool hg_sanctions_can_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind
 bool hg_sanctions_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, const char *target,
 		       const char *uuid)
 {
-	struct hg_target found[MAX_LIFTED];
+	struct hg_sanction_target found[MAX_LIFTED];
 
 	pthread_mutex_lock(&sanctions->changing);
 
@@ -243,7 +245,7 @@ static void prune(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, in
 {
 	struct hg_sanction_index *index = &sanctions->indexes[kind];
 	struct hg_sanction_entry *entry;
-	struct hg_target *over = NULL;
+	struct hg_sanction_target *over = NULL;
 	size_t count = 0;
 
 	/* Only the one thread that prunes touches lapsed_us, so look-ups can go on. */
@@ -283,7 +285,7 @@ bool hg_sanctions_account_named(struct hg_sanctions *sanctions, const char *name
 	for (size_t kind = 0; kind < HG_SANCTION_KINDS && !entry; kind++)
 		entry = hg_sanction_index_named(&sanctions->indexes[kind], name, false);
 	if (entry)
-		snprintf(uuid, HG_UUID_TEXT_BYTES, "%.36s", hg_target_value(&entry->target));
+		snprintf(uuid, HG_UUID_TEXT_BYTES, "%.36s", hg_sanction_target_value(&entry->target));
 	pthread_rwlock_unlock(&sanctions->lock);
 	return entry;
 }

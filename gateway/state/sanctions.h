@@ -11,7 +11,7 @@ enum { HG_MAX_SANCTIONS = 1000000, HG_MAX_SANCTION_PATTERNS = 500, HG_SANCTION_T
 enum hg_sanction_kind { HG_BAN, HG_MUTE, HG_SANCTION_KINDS };
 
 struct hg_sanction {
-	const char *target; /* as hg_target_parse() takes it */
+	const char *target; /* as hg_sanction_target_parse() takes it */
 	const char *uuid;   /* of the account that a name stands for, or NULL for whoever has the name */
 	const char *reason; /* or NULL */
 	const char *by;

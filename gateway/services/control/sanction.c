@@ -11,10 +11,10 @@ enum { MAX_SUBJECTS = 1000 };
 
 /* Whom one entry of an order is about. */
 struct subject {
-	char text[HG_TARGET_KEY_BYTES];
-	char uuid[HG_UUID_TEXT_BYTES]; /* of the account, or "" */
-	struct hg_target target;       /* of the text */
-	struct hg_online player;       /* zeroed unless just one such player is online */
+	char text[HG_SANCTION_KEY_BYTES];
+	char uuid[HG_UUID_TEXT_BYTES];    /* of the account, or "" */
+	struct hg_sanction_target target; /* of the text */
+	struct hg_online player;          /* zeroed unless just one such player is online */
 	bool covers_name;
 	size_t connections; /* that it covers */
 };
@@ -34,10 +34,10 @@ static bool take_player(struct hg_order *order, struct subject *subject)
 {
 	const struct hg_online *player = &subject->player;
 	struct hg_error ignored;
-	bool is_name = hg_target_parse(player->name, &subject->target, &ignored) &&
-		       subject->target.form == HG_TARGET_NAME;
+	bool is_name = hg_sanction_target_parse(player->name, &subject->target, &ignored) &&
+		       subject->target.form == HG_SANCTION_ON_NAME;
 
-	if (!is_name && !hg_target_parse(player->uuid, &subject->target, &ignored)) {
+	if (!is_name && !hg_sanction_target_parse(player->uuid, &subject->target, &ignored)) {
 		hg_problem(&order->problems, "%s has no name or uuid to go by; use the address",
 			   subject->text);
 		return false;
@@ -68,18 +68,19 @@ static bool resolve(struct hg_order *order, struct subject *subject, bool is_lif
 
 	if (subject->text[0] == '#')
 		return hg_online_find(order, subject->text, &subject->player) && take_player(order, subject);
-	if (!hg_target_parse(subject->text, &subject->target, &err)) {
+	if (!hg_sanction_target_parse(subject->text, &subject->target, &err)) {
 		/* An imported ban may be on any text, and must be possible to lift. */
-		subject->target = hg_target_of_name(subject->text);
+		subject->target = hg_sanction_target_of_name(subject->text);
 		if (!is_lifting)
 			hg_problem(&order->problems, "%s", err.text);
 		return is_lifting;
 	}
-	if (subject->target.form == HG_TARGET_ACCOUNT) {
-		snprintf(subject->uuid, sizeof subject->uuid, "%.36s", hg_target_value(&subject->target));
+	if (subject->target.form == HG_SANCTION_ON_ACCOUNT) {
+		snprintf(subject->uuid, sizeof subject->uuid, "%.36s",
+			 hg_sanction_target_value(&subject->target));
 		memcpy(subject->text, subject->uuid, sizeof subject->uuid);
 		hg_online_count(order, subject->uuid, &subject->player);
-	} else if (subject->target.form == HG_TARGET_NAME) {
+	} else if (subject->target.form == HG_SANCTION_ON_NAME) {
 		size_t online = hg_online_count(order, subject->text, &subject->player);
 
 		if (online == 1)
@@ -138,7 +139,7 @@ static json_t *entry_about(const struct subject *subject, bool is_saved)
 {
 	json_t *entry = subject->player.conn_id ? hg_online_json(&subject->player) : json_object();
 
-	if (!subject->player.conn_id && subject->target.form == HG_TARGET_NAME)
+	if (!subject->player.conn_id && subject->target.form == HG_SANCTION_ON_NAME)
 		json_object_set_new(entry, "player", hg_order_text(subject->text));
 	if (subject->uuid[0])
 		json_object_set_new(entry, "uuid", json_string(subject->uuid));
@@ -182,7 +183,7 @@ static struct hg_sanction sanction_on(const struct subject *subject, struct hg_s
 
 static bool is_bare_name(const struct subject *subject)
 {
-	return subject->target.form == HG_TARGET_NAME && !subject->uuid[0] && !subject->player.conn_id;
+	return subject->target.form == HG_SANCTION_ON_NAME && !subject->uuid[0] && !subject->player.conn_id;
 }
 
 static void check(struct hg_order *order, enum hg_sanction_kind kind, const struct subjects *subjects,
@@ -213,7 +214,7 @@ static bool covers(const struct subject *subject, const struct hg_session *sessi
 	if (subject->uuid[0] && conn->name[0] && !strcmp(hg_online_of(session).uuid, subject->uuid))
 		return true;
 	return (!subject->uuid[0] || subject->covers_name) &&
-	       hg_target_covers(&subject->target, conn->ip, conn->name, conn->uuid);
+	       hg_sanction_target_covers(&subject->target, conn->ip, conn->name, conn->uuid);
 }
 
 static void count_covered(struct hg_session *session, void *user)

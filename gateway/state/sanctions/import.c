@@ -22,7 +22,7 @@ static int64_t number_in(const json_t *row, const char *key)
 }
 
 /* Keeps the longer of two rows under a key. Returns a reference to the other, or NULL. */
-static json_t *keep_longer(json_t *by_key, const struct hg_target *target, json_t *row)
+static json_t *keep_longer(json_t *by_key, const struct hg_sanction_target *target, json_t *row)
 {
 	json_t *other = json_incref(json_object_get(by_key, target->key));
 
@@ -38,23 +38,23 @@ static json_t *keep_longer(json_t *by_key, const struct hg_target *target, json_
 static void add_row(json_t *by_key, json_t *row)
 {
 	const char *text = text_in(row, "target"), *uuid = text_in(row, "uuid");
-	struct hg_target target, account;
+	struct hg_sanction_target target, account;
 	struct hg_error ignored;
 	uint8_t bytes[HG_UUID_BYTES];
 
-	if (!hg_target_parse(text, &target, &ignored) || target.form == HG_TARGET_PATTERN)
-		target = hg_target_of_name(text);
+	if (!hg_sanction_target_parse(text, &target, &ignored) || target.form == HG_SANCTION_ON_PATTERN)
+		target = hg_sanction_target_of_name(text);
 
-	bool has_both = target.form == HG_TARGET_NAME && uuid && hg_uuid_parse(hg_span_of(uuid), bytes);
+	bool has_both = target.form == HG_SANCTION_ON_NAME && uuid && hg_uuid_parse(hg_span_of(uuid), bytes);
 
-	account = has_both ? hg_target_of_account(bytes) : target;
+	account = has_both ? hg_sanction_target_of_account(bytes) : target;
 	json_object_set_new(row, "covers_name", json_boolean(has_both));
 
 	json_t *shorter = keep_longer(by_key, &account, row);
 
 	/* An account has one record, so a second that the file has for it goes on for its name alone. */
 	if (json_is_true(json_object_get(shorter, "covers_name"))) {
-		target = hg_target_of_name(text_in(shorter, "target"));
+		target = hg_sanction_target_of_name(text_in(shorter, "target"));
 		json_object_set_new(shorter, "uuid", json_null());
 		json_object_set_new(shorter, "covers_name", json_false());
 		json_decref(keep_longer(by_key, &target, shorter));

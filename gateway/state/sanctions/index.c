@@ -6,22 +6,22 @@
 #include "base/clock.h"
 
 struct namesakes {
-	struct hg_target name;
+	struct hg_sanction_target name;
 	LIST_HEAD(, hg_sanction_entry) entries;
 };
 
 static struct namesakes *namesakes_of(const struct hg_sanction_index *index, const char *name)
 {
-	struct hg_target target = hg_target_of_name(name);
+	struct hg_sanction_target target = hg_sanction_target_of_name(name);
 
 	return hg_table_get(&index->by_name, hg_span_of(target.key));
 }
 
 static void link_entry(struct hg_sanction_index *index, struct hg_sanction_entry *entry)
 {
-	if (entry->target.form == HG_TARGET_RANGE) {
+	if (entry->target.form == HG_SANCTION_ON_RANGE) {
 		hg_netmask_trie_set(&index->ranges, &entry->target.range, entry);
-	} else if (entry->target.form == HG_TARGET_PATTERN) {
+	} else if (entry->target.form == HG_SANCTION_ON_PATTERN) {
 		LIST_INSERT_HEAD(&index->patterns, entry, link);
 		index->pattern_count++;
 	} else if (entry->name) {
@@ -29,7 +29,7 @@ static void link_entry(struct hg_sanction_index *index, struct hg_sanction_entry
 
 		if (!namesakes) {
 			namesakes = HG_NEW(struct namesakes);
-			namesakes->name = hg_target_of_name(entry->name);
+			namesakes->name = hg_sanction_target_of_name(entry->name);
 			hg_table_put(&index->by_name, hg_span_of(namesakes->name.key), namesakes);
 		}
 		LIST_INSERT_HEAD(&namesakes->entries, entry, link);
@@ -38,9 +38,9 @@ static void link_entry(struct hg_sanction_index *index, struct hg_sanction_entry
 
 static void free_entry(struct hg_sanction_index *index, struct hg_sanction_entry *entry)
 {
-	if (entry->target.form == HG_TARGET_RANGE) {
+	if (entry->target.form == HG_SANCTION_ON_RANGE) {
 		hg_netmask_trie_set(&index->ranges, &entry->target.range, NULL);
-	} else if (entry->target.form == HG_TARGET_PATTERN) {
+	} else if (entry->target.form == HG_SANCTION_ON_PATTERN) {
 		LIST_REMOVE(entry, link);
 		index->pattern_count--;
 	} else if (entry->name) {
@@ -71,14 +71,15 @@ void hg_sanction_index_set(struct hg_sanction_index *index, const char *key, con
 	struct hg_sanction_entry *entry = hg_table_remove(&index->by_key, hg_span_of(key));
 	const char *typed = json_string_value(json_object_get(record, "target")),
 		   *reason = json_string_value(json_object_get(record, "reason"));
-	struct hg_target target;
+	struct hg_sanction_target target;
 
 	if (entry)
 		free_entry(index, entry);
-	if (!typed || !hg_target_of_key(key, &target))
+	if (!typed || !hg_sanction_target_of_key(key, &target))
 		return;
 
-	bool has_name = target.form == HG_TARGET_ACCOUNT && strcasecmp(typed, hg_target_value(&target)) != 0;
+	bool has_name = target.form == HG_SANCTION_ON_ACCOUNT &&
+			strcasecmp(typed, hg_sanction_target_value(&target)) != 0;
 
 	entry = HG_NEW(struct hg_sanction_entry);
 	*entry = (struct hg_sanction_entry){
@@ -106,7 +107,7 @@ bool hg_sanction_is_in_force(const struct hg_sanction_entry *entry)
 }
 
 const struct hg_sanction_entry *hg_sanction_index_get(const struct hg_sanction_index *index,
-						      const struct hg_target *target)
+						      const struct hg_sanction_target *target)
 {
 	const struct hg_sanction_entry *entry = hg_table_get(&index->by_key, hg_span_of(target->key));
 
@@ -130,7 +131,8 @@ const struct hg_sanction_entry *hg_sanction_index_named(const struct hg_sanction
 static const struct hg_sanction_entry *match_player(const struct hg_sanction_index *index, const char *name,
 						    const uint8_t uuid[HG_UUID_BYTES])
 {
-	struct hg_target by_account = hg_target_of_account(uuid), by_name = hg_target_of_name(name);
+	struct hg_sanction_target by_account = hg_sanction_target_of_account(uuid),
+				  by_name = hg_sanction_target_of_name(name);
 	const struct hg_sanction_entry *found = hg_sanction_index_get(index, &by_account);
 
 	if (!found)
@@ -139,7 +141,8 @@ static const struct hg_sanction_entry *match_player(const struct hg_sanction_ind
 		found = hg_sanction_index_named(index, name, true);
 	for (const struct hg_sanction_entry *entry = LIST_FIRST(&index->patterns); entry && !found;
 	     entry = LIST_NEXT(entry, link))
-		if (hg_target_covers(&entry->target, "", name, uuid) && hg_sanction_is_in_force(entry))
+		if (hg_sanction_target_covers(&entry->target, "", name, uuid) &&
+		    hg_sanction_is_in_force(entry))
 			found = entry;
 	return found;
 }

@@ -9,7 +9,7 @@
 #include "gateway/state/sanctions/target.h"
 
 struct hg_sanction_entry {
-	struct hg_target target;
+	struct hg_sanction_target target;
 	char *json;   /* the record */
 	char *reason; /* or NULL */
 	char *name;   /* that an account had when this was imposed, or NULL */
@@ -39,7 +39,7 @@ bool hg_sanction_outlasts(int64_t expires_s, int64_t other_expires_s);
 
 /* Each gives one that is in force, or NULL. */
 const struct hg_sanction_entry *hg_sanction_index_get(const struct hg_sanction_index *index,
-						      const struct hg_target *target);
+						      const struct hg_sanction_target *target);
 /* The latest on an account that had this name. */
 const struct hg_sanction_entry *hg_sanction_index_named(const struct hg_sanction_index *index,
 							const char *name, bool must_cover_name);
