@@ -148,7 +148,7 @@ TEST(a_damaged_or_newer_file_is_named)
 
 TEST(a_duration_that_cannot_be_read_is_not_taken_for_a_reason)
 {
-	static const char *const unclear[] = { "1M spam", "7 days", "10min", "0s", "for 2 weeks", "spam 7d" };
+	static const char *const unclear[] = { "1M spam", "7 days", "10mins", "0s", "for 2 weeks", "spam 7d" };
 	struct hg_term term;
 
 	for (size_t i = 0; i < HG_COUNT(unclear); i++)
