@@ -112,6 +112,7 @@ static int show(const struct hg_args *args, const struct hg_verb *verb, const js
 {
 	json_t *rows = json_object_get(answer, "rows"), *errors = json_object_get(answer, "errors"), *item;
 	const char *note = json_string_value(json_object_get(answer, "note"));
+	const char *warning = json_string_value(json_object_get(answer, "warning"));
 	struct hg_buf out = { 0 };
 	size_t i;
 
@@ -128,6 +129,12 @@ static int show(const struct hg_args *args, const struct hg_verb *verb, const js
 		}
 	}
 	fputs(hg_buf_text(&out), stdout);
+	fflush(stdout);
+	if (warning) {
+		out.len = 0;
+		hg_add_padded(&out, warning, 0);
+		fprintf(stderr, "%s\n", hg_buf_text(&out));
+	}
 	hg_buf_fini(&out);
 	return json_array_size(errors) ? HG_EXIT_FAILURE : HG_EXIT_OK;
 }

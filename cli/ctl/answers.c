@@ -67,10 +67,10 @@ static void add_exact_time(struct hg_buf *out, json_t *value)
 	add_local_time(out, value, HG_WITH_DATE | (json_is_real(value) ? HG_WITH_MS : 0));
 }
 
-/* Whatever an entry of the audit log has besides its own columns and who it is about. */
+/* Whatever an entry of the history has besides its own columns and who it is about. */
 static void add_details(struct hg_buf *out, json_t *entry)
 {
-	static const char *const left_out[] = { "time", "event", "player", "uuid", "conn" };
+	static const char *const left_out[] = { "time", "id", "event", "player", "uuid", "conn" };
 	const char *key, *gap = "";
 	json_t *value;
 
@@ -221,7 +221,15 @@ static const struct layout {
 		  PLAIN("PLAYER-LEG", "player_leg.1m.average"), PLAIN("SERVER-LEG", "server_leg.1m.average"),
 		  PLAIN("AT-SERVER", "at_server.1m.average"), PLAIN("QUEUE", "client_queue")) },
 	{ "history", add_table,
-	  COLUMNS(TIME("TIME", "time"), PLAIN("EVENT", "event"), { "DETAILS", "", add_details }) },
+	  COLUMNS(TIME("TIME", "time"), PLAIN("EVENT", "event"), PLAIN("PLAYER", "player"),
+		  { "DETAILS", "", add_details }) },
+	{ "search", add_table,
+	  COLUMNS(TIME("TIME", "time"), PLAIN("PLAYER", "player"), PLAIN("VERDICT", "verdict"),
+		  PLAIN("TEXT", "text")) },
+	{ "whois", add_facts,
+	  COLUMNS(PLAIN("player", "player"), PLAIN("uuid", "uuid"), PLAIN("names", "names"),
+		  TIME("first seen", "first_seen"), TIME("last seen", "last_seen"),
+		  PLAIN("addresses", "addresses"), PLAIN("shared with", "shares_address_with")) },
 };
 
 void hg_add_answer(struct hg_buf *out, const char *verb, json_t *rows)

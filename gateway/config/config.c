@@ -74,6 +74,8 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "audit.file", NULL, "FILE", NULL, RESTART(PATH, audit_file) },
 	{ "audit.max_megabytes", NULL, "N", NULL, RESTART(NUMBER, audit_megabytes), "64", 1, 1 << 20 },
 	{ "audit.max_files", NULL, "N", NULL, RESTART(NUMBER, audit_files), "16", 2, 10000 },
+	{ "history.days", NULL, "N", NULL, LIVE(NUMBER, history_days), "30", 0, 36500 },
+	{ "history.max_megabytes", NULL, "N", NULL, LIVE(NUMBER, history_megabytes), "1024", 1, 1 << 20 },
 	{ "record.file", "record", "FILE", "record everyone into this pcapng file", LIVE(PATH, record_file) },
 	{ "record.dir", NULL, "DIR", NULL, LIVE(PATH, record_dir) },
 	{ "record.max_megabytes", NULL, "N", NULL, LIVE(NUMBER, record_megabytes), "256", 1, 1 << 20 },

@@ -1,5 +1,6 @@
 /* The server's side of a session: opening an upstream, attaching it to the relays, and losing it. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "gateway/backends/close_reason.h"
@@ -71,6 +72,7 @@ static void follow_close(struct hg_session *session, const struct hg_upstream_lo
 			conn, HG_WARNING,
 			"the player has build %d (CRC %d), and the server another version of the game (%s)",
 			conn->build, conn->crc, how);
+		hg_session_explain(session, "the server runs another version of the game");
 		if (close->kind == HG_CLOSE_APPLICATION)
 			hg_session_end(session, close, &plain_close);
 		else
@@ -94,6 +96,7 @@ static void follow_close(struct hg_session *session, const struct hg_upstream_lo
 			hg_conn_log(conn, HG_INFO, "left");
 		else
 			hg_conn_log(conn, HG_INFO, "closed by the server (%s)", how);
+		hg_session_explain(session, "closed by the server (%s)", how);
 		hg_session_end(session, failed ? &plain_close : close, &plain_close);
 	}
 }
@@ -145,6 +148,8 @@ void hg_session_connect(struct hg_session *session, const struct hg_backend *bac
 	hg_upstream_close(session->upstream, &plain_close);
 	hg_session_set_state(session, HG_SESSION_ATTACHING);
 	session->goodbye = HG_GOODBYE_NONE;
+	free(session->end_reason);
+	session->end_reason = NULL;
 
 	/* The two legs agree on an ALPN apart, so the server is offered only the player's. */
 	snprintf(derived, sizeof derived, "hytale/%d", schema->version);

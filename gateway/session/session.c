@@ -1,5 +1,6 @@
 /* A session's life, and the player's side of it. */
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
@@ -19,6 +20,7 @@ enum {
 	REPLACE_MS = 300,
 	/* A backlog of the player's packets that the gateway caused has this long to arrive. */
 	BACKLOG_MS = 5000,
+	REASON_BYTES = 1024,
 };
 /* A stream that ends is replaced though its bytes still wait, so holding each stream back is no bound. */
 enum { TO_SERVER_BYTES = 16 << 20, TO_PLAYER_BYTES = 14 << 20 };
@@ -78,6 +80,42 @@ static void stop_awaiting(struct hg_session *session)
 
 /* The end */
 
+static const char ending_key;
+
+void hg_session_explain(struct hg_session *session, const char *format, ...)
+{
+	char reason[REASON_BYTES];
+	va_list list;
+
+	if (session->end_reason)
+		return;
+	va_start(list, format);
+	vsnprintf(reason, sizeof reason, format, list);
+	va_end(list);
+	session->end_reason = hg_strdup(reason);
+}
+
+/* A connection that stays silent, as a port scanner's does, has not tried to join. */
+static void attach_ending(struct hg_session *session)
+{
+	enum hg_outcome outcome = session->outcome;
+	bool was_silent = outcome == HG_LOGIN_TIMED_OUT && session->conn->stage == HG_STAGE_CONNECT;
+
+	hg_session_explain(session, "left");
+
+	size_t bytes = strlen(session->end_reason) + 1;
+	struct hg_session_ending *ending = hg_alloc(1, sizeof *ending + bytes);
+
+	ending->is_refusal = outcome != HG_LOGIN_JOINED && outcome != HG_LOGIN_ABANDONED && !was_silent;
+	memcpy(ending->reason, session->end_reason, bytes);
+	hg_conn_set_data(session->conn, &ending_key, ending, free);
+}
+
+const struct hg_session_ending *hg_session_ending(const struct hg_conn *conn)
+{
+	return hg_conn_data(conn, &ending_key);
+}
+
 static void free_session(void *user)
 {
 	struct hg_session *session = user;
@@ -85,6 +123,7 @@ static void free_session(void *user)
 	hg_conn_free(session->conn);
 	hg_login_free(session->login);
 	hg_buf_fini(&session->connect);
+	free(session->end_reason);
 	free(session);
 }
 
@@ -103,6 +142,7 @@ void hg_session_end(struct hg_session *session, const struct hg_close *to_player
 		hg_login_cancel(session->login);
 	hg_roster_leave(home->roster, &session->seat);
 	hg_budget_close(&session->account);
+	attach_ending(session);
 	hg_conn_end(session->conn);
 	if (session->link)
 		hg_link_close(session->link, to_player);
@@ -128,6 +168,8 @@ void hg_session_end_stream(struct hg_session *session, enum hg_dir dir, int64_t 
 {
 	hg_conn_end_stream(session->conn, dir, stream);
 	hg_relay_ended(&session->relays[dir], stream, reset, code);
+	if (stream == HG_STREAM_DEFAULT)
+		hg_session_explain(session, dir == HG_INBOUND ? "left" : "closed by the server");
 	/* That ends the game. A close usually follows, whose code is worth relaying. */
 	if (stream == HG_STREAM_DEFAULT && session->upstream)
 		after(session, LAST_WORDS_MS, end_plainly);
@@ -198,8 +240,20 @@ static void note_goodbye(struct hg_session *session, const struct hg_packet *dis
 	if (session->goodbye)
 		return;
 	session->goodbye = disconnect->dir == HG_INBOUND ? HG_GOODBYE_BY_PLAYER : HG_GOODBYE_BY_SERVER;
-	if (!disconnect->injected)
-		hg_session_log_disconnect(disconnect);
+	if (disconnect->injected)
+		return;
+	hg_session_log_disconnect(disconnect);
+
+	struct hg_buf reason = { 0 };
+
+	hg_close_reason_read(hg_packet_shown(disconnect, disconnect->view), &reason);
+	if (disconnect->dir == HG_OUTBOUND)
+		hg_session_explain(session, "kicked by the server: %s", hg_buf_text(&reason));
+	else if (hg_session_is_crash(disconnect))
+		hg_session_explain(session, "the game crashed: %s", hg_buf_text(&reason));
+	else
+		hg_session_explain(session, "left");
+	hg_buf_fini(&reason);
 }
 
 /* The login's events */
@@ -307,10 +361,12 @@ static void on_closed(void *user, const struct hg_close *close)
 	enum hg_level level = session->conn->stage == HG_STAGE_CONNECT ? HG_DEBUG : HG_INFO;
 
 	session->link = NULL;
-	if (failed)
+	if (failed) {
 		hg_conn_log(session->conn, level, "lost: %.*s", HG_SPAN_ARG(close->reason));
-	else
+		hg_session_explain(session, "lost the connection: %.*s", HG_SPAN_ARG(close->reason));
+	} else {
 		hg_conn_log(session->conn, level, "left");
+	}
 	hg_session_end(session, &plain_close, failed ? &plain_close : close);
 }
 
@@ -428,6 +484,7 @@ static void on_kick(void *user, const char *reason, const char *cause)
 	if (session->outcome == HG_LOGIN_ABANDONED && session->goodbye != HG_GOODBYE_BY_PLAYER)
 		session->outcome = session->conn->unknown_build ? HG_LOGIN_UNKNOWN_BUILD : HG_LOGIN_REFUSED;
 	hg_conn_log(session->conn, HG_INFO, "disconnected: %s", cause);
+	hg_session_explain(session, "%s: %s", cause, reason);
 	hg_session_end(session, &close, &plain_close);
 	hg_buf_fini(&phrase);
 }

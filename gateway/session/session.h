@@ -29,6 +29,15 @@ bool hg_session_has_joined(const struct hg_session *session);
 int64_t hg_session_accepted_s(const struct hg_session *session);
 size_t hg_session_queued_bytes(const struct hg_session *session, enum hg_dir dir);
 
+/* Why a session has ended. */
+struct hg_session_ending {
+	bool is_refusal; /* the player tried to join, and was turned away */
+	char reason[];   /* may have foreign text, but no secret */
+};
+
+/* For an adapter's `closed`. NULL for a connection that no session has owned. */
+const struct hg_session_ending *hg_session_ending(const struct hg_conn *conn);
+
 /* Gives an admitted player an upstream to this backend, and closes the one before. The player's streams stay.
  */
 void hg_session_connect(struct hg_session *session, const struct hg_backend *backend);

@@ -27,6 +27,7 @@ struct hg_session {
 
 	struct hg_timer timer; /* a step's deadline, a pause, or the wait before it is freed */
 	const char *awaited;   /* what the deadline is for, or NULL if the timer is no deadline */
+	char *end_reason;      /* or NULL */
 	/* Who sent the first disconnect packet. The gateway's own counts as the server's. */
 	enum { HG_GOODBYE_NONE, HG_GOODBYE_BY_PLAYER, HG_GOODBYE_BY_SERVER } goodbye;
 };
@@ -35,6 +36,8 @@ struct hg_session {
 
 /* Kicks the player, unless something else is awaited or they have joined before the time for a step is up. */
 void hg_session_await(struct hg_session *session, const char *what);
+/* Gives the reason for the end, unless the session has one already. */
+void hg_session_explain(struct hg_session *session, const char *format, ...) HG_PRINTF(2);
 /* Closes both sides. to_player and to_server say how. */
 void hg_session_end(struct hg_session *session, const struct hg_close *to_player,
 		    const struct hg_close *to_server);

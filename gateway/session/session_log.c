@@ -54,13 +54,18 @@ void hg_session_log_packet(struct hg_log_once *once, const struct hg_packet *pac
 		log_detour(once, packet, "fallbackServer");
 }
 
+bool hg_session_is_crash(const struct hg_packet *disconnect)
+{
+	return !strcmp(hg_view_enum(hg_view_get(disconnect->view, "type")), "Crash");
+}
+
 void hg_session_log_disconnect(const struct hg_packet *disconnect)
 {
 	bool by_player = disconnect->dir == HG_INBOUND;
 	struct hg_buf reason = { 0 };
 
 	hg_close_reason_read(disconnect->view, &reason);
-	if (!strcmp(hg_view_enum(hg_view_get(disconnect->view, "type")), "Crash"))
+	if (hg_session_is_crash(disconnect))
 		hg_conn_log(disconnect->conn, HG_WARNING, "the %s reports a crash: %s",
 			    by_player ? "player's game" : "server", hg_buf_text(&reason));
 	else if (!by_player)

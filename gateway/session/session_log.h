@@ -9,6 +9,7 @@
 void hg_session_log_join(const struct hg_conn *conn, const char *remedy);
 /* For every delivered packet. It says nothing about most, and each thing once. */
 void hg_session_log_packet(struct hg_log_once *once, const struct hg_packet *packet);
+bool hg_session_is_crash(const struct hg_packet *disconnect);
 /* For a peer's disconnect packet. It logs a server's kick, and either side's crash. */
 void hg_session_log_disconnect(const struct hg_packet *disconnect);
 void hg_session_log_end(const struct hg_conn *conn);

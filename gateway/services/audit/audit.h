@@ -1,14 +1,23 @@
-/* The audit log: evidence for moderators, one JSON object a line, rotated and never thinned. It has each chat
- * line that was filtered, each join and leave, and each control action. These two wait for the disk, so they
- * are not for a worker. Both take NULL, which is the service's state when there is no such log. */
+/* The audit log: evidence for moderators, one JSON object a line, in files that are rotated. Entries reach it
+ * through gateway/services/history/events.h. The service's state is NULL when there is no such log. */
 #pragma once
 
 #include <jansson.h>
 
+#include "base/error.h"
+
 struct hg_audit;
 
-/* Takes the object, which has `action`, `by`, and as they apply `player`, `uuid`, `target`, `reason` and
- * more. Adds `time` and `event`, and returns once it is written. */
-void hg_audit_action(struct hg_audit *audit, json_t *entry);
-/* A new array of the latest entries about this name or uuid, in any letter case, oldest first. */
-json_t *hg_audit_history(struct hg_audit *audit, const char *player, size_t max_entries);
+/* Appends to the file at `path`. At max_bytes that becomes PATH.1, and so on up to max_files in all. */
+struct hg_audit *hg_audit_open(const char *path, size_t max_bytes, size_t max_files, struct hg_error *err);
+const char *hg_audit_path(const struct hg_audit *audit);
+
+/* The rest takes NULL. */
+
+/* From any thread, without waiting for the disk. Past 32 MiB of backlog entries are lost, and a `lost` entry
+ * counts them. */
+void hg_audit_add(struct hg_audit *audit, const json_t *entry);
+/* Waits until the entries so far are written, so it is not for a worker. */
+void hg_audit_flush(struct hg_audit *audit);
+/* Writes what is queued. */
+void hg_audit_close(struct hg_audit *audit);

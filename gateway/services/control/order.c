@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "gateway/services/audit/audit.h"
+#include "gateway/services/history/events.h"
 
 json_t *hg_order_text(const char *text)
 {
@@ -21,7 +21,8 @@ void hg_order_done(struct hg_order *order, json_t *entry, const char *format, ..
 	vsnprintf(order->note.text, sizeof order->note.text, format, list);
 	va_end(list);
 	json_object_update_new(row, entry);
-	hg_audit_action(hg_service_state(order->gateway, &hg_audit_service), json_deep_copy(row));
+	hg_event_record(order->gateway, "control", json_deep_copy(row));
+	hg_events_flush(order->gateway);
 	json_array_append_new(order->rows, row);
 	hg_log(HG_INFO, "ctl %s, by %s: %s", order->request.verb->name, order->by, order->note.text);
 }
@@ -68,6 +69,7 @@ json_t *hg_order_answer(struct hg_gateway *gateway, uid_t uid, struct hg_span li
 	for (size_t i = 0; i < HG_MIN(order.problems.count, HG_MAX_PROBLEMS); i++)
 		json_array_append_new(errors, hg_order_text(order.problems.lines[i]));
 	hg_problems_fini(&order.problems);
-	return json_pack("{s:i, s:o, s:o, s:o}", "version", HG_CONTROL_VERSION, "errors", errors, "rows",
-			 order.rows, "note", hg_order_text(order.note.text));
+	return json_pack("{s:i, s:o, s:o, s:o, s:o}", "version", HG_CONTROL_VERSION, "errors", errors, "rows",
+			 order.rows, "note", hg_order_text(order.note.text), "warning",
+			 hg_order_text(order.warning.text));
 }

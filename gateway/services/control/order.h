@@ -15,6 +15,7 @@ struct hg_order {
 	json_t *rows;
 	struct hg_problems problems;
 	struct hg_error note;
+	struct hg_error warning; /* what the rows leave out; it is shown with --json too */
 };
 
 /* A player who was online a moment ago. */
@@ -26,8 +27,8 @@ struct hg_online {
 /* Carries out a line, and returns the answer. */
 json_t *hg_order_answer(struct hg_gateway *gateway, uid_t uid, struct hg_span line);
 
-/* Takes what was done, adds `action` and `by`, and writes it to the audit log, the log and the answer. The
- * sentence becomes the note. */
+/* Takes what was done, adds `action` and `by`, and writes it to the audit log, the history, the log and the
+ * answer. The sentence becomes the note. */
 void hg_order_done(struct hg_order *order, json_t *entry, const char *format, ...) HG_PRINTF(3);
 /* Its valid UTF-8 start, or null for NULL and "". */
 json_t *hg_order_text(const char *text);
@@ -52,7 +53,6 @@ size_t hg_visit_players(struct hg_order *order, const struct hg_online *only, hg
 /* moderate.c */
 void hg_verb_kick(struct hg_order *order);
 void hg_verb_say(struct hg_order *order);
-void hg_verb_history(struct hg_order *order);
 
 /* sanction.c */
 void hg_verb_mute(struct hg_order *order);
@@ -60,6 +60,12 @@ void hg_verb_unmute(struct hg_order *order);
 void hg_verb_ban(struct hg_order *order);
 void hg_verb_unban(struct hg_order *order);
 void hg_verb_bans(struct hg_order *order);
+
+/* history.c */
+void hg_verb_history(struct hg_order *order);
+void hg_verb_search(struct hg_order *order);
+void hg_verb_whois(struct hg_order *order);
+void hg_verb_forget(struct hg_order *order);
 
 /* inspect.c */
 void hg_verb_players(struct hg_order *order);

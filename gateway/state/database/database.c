@@ -329,6 +329,17 @@ bool hg_database_write(struct hg_database *database, hg_database_fn *job, void *
 		(struct call){ .database = database, .job = job, .user = user, .writes = true, .err = err });
 }
 
+static bool erase(void *user, struct hg_sql *sql)
+{
+	(void)user;
+	return !sql->driver->erase || hg_sql_run(sql, sql->driver->erase);
+}
+
+bool hg_database_erase(struct hg_database *database, struct hg_error *err)
+{
+	return hg_database_save(database, err) && hg_database_read(database, erase, NULL, err);
+}
+
 void hg_database_add(struct hg_database *database, struct hg_database_row *row)
 {
 	pthread_mutex_lock(&database->lock);

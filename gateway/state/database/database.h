@@ -42,6 +42,8 @@ void hg_database_add(struct hg_database *database, struct hg_database_row *row);
 
 /* Writes all that waits. False, saying why, if it cannot; it is then written as soon as it can be. */
 bool hg_database_save(struct hg_database *database, struct hg_error *err);
+/* The same, and then it leaves no copy of what was deleted in the database's files. */
+bool hg_database_erase(struct hg_database *database, struct hg_error *err);
 /* Writes what waits, if it can, and then runs the job: as it is, or inside a transaction. */
 bool hg_database_read(struct hg_database *database, hg_database_fn *job, void *user, struct hg_error *err);
 bool hg_database_write(struct hg_database *database, hg_database_fn *job, void *user, struct hg_error *err);

@@ -14,6 +14,15 @@ static const struct {
 	  "origin TEXT NOT NULL, deleted INTEGER NOT NULL, change BIGINT NOT NULL, PRIMARY KEY (kind, "
 	  "key))" },
 	{ 1, "CREATE INDEX records_by_change ON records (change)" },
+	/* `entry` is the row as JSON, and the other columns serve to find and to prune it. A row that `stays`
+	 * is a sanction. The counter is the sum of `bytes`. */
+	{ 1, "CREATE TABLE history (stays INTEGER NOT NULL, time_us BIGINT NOT NULL, id BIGINT NOT NULL, "
+	     "bytes BIGINT NOT NULL, event TEXT NOT NULL, uuid TEXT, name TEXT, ip TEXT, folded_text TEXT, "
+	     "entry TEXT NOT NULL, PRIMARY KEY (stays, time_us, id))" },
+	{ 1, "CREATE INDEX history_by_uuid ON history (uuid, time_us, id) WHERE uuid IS NOT NULL" },
+	{ 1, "CREATE INDEX history_by_name ON history (name, time_us, id) WHERE name IS NOT NULL" },
+	{ 1, "CREATE INDEX history_by_ip ON history (ip, time_us, id) WHERE ip IS NOT NULL" },
+	{ 1, "INSERT INTO counters VALUES ('history_bytes', 0)" },
 };
 
 static bool read_version(struct hg_sql *sql, int64_t *version)

@@ -42,6 +42,9 @@ struct hg_sql {
 struct hg_sql_driver {
 	/* Begins a transaction that will write. */
 	const char *begin;
+	/* Either may be NULL. Inside a transaction, `shrink` gives some free space back to the disk. Outside
+	 * one, `erase` overwrites the copies of deleted rows that the database's log still has. */
+	const char *shrink, *erase;
 	/* `text` must last as long as the connection, since the prepared statement is kept under it. */
 	bool (*run)(struct hg_sql *sql, const char *text, const struct hg_sql_value *params, size_t count,
 		    hg_sql_row_fn *row, void *user);

@@ -95,7 +95,13 @@ static void close_sqlite(struct hg_sql *sql)
 
 struct hg_sql *hg_sqlite_open(const char *path, bool only_reads)
 {
-	static const struct hg_sql_driver driver = { "BEGIN IMMEDIATE", run, close_sqlite };
+	static const struct hg_sql_driver driver = {
+		.begin = "BEGIN IMMEDIATE",
+		.shrink = "PRAGMA incremental_vacuum(4096)",
+		.erase = "PRAGMA wal_checkpoint(TRUNCATE)",
+		.run = run,
+		.close = close_sqlite,
+	};
 	/* What is deleted is overwritten, since `forget` promises that it is gone. */
 	static const char for_writing[] = "PRAGMA journal_mode = WAL; "
 					  "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; "

@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "gateway/services/audit/journal.h"
+#include "base/runtime/rotation.h"
+#include "gateway/services/audit/audit.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 
@@ -19,34 +20,54 @@ static struct hg_audit *open_audit(const char *name, size_t max_bytes, size_t ma
 	return audit;
 }
 
-static void add(struct hg_audit *audit, const char *player, int first, int last)
+static void add_one(struct hg_audit *audit, json_t *entry)
 {
-	for (int n = first; n <= last; n++)
-		hg_audit_add(audit, "chat", json_pack("{sssi}", "player", player, "n", n));
+	hg_audit_add(audit, entry);
+	json_decref(entry);
 }
 
-/* Asserts that the history is an unbroken run that ends with `last`, and returns its length. */
-static size_t run_ending(struct hg_audit *audit, const char *player, size_t max_entries, size_t last)
+static void add(struct hg_audit *audit, int first, int last)
 {
-	json_t *found = hg_audit_history(audit, player, max_entries);
-	size_t count = json_array_size(found);
+	for (int n = first; n <= last; n++)
+		add_one(audit, json_pack("{sssi}", "player", "Zoë", "n", n));
+}
 
-	for (size_t i = 0; i < count; i++)
-		assert_int_equal(json_integer_value(json_object_get(json_array_get(found, i), "n")),
-				 last + 1 - count + i);
-	json_decref(found);
+/* Asserts that the files hold an unbroken run of numbers that ends with `last`, and returns its length. */
+static size_t run_ending(struct hg_audit *audit, json_int_t last)
+{
+	json_int_t previous = 0;
+	size_t count = 0;
+	char line[256];
+
+	hg_audit_flush(audit);
+	for (size_t age = 16; age--;) {
+		char *name = hg_rotation_name(hg_audit_path(audit), age);
+		FILE *file = fopen(name, "r");
+
+		while (file && fgets(line, sizeof line, file)) {
+			json_t *entry = json_loads(line, 0, NULL);
+			json_int_t n = json_integer_value(json_object_get(entry, "n"));
+
+			json_decref(entry);
+			if (n && count++)
+				assert_int_equal(n, previous + 1);
+			previous = n ? n : previous;
+		}
+		if (file)
+			fclose(file);
+		free(name);
+	}
+	assert_int_equal(previous, last);
 	return count;
 }
 
-TEST(files_rotate_at_their_size_and_history_runs_across_them)
+TEST(files_rotate_at_their_size)
 {
 	struct hg_audit *audit = open_audit("turn.log", 1000, 3);
 	struct stat status;
 
-	add(audit, "Ann", 1, 200);
-	add(audit, "Annabel", 1, 1);
-	assert_int_equal(run_ending(audit, "ANN", 20, 200), 20);
-	assert_in_range(run_ending(audit, "ann", 1000, 200), 26, 42);
+	add(audit, 1, 200);
+	assert_in_range(run_ending(audit, 200), 60, 105);
 	assert_int_equal(stat(scratch_path("turn.log.2"), &status), 0);
 	assert_in_range(status.st_size, 1000, 1100);
 	assert_int_equal(status.st_mode & 0777, 0600);
@@ -58,23 +79,10 @@ TEST(a_burst_is_not_thinned_and_is_written_by_the_close)
 {
 	struct hg_audit *audit = open_audit("burst.log", 1 << 20, 16);
 
-	add(audit, "Zoë", 1, 20000);
+	add(audit, 1, 20000);
 	hg_audit_close(audit);
 	audit = open_audit("burst.log", 1 << 20, 16);
-	assert_int_equal(run_ending(audit, "zoë", 30000, 20000), 20000);
-	hg_audit_close(audit);
-}
-
-TEST(an_action_is_found_by_its_uuid_or_target)
-{
-	struct hg_audit *audit = open_audit("action.log", 1000, 2);
-
-	hg_audit_action(audit, json_pack("{sssssi}", "uuid", "ab-cd", "target", "10.0.0.0/8", "n", 1));
-	hg_audit_action(audit, json_pack("{sssi}", "reason", "ab-cd", "n", 2));
-	assert_int_equal(run_ending(audit, "AB-CD", 9, 1), 1);
-	assert_int_equal(run_ending(audit, "10.0.0.0/8", 9, 1), 1);
-	assert_int_equal(run_ending(audit, "\xff", 9, 1), 0);
-	assert_int_equal(run_ending(NULL, "ab-cd", 9, 1), 0);
+	assert_int_equal(run_ending(audit, 20000), 20000);
 	hg_audit_close(audit);
 }
 
@@ -84,8 +92,8 @@ TEST(a_line_that_a_crash_cut_short_costs_no_other)
 
 	struct hg_audit *audit = open_audit("torn.log", 1000, 2);
 
-	add(audit, "Ann", 2, 2);
-	assert_int_equal(run_ending(audit, "Ann", 9, 2), 2);
+	add(audit, 2, 2);
+	assert_int_equal(run_ending(audit, 2), 2);
 	hg_audit_close(audit);
 }
 
@@ -94,8 +102,8 @@ TEST(a_file_that_is_removed_is_made_again)
 	struct hg_audit *audit = open_audit("gone.log", 1000, 2);
 
 	assert_int_equal(unlink(scratch_path("gone.log")), 0);
-	add(audit, "Ann", 1, 2);
-	assert_int_equal(run_ending(audit, "Ann", 9, 2), 2);
+	add(audit, 1, 2);
+	assert_int_equal(run_ending(audit, 2), 2);
 	hg_audit_close(audit);
 }
 
@@ -115,12 +123,12 @@ TEST(entries_wait_out_a_full_disk_and_those_past_the_bound_are_counted)
 	char *filler = hg_format("%*s", 1 << 20, ""), line[256], last[256] = "";
 
 	limit_files(20000);
-	add(audit, "Ann", 1, 1000);
-	json_decref(hg_audit_history(audit, "Ann", 1));
+	add(audit, 1, 1000);
+	hg_audit_flush(audit);
 	for (int i = 0; i < 35; i++)
-		hg_audit_add(audit, "chat", json_pack("{ss}", "text", filler));
+		add_one(audit, json_pack("{ss}", "text", filler));
 	limit_files(RLIM_INFINITY);
-	assert_int_equal(run_ending(audit, "Ann", 2000, 1000), 1000);
+	assert_int_equal(run_ending(audit, 1000), 1000);
 	hg_audit_close(audit);
 
 	FILE *file = fopen(scratch_path("full.log"), "r");
@@ -140,19 +148,18 @@ TEST(a_torn_log_opens_on_a_full_disk)
 
 	struct hg_audit *audit = open_audit("both.log", 1000, 2);
 
-	add(audit, "Ann", 2, 2);
-	json_decref(hg_audit_history(audit, "Ann", 1));
+	add(audit, 2, 2);
+	hg_audit_flush(audit);
 	limit_files(RLIM_INFINITY);
-	assert_int_equal(run_ending(audit, "Ann", 9, 2), 2);
+	assert_int_equal(run_ending(audit, 2), 2);
 	hg_audit_close(audit);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(files_rotate_at_their_size_and_history_runs_across_them),
+		cmocka_unit_test(files_rotate_at_their_size),
 		cmocka_unit_test(a_burst_is_not_thinned_and_is_written_by_the_close),
-		cmocka_unit_test(an_action_is_found_by_its_uuid_or_target),
 		cmocka_unit_test(a_line_that_a_crash_cut_short_costs_no_other),
 		cmocka_unit_test(a_file_that_is_removed_is_made_again),
 		cmocka_unit_test(entries_wait_out_a_full_disk_and_those_past_the_bound_are_counted),

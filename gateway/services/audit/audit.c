@@ -1,8 +1,7 @@
-#include "gateway/services/audit/journal.h"
+#include "gateway/services/audit/audit.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,7 +17,6 @@ struct hg_audit {
 	char *path;
 	size_t max_bytes, max_files;
 	struct hg_async_writer *writer;
-	pthread_mutex_t names_lock; /* held to rename the files, or to read them */
 
 	/* Only the writer's thread uses these. */
 	int fd; /* -1 if it could not be opened again */
@@ -89,19 +87,14 @@ static bool rotate(struct hg_audit *audit, struct hg_error *err)
 	return true;
 }
 
-/* While a search reads the files, the newest grows past its size instead. */
 static bool make_room(struct hg_audit *audit, struct hg_error *err)
 {
-	bool ok = true;
-
 	if (!audit->mid_line && !is_in_place(audit))
 		close_file(audit);
 	if (audit->fd >= 0 && audit->file_bytes >= audit->max_bytes && !audit->mid_line &&
-	    !pthread_mutex_trylock(&audit->names_lock)) {
-		ok = rotate(audit, err) && open_file(audit, err);
-		pthread_mutex_unlock(&audit->names_lock);
-	}
-	return ok && (audit->fd >= 0 || open_file(audit, err));
+	    !rotate(audit, err))
+		return false;
+	return audit->fd >= 0 || open_file(audit, err);
 }
 
 /* A crash may have cut the last line short, and the next must not be joined to it. */
@@ -156,22 +149,15 @@ static size_t write_lines(void *user, struct hg_span lines)
 	return written;
 }
 
-/* Takes the details. */
-static void add_entry(struct hg_buf *out, const char *event, json_t *details)
+static void add_entry(struct hg_buf *out, const json_t *entry)
 {
-	char now[HG_LOG_TIME_BYTES];
-	json_t *entry = json_pack("{ssss}", "time", hg_log_time(now), "event", event);
-
-	json_object_update_missing_new(entry, details);
-
 	char *text = json_dumps(entry, JSON_COMPACT | JSON_ENSURE_ASCII);
 
 	if (text)
 		hg_buf_printf(out, "%s\n", text);
 	else
-		hg_log(HG_ERROR, "a %s entry is missing from the audit log: it is not valid JSON", event);
+		hg_log(HG_ERROR, "an entry is missing from the audit log: it is not valid JSON");
 	free(text);
-	json_decref(entry);
 }
 
 static bool report_lost(void *user, size_t lost, struct hg_buf *out)
@@ -179,7 +165,12 @@ static bool report_lost(void *user, size_t lost, struct hg_buf *out)
 	const struct hg_audit *audit = user;
 
 	if (lost) {
-		add_entry(out, "lost", json_pack("{sI}", "entries", (json_int_t)lost));
+		char now[HG_LOG_TIME_BYTES];
+		json_t *entry = json_pack("{sssssI}", "time", hg_log_time(now), "event", "lost", "entries",
+					  (json_int_t)lost);
+
+		add_entry(out, entry);
+		json_decref(entry);
 		hg_log(HG_ERROR, "%zu entries are missing from %s: the disk did not keep up", lost,
 		       audit->path);
 	}
@@ -195,7 +186,6 @@ struct hg_audit *hg_audit_open(const char *path, size_t max_bytes, size_t max_fi
 	*audit = (struct hg_audit){
 		.path = hg_strdup(path), .max_bytes = max_bytes, .max_files = max_files, .fd = -1
 	};
-	pthread_mutex_init(&audit->names_lock, NULL);
 	if (open_file(audit, err) || hg_file_lacks_room(audit->failure))
 		audit->writer = hg_async_writer_new(&options, err);
 	if (audit->writer)
@@ -212,44 +202,28 @@ void hg_audit_close(struct hg_audit *audit)
 	if (audit->failing)
 		hg_log(HG_ERROR, "the last entries of %s could not be written, and are lost", audit->path);
 	close_file(audit);
-	pthread_mutex_destroy(&audit->names_lock);
 	free(audit->path);
 	free(audit);
 }
 
-void hg_audit_add(struct hg_audit *audit, const char *event, json_t *details)
+const char *hg_audit_path(const struct hg_audit *audit)
+{
+	return audit->path;
+}
+
+void hg_audit_add(struct hg_audit *audit, const json_t *entry)
 {
 	struct hg_buf line = { 0 };
 
-	add_entry(&line, event, details);
+	if (!audit)
+		return;
+	add_entry(&line, entry);
 	hg_async_writer_append(audit->writer, hg_buf_span(&line));
 	hg_buf_fini(&line);
 }
 
-void hg_audit_action(struct hg_audit *audit, json_t *entry)
+void hg_audit_flush(struct hg_audit *audit)
 {
-	if (!audit) {
-		json_decref(entry);
-		return;
-	}
-	hg_audit_add(audit, "control", entry);
-	hg_async_writer_flush(audit->writer);
-}
-
-json_t *hg_audit_history(struct hg_audit *audit, const char *player, size_t max_entries)
-{
-	json_t *found = json_array();
-
-	if (!audit)
-		return found;
-	hg_async_writer_flush(audit->writer);
-	pthread_mutex_lock(&audit->names_lock);
-	for (size_t age = 0; age < audit->max_files && json_array_size(found) < max_entries; age++) {
-		char *name = hg_rotation_name(audit->path, age);
-
-		hg_audit_search(name, player, max_entries, found);
-		free(name);
-	}
-	pthread_mutex_unlock(&audit->names_lock);
-	return found;
+	if (audit)
+		hg_async_writer_flush(audit->writer);
 }

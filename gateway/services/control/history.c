@@ -1,0 +1,244 @@
+/* The verbs that ask about the past, and the one that forgets it. */
+#include <arpa/inet.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/netmask.h"
+#include "gateway/services/control/order.h"
+#include "gateway/services/history/events.h"
+
+enum { DEFAULT_ROWS = 200, MAX_ROWS = 20000 };
+
+#define IMPORTING "The audit files are still being imported"
+
+/* Whom a word means. */
+struct lookup {
+	struct hg_history_subject subject;
+	json_t *names;
+	bool is_known; /* as `account` */
+	struct hg_known_account account;
+	char uuid[HG_UUID_TEXT_BYTES], ip[INET6_ADDRSTRLEN];
+};
+
+static struct hg_events *events_of(const struct hg_order *order)
+{
+	return hg_service_state(order->gateway, &hg_history_service);
+}
+
+/* Spells it as a connection's address is spelt. */
+static bool read_address(const char *word, char out[INET6_ADDRSTRLEN])
+{
+	struct hg_netmask mask;
+	struct in6_addr address;
+
+	if (!hg_netmask_parse(hg_span_of(word), &mask) || mask.bits != 8 * sizeof address)
+		return false;
+	memcpy(&address, mask.bytes, sizeof address);
+	return IN6_IS_ADDR_V4MAPPED(&address) ? inet_ntop(AF_INET, mask.bytes + 12, out, INET6_ADDRSTRLEN)
+					      : inet_ntop(AF_INET6, &address, out, INET6_ADDRSTRLEN);
+}
+
+/* After true, the caller releases lookup->names. */
+static bool look_up(struct hg_order *order, struct lookup *lookup)
+{
+	struct hg_accounts *accounts = order->gateway->accounts;
+	const char *word = order->request.args[0];
+	uint8_t uuid[HG_UUID_BYTES];
+	struct hg_online player;
+
+	if (word[0] == '#') {
+		if (!hg_online_find(order, word, &player))
+			return false;
+		word = player.uuid[0] ? player.uuid : player.name;
+	}
+	*lookup = (struct lookup){ .names = json_array() };
+	lookup->subject.names = lookup->names;
+	if (read_address(word, lookup->ip)) {
+		/* The sanctions on an address have it where others have a name. */
+		word = lookup->subject.ip = lookup->ip;
+	} else if (hg_uuid_parse(hg_span_of(word), uuid)) {
+		lookup->is_known = hg_accounts_by_uuid(accounts, uuid, &lookup->account);
+		hg_uuid_format(uuid, lookup->uuid);
+	} else if (hg_accounts_by_name(accounts, word, &lookup->account)) {
+		lookup->is_known = true;
+		hg_uuid_format(lookup->account.uuid, lookup->uuid);
+	}
+	if (lookup->uuid[0])
+		lookup->subject.uuid = lookup->uuid;
+	else
+		json_array_append_new(lookup->names, hg_order_text(word));
+	for (size_t i = 0; i < lookup->account.name_count; i++)
+		json_array_append_new(lookup->names, hg_order_text(lookup->account.names[i]));
+	return true;
+}
+
+static struct hg_history_page page_of(const struct hg_order *order)
+{
+	const struct hg_request *request = &order->request;
+
+	return (struct hg_history_page){
+		.since_us = request->since_us ? hg_unix_us() - request->since_us : INT64_MIN,
+		.limit = request->limit ? HG_MIN(request->limit, MAX_ROWS) : DEFAULT_ROWS,
+		.rows = order->rows,
+	};
+}
+
+static void report_page(struct hg_order *order, const struct hg_history_page *page, bool is_known,
+			const char *nothing)
+{
+	bool is_whole = hg_import_is_done(events_of(order)->import);
+
+	if (page->is_cut)
+		hg_error_set(&order->warning, "These are the latest %" PRId64 " rows; %s.", page->limit,
+			     page->limit < MAX_ROWS ? "--limit shows earlier ones" : "no answer has more");
+	else if (!is_whole)
+		hg_error_set(&order->warning, IMPORTING ", so rows may be missing.");
+	if (json_array_size(page->rows))
+		return;
+
+	const char *when = order->request.since_us ? " in that time" : "";
+
+	if (is_known)
+		hg_error_set(&order->note, "The history has %s \"%s\"%s.", nothing, order->request.args[0],
+			     when);
+	else
+		hg_problem(&order->problems, "the history has %s \"%s\"%s", nothing, order->request.args[0],
+			   when);
+}
+
+void hg_verb_history(struct hg_order *order)
+{
+	struct hg_history_page page = page_of(order);
+	struct lookup lookup;
+	struct hg_error err;
+
+	if (!look_up(order, &lookup))
+		return;
+	if (hg_history_find(&events_of(order)->history, &lookup.subject, &page, &err))
+		report_page(order, &page, lookup.is_known, "nothing about");
+	else
+		hg_problem(&order->problems, "%s", err.text);
+	json_decref(lookup.names);
+}
+
+void hg_verb_search(struct hg_order *order)
+{
+	struct hg_history_page page = page_of(order);
+	const char *text = order->request.args[0];
+	struct hg_error err;
+
+	if (strlen(text) > HG_EVENT_TEXT_BYTES)
+		hg_problem(&order->problems, "the text to find has %d bytes at most", HG_EVENT_TEXT_BYTES);
+	else if (hg_history_search(&events_of(order)->history, text, &page, &err))
+		report_page(order, &page, false, "no chat with");
+	else
+		hg_problem(&order->problems, "%s", err.text);
+}
+
+/* A new array with each known account's latest name. */
+static json_t *names_of(struct hg_accounts *accounts, const json_t *uuids)
+{
+	json_t *names = json_array();
+	struct hg_known_account account;
+	uint8_t uuid[HG_UUID_BYTES];
+
+	for (size_t i = 0; i < json_array_size(uuids); i++)
+		if (hg_uuid_parse(hg_span_of(json_string_value(json_array_get(uuids, i))), uuid) &&
+		    hg_accounts_by_uuid(accounts, uuid, &account))
+			json_array_append_new(names, hg_order_text(account.names[0]));
+	return names;
+}
+
+static void describe(struct hg_order *order, const struct lookup *lookup)
+{
+	json_t *addresses = json_array(), *neighbours = json_array();
+	const struct hg_known_account *account = &lookup->account;
+	struct hg_online player;
+	struct hg_error err;
+	int64_t last_seen_s =
+		hg_online_count(order, lookup->uuid, &player) ? time(NULL) : account->last_seen_s;
+
+	if (hg_history_addresses(&events_of(order)->history, lookup->uuid, addresses, neighbours, &err))
+		json_array_append_new(order->rows, json_pack("{so ss sO sI sI sO so}", "player",
+							     hg_order_text(account->names[0]), "uuid",
+							     lookup->uuid, "names", lookup->names,
+							     "first_seen", (json_int_t)account->first_seen_s,
+							     "last_seen", (json_int_t)last_seen_s,
+							     "addresses", addresses, "shares_address_with",
+							     names_of(order->gateway->accounts, neighbours)));
+	else
+		hg_problem(&order->problems, "%s", err.text);
+	if (HG_MAX(json_array_size(addresses), json_array_size(neighbours)) == HG_HISTORY_LIST_ITEMS)
+		hg_error_set(&order->warning, "A list has only its latest %d entries.",
+			     HG_HISTORY_LIST_ITEMS);
+	json_decref(addresses);
+	json_decref(neighbours);
+}
+
+void hg_verb_whois(struct hg_order *order)
+{
+	struct lookup lookup;
+
+	if (!look_up(order, &lookup))
+		return;
+	if (!hg_import_is_done(events_of(order)->import))
+		hg_error_set(&order->warning, IMPORTING ", so more may be known soon.");
+	if (lookup.is_known)
+		describe(order, &lookup);
+	else if (lookup.subject.ip)
+		hg_problem(&order->problems, "whois takes a player; `history %s` shows who came from there",
+			   lookup.ip);
+	else
+		hg_problem(&order->problems, "no player \"%s\" is known", order->request.args[0]);
+	json_decref(lookup.names);
+}
+
+static void forget(struct hg_order *order, const struct lookup *lookup)
+{
+	const char *word = order->request.args[0];
+	struct hg_history *history = &events_of(order)->history;
+	struct hg_online player;
+	struct hg_error err;
+	int64_t rows;
+
+	if (!hg_history_forget(history, &lookup->subject, &rows, &err)) {
+		hg_problem(&order->problems, "%s", err.text);
+		return;
+	}
+	if (!rows && !lookup->is_known) {
+		hg_problem(&order->problems, "the database has nothing about \"%s\"", word);
+		return;
+	}
+	if (lookup->is_known)
+		hg_accounts_forget(order->gateway->accounts, lookup->account.uuid);
+	if (!hg_database_erase(history->database, &err))
+		hg_problem(&order->problems, "%s; the rest is deleted as soon as that is fixed", err.text);
+	hg_order_done(order,
+		      json_pack("{so so sI}", "player",
+				hg_order_text(lookup->is_known ? lookup->account.names[0] : word), "uuid",
+				hg_order_text(lookup->uuid), "rows", (json_int_t)rows),
+		      "Forgot %s and %" PRId64
+		      " row%s of history. A ban or mute in force stays, and the audit "
+		      "log and recordings are left as they are.%s",
+		      word, rows, rows == 1 ? "" : "s",
+		      lookup->is_known && hg_online_count(order, lookup->uuid, &player)
+			      ? " The player is online, and what they do from now on is kept."
+			      : "");
+}
+
+void hg_verb_forget(struct hg_order *order)
+{
+	struct lookup lookup;
+
+	if (!look_up(order, &lookup))
+		return;
+	if (lookup.subject.ip)
+		hg_problem(&order->problems, "forget takes a player, not an address");
+	else if (!hg_import_is_done(events_of(order)->import))
+		hg_problem(&order->problems,
+			   "the audit files are still being imported, which would bring the "
+			   "player back; try again in a minute");
+	else
+		forget(order, &lookup);
+	json_decref(lookup.names);
+}
