@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/netmask.h"
 #include "gateway/services/control/order.h"
 #include "gateway/services/history/events.h"
+#include "gateway/state/sanctions/target.h"
 
 enum { DEFAULT_ROWS = 200, MAX_ROWS = 20000 };
 
@@ -51,14 +51,25 @@ static bool look_up(struct hg_order *order, struct lookup *lookup)
 			return false;
 		word = player.uuid[0] ? player.uuid : player.name;
 	}
+
+	struct hg_target target;
+	struct hg_error ignored; /* with --auth none, any text may have been a name */
+	bool is_target = hg_target_parse(word, &target, &ignored);
+
 	*lookup = (struct lookup){ .names = json_array() };
 	lookup->subject.names = lookup->names;
 	if (read_address(word, lookup->ip)) {
 		/* The sanctions on an address have it where others have a name. */
 		word = lookup->subject.ip = lookup->ip;
-	} else if (hg_uuid_parse(hg_span_of(word), uuid)) {
+	} else if (is_target && target.form == HG_TARGET_ACCOUNT &&
+		   hg_uuid_parse(hg_span_of(hg_target_value(&target)), uuid)) {
 		lookup->is_known = hg_accounts_by_uuid(accounts, uuid, &lookup->account);
 		hg_uuid_format(uuid, lookup->uuid);
+	} else if (is_target && (target.form == HG_TARGET_RANGE || target.form == HG_TARGET_PATTERN)) {
+		hg_error_set(
+			&order->warning,
+			"\"%s\" stands only for the sanctions on it, not for the players that it covers.",
+			word);
 	} else if (hg_accounts_by_name(accounts, word, &lookup->account)) {
 		lookup->is_known = true;
 		hg_uuid_format(lookup->account.uuid, lookup->uuid);
