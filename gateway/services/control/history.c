@@ -52,20 +52,21 @@ static bool look_up(struct hg_order *order, struct lookup *lookup)
 		word = player.uuid[0] ? player.uuid : player.name;
 	}
 
-	struct hg_target target;
+	struct hg_sanction_target target;
 	struct hg_error ignored; /* with --auth none, any text may have been a name */
-	bool is_target = hg_target_parse(word, &target, &ignored);
+	bool is_target = hg_sanction_target_parse(word, &target, &ignored);
 
 	*lookup = (struct lookup){ .names = json_array() };
 	lookup->subject.names = lookup->names;
 	if (read_address(word, lookup->ip)) {
 		/* The sanctions on an address have it where others have a name. */
 		word = lookup->subject.ip = lookup->ip;
-	} else if (is_target && target.form == HG_TARGET_ACCOUNT &&
-		   hg_uuid_parse(hg_span_of(hg_target_value(&target)), uuid)) {
+	} else if (is_target && target.form == HG_SANCTION_ON_ACCOUNT &&
+		   hg_uuid_parse(hg_span_of(hg_sanction_target_value(&target)), uuid)) {
 		lookup->is_known = hg_accounts_by_uuid(accounts, uuid, &lookup->account);
 		hg_uuid_format(uuid, lookup->uuid);
-	} else if (is_target && (target.form == HG_TARGET_RANGE || target.form == HG_TARGET_PATTERN)) {
+	} else if (is_target &&
+		   (target.form == HG_SANCTION_ON_RANGE || target.form == HG_SANCTION_ON_PATTERN)) {
 		hg_error_set(
 			&order->warning,
 			"\"%s\" stands only for the sanctions on it, not for the players that it covers.",
