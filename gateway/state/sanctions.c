@@ -241,6 +241,34 @@ static bool is_over(struct hg_sanction_entry *entry, int64_t steady_us)
 	       (steady_us - entry->lapsed_us) / 1000000 > CLOCK_FAULT_S;
 }
 
+static void delete_if_lapsed(struct hg_sanctions *sanctions, enum hg_sanction_kind kind,
+			     const struct hg_sanction_target *target)
+{
+	const struct hg_sanction_index *index = &sanctions->indexes[kind];
+
+	pthread_mutex_lock(&sanctions->changing);
+	pthread_rwlock_rdlock(&sanctions->lock);
+
+	bool has_lapsed = hg_table_get(&index->by_key, hg_span_of(target->key)) &&
+			  !hg_sanction_index_get(index, target);
+
+	pthread_rwlock_unlock(&sanctions->lock);
+	if (has_lapsed)
+		hg_records_put(sanctions->records, kind_names[kind], target->key, NULL);
+	pthread_mutex_unlock(&sanctions->changing);
+}
+
+void hg_sanctions_forget(struct hg_sanctions *sanctions, const char *uuid)
+{
+	struct hg_sanction_target target;
+	struct hg_error err;
+
+	if (!hg_sanction_target_parse(uuid, &target, &err))
+		return;
+	delete_if_lapsed(sanctions, HG_BAN, &target);
+	delete_if_lapsed(sanctions, HG_MUTE, &target);
+}
+
 static void prune(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, int64_t steady_us)
 {
 	struct hg_sanction_index *index = &sanctions->indexes[kind];
@@ -254,17 +282,8 @@ static void prune(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, in
 		if (is_over(entry, steady_us))
 			HG_APPEND(over, count, entry->target);
 	pthread_rwlock_unlock(&sanctions->lock);
-	for (size_t i = 0; i < count; i++) {
-		pthread_mutex_lock(&sanctions->changing);
-		pthread_rwlock_rdlock(&sanctions->lock);
-
-		bool is_renewed = hg_sanction_index_get(index, &over[i]);
-
-		pthread_rwlock_unlock(&sanctions->lock);
-		if (!is_renewed)
-			hg_records_put(sanctions->records, kind_names[kind], over[i].key, NULL);
-		pthread_mutex_unlock(&sanctions->changing);
-	}
+	for (size_t i = 0; i < count; i++)
+		delete_if_lapsed(sanctions, kind, &over[i]);
 	free(over);
 }
 

@@ -45,6 +45,9 @@ bool hg_sanctions_can_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind
 /* Deletes those that are over for certain, whatever steps the clock has made. Not for a worker. */
 void hg_sanctions_prune(struct hg_sanctions *sanctions, int64_t steady_us);
 
+/* Deletes the account's ban and mute, if they are no longer in force. */
+void hg_sanctions_forget(struct hg_sanctions *sanctions, const char *uuid);
+
 /* The account that a ban or a mute in force lists under this name. */
 bool hg_sanctions_account_named(struct hg_sanctions *sanctions, const char *name,
 				char uuid[HG_UUID_TEXT_BYTES]);

@@ -223,6 +223,7 @@ static void forget(struct hg_order *order, const struct lookup *lookup)
 	}
 	if (lookup->is_known)
 		hg_accounts_forget(order->gateway->accounts, lookup->account.uuid);
+	hg_sanctions_forget(order->gateway->sanctions, lookup->uuid);
 	if (!hg_database_erase(history->database, &err))
 		hg_problem(&order->problems, "%s; the rest is deleted as soon as that is fixed", err.text);
 	hg_order_done(order,

@@ -100,6 +100,20 @@ TEST(a_lapsed_ban_is_deleted_only_once_the_steady_clock_agrees)
 	assert_null(hg_records_get(records, "ban", "name:bob"));
 }
 
+TEST(forgetting_an_account_deletes_only_what_has_lapsed)
+{
+	struct hg_sanction_target bob;
+
+	assert_true(hg_sanction_target_parse(BOBS, &bob, &err));
+	assert_true(BAN(.target = "Bob", .uuid = BOBS));
+	hg_records_put(
+		records, "mute", bob.key,
+		json_pack("{ss ss si si}", "target", "Bob", "uuid", BOBS, "time", 1000, "expires", 2000));
+	hg_sanctions_forget(all, BOBS);
+	assert_null(hg_records_get(records, "mute", bob.key));
+	assert_true(is_banned("::1", "Bob", bobs));
+}
+
 static void count_call(void *calls)
 {
 	++*(int *)calls;
@@ -148,7 +162,9 @@ TEST(a_damaged_or_newer_file_is_named)
 
 TEST(a_duration_that_cannot_be_read_is_not_taken_for_a_reason)
 {
-	static const char *const unclear[] = { "1M spam", "7 days", "10mins", "0s", "for 2 weeks", "spam 7d" };
+	static const char *const unclear[] = {
+		"1M spam", "7 days", "10mins", "0s", "for 2 weeks", "spam 7d"
+	};
 	struct hg_term term;
 
 	for (size_t i = 0; i < HG_COUNT(unclear); i++)
@@ -169,6 +185,7 @@ int main(void)
 		CASE(a_pattern_matches_whole_names_and_other_text_is_refused),
 		CASE(ranges_inside_each_other_are_lifted_each_alone),
 		CASE(a_lapsed_ban_is_deleted_only_once_the_steady_clock_agrees),
+		CASE(forgetting_an_account_deletes_only_what_has_lapsed),
 		CASE(a_ban_from_another_process_is_announced),
 		CASE(imported_bans_keep_their_meaning_and_a_second_import_undoes_nothing),
 		CASE(a_damaged_or_newer_file_is_named),
