@@ -9,3 +9,6 @@ $(B)/gen/make_looks: filters/words/gen/make_looks.c filters/words/looks.h
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D) && $(CC) $(HG_CPPFLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $< \
 		$$(pkg-config --cflags --libs icu-i18n icu-uc)
+
+# The compiler does not list the files that the assembler embeds.
+$(B)/filters/words/builtin.o: $(wildcard filters/words/lists/*.txt)
