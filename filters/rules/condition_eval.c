@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 #include "filters/rules/condition_tree.h"
+#include "filters/rules/search.h"
 
 enum {
 	BACKTRACK_BYTES = 256 << 10,
@@ -183,6 +184,8 @@ static bool test_holds(const struct hg_condition_node *test, const struct hg_fie
 	/* A packet's name alone selects it even if it does not decode. */
 	if (path && !path->depth && test->op == HG_OP_TRUE)
 		return true;
+	if (path && test->op == HG_OP_HAS)
+		return hg_search_finds(test->words, tester, path, packet);
 	return path && hg_path_walk(path, packet->view, reach_of(test->op), visit, &trial);
 }
 

@@ -2,11 +2,11 @@
 #include "decoders/text/summary.h"
 #include "filters/rules/quota.h"
 #include "filters/rules/rule.h"
+#include "filters/rules/search.h"
 
 enum {
 	REPLY_PERIOD_US = 1000000,
 	LOGGED_BYTES = 512,
-	KEEP_BYTES = 64 << 10,
 	COMPLAINT_PERIOD_US = 1000000,
 	/* A pattern that gives up has held up the worker, so a player may cause that only now and then. */
 	GIVE_UPS = 8,
@@ -27,33 +27,10 @@ struct hg_enforcer {
 
 /* One rule at work on one packet. */
 struct act {
-	struct hg_enforcer *enforcer;
 	const struct hg_rule *rule;
 	struct hg_packet *packet;
 	bool edited;
 };
-
-static bool censor_text(void *user, struct hg_view view, struct hg_trail *trail)
-{
-	struct act *act = user;
-	struct hg_enforcer *enforcer = act->enforcer;
-	struct hg_span text = hg_view_bytes(view), part = text;
-
-	if (!text.len || view.type->kind != HG_TEXT)
-		return false;
-	if (act->packet->type->role == HG_ROLE_CHAT_MESSAGE)
-		part = hg_chat_speech(&hg_inspector_options(enforcer->inspector)->commands, text);
-	struct hg_matcher *matcher = hg_tester_matcher(enforcer->tester, part);
-
-	if (!matcher)
-		return true;
-	hg_buf_clear(&enforcer->text, KEEP_BYTES);
-	hg_buf_add(&enforcer->text, hg_span(text.p, text.len - part.len));
-	if (hg_words_censor(act->rule->words, matcher, part, &enforcer->text))
-		act->edited |=
-			hg_value_set_bytes(hg_trail_edit(trail, act->packet), hg_buf_span(&enforcer->text));
-	return false;
-}
 
 /* Asks first, because opening a field for an edit would make it present, and the packet an edited one. */
 static bool would_change(const struct hg_rule *rule, struct hg_view view, const struct hg_trail *trail)
@@ -96,13 +73,14 @@ static void log_packet(struct hg_enforcer *enforcer, const struct hg_rule *rule,
 
 static bool edit(struct hg_enforcer *enforcer, const struct hg_bound_rule *bound, struct hg_packet *packet)
 {
-	struct act act = { enforcer, bound->rule, packet, false };
+	struct act act = { bound->rule, packet, false };
 	enum hg_reach set_reach =
 		bound->rule->value.kind == HG_SCALAR_ABSENT ? HG_REACH_FIELDS : HG_REACH_ELEMENTS;
 
 	for (const struct hg_bound_field *field = bound->fields; field; field = field->next) {
 		if (bound->rule->action == HG_ACT_CENSOR)
-			hg_path_walk(field->path, packet->view, HG_REACH_TEXTS, censor_text, &act);
+			act.edited |=
+				hg_search_censor(bound->rule->words, enforcer->tester, field->path, packet);
 		else
 			hg_path_walk(field->path, packet->view, set_reach, set_field, &act);
 		if (!hg_packet_commit(packet))

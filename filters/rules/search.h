@@ -1,0 +1,12 @@
+/* How `has` and `censor` read a packet: which of its texts a word list is tried on, and in what pieces. */
+#pragma once
+
+#include "filters/rules/condition.h"
+
+/* Both charge the tester for the texts at the end of the path, and stop at an overdraft. */
+
+bool hg_search_finds(const struct hg_words *words, struct hg_tester *tester, const struct hg_field_path *path,
+		     const struct hg_packet *packet);
+/* Whether it masked anything. The caller commits the edit. */
+bool hg_search_censor(const struct hg_words *words, struct hg_tester *tester,
+		      const struct hg_field_path *path, struct hg_packet *packet);
