@@ -10,6 +10,7 @@
 #include "gateway/session/session.h"
 #include "gateway/state/accounts.h"
 #include "gateway/state/database/database.h"
+#include "gateway/state/staff.h"
 #include "net/net.h"
 
 enum { HG_MAX_SERVICES = 16 };
@@ -41,6 +42,7 @@ struct hg_gateway {
 	struct hg_records *records;
 	struct hg_database *database; /* from the start on */
 	struct hg_accounts *accounts;
+	struct hg_staff *staff;
 	struct hg_sanctions *sanctions;
 	int64_t started_s; /* Unix time */
 	int state_lock;    /* a descriptor, or -1 */
