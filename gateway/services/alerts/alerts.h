@@ -1,0 +1,31 @@
+/* Alerts: what staff should hear of at once. Each goes to the staff who are online, to `ctl events` and to
+ * the webhook (docs/alerts.md). */
+#pragma once
+
+#include "base/span.h"
+
+enum { HG_ALERT_TEXT_BYTES = 512 };
+
+enum hg_alert_kind {
+	HG_ALERT_NOTIFY, /* from a rule, a script or a plugin */
+	HG_ALERT_REPORT,
+	HG_ALERT_BAN, /* hg_sanctions_add() leads to this one, so whoever bans raises none */
+};
+
+struct hg_gateway;
+
+/* What does not apply is NULL, empty or 0. */
+struct hg_alert {
+	enum hg_alert_kind kind;
+	const char *player;  /* whom it is about: a name, or the target of a ban */
+	const char *uuid;    /* that player's */
+	const char *rule;    /* the label */
+	const char *by;      /* who reported or banned, or the plugin that notifies */
+	struct hg_span line; /* the chat line that set it off */
+	struct hg_span text; /* a report's complaint, a ban's reason or a script's message */
+	int64_t expires_s;   /* of a ban, in Unix time */
+};
+
+/* From any thread, without waiting. The texts are copied, each up to HG_ALERT_TEXT_BYTES, and the arguments
+ * of secret commands are taken out of them. */
+void hg_alert_raise(struct hg_gateway *gateway, const struct hg_alert *alert);
