@@ -2,26 +2,66 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/common/output.h"
-#include "filters/words/words.h"
+#include "filters/words/builtin.h"
 
 enum { MAX_LINE_MB = 64 };
 
-static struct hg_words *load(const char *listed_path, const char *except_path, struct hg_error *err)
+static const char BUILTIN_PREFIX[] = "builtin:";
+
+/* All the lists of a command line, joined. */
+struct lists {
+	struct hg_entries listed, except;
+	struct hg_entries *files; /* own the text that the two above point into */
+	size_t file_count;
+};
+
+static bool add_file(struct lists *lists, const char *path, struct hg_entries *to, struct hg_error *err)
 {
-	struct hg_entries listed = { 0 }, except = { 0 };
-	struct hg_words *words = NULL;
+	struct hg_entries file;
 	struct hg_error doubt;
 
-	if (hg_entries_read(&listed, listed_path, err) &&
-	    (!except_path || hg_entries_read(&except, except_path, err)))
-		words = hg_words_new(&listed, &except);
-	if (words && hg_entries_doubt(&listed, &doubt))
-		hg_log(HG_WARNING, "%s %s", listed_path, doubt.text);
-	hg_entries_fini(&listed);
-	hg_entries_fini(&except);
+	if (!hg_entries_read(&file, path, err))
+		return false;
+	if (to == &lists->listed && hg_entries_doubt(&file, &doubt))
+		hg_log(HG_WARNING, "%s %s", path, doubt.text);
+	for (size_t i = 0; i < file.count; i++)
+		HG_APPEND(to->all, to->count, file.all[i]);
+	HG_APPEND(lists->files, lists->file_count, file);
+	return true;
+}
+
+static bool add_list(struct lists *lists, const struct hg_given *given, struct hg_error *err)
+{
+	bool is_except = strcmp(given->flag->name, "except") == 0;
+	struct hg_entries *to = is_except ? &lists->except : &lists->listed;
+
+	if (strncmp(given->value, BUILTIN_PREFIX, strlen(BUILTIN_PREFIX)) != 0)
+		return add_file(lists, given->value, to, err);
+
+	const char *name = given->value + strlen(BUILTIN_PREFIX);
+
+	return hg_builtin_add(hg_span(name, strlen(name)), to, &lists->except, err);
+}
+
+static struct hg_words *load(const struct hg_args *args, struct hg_error *err)
+{
+	struct lists lists = { 0 };
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < args->flag_count; i++)
+		ok = add_list(&lists, &args->flags[i], err);
+
+	struct hg_words *words = ok ? hg_words_new(&lists.listed, &lists.except) : NULL;
+
+	for (size_t i = 0; i < lists.file_count; i++)
+		hg_entries_fini(&lists.files[i]);
+	free(lists.files);
+	hg_entries_fini(&lists.listed);
+	hg_entries_fini(&lists.except);
 	return words;
 }
 
@@ -76,9 +116,9 @@ static int run(const struct hg_args *args)
 	struct hg_error err;
 
 	if (!hg_args_get(args, "words"))
-		return hg_bad_usage(args, "name the word list with --words FILE");
+		return hg_bad_usage(args, "name the word list with --words FILE or --words builtin:NAME");
 
-	struct hg_words *words = load(hg_args_get(args, "words"), hg_args_get(args, "except"), &err);
+	struct hg_words *words = load(args, &err);
 	bool ok = words && censor_lines(words, &err);
 
 	hg_words_free(words);
@@ -86,17 +126,18 @@ static int run(const struct hg_args *args)
 }
 
 static const struct hg_flag flags[] = {
-	{ "words", "FILE", "the words and phrases to mask, one a line", 0 },
-	{ "except", "FILE", "a second list: a match inside one of its entries is spared", 0 },
+	{ "words", "FILE", "the words and phrases to mask, one a line, or builtin:NAME; may repeat", 0 },
+	{ "except", "FILE", "spare a match inside one of these entries; may repeat", 0 },
 	{ 0 },
 };
 
 const struct hg_command hg_cmd_censor = {
 	.name = "censor",
 	.summary = "try a word list on lines of text",
-	.usage = "--words FILE [--except FILE] <LINES",
+	.usage = "--words FILE|builtin:NAME... [--except FILE...] <LINES",
 	.about = "Prints each line of standard input as a censor rule would leave it.\n",
-	.example = "  echo 'what a n1nny' | hygate censor --words words.txt\n",
+	.example = "  echo 'what a n1nny' | hygate censor --words words.txt\n"
+		   "  echo 'ez n00b' | hygate censor --words builtin:en --words builtin:de\n",
 	.flags = flags,
 	.run = run,
 };
