@@ -12,6 +12,21 @@ TEST(lines_come_out_one_for_one)
 	assert_string_equal(outcome.out, "a ****\r\n\ntoad hall\n****\nhall\n\xff ****");
 }
 
+TEST(lists_join_and_every_exception_covers_them_all)
+{
+	struct outcome outcome = run_hygate(
+		ARGS("censor", "--words", scratch_write("words", "toad\n"), "--words", "builtin:EN",
+		     "--words", "builtin:de", "--except", scratch_write("first", "toad hall\n"), "--except",
+		     scratch_write("second", "idiot proof\n")),
+		"toad, stfu, Depp\ntoad hall is idiot proof, trash can and all\n");
+
+	assert_int_equal(outcome.status, 0);
+	assert_string_equal(outcome.out, "****, ****, ****\ntoad hall is idiot proof, trash can and all\n");
+	outcome = run_hygate(ARGS("censor", "--words", "builtin:english"), "");
+	assert_int_equal(outcome.status, 1);
+	assert_contains(outcome.log, "\"english\"; the names are en, ");
+}
+
 TEST(a_line_is_answered_before_the_input_ends)
 {
 	/* The feeder keeps the pipe open until the answer is in the file. */
@@ -90,6 +105,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(lines_come_out_one_for_one),
+		cmocka_unit_test(lists_join_and_every_exception_covers_them_all),
 		cmocka_unit_test(a_line_is_answered_before_the_input_ends),
 		cmocka_unit_test(a_utf16_list_gets_advice),
 		cmocka_unit_test(a_missing_list_is_named),
