@@ -5,6 +5,7 @@
 #include "decoders/codec.h"
 #include "decoders/memo.h"
 #include "filters/inspector.h"
+#include "filters/moderation/moderation.h"
 
 struct hg_inspector {
 	struct hg_inspector_options options;
@@ -12,6 +13,7 @@ struct hg_inspector {
 	struct hg_memo *memo;
 	struct hg_chain *chain;
 	struct hg_tracker *tracker; /* or NULL */
+	struct hg_moderation moderation;
 	LIST_HEAD(, hg_conn) conns;
 	struct hg_arena arena; /* for one packet and what it leads to */
 	struct hg_buf payload, frame;

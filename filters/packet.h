@@ -28,6 +28,7 @@ struct hg_packet {
 
 	enum hg_verdict verdict;
 	const char *rule;   /* the label of what gave the verdict, or NULL. A filter may set it */
+	unsigned effects;   /* that it set off: see filters/moderation/moderation.h */
 	struct hg_span out; /* for watchers: the frame that leaves, if one does */
 
 	/* private */

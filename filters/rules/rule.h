@@ -75,6 +75,8 @@ struct hg_rules {
 	struct hg_lists lists;
 	struct hg_rule **all;
 	size_t count;
+	struct hg_step *steps;
+	size_t step_count;
 	struct hg_rule_chain **chains; /* by schema; in each, two for each packet type */
 };
 

@@ -4,6 +4,7 @@
 #include "base/problems.h"
 #include "decoders/schema/support.h"
 #include "filters/inspector.h"
+#include "filters/moderation/moderation.h"
 
 struct hg_rules;
 
@@ -17,6 +18,8 @@ struct hg_rules *hg_rules_parse(struct hg_span text, const char *path, const str
 /* These take NULL. */
 void hg_rules_free(struct hg_rules *rules);
 size_t hg_rules_count(const struct hg_rules *rules);
+/* The `after` steps, in the order of the files. */
+const struct hg_step *hg_rules_steps(const struct hg_rules *rules, size_t *count);
 /* What loads, but is hardly what was meant, such as an empty word list. NULL past the last. */
 const char *hg_rules_warning(const struct hg_rules *rules, size_t index);
 void hg_rules_log_warnings(const struct hg_rules *rules);

@@ -239,6 +239,12 @@ size_t hg_rules_count(const struct hg_rules *rules)
 	return rules ? rules->count : 0;
 }
 
+const struct hg_step *hg_rules_steps(const struct hg_rules *rules, size_t *count)
+{
+	*count = rules ? rules->step_count : 0;
+	return rules ? rules->steps : NULL;
+}
+
 const char *hg_rules_warning(const struct hg_rules *rules, size_t index)
 {
 	return rules && index < HG_MIN(rules->lists.warnings.count, HG_MAX_PROBLEMS)

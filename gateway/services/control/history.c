@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "gateway/services/control/order.h"
+#include "gateway/services/effects.h"
 #include "gateway/services/history/events.h"
 #include "gateway/state/sanctions/target.h"
 
@@ -223,6 +224,7 @@ static void forget(struct hg_order *order, const struct lookup *lookup)
 	}
 	if (lookup->is_known)
 		hg_accounts_forget(order->gateway->accounts, lookup->account.uuid);
+	hg_effects_forget(order->gateway, lookup->uuid);
 	hg_sanctions_forget(order->gateway->sanctions, lookup->uuid);
 	if (!hg_database_erase(history->database, &err))
 		hg_problem(&order->problems, "%s; the rest is deleted as soon as that is fixed", err.text);
