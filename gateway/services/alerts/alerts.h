@@ -2,6 +2,7 @@
  * the webhook (docs/alerts.md). */
 #pragma once
 
+#include "base/error.h"
 #include "base/span.h"
 
 enum { HG_ALERT_TEXT_BYTES = 512 };
@@ -29,3 +30,7 @@ struct hg_alert {
 /* From any thread, without waiting. The texts are copied, each up to HG_ALERT_TEXT_BYTES, and the arguments
  * of secret commands are taken out of them. */
 void hg_alert_raise(struct hg_gateway *gateway, const struct hg_alert *alert);
+
+/* On the admin thread, for `ctl events`: answers the request on this control socket, and from then on sends
+ * each alert as a line of JSON. The caller still closes its descriptor. */
+bool hg_alerts_follow(struct hg_gateway *gateway, int fd, bool sees_addresses, struct hg_error *err);

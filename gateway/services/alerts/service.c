@@ -4,50 +4,64 @@
 #include <pthread.h>
 
 #include "base/alloc.h"
-#include "base/runtime/local_time.h"
-#include "gateway/services/alerts/alerts.h"
+#include "gateway/services/alerts/followers.h"
+#include "gateway/services/alerts/format.h"
+#include "gateway/services/alerts/staff_chat.h"
+#include "gateway/services/alerts/webhook.h"
+#include "gateway/services/control/protocol.h"
 
-enum { MAX_WAITING = 1024 };
+enum { MAX_WAITING = 4096 };
 
 struct hg_alerts {
 	struct hg_gateway *gateway;
+
 	pthread_mutex_t lock; /* for the next four */
 	json_t *waiting;
 	size_t lost;
 	bool is_running, is_posted;
+
+	/* These belong to the admin thread. */
+	struct hg_webhook *webhook; /* NULL unless the service runs */
+	struct hg_followers followers;
+	struct hg_staff_chat staff_chat;
 };
 
-static json_t *text_json(struct hg_span text)
+static json_t *take_waiting(struct hg_alerts *alerts)
 {
-	text = hg_utf8_cut(text, HG_ALERT_TEXT_BYTES);
-	return text.len ? json_stringn((const char *)text.p, text.len) : json_null();
-}
+	pthread_mutex_lock(&alerts->lock);
 
-static json_t *name_json(const char *name)
-{
-	return text_json(hg_span_of(name ? name : ""));
-}
+	json_t *taken = alerts->waiting;
 
-static json_t *to_json(const struct hg_alert *alert)
-{
-	static const char *const kinds[] = {
-		[HG_ALERT_NOTIFY] = "notify", [HG_ALERT_REPORT] = "report", [HG_ALERT_BAN] = "ban"
-	};
-
-	return json_pack("{ss so so so so so so}", "kind", kinds[alert->kind], "player",
-			 name_json(alert->player), "uuid", name_json(alert->uuid), "rule",
-			 name_json(alert->rule), "by", name_json(alert->by), "line", text_json(alert->line),
-			 "text", text_json(alert->text));
+	if (alerts->lost)
+		json_array_append_new(taken, hg_alert_lost(alerts->lost));
+	alerts->waiting = json_array();
+	alerts->lost = 0;
+	alerts->is_posted = false;
+	pthread_mutex_unlock(&alerts->lock);
+	return taken;
 }
 
 static void hand_out(void *arg)
 {
 	struct hg_alerts *alerts = arg;
 
-	pthread_mutex_lock(&alerts->lock);
-	json_array_clear(alerts->waiting);
-	alerts->is_posted = false;
-	pthread_mutex_unlock(&alerts->lock);
+	if (!alerts->webhook)
+		return;
+
+	json_t *taken = take_waiting(alerts), *alert;
+	size_t i;
+
+	json_array_foreach(taken, i, alert) {
+		hg_alert_hide_secrets(alert, &alerts->gateway->generation->config.commands);
+
+		json_t *without_addresses = hg_alert_without_addresses(alert);
+
+		hg_staff_chat_send(&alerts->staff_chat, alert, without_addresses);
+		hg_followers_send(&alerts->followers, alert, without_addresses);
+		hg_webhook_add(alerts->webhook, without_addresses);
+		json_decref(without_addresses);
+	}
+	json_decref(taken);
 }
 
 void hg_alert_raise(struct hg_gateway *gateway, const struct hg_alert *alert)
@@ -56,7 +70,7 @@ void hg_alert_raise(struct hg_gateway *gateway, const struct hg_alert *alert)
 
 	pthread_mutex_lock(&alerts->lock);
 	if (json_array_size(alerts->waiting) < MAX_WAITING)
-		json_array_append_new(alerts->waiting, to_json(alert));
+		json_array_append_new(alerts->waiting, hg_alert_json(alert));
 	else
 		alerts->lost++;
 	if (alerts->is_running && !alerts->is_posted) {
@@ -66,14 +80,42 @@ void hg_alert_raise(struct hg_gateway *gateway, const struct hg_alert *alert)
 	pthread_mutex_unlock(&alerts->lock);
 }
 
+bool hg_alerts_follow(struct hg_gateway *gateway, int fd, bool sees_addresses, struct hg_error *err)
+{
+	struct hg_alerts *alerts = hg_service_state(gateway, &hg_alert_service);
+
+	if (!alerts->webhook)
+		return hg_fail(err, "the gateway is stopping");
+
+	json_t *answer = json_pack("{si s[] s[] sn}", "version", HG_CONTROL_VERSION, "errors", "rows", "note");
+	bool ok = hg_followers_add(&alerts->followers, hg_thread_loop(gateway->admin), fd, sees_addresses,
+				   answer, err);
+
+	json_decref(answer);
+	return ok;
+}
+
+static void on_added(void *gateway, enum hg_sanction_kind kind, const struct hg_sanction *sanction)
+{
+	if (kind == HG_BAN)
+		hg_alert_raise(gateway,
+			       &(struct hg_alert){ .kind = HG_ALERT_BAN,
+						   .player = sanction->target,
+						   .uuid = sanction->uuid,
+						   .by = sanction->by,
+						   .text = hg_span_of(sanction->reason ? sanction->reason : ""),
+						   .expires_s = sanction->expires_s });
+}
+
 static void *open_alerts(struct hg_gateway *gateway, struct hg_error *err)
 {
 	struct hg_alerts *alerts = HG_NEW(struct hg_alerts);
 
 	(void)err;
-	alerts->gateway = gateway;
+	alerts->gateway = alerts->staff_chat.gateway = gateway;
 	alerts->waiting = json_array();
 	pthread_mutex_init(&alerts->lock, NULL);
+	hg_sanctions_on_added(gateway->sanctions, on_added, gateway);
 	return alerts;
 }
 
@@ -84,25 +126,57 @@ static void set_running(struct hg_alerts *alerts, bool is_running)
 	pthread_mutex_unlock(&alerts->lock);
 }
 
+static void begin(void *arg)
+{
+	struct hg_alerts *alerts = arg;
+
+	alerts->webhook = hg_webhook_new(hg_thread_loop(alerts->gateway->admin));
+	hg_webhook_set_url(alerts->webhook, alerts->gateway->generation->config.webhook);
+	set_running(alerts, true);
+	hand_out(alerts);
+}
+
+static void end(void *arg)
+{
+	struct hg_alerts *alerts = arg;
+
+	set_running(alerts, false);
+	hand_out(alerts);
+	hg_followers_close(&alerts->followers);
+	if (alerts->webhook)
+		hg_webhook_close(alerts->webhook);
+	alerts->webhook = NULL;
+}
+
 static void start(void *alerts)
 {
-	set_running(alerts, true);
+	hg_thread_call(((struct hg_alerts *)alerts)->gateway->admin, begin, alerts);
+}
+
+static void reload(void *state, const struct hg_config *config, struct hg_problems *problems)
+{
+	struct hg_alerts *alerts = state;
+
+	(void)problems;
+	if (alerts->webhook)
+		hg_webhook_set_url(alerts->webhook, config->webhook);
 }
 
 static void stop(void *alerts)
 {
-	set_running(alerts, false);
+	hg_thread_call(((struct hg_alerts *)alerts)->gateway->admin, end, alerts);
 }
 
 static void close_alerts(void *state)
 {
 	struct hg_alerts *alerts = state;
 
+	hg_sanctions_on_added(alerts->gateway->sanctions, NULL, NULL);
 	json_decref(alerts->waiting);
 	pthread_mutex_destroy(&alerts->lock);
 	free(alerts);
 }
 
 const struct hg_service hg_alert_service = {
-	.open = open_alerts, .start = start, .stop = stop, .close = close_alerts
+	.open = open_alerts, .start = start, .reload = reload, .stop = stop, .close = close_alerts
 };
