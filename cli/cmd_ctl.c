@@ -7,6 +7,7 @@
 #include "cli/common/output.h"
 #include "cli/configure.h"
 #include "cli/ctl/answers.h"
+#include "cli/ctl/events.h"
 #include "gateway/services/control/protocol.h"
 #include "gateway/services/control/socket.h"
 
@@ -151,6 +152,8 @@ static int ask(const struct hg_args *args, struct hg_config *config, struct hg_p
 		hg_problem(problems, "there is no state folder to find the socket in; give --control");
 	if (!compose(args, json, &request, &err)) {
 		status = hg_bad_usage(args, "%s", err.text);
+	} else if (!problems->count && !strcmp(request.verb->name, "events")) {
+		status = hg_print_events(path, json);
 	} else if (!problems->count) {
 		answer = hg_control_ask(path, json, &err);
 		status = answer ? show(args, request.verb, answer) : hg_failure(&err);

@@ -76,6 +76,7 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "audit.max_files", NULL, "N", NULL, RESTART(NUMBER, audit_files), "16", 2, 10000 },
 	{ "history.days", NULL, "N", NULL, LIVE(NUMBER, history_days), "30", 0, 36500 },
 	{ "history.max_megabytes", NULL, "N", NULL, LIVE(NUMBER, history_megabytes), "1024", 1, 1 << 20 },
+	{ "notify.webhook", NULL, "URL", NULL, LIVE(TEXT, webhook) },
 	{ "record.file", "record", "FILE", "record everyone into this pcapng file", LIVE(PATH, record_file) },
 	{ "record.dir", NULL, "DIR", NULL, LIVE(PATH, record_dir) },
 	{ "record.max_megabytes", NULL, "N", NULL, LIVE(NUMBER, record_megabytes), "256", 1, 1 << 20 },
@@ -297,8 +298,23 @@ static void check_listener(const struct hg_config *config, const char *text, str
 			   text);
 }
 
+/* The URL is a secret, so the problem does not quote it. It may have a query. */
+static void check_webhook(const char *url, struct hg_problems *problems)
+{
+	char *base = hg_span_dup(hg_span(url, strcspn(url, "?")));
+	struct hg_error ignored;
+
+	if (!hg_http_check_url(base, &ignored) || strpbrk(url, " \t"))
+		hg_problem(problems,
+			   "notify.webhook: expected the URL as Discord gives it, which starts with "
+			   "https://; http:// is for loopback only");
+	free(base);
+}
+
 void hg_config_check(const struct hg_config *config, struct hg_problems *problems)
 {
+	if (config->webhook)
+		check_webhook(config->webhook, problems);
 	if (!config->backend)
 		hg_problem(problems,
 			   "no server to relay to; give --backend quic://HOST:PORT, or set gateway.backend");

@@ -41,6 +41,7 @@ struct hg_config {
 	const char *audit_file;
 	int64_t audit_megabytes, audit_files;
 	int64_t history_days, history_megabytes;
+	const char *webhook; /* a secret */
 	const char *record_file, *record_dir;
 	int64_t record_megabytes, record_files, flight_megabytes, flight_seconds;
 	bool dump_on_warning, record_voice;

@@ -16,6 +16,8 @@ static const char *const kind_names[] = { [HG_BAN] = "ban", [HG_MUTE] = "mute" }
 /* The locks are taken in this order: `changing`, that of the records, `lock`. */
 struct hg_sanctions {
 	struct hg_records *records;
+	hg_sanction_fn *on_added;
+	void *added_user;
 	pthread_mutex_t changing; /* makes a check and the change that follows it one step */
 	pthread_rwlock_t lock;    /* for what follows */
 	struct hg_sanction_index indexes[HG_SANCTION_KINDS];
@@ -70,6 +72,12 @@ void hg_sanctions_on_ban(struct hg_sanctions *sanctions, void (*notify)(void *us
 	sanctions->on_ban = notify;
 	sanctions->user = user;
 	pthread_rwlock_unlock(&sanctions->lock);
+}
+
+void hg_sanctions_on_added(struct hg_sanctions *sanctions, hg_sanction_fn *added, void *user)
+{
+	sanctions->on_added = added;
+	sanctions->added_user = user;
 }
 
 static int64_t time_left_us(const struct hg_sanction_entry *entry)
@@ -174,6 +182,8 @@ bool hg_sanctions_add(struct hg_sanctions *sanctions, enum hg_sanction_kind kind
 	if (ok && addition.replaces_typed)
 		hg_records_put(sanctions->records, kind_names[kind], addition.typed.key, NULL);
 	pthread_mutex_unlock(&sanctions->changing);
+	if (ok && sanctions->on_added)
+		sanctions->on_added(sanctions->added_user, kind, sanction);
 	return ok;
 }
 

@@ -28,6 +28,10 @@ void hg_sanctions_free(struct hg_sanctions *sanctions);
 /* `notify` is called for each new or changed ban, wherever it was made. It runs on any thread, must be quick,
  * and must not call back here. Once this has returned, an earlier one is called no more. Takes NULL. */
 void hg_sanctions_on_ban(struct hg_sanctions *sanctions, void (*notify)(void *user), void *user);
+/* `added` is called after each hg_sanctions_add() that succeeds, on that thread. Call this only while no
+ * other thread adds any. Takes NULL. */
+typedef void hg_sanction_fn(void *user, enum hg_sanction_kind kind, const struct hg_sanction *sanction);
+void hg_sanctions_on_added(struct hg_sanctions *sanctions, hg_sanction_fn *added, void *user);
 
 /* It takes the place of the one on the same account, name, pattern or range. After a failure nothing has
  * changed. */

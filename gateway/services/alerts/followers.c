@@ -46,7 +46,8 @@ static void send_line(struct hg_follower *follower, const json_t *json)
 
 	json_dumpb(json, line.base, len, JSON_COMPACT);
 	line.base[len] = '\n';
-	if (uv_stream_get_write_queue_size(stream) > UNREAD_BYTES || uv_write(write, stream, &line, 1, on_written)) {
+	if (uv_stream_get_write_queue_size(stream) > UNREAD_BYTES ||
+	    uv_write(write, stream, &line, 1, on_written)) {
 		free(write);
 		drop(follower);
 	}

@@ -153,5 +153,6 @@ void hg_alert_describe(struct hg_buf *out, const json_t *alert, enum hg_alert_st
 	add_part(out, ", rule ", field(alert, "rule"), SHOWN_NAME_BYTES, style);
 	add_part(out, ", until ", field(alert, "expires"), SHOWN_NAME_BYTES, HG_ALERT_PLAIN);
 	add_part(out, ": ", field(alert, "text"), SHOWN_TEXT_BYTES, style);
-	add_part(out, field(alert, "text").len ? "; said: " : ": ", field(alert, "line"), SHOWN_TEXT_BYTES, style);
+	add_part(out, field(alert, "text").len ? "; said: " : ": ", field(alert, "line"), SHOWN_TEXT_BYTES,
+		 style);
 }

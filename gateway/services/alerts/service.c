@@ -87,7 +87,8 @@ bool hg_alerts_follow(struct hg_gateway *gateway, int fd, bool sees_addresses, s
 	if (!alerts->webhook)
 		return hg_fail(err, "the gateway is stopping");
 
-	json_t *answer = json_pack("{si s[] s[] sn}", "version", HG_CONTROL_VERSION, "errors", "rows", "note");
+	json_t *answer =
+		json_pack("{si s[] s[] sn}", "version", HG_CONTROL_VERSION, "errors", "rows", "note");
 	bool ok = hg_followers_add(&alerts->followers, hg_thread_loop(gateway->admin), fd, sees_addresses,
 				   answer, err);
 
@@ -98,13 +99,13 @@ bool hg_alerts_follow(struct hg_gateway *gateway, int fd, bool sees_addresses, s
 static void on_added(void *gateway, enum hg_sanction_kind kind, const struct hg_sanction *sanction)
 {
 	if (kind == HG_BAN)
-		hg_alert_raise(gateway,
-			       &(struct hg_alert){ .kind = HG_ALERT_BAN,
-						   .player = sanction->target,
-						   .uuid = sanction->uuid,
-						   .by = sanction->by,
-						   .text = hg_span_of(sanction->reason ? sanction->reason : ""),
-						   .expires_s = sanction->expires_s });
+		hg_alert_raise(gateway, &(struct hg_alert){
+						.kind = HG_ALERT_BAN,
+						.player = sanction->target,
+						.uuid = sanction->uuid,
+						.by = sanction->by,
+						.text = hg_span_of(sanction->reason ? sanction->reason : ""),
+						.expires_s = sanction->expires_s });
 }
 
 static void *open_alerts(struct hg_gateway *gateway, struct hg_error *err)

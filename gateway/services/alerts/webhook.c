@@ -120,7 +120,8 @@ static void on_answer(void *user, const struct hg_http_response *response)
 		back_off(webhook, response);
 	} else if (status == 401 || status == 403 || status == 404) {
 		/* Discord blocks an address that keeps sending such requests. */
-		hg_log(HG_ERROR, "notify.webhook answered %ld, so it is off; correct the URL and reload", status);
+		hg_log(HG_ERROR, "notify.webhook answered %ld, so it is off; correct the URL and reload",
+		       status);
 		hg_webhook_set_url(webhook, NULL);
 	} else {
 		if (status / 100 != 2)
@@ -149,9 +150,11 @@ static void post(struct hg_webhook *webhook)
 
 	json_t *body = json_pack("{ss s{s[]} si}", "content", hg_buf_text(&content), "allowed_mentions",
 				 "parse", "flags", SUPPRESS_EMBEDS);
-	struct hg_http_request request = {
-		.method = "POST", .base = webhook->base, .path = webhook->query, .json = body, .no_retry = true
-	};
+	struct hg_http_request request = { .method = "POST",
+					   .base = webhook->base,
+					   .path = webhook->query,
+					   .json = body,
+					   .no_retry = true };
 
 	webhook->call = hg_http_send(webhook->http, &request, on_answer, webhook);
 	json_decref(body);
@@ -182,7 +185,8 @@ void hg_webhook_set_url(struct hg_webhook *webhook, const char *url)
 	size_t base_bytes = url ? strcspn(url, "?") : 0;
 	struct hg_span base = hg_span(url, base_bytes);
 
-	if (url && webhook->base && hg_span_is(base, webhook->base) && !strcmp(url + base_bytes, webhook->query))
+	if (url && webhook->base && hg_span_is(base, webhook->base) &&
+	    !strcmp(url + base_bytes, webhook->query))
 		return;
 	if (webhook->call)
 		hg_http_cancel(webhook->call);

@@ -61,6 +61,9 @@ void hg_verb_ban(struct hg_order *order);
 void hg_verb_unban(struct hg_order *order);
 void hg_verb_bans(struct hg_order *order);
 
+/* events.c */
+void hg_verb_events(struct hg_order *order);
+
 /* history.c */
 void hg_verb_history(struct hg_order *order);
 void hg_verb_search(struct hg_order *order);

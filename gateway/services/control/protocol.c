@@ -55,6 +55,8 @@ const struct hg_verb hg_verbs[] = {
 	{ "ping", "[PLAYER]", hg_verb_ping, .max_args = 1,
 	  .summary = "round trips over the last minute, in milliseconds", .about = PLAYER_IS,
 	  .example = "Ann" },
+	{ "events", "", .run = hg_verb_events, .summary = "print each alert as it happens, until Ctrl-C",
+	  .about = "An alert is a line of JSON about a notify, a report or a ban.\n" },
 	{ "history", "PLAYER|ADDRESS", hg_verb_history, 1, .max_args = 1, .options = "since limit",
 	  .summary = "a player's chat, visits and sanctions",
 	  .about = "The latest 200 rows, unless --limit says otherwise.\n" PLAYER_IS,

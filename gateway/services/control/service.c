@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "gateway/services/alerts/alerts.h"
 #include "gateway/services/control/order.h"
 #include "gateway/services/control/socket.h"
 #include "gateway/services/feed/feed.h"
@@ -109,6 +110,17 @@ static bool asks_to_watch(struct hg_span line)
 	return does;
 }
 
+static bool asks_for_events(struct hg_span line)
+{
+	json_t *json = json_loadb((const char *)line.p, line.len, JSON_REJECT_DUPLICATES, NULL);
+	struct hg_request request;
+	struct hg_error ignored;
+	bool does = json && hg_request_read(json, &request, &ignored) && request.verb->run == hg_verb_events;
+
+	json_decref(json);
+	return does;
+}
+
 /* The request is so many bytes of what the client has sent. */
 static void serve(struct client *client, size_t bytes)
 {
@@ -119,10 +131,14 @@ static void serve(struct client *client, size_t bytes)
 	uv_os_fd_t fd = -1;
 
 	uv_fileno((uv_handle_t *)&client->pipe, &fd);
-	if (!asks_to_watch(line))
+
+	bool follows = asks_for_events(line);
+
+	if (!follows && !asks_to_watch(line))
 		answer(client, hg_order_answer(gateway, client->uid, line));
-	else if (hg_feed_admit(hg_service_state(gateway, &hg_feed_service), fd,
-			       hg_span_skip(hg_buf_span(&client->request), bytes), &err))
+	else if (follows ? hg_alerts_follow(gateway, fd, !client->uid || client->uid == geteuid(), &err)
+			 : hg_feed_admit(hg_service_state(gateway, &hg_feed_service), fd,
+					 hg_span_skip(hg_buf_span(&client->request), bytes), &err))
 		drop(client);
 	else
 		answer(client, json_pack("{si s[o] s[] sn}", "version", HG_CONTROL_VERSION, "errors",
