@@ -6,66 +6,10 @@
 #include "base/text.h"
 #include "cli/common/output.h"
 #include "cli/configure.h"
-#include "cli/ctl/answers.h"
 #include "cli/ctl/events.h"
+#include "gateway/services/control/answers.h"
 #include "gateway/services/control/protocol.h"
 #include "gateway/services/control/socket.h"
-
-static bool all_are_utf8(const struct hg_args *args, struct hg_error *err)
-{
-	for (size_t i = 0; i < args->word_count; i++)
-		if (hg_utf8_valid_bytes(hg_span_of(args->words[i])) != strlen(args->words[i]))
-			return hg_fail(err, "\"%s\" is not UTF-8 text", args->words[i]);
-	return true;
-}
-
-/* *used is how many words name it. */
-static const struct hg_verb *find_verb(const struct hg_args *args, size_t *used, struct hg_error *err)
-{
-	*used = args->word_count && hg_verb_has_two_words(args->words[0]) ? 2 : 1;
-	if (args->word_count < *used) {
-		struct hg_buf seconds = { 0 };
-
-		for (const struct hg_verb *verb = hg_verbs; *used == 2 && verb->name; verb++)
-			if (strchr(verb->name, ' ') &&
-			    !strncasecmp(verb->name, args->words[0], strlen(args->words[0])))
-				hg_buf_printf(&seconds, "%s%s", seconds.len ? ", " : "",
-					      strchr(verb->name, ' ') + 1);
-		if (*used == 2)
-			hg_error_set(err, "%s needs one of %s", args->words[0], hg_buf_text(&seconds));
-		else
-			hg_error_set(err, "give a verb, such as status or players");
-		hg_buf_fini(&seconds);
-		return NULL;
-	}
-
-	char *name = *used == 2 ? hg_format("record %s", args->words[1]) : hg_strdup(args->words[0]);
-	const struct hg_verb *verb = hg_verb_find(name, err);
-
-	free(name);
-	return verb;
-}
-
-static json_t *arguments_of(const struct hg_args *args, const struct hg_verb *verb, size_t at)
-{
-	json_t *list = json_array();
-	struct hg_buf text = { 0 };
-
-	while (at < args->word_count) {
-		bool takes_rest = verb->ends_in_text && json_array_size(list) + 1 == verb->max_args;
-
-		text.len = 0;
-		hg_buf_printf(&text, "%s", args->words[at++]);
-		while (takes_rest && at < args->word_count)
-			hg_buf_printf(&text, " %s", args->words[at++]);
-
-		struct hg_span word = hg_text_trim(hg_span_of(hg_buf_text(&text)));
-
-		json_array_append_new(list, json_stringn((const char *)word.p, word.len));
-	}
-	hg_buf_fini(&text);
-	return list;
-}
 
 /* A path is sent absolute, because the gateway has its own working folder. Returns NULL if it cannot be
  * sent. */
@@ -92,13 +36,9 @@ static json_t *value_of(const struct hg_option *option, const char *text)
 static bool compose(const struct hg_args *args, json_t *json, struct hg_request *request,
 		    struct hg_error *err)
 {
-	size_t used;
-	const struct hg_verb *verb = find_verb(args, &used, err);
-
-	if (!verb || !all_are_utf8(args, err))
+	if (json_object_update_new(
+		    json, hg_request_compose((const char *const *)args->words, args->word_count, err)))
 		return false;
-	json_object_update_new(json, json_pack("{s:i, s:s, s:o}", "version", HG_CONTROL_VERSION, "verb",
-					       verb->name, "args", arguments_of(args, verb, used)));
 	for (const struct hg_option *option = hg_options; option->name; option++) {
 		const char *text = hg_args_get(args, option->name);
 

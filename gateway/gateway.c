@@ -64,6 +64,8 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	gateway->records = hg_records_new();
 	gateway->accounts = hg_accounts_new(gateway->records);
 	gateway->staff = hg_staff_new(gateway->records);
+	gateway->modes = hg_modes_new(gateway->records, gateway->accounts,
+				      config->auth_mode == HG_AUTH_NONE ? NULL : gateway->staff);
 	gateway->budget = hg_budget_new(config->workers);
 	gateway->budget->max_bytes = (size_t)config->buffer_megabytes << 20;
 	gateway->generation = hg_generation_new(config, extras->rules_text, NULL, problems);
@@ -233,6 +235,7 @@ void hg_gateway_free(struct hg_gateway *gateway)
 	free(gateway->budget);
 	hg_sanctions_free(gateway->sanctions);
 	hg_accounts_free(gateway->accounts);
+	hg_modes_free(gateway->modes);
 	hg_staff_free(gateway->staff);
 	hg_records_free(gateway->records);
 	if (gateway->state_lock >= 0)

@@ -125,6 +125,7 @@ static void start(void *arg)
 		.auth = gateway->auth,
 		.roster = gateway->roster,
 		.sanctions = gateway->sanctions,
+		.modes = gateway->modes,
 		.log_once = gateway->log_once,
 		.dump = on_dump,
 		.user = worker,

@@ -13,7 +13,7 @@
 #include "gateway/state/staff.h"
 #include "net/net.h"
 
-enum { HG_MAX_SERVICES = 16 };
+enum { HG_MAX_SERVICES = 24 };
 
 /* It does not change once the workers run, but for `generation`. */
 struct hg_gateway {
@@ -43,6 +43,7 @@ struct hg_gateway {
 	struct hg_database *database; /* from the start on */
 	struct hg_accounts *accounts;
 	struct hg_staff *staff;
+	struct hg_modes *modes;
 	struct hg_sanctions *sanctions;
 	int64_t started_s; /* Unix time */
 	int state_lock;    /* a descriptor, or -1 */

@@ -203,12 +203,25 @@ bool hg_session_enforce_bans(struct hg_session *session)
 	return true;
 }
 
+/* An account is named by its login, or with --auth none by a packet that an unknown build may never show. */
+static bool enforce_modes(struct hg_session *session)
+{
+	const struct hg_conn *conn = session->conn;
+	struct hg_error told;
+	const char *mode = hg_modes_refusal(session->home->modes,
+					    conn->name[0] || conn->unknown_build ? conn->uuid : NULL, &told);
+
+	if (mode)
+		refuse(session, HG_LOGIN_REFUSED, told.text, mode);
+	return mode;
+}
+
 /* Each packet of a login is a chance to be refused. The first is Connect, so the player is told in their own
  * build. */
 static bool turn_away(struct hg_session *session)
 {
 	if (session->state != HG_SESSION_LOGIN || !hg_roster_is_draining(session->home->roster))
-		return hg_session_enforce_bans(session);
+		return hg_session_enforce_bans(session) || (!session->login && enforce_modes(session));
 	refuse(session, HG_LOGIN_FULL, "The server is about to restart. Please try again in a few minutes.",
 	       "the gateway is draining");
 	return true;
@@ -282,7 +295,7 @@ static bool on_login_verified(void *user, const struct hg_identity *identity)
 
 	snprintf(conn->name, sizeof conn->name, "%s", identity->name);
 	memcpy(conn->uuid, identity->uuid, HG_UUID_BYTES);
-	if (hg_session_enforce_bans(session))
+	if (hg_session_enforce_bans(session) || enforce_modes(session))
 		return false;
 	if (!hg_roster_seat(session->home->roster, config_of(session), &session->seat, conn->uuid,
 			    &replaced)) {

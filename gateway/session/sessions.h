@@ -8,6 +8,7 @@
 #include "gateway/config/generation.h"
 #include "gateway/session/budget.h"
 #include "gateway/session/roster.h"
+#include "gateway/state/modes.h"
 #include "gateway/state/sanctions.h"
 
 /* How a connection's login ended. */
@@ -39,6 +40,7 @@ struct hg_sessions {
 	struct hg_auth_client *auth; /* NULL with --auth none */
 	struct hg_roster *roster;
 	struct hg_sanctions *sanctions;
+	struct hg_modes *modes;
 	struct hg_log_once *log_once;
 
 	/* A `dump` rule has acted. */

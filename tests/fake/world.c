@@ -244,6 +244,7 @@ void fake_start(int build, const char *const *settings)
 	hg_timers_init(&world.timers);
 	world.budget->max_bytes = (size_t)generation->config.buffer_megabytes << 20;
 	world.records = hg_records_new();
+	world.accounts = hg_accounts_new(world.records);
 	world.sessions = (struct hg_sessions){
 		.generation = generation,
 		.inspector = hg_inspector_new(&options),
@@ -253,6 +254,7 @@ void fake_start(int build, const char *const *settings)
 		.auth = verifies ? (struct hg_auth_client *)&world : NULL,
 		.roster = hg_roster_new(),
 		.sanctions = hg_sanctions_new(world.records),
+		.modes = hg_modes_new(world.records, world.accounts, NULL),
 		.log_once = hg_log_once_new(),
 		.dump = ignore_dump,
 	};
@@ -275,6 +277,8 @@ void fake_stop(void)
 	hg_codec_free(world.sessions.dialer.codec);
 	hg_roster_free(world.sessions.roster);
 	hg_sanctions_free(world.sessions.sanctions);
+	hg_modes_free(world.sessions.modes);
+	hg_accounts_free(world.accounts);
 	hg_records_free(world.records);
 	hg_log_once_free(world.sessions.log_once);
 	hg_generation_release(world.sessions.generation);

@@ -30,6 +30,7 @@ struct fake_world {
 
 	/* private */
 	struct hg_records *records;
+	struct hg_accounts *accounts;
 	struct hg_timers timers;
 	struct hg_budget *budget;
 	struct hg_arena arena;

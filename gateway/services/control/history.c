@@ -8,7 +8,7 @@
 #include "gateway/services/history/events.h"
 #include "gateway/state/sanctions/target.h"
 
-enum { DEFAULT_ROWS = 200, MAX_ROWS = 20000 };
+enum { DEFAULT_ROWS = 200, DEFAULT_CHAT_ROWS = 20, MAX_CHAT_ROWS = 90, MAX_ROWS = 20000 };
 
 #define IMPORTING "The audit files are still being imported"
 
@@ -85,13 +85,19 @@ static bool look_up(struct hg_order *order, struct lookup *lookup)
 	return true;
 }
 
+static int64_t max_rows(const struct hg_order *order)
+{
+	return order->conn_id ? MAX_CHAT_ROWS : MAX_ROWS;
+}
+
 static struct hg_history_page page_of(const struct hg_order *order)
 {
 	const struct hg_request *request = &order->request;
+	int64_t default_rows = order->conn_id ? DEFAULT_CHAT_ROWS : DEFAULT_ROWS;
 
 	return (struct hg_history_page){
 		.since_us = request->since_us ? hg_unix_us() - request->since_us : INT64_MIN,
-		.limit = request->limit ? HG_MIN(request->limit, MAX_ROWS) : DEFAULT_ROWS,
+		.limit = request->limit ? HG_MIN(request->limit, max_rows(order)) : default_rows,
 		.rows = order->rows,
 	};
 }
@@ -103,7 +109,8 @@ static void report_page(struct hg_order *order, const struct hg_history_page *pa
 
 	if (page->is_cut)
 		hg_error_set(&order->warning, "These are the latest %" PRId64 " rows; %s.", page->limit,
-			     page->limit < MAX_ROWS ? "--limit shows earlier ones" : "no answer has more");
+			     page->limit < max_rows(order) ? "--limit shows earlier ones"
+							   : "no answer has more");
 	else if (!is_whole)
 		hg_error_set(&order->warning, IMPORTING ", so rows may be missing.");
 	if (json_array_size(page->rows))
@@ -127,7 +134,9 @@ void hg_verb_history(struct hg_order *order)
 
 	if (!look_up(order, &lookup))
 		return;
-	if (hg_history_find(&events_of(order)->history, &lookup.subject, &page, &err))
+	if (lookup.subject.ip && order->role < HG_STAFF_ADMIN)
+		hg_order_deny(order, "only an admin may look up an address");
+	else if (hg_history_find(&events_of(order)->history, &lookup.subject, &page, &err))
 		report_page(order, &page, lookup.is_known, "nothing about");
 	else
 		hg_problem(&order->problems, "%s", err.text);
@@ -249,6 +258,10 @@ void hg_verb_forget(struct hg_order *order)
 		return;
 	if (lookup.subject.ip)
 		hg_problem(&order->problems, "forget takes a player, not an address");
+	else if (lookup.is_known && hg_staff_role_of(order->gateway->staff, lookup.account.uuid))
+		hg_problem(&order->problems,
+			   "%s is on the staff; take the role away first, with `staff remove`",
+			   order->request.args[0]);
 	else if (!hg_import_is_done(events_of(order)->import))
 		hg_problem(&order->problems,
 			   "the audit files are still being imported, which would bring the "

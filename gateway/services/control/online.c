@@ -61,14 +61,35 @@ size_t hg_visit_players(struct hg_order *order, const struct hg_online *only, hg
 	return count;
 }
 
-struct hg_online hg_online_of(const struct hg_session *session)
+void hg_visit_connection(struct hg_gateway *gateway, uint64_t conn_id, hg_visit_fn *visit, void *user)
+{
+	call_workers(gateway, (struct round){ .conn_id = conn_id, .visit = visit, .user = user });
+}
+
+struct hg_online hg_online_of_conn(const struct hg_conn *conn)
 {
 	static const uint8_t unknown[HG_UUID_BYTES];
-	struct hg_online player = { .conn_id = hg_session_conn(session)->id };
+	struct hg_online player = { .conn_id = conn->id };
 
-	memcpy(player.name, hg_session_conn(session)->name, sizeof player.name);
-	if (memcmp(hg_session_conn(session)->uuid, unknown, sizeof unknown) != 0)
-		hg_uuid_format(hg_session_conn(session)->uuid, player.uuid);
+	memcpy(player.name, conn->name, sizeof player.name);
+	if (memcmp(conn->uuid, unknown, sizeof unknown) != 0)
+		hg_uuid_format(conn->uuid, player.uuid);
+	return player;
+}
+
+struct hg_online hg_online_of(const struct hg_session *session)
+{
+	return hg_online_of_conn(hg_session_conn(session));
+}
+
+struct hg_online hg_online_of_account(struct hg_gateway *gateway, const uint8_t uuid[HG_UUID_BYTES])
+{
+	struct hg_known_account account;
+	struct hg_online player = { 0 };
+
+	hg_uuid_format(uuid, player.uuid);
+	if (hg_accounts_by_uuid(gateway->accounts, uuid, &account))
+		hg_text_copy(player.name, sizeof player.name, hg_span_of(account.names[0]));
 	return player;
 }
 
@@ -144,5 +165,28 @@ bool hg_online_find(struct hg_order *order, const char *word, struct hg_online *
 	if (search(order, word, found, &err) == 1)
 		return true;
 	hg_problem(&order->problems, "%s", err.text);
+	return false;
+}
+
+bool hg_online_find_account(struct hg_order *order, const char *word, struct hg_online *found)
+{
+	struct hg_known_account account;
+	struct hg_sanction_target target;
+	struct hg_error err, ignored;
+	size_t online = search(order, word, found, &err);
+	bool is_uuid = hg_sanction_target_parse(word, &target, &ignored) &&
+		       target.form == HG_SANCTION_ON_ACCOUNT &&
+		       hg_uuid_parse(hg_span_of(hg_sanction_target_value(&target)), account.uuid);
+
+	if (online == 1 && found->uuid[0])
+		return true;
+	if (!online && (is_uuid || hg_accounts_by_name(order->gateway->accounts, word, &account))) {
+		*found = hg_online_of_account(order->gateway, account.uuid);
+		return true;
+	}
+	if (online > 1)
+		hg_problem(&order->problems, "%s", err.text);
+	else
+		hg_problem(&order->problems, "no account \"%s\" has played here", word);
 	return false;
 }

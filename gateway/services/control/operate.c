@@ -33,6 +33,7 @@ void hg_verb_status(struct hg_order *order)
 						: json_null(),
 					"rules", (int)hg_gateway_rule_count(gateway), "draining",
 					(int)hg_roster_is_draining(gateway->roster)));
+	json_object_update_new(json_array_get(order->rows, 0), hg_modes_json(gateway->modes));
 }
 
 /* Even one that fails may have changed something, since each script is taken or left on its own. */
@@ -63,10 +64,10 @@ void hg_verb_rules(struct hg_order *order)
 		hg_error_set(&order->note, "There are no rules.");
 }
 
-/* The service watches for the last player to leave. */
 void hg_verb_drain(struct hg_order *order)
 {
 	hg_roster_drain(order->gateway->roster);
+	hg_control_watch(hg_service_state(order->gateway, &hg_control_service));
 
 	size_t players = hg_roster_players(order->gateway->roster);
 

@@ -8,8 +8,12 @@
 struct hg_order {
 	struct hg_gateway *gateway;
 	struct hg_request request;
-	uid_t uid; /* of who gave it, as the kernel says */
+
+	/* Who gave it. */
 	char by[64];
+	enum hg_staff_role role;
+	bool is_owner;    /* the gateway's own user or root, who is an admin and outranks all staff */
+	uint64_t conn_id; /* of a player who gave it in chat, or 0 for the socket */
 
 	/* The answer. It has failed if there are problems. */
 	json_t *rows;
@@ -24,8 +28,20 @@ struct hg_online {
 	char name[64], uuid[HG_UUID_TEXT_BYTES]; /* "" where unknown */
 };
 
-/* Carries out a line, and returns the answer. */
+/* Carries out a line from a user of the socket, and returns the answer. */
 json_t *hg_order_answer(struct hg_gateway *gateway, uid_t uid, struct hg_span line);
+/* The same for a request from a player whose login is verified. */
+json_t *hg_order_answer_player(struct hg_gateway *gateway, const struct hg_online *player, json_t *request);
+/* An admin for the gateway's own user and root, and a moderator for the socket's group. */
+enum hg_staff_role hg_order_role_of_user(uid_t uid);
+
+/* Refuses for want of rights: a problem that is also written to the audit log. Returns false. */
+bool hg_order_deny(struct hg_order *order, const char *format, ...) HG_PRINTF(2);
+/* False, with a problem, for a text that is too long. It takes NULL. */
+bool hg_order_fits(struct hg_order *order, const char *what, const char *text, size_t max_bytes);
+/* Waits until the changed records are saved. An exit status of 0 promises that a change outlasts a restart,
+ * so a failure is a problem beside the result. */
+bool hg_order_save(struct hg_order *order);
 
 /* Takes what was done, adds `action` and `by`, and writes it to the audit log, the history, the log and the
  * answer. The sentence becomes the note. */
@@ -40,6 +56,11 @@ bool hg_online_find(struct hg_order *order, const char *word, struct hg_online *
 /* A new object: `conn`, `player`, `uuid`. */
 json_t *hg_online_json(const struct hg_online *player);
 struct hg_online hg_online_of(const struct hg_session *session);
+struct hg_online hg_online_of_conn(const struct hg_conn *conn);
+/* An account under its latest name, with a conn_id of 0. */
+struct hg_online hg_online_of_account(struct hg_gateway *gateway, const uint8_t uuid[HG_UUID_BYTES]);
+/* Like hg_online_find(), but the result has a uuid, and may be an account that is not online. */
+bool hg_online_find_account(struct hg_order *order, const char *word, struct hg_online *found);
 
 /* Runs on the session's worker while the control thread waits, and may kick. */
 typedef void hg_visit_fn(struct hg_session *session, void *user);
@@ -50,7 +71,34 @@ void hg_visit_sessions(struct hg_order *order, hg_visit_fn *visit, void *user);
  * a problem if that one has left. */
 size_t hg_visit_players(struct hg_order *order, const struct hg_online *only, hg_visit_fn *visit, void *user);
 
+/* That connection, if it is still there. */
+void hg_visit_connection(struct hg_gateway *gateway, uint64_t conn_id, hg_visit_fn *visit, void *user);
+
+/* rank.c. Each of the checks denies the order if it would touch a role that is not below the giver's. */
+enum hg_staff_role hg_online_role(struct hg_gateway *gateway, const struct hg_online *player);
+bool hg_order_may_act_on(struct hg_order *order, const struct hg_online *player);
+bool hg_order_may_cover(struct hg_order *order, const struct hg_sanction_target *targets, size_t count);
+
+/* service.c. Starts the timer that drops idle clients, and that ends a drained gateway. */
+struct hg_control;
+void hg_control_watch(struct hg_control *control);
+
+/* staff.c */
+void hg_verb_staff_add(struct hg_order *order);
+void hg_verb_staff_remove(struct hg_order *order);
+void hg_verb_staff_list(struct hg_order *order);
+
+/* modes.c */
+void hg_verb_maintenance(struct hg_order *order);
+void hg_verb_lockdown(struct hg_order *order);
+void hg_verb_slow(struct hg_order *order);
+
+/* report.c */
+void hg_verb_report(struct hg_order *order);
+
 /* moderate.c */
+void hg_verb_tell(struct hg_order *order);
+void hg_verb_warn(struct hg_order *order);
 void hg_verb_kick(struct hg_order *order);
 void hg_verb_say(struct hg_order *order);
 

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "gateway/state/staff.h"
 
 enum { HG_CONTROL_VERSION = 1, HG_CONTROL_REQUEST_BYTES = 64 << 10, HG_VERB_ARGS = 2 };
 
@@ -18,6 +19,10 @@ struct hg_verb {
 	size_t min_args, max_args;
 	bool ends_in_text;   /* its last argument may be typed as several words */
 	const char *options; /* the names of those that it takes, with spaces between; or NULL */
+
+	/* The least role that may use it. A verb that names none is for admins. */
+	enum { HG_FOR_ADMINS, HG_FOR_MODERATORS, HG_FOR_HELPERS, HG_FOR_ANYONE } access;
+	bool is_for_group; /* the socket's group may use it, though a moderator may not */
 
 	/* For --help: one line; whole lines, or NULL; the arguments of an example, or NULL. */
 	const char *summary, *about, *example;
@@ -47,8 +52,10 @@ struct hg_request {
 
 /* NULL, with the nearest name in err, if there is none. */
 const struct hg_verb *hg_verb_find(const char *name, struct hg_error *err);
-/* Whether this word is the first of a verb that has two. */
-bool hg_verb_has_two_words(const char *first);
+enum hg_staff_role hg_verb_least_role(const struct hg_verb *verb);
+bool hg_verb_allows(const struct hg_verb *verb, enum hg_staff_role role);
+/* A new request, without options, from the words that someone typed. NULL if they name no verb. */
+json_t *hg_request_compose(const char *const *words, size_t count, struct hg_error *err);
 /* A time as a moderator types it. False, saying why, if it is none or may mean two things. */
 bool hg_request_read_time(const char *text, int64_t *us, struct hg_error *err);
 /* Checks the version, the verb and its arguments. The request borrows from the JSON. */

@@ -1,26 +1,14 @@
 /* The `record` verbs. */
-#include <unistd.h>
-
 #include "base/alloc.h"
 #include "gateway/services/control/order.h"
 #include "gateway/services/record/recorder.h"
-
-/* The gateway writes the file with its own rights, which a moderator must not borrow. */
-static bool may_name_file(struct hg_order *order)
-{
-	if (!order->request.file || order->uid == geteuid() || order->uid == 0)
-		return true;
-	hg_problem(&order->problems,
-		   "only the gateway's own user and root may give --file; without it the recording goes to "
-		   "record.dir");
-	return false;
-}
 
 /* Leaves *player zeroed for everyone. */
 static bool find_subject(struct hg_order *order, struct hg_online *player)
 {
 	*player = (struct hg_online){ 0 };
-	return !order->request.args[0] || hg_online_find(order, order->request.args[0], player);
+	return !order->request.args[0] ||
+	       (hg_online_find(order, order->request.args[0], player) && hg_order_may_act_on(order, player));
 }
 
 static json_t *entry_for(const struct hg_online *player, const char *path)
@@ -38,7 +26,7 @@ static void make_file(struct hg_order *order, const char *doing,
 	struct hg_online player;
 	struct hg_error err;
 
-	if (!may_name_file(order) || !find_subject(order, &player))
+	if (!find_subject(order, &player))
 		return;
 
 	char *path = make(hg_service_state(order->gateway, &hg_record_service), player.conn_id,

@@ -115,6 +115,19 @@ static void add_subject(struct hg_order *order, struct subjects *subjects, struc
 		subjects->items[subjects->count++] = subject;
 }
 
+static void check_ranks(struct hg_order *order, const struct subjects *subjects)
+{
+	struct hg_sanction_target *targets = hg_alloc(subjects->count + 1, sizeof *targets);
+	uint8_t uuid[HG_UUID_BYTES];
+
+	for (size_t i = 0; i < subjects->count; i++)
+		targets[i] = hg_uuid_parse(hg_span_of(subjects->items[i].uuid), uuid)
+				     ? hg_sanction_target_of_account(uuid)
+				     : subjects->items[i].target;
+	hg_order_may_cover(order, targets, subjects->count);
+	free(targets);
+}
+
 /* The caller frees the items. */
 static struct subjects read_subjects(struct hg_order *order, bool is_lifting)
 {
@@ -149,20 +162,6 @@ static json_t *entry_about(const struct subject *subject, bool is_saved)
 	return entry;
 }
 
-/* An exit status of 0 promises that the change outlasts a restart, so this is a problem beside the result. */
-static bool save(struct hg_order *order)
-{
-	struct hg_error why;
-
-	if (hg_database_save(order->gateway->database, &why))
-		return true;
-	hg_problem(&order->problems,
-		   "the change is in force but unsaved: %s; it is saved as soon as that is fixed, and a "
-		   "restart before then undoes it",
-		   why.text);
-	return false;
-}
-
 /* Each entry of a list has its own sentence, and the note is all of them if they fit. */
 static void finish_note(struct hg_order *order, struct hg_buf *sentences, size_t count)
 {
@@ -186,6 +185,21 @@ static bool is_bare_name(const struct subject *subject)
 	return subject->target.form == HG_SANCTION_ON_NAME && !subject->uuid[0] && !subject->player.conn_id;
 }
 
+/* To shorten a sanction is to lift it, which a helper may not. */
+static bool lacks_right_to_shorten(const struct hg_order *order, enum hg_sanction_kind kind,
+				   struct hg_sanction sanction)
+{
+	struct hg_sanctions *sanctions = order->gateway->sanctions;
+	struct hg_error ignored;
+
+	sanction.may_shorten = false;
+	if (order->role >= HG_STAFF_MODERATOR ||
+	    hg_sanctions_can_add(sanctions, kind, &sanction, 1, &ignored))
+		return false;
+	sanction.may_shorten = true;
+	return hg_sanctions_can_add(sanctions, kind, &sanction, 1, &ignored);
+}
+
 static void check(struct hg_order *order, enum hg_sanction_kind kind, const struct subjects *subjects,
 		  struct hg_sanction common)
 {
@@ -201,6 +215,10 @@ static void check(struct hg_order *order, enum hg_sanction_kind kind, const stru
 			 !hg_online_find(order, subject->text, &subject->player))
 			hg_problem(&order->problems, "no single account is known as %s; give the uuid",
 				   subject->text);
+		else if (lacks_right_to_shorten(order, kind, sanction))
+			hg_order_deny(order,
+				      "%s has a longer one already, which only a moderator may shorten",
+				      subject->text);
 		else if (!hg_sanctions_can_add(order->gateway->sanctions, kind, &sanction, subjects->count,
 					       &err))
 			hg_problem(&order->problems, "%s", err.text);
@@ -271,7 +289,7 @@ static void impose_checked(struct hg_order *order, enum hg_sanction_kind kind, s
 			hg_problem(&order->problems, "%s", err.text);
 	}
 
-	bool is_saved = save(order);
+	bool is_saved = hg_order_save(order);
 
 	for (size_t i = 0; i < added; i++) {
 		report_imposed(order, kind, &subjects->items[i], &common, seconds, is_saved);
@@ -295,8 +313,10 @@ static void impose(struct hg_order *order, enum hg_sanction_kind kind)
 	struct hg_sanction common = { .reason = term.reason,
 				      .by = order->by,
 				      .expires_s = seconds ? time(NULL) + seconds : 0,
-				      .may_shorten = order->request.replace };
+				      .may_shorten =
+					      order->request.replace && order->role >= HG_STAFF_MODERATOR };
 
+	check_ranks(order, &subjects);
 	check(order, kind, &subjects, common);
 	if (!order->problems.count)
 		impose_checked(order, kind, &subjects, common, seconds);
@@ -311,7 +331,7 @@ static void lift_checked(struct hg_order *order, enum hg_sanction_kind kind, con
 		hg_sanctions_lift(order->gateway->sanctions, kind, subjects->items[i].text,
 				  uuid_of(&subjects->items[i]));
 
-	bool is_saved = save(order);
+	bool is_saved = hg_order_save(order);
 
 	for (size_t i = 0; i < subjects->count; i++) {
 		hg_order_done(order, entry_about(&subjects->items[i], is_saved), "%s %s.",
@@ -334,6 +354,7 @@ static void lift(struct hg_order *order, enum hg_sanction_kind kind)
 	} else {
 		subjects = read_subjects(order, true);
 	}
+	check_ranks(order, &subjects);
 	for (size_t i = 0; i < subjects.count; i++)
 		if (!hg_sanctions_can_lift(sanctions, kind, subjects.items[i].text,
 					   uuid_of(&subjects.items[i])))

@@ -136,7 +136,8 @@ static void serve(struct client *client, size_t bytes)
 
 	if (!follows && !asks_to_watch(line))
 		answer(client, hg_order_answer(gateway, client->uid, line));
-	else if (follows ? hg_alerts_follow(gateway, fd, !client->uid || client->uid == geteuid(), &err)
+	else if (follows ? hg_alerts_follow(gateway, fd, hg_order_role_of_user(client->uid) == HG_STAFF_ADMIN,
+					    &err)
 			 : hg_feed_admit(hg_service_state(gateway, &hg_feed_service), fd,
 					 hg_span_skip(hg_buf_span(&client->request), bytes), &err))
 		drop(client);
@@ -187,6 +188,12 @@ static void on_watch(uv_timer_t *timer)
 		uv_timer_stop(timer);
 }
 
+void hg_control_watch(struct hg_control *control)
+{
+	if (!uv_is_active((uv_handle_t *)&control->watch))
+		uv_timer_start(&control->watch, on_watch, WATCH_MS, WATCH_MS);
+}
+
 static bool identify(struct client *client)
 {
 	struct ucred peer;
@@ -215,8 +222,7 @@ static struct client *add_client(struct hg_control *control)
 	client->pipe.data = client;
 	TAILQ_INSERT_TAIL(&control->clients, client, entry);
 	control->client_count++;
-	if (!uv_is_active((uv_handle_t *)&control->watch))
-		uv_timer_start(&control->watch, on_watch, WATCH_MS, WATCH_MS);
+	hg_control_watch(control);
 	return client;
 }
 

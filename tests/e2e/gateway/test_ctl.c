@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "gateway/services/control/order.h"
+#include "gateway/services/control/protocol.h"
 #include "gateway/services/control/socket.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
@@ -339,26 +339,6 @@ TEST(recordings_start_stop_and_dump)
 	rig_stop(rig);
 }
 
-/* Being another user takes root, so this gives the order as the socket would. */
-TEST(a_moderator_may_not_name_a_file)
-{
-	static const char *const verbs[] = { "record start", "record dump" };
-	struct hg_gateway gateway = { 0 };
-	char line[128];
-
-	for (size_t i = 0; i < HG_COUNT(verbs); i++) {
-		snprintf(line, sizeof line,
-			 "{\"version\":1,\"verb\":\"%s\",\"args\":[\"Ann\"],\"file\":\"x\"}", verbs[i]);
-
-		json_t *answer = hg_order_answer(&gateway, geteuid() + 1, hg_span_of(line));
-		const char *error = json_string_value(json_array_get(json_object_get(answer, "errors"), 0));
-
-		assert_non_null(error);
-		assert_contains(error, "only the gateway's own user");
-		json_decref(answer);
-	}
-}
-
 TEST(a_chat_line_that_does_not_decode_costs_only_the_muted_their_connection)
 {
 	struct rig *rig = RIG(0);
@@ -397,7 +377,6 @@ int main(void)
 		cmocka_unit_test(only_a_stale_socket_is_replaced),
 		cmocka_unit_test(a_default_path_that_is_too_long_costs_only_the_socket),
 		cmocka_unit_test(recordings_start_stop_and_dump),
-		cmocka_unit_test(a_moderator_may_not_name_a_file),
 		cmocka_unit_test(a_chat_line_that_does_not_decode_costs_only_the_muted_their_connection),
 	};
 

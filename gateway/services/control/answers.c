@@ -1,11 +1,10 @@
-#include "cli/ctl/answers.h"
+#include "gateway/services/control/answers.h"
 
 #include <utf8proc.h>
 
 #include "base/alloc.h"
 #include "base/runtime/local_time.h"
 #include "base/text.h"
-#include "cli/common/output.h"
 
 /* A longer cell pushes the rest of its own row aside, rather than widening all. */
 enum { MAX_COLUMNS = 10, WIDEST_CELLS = 40, GAP_CELLS = 2 };
@@ -82,7 +81,7 @@ static void add_details(struct hg_buf *out, json_t *entry)
 		if (!shown)
 			continue;
 		hg_buf_printf(out, "%s", gap);
-		hg_add_padded(out, key, 0);
+		hg_text_escape(out, hg_span_of(key));
 		hg_buf_printf(out, ": ");
 		(strcmp(key, "expires") ? add_value : add_time)(out, value);
 		gap = "; ";
@@ -190,8 +189,11 @@ static const struct layout {
 	  COLUMNS(PLAIN("version", "version"), PLAIN("pid", "pid"), TIME("started", "started"),
 		  PLAIN("listening", "listen"), PLAIN("backend", "backend"), PLAIN("auth", "auth"),
 		  PLAIN("workers", "workers"), PLAIN("players", "players"), PLAIN("logging in", "logging_in"),
-		  PLAIN("max players", "max_players"), PLAIN("rules", "rules"),
-		  PLAIN("draining", "draining")) },
+		  PLAIN("max players", "max_players"), PLAIN("rules", "rules"), PLAIN("draining", "draining"),
+		  PLAIN("maintenance", "maintenance"), PLAIN("lockdown", "lockdown"),
+		  PLAIN("slow (s)", "slow")) },
+	{ "staff list", add_table,
+	  COLUMNS(PLAIN("PLAYER", "player"), PLAIN("ROLE", "role"), PLAIN("UUID", "uuid")) },
 	{ "players", add_table,
 	  COLUMNS(PLAIN("CONN", "conn"), PLAIN("PLAYER", "player"), PLAIN("UUID", "uuid"),
 		  PLAIN("ADDRESS", "address"), PLAIN("BUILD", "build"), PLAIN("PING", "ping"),

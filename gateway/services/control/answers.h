@@ -1,4 +1,4 @@
-/* The gateway's answers to `hygate ctl`, for people. All text in them is escaped. */
+/* The gateway's answers for people, at a terminal or in chat. All text in them is escaped. */
 #pragma once
 
 #include <jansson.h>
