@@ -5,6 +5,11 @@
 
 #include "base/text.h"
 
+/* The speech commands whose first argument is the recipient. */
+#define PRIVATE_COMMANDS "msg, tell, w, whisper, pm, dm, m, t, message, mail send"
+
+enum { NAME_BYTES = 16 };
+
 /* The length of the space or invisible character that the text starts with, or 0. */
 static size_t space_bytes(struct hg_span text)
 {
@@ -105,6 +110,33 @@ struct hg_span hg_chat_speech(const struct hg_chat_commands *commands, struct hg
 	if (!line.len || line.p[0] != '/')
 		return line;
 	return arguments(list, HG_SPEECH_COMMANDS, list && !strchr(list, ','), skip_slashes(line));
+}
+
+bool hg_chat_is_name(struct hg_span word)
+{
+	for (size_t i = 0; i < word.len; i++)
+		if (!isalnum(word.p[i]) && word.p[i] != '_')
+			return false;
+	return word.len <= NAME_BYTES;
+}
+
+/* Only what can be a player's name is taken for one, so that an address in its place is still searched. */
+struct hg_span hg_chat_message(const struct hg_chat_commands *commands, struct hg_span line)
+{
+	struct hg_span speech = hg_chat_speech(commands, line), rest = speech, recipient;
+
+	if (speech.len == line.len ||
+	    argument_bytes(PRIVATE_COMMANDS, false, skip_slashes(line)) != speech.len)
+		return speech;
+	return hg_chat_next_word(&rest, &recipient) && hg_chat_is_name(recipient) ? rest : speech;
+}
+
+bool hg_chat_says_json(struct hg_span line)
+{
+	size_t len = line.len && line.p[0] == '/' ? argument_bytes("say", false, skip_slashes(line)) : 0;
+	struct hg_span json = skip_spaces(hg_span_skip(line, line.len - len));
+
+	return json.len && json.p[0] == '{';
 }
 
 /* "login register" may mean two commands or a subcommand, and taking it for two hides both. */

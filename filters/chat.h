@@ -23,6 +23,8 @@ struct hg_chat_commands {
 /* What the player says: all of a plain line, the arguments of a speech command, and nothing of another
  * command. */
 struct hg_span hg_chat_speech(const struct hg_chat_commands *commands, struct hg_span line);
+/* The same, without the name that a private message starts with. */
+struct hg_span hg_chat_message(const struct hg_chat_commands *commands, struct hg_span line);
 /* The arguments of a chat line that is a secret command. */
 struct hg_span hg_chat_secret(const struct hg_chat_commands *commands, struct hg_span line);
 /* The same for text that is known to be a command, and so needs no slash. */
@@ -30,5 +32,10 @@ struct hg_span hg_chat_command_secret(const struct hg_chat_commands *commands, s
 /* All that follows the first secret command that is quoted anywhere in the text. */
 struct hg_span hg_chat_quoted_secret(const struct hg_chat_commands *commands, struct hg_span text);
 
+/* Whether it is a /say whose argument the server reads as JSON. */
+bool hg_chat_says_json(struct hg_span line);
+
+/* Whether a word can be a player's name. */
+bool hg_chat_is_name(struct hg_span word);
 /* Takes the next word off *rest. Any Unicode space or invisible character ends a word. */
 bool hg_chat_next_word(struct hg_span *rest, struct hg_span *word);

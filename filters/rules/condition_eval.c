@@ -133,7 +133,6 @@ static bool holds_for(struct trial *trial, const struct hg_scalar *value)
 {
 	const struct hg_condition_node *test = trial->test;
 	bool is_text = value->kind == HG_SCALAR_TEXT;
-	struct hg_matcher *matcher;
 
 	switch (test->op) {
 	case HG_OP_COMPARE:
@@ -146,8 +145,7 @@ static bool holds_for(struct trial *trial, const struct hg_scalar *value)
 		return is_address(test) ? hg_list_covers(test->list, value->text)
 					: hg_list_holds(test->list, value);
 	case HG_OP_HAS:
-		matcher = is_text ? hg_tester_matcher(trial->tester, value->text) : NULL;
-		return matcher && hg_words_find(test->words, matcher, value->text);
+		return is_text && hg_search_variable(test->words, trial->tester, test->variable, value->text);
 	default:
 		return value->kind != HG_SCALAR_ABSENT && (value->kind != HG_SCALAR_BOOL || value->whole);
 	}

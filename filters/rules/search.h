@@ -2,6 +2,7 @@
 #pragma once
 
 #include "filters/rules/condition.h"
+#include "filters/rules/variable.h"
 
 /* Both charge the tester for the texts at the end of the path, and stop at an overdraft. */
 
@@ -10,3 +11,7 @@ bool hg_search_finds(const struct hg_words *words, struct hg_tester *tester, con
 /* Whether it masked anything. The caller commits the edit. */
 bool hg_search_censor(const struct hg_words *words, struct hg_tester *tester,
 		      const struct hg_field_path *path, struct hg_packet *packet);
+
+/* `has` for the text of a variable. */
+bool hg_search_variable(const struct hg_words *words, struct hg_tester *tester,
+			const struct hg_variable *variable, struct hg_span text);

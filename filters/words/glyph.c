@@ -9,6 +9,8 @@ enum {
 	TATWEEL = 0x640,
 	VOICED = 0x3099,
 	SEMI_VOICED = 0x309a,
+	SKIN_TONE_FIRST = 0x1f3fb,
+	SKIN_TONE_LAST = 0x1f3ff,
 	MAX_DECOMPOSED = 20,
 
 	/* A letter with marks: this flag, two marks by their place in its block, and the letter. */
@@ -59,15 +61,22 @@ uint32_t hg_letter_base(uint32_t letter)
 	return letter & MARKED ? letter & ((1 << BASE_BITS) - 1) : letter;
 }
 
+bool hg_letter_is_emoji(uint32_t letter)
+{
+	return within(letter, 0x2190, 0x1faff) && utf8proc_get_property((int32_t)letter)->boundclass ==
+							  UTF8PROC_BOUNDCLASS_EXTENDED_PICTOGRAPHIC;
+}
+
 bool hg_letter_is_unspaced(uint32_t letter)
 {
 	uint32_t code = hg_letter_base(letter);
 
-	return code >= 0xe00 && (code <= 0x109f ||                /* Thai, Lao, Tibetan, Myanmar */
-				 within(code, 0x1780, 0x17ff) ||  /* Khmer */
-				 within(code, 0x3005, 0x312f) ||  /* kana, Bopomofo */
-				 within(code, 0x31f0, 0x9fff) ||  /* Han */
-				 within(code, 0x20000, 0x3ffff)); /* rare Han */
+	return code >= 0xe00 && (code <= 0x109f ||                 /* Thai, Lao, Tibetan, Myanmar */
+				 within(code, 0x1780, 0x17ff) ||   /* Khmer */
+				 within(code, 0x3005, 0x312f) ||   /* kana, Bopomofo */
+				 within(code, 0x31f0, 0x9fff) ||   /* Han */
+				 within(code, 0x20000, 0x3ffff) || /* rare Han */
+				 hg_letter_is_emoji(code));
 }
 
 static size_t decode(struct hg_span text, size_t at, uint32_t *code)
@@ -116,7 +125,8 @@ static bool is_attached(uint32_t code)
 		return false;
 	return within(property->category, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME) ||
 	       within(property->category, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_CF) ||
-	       property->ignorable || code == TATWEEL || voicing_of(code);
+	       property->ignorable || code == TATWEEL || within(code, SKIN_TONE_FIRST, SKIN_TONE_LAST) ||
+	       voicing_of(code);
 }
 
 static enum hg_glyph_kind kind_of(uint32_t code, const struct hg_looks *looks)

@@ -34,6 +34,8 @@ struct hg_cluster {
 /* Moves on to the next cluster of any bytes. Start with a zeroed one. False at the end. */
 bool hg_cluster_next(struct hg_cluster *cluster, struct hg_span text);
 
+bool hg_letter_is_emoji(uint32_t letter);
+/* Whether it needs no space around it, as an emoji or a letter of Han or Thai. */
 bool hg_letter_is_unspaced(uint32_t letter);
 /* Without the marks that spell it. */
 uint32_t hg_letter_base(uint32_t letter);

@@ -2,10 +2,15 @@
  * the start of an entry. Walkers that agree in all but their start are one, and none is ever dropped for
  * room, so the trie bounds their number. Few are alive at once, because a walker can skip no letter. */
 #include "base/alloc.h"
+#include "filters/words/context.h"
 #include "filters/words/glyph.h"
 #include "filters/words/trie.h"
 
 enum { BUCKET_BITS = 8, KEEP_BYTES = 64 << 10 };
+
+/* A star wakes a walker for each letter that may come next, so a word has few, and only in small alphabets.
+ */
+enum { MAX_STARS = 2, ALPHABETS_END = 0x900 };
 
 #define NOWHERE SIZE_MAX
 
@@ -18,14 +23,20 @@ enum style {
 	BAR_DUE, /* the same, before the symbol that each of its gaps must have */
 };
 
+/* One oo or ee is ordinary spelling, and makes another word. With any other repeat it is a disguise. */
+enum stretch { UNSTRETCHED, DOUBLED, STRETCHED };
+
 struct walker {
 	size_t start;
 	union {
 		struct {
 			uint32_t node;
 			uint8_t style, gap, evidence;
-			unsigned echo : 4;  /* the last glyph was a repeat that a match does not end with */
-			unsigned early : 4; /* it was read with marks that only a repeat of it will bring */
+			unsigned stretch : 2;
+			unsigned stars : 2;
+			unsigned after_star : 2; /* the last glyph was a star, so a letter must follow */
+			unsigned echo : 1;  /* the last glyph was a repeat that a match does not end with */
+			unsigned early : 1; /* it was read with marks that only a repeat of it will bring */
 		};
 		uint64_t key;
 	};
@@ -43,6 +54,8 @@ struct match {
 
 struct hg_matcher {
 	struct walkers now, next;
+	struct walkers held; /* those that wait for the end of a colour code */
+	bool reads_names;
 	uint32_t buckets[1 << BUCKET_BITS]; /* of next, counted from 1; all 0 between glyphs */
 	struct hg_buf matches; /* struct match, with rising starts: at most one for each code point */
 };
@@ -54,6 +67,9 @@ struct scan {
 	size_t open_start[HG_LISTS]; /* of a match that runs to the end of this word, or NOWHERE */
 	size_t run_end;              /* of the latest run of one bare letter */
 	uint32_t run_letter;         /* that letter with marks, if it follows the run so; or 0 */
+	struct hg_span text;
+	size_t colour_end;   /* of the colour code that is being read, or 0 */
+	size_t quantity_end; /* of the latest number with a unit */
 };
 
 /* One way to take a glyph. */
@@ -76,8 +92,14 @@ void hg_matcher_free(struct hg_matcher *matcher)
 		return;
 	free(matcher->now.all);
 	free(matcher->next.all);
+	free(matcher->held.all);
 	hg_buf_fini(&matcher->matches);
 	free(matcher);
+}
+
+void hg_matcher_read_names(struct hg_matcher *matcher, bool on)
+{
+	matcher->reads_names = on;
 }
 
 static uint32_t *bucket_of(struct hg_matcher *matcher, const struct walker *walker)
@@ -151,12 +173,27 @@ static void read_after_gap(const struct scan *scan, struct walker walker, uint32
 		walker.style = SPLIT;
 	if (pause)
 		cross_edge(scan, walker, HG_EDGE_GAP, letter);
+
+	/* The same letter on both sides of a gap is a face, such as x_x, unless the word goes on. */
+	walker.echo = letter == last && hg_letter_rank(letter) < HG_ASCII_LETTERS &&
+		      hg_trie_is_first_letter(scan->words, walker.node);
 	descend(scan, walker, walker.node, letter);
 
 	/* Only inner letters repeat across a gap, which keeps the article out of "a a p e". */
 	walker.echo = true;
 	if (letter == last && !hg_trie_is_first_letter(scan->words, walker.node))
 		keep(scan->matcher, walker);
+}
+
+static bool is_often_doubled(uint32_t letter)
+{
+	return letter == 'o' || letter == 'e' || letter == U'о' || letter == U'е';
+}
+
+/* A look-alike in a pair, as in s0ot, is no ordinary spelling. */
+static bool disguises_a_double(const struct reading *reading)
+{
+	return reading->letter != reading->glyph->letter && is_often_doubled(reading->letter);
 }
 
 static void read_letter(const struct scan *scan, struct walker walker, const struct reading *reading)
@@ -171,6 +208,12 @@ static void read_letter(const struct scan *scan, struct walker walker, const str
 	}
 	if (walker.style >= BARRED && reading->glyph->kind == HG_GLYPH_SYMBOL)
 		return;
+	/* A star before a digit is a product. */
+	if (walker.after_star && reading->glyph->kind == HG_GLYPH_DIGIT)
+		return;
+	walker.after_star = false;
+	if (disguises_a_double(reading))
+		walker.stretch = STRETCHED;
 	if (walker.evidence != reading->evidence)
 		walker.evidence = HG_EVIDENCE_SURE;
 	if (walker.gap) {
@@ -178,9 +221,14 @@ static void read_letter(const struct scan *scan, struct walker walker, const str
 		return;
 	}
 	if (reading->letter == scan->words->nodes[walker.node].letter) {
+		struct walker repeated = walker;
+
 		/* After a last i, an exclamation mark is just that. */
-		walker.echo = reading->glyph->letter == '!' || (walker.echo && walker.style >= SPLIT);
-		keep(scan->matcher, walker);
+		repeated.echo = reading->glyph->letter == '!' || (walker.echo && walker.style >= SPLIT);
+		repeated.stretch = !walker.stretch && is_often_doubled(reading->letter) ? DOUBLED : STRETCHED;
+		keep(scan->matcher, repeated);
+		if (walker.stretch)
+			walker.stretch = STRETCHED;
 	}
 	if (!reading->inner) {
 		if (walker.style >= SPLIT)
@@ -191,10 +239,32 @@ static void read_letter(const struct scan *scan, struct walker walker, const str
 	descend(scan, walker, walker.node, reading->letter);
 }
 
+/* A star may stand for any letter between two that are written. */
+static void read_star(const struct scan *scan, struct walker walker)
+{
+	const struct hg_trie_node *nodes = scan->words->nodes, *parent = &nodes[walker.node];
+
+	if (walker.gap || walker.style > JOINED || walker.stars == MAX_STARS ||
+	    walker.evidence != HG_EVIDENCE_SURE)
+		return;
+	walker.style = JOINED;
+	walker.stars++;
+	walker.after_star = true;
+	for (walker.node = parent->first_child; walker.node < parent[1].first_child; walker.node++) {
+		if (hg_letter_rank(nodes[walker.node].letter) >= hg_letter_rank(ALPHABETS_END))
+			break;
+		keep(scan->matcher, walker);
+	}
+}
+
 static void read_separator(const struct scan *scan, struct walker walker, const struct hg_glyph *glyph)
 {
 	const struct hg_trie_node *node = &scan->words->nodes[walker.node];
 
+	if (glyph->letter == '*')
+		read_star(scan, walker);
+	if (walker.after_star)
+		return;
 	if (walker.style == JOINED ? !(node->edges & hg_edge_bit(HG_EDGE_GAP)) : !node->edges)
 		return;
 
@@ -213,6 +283,8 @@ static void begin(const struct scan *scan, const struct reading *reading, size_t
 	struct walker walker = { .start = at, .evidence = reading->evidence, .early = reading->early };
 	uint32_t written = reading->glyph->letter;
 
+	if (disguises_a_double(reading))
+		walker.stretch = STRETCHED;
 	/* A price or a signed number is still a number. */
 	if (written == '$' || written == U'€' || written == U'£' || written == '+')
 		walker.evidence = HG_EVIDENCE_NUMBER;
@@ -263,11 +335,17 @@ static void read_glyph(struct scan *scan, const struct hg_glyph *glyph, size_t a
 	const struct walkers *now = &scan->matcher->now;
 	struct reading reading = { glyph->letter, HG_EVIDENCE_SURE, glyph, inner, false };
 
-	if (glyph->kind == HG_GLYPH_DIGIT)
+	if (glyph->kind == HG_GLYPH_DIGIT && scan->word_start == NOWHERE)
+		scan->quantity_end = at + hg_quantity_bytes(hg_span_skip(scan->text, at));
+
+	/* A unit is part of its number, so the two match only an entry that has those digits. */
+	bool in_quantity = at < scan->quantity_end;
+
+	if ((glyph->kind == HG_GLYPH_DIGIT) != in_quantity)
 		reading.evidence = HG_EVIDENCE_NUMBER;
 	if (glyph->kind != HG_GLYPH_SPACE)
 		read_as(scan, &reading, at);
-	reading.evidence = glyph->looks->evidence;
+	reading.evidence = in_quantity ? HG_EVIDENCE_NUMBER : glyph->looks->evidence;
 	for (const uint16_t *other = glyph->looks->readings; *other; other++) {
 		reading.letter = *other;
 		if (scan->words->letters[*other / 8] >> *other % 8 & 1)
@@ -291,9 +369,17 @@ static void record(struct hg_buf *matches, const size_t start[HG_LISTS], size_t 
 		hg_buf_add(matches, hg_span(&match, sizeof match));
 }
 
-/* Records the matches that end at this offset. in_word tells whether a letter or digit follows. */
-static void settle(struct scan *scan, size_t end, bool in_word)
+/* A single syllable starts too many other words to be given an ending. */
+static bool takes_ending(const struct scan *scan, uint32_t node, uint32_t next)
 {
+	return hg_letter_starts_korean_ending(next) && !hg_trie_is_first_letter(scan->words, node);
+}
+
+/* Records the matches that end at this offset. `next` is the letter or digit that goes on with the word, or
+ * 0. */
+static void settle(struct scan *scan, size_t end, uint32_t next)
+{
+	bool in_word = next;
 	const struct walkers *now = &scan->matcher->now;
 	size_t start[HG_LISTS] = { NOWHERE, NOWHERE };
 
@@ -301,42 +387,106 @@ static void settle(struct scan *scan, size_t end, bool in_word)
 		const struct walker *walker = &now->all[i];
 		const struct hg_trie_node *node = &scan->words->nodes[walker->node];
 
-		if (!node->ends || walker->gap || walker->echo || walker->evidence != HG_EVIDENCE_SURE)
+		if (!node->ends || walker->gap || walker->echo || walker->after_star ||
+		    walker->stretch == DOUBLED || walker->evidence != HG_EVIDENCE_SURE)
 			continue;
 
 		bool closed = !in_word || hg_letter_is_unspaced(node->letter);
-		unsigned lists = closed ? node->ends : walker->style < SPLIT ? node->open_ends : 0;
-		size_t *into = closed ? start : scan->open_start;
+		unsigned ends = closed || takes_ending(scan, walker->node, next) ? node->ends : 0;
+		unsigned open_ends = !closed && walker->style < SPLIT ? node->open_ends : 0;
 
-		for (int list = 0; list < HG_LISTS; list++)
-			if (lists >> list & 1)
-				into[list] = HG_MIN(into[list], walker->start);
+		/* Whoever hides a letter behind a star does not mean the harmless word. */
+		for (int list = 0; list < (walker->stars ? HG_EXCEPTED : HG_LISTS); list++) {
+			if (open_ends >> list & 1)
+				scan->open_start[list] = HG_MIN(scan->open_start[list], walker->start);
+			else if (ends >> list & 1)
+				start[list] = HG_MIN(start[list], walker->start);
+		}
 	}
 	for (int list = 0; !in_word && list < HG_LISTS; list++) {
 		start[list] = HG_MIN(start[list], scan->open_start[list]);
 		scan->open_start[list] = NOWHERE;
 	}
+	if (start[HG_LISTED] != NOWHERE &&
+	    hg_exact_spares(&scan->words->exact,
+			    hg_span(scan->text.p + start[HG_LISTED], end - start[HG_LISTED])))
+		start[HG_EXCEPTED] = HG_MIN(start[HG_EXCEPTED], start[HG_LISTED]);
 	if (start[HG_LISTED] != NOWHERE || start[HG_EXCEPTED] != NOWHERE)
 		record(&scan->matcher->matches, start, end);
+}
+
+static void keep_all(struct hg_matcher *matcher, const struct walkers *walkers)
+{
+	for (size_t i = 0; i < walkers->count; i++)
+		keep(matcher, walkers->all[i]);
+}
+
+/* A colour code is read both as written, for fish&cabbage, and as if it were not there. */
+static void pass_colour_code(struct scan *scan, size_t at)
+{
+	struct hg_matcher *matcher = scan->matcher;
+	struct walkers *held = &matcher->held;
+
+	if (scan->colour_end && at >= scan->colour_end) {
+		keep_all(matcher, &matcher->now);
+		keep_all(matcher, held);
+		turn(matcher);
+		scan->word_start = NOWHERE;
+		scan->colour_end = scan->quantity_end = 0;
+	}
+
+	size_t bytes = hg_colour_code_bytes(hg_span_skip(scan->text, at));
+
+	if (!bytes)
+		return;
+	scan->colour_end = at + bytes;
+	if (held->room < matcher->now.count) {
+		held->room = matcher->now.room;
+		held->all = hg_resize(held->all, held->room, sizeof *held->all);
+	}
+	for (held->count = 0; held->count < matcher->now.count; held->count++)
+		held->all[held->count] = matcher->now.all[held->count];
+}
+
+/* The word before may go on all the same, as in TurNip, or be the first of a phrase, as in GoAway. */
+static void start_word_of_name(struct scan *scan)
+{
+	struct hg_matcher *matcher = scan->matcher;
+
+	keep_all(matcher, &matcher->now);
+	for (size_t i = 0; i < matcher->now.count; i++)
+		if (matcher->now.all[i].style == JOINED)
+			read_separator(scan, matcher->now.all[i],
+				       &(struct hg_glyph){ ' ', HG_GLYPH_SPACE, NULL });
+	turn(matcher);
+	scan->word_start = NOWHERE;
 }
 
 static bool find_matches(const struct hg_words *words, struct hg_matcher *matcher, struct hg_span text,
 			 bool one_is_enough)
 {
-	struct scan scan = { words, matcher, NOWHERE, { NOWHERE, NOWHERE }, 0, 0 };
+	struct scan scan = { words, matcher, NOWHERE, { NOWHERE, NOWHERE }, .text = text };
 
 	matcher->now.count = 0;
 	hg_buf_clear(&matcher->matches, KEEP_BYTES);
 	for (struct hg_cluster cluster = { 0 }; hg_cluster_next(&cluster, text);) {
-		settle(&scan, cluster.start, cluster.parts[0].kind <= HG_GLYPH_DIGIT);
+		const struct hg_glyph *first = &cluster.parts[0];
+		enum hg_name_break split =
+			matcher->reads_names ? hg_name_break_at(text, cluster.start) : HG_NAME_UNBROKEN;
+
+		settle(&scan, cluster.start, first->kind <= HG_GLYPH_DIGIT && !split ? first->letter : 0);
 		if (one_is_enough && matcher->matches.len)
 			return true;
-		if (hg_letter_is_bare_indic(cluster.parts[0].letter))
+		if (split == HG_NAME_WORD_STARTS)
+			start_word_of_name(&scan);
+		if (scan.colour_end || first->letter == '&' || first->letter == U'§')
+			pass_colour_code(&scan, cluster.start);
+		if (hg_letter_is_bare_indic(first->letter))
 			read_early(&scan, &cluster, text);
 		for (size_t i = 0; i < cluster.count; i++)
 			read_glyph(&scan, &cluster.parts[i], cluster.start, i > 0);
 	}
-	settle(&scan, text.len, false);
+	settle(&scan, text.len, 0);
 	return matcher->matches.len;
 }
 

@@ -3,6 +3,7 @@
  * lie together, by hg_letter_rank, and end where those of the next node start. */
 #pragma once
 
+#include "filters/words/exact.h"
 #include "filters/words/words.h"
 
 /* Entries that start where a word does, and those that start anywhere. No edge leads to node 0. */
@@ -27,6 +28,7 @@ struct hg_words {
 	struct hg_trie_node *nodes; /* `count` of them, and then a sentinel that has only its first_child */
 	size_t count;
 	bool has_exceptions;
+	struct hg_exact_exceptions exact;
 	uint8_t letters[(UINT16_MAX + 1) /
 			8]; /* a bit for each in use: no other is worth trying as a reading */
 };

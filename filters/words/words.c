@@ -1,34 +1,11 @@
 #include "filters/words/words.h"
 
 #include "base/alloc.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "filters/words/glyph.h"
 #include "filters/words/trie.h"
 
-enum { MAX_FILE_BYTES = 16 << 20, QUOTED_BYTES = 60 };
-
-bool hg_entries_read(struct hg_entries *entries, const char *path, struct hg_error *err)
-{
-	*entries = (struct hg_entries){ 0 };
-	if (!hg_file_read_text(path, MAX_FILE_BYTES, &entries->text, err)) {
-		hg_entries_fini(entries);
-		return false;
-	}
-	for (struct hg_span rest = hg_buf_span(&entries->text), line; hg_text_split(&rest, '\n', &line);) {
-		line = hg_text_trim(line);
-		if (line.len && line.p[0] != '#')
-			HG_APPEND(entries->all, entries->count, line);
-	}
-	return true;
-}
-
-void hg_entries_fini(struct hg_entries *entries)
-{
-	free(entries->all);
-	hg_buf_fini(&entries->text);
-	*entries = (struct hg_entries){ 0 };
-}
+enum { QUOTED_BYTES = 60 };
 
 /* An entry as glyphs, without its stars and the spaces around it. */
 struct spelling {
@@ -44,7 +21,7 @@ static bool is_margin(const struct hg_glyph *glyph, bool *open)
 	return glyph->letter == '*' || glyph->kind == HG_GLYPH_SPACE;
 }
 
-/* False if the entry has no letter. */
+/* False if the entry has no letter and no emoji. */
 static bool spell(struct spelling *spelling, struct hg_span entry)
 {
 	bool has_letter = false;
@@ -52,7 +29,8 @@ static bool spell(struct spelling *spelling, struct hg_span entry)
 	for (struct hg_cluster cluster = { 0 }; hg_cluster_next(&cluster, entry);)
 		for (size_t i = 0; i < cluster.count; i++) {
 			has_letter |= cluster.parts[i].kind == HG_GLYPH_LETTER ||
-				      cluster.parts[i].kind == HG_GLYPH_UNSPACED;
+				      cluster.parts[i].kind == HG_GLYPH_UNSPACED ||
+				      hg_letter_is_emoji(cluster.parts[i].letter);
 			HG_APPEND(spelling->glyphs, spelling->count, cluster.parts[i]);
 		}
 	if (!has_letter)
@@ -74,17 +52,18 @@ static bool can_match(struct hg_span entry)
 	return found;
 }
 
-/* One comma may be a phrase's own. */
-static bool is_row(struct hg_span entry)
+static bool doubt_entry(const struct hg_entries *entries, struct hg_span entry, const char *why,
+			struct hg_error *doubt)
 {
-	size_t commas = 0;
+	struct hg_span quoted = hg_utf8_cut(entry, QUOTED_BYTES);
+	unsigned line = hg_entries_line(entries, entry);
 
-	for (size_t i = 0; i < entry.len; i++) {
-		if (entry.p[i] == '\t' || entry.p[i] == ';')
-			return true;
-		commas += entry.p[i] == ',';
-	}
-	return commas > 1;
+	if (line)
+		hg_error_set(doubt, "has \"%.*s\", which %s (%.*s:%u)", HG_SPAN_ARG(quoted), why,
+			     HG_SPAN_ARG(hg_buf_span(&entries->path)), line);
+	else
+		hg_error_set(doubt, "has \"%.*s\", which %s", HG_SPAN_ARG(quoted), why);
+	return true;
 }
 
 bool hg_entries_doubt(const struct hg_entries *entries, struct hg_error *doubt)
@@ -93,22 +72,14 @@ bool hg_entries_doubt(const struct hg_entries *entries, struct hg_error *doubt)
 		hg_error_set(doubt, "is empty, so nothing matches it");
 		return true;
 	}
-	for (size_t i = 0; i < entries->count; i++) {
-		struct hg_span entry = entries->all[i], quoted = hg_utf8_cut(entry, QUOTED_BYTES);
-
-		if (!can_match(entry))
-			hg_error_set(doubt, "has \"%.*s\", which never matches, since it has no letter",
-				     HG_SPAN_ARG(quoted));
-		else if (is_row(entry))
-			hg_error_set(doubt,
-				     "has \"%.*s\", which matches only as a whole; give each word an entry "
-				     "of its own",
-				     HG_SPAN_ARG(quoted));
-		else
-			continue;
-		return true;
-	}
-	return false;
+	for (size_t i = 0; i < entries->count; i++)
+		if (!can_match(entries->all[i]))
+			return doubt_entry(entries, entries->all[i], "never matches, since it has no letter",
+					   doubt);
+	return entries->split_pair.len &&
+	       doubt_entry(entries, entries->split_pair,
+			   "is read as two entries; put a phrase in quotes, or each word on its own line",
+			   doubt);
 }
 
 /* An entry as the edges that lead to its end. */
@@ -117,6 +88,7 @@ struct path {
 	size_t length;
 	uint32_t node; /* how far the trie has been built along it: its root at first */
 	uint8_t ends, open_ends;
+	const struct hg_span *entry;
 };
 
 struct paths {
@@ -125,21 +97,24 @@ struct paths {
 };
 
 /* Punctuation between letters is a gap. At either end it is spelling, or "c#" would list every "c". */
-static struct path path_of(const struct spelling *spelling, enum hg_trie_list list)
+static struct path path_of(const struct spelling *spelling, const struct hg_span *entry,
+			   enum hg_trie_list list)
 {
 	const struct hg_glyph *first = &spelling->glyphs[spelling->first],
 			      *last = &spelling->glyphs[spelling->end - 1];
 	struct path path = {
 		.letters = hg_alloc(spelling->count, sizeof *path.letters),
-		.node = spelling->open_start || first->kind == HG_GLYPH_UNSPACED ? HG_ROOT_ANYWHERE
-										 : HG_ROOT_WORD,
+		.node = spelling->open_start || hg_letter_is_unspaced(first->letter) ? HG_ROOT_ANYWHERE
+										     : HG_ROOT_WORD,
+		.entry = entry,
 		.ends = 1 << list,
 		.open_ends = spelling->open_end << list,
 	};
 	enum hg_gap gap = HG_GAP_NONE;
 
 	for (const struct hg_glyph *glyph = first; glyph <= last; glyph++) {
-		if (glyph->kind >= HG_GLYPH_SPACE && glyph != first && glyph != last) {
+		if (glyph->kind >= HG_GLYPH_SPACE && glyph != first && glyph != last &&
+		    !hg_letter_is_emoji(glyph->letter)) {
 			gap = hg_gap_add(gap, glyph->kind);
 			continue;
 		}
@@ -160,7 +135,7 @@ static void add_paths(struct paths *paths, const struct hg_entries *entries, enu
 		struct spelling spelling = { 0 };
 
 		if (spell(&spelling, entries->all[i]))
-			HG_APPEND(paths->all, paths->count, path_of(&spelling, list));
+			HG_APPEND(paths->all, paths->count, path_of(&spelling, &entries->all[i], list));
 		free(spelling.glyphs);
 	}
 }
@@ -175,6 +150,35 @@ static int compare_paths(const void *left, const void *right)
 		if (a->letters[i] != b->letters[i])
 			return hg_letter_rank(a->letters[i]) < hg_letter_rank(b->letters[i]) ? -1 : 1;
 	return (a->length > b->length) - (a->length < b->length);
+}
+
+/* Takes an exception out of the trie if an entry has the same path and another spelling. */
+static void set_apart(struct hg_words *words, struct path *same, size_t count)
+{
+	const struct hg_span *listed = NULL;
+	bool listed_differ = false;
+
+	for (size_t i = 0; i < count; i++) {
+		if (same[i].ends != 1 << HG_LISTED)
+			continue;
+		listed_differ = listed_differ || (listed && !hg_spelt_alike(*listed, *same[i].entry));
+		listed = same[i].entry;
+	}
+	for (struct path *path = same; listed && path < same + count; path++) {
+		if (path->ends == 1 << HG_LISTED || (!listed_differ && hg_spelt_alike(*listed, *path->entry)))
+			continue;
+		hg_exact_add(&words->exact, *path->entry, path->node == HG_ROOT_ANYWHERE, path->open_ends);
+		path->ends = path->open_ends = 0;
+	}
+}
+
+static void find_exact_exceptions(struct hg_words *words, struct paths *sorted)
+{
+	for (size_t first = 0, end = 0; words->has_exceptions && first < sorted->count; first = end) {
+		while (end < sorted->count && !compare_paths(&sorted->all[first], &sorted->all[end]))
+			end++;
+		set_apart(words, &sorted->all[first], end - first);
+	}
 }
 
 static void add_node(struct hg_words *words, uint32_t parent, uint32_t letter)
@@ -221,6 +225,7 @@ static void build_trie(struct hg_words *words, struct paths *paths)
 	words->count = HG_ROOTS;
 	if (paths->count)
 		qsort(paths->all, paths->count, sizeof *paths->all, compare_paths);
+	find_exact_exceptions(words, paths);
 	for (size_t depth = 0; paths->count; depth++)
 		add_level(words, paths, depth);
 
@@ -249,6 +254,7 @@ void hg_words_free(struct hg_words *words)
 {
 	if (!words)
 		return;
+	hg_exact_fini(&words->exact);
 	free(words->nodes);
 	free(words);
 }

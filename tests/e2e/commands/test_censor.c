@@ -70,9 +70,9 @@ TEST(a_list_that_cannot_be_meant_gets_a_warning)
 	static const char *const cases[][2] = {
 		{ "# none yet\n\n", "is empty" },
 		{ "toad\n1488\n", "has \"1488\", which never matches" },
-		{ "toad, frog, newt\n", "matches only as a whole" },
-		{ "toad;frog\n", "matches only as a whole" },
-		{ "toad\nwell, well\n\xe5\x82\xbb\n*face\n", NULL },
+		{ "toad, frog\n", "is read as two entries" },
+		{ "toad;frog\n", NULL },
+		{ "toad\n\"well, well\"\n\xe5\x82\xbb\n*face\n", NULL },
 	};
 	const char *rules = scratch_write("rules", "list none = []\nlist bad = file \"words\"\n"
 						   "drop ChatMessage if message has bad or player.name in "

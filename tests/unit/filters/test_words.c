@@ -276,6 +276,79 @@ TEST(an_indic_letter_may_repeat_ahead_of_its_marks)
 	hg_buf_fini(&run);
 }
 
+TEST(digits_and_capitals_part_the_words_of_a_name)
+{
+	use("toad\nape\ngo away", "");
+	assert_all_kept(ARGS("Toad99", "BigToad"));
+	hg_matcher_read_names(matcher, true);
+	assert_becomes("xXToadXx", "xX****Xx");
+	assert_becomes("9toad99", "9****99");
+	assert_all_masked(ARGS("GoAway", "ToAd", "T0ad"));
+	assert_all_kept(ARGS("TOADSTOOL", "Gr4pe", "Shape9"));
+}
+
+TEST(a_star_stands_for_an_inner_letter)
+{
+	use("toad\nжаба", "tead");
+	assert_all_masked(ARGS("t*ad", "t**d", "ж*ба", "t*o*a*d"));
+	assert_all_kept(ARGS("****", "toa*", "*oad", "t***", "t* ad", "7*ad"));
+}
+
+TEST(a_colour_code_is_read_both_ways)
+{
+	use("toad\ncod", "");
+	assert_becomes("&ctoad §4toad &#ff00aatoad fish&cod", "&c**** §4**** &#ff00aa**** fish&***");
+	assert_all_masked(ARGS("to&l&6ad"));
+	assert_all_kept(ARGS("&ctoads", "to&zad"));
+}
+
+TEST(korean_endings_and_emoji_match)
+{
+	use("바보\n🐸\n👎\n🍆💦", "");
+	assert_becomes("바보야 바보ㅋㅋ 바보온달", "**야 **ㅋㅋ 바보온달");
+	assert_becomes("a🐸b 👎🏽 🍆💦 🍆", "a*b ** ** 🍆");
+}
+
+TEST(quantities_faces_and_ordinary_doubles_are_no_words)
+{
+	use("toot\ntoms\nxx\nsot\nnoob\n4k", "");
+	assert_all_kept(ARGS("700+", "70ms", "x_x", "soot"));
+	assert_all_masked(ARGS("70ot", "xx", "sooot", "ssoott", "s0ot", "so0t", "nooob", "4k"));
+}
+
+TEST(an_exception_that_differs_by_an_accent_spares_its_own_spelling)
+{
+	use("moño\nkil*\ntoad", "mono\nkıl*\nTOAD");
+	assert_all_kept(ARGS("mono", "MONO", "kıl", "kıllar", "t0ad"));
+	assert_all_masked(ARGS("moño", "MON\u0303O", "m0no", "kil", "killer"));
+}
+
+TEST(a_list_reads_the_same_however_it_was_written)
+{
+	static const char *const files[] = {
+		"toad # why\ngo away // why\n",
+		"\"toad\",\n'go away',\n",
+		"- toad\n2. go away\n",
+		"word,count\ntoad,12\ngo away,3\n",
+		"toad 12\ngo away 3\n",
+		"  12 toad\n   3 go away\n",
+		"toad;go away\n",
+		"[\"toad\", \"go away\"]\n",
+		"[\n  “toad”\n  go away\t\n]\n",
+	};
+
+	for (size_t i = 0; i < HG_COUNT(files); i++) {
+		struct hg_entries entries;
+		struct hg_error err;
+
+		assert_true(hg_entries_read(&entries, scratch_write("list", files[i]), &err));
+		assert_int_equal(entries.count, 2);
+		assert_span_is(entries.all[0], "toad");
+		assert_span_is(entries.all[1], "go away");
+		hg_entries_fini(&entries);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -301,6 +374,13 @@ int main(void)
 		cmocka_unit_test(nothing_before_or_after_a_word_hides_it),
 		cmocka_unit_test(a_list_reads_the_same_however_it_was_saved),
 		cmocka_unit_test(an_indic_letter_may_repeat_ahead_of_its_marks),
+		cmocka_unit_test(digits_and_capitals_part_the_words_of_a_name),
+		cmocka_unit_test(a_star_stands_for_an_inner_letter),
+		cmocka_unit_test(a_colour_code_is_read_both_ways),
+		cmocka_unit_test(korean_endings_and_emoji_match),
+		cmocka_unit_test(quantities_faces_and_ordinary_doubles_are_no_words),
+		cmocka_unit_test(an_exception_that_differs_by_an_accent_spares_its_own_spelling),
+		cmocka_unit_test(a_list_reads_the_same_however_it_was_written),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
