@@ -44,7 +44,7 @@ const struct hg_verb hg_verbs[] = {
 	  .summary = "tell the staff about a player",
 	  .about = "It saves the player's last minute, and raises an alert.\n" PLAYER_IS,
 	  .example = "Griefer Burnt my house" },
-	{ "maintenance", "on [TEXT]|off", hg_verb_maintenance, 1, 2, .ends_in_text = true,
+	{ "maintenance", "off|on [TEXT]", hg_verb_maintenance, 1, 2, .ends_in_text = true,
 	  .access = HG_FOR_MODERATORS, .summary = "admit only staff",
 	  .about = "Others are shown the text. Those who are online stay. It outlasts a restart.\n",
 	  .example = "on Back at six" },

@@ -36,7 +36,7 @@ static void redact_string(json_t *string)
 	for (size_t at = 0; text[at];) {
 		size_t len = address_bytes(text, at);
 
-		hg_buf_add(&out, len ? hg_span_of("(hidden)") : hg_span(text + at, 1));
+		hg_buf_add(&out, len ? hg_span_of("(address)") : hg_span(text + at, 1));
 		at += len ? len : 1;
 	}
 	json_string_set(string, hg_buf_text(&out));

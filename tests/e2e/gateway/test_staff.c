@@ -1,0 +1,229 @@
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "gateway/services/control/order.h"
+#include "tests/support/rig.h"
+#include "tests/support/test.h"
+
+#define CTL(...) ok(run_hygate(ARGS("ctl", "--state-dir", scratch_path("state"), __VA_ARGS__), NULL))
+
+static const char *ok(struct outcome outcome)
+{
+	if (outcome.status)
+		fail_msg("status %d: %s", outcome.status, outcome.log);
+	return outcome.out;
+}
+
+static struct rig_player *hire(struct rig *rig, const char *name, const char *role)
+{
+	struct rig_player *player = rig_join(rig, 258, name);
+
+	CTL("staff", "add", name, role);
+	return player;
+}
+
+static bool arrives(struct rig_player *player, const char *line)
+{
+	char json[256];
+
+	snprintf(json, sizeof json, "{'message': '%s'}", line);
+	rig_forget(&player->server);
+	rig_send(&player->client, "ChatMessage", json);
+	rig_sync(player);
+	return rig_count(&player->server, "ChatMessage");
+}
+
+static bool was_told(const struct rig_player *player, const char *text)
+{
+	for (size_t i = 0; i < player->client.packet_count; i++)
+		if (hg_span_contains(player->client.packets[i]->frame, hg_span_of(text)))
+			return true;
+	return false;
+}
+
+static void assert_answer(struct rig_player *player, const char *line, const char *words)
+{
+	rig_forget(&player->client);
+	assert_false(arrives(player, line));
+	RIG_UNTIL(player->client.rig, was_told(player, words));
+}
+
+TEST(hg_is_the_servers_until_there_is_staff)
+{
+	struct rig *rig = RIG(.auth = true);
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+
+	assert_true(arrives(ann, "/hg players"));
+	CTL("staff", "add", "ann", "Helper");
+	assert_answer(ann, "/HG", "/hg mute TARGET");
+	assert_answer(ann, "/hg playres", "did you mean");
+	assert_answer(ann, "/hg mute Ann --fro 2h", "no flag --fro");
+	assert_true(arrives(ann, "/hgx"));
+	assert_contains(
+		run_hygate(ARGS("ctl", "--state-dir", scratch_path("state"), "forget", "Ann"), NULL).log,
+		"staff remove");
+	CTL("staff", "remove", "Ann");
+	assert_true(arrives(ann, "/hg players"));
+	rig_stop(rig);
+}
+
+TEST(a_role_bounds_the_verbs_and_whom_they_touch)
+{
+	struct rig *rig = RIG(.auth = true);
+	struct rig_player *helper = hire(rig, "Hal", "helper"), *moderator = hire(rig, "Mo", "moderator"),
+			  *admin = hire(rig, "Ada", "admin"), *eve = rig_join(rig, 51, "Eve");
+
+	assert_answer(eve, "/hg players", "needs the role helper");
+	assert_answer(helper, "/hg kick Eve", "needs the role moderator");
+	assert_answer(helper, "/hg mute Eve --for 1h too loud", "Muted Eve for 1 h");
+	assert_answer(helper, "/hg mute Eve 1s --replace", "only a moderator may shorten");
+	assert_false(arrives(eve, "hello"));
+	assert_answer(helper, "/hg warn Mo no", "only on lower roles");
+	assert_answer(moderator, "/hg ban Eve,A*", "covers staff");
+	assert_answer(moderator, "/hg mute 127.0.0.0/8", "covers staff");
+	assert_answer(moderator, "/hg record dump Eve --file /x", "only the gateway's own user");
+	assert_answer(moderator, "/hg unmute Eve", "Unmuted Eve");
+	assert_answer(admin, "/hg staff remove Ada", "only on lower roles");
+	assert_answer(helper, "/hg warn Eve manners", "counts as a strike");
+	RIG_UNTIL(rig, was_told(eve, "warned: manners"));
+	assert_true(arrives(eve, "hello") && arrives(admin, "hello"));
+	assert_answer(helper, "/hg whois Eve", "(address)");
+	assert_answer(helper, "/hg history 127.0.0.1", "only an admin");
+	assert_answer(admin, "/hg whois Eve", "127.0.0.1");
+	rig_stop(rig);
+}
+
+TEST(a_drain_from_chat_ends_the_gateway)
+{
+	struct rig *rig = RIG(.auth = true);
+	struct rig_player *admin = hire(rig, "Ada", "admin");
+
+	assert_answer(admin, "/hg drain", "Nobody new is admitted");
+	rig_stop_server(rig);
+	rig_await_log(rig, "drained");
+	rig_stop(rig);
+}
+
+TEST(reports_reach_the_staff_within_a_limit)
+{
+	struct rig *rig = RIG(.auth = true);
+	struct rig_player *helper = hire(rig, "Hal", "helper"), *ann = rig_join(rig, 20, "Ann");
+
+	rig_join(rig, 258, "Eve");
+	assert_answer(ann, "/hg report Nobody at all", "has played here");
+	for (int i = 0; i < 3; i++)
+		assert_answer(ann, "/hg report Eve burnt my house", "has gone to the staff");
+	assert_answer(ann, "/hg report Eve again", "3 reports in 5 minutes");
+	RIG_UNTIL(rig, was_told(helper, "burnt my house"));
+	rig_await_log(rig, "report: saved");
+	rig_stop(rig);
+}
+
+TEST(completion_offers_the_verbs_of_the_role)
+{
+	struct rig *rig = RIG(.auth = true);
+	struct rig_player *helper = hire(rig, "Hal", "helper");
+
+	rig_forget(&helper->client);
+	rig_send(&helper->server, "CommandTreeSync", "{'commands': [{'name': 'home'}]}");
+
+	const char *tree = rig_json(rig, rig_await(&helper->client, "CommandTreeSync")->view);
+
+	assert_contains(tree, "\"home\"");
+	assert_contains(tree, "\"argTypeId\":\"hygate:hg\"");
+	rig_send(&helper->client, "ArgValuesRequest", "{'argTypeId': 'hygate:hg', 'partial': 'S'}");
+	assert_contains(rig_json(rig, rig_await(&helper->client, "ArgValuesResponse")->view),
+			"\"values\":[\"search\"]");
+	rig_sync(helper);
+	assert_int_equal(rig_count(&helper->server, "ArgValuesRequest"), 0);
+	rig_stop(rig);
+}
+
+TEST(modes_turn_away_and_slow_down_all_but_staff)
+{
+	struct rig *rig = RIG(.auth = true);
+	struct rig_player *helper = hire(rig, "Hal", "helper"), *ann = rig_join(rig, 258, "Ann");
+
+	CTL("slow", "1h");
+	assert_true(arrives(ann, "one") && !arrives(ann, "two") && arrives(ann, "/home"));
+	assert_true(arrives(helper, "one") && arrives(helper, "two"));
+	CTL("lockdown", "on");
+	rig_join(rig, 258, "Ann");
+	CTL("maintenance", "on", "Back at six");
+	rig_join(rig, 258, "Hal");
+	assert_contains(rig_await_reason(rig_dial(rig, 258, "Ann")), "Back at six");
+	CTL("maintenance", "off");
+	assert_contains(rig_await_reason(rig_dial(rig, 258, "Raider")), "no new players");
+	assert_contains(CTL("status", "--json"), "\"maintenance\":false,\"lockdown\":true,\"slow\":3600");
+	rig_stop(rig);
+}
+
+struct group_order {
+	struct hg_gateway *gateway;
+	const char *request, *words;
+	char *answer;
+};
+
+static void answer_group(void *arg)
+{
+	struct group_order *order = arg;
+	char *line = hg_format("{\"version\":1,\"verb\":%s}", order->request);
+	json_t *answer = hg_order_answer(order->gateway, geteuid() + 1, hg_span_of(line));
+
+	order->answer = json_dumps(answer, JSON_COMPACT);
+	json_decref(answer);
+	free(line);
+}
+
+/* Being another user takes root, so this gives the orders as the socket would. */
+TEST(the_sockets_group_has_a_moderators_rights_and_may_reload)
+{
+	const char *const settings[][2] = { { "gateway.listen", "quic://127.0.0.1:0" },
+					    { "gateway.backend", "127.0.0.1:1" },
+					    { "gateway.state_dir", scratch_path("inside") },
+					    { "auth.mode", "none" } };
+	struct group_order orders[] = {
+		{ .request = "\"drain\"", .words = "needs the role admin" },
+		{ .request = "\"record start\",\"file\":\"x\"", .words = "only the gateway's own user" },
+		{ .request = "\"reload\"", .words = "\"errors\":[]" },
+		{ .request = "\"ban\",\"args\":[\"2001:db8::7\",\"like 203.0.113.9.\"]",
+		  .words = "\"errors\":[]" },
+		{ .request = "\"bans\"", .words = "\"target\":\"(address)\"" },
+		{ .request = "\"bans\"", .words = "like (address)." },
+	};
+	struct hg_config config;
+	struct hg_problems problems = { 0 };
+	struct hg_error err;
+
+	hg_config_init(&config);
+	for (size_t i = 0; i < HG_COUNT(settings); i++)
+		assert_true(hg_config_set(&config, settings[i][0], settings[i][1], &err));
+
+	struct hg_gateway *gateway = hg_gateway_new(&config, &(struct hg_gateway_extras){ 0 }, &problems);
+
+	assert_true(gateway && hg_gateway_start(gateway, &problems));
+	for (size_t i = 0; i < HG_COUNT(orders); i++) {
+		orders[i].gateway = gateway;
+		hg_thread_call(gateway->admin, answer_group, &orders[i]);
+		assert_contains(orders[i].answer, orders[i].words);
+		free(orders[i].answer);
+	}
+	hg_gateway_free(gateway);
+	hg_config_fini(&config);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(hg_is_the_servers_until_there_is_staff),
+		cmocka_unit_test(a_role_bounds_the_verbs_and_whom_they_touch),
+		cmocka_unit_test(a_drain_from_chat_ends_the_gateway),
+		cmocka_unit_test(reports_reach_the_staff_within_a_limit),
+		cmocka_unit_test(completion_offers_the_verbs_of_the_role),
+		cmocka_unit_test(modes_turn_away_and_slow_down_all_but_staff),
+		cmocka_unit_test(the_sockets_group_has_a_moderators_rights_and_may_reload),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
