@@ -7,6 +7,12 @@
 
 enum { BATCH_BYTES = 128 << 10, KEEP_BYTES = 1 << 20 };
 
+static struct hg_record_writer *writer_for(const struct hg_tap_sink *sink)
+{
+	sink->tap->writer.hides_addresses = sink->hides_addresses;
+	return &sink->tap->writer;
+}
+
 static void free_conn(void *data)
 {
 	struct hg_tap_conn *conn = data;
@@ -71,7 +77,7 @@ static void add_gap(struct hg_tap_sink *sink, struct hg_tap_conn *conn)
 
 	if (!state->lost)
 		return;
-	hg_record_write_identity(&tap->writer, conn->conn, &tap->scratch);
+	hg_record_write_identity(writer_for(sink), conn->conn, &tap->scratch);
 	hg_record_write_gap(conn->conn->id, state->lost, conn->conn->now_us, &tap->scratch);
 	state->lost = 0;
 }
@@ -87,9 +93,9 @@ static void open_in_segment(struct hg_tap_sink *sink, struct hg_tap_conn *conn, 
 	add_schema(sink, conn->conn);
 	add_gap(sink, conn);
 	if (with_snapshot)
-		records = hg_record_write_snapshot(&tap->writer, conn->conn, &tap->scratch);
+		records = hg_record_write_snapshot(writer_for(sink), conn->conn, &tap->scratch);
 	else
-		hg_record_write_identity(&tap->writer, conn->conn, &tap->scratch);
+		hg_record_write_identity(writer_for(sink), conn->conn, &tap->scratch);
 	emit(sink, conn, HG_TAP_OPENING, records);
 }
 
@@ -101,7 +107,7 @@ void hg_tap_open(struct hg_tap_sink *sink, struct hg_tap_conn *conn)
 		open_in_segment(sink, conn, sink->type->opens_with_snapshot);
 	} else if (state->name_version != name_version(conn)) {
 		state->name_version = conn->name_version;
-		hg_record_write_identity(&sink->tap->writer, conn->conn, &sink->tap->scratch);
+		hg_record_write_identity(writer_for(sink), conn->conn, &sink->tap->scratch);
 		emit(sink, conn, HG_TAP_NOTE, 1);
 	}
 }
@@ -113,7 +119,7 @@ void hg_tap_snapshot(struct hg_tap_sink *sink, struct hg_tap_conn *conn)
 
 	if (hg_tap_is_open(sink, conn))
 		emit(sink, conn, HG_TAP_SNAPSHOT,
-		     hg_record_write_snapshot(&tap->writer, conn->conn, &tap->scratch));
+		     hg_record_write_snapshot(writer_for(sink), conn->conn, &tap->scratch));
 	else
 		open_in_segment(sink, conn, true);
 }

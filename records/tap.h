@@ -62,6 +62,7 @@ struct hg_tap_sink_type {
 struct hg_tap_sink {
 	struct hg_tap *tap;
 	uint64_t segment_id;
+	bool hides_addresses; /* its owner may set this once it is attached */
 
 	/* private */
 	const struct hg_tap_sink_type *type;

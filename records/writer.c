@@ -136,7 +136,8 @@ static void add_open(const struct hg_record_writer *writer, const struct hg_conn
 		     struct hg_buf *out)
 {
 	int32_t crc = conn->unknown_build && writer->trusts_guesses ? conn->schema->crc : conn->crc;
-	json_t *facts = json_pack("{si si ss}", "build", conn->build, "crc", crc, "ip", conn->ip);
+	json_t *facts = json_pack("{si si ss}", "build", conn->build, "crc", crc, "ip",
+				  writer->hides_addresses ? "" : conn->ip);
 	bool is_carried = conn->schema && conn->schema->source.len && !distrusts(writer, conn);
 	char uuid[HG_UUID_TEXT_BYTES];
 

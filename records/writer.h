@@ -9,6 +9,7 @@ struct hg_record_writer {
 	struct hg_codec *codec;
 	struct hg_buf frame, out;
 	bool trusts_guesses;
+	bool hides_addresses; /* open records get an empty `ip` */
 };
 
 /* A packet that was read with a guessed schema is recorded without its body, unless trusts_guesses. */

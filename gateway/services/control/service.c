@@ -133,13 +133,14 @@ static void serve(struct client *client, size_t bytes)
 	uv_fileno((uv_handle_t *)&client->pipe, &fd);
 
 	bool follows = asks_for_events(line);
+	bool sees_addresses = hg_order_role_of_user(client->uid) == HG_STAFF_ADMIN;
 
 	if (!follows && !asks_to_watch(line))
 		answer(client, hg_order_answer(gateway, client->uid, line));
-	else if (follows ? hg_alerts_follow(gateway, fd, hg_order_role_of_user(client->uid) == HG_STAFF_ADMIN,
-					    &err)
+	else if (follows ? hg_alerts_follow(gateway, fd, sees_addresses, &err)
 			 : hg_feed_admit(hg_service_state(gateway, &hg_feed_service), fd,
-					 hg_span_skip(hg_buf_span(&client->request), bytes), &err))
+					 hg_span_skip(hg_buf_span(&client->request), bytes), sees_addresses,
+					 &err))
 		drop(client);
 	else
 		answer(client, json_pack("{si s[o] s[] sn}", "version", HG_CONTROL_VERSION, "errors",

@@ -10,4 +10,5 @@ struct hg_feed;
 
 /* From any thread but a worker. Serves a copy of the socket, whose client has said `early` since its request.
  * Fails if there are too many viewers. */
-bool hg_feed_admit(struct hg_feed *feed, int fd, struct hg_span early, struct hg_error *err);
+bool hg_feed_admit(struct hg_feed *feed, int fd, struct hg_span early, bool sees_addresses,
+		   struct hg_error *err);

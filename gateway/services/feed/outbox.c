@@ -23,10 +23,11 @@ static void drop_queue(struct hg_outbox *outbox)
 	outbox->subscription.segment = 0;
 }
 
-void hg_outbox_open(struct hg_outbox *outbox)
+void hg_outbox_open(struct hg_outbox *outbox, bool sees_addresses)
 {
 	pthread_mutex_lock(&outbox->lock);
 	outbox->subscription.first_segment = outbox->subscription.segment = ++outbox->last_segment;
+	outbox->subscription.sees_addresses = sees_addresses;
 	outbox->lost = 0;
 	hg_record_stream_begin(&outbox->queue.bytes);
 	pthread_mutex_unlock(&outbox->lock);

@@ -17,6 +17,7 @@ struct hg_subscription {
 	uint64_t segment;       /* 0 while it is stalled */
 	uint64_t selected;      /* the connection whose packets it gets */
 	uint64_t selection;     /* changes with each request, even for the same connection */
+	bool sees_addresses;
 };
 
 struct hg_outbox {
@@ -34,7 +35,7 @@ void hg_outbox_init(struct hg_outbox *outbox, uv_async_t *wake);
 void hg_outbox_fini(struct hg_outbox *outbox);
 
 /* For the feed's thread. */
-void hg_outbox_open(struct hg_outbox *outbox);
+void hg_outbox_open(struct hg_outbox *outbox, bool sees_addresses);
 void hg_outbox_close(struct hg_outbox *outbox);
 void hg_outbox_select(struct hg_outbox *outbox, uint64_t conn_id);
 /* The caller owns the bytes. */

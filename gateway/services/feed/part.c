@@ -186,6 +186,7 @@ static void follow_subscription(struct viewer_sink *viewer)
 		hg_tap_attach(&viewer->part->tap, &viewer->sink, &type);
 	else if (!now.first_segment && viewer->sink.tap)
 		hg_tap_detach(&viewer->sink);
+	viewer->sink.hides_addresses = !now.sees_addresses;
 	if (now.segment)
 		hg_tap_begin_segment(&viewer->sink, now.segment);
 	viewer->subscription = now;

@@ -39,6 +39,7 @@ struct admission {
 	struct hg_feed *feed;
 	int fd;
 	struct hg_span early;
+	bool sees_addresses;
 	struct hg_error *err;
 	bool ok;
 };
@@ -186,7 +187,7 @@ static void on_read(uv_stream_t *pipe, ssize_t count, const uv_buf_t *room)
 		handle_input(pipe->data, hg_span(room->base, count));
 }
 
-static void add_viewer(struct hg_feed *feed, size_t slot, int fd, struct hg_span early)
+static void add_viewer(struct hg_feed *feed, size_t slot, int fd, struct hg_span early, bool sees_addresses)
 {
 	struct viewer *viewer = feed->viewers[slot] = HG_NEW(struct viewer);
 
@@ -202,7 +203,7 @@ static void add_viewer(struct hg_feed *feed, size_t slot, int fd, struct hg_span
 	viewer->read_ms = uv_now(viewer->pipe.loop);
 	if (!uv_is_active((uv_handle_t *)&feed->sampler))
 		uv_timer_start(&feed->sampler, on_sample, SAMPLE_MS, SAMPLE_MS);
-	hg_outbox_open(viewer->outbox);
+	hg_outbox_open(viewer->outbox, sees_addresses);
 	/* At once, so that the stream's header is never in a backlog that is dropped. */
 	send_more(viewer);
 	if (uv_read_start((uv_stream_t *)&viewer->pipe, on_alloc, on_read))
@@ -247,12 +248,13 @@ static void admit_there(void *arg)
 
 	admission->ok = fd >= 0 || hg_fail(admission->err, "cannot take a viewer: %s", strerror(errno));
 	if (admission->ok)
-		add_viewer(feed, slot, fd, admission->early);
+		add_viewer(feed, slot, fd, admission->early, admission->sees_addresses);
 }
 
-bool hg_feed_admit(struct hg_feed *feed, int fd, struct hg_span early, struct hg_error *err)
+bool hg_feed_admit(struct hg_feed *feed, int fd, struct hg_span early, bool sees_addresses,
+		   struct hg_error *err)
 {
-	struct admission admission = { feed, fd, early, err, false };
+	struct admission admission = { feed, fd, early, sees_addresses, err, false };
 
 	hg_thread_call(feed->thread, admit_there, &admission);
 	return admission.ok;

@@ -1,8 +1,10 @@
 #include <stdio.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "gateway/services/control/order.h"
+#include "gateway/services/feed/feed.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 
@@ -159,6 +161,25 @@ TEST(modes_turn_away_and_slow_down_all_but_staff)
 	rig_stop(rig);
 }
 
+static struct hg_gateway *start_inside(struct hg_config *config, const char *backend)
+{
+	const char *const settings[][2] = { { "gateway.listen", "quic://127.0.0.1:0" },
+					    { "gateway.backend", backend },
+					    { "gateway.state_dir", scratch_path("inside") },
+					    { "auth.mode", "none" } };
+	struct hg_problems problems = { 0 };
+	struct hg_error err;
+
+	hg_config_init(config);
+	for (size_t i = 0; i < HG_COUNT(settings); i++)
+		assert_true(hg_config_set(config, settings[i][0], settings[i][1], &err));
+
+	struct hg_gateway *gateway = hg_gateway_new(config, &(struct hg_gateway_extras){ 0 }, &problems);
+
+	assert_true(gateway && hg_gateway_start(gateway, &problems));
+	return gateway;
+}
+
 struct group_order {
 	struct hg_gateway *gateway;
 	const char *request, *words;
@@ -179,10 +200,6 @@ static void answer_group(void *arg)
 /* Being another user takes root, so this gives the orders as the socket would. */
 TEST(the_sockets_group_has_a_moderators_rights_and_may_reload)
 {
-	const char *const settings[][2] = { { "gateway.listen", "quic://127.0.0.1:0" },
-					    { "gateway.backend", "127.0.0.1:1" },
-					    { "gateway.state_dir", scratch_path("inside") },
-					    { "auth.mode", "none" } };
 	struct group_order orders[] = {
 		{ .request = "\"drain\"", .words = "needs the role admin" },
 		{ .request = "\"record start\",\"file\":\"x\"", .words = "only the gateway's own user" },
@@ -193,22 +210,50 @@ TEST(the_sockets_group_has_a_moderators_rights_and_may_reload)
 		{ .request = "\"bans\"", .words = "like (address)." },
 	};
 	struct hg_config config;
-	struct hg_problems problems = { 0 };
-	struct hg_error err;
+	struct hg_gateway *gateway = start_inside(&config, "127.0.0.1:1");
 
-	hg_config_init(&config);
-	for (size_t i = 0; i < HG_COUNT(settings); i++)
-		assert_true(hg_config_set(&config, settings[i][0], settings[i][1], &err));
-
-	struct hg_gateway *gateway = hg_gateway_new(&config, &(struct hg_gateway_extras){ 0 }, &problems);
-
-	assert_true(gateway && hg_gateway_start(gateway, &problems));
 	for (size_t i = 0; i < HG_COUNT(orders); i++) {
 		orders[i].gateway = gateway;
 		hg_thread_call(gateway->admin, answer_group, &orders[i]);
 		assert_contains(orders[i].answer, orders[i].words);
 		free(orders[i].answer);
 	}
+	hg_gateway_free(gateway);
+	hg_config_fini(&config);
+}
+
+static bool has_read(int fd, struct hg_buf *seen, const char *text)
+{
+	ssize_t count = read(fd, hg_buf_reserve(seen, 4096), 4096);
+
+	seen->len += HG_MAX(count, 0);
+	return hg_span_contains(hg_buf_span(seen), hg_span_of(text));
+}
+
+TEST(the_feed_shows_addresses_only_to_a_viewer_who_may_see_them)
+{
+	struct rig *rig = RIG(.direct = true);
+	char url[HG_URL_TEXT_BYTES];
+	struct hg_config config;
+	struct hg_gateway *gateway = start_inside(&config, hg_url_format(&rig->url, url));
+	struct hg_error err;
+
+	rig->url = *hg_gateway_url(gateway, 0);
+	rig_join(rig, 258, "Ann");
+	for (int sees = 1; sees >= 0; sees--) {
+		struct hg_buf seen = { 0 };
+		int fds[2];
+
+		assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds), 0);
+		assert_true(hg_feed_admit(hg_service_state(gateway, &hg_feed_service), fds[1], hg_span_of(""),
+					  sees, &err));
+		RIG_UNTIL(rig, has_read(fds[0], &seen, "\"Ann\""));
+		assert_int_equal(hg_span_contains(hg_buf_span(&seen), hg_span_of("127.0.0.1")), sees);
+		close(fds[0]);
+		close(fds[1]);
+		hg_buf_fini(&seen);
+	}
+	rig_stop(rig);
 	hg_gateway_free(gateway);
 	hg_config_fini(&config);
 }
@@ -223,6 +268,7 @@ int main(void)
 		cmocka_unit_test(completion_offers_the_verbs_of_the_role),
 		cmocka_unit_test(modes_turn_away_and_slow_down_all_but_staff),
 		cmocka_unit_test(the_sockets_group_has_a_moderators_rights_and_may_reload),
+		cmocka_unit_test(the_feed_shows_addresses_only_to_a_viewer_who_may_see_them),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
