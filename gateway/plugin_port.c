@@ -1,6 +1,7 @@
 #include "gateway/plugin_port.h"
 
 #include "base/alloc.h"
+#include "gateway/services/stored.h"
 #include "gateway/worker.h"
 
 enum { MAX_MESSAGES = 1024, MESSAGE_BYTES = 16 << 20 };
@@ -71,6 +72,16 @@ static bool broadcast(void *user, struct hg_span bytes)
 	return true;
 }
 
+static json_t *load(void *worker, const char *plugin, const char *key)
+{
+	return hg_stored_get(((struct hg_worker *)worker)->gateway, plugin, key);
+}
+
+static bool store(void *worker, const char *plugin, const char *key, json_t *value, struct hg_error *err)
+{
+	return hg_stored_put(((struct hg_worker *)worker)->gateway, plugin, key, value, err);
+}
+
 void hg_plugin_port_open(struct hg_worker *worker, struct hg_problems *problems)
 {
 	struct hg_gateway *gateway = worker->gateway;
@@ -82,6 +93,8 @@ void hg_plugin_port_open(struct hg_worker *worker, struct hg_problems *problems)
 		.wake_after = wake_after,
 		.broadcast = broadcast,
 		.user = worker,
+		.load = load,
+		.store = store,
 	};
 	worker->plugins.host =
 		hg_plugin_host_new(gateway->plugins, worker->inspector, &worker->plugins.outside, problems);

@@ -1,4 +1,4 @@
-/* Connects a worker's plugins to its timers and to the other workers. */
+/* Connects a worker's plugins to its timers, its rules, the database and the other workers. */
 #pragma once
 
 #include <stdatomic.h>

@@ -11,7 +11,7 @@ struct hg_lua_instance {
 	struct hygate *hg;
 	lua_State *L;
 	char *path;
-	uint64_t overruns_paid_ms; /* when those of all its callbacks are forgiven */
+	uint64_t overruns_paid_ms; /* when those of all its hooks and timers are forgiven */
 	struct hg_lua_callback *shutdown;
 
 	/* The packet of the callback that is running. Handles made under another serial number are stale. */
@@ -60,6 +60,7 @@ static inline const char *hg_lua_check_text(lua_State *L, int at)
 void hg_lua_open_callbacks(lua_State *L);
 void hg_lua_open_players(lua_State *L);
 void hg_lua_open_shared(lua_State *L);
+void hg_lua_open_stored(lua_State *L);
 /* Defines the type of a packet's handles. */
 void hg_lua_open_packets(lua_State *L);
 /* Defines the type of an entity's handles. */
@@ -68,6 +69,14 @@ void hg_lua_open_entities(lua_State *L);
 /* Runs what was given to hygate.on_shutdown(), if anything. */
 void hg_lua_call_shutdown(struct hg_lua_instance *instance);
 
+/* When the overruns that a player's packets have caused are forgiven. */
+struct hg_lua_overruns {
+	uint64_t own_paid_ms;   /* in filters of what the player sent */
+	uint64_t other_paid_ms; /* in watchers, and in filters of the server's packets */
+};
+
+/* NULL until the script has been given this player. */
+struct hg_lua_overruns *hg_lua_player_overruns(struct hygate *hg, hygate_player id);
 void hg_lua_push_player(lua_State *L, hygate_player id);
 /* The first argument, a player who has not left. */
 hygate_player hg_lua_check_player(lua_State *L);

@@ -13,13 +13,14 @@ struct allowance {
 };
 
 static const struct allowance reports = { 3, 10000 }, callback_overruns = { 3, 10000 },
-			      script_overruns = { 10, 2000 };
+			      script_overruns = { 10, 2000 }, player_overruns = { 3, 10000 };
 
 /* A userdata whose value is the function. While it is registered, the registry has it under its address. */
 struct hg_lua_callback {
 	hygate_handle handle;
 	int line;
 	bool once, drops_on_error;
+	bool has_finished, has_overrun; /* in any call so far */
 	uint64_t overruns_paid_ms, reports_paid_ms, unreported;
 };
 
@@ -42,31 +43,65 @@ static void use(const struct allowance *allowance, uint64_t *paid_ms, uint64_t n
 	*paid_ms = HG_MAX(*paid_ms, now_ms) + allowance->period_ms;
 }
 
-/* Why it is not to be called now, or NULL. The script has an allowance too, or new callbacks would each
+static bool filters_players_packet(const struct hg_lua_instance *instance)
+{
+	return instance->editable && hygate_packet_direction(instance->packet) == HYGATE_INBOUND;
+}
+
+/* An overrun on a packet counts against that packet's player, so that nobody can pause a callback for others.
+ * The server repeats one player's line to all, so a filter of its packets that has ever finished is charged to
+ * nobody. NULL then. */
+static uint64_t *player_paid_ms(const struct hg_lua_instance *instance, const struct hg_lua_callback *callback)
+{
+	struct hg_lua_overruns *overruns =
+		hg_lua_player_overruns(instance->hg, hygate_packet_player(instance->packet));
+
+	if (overruns && filters_players_packet(instance))
+		return &overruns->own_paid_ms;
+	return !overruns || (instance->editable && callback->has_finished) ? NULL : &overruns->other_paid_ms;
+}
+
+/* Why it is not to be called now, or NULL. The script has an allowance too, or new hooks and timers would each
  * bring their own. */
 static const char *pause_of(const struct hg_lua_instance *instance, const struct hg_lua_callback *callback)
 {
+	if (instance->packet) {
+		const uint64_t *paid_ms = callback->has_overrun ? player_paid_ms(instance, callback) : NULL;
+
+		return paid_ms && is_used_up(&player_overruns, *paid_ms, hygate_now_ms(instance->hg))
+			       ? "; this callback is paused for this player for up to 10 s"
+			       : NULL;
+	}
 	if (!instance->overruns_paid_ms)
 		return NULL;
 
 	uint64_t now_ms = hygate_now_ms(instance->hg);
 
 	if (is_used_up(&script_overruns, instance->overruns_paid_ms, now_ms))
-		return "; the whole script is paused for up to 2 s";
+		return "; the script's hooks and timers are paused for up to 2 s";
 	if (is_used_up(&callback_overruns, callback->overruns_paid_ms, now_ms))
 		return "; this callback is paused for up to 10 s";
 	return NULL;
 }
 
-static void note_failure(struct hg_lua_instance *instance, struct hg_lua_callback *callback, bool overran,
-			 const char *what)
+static void note_overrun(struct hg_lua_instance *instance, struct hg_lua_callback *callback)
 {
 	uint64_t now_ms = hygate_now_ms(instance->hg);
+	uint64_t *paid_ms = instance->packet ? player_paid_ms(instance, callback) : NULL;
 
-	if (overran) {
+	callback->has_overrun = true;
+	if (paid_ms)
+		use(&player_overruns, paid_ms, now_ms);
+	if (!instance->packet) {
 		use(&callback_overruns, &callback->overruns_paid_ms, now_ms);
 		use(&script_overruns, &instance->overruns_paid_ms, now_ms);
 	}
+}
+
+static void note_failure(struct hg_lua_instance *instance, struct hg_lua_callback *callback, const char *what)
+{
+	uint64_t now_ms = hygate_now_ms(instance->hg);
+
 	if (is_used_up(&reports, callback->reports_paid_ms, now_ms)) {
 		callback->unreported++;
 		return;
@@ -129,19 +164,23 @@ static bool invoke(struct hg_lua_instance *instance, struct call call)
 {
 	struct hg_lua_callback *callback = call.callback;
 	struct hg_error err;
+	bool drops_unjudged = callback->drops_on_error || filters_players_packet(instance);
 
-	call.drops = callback->drops_on_error;
+	call.drops = drops_unjudged;
 	/* It may cancel itself, and must outlive the call. */
 	lua_rawgetp(instance->L, LUA_REGISTRYINDEX, callback);
 	if (!pause_of(instance, callback)) {
 		enum hg_lua_outcome outcome =
 			hg_lua_run(instance->L, call_function, &call, 1, callback->line, &err);
 
+		callback->has_finished |= outcome == HG_LUA_DONE;
+		if (outcome == HG_LUA_OVER_BUDGET)
+			note_overrun(instance, callback);
 		if (outcome != HG_LUA_DONE) {
-			call.drops = callback->drops_on_error;
+			call.drops = outcome == HG_LUA_OVER_BUDGET ? drops_unjudged : callback->drops_on_error;
 			if (instance->undo)
 				hg_lua_undo_apply(instance->undo, instance->editable);
-			note_failure(instance, callback, outcome == HG_LUA_OVER_BUDGET, err.text);
+			note_failure(instance, callback, err.text);
 		}
 	}
 	if (callback->once)

@@ -13,6 +13,7 @@
 ---@field _direction "inbound"|"outbound"
 ---@field _size integer Of the payload as it came, uncompressed.
 ---@field _verdict "pass"|"edit"|"drop"|"kick"
+---@field _rule string? The label of the rule, or the name of the plugin, that gave the verdict.
 ---@field _injected boolean Made by hygate or a plugin.
 ---@field _protected boolean It cannot be edited or dropped.
 
@@ -54,6 +55,9 @@
 ---@field tell fun(self: hygate.Player, text: string): boolean, string?
 ---@field send fun(self: hygate.Player, packet: string, fields?: table): boolean, string?
 ---@field send_to_server fun(self: hygate.Player, packet: string, fields?: table): boolean, string?
+---@field strike fun(self: hygate.Player, count?: integer): boolean, string?
+---@field mute fun(self: hygate.Player, seconds: number, reason?: string): boolean, string? math.huge is for good.
+---@field ban fun(self: hygate.Player, seconds: number, reason?: string): boolean, string? math.huge is for good.
 ---@field disconnect fun(self: hygate.Player, reason: string): boolean, string?
 
 ---@class hygate.Callback
@@ -64,7 +68,7 @@
 ---@field login? boolean Also before the player has joined.
 
 ---@class hygate.FilterOptions: hygate.WatchOptions
----@field on_error? "pass"|"drop" What becomes of the packet if the filter fails or is paused.
+---@field on_error? "pass"|"drop" What becomes of the packet if the filter fails. An overrun always drops a player's.
 
 ---@alias hygate.Filter fun(packet: hygate.Packet, player: hygate.Player): "drop"|"pass"|nil
 ---@alias hygate.Watcher fun(packet: hygate.Packet, player: hygate.Player)
@@ -78,6 +82,7 @@
 ---@field settings table<string, string> The keys under [plugin.NAME].
 ---@field shared table<string, string|number|boolean> The same on every worker, and kept over reloads.
 ---@field shared_add fun(key: string, amount?: integer): integer
+---@field stored table<string, string|number|boolean> The same on every worker, and kept over restarts.
 ---@field filter fun(packets: string, filter: hygate.Filter, options?: hygate.FilterOptions): hygate.Callback
 ---@field watch fun(packets: string, watcher: hygate.Watcher, options?: hygate.WatchOptions): hygate.Callback
 ---@field on_join fun(hook: fun(player: hygate.Player)): hygate.Callback
@@ -94,6 +99,9 @@
 ---@field players fun(): hygate.Player[]
 ---@field broadcast fun(packet: string, fields?: table): boolean, string?
 ---@field tell_everyone fun(text: string): boolean, string?
+---@field tell fun(name_or_uuid: string, text: string): boolean, string? On any worker.
+---@field notify fun(text: string): boolean, string?
+---@field has fun(list: string, text: string?): boolean The list is one that the rules name.
 ---@field log fun(...: any)
 ---@field warn fun(...: any)
 ---@field error fun(...: any)

@@ -186,6 +186,8 @@ static void push_about_packet(lua_State *L, const char *name)
 		lua_pushinteger(L, (lua_Integer)hygate_packet_size(packet));
 	else if (!strcmp(name, "_verdict"))
 		lua_pushstring(L, verdicts[hygate_packet_verdict(packet)]);
+	else if (!strcmp(name, "_rule"))
+		lua_pushstring(L, *hygate_packet_rule(packet) ? hygate_packet_rule(packet) : NULL);
 	else if (!strcmp(name, "_injected"))
 		lua_pushboolean(L, hygate_packet_is_injected(packet));
 	else if (!strcmp(name, "_protected"))
@@ -193,7 +195,7 @@ static void push_about_packet(lua_State *L, const char *name)
 	else
 		hg_lua_raise(L,
 			     "a packet has no \"%.80s\"; it has _name, _category, _id, _direction, _size, "
-			     "_verdict, "
+			     "_verdict, _rule, "
 			     "_injected, _protected and _type",
 			     name);
 }

@@ -1,16 +1,19 @@
-/* Players' handles, and sending. */
+/* Players' handles, sending and moderating. */
+#include <math.h>
+
 #include "filters/lua/binding.h"
 #include "filters/lua/shape.h"
 
 #define PLAYER "player"
 
-enum { SEND_STEPS = 200, MAX_LINE_BYTES = 4096 };
+enum { SEND_STEPS = 200, MODERATE_STEPS = 2000, MAX_LINE_BYTES = 4096 };
 
 /* A userdata whose value is player.data. There is one for each player, so that it can be a table's key: it is
  * the player's data in the host, and until the host releases it, the registry has it under its address. */
 struct player {
 	hygate_player id;
 	bool left;
+	struct hg_lua_overruns overruns;
 };
 
 static void release(struct hygate *hg, void *data)
@@ -20,6 +23,13 @@ static void release(struct hygate *hg, void *data)
 	((struct player *)data)->left = true;
 	lua_pushnil(L);
 	lua_rawsetp(L, LUA_REGISTRYINDEX, data);
+}
+
+struct hg_lua_overruns *hg_lua_player_overruns(struct hygate *hg, hygate_player id)
+{
+	struct player *player = hygate_player_data(hg, id);
+
+	return player ? &player->overruns : NULL;
 }
 
 void hg_lua_push_player(lua_State *L, hygate_player id)
@@ -52,7 +62,7 @@ hygate_player hg_lua_check_player(lua_State *L)
 }
 
 /* Not an error, or a player who can fill a queue could make a filter fail before it drops. */
-static int sent(lua_State *L, bool ok)
+static int outcome(lua_State *L, bool ok, const char *failure)
 {
 	struct hg_lua_instance *instance = hg_lua_instance(L);
 
@@ -60,9 +70,14 @@ static int sent(lua_State *L, bool ok)
 	if (ok)
 		return 1;
 	lua_pushstring(L, hygate_error(instance->hg));
-	hygate_log(instance->hg, HYGATE_WARNING, "%s:%d: not sent: %s", instance->path, hg_lua_line(L),
+	hygate_log(instance->hg, HYGATE_WARNING, "%s:%d: %s: %s", instance->path, hg_lua_line(L), failure,
 		   lua_tostring(L, -1));
 	return 2;
+}
+
+static int sent(lua_State *L, bool ok)
+{
+	return outcome(L, ok, "not sent");
 }
 
 /* Text for a player to read, which may be another's: it ends at a NUL or a stray byte. */
@@ -131,7 +146,68 @@ static int tell_everyone(lua_State *L)
 	return sent(L, hygate_tell_everyone(hg_lua_hygate(L), check_line(L, 1)));
 }
 
+static int tell_named(lua_State *L)
+{
+	const char *name = hg_lua_check_text(L, 1);
+
+	return sent(L, hygate_tell_named(hg_lua_hygate(L), name, check_line(L, 2)));
+}
+
+static int notify(lua_State *L)
+{
+	hg_lua_charge(L, MODERATE_STEPS);
+	return sent(L, hygate_notify(hg_lua_hygate(L), check_line(L, 1)));
+}
+
+static int has(lua_State *L)
+{
+	const char *list = hg_lua_check_text(L, 1);
+	struct hg_span text = lua_isnil(L, 2) ? hg_span_of("") : hg_lua_check_span(L, 2);
+	bool found = false;
+
+	hg_lua_charge(L, 20 + 4 * (int64_t)text.len);
+	hg_lua_require(L, hygate_has(hg_lua_hygate(L), list, (const char *)text.p, text.len, &found));
+	lua_pushboolean(L, found);
+	return 1;
+}
+
+static int strike(lua_State *L)
+{
+	hygate_player player = hg_lua_check_player(L);
+	lua_Integer count = luaL_optinteger(L, 2, 1);
+
+	hg_lua_charge(L, MODERATE_STEPS);
+	return outcome(L, hygate_strike(hg_lua_hygate(L), player, HG_MIN(HG_MAX(count, 0), INT32_MAX)), "not done");
+}
+
+static int sanction(lua_State *L, bool (*add)(struct hygate *, hygate_player, uint64_t, const char *))
+{
+	hygate_player player = hg_lua_check_player(L);
+	double seconds = luaL_checknumber(L, 2);
+	const char *reason = lua_isnoneornil(L, 3) ? NULL : check_line(L, 3);
+
+	luaL_argcheck(L, seconds > 0, 2, "expected seconds above 0, or math.huge");
+	hg_lua_charge(L, MODERATE_STEPS);
+
+	uint64_t whole = isinf(seconds) ? HYGATE_FOR_GOOD : (uint64_t)ceil(HG_MIN(seconds, INT32_MAX));
+
+	return outcome(L, add(hg_lua_hygate(L), player, whole, reason), "not done");
+}
+
+static int mute(lua_State *L)
+{
+	return sanction(L, hygate_mute);
+}
+
+static int ban(lua_State *L)
+{
+	return sanction(L, hygate_ban);
+}
+
 static const luaL_Reg methods[] = {
+	{ "strike", strike },
+	{ "mute", mute },
+	{ "ban", ban },
 	{ "tell", tell },
 	{ "send", send_to_player },
 	{ "send_to_server", send_to_server },
@@ -240,6 +316,9 @@ void hg_lua_open_players(lua_State *L)
 		{ "players", list },
 		{ "broadcast", broadcast },
 		{ "tell_everyone", tell_everyone },
+{ "tell", tell_named },
+{ "notify", notify },
+{ "has", has },
 		{ NULL, NULL },
 	};
 

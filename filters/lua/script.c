@@ -125,6 +125,7 @@ static int start(lua_State *L)
 	hg_lua_open_callbacks(L);
 	hg_lua_open_players(L);
 	hg_lua_open_shared(L);
+	hg_lua_open_stored(L);
 	lua_setglobal(L, "hygate");
 	compile(L);
 	lua_call(L, 0, 0);

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "filters/plugin/internal.h"
+#include "filters/words/words.h"
 
 enum { LOG_BURST_LINES = 100, LOG_MS_PER_LINE = 100, LOG_LINE_BYTES = 2048 };
 
@@ -127,6 +128,8 @@ void hg_plugin_host_free(struct hg_plugin_host *host)
 	while (host->count)
 		instance_free(host->instances[--host->count]);
 	hg_plugin_forget_players(host);
+	if (host->matcher)
+		hg_matcher_free(host->matcher);
 	hg_arena_fini(&host->texts);
 	free(host);
 }

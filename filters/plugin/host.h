@@ -1,6 +1,8 @@
 /* Runs plugins on a worker. filters/plugin/hygate_plugin.h is the interface that they are given. */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/problems.h"
 #include "filters/inspector.h"
 
@@ -21,6 +23,13 @@ struct hg_plugin_outside {
 	 * order. False if too many are under way (1,024 or 16 MiB). */
 	bool (*broadcast)(void *user, struct hg_span message);
 	void *user;
+
+	/* The rest is optional. */
+	/* The list of that name in the rules in force, or NULL. */
+	const struct hg_words *(*words)(void *user, const char *name);
+	/* A plugin's stored values. `load` gives a new value or NULL; `store` takes one, and NULL deletes. */
+	json_t *(*load)(void *user, const char *plugin, const char *key);
+	bool (*store)(void *user, const char *plugin, const char *key, json_t *value, struct hg_error *err);
 };
 
 /* Sets each plugin up, in order, behind the rules. NULL if one fails. The inspector's tracker, without which

@@ -133,6 +133,8 @@ HYGATE_API enum hygate_direction hygate_packet_direction(const struct hygate_pac
 HYGATE_API size_t hygate_packet_size(const struct hygate_packet *packet);
 /* So far, for a filter; final, for a watcher. */
 HYGATE_API enum hygate_verdict hygate_packet_verdict(const struct hygate_packet *packet);
+/* The label of the rule, or the name of the plugin, that gave that verdict; or "". */
+HYGATE_API const char *hygate_packet_rule(const struct hygate_packet *packet);
 HYGATE_API hygate_player hygate_packet_player(const struct hygate_packet *packet);
 /* Made by hygate or a plugin, not by a peer. */
 HYGATE_API bool hygate_packet_is_injected(const struct hygate_packet *packet);
@@ -218,6 +220,8 @@ HYGATE_API bool hygate_broadcast(struct hygate *hg, const char *packet, const ch
 HYGATE_API bool hygate_tell(struct hygate *hg, hygate_player player, const char *text);
 /* The same as a broadcast. */
 HYGATE_API bool hygate_tell_everyone(struct hygate *hg, const char *text);
+/* The same to one player on any worker, by name or uuid in any letter case. It is no failure if nobody is. */
+HYGATE_API bool hygate_tell_named(struct hygate *hg, const char *name_or_uuid, const char *text);
 /* The player reads `reason`. It also works during the login. */
 HYGATE_API bool hygate_disconnect(struct hygate *hg, hygate_player player, const char *reason);
 
@@ -257,6 +261,30 @@ HYGATE_API bool hygate_shared_set(struct hygate *hg, const char *key, const char
 HYGATE_API bool hygate_shared_delete(struct hygate *hg, const char *key);
 /* Adds to a value that is a decimal integer; a missing one counts as 0. sum may be NULL. */
 HYGATE_API bool hygate_shared_add(struct hygate *hg, const char *key, int64_t amount, int64_t *sum);
+
+/* ---- Stored values ----
+ * Each plugin has its own, in the database: they outlast a restart, and gateways that share the database see
+ * them a moment later. No call waits for a disk. The bounds are those of the shared table. */
+
+/* The value as JSON, or NULL if there is none. */
+HYGATE_API const char *hygate_stored_get(struct hygate *hg, const char *key);
+/* `json` is any JSON value, or NULL to delete the key. */
+HYGATE_API bool hygate_stored_set(struct hygate *hg, const char *key, const char *json);
+
+/* ---- Moderation ----
+ * The first three are for a player who has joined, and act as a rule's `then` does. */
+
+#define HYGATE_FOR_GOOD UINT64_MAX
+
+/* 1 to 1,000 strikes, which may reach an `after` step of the rules. */
+HYGATE_API bool hygate_strike(struct hygate *hg, hygate_player player, unsigned count);
+/* From a second to ten years, or HYGATE_FOR_GOOD. A longer one that is in force stays. reason may be NULL. */
+HYGATE_API bool hygate_mute(struct hygate *hg, hygate_player player, uint64_t seconds, const char *reason);
+HYGATE_API bool hygate_ban(struct hygate *hg, hygate_player player, uint64_t seconds, const char *reason);
+/* An alert for the staff, cut at 512 bytes. */
+HYGATE_API bool hygate_notify(struct hygate *hg, const char *text);
+/* Whether the text has an entry of the list that the rules define under this name, as `has` finds it. */
+HYGATE_API bool hygate_has(struct hygate *hg, const char *list, const char *text, size_t size, bool *out);
 
 /* ---- Reading the store ----
  * A player's store is what their client has been told. A filter finds it without its own packet, and a

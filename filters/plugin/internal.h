@@ -65,6 +65,7 @@ struct hg_plugin_host {
 	struct hg_table players;     /* struct hg_plugin_player, by id */
 	TAILQ_HEAD(, hg_plugin_extension) extensions;
 	uint8_t broadcast_round; /* of the one that is being delivered, from 1; or 0 */
+	struct hg_matcher *matcher; /* made on first use */
 	bool knows_components;   /* those of every build are registered */
 
 	struct hg_plugin_schedule {
@@ -170,6 +171,7 @@ void hg_plugin_sweep(struct hg_plugin_host *host);
 /* player.c */
 void hg_plugin_track_players(struct hg_plugin_host *host);
 void hg_plugin_forget_players(struct hg_plugin_host *host);
+bool hg_plugin_goes_by(const struct hg_conn *conn, const char *name_or_uuid);
 void hg_plugin_release_all(struct hygate *hg);
 /* NULL and an error if there is none. */
 struct hg_plugin_player *hg_plugin_player(struct hygate *hg, hygate_player id);

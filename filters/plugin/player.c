@@ -174,13 +174,18 @@ hygate_player hygate_player_next(struct hygate *hg, hygate_player after)
 	return conn ? conn->id : 0;
 }
 
-hygate_player hygate_player_find(struct hygate *hg, const char *name_or_uuid)
+bool hg_plugin_goes_by(const struct hg_conn *conn, const char *name_or_uuid)
 {
 	uint8_t uuid[HG_UUID_BYTES];
-	bool by_uuid = hg_uuid_parse(hg_span_of(name_or_uuid), uuid);
 
+	return hg_uuid_parse(hg_span_of(name_or_uuid), uuid) ? !memcmp(conn->uuid, uuid, sizeof uuid)
+							     : !strcasecmp(conn->name, name_or_uuid);
+}
+
+hygate_player hygate_player_find(struct hygate *hg, const char *name_or_uuid)
+{
 	for (const struct hg_conn *conn = NULL; (conn = next_player(hg, conn));)
-		if (by_uuid ? !memcmp(conn->uuid, uuid, sizeof uuid) : !strcasecmp(conn->name, name_or_uuid))
+		if (hg_plugin_goes_by(conn, name_or_uuid))
 			return conn->id;
 	return hygate_fail(hg, "no player on this worker is \"%.80s\"", name_or_uuid);
 }

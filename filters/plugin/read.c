@@ -39,6 +39,11 @@ enum hygate_verdict hygate_packet_verdict(const struct hygate_packet *packet)
 	return verdicts[packet->packet->verdict];
 }
 
+const char *hygate_packet_rule(const struct hygate_packet *packet)
+{
+	return packet->packet->rule ? packet->packet->rule : "";
+}
+
 hygate_player hygate_packet_player(const struct hygate_packet *packet)
 {
 	return packet->packet->conn->id;

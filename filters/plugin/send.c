@@ -2,6 +2,7 @@
  * and its JSON; a chat line has an empty name. Each worker encodes it once for each build that its players
  * have. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/alloc.h"
 #include "filters/plugin/internal.h"
@@ -222,6 +223,9 @@ bool hygate_disconnect(struct hygate *hg, hygate_player player, const char *reas
 	return whom;
 }
 
+/* A message starts with a packet's name, or with "" for a chat line to all, or with this and a player's name. */
+enum { TO_ONE = '@' };
+
 static bool post(struct hygate *hg, const char *name, struct hg_span body)
 {
 	const struct hg_plugin_host *host = hg->host;
@@ -280,6 +284,14 @@ bool hygate_tell_everyone(struct hygate *hg, const char *text)
 	return check_line(hg, text) && post(hg, "", hg_utf8_cut(hg_span_of(text), HG_NOTICE_BYTES));
 }
 
+bool hygate_tell_named(struct hygate *hg, const char *name_or_uuid, const char *text)
+{
+	char to[128];
+
+	snprintf(to, sizeof to, "%c%s", TO_ONE, name_or_uuid);
+	return check_line(hg, text) && post(hg, to, hg_utf8_cut(hg_span_of(text), HG_NOTICE_BYTES));
+}
+
 static void send_to_build(struct hg_plugin_host *host, const struct hg_schema *schema, const char *name,
 			  json_t *fields)
 {
@@ -298,12 +310,13 @@ static void send_to_build(struct hg_plugin_host *host, const struct hg_schema *s
 	hg_buf_fini(&made.payload);
 }
 
-static void tell_all(struct hg_plugin_host *host, struct hg_span line)
+/* `only` is a name or a uuid, or NULL for everyone. */
+static void tell_all(struct hg_plugin_host *host, const char *only, struct hg_span line)
 {
 	char *text = hg_span_dup(line);
 
 	for (struct hg_conn *conn = NULL; (conn = hg_inspector_next(host->inspector, conn));)
-		if (conn->joined && !conn->over)
+		if (conn->joined && !conn->over && (!only || hg_plugin_goes_by(conn, only)))
 			hg_conn_tell(conn, text);
 	free(text);
 }
@@ -315,8 +328,8 @@ static void deliver(struct hg_plugin_host *host, struct hg_span message)
 	struct hg_span body = hg_span_skip(message, strlen(name) + 1);
 	struct hg_error err;
 
-	if (!*name) {
-		tell_all(host, body);
+	if (!*name || *name == TO_ONE) {
+		tell_all(host, *name ? name + 1 : NULL, body);
 		return;
 	}
 
