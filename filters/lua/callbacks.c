@@ -49,9 +49,10 @@ static bool filters_players_packet(const struct hg_lua_instance *instance)
 }
 
 /* An overrun on a packet counts against that packet's player, so that nobody can pause a callback for others.
- * The server repeats one player's line to all, so a filter of its packets that has ever finished is charged to
- * nobody. NULL then. */
-static uint64_t *player_paid_ms(const struct hg_lua_instance *instance, const struct hg_lua_callback *callback)
+ * The server repeats one player's line to all, so a filter of its packets that has ever finished is charged
+ * to nobody. NULL then. */
+static uint64_t *player_paid_ms(const struct hg_lua_instance *instance,
+				const struct hg_lua_callback *callback)
 {
 	struct hg_lua_overruns *overruns =
 		hg_lua_player_overruns(instance->hg, hygate_packet_player(instance->packet));
@@ -61,8 +62,8 @@ static uint64_t *player_paid_ms(const struct hg_lua_instance *instance, const st
 	return !overruns || (instance->editable && callback->has_finished) ? NULL : &overruns->other_paid_ms;
 }
 
-/* Why it is not to be called now, or NULL. The script has an allowance too, or new hooks and timers would each
- * bring their own. */
+/* Why it is not to be called now, or NULL. The script has an allowance too, or new hooks and timers would
+ * each bring their own. */
 static const char *pause_of(const struct hg_lua_instance *instance, const struct hg_lua_callback *callback)
 {
 	if (instance->packet) {
@@ -177,7 +178,8 @@ static bool invoke(struct hg_lua_instance *instance, struct call call)
 		if (outcome == HG_LUA_OVER_BUDGET)
 			note_overrun(instance, callback);
 		if (outcome != HG_LUA_DONE) {
-			call.drops = outcome == HG_LUA_OVER_BUDGET ? drops_unjudged : callback->drops_on_error;
+			call.drops =
+				outcome == HG_LUA_OVER_BUDGET ? drops_unjudged : callback->drops_on_error;
 			if (instance->undo)
 				hg_lua_undo_apply(instance->undo, instance->editable);
 			note_failure(instance, callback, err.text);

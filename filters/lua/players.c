@@ -177,7 +177,8 @@ static int strike(lua_State *L)
 	lua_Integer count = luaL_optinteger(L, 2, 1);
 
 	hg_lua_charge(L, MODERATE_STEPS);
-	return outcome(L, hygate_strike(hg_lua_hygate(L), player, HG_MIN(HG_MAX(count, 0), INT32_MAX)), "not done");
+	return outcome(L, hygate_strike(hg_lua_hygate(L), player, HG_MIN(HG_MAX(count, 0), INT32_MAX)),
+		       "not done");
 }
 
 static int sanction(lua_State *L, bool (*add)(struct hygate *, hygate_player, uint64_t, const char *))
@@ -316,9 +317,9 @@ void hg_lua_open_players(lua_State *L)
 		{ "players", list },
 		{ "broadcast", broadcast },
 		{ "tell_everyone", tell_everyone },
-{ "tell", tell_named },
-{ "notify", notify },
-{ "has", has },
+		{ "tell", tell_named },
+		{ "notify", notify },
+		{ "has", has },
 		{ NULL, NULL },
 	};
 

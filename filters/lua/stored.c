@@ -43,7 +43,8 @@ static json_t *to_json(lua_State *L, int at)
 	case LUA_TBOOLEAN:
 		return json_boolean(lua_toboolean(L, at));
 	case LUA_TNUMBER:
-		return lua_isinteger(L, at) ? json_integer(lua_tointeger(L, at)) : json_real(lua_tonumber(L, at));
+		return lua_isinteger(L, at) ? json_integer(lua_tointeger(L, at))
+					    : json_real(lua_tonumber(L, at));
 	case LUA_TSTRING:
 		hg_lua_charge(L, (int64_t)(lua_rawlen(L, at) / HG_LUA_BYTES_PER_STEP));
 		return json_string(hg_lua_check_text(L, at));

@@ -64,9 +64,9 @@ struct hg_plugin_host {
 	struct hg_registration *own; /* keeps `players` */
 	struct hg_table players;     /* struct hg_plugin_player, by id */
 	TAILQ_HEAD(, hg_plugin_extension) extensions;
-	uint8_t broadcast_round; /* of the one that is being delivered, from 1; or 0 */
+	uint8_t broadcast_round;    /* of the one that is being delivered, from 1; or 0 */
 	struct hg_matcher *matcher; /* made on first use */
-	bool knows_components;   /* those of every build are registered */
+	bool knows_components;      /* those of every build are registered */
 
 	struct hg_plugin_schedule {
 		uint64_t wake_ms;       /* when a tick was asked for, or UINT64_MAX */

@@ -46,7 +46,8 @@ static bool sanction(struct hygate *hg, hygate_player player, enum hg_effect_kin
 	struct hg_cause cause = cause_of(hg, reason, &by);
 
 	if (seconds != HYGATE_FOR_GOOD && (seconds < 1 || seconds > HG_MAX_SANCTION_S))
-		return hygate_fail(hg, "a %s lasts from a second to ten years, or for good", hg_effect_name(kind));
+		return hygate_fail(hg, "a %s lasts from a second to ten years, or for good",
+				   hg_effect_name(kind));
 	if (!conn || !check_text(hg, reason))
 		return false;
 	return (kind == HG_EFFECT_BAN ? hg_conn_ban : hg_conn_mute)(
@@ -80,7 +81,8 @@ bool hygate_notify(struct hygate *hg, const char *text)
 bool hygate_has(struct hygate *hg, const char *list, const char *text, size_t size, bool *out)
 {
 	struct hg_plugin_host *host = hg->host;
-	const struct hg_words *words = host->outside.words ? host->outside.words(host->outside.user, list) : NULL;
+	const struct hg_words *words =
+		host->outside.words ? host->outside.words(host->outside.user, list) : NULL;
 
 	if (!words)
 		return hygate_fail(hg, "the rules have no list named \"%.80s\"", list);

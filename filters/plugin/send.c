@@ -223,7 +223,8 @@ bool hygate_disconnect(struct hygate *hg, hygate_player player, const char *reas
 	return whom;
 }
 
-/* A message starts with a packet's name, or with "" for a chat line to all, or with this and a player's name. */
+/* A message starts with a packet's name, or with "" for a chat line to all, or with this and a player's name.
+ */
 enum { TO_ONE = '@' };
 
 static bool post(struct hygate *hg, const char *name, struct hg_span body)

@@ -39,7 +39,8 @@ static struct usage *usage_of(struct stored *stored, struct hg_span name)
 
 	if (!usage) {
 		usage = hg_alloc(1, sizeof *usage + name.len);
-		hg_table_put(&stored->usages, hg_span(memcpy(usage->name, name.p, name.len), name.len), usage);
+		hg_table_put(&stored->usages, hg_span(memcpy(usage->name, name.p, name.len), name.len),
+			     usage);
 	}
 	return usage;
 }

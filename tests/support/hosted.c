@@ -56,7 +56,7 @@ static bool broadcast(void *user, struct hg_span message)
 static void start(struct hosted *h, int32_t build, struct hg_plugins *plugins, size_t worker)
 {
 	static const struct hg_shadow_limits limits = HG_SHADOW_LIMITS_DEFAULT;
-	struct hg_plugin_outside outside = { worker, 2, now_ms, wake_after, broadcast, h };
+	struct hg_plugin_outside outside = { worker, 2, now_ms, wake_after, broadcast, .user = h };
 	struct hg_problems problems = { 0 };
 
 	*h = (struct hosted){ .now_ms = 5000, .wake_ms = UINT64_MAX };

@@ -1,9 +1,8 @@
 #include "gateway/services/alerts/format.h"
 
-#include <arpa/inet.h>
-
 #include "base/log.h"
 #include "base/text.h"
+#include "gateway/services/control/redact.h"
 #include "gateway/services/history/events.h"
 
 enum { SHOWN_NAME_BYTES = 100, SHOWN_TEXT_BYTES = 600 };
@@ -78,44 +77,14 @@ void hg_alert_hide_secrets(json_t *alert, const struct hg_chat_commands *command
 	hide_secret(alert, "text", commands);
 }
 
-/* How many bytes at the start of the text are an address, or 0. */
-static size_t address_bytes(const char *text)
-{
-	char word[INET6_ADDRSTRLEN];
-	struct in6_addr address;
-
-	for (size_t len = HG_MIN(strspn(text, "0123456789abcdefABCDEF:."), sizeof word - 1); len > 2; len--) {
-		hg_text_copy(word, sizeof word, hg_span(text, len));
-		if (inet_pton(AF_INET, word, &address) == 1 || inet_pton(AF_INET6, word, &address) == 1)
-			return len;
-	}
-	return 0;
-}
-
-static void hide_addresses(json_t *alert, const char *key)
-{
-	const char *text = json_string_value(json_object_get(alert, key));
-	struct hg_buf out = { 0 };
-
-	if (!text)
-		return;
-	while (*text) {
-		size_t len = address_bytes(text);
-
-		hg_buf_add(&out, len ? hg_span_of("(address)") : hg_span(text, 1));
-		text += HG_MAX(len, 1);
-	}
-	json_object_set_new(alert, key, json_string(hg_buf_text(&out)));
-	hg_buf_fini(&out);
-}
-
 /* An address in `line` stays, because a player has said it: it is the evidence of an advert. */
 json_t *hg_alert_without_addresses(const json_t *alert)
 {
 	json_t *copy = json_deep_copy(alert);
 
-	hide_addresses(copy, "player");
-	hide_addresses(copy, "text");
+	hg_redact_addresses(copy);
+	if (json_object_get(alert, "line"))
+		json_object_set(copy, "line", json_object_get(alert, "line"));
 	return copy;
 }
 

@@ -64,7 +64,7 @@ static bool start_file(int build, const char *path)
 {
 	static const struct hg_plugin_setting settings[] = { { "t", "colour", "red" } };
 	static const char *paths[1];
-	const struct hg_plugin_outside outside = { 0, 1, now_ms, wake_after, keep_broadcast, NULL };
+	const struct hg_plugin_outside outside = { 0, 1, now_ms, wake_after, keep_broadcast, .user = NULL };
 
 	paths[0] = path;
 	clock_ms = 1000;
@@ -286,11 +286,22 @@ TEST(handles_used_after_their_time_are_errors)
 	stop();
 }
 
+TEST(a_working_filter_of_the_servers_packets_is_never_paused)
+{
+	start(258, ON("ServerMessage", "while packet.message.rawText == 'loop' do end return 'drop'"));
+	assert_string_equal(send_quietly("ServerMessage", "{'message':{'rawText':'a'}}"), "");
+	for (int i = 0; i < 12; i++) {
+		(void)LOG_OF(inspected_send(&it, "ServerMessage", "{'message':{'rawText':'loop'}}"));
+		assert_contains(delivered(), "loop");
+	}
+	assert_string_equal(send_quietly("ServerMessage", "{'message':{'rawText':'a'}}"), "");
+	stop();
+}
+
 TEST(a_callback_that_keeps_looping_is_paused)
 {
 	start(258, "hygate.filter('ChatMessage', function(p) if p.message == 'loop' then while true do end "
-		   "end end, "
-		   "{ on_error = 'drop' })"
+		   "end end)"
 		   "hygate.every(1, function() print('alive') end)");
 	assert_contains(try_chat("loop"), "t.lua:1: stopped at its budget");
 	assert_string_equal(delivered(), "");
@@ -397,6 +408,7 @@ int main(void)
 		cmocka_unit_test(a_script_that_cannot_start_says_where),
 		cmocka_unit_test(handles_used_after_their_time_are_errors),
 		cmocka_unit_test(a_callback_that_keeps_looping_is_paused),
+		cmocka_unit_test(a_working_filter_of_the_servers_packets_is_never_paused),
 		cmocka_unit_test(new_callbacks_bring_no_new_allowance),
 		cmocka_unit_test(reports_are_limited_and_the_rest_counted),
 		cmocka_unit_test(timers_fire_until_they_are_cancelled),
