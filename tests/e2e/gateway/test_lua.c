@@ -82,11 +82,11 @@ TEST(a_script_sees_the_rule_and_bans)
 					    "if p._rule == 'ads' then player:ban(60, 'No adverts') end end)");
 	struct rig *rig =
 		RIG(.args = ARGS("--plugin", path), .rules = "ads: drop ChatMessage if message == \"ad\"");
-	struct rig_player *ann = rig_join(rig, 258, "Ann");
+	struct rig_player *cal = rig_join(rig, 258, "Cal");
 
-	assert_string_equal(say(ann, "{'message':'hi'}"), "hi");
-	rig_send(&ann->client, "ChatMessage", "{'message':'ad'}");
-	assert_contains(rig_await_reason(ann), "No adverts");
+	assert_string_equal(say(cal, "{'message':'hi'}"), "hi");
+	rig_send(&cal->client, "ChatMessage", "{'message':'ad'}");
+	assert_contains(rig_await_reason(cal), "No adverts");
 	rig_stop(rig);
 }
 

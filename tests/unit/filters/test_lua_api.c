@@ -222,8 +222,8 @@ TEST(a_failure_takes_back_only_that_calls_edits)
 	      ON_CHAT("packet.message = 'half' while true do end") "hygate.watch('*', function(p) "
 								   "if p._name == 'ChatMessage' then "
 								   "print(p._verdict, p.message) end end)");
-	assert_contains(try_chat("a"), "t: pass a");
-	assert_string_equal(delivered(), CHAT("a"));
+	assert_contains(try_chat("a"), "t: drop a");
+	assert_string_equal(delivered(), "");
 	stop();
 }
 
@@ -320,7 +320,7 @@ TEST(new_callbacks_bring_no_new_allowance)
 	start(258,
 	      "local n = 0 local function loop() n = n + 1 while true do end end "
 	      "for _ = 1, 500 do hygate.after(1, loop) end hygate.after(5, function() print('ran', n) end)");
-	assert_contains(pass_time(1000), "the whole script is paused");
+	assert_contains(pass_time(1000), "the script's hooks and timers are paused");
 	assert_contains(pass_time(4000), "ran 10\n");
 	stop();
 }
