@@ -99,7 +99,8 @@ static void add_part(struct hg_buf *out, const char *before, struct hg_span text
 		return;
 	hg_text_escape(&escaped, text);
 	for (size_t i = 0; i < escaped.len; i++)
-		hg_buf_add(&shown, escaped.p[i] == *quote ? hg_span_of("\u02cb") : hg_span(escaped.p + i, 1));
+		hg_buf_add(&shown, escaped.p[i] == (uint8_t)*quote ? hg_span_of("\u02cb")
+								   : hg_span(escaped.p + i, 1));
 	hg_buf_printf(out, "%s%s%.*s%s", before, quote,
 		      HG_SPAN_ARG(hg_utf8_cut(hg_buf_span(&shown), max_bytes)), quote);
 	hg_buf_fini(&escaped);
