@@ -89,7 +89,7 @@ static void parse_object(struct parser *parser, struct hg_condition_node *test)
 	}
 	test->list = hg_lists_parse(parser->lists, parser->lexer);
 	if (test->list && test->op == HG_OP_HAS)
-		test->words = hg_list_words(parser->lists, test->list, parser->lexer->path);
+		test->words = hg_list_words(parser->lists, test->list);
 	else if (test->list)
 		hg_list_index(test->list);
 }

@@ -125,7 +125,7 @@ static void scan(struct hg_lexer *lexer)
 	} else if (c && strchr("=!<>", c) && peek(lexer, 1) == '=') {
 		lexer->token.kind = HG_TOKEN_SIGN;
 		len = 2;
-	} else if (c && strchr("=<>~()[],:", c)) {
+	} else if (c && strchr("=<>~()[],:+", c)) {
 		lexer->token.kind = HG_TOKEN_SIGN;
 	} else {
 		refuse_character(lexer);

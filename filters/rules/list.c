@@ -7,14 +7,20 @@
 #include "base/file.h"
 #include "base/netmask.h"
 #include "base/table.h"
+#include "filters/words/builtin.h"
 
 /* Names, uuids and numbers are shorter. */
 enum { KEY_BYTES = 128 };
+/* A list that is joined to itself doubles with each line. */
+enum { MAX_JOINED_ENTRIES = 16 << 20 };
 
 struct hg_list {
-	const char *name;      /* or NULL */
-	unsigned line, column; /* of its content */
+	const char *name; /* or NULL */
+	const char *path; /* with the next two, the place of its content */
+	unsigned line, column;
 	struct hg_entries listed, except;
+	struct hg_entries *files; /* they own the text of the entries that were read */
+	size_t file_count;
 	struct hg_words *words;
 
 	bool indexed;
@@ -31,6 +37,9 @@ void hg_lists_fini(struct hg_lists *lists)
 
 		hg_entries_fini(&list->listed);
 		hg_entries_fini(&list->except);
+		for (size_t f = 0; f < list->file_count; f++)
+			hg_entries_fini(&list->files[f]);
+		free(list->files);
 		if (list->words)
 			hg_words_free(list->words);
 		hg_table_fini(&list->exact);
@@ -43,21 +52,40 @@ void hg_lists_fini(struct hg_lists *lists)
 	hg_problems_fini(&lists->warnings);
 }
 
-static bool parse_file(struct hg_lexer *lexer, struct hg_entries *entries)
+static void append(struct hg_entries *entries, const struct hg_entries *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		HG_APPEND(entries->all, entries->count, more->all[i]);
+}
+
+static bool parse_file(struct hg_lexer *lexer, struct hg_list *list, struct hg_entries *entries)
 {
 	struct hg_lexeme name;
+	struct hg_entries file;
 	struct hg_error err;
 
 	if (!hg_lexer_require_kind(lexer, HG_TOKEN_STRING, "a file's name in quotes", &name))
 		return false;
 
 	char *path = hg_path_typed(lexer->path, (const char *)name.text.p, &err);
-	bool ok = path && hg_entries_read(entries, path, &err);
+	bool ok = path && hg_entries_read(&file, path, &err);
 
 	free(path);
 	if (!ok)
-		*entries = (struct hg_entries){ 0 };
-	return ok || hg_lexer_fail(lexer, &name, "%s", err.text);
+		return hg_lexer_fail(lexer, &name, "%s", err.text);
+	HG_APPEND(list->files, list->file_count, file);
+	append(entries, &file);
+	return true;
+}
+
+static bool parse_builtin(struct hg_lexer *lexer, struct hg_list *list)
+{
+	struct hg_lexeme name;
+	struct hg_error err;
+
+	return hg_lexer_require_kind(lexer, HG_TOKEN_STRING, "a built-in list's name in quotes", &name) &&
+	       (hg_builtin_add(name.text, &list->listed, &list->except, &err) ||
+		hg_lexer_fail(lexer, &name, "%s", err.text));
 }
 
 static bool parse_items(struct hg_lexer *lexer, struct hg_entries *entries)
@@ -78,36 +106,18 @@ static bool parse_items(struct hg_lexer *lexer, struct hg_entries *entries)
 	return true;
 }
 
-static bool parse_content(struct hg_lexer *lexer, struct hg_list *list)
-{
-	list->line = lexer->token.line;
-	list->column = lexer->token.column;
-	if (hg_lexer_accept(lexer, "file"))
-		parse_file(lexer, &list->listed);
-	else if (hg_lexer_accept(lexer, "["))
-		parse_items(lexer, &list->listed);
-	else
-		hg_lexer_expected(lexer, "[\"...\", ...] or file \"...\"");
-	if (!hg_lexer_accept(lexer, "except"))
-		return !lexer->failed;
-	if (hg_lexer_accept(lexer, "["))
-		return parse_items(lexer, &list->except);
-	hg_lexer_accept(lexer, "file");
-	return parse_file(lexer, &list->except);
-}
-
-static struct hg_list *add_list(struct hg_lists *lists, const char *name)
+static struct hg_list *add_list(struct hg_lists *lists)
 {
 	struct hg_list *list = HG_NEW(struct hg_list);
 
-	list->name = name;
 	HG_APPEND(lists->all, lists->count, list);
 	return list;
 }
 
-static struct hg_list *find(const struct hg_lists *lists, struct hg_nearest *nearest)
+/* The latest of that name, from the list at `first` on. */
+static struct hg_list *find(const struct hg_lists *lists, size_t first, struct hg_nearest *nearest)
 {
-	for (size_t i = 0; i < lists->count; i++) {
+	for (size_t i = lists->count; i-- > first;) {
 		if (!lists->all[i]->name)
 			continue;
 		if (hg_span_is_like(nearest->wrong, lists->all[i]->name))
@@ -117,50 +127,121 @@ static struct hg_list *find(const struct hg_lists *lists, struct hg_nearest *nea
 	return NULL;
 }
 
+static bool join(struct hg_lists *lists, struct hg_lexer *lexer, struct hg_list *list,
+		 const struct hg_list *named)
+{
+	lists->joined_count += named->listed.count + named->except.count;
+	if (lists->joined_count > MAX_JOINED_ENTRIES)
+		return hg_lexer_fail(lexer, &lexer->token, "joined lists have %d entries at most",
+				     MAX_JOINED_ENTRIES);
+	append(&list->listed, &named->listed);
+	append(&list->except, &named->except);
+	return true;
+}
+
+static bool parse_part(struct hg_lists *lists, struct hg_lexer *lexer, struct hg_list *list)
+{
+	struct hg_nearest nearest = { .wrong = lexer->token.text };
+	const struct hg_list *named = lexer->token.kind == HG_TOKEN_WORD ? find(lists, 0, &nearest) : NULL;
+	struct hg_lexeme word = lexer->token;
+	bool is_file = hg_lexer_at(lexer, "file"), is_builtin = hg_lexer_at(lexer, "builtin");
+
+	if (hg_lexer_accept(lexer, "["))
+		return parse_items(lexer, &list->listed);
+	if (word.kind != HG_TOKEN_WORD)
+		return hg_lexer_expected(lexer,
+					 "[\"...\", ...], file \"...\", builtin \"...\" or a list's name");
+	hg_lexer_take(lexer);
+	if (named && (lexer->token.kind != HG_TOKEN_STRING || !(is_file || is_builtin)))
+		return join(lists, lexer, list, named);
+	if (is_file)
+		return parse_file(lexer, list, &list->listed);
+	if (is_builtin)
+		return parse_builtin(lexer, list);
+	return hg_lexer_fail(lexer, &word, "no list named \"%s\" is defined above%s", word.text.p,
+			     hg_nearest_hint(&nearest));
+}
+
+static bool parse_exceptions(struct hg_lexer *lexer, struct hg_list *list)
+{
+	if (hg_lexer_accept(lexer, "[")) {
+		parse_items(lexer, &list->except);
+	} else {
+		hg_lexer_accept(lexer, "file");
+		parse_file(lexer, list, &list->except);
+	}
+	if (hg_lexer_at(lexer, "+"))
+		hg_lexer_fail(lexer, &lexer->token,
+			      "except covers the whole list, so it comes after the last +");
+	return !lexer->failed;
+}
+
+static bool parse_content(struct hg_lists *lists, struct hg_lexer *lexer, struct hg_list *list)
+{
+	list->path = lexer->path;
+	list->line = lexer->token.line;
+	list->column = lexer->token.column;
+	while (parse_part(lists, lexer, list) && hg_lexer_accept(lexer, "+"))
+		continue;
+	while (hg_lexer_accept(lexer, "except"))
+		parse_exceptions(lexer, list);
+	return !lexer->failed;
+}
+
 void hg_lists_define(struct hg_lists *lists, struct hg_lexer *lexer)
 {
 	struct hg_lexeme name;
 
 	if (!hg_lexer_require_kind(lexer, HG_TOKEN_WORD, "the list's name", &name))
 		return;
-	if (find(lists, &(struct hg_nearest){ .wrong = name.text })) {
+	if (find(lists, lists->inherited_count, &(struct hg_nearest){ .wrong = name.text })) {
 		hg_lexer_fail(lexer, &name, "there is already a list named \"%s\"", name.text.p);
 		return;
 	}
 
-	struct hg_list *list = add_list(lists, (const char *)name.text.p);
+	struct hg_list *list = add_list(lists);
 
 	if (hg_lexer_require(lexer, "="))
-		parse_content(lexer, list);
+		parse_content(lists, lexer, list);
+	list->name = (const char *)name.text.p;
+}
+
+/* Whether the word at the lexer is all of the list. */
+static bool stands_alone(const struct hg_lexer *lexer)
+{
+	struct hg_problems ignored = { 0 };
+	struct hg_lexer ahead = *lexer;
+
+	ahead.problems = &ignored;
+	hg_lexer_take(&ahead);
+	hg_problems_fini(&ignored);
+	return !hg_lexer_at(&ahead, "+") && !hg_lexer_at(&ahead, "except") &&
+	       ahead.token.kind != HG_TOKEN_STRING;
 }
 
 struct hg_list *hg_lists_parse(struct hg_lists *lists, struct hg_lexer *lexer)
 {
-	struct hg_nearest nearest = { .wrong = lexer->token.text };
-	struct hg_list *list = lexer->token.kind == HG_TOKEN_WORD ? find(lists, &nearest) : NULL;
+	struct hg_list *list = lexer->token.kind == HG_TOKEN_WORD
+				       ? find(lists, 0, &(struct hg_nearest){ .wrong = lexer->token.text })
+				       : NULL;
 
-	if (list) {
+	if (list && stands_alone(lexer)) {
 		hg_lexer_take(lexer);
 		return list;
 	}
-	if (lexer->token.kind == HG_TOKEN_WORD && !hg_lexer_at(lexer, "file")) {
-		hg_lexer_fail(lexer, &lexer->token, "no list named \"%s\" is defined above%s",
-			      nearest.wrong.p, hg_nearest_hint(&nearest));
-		return NULL;
-	}
-	list = add_list(lists, NULL);
-	return parse_content(lexer, list) ? list : NULL;
+	list = add_list(lists);
+	return parse_content(lists, lexer, list) ? list : NULL;
 }
 
-const struct hg_words *hg_list_words(struct hg_lists *lists, struct hg_list *list, const char *path)
+const struct hg_words *hg_list_words(struct hg_lists *lists, struct hg_list *list)
 {
 	struct hg_error doubt;
 
 	if (list->words)
 		return list->words;
 	if (hg_entries_doubt(&list->listed, &doubt))
-		hg_problem(&lists->warnings, "%s:%u:%u: this word list %s", path, list->line, list->column,
-			   doubt.text);
+		hg_problem(&lists->warnings, "%s:%u:%u: this word list %s", list->path, list->line,
+			   list->column, doubt.text);
 	list->words = hg_words_new(&list->listed, &list->except);
 	return list->words;
 }

@@ -10,6 +10,9 @@ struct hg_list;
 struct hg_lists {
 	struct hg_list **all;
 	size_t count;
+	size_t inherited_count; /* the first so many are of earlier files, and their names may be given anew
+				 */
+	size_t joined_count;    /* private */
 	struct hg_problems warnings; /* one at most for each word list */
 };
 
@@ -17,12 +20,12 @@ void hg_lists_fini(struct hg_lists *lists);
 
 /* Parses `NAME = LIST`. A list that has an error is defined all the same, so that its uses add none. */
 void hg_lists_define(struct hg_lists *lists, struct hg_lexer *lexer);
-/* Parses a list's name, or `[...]`, or `file "..."`, each of the last two with an optional `except`. NULL on
- * error. */
+/* Parses lists' names, `[...]`, `file "..."` and `builtin "..."`, joined by `+`, and any `except` after them.
+ * NULL on error. The lexer's path outlives the lists. */
 struct hg_list *hg_lists_parse(struct hg_lists *lists, struct hg_lexer *lexer);
 
-/* Made on first use, which is while the file is loaded. `path` is that file's. */
-const struct hg_words *hg_list_words(struct hg_lists *lists, struct hg_list *list, const char *path);
+/* Made on first use, which is while the file is loaded. */
+const struct hg_words *hg_list_words(struct hg_lists *lists, struct hg_list *list);
 /* The same for the calls below. */
 void hg_list_index(struct hg_list *list);
 

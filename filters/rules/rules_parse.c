@@ -85,7 +85,7 @@ static void parse_operand(struct hg_rules *rules, struct hg_lexer *lexer, struct
 	} else if (rule->action == HG_ACT_CENSOR && hg_lexer_require(lexer, "with")) {
 		struct hg_list *list = hg_lists_parse(&rules->lists, lexer);
 
-		rule->words = list ? hg_list_words(&rules->lists, list, lexer->path) : NULL;
+		rule->words = list ? hg_list_words(&rules->lists, list) : NULL;
 	}
 }
 
