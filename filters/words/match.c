@@ -137,7 +137,9 @@ static void turn(struct hg_matcher *matcher)
 		*bucket_of(matcher, &matcher->now.all[i]) = 0;
 }
 
-static void descend(const struct scan *scan, struct walker walker, uint32_t parent, uint32_t letter)
+/* Most calls find no edge, and so cost less than the call would. */
+__attribute__((always_inline)) static inline void descend(const struct scan *scan, struct walker walker,
+							  uint32_t parent, uint32_t letter)
 {
 	walker.node = hg_trie_child(scan->words, parent, letter);
 	if (walker.node)

@@ -53,7 +53,8 @@ static inline bool hg_trie_is_first_letter(const struct hg_words *words, uint32_
 }
 
 /* 0 if there is none. */
-static inline uint32_t hg_trie_child(const struct hg_words *words, uint32_t parent, uint32_t letter)
+__attribute__((always_inline)) static inline uint32_t hg_trie_child(const struct hg_words *words,
+								    uint32_t parent, uint32_t letter)
 {
 	const struct hg_trie_node *node = &words->nodes[parent];
 	uint32_t bit = hg_edge_bit(letter);
