@@ -92,6 +92,8 @@ static void parse_object(struct parser *parser, struct hg_condition_node *test)
 		test->words = hg_list_words(parser->lists, test->list);
 	else if (test->list)
 		hg_list_index(test->list);
+	if (test->list && test->op == HG_OP_IN && test->variable)
+		hg_list_check(parser->lists, test->list, test->variable->name, parser->lexer, &test->object);
 }
 
 static void find_variable(struct hg_lexer *lexer, struct hg_condition_node *test)

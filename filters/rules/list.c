@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "base/netmask.h"
 #include "base/table.h"
+#include "base/text.h"
+#include "filters/chat.h"
 #include "filters/words/builtin.h"
 
 /* Names, uuids and numbers are shorter. */
@@ -54,6 +56,8 @@ void hg_lists_fini(struct hg_lists *lists)
 
 static void append(struct hg_entries *entries, const struct hg_entries *more)
 {
+	if (!entries->split_pair.len)
+		entries->split_pair = more->split_pair;
 	for (size_t i = 0; i < more->count; i++)
 		HG_APPEND(entries->all, entries->count, more->all[i]);
 }
@@ -275,15 +279,115 @@ static void add_key(struct hg_list *list, struct hg_span key)
 		hg_table_put(&list->folded, hg_span(hg_arena_dup(&list->keys, key), key.len), list);
 }
 
+/* Also takes IPv4 with stars for its last parts, such as 10.0.*.* or 10.0.*. */
+static bool parse_range(struct hg_span text, struct hg_netmask *range)
+{
+	static const char *const zeros[] = { ".0.0.0/8", ".0.0/16", ".0/24" };
+	size_t stars = 0, dots = 0;
+	char spelt[KEY_BYTES];
+
+	for (; text.len > 2 && !memcmp(text.p + text.len - 2, ".*", 2); stars++)
+		text.len -= 2;
+	if (!stars)
+		return hg_netmask_parse(text, range);
+	for (size_t i = 0; i < text.len; i++)
+		dots += text.p[i] == '.';
+	if (dots + stars > HG_COUNT(zeros))
+		return false;
+	snprintf(spelt, sizeof spelt, "%.*s%s", HG_SPAN_ARG(text), zeros[dots]);
+	return hg_netmask_parse(hg_span_of(spelt), range);
+}
+
+/* With or without its dashes. */
+static bool parse_uuid(struct hg_span text, char canonical[HG_UUID_TEXT_BYTES])
+{
+	struct hg_buf bytes = { 0 };
+	bool ok = text.len == 2 * (size_t)HG_UUID_BYTES
+			  ? hg_hex_decode(&bytes, text)
+			  : hg_uuid_parse(text, hg_buf_extend(&bytes, HG_UUID_BYTES));
+
+	if (ok)
+		hg_uuid_format(bytes.p, canonical);
+	hg_buf_fini(&bytes);
+	return ok;
+}
+
+/* The variable that a word of a list can be a value of, or NULL. */
+static const char *variable_for(struct hg_span word)
+{
+	struct hg_netmask range;
+	char uuid[HG_UUID_TEXT_BYTES];
+
+	if (parse_range(word, &range))
+		return "player.ip";
+	if (parse_uuid(word, uuid))
+		return "player.uuid";
+	return hg_chat_is_name(word) ? "player.name" : NULL;
+}
+
+/* Reports a word by its file and line. False if it is not from a file. */
+static bool refuse_word(const struct hg_lists *lists, struct hg_span word, const char *variable,
+			struct hg_lexer *lexer, const struct hg_lexeme *at)
+{
+	struct hg_span quoted = hg_utf8_cut(word, KEY_BYTES);
+
+	for (size_t i = 0; i < lists->count; i++)
+		for (size_t f = 0; f < lists->all[i]->file_count; f++) {
+			const struct hg_entries *file = &lists->all[i]->files[f];
+			unsigned line = hg_entries_line(file, word);
+
+			if (!line)
+				continue;
+			hg_lexer_fail(lexer, at, "%.*s:%u: \"%.*s\" cannot be a %s; a comment starts with #",
+				      HG_SPAN_ARG(hg_buf_span(&file->path)), line, HG_SPAN_ARG(quoted),
+				      variable);
+			return true;
+		}
+	return false;
+}
+
+void hg_list_check(const struct hg_lists *lists, const struct hg_list *list, const char *variable,
+		   struct hg_lexer *lexer, const struct hg_lexeme *at)
+{
+	bool fits = false;
+
+	if (strcmp(variable, "player.name") != 0 && strcmp(variable, "player.uuid") != 0 &&
+	    strcmp(variable, "player.ip") != 0)
+		return;
+	for (size_t i = 0; i < list->listed.count; i++)
+		for (struct hg_span rest = list->listed.all[i], word; hg_chat_next_word(&rest, &word);) {
+			const char *own = variable_for(word);
+
+			if (!own && refuse_word(lists, word, variable, lexer, at))
+				return;
+			fits |= own && !strcmp(own, variable);
+		}
+	if (!fits && list->listed.count)
+		refuse_word(lists, list->listed.all[0], variable, lexer, at);
+}
+
+/* Names, uuids and addresses have no spaces, so an entry may hold several. */
+static void add_words(struct hg_list *list, struct hg_span entry)
+{
+	for (struct hg_span word; hg_chat_next_word(&entry, &word);) {
+		struct hg_netmask range;
+		char key[KEY_BYTES];
+
+		add_key(list, parse_uuid(word, key) ? hg_span_of(key) : lower(word, key));
+		if (parse_range(word, &range))
+			HG_APPEND(list->ranges, list->range_count, range);
+	}
+}
+
 void hg_list_index(struct hg_list *list)
 {
 	for (size_t i = 0; !list->indexed && i < list->listed.count; i++) {
 		struct hg_span entry = list->listed.all[i];
-		struct hg_netmask range;
 		char key[KEY_BYTES], *end;
 
 		hg_table_put(&list->exact, entry, list);
-		add_key(list, lower(entry, key));
+		add_words(list, entry);
+		lower(entry, key);
 
 		double number = strtod(key, &end);
 
@@ -291,8 +395,6 @@ void hg_list_index(struct hg_list *list)
 			add_key(list, number_key(number, true, key));
 			add_key(list, number_key(number, false, key));
 		}
-		if (hg_netmask_parse(entry, &range))
-			HG_APPEND(list->ranges, list->range_count, range);
 	}
 	list->indexed = true;
 }

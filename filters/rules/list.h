@@ -29,6 +29,11 @@ const struct hg_words *hg_list_words(struct hg_lists *lists, struct hg_list *lis
 /* The same for the calls below. */
 void hg_list_index(struct hg_list *list);
 
+/* For a list that a player's name, uuid or address is looked up in. Its files may mix the three, but anything
+ * else in them, or a lack of the variable's own kind, is an error at `at`. */
+void hg_list_check(const struct hg_lists *lists, const struct hg_list *list, const char *variable,
+		   struct hg_lexer *lexer, const struct hg_lexeme *at);
+
 /* The entries as they were written. */
 const struct hg_entries *hg_list_entries(const struct hg_list *list);
 bool hg_list_holds(const struct hg_list *list, const struct hg_scalar *value);
