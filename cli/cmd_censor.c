@@ -44,7 +44,7 @@ static bool add_list(struct lists *lists, const struct hg_given *given, struct h
 
 	const char *name = given->value + strlen(BUILTIN_PREFIX);
 
-	return hg_builtin_add(hg_span(name, strlen(name)), to, &lists->except, err);
+	return hg_builtin_add(hg_span_of(name), to, &lists->except, err);
 }
 
 static struct hg_words *load(const struct hg_args *args, struct hg_error *err)
