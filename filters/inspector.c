@@ -244,6 +244,9 @@ static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const
 		packet.error = err.text;
 		packet.view = (struct hg_view){ 0 };
 	}
+	if (hg_packet_role(&packet) == HG_ROLE_CONNECT && !conn->language[0])
+		hg_text_copy(conn->language, sizeof conn->language,
+			     hg_view_bytes(hg_view_get(packet.view, "language")));
 	if (recorded && packet.type &&
 	    (recorded->verdict != HG_PASS || recorded->injected || recorded->snapshot))
 		apply_recorded(&packet, recorded);

@@ -18,7 +18,7 @@ const struct hg_flag *hg_reading_flags(void)
 	static const struct hg_flag flags[] = {
 		{ "keylog", "FILE", "TLS secrets, from `hygate run --keylog` ($SSLKEYLOGFILE)", 0 },
 		{ "interface", "NAME", "capture live from this network interface, until Ctrl-C", 'i' },
-		{ "rules", "FILE", "judge the packets by these rules", 0 },
+		{ "rules", "FILE", "judge the packets by these rules; repeatable", 0 },
 		{ "at", "TIME",
 		  "stop at this moment: 14:03:22.5, Unix seconds, or +90s from the first connection", 0 },
 		{ "build", "N", "the game build, for a capture that missed Connect", 0 },
@@ -275,8 +275,7 @@ int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog
 	struct hg_reading reading = { .hooks = hooks,
 				      .assumed = assumed,
 				      .import_command = hg_import_command(args),
-				      .given_schemas = catalog->count,
-				      .rules_path = hg_args_get(args, "rules") };
+				      .given_schemas = catalog->count };
 	struct hg_inspector_options options = {
 		.catalog = &reading.catalog,
 		.guess = assumed,
@@ -289,10 +288,14 @@ int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog
 
 	for (size_t i = 0; i < catalog->count; i++)
 		HG_APPEND(reading.catalog.schemas, reading.catalog.count, catalog->schemas[i]);
-	if (reading.rules_path)
-		reading.rules = hg_rules_load(reading.rules_path, &reading.catalog, &reading.notes);
+	for (size_t i = 0; i < args->flag_count; i++)
+		if (!strcmp(args->flags[i].flag->name, "rules"))
+			HG_APPEND(reading.rule_paths, reading.rule_path_count, args->flags[i].value);
+	reading.rules =
+		hg_rules_load(reading.rule_paths, reading.rule_path_count, &reading.catalog, &reading.notes);
 	hg_rules_log_warnings(reading.rules);
 	reading.inspector = hg_inspector_new(&options);
+	reading.dry_run = hg_dry_run_new(reading.inspector);
 	reading.enforcer = hg_enforcer_new(reading.inspector);
 	hg_enforcer_use(reading.enforcer, reading.rules);
 	if (hooks->needs_store || hg_rules_need_store(reading.rules))
@@ -306,12 +309,14 @@ int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog
 	if (hooks->finished)
 		status = hooks->finished(hooks->user, status);
 	hg_enforcer_free(reading.enforcer);
+	hg_dry_run_free(reading.dry_run);
 	hg_tracker_free(tracker);
 	hg_inspector_free(reading.inspector);
 	hg_rules_free(reading.rules);
 	while (reading.catalog.count > reading.given_schemas)
 		hg_schema_free(reading.catalog.schemas[--reading.catalog.count]);
 	free(reading.catalog.schemas);
+	free(reading.rule_paths);
 	free(reading.import_command);
 	return status;
 }

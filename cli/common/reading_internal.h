@@ -3,6 +3,7 @@
 
 #include "cli/common/capture_time.h"
 #include "cli/common/reading.h"
+#include "filters/moderation/dry_run.h"
 #include "filters/rules/rules.h"
 
 struct hg_reading {
@@ -11,9 +12,11 @@ struct hg_reading {
 	char *import_command;
 	struct hg_catalog catalog; /* the command's schemas, and after them those that a recording brought */
 	size_t given_schemas;
-	const char *rules_path;
+	const char **rule_paths;
+	size_t rule_path_count;
 	struct hg_rules *rules;
 	struct hg_enforcer *enforcer;
+	struct hg_dry_run *dry_run;
 	struct hg_inspector *inspector;
 	struct hg_capture *capture;
 

@@ -18,7 +18,7 @@ static void adopt_schema(struct hg_reading *reading, struct hg_span text)
 	hg_rules_free(reading->rules);
 	HG_APPEND(catalog->schemas, catalog->count, schema);
 	reading->rules =
-		reading->rules_path ? hg_rules_load(reading->rules_path, catalog, &reading->notes) : NULL;
+		hg_rules_load(reading->rule_paths, reading->rule_path_count, catalog, &reading->notes);
 	hg_enforcer_use(reading->enforcer, reading->rules);
 	if (reading->hooks->rebind)
 		reading->hooks->rebind(reading->hooks->user, catalog, &reading->notes);
@@ -31,7 +31,7 @@ static void replay_packet(const struct hg_reading *reading, struct hg_conn *conn
 	struct hg_recorded_verdict past = hg_record_verdict_of(record, &rule);
 
 	/* Rules that are being tried take the place of those that ran. The login was not a rule's doing. */
-	if (reading->rules_path && strcmp(rule.text, HG_RULE_LOGIN) != 0)
+	if (reading->rule_path_count && strcmp(rule.text, HG_RULE_LOGIN) != 0)
 		past = (struct hg_recorded_verdict){ .injected = past.injected, .snapshot = past.snapshot };
 	hg_conn_replay(conn, record->dir, record->stream, record->frame, &past, record->time_us);
 }

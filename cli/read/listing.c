@@ -8,6 +8,7 @@
 #include "decoders/text/json.h"
 #include "decoders/text/outline.h"
 #include "decoders/text/summary.h"
+#include "filters/moderation/moderation.h"
 
 enum { SUMMARY_BYTES = 100, CHAT_BYTES = 280, TREE_BYTES = 64 << 20, KEEP_BYTES = 1 << 20, INDENT = 4 };
 
@@ -17,6 +18,16 @@ enum { SUMMARY_BYTES = 100, CHAT_BYTES = 280, TREE_BYTES = 64 << 20, KEEP_BYTES 
 void hg_listing_fini(struct hg_listing *listing)
 {
 	hg_buf_fini(&listing->line);
+}
+
+static json_t *effects_json(const struct hg_packet *packet)
+{
+	json_t *names = json_array();
+
+	for (enum hg_effect_kind kind = 0; kind < HG_EFFECT_KINDS; kind++)
+		if (packet->effects & 1U << kind)
+			json_array_append_new(names, json_string(hg_effect_name(kind)));
+	return names;
 }
 
 static void add_json(struct hg_listing *listing, const struct hg_packet *packet)
@@ -39,6 +50,8 @@ static void add_json(struct hg_listing *listing, const struct hg_packet *packet)
 				    hg_json_from_view(hg_packet_shown(packet, packet->original)));
 	json_object_set_new(row, "verdict", json_string(hg_verdict_name(packet->verdict)));
 	json_object_set_new(row, "rule", hg_json_text(packet->rule));
+	if (packet->effects)
+		json_object_set_new(row, "effects", effects_json(packet));
 	if (packet->injected)
 		json_object_set_new(row, "injected", json_true());
 	if (packet->verdict == HG_EDIT)
@@ -86,6 +99,20 @@ static void add_heading(struct hg_listing *listing, const struct hg_packet *pack
 	hg_buf_printf(line, " %7zu  ", packet->size);
 }
 
+static void add_effects(struct hg_listing *listing, const struct hg_packet *packet)
+{
+	const char *before = "[then ";
+
+	paint(listing, RED);
+	for (enum hg_effect_kind kind = 0; kind < HG_EFFECT_KINDS; kind++) {
+		if (packet->effects & 1U << kind) {
+			hg_buf_printf(&listing->line, "%s%s", before, hg_effect_name(kind));
+			before = ", ";
+		}
+	}
+	hg_buf_printf(&listing->line, "] ");
+}
+
 static void add_summary(struct hg_listing *listing, const struct hg_packet *packet)
 {
 	struct hg_buf *line = &listing->line;
@@ -98,6 +125,8 @@ static void add_summary(struct hg_listing *listing, const struct hg_packet *pack
 		hg_add_padded(line, packet->rule ? packet->rule : "malformed", 0);
 		hg_buf_printf(line, "] ");
 	}
+	if (packet->effects)
+		add_effects(listing, packet);
 	if (hg_packet_is_opaque(packet)) {
 		paint(listing, DIM);
 		hg_buf_printf(line, "opaque: %s", packet->type->opaque);

@@ -162,7 +162,7 @@ unsigned hg_test_kinds(const struct hg_condition_node *test)
 	case HG_OP_TRUE:
 		return ~0u;
 	case HG_OP_COMPARE:
-		return 1u << test->literal.kind;
+		return 1u << (test->counts_capitals ? HG_SCALAR_TEXT : test->literal.kind);
 	case HG_OP_IN:
 		return 1u << HG_SCALAR_TEXT | 1u << HG_SCALAR_NUMBER;
 	default:
@@ -210,6 +210,29 @@ static bool check_flag(const struct hg_condition_node *test, struct hg_lexer *le
 			     hg_nearest_hint(&flag));
 }
 
+static bool check_choice(const struct hg_condition_node *test, struct hg_lexer *lexer, struct hg_span value)
+{
+	for (struct hg_span rest = hg_span_of(test->variable->choices), choice;
+	     hg_text_split(&rest, ',', &choice);) {
+		choice = hg_text_trim(choice);
+		if (choice.len == value.len &&
+		    !strncasecmp((const char *)choice.p, (const char *)value.p, value.len))
+			return true;
+	}
+	return hg_lexer_fail(lexer, &test->object, "%s is never \"%.*s\"; its values are %s",
+			     test->variable->name, HG_SPAN_ARG(value), test->variable->choices);
+}
+
+static bool check_choices(const struct hg_condition_node *test, struct hg_lexer *lexer)
+{
+	if (test->op == HG_OP_COMPARE && !test->counts_capitals)
+		return check_choice(test, lexer, test->literal.text);
+	for (size_t i = 0; test->op == HG_OP_IN && i < hg_list_entries(test->list)->count; i++)
+		if (!check_choice(test, lexer, hg_list_entries(test->list)->all[i]))
+			return false;
+	return true;
+}
+
 static bool check_test(struct hg_condition_node *test, struct hg_lexer *lexer,
 		       const struct hg_catalog *catalog)
 {
@@ -225,13 +248,18 @@ static bool check_test(struct hg_condition_node *test, struct hg_lexer *lexer,
 	if (test->variable)
 		*use = (struct hg_path_use){ .kinds = 1u << test->variable->kind,
 					     .type = kinds[test->variable->kind],
-					     .has_free_text = true };
+					     .has_free_text = test->variable->kind == HG_SCALAR_TEXT };
 	else if (!check_name(test, lexer, catalog))
 		return false;
+	if (test->counts_capitals && !use->has_free_text)
+		return hg_lexer_fail(lexer, &test->subject, "%s is %s, and only text has capitals",
+				     test->subject.text.p, use->type);
 	if (!(use->kinds & hg_test_kinds(test)))
 		return hg_lexer_fail(lexer, &test->object, "%s is %s, so %s %s cannot hold for it",
 				     test->subject.text.p, use->type, test->sign.text.p,
 				     test->list ? "a list" : kinds[test->literal.kind]);
+	if (test->variable && test->variable->choices)
+		return check_choices(test, lexer);
 	if (test->op == HG_OP_IN && use->kinds == 1u << HG_SCALAR_TEXT && !use->has_free_text &&
 	    !use->has_many_types)
 		return check_entries(test, lexer, catalog);

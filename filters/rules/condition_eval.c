@@ -1,6 +1,7 @@
 #include "base/alloc.h"
 #include "filters/rules/condition_tree.h"
 #include "filters/rules/search.h"
+#include "filters/rules/text_traits.h"
 
 enum {
 	BACKTRACK_BYTES = 256 << 10,
@@ -122,6 +123,11 @@ static unsigned compare(const struct hg_condition_node *test, const struct hg_sc
 {
 	struct hg_netmask address;
 
+	if (test->counts_capitals) {
+		struct hg_scalar share = hg_scalar_real(hg_text_capitals(value->text));
+
+		return value->kind == HG_SCALAR_TEXT ? hg_scalar_compare(&share, &test->literal) : 0;
+	}
 	if (!is_address(test))
 		return hg_scalar_compare(value, &test->literal);
 	return hg_netmask_parse(value->text, &address) && hg_netmask_covers(&test->range, &address)

@@ -117,12 +117,33 @@ static void refuse_other_operator(struct hg_lexer *lexer)
 	if (hg_lexer_at(lexer, "="))
 		hg_lexer_fail(lexer, &lexer->token, "write == to compare");
 	if (lexer->token.kind != HG_TOKEN_WORD || hg_lexer_at(lexer, "and") || hg_lexer_at(lexer, "or") ||
-	    hg_lexer_at(lexer, "reply"))
+	    hg_lexer_at(lexer, "reply") || hg_lexer_at(lexer, "then"))
 		return;
 	for (size_t i = 0; i < HG_COUNT(operators); i++)
 		hg_nearest_offer(&nearest, operators[i].text);
 	hg_lexer_fail(lexer, &lexer->token, "no operator named \"%s\"%s", nearest.wrong.p,
 		      hg_nearest_hint(&nearest));
+}
+
+static void strip_capitals(struct hg_lexer *lexer, struct hg_condition_node *test)
+{
+	struct hg_span name = test->subject.text, suffix = hg_span_of(".capitals");
+
+	if (name.len <= suffix.len ||
+	    !hg_span_is_like(hg_span_skip(name, name.len - suffix.len), ".capitals"))
+		return;
+	name.len -= suffix.len;
+	test->subject.text = hg_span(hg_arena_dup(lexer->arena, name), name.len);
+	test->counts_capitals = true;
+}
+
+static void check_capitals(struct hg_lexer *lexer, const struct hg_condition_node *test)
+{
+	if (test->counts_capitals && (test->op != HG_OP_COMPARE || test->literal.kind != HG_SCALAR_NUMBER ||
+				      test->literal.real < 0 || test->literal.real > 1))
+		hg_lexer_fail(lexer, &test->subject,
+			      "capitals is a share from 0 to 1, as in %s.capitals > 0.7",
+			      test->subject.text.p);
 }
 
 static struct hg_condition_node *parse_test(struct parser *parser)
@@ -138,16 +159,19 @@ static struct hg_condition_node *parse_test(struct parser *parser)
 			      MAX_TESTS);
 	if (!hg_lexer_require_kind(lexer, HG_TOKEN_WORD, "a field's name", &test->subject))
 		return test;
+	strip_capitals(lexer, test);
 	find_variable(lexer, test);
 	for (size_t i = 0; i < HG_COUNT(operators); i++) {
 		if (hg_lexer_at(lexer, operators[i].text)) {
 			test->op = operators[i].op;
 			test->orders = operators[i].orders;
 			parse_object(parser, test);
+			check_capitals(lexer, test);
 			return test;
 		}
 	}
 	refuse_other_operator(lexer);
+	check_capitals(lexer, test);
 	return test;
 }
 

@@ -29,6 +29,7 @@ struct hg_condition_node {
 	size_t index;
 	struct hg_lexeme subject, sign, object;
 	const struct hg_variable *variable; /* NULL for a path */
+	bool counts_capitals;               /* `.capitals` has been taken off the subject */
 	unsigned orders;                    /* of a comparison: the hg_scalar_order bits for which it holds */
 	struct hg_scalar literal;
 	struct hg_netmask range; /* compare, for an address */

@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 #include "decoders/text/summary.h"
+#include "filters/rules/limit.h"
 #include "filters/rules/quota.h"
 #include "filters/rules/rule.h"
 #include "filters/rules/search.h"
@@ -112,7 +113,7 @@ static bool apply(struct hg_enforcer *enforcer, const struct hg_bound_rule *boun
 		return !hg_packet_is_protected(packet);
 	case HG_ACT_LIMIT:
 		return !hg_packet_is_protected(packet) &&
-		       !hg_quota_take_for_player(packet->conn, rule->identity, rule->count, rule->period_us);
+		       hg_limit_is_exceeded(rule, enforcer->tester, packet);
 	default:
 		return !hg_packet_is_protected(packet) && edit(enforcer, bound, packet);
 	}
@@ -143,12 +144,19 @@ static bool spares_player(const struct hg_enforcer *enforcer, const struct hg_pa
 	       hg_quota_take(packet->conn, (uintptr_t)enforcer, GIVE_UPS, GIVE_UP_PERIOD_US);
 }
 
+/* A client cannot enter a world without the tables and the settings that it is sent on the way. */
+static bool is_of_setup(const struct hg_packet *packet)
+{
+	return packet->conn->stage != HG_STAGE_PLAY && packet->type->role != HG_ROLE_SERVER_MESSAGE;
+}
+
 /* What a rule could not search must not get past it, but only its sender may pay for it. False if the packet
  * goes on to the next rule. */
 static bool refuse(struct hg_enforcer *enforcer, const struct hg_rule *rule, struct hg_packet *packet)
 {
 	struct hg_buf *why = &enforcer->text;
-	bool refused = packet->dir == HG_INBOUND || !(only_watches(rule) || hg_packet_is_protected(packet));
+	bool refused = packet->dir == HG_INBOUND ||
+		       !(only_watches(rule) || hg_packet_is_protected(packet) || is_of_setup(packet));
 	bool kicks = packet->dir == HG_INBOUND && !spares_player(enforcer, packet);
 
 	why->len = 0;
@@ -171,6 +179,24 @@ static bool refuse(struct hg_enforcer *enforcer, const struct hg_rule *rule, str
 			    packet->dir == HG_INBOUND ? "player" : "server", packet->type->name,
 			    hg_buf_text(why));
 	return refused;
+}
+
+/* Nobody is punished for a packet that they only receive. */
+static void take_effect(const struct hg_rule *rule, struct hg_packet *packet)
+{
+	struct hg_effect_set effects = rule->effects;
+
+	if (packet->dir == HG_OUTBOUND)
+		effects = (struct hg_effect_set){ .notifies = effects.notifies };
+	if (!effects.strikes && !effects.mute_s && !effects.ban_s && !effects.notifies)
+		return;
+
+	struct hg_offender offender = hg_offender_of(packet->conn);
+	struct hg_error by;
+
+	hg_error_set(&by, "rule %s", rule->label);
+	hg_moderation_apply(hg_inspector_moderation(packet->conn->inspector), &offender, &effects,
+			    &(struct hg_cause){ by.text, rule->label, rule->reply, packet });
 }
 
 static const struct hg_bound_rule *first_rule(const struct hg_rules *rules, const struct hg_schema *schema,
@@ -209,9 +235,10 @@ static enum hg_verdict filter(void *user, struct hg_packet *packet)
 		if (rule->reply && action != HG_ACT_KICK &&
 		    hg_quota_take(packet->conn, ~rule->identity, 1, REPLY_PERIOD_US))
 			hg_conn_tell(packet->conn, rule->reply);
+		take_effect(rule, packet);
 		if (action == HG_ACT_DROP || action == HG_ACT_LIMIT || !hg_packet_is_delivered(packet))
 			return HG_DROP;
-		if (action == HG_ACT_PASS || action == HG_ACT_KICK)
+		if (action == HG_ACT_PASS || action == HG_ACT_KICK || packet->conn->over)
 			break;
 	}
 	return HG_PASS;
@@ -243,6 +270,7 @@ struct hg_enforcer *hg_enforcer_new(struct hg_inspector *inspector)
 
 void hg_enforcer_free(struct hg_enforcer *enforcer)
 {
+	hg_inspector_moderation(enforcer->inspector)->step_count = 0;
 	hg_chain_deregister(hg_inspector_chain(enforcer->inspector), enforcer->registration);
 	hg_tester_free(enforcer->tester);
 	hg_buf_fini(&enforcer->text);
@@ -252,6 +280,9 @@ void hg_enforcer_free(struct hg_enforcer *enforcer)
 
 void hg_enforcer_use(struct hg_enforcer *enforcer, const struct hg_rules *rules)
 {
+	struct hg_moderation *moderation = hg_inspector_moderation(enforcer->inspector);
+
 	enforcer->rules = rules;
+	moderation->steps = hg_rules_steps(rules, &moderation->step_count);
 	hg_chain_refresh(hg_inspector_chain(enforcer->inspector));
 }

@@ -216,3 +216,16 @@ bool hg_lexer_require_kind(struct hg_lexer *lexer, enum hg_token_kind kind, cons
 	hg_lexer_take(lexer);
 	return true;
 }
+
+bool hg_lexer_require_time(struct hg_lexer *lexer, int max_days, int64_t *us)
+{
+	struct hg_lexeme time;
+
+	if (!hg_lexer_require_kind(lexer, HG_TOKEN_NUMBER, "a time such as 10s", &time))
+		return false;
+	return (hg_text_to_duration((const char *)time.text.p, us) &&
+		*us <= max_days * INT64_C(86400000000)) ||
+	       hg_lexer_fail(lexer, &time,
+			     "expected a time of up to %dd with its unit, such as 500ms, 10s, 5m or 1h",
+			     max_days);
+}

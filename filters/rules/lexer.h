@@ -51,3 +51,5 @@ bool hg_lexer_expected(struct hg_lexer *lexer, const char *what);
 bool hg_lexer_require(struct hg_lexer *lexer, const char *text);
 bool hg_lexer_require_kind(struct hg_lexer *lexer, enum hg_token_kind kind, const char *what,
 			   struct hg_lexeme *out);
+/* A time with its unit, such as 10s. */
+bool hg_lexer_require_time(struct hg_lexer *lexer, int max_days, int64_t *us);

@@ -109,6 +109,14 @@ static bool may_hold_text(const struct hg_type *type)
 	return kind == HG_TEXT || kind == HG_STRUCT || kind == HG_UNION;
 }
 
+bool hg_type_has_text_fields(const struct hg_type *type)
+{
+	for (size_t i = 0; i < type->field_count; i++)
+		if (may_hold_text(type->fields[i].type))
+			return true;
+	return false;
+}
+
 static bool walk_from(const struct walk *walk, size_t depth, struct hg_view view, struct hg_trail *trail);
 
 static bool walk_field(const struct walk *walk, size_t depth, struct hg_view view,

@@ -30,6 +30,9 @@ const struct hg_field_path *hg_path_bind(struct hg_arena *arena, const struct hg
 /* What an array or a map holds, however deep; any other type itself. */
 const struct hg_type *hg_type_innermost(const struct hg_type *type);
 
+/* False if none of the struct's fields is text or can have any inside. */
+bool hg_type_has_text_fields(const struct hg_type *type);
+
 /* The way from the packet to a value that a walk has reached. */
 struct hg_trail {
 	struct hg_trail *parent;      /* NULL for the packet */

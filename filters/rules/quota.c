@@ -37,6 +37,20 @@ static struct {
 	size_t absent_bytes;
 } ledger = { .lock = PTHREAD_MUTEX_INITIALIZER, .absent = TAILQ_HEAD_INITIALIZER(ledger.absent) };
 
+/* A count that is no one player's. */
+struct shared {
+	uint64_t key;
+	struct quotas quotas; /* one window */
+	TAILQ_ENTRY(shared) entry;
+};
+
+static struct {
+	pthread_mutex_t lock;
+	struct hg_table by_key;
+	TAILQ_HEAD(, shared) by_use; /* the latest last */
+	size_t bytes;
+} pool = { .lock = PTHREAD_MUTEX_INITIALIZER, .by_use = TAILQ_HEAD_INITIALIZER(pool.by_use) };
+
 static const char quotas_key, player_key;
 
 static void free_windows(struct quotas *quotas)
@@ -106,6 +120,52 @@ bool hg_quota_take(struct hg_conn *conn, uint64_t key, size_t count, int64_t per
 	return take(quotas, key, count, period_us, conn->now_us);
 }
 
+static void forget_oldest_shared(void)
+{
+	struct shared *shared = TAILQ_FIRST(&pool.by_use);
+
+	TAILQ_REMOVE(&pool.by_use, shared, entry);
+	hg_table_remove(&pool.by_key, hg_span(&shared->key, sizeof shared->key));
+	pool.bytes -= sizeof *shared + window_bytes(shared->quotas.windows->count);
+	free_windows(&shared->quotas);
+	free(shared);
+}
+
+bool hg_quota_take_shared(uint64_t key, size_t count, int64_t period_us, int64_t now_us)
+{
+	pthread_mutex_lock(&pool.lock);
+	while (pool.bytes && (pool.bytes > HG_SHARED_QUOTA_BYTES ||
+			      TAILQ_FIRST(&pool.by_use)->quotas.windows->lapses_us <= now_us))
+		forget_oldest_shared();
+
+	struct shared *shared = hg_table_get(&pool.by_key, hg_span(&key, sizeof key));
+
+	if (shared) {
+		TAILQ_REMOVE(&pool.by_use, shared, entry);
+	} else {
+		shared = HG_NEW(struct shared);
+		shared->key = key;
+		hg_table_put(&pool.by_key, hg_span(&shared->key, sizeof key), shared);
+		pool.bytes += sizeof *shared + window_bytes(count);
+	}
+	TAILQ_INSERT_TAIL(&pool.by_use, shared, entry);
+
+	bool taken = take(&shared->quotas, key, count, period_us, now_us);
+
+	pthread_mutex_unlock(&pool.lock);
+	return taken;
+}
+
+static void empty_pool(void)
+{
+	pthread_mutex_lock(&pool.lock);
+	while (pool.bytes)
+		forget_oldest_shared();
+	hg_table_fini(&pool.by_key);
+	pool.by_key = (struct hg_table){ 0 };
+	pthread_mutex_unlock(&pool.lock);
+}
+
 static size_t player_bytes(const struct player *player)
 {
 	size_t bytes = sizeof *player;
@@ -145,6 +205,7 @@ void hg_quotas_release(void)
 			forget(TAILQ_FIRST(&ledger.absent));
 		hg_table_fini(&ledger.players);
 		ledger.players = (struct hg_table){ 0 };
+		empty_pool();
 	}
 	pthread_mutex_unlock(&ledger.lock);
 }

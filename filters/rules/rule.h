@@ -17,6 +17,9 @@ enum hg_rule_action {
 	HG_ACT_DUMP
 };
 
+/* Whose packets a limit counts together. */
+enum hg_limit_scope { HG_BY_PLAYER, HG_BY_IP, HG_BY_ALL, HG_BY_TEXT };
+
 struct hg_target {
 	struct hg_target *next;
 	struct hg_lexeme token;
@@ -36,17 +39,22 @@ struct hg_disabled {
 struct hg_rule {
 	enum hg_rule_action action;
 	const char *label; /* its own, or FILE:LINE */
+	const char *path;
 	unsigned line;
 	atomic_uint_fast64_t *hits; /* the only part of a rule that changes after loading */
 	uint64_t identity;          /* the same after a reload */
 	struct hg_target *targets;
 	struct hg_condition *condition; /* or NULL */
 	const char *reply;              /* or NULL */
+	struct hg_effect_set effects;
+	struct hg_lexeme then_token;
 	struct hg_disabled *disabled;
 
 	const struct hg_words *words; /* censor */
 	size_t count;                 /* limit */
 	int64_t period_us;
+	enum hg_limit_scope scope;
+	struct hg_lexeme scope_token;
 	struct hg_scalar value; /* set */
 	struct hg_lexeme value_token;
 };
@@ -71,7 +79,6 @@ struct hg_rule_chain {
 struct hg_rules {
 	const struct hg_catalog *catalog;
 	struct hg_arena arena;
-	const char *path;
 	struct hg_lists lists;
 	struct hg_rule **all;
 	size_t count;
@@ -79,6 +86,12 @@ struct hg_rules {
 	size_t step_count;
 	struct hg_rule_chain **chains; /* by schema; in each, two for each packet type */
 };
+
+/* Parses and adds the rule or the step that starts with `word`, which has been taken. */
+void hg_rule_parse(struct hg_rules *rules, struct hg_lexer *lexer, struct hg_lexeme word);
+/* Reports whatever is left of the statement, where `what` was expected. False if the statement has an error.
+ */
+bool hg_rule_require_end(struct hg_lexer *lexer, const char *what);
 
 /* Adds the rule to the chain of every packet type that it applies to, or reports why it cannot. */
 void hg_rule_bind(struct hg_rules *rules, struct hg_rule *rule, struct hg_lexer *lexer);

@@ -1,4 +1,4 @@
-/* A rules file (docs/rules.md). Once loaded it never changes, and serves every thread. */
+/* Rules (docs/rules.md). Once loaded they never change, and serve every thread. */
 #pragma once
 
 #include "base/problems.h"
@@ -8,8 +8,9 @@
 
 struct hg_rules;
 
-/* NULL if there are problems, each of which starts with FILE:LINE:COLUMN. The catalog outlives the rules. */
-struct hg_rules *hg_rules_load(const char *path, const struct hg_catalog *catalog,
+/* The files' rules, in this order. NULL for no files, or if there are problems, each of which starts with
+ * FILE:LINE:COLUMN. The catalog outlives the rules. */
+struct hg_rules *hg_rules_load(const char *const *paths, size_t count, const struct hg_catalog *catalog,
 			       struct hg_problems *problems);
 /* Files that the text names are looked for beside `path`. */
 struct hg_rules *hg_rules_parse(struct hg_span text, const char *path, const struct hg_catalog *catalog,

@@ -29,7 +29,8 @@ struct binder {
 	struct hg_rule *rule;
 	struct hg_lexer *lexer;
 	const struct hg_schema *schema;
-	bool is_retired; /* that schema, which takes the rules that fit it and faults none */
+	bool covers_inbound, covers_text; /* of the packets that the targets select */
+	bool is_retired;                  /* that schema, which takes the rules that fit it and faults none */
 };
 
 static bool value_fits(const struct hg_rule *rule, const struct hg_field *field)
@@ -113,7 +114,8 @@ static bool disable(const struct binder *binder, struct hg_target *target, const
 		rule->condition && hg_condition_meets_opaque(rule->condition, binder->schema, type, is_named);
 	struct hg_disabled **end = &rule->disabled;
 
-	if (!reads && rule->action != HG_ACT_CENSOR && rule->action != HG_ACT_SET &&
+	if (!reads && rule->scope != HG_BY_TEXT && rule->action != HG_ACT_CENSOR &&
+	    rule->action != HG_ACT_SET &&
 	    !(changes_packets(rule->action) && hg_packet_type_may_acknowledge(type)))
 		return false;
 	target->use.may_be_opaque |= is_named;
@@ -222,11 +224,28 @@ static void bind_schemas(struct binder *binder, struct hg_target *target, size_t
 		for (size_t i = 0; i < 2 * binder->schema->packet_count; i++) {
 			const struct hg_packet_type *type = &binder->schema->packets[i / 2];
 
-			if (!type->opaque == !opaque && type->travels[i % 2] &&
-			    hg_target_selects(target, type, i % 2))
-				bind_target(binder, target, type, &binder->rules->chains[s][i]);
+			if (!type->opaque != !opaque || !type->travels[i % 2] ||
+			    !hg_target_selects(target, type, i % 2))
+				continue;
+			binder->covers_inbound |= i % 2 == HG_INBOUND;
+			binder->covers_text |= type->opaque || hg_type_has_text_fields(type->type);
+			bind_target(binder, target, type, &binder->rules->chains[s][i]);
 		}
 	}
+}
+
+/* These would load, and then never do what they say. */
+static void check_coverage(const struct binder *binder)
+{
+	const struct hg_rule *rule = binder->rule;
+
+	if (rule->scope == HG_BY_TEXT && !binder->covers_text)
+		hg_lexer_fail(binder->lexer, &rule->scope_token, "this rule's packets have no text");
+	if ((rule->effects.strikes || rule->effects.mute_s || rule->effects.ban_s) && !binder->covers_inbound)
+		hg_lexer_fail(
+			binder->lexer, &rule->then_token,
+			"the server sends these packets, so this would punish whoever receives one; name a "
+			"packet that players send, such as ChatMessage");
 }
 
 void hg_rule_bind(struct hg_rules *rules, struct hg_rule *rule, struct hg_lexer *lexer)
@@ -243,6 +262,7 @@ void hg_rule_bind(struct hg_rules *rules, struct hg_rule *rule, struct hg_lexer 
 		bind_schemas(&binder, target, 0, catalog->count, true);
 		check_target(&binder, target);
 	}
+	check_coverage(&binder);
 	if (rule->condition && !lexer->failed)
 		hg_condition_check(rule->condition, lexer, catalog);
 

@@ -1,16 +1,16 @@
-#include <stdio.h>
-
+/* The syntax of one rule or step. */
 #include "base/alloc.h"
-#include "base/file.h"
 #include "base/table.h"
+#include "filters/rules/effects.h"
 #include "filters/rules/rule.h"
 
-enum {
-	FILE_BYTES = 4 << 20,
-	COMPILED_BYTES = 256 << 20,
-	MAX_LIMIT_COUNT = 10000,
-	MAX_PERIOD_S = 30 * 86400,
-	LABEL_BYTES = 64
+enum { MAX_LIMIT_COUNT = 10000, MAX_PERIOD_DAYS = 30, LABEL_BYTES = 64, MAX_STEPS = 64 };
+
+static const char *const scopes[] = {
+	[HG_BY_PLAYER] = "player",
+	[HG_BY_IP] = "ip",
+	[HG_BY_ALL] = "all",
+	[HG_BY_TEXT] = "text",
 };
 
 static const char *const actions[] = {
@@ -22,6 +22,8 @@ static bool find_action(const struct hg_lexeme *word, enum hg_rule_action *actio
 {
 	*nearest = (struct hg_nearest){ .wrong = word->text };
 	hg_nearest_offer(nearest, "list");
+	hg_nearest_offer(nearest, "after");
+	hg_nearest_offer(nearest, "include");
 	for (size_t i = 0; word->kind == HG_TOKEN_WORD && i < HG_COUNT(actions); i++) {
 		*action = i;
 		if (hg_span_is_like(word->text, actions[i]))
@@ -55,9 +57,21 @@ static void parse_targets(struct hg_lexer *lexer, struct hg_rule *rule)
 	} while (hg_lexer_accept(lexer, ","));
 }
 
+static void parse_scope(struct hg_lexer *lexer, struct hg_rule *rule)
+{
+	rule->scope_token = lexer->token;
+	for (size_t i = 0; i < HG_COUNT(scopes); i++) {
+		if (hg_lexer_accept(lexer, scopes[i])) {
+			rule->scope = i;
+			return;
+		}
+	}
+	hg_lexer_expected(lexer, "player, ip, all or text");
+}
+
 static void parse_rate(struct hg_lexer *lexer, struct hg_rule *rule)
 {
-	struct hg_lexeme count, period;
+	struct hg_lexeme count;
 	int64_t n;
 
 	if (!hg_lexer_require_kind(lexer, HG_TOKEN_NUMBER, "a rate such as 5 per 10s", &count))
@@ -68,11 +82,8 @@ static void parse_rate(struct hg_lexer *lexer, struct hg_rule *rule)
 	}
 	rule->count = n;
 	if (hg_lexer_require(lexer, "per") &&
-	    hg_lexer_require_kind(lexer, HG_TOKEN_NUMBER, "a time such as 10s", &period) &&
-	    (!hg_text_to_duration((const char *)period.text.p, &rule->period_us) ||
-	     rule->period_us > MAX_PERIOD_S * INT64_C(1000000)))
-		hg_lexer_fail(lexer, &period,
-			      "expected a time of up to 30d with its unit, such as 500ms, 10s, 5m or 1h");
+	    hg_lexer_require_time(lexer, MAX_PERIOD_DAYS, &rule->period_us) && hg_lexer_accept(lexer, "by"))
+		parse_scope(lexer, rule);
 }
 
 static void parse_operand(struct hg_rules *rules, struct hg_lexer *lexer, struct hg_rule *rule)
@@ -100,170 +111,129 @@ static void parse_reply(struct hg_lexer *lexer, struct hg_rule *rule)
 	rule->reply = (const char *)text.text.p;
 }
 
-static void require_end(struct hg_lexer *lexer, const char *what)
+bool hg_rule_require_end(struct hg_lexer *lexer, const char *what)
 {
 	struct hg_nearest nearest;
 	enum hg_rule_action action;
 
-	if (find_action(&lexer->token, &action, &nearest))
+	if (find_action(&lexer->token, &action, &nearest) || hg_lexer_at(lexer, "after") ||
+	    hg_lexer_at(lexer, "include"))
 		hg_lexer_fail(lexer, &lexer->token,
 			      "a rule starts a line of its own, not indented; an indented line continues the "
 			      "one above");
 	else if (lexer->token.kind != HG_TOKEN_END)
 		hg_lexer_expected(lexer, what);
+	return !lexer->failed;
 }
 
-static void name_rule(struct hg_rules *rules, const struct hg_lexer *lexer, struct hg_rule *rule,
-		      unsigned line)
+/* Takes any label off the statement, and leaves *word at what follows it. Without one, the label is
+ * FILE:LINE. */
+static const char *parse_label(struct hg_lexer *lexer, struct hg_lexeme *word)
 {
-	const char *slash = strrchr(lexer->path, '/');
-	struct hg_buf text = { 0 };
+	const char *label = (const char *)word->text.p, *slash = strrchr(lexer->path, '/');
 
-	if (!rule->label) {
-		hg_buf_printf(&text, "%s:%u", slash ? slash + 1 : lexer->path, line);
-		rule->label = hg_arena_dup(&rules->arena, hg_buf_span(&text));
+	if (!hg_lexer_accept(lexer, ":")) {
+		char *place = hg_format("%s:%u", slash ? slash + 1 : lexer->path, word->line);
+
+		label = hg_arena_dup(lexer->arena, hg_span_of(place));
+		free(place);
+		return label;
 	}
-	/* The count tells apart rules that share a label. */
-	size_t namesakes = 0;
+	if (word->text.len > LABEL_BYTES || word->kind == HG_TOKEN_STRING || word->kind == HG_TOKEN_SIGN)
+		hg_lexer_fail(lexer, word, "a label has up to %d letters, digits and hyphens", LABEL_BYTES);
+	hg_lexer_require_kind(lexer, HG_TOKEN_WORD, "an action", word);
+	return label;
+}
+
+static uint64_t identity_of(const struct hg_rules *rules, const struct hg_rule *rule)
+{
+	struct hg_buf text = { 0 };
+	size_t namesakes = 0; /* tells apart rules that share a label */
 
 	for (size_t i = 0; i < rules->count; i++)
 		namesakes += !strcmp(rules->all[i]->label, rule->label);
-	hg_buf_printf(&text, "%s %zu %zu %lld", rule->label, namesakes, rule->count,
-		      (long long)rule->period_us);
-	rule->identity = hg_hash(hg_buf_span(&text));
+	hg_buf_printf(&text, "%s %zu %zu %lld %s", rule->label, namesakes, rule->count,
+		      (long long)rule->period_us, scopes[rule->scope]);
+
+	uint64_t identity = hg_hash(hg_buf_span(&text));
+
 	hg_buf_fini(&text);
+	return identity;
 }
 
-static void parse_rule(struct hg_rules *rules, struct hg_lexer *lexer, struct hg_lexeme word)
+static void parse_action(struct hg_lexer *lexer, const struct hg_lexeme *word, struct hg_rule *rule)
 {
-	struct hg_rule *rule = hg_arena_alloc(&rules->arena, 1, sizeof *rule);
+	static const char *const continuations[] = { "if", "reply", "and", "or", "then" };
 	struct hg_nearest nearest;
+
+	if (lexer->failed || find_action(word, &rule->action, &nearest))
+		return;
+
+	const char *hint = hg_nearest_hint(&nearest);
+
+	for (size_t i = 0; i < HG_COUNT(continuations); i++)
+		if (hg_span_is_like(word->text, continuations[i]))
+			hint = "; indent a line that continues the one above";
+	if (hg_span_is_like(word->text, hg_effect_name(HG_EFFECT_MUTE)) ||
+	    hg_span_is_like(word->text, hg_effect_name(HG_EFFECT_BAN)))
+		hint = "; it is an effect, as in \"drop ChatMessage if ... then mute 10m\"";
+	hg_lexer_fail(lexer, word, "no action named \"%s\"%s", word->text.p, hint);
+}
+
+static void parse_clauses(struct hg_rules *rules, struct hg_lexer *lexer, struct hg_rule *rule)
+{
+	const char *expected = "if, reply, then or the end of the rule";
+
+	if (hg_lexer_accept(lexer, "if")) {
+		rule->condition = hg_condition_parse(lexer, &rules->lists);
+		expected = "and, or, reply, then or the end of the rule";
+	}
+	if (hg_lexer_accept(lexer, "reply")) {
+		parse_reply(lexer, rule);
+		expected = "then or the end of the rule";
+	}
+	rule->then_token = lexer->token;
+	if (hg_lexer_accept(lexer, "then")) {
+		hg_effects_parse(lexer, &rule->effects);
+		expected = "a comma or the end of the rule";
+	}
+	hg_rule_require_end(lexer, expected);
+}
+
+static void add_step(struct hg_rules *rules, struct hg_lexer *lexer, const struct hg_lexeme *word,
+		     const char *label)
+{
+	struct hg_step step = { .label = label };
+
+	if (rules->step_count == MAX_STEPS)
+		hg_lexer_fail(lexer, word, "the rules have %d steps at most", MAX_STEPS);
+	hg_step_parse(lexer, &step);
+	if (hg_rule_require_end(lexer, "a comma or the end of the step"))
+		HG_APPEND(rules->steps, rules->step_count, step);
+}
+
+void hg_rule_parse(struct hg_rules *rules, struct hg_lexer *lexer, struct hg_lexeme word)
+{
 	unsigned line = word.line;
+	const char *label = parse_label(lexer, &word);
 
-	if (hg_lexer_accept(lexer, ":")) {
-		if (word.text.len > LABEL_BYTES || word.kind == HG_TOKEN_STRING || word.kind == HG_TOKEN_SIGN)
-			hg_lexer_fail(lexer, &word, "a label has up to %d letters, digits and hyphens",
-				      LABEL_BYTES);
-		rule->label = (const char *)word.text.p;
-		hg_lexer_require_kind(lexer, HG_TOKEN_WORD, "an action", &word);
+	if (word.kind == HG_TOKEN_WORD && hg_span_is_like(word.text, "after")) {
+		add_step(rules, lexer, &word, label);
+		return;
 	}
-	if (!lexer->failed && !find_action(&word, &rule->action, &nearest)) {
-		bool goes_on = hg_span_is_like(word.text, "if") || hg_span_is_like(word.text, "reply") ||
-			       hg_span_is_like(word.text, "and") || hg_span_is_like(word.text, "or");
 
-		hg_lexer_fail(lexer, &word, "no action named \"%s\"%s", word.text.p,
-			      goes_on ? "; indent a line that continues the one above"
-				      : hg_nearest_hint(&nearest));
-	}
+	struct hg_rule *rule = hg_arena_alloc(&rules->arena, 1, sizeof *rule);
+
+	*rule = (struct hg_rule){ .label = label, .path = lexer->path, .line = line };
+	rule->hits = hg_arena_alloc(&rules->arena, 1, sizeof *rule->hits);
+	parse_action(lexer, &word, rule);
 	parse_targets(lexer, rule);
 	parse_operand(rules, lexer, rule);
-	if (hg_lexer_accept(lexer, "if"))
-		rule->condition = hg_condition_parse(lexer, &rules->lists);
-	if (hg_lexer_accept(lexer, "reply"))
-		parse_reply(lexer, rule);
-	require_end(lexer, rule->reply       ? "the end of the rule"
-			   : rule->condition ? "and, or, reply or the end of the rule"
-					     : "if, reply or the end of the rule");
-	name_rule(rules, lexer, rule, line);
-	rule->line = line;
-	rule->hits = hg_arena_alloc(&rules->arena, 1, sizeof *rule->hits);
+	parse_clauses(rules, lexer, rule);
+	rule->identity = identity_of(rules, rule);
 	HG_APPEND(rules->all, rules->count, rule);
 	if (!lexer->failed)
 		hg_rule_bind(rules, rule, lexer);
-}
-
-struct hg_rules *hg_rules_parse(struct hg_span text, const char *path, const struct hg_catalog *catalog,
-				struct hg_problems *problems)
-{
-	struct hg_rules *rules = HG_NEW(struct hg_rules);
-	struct hg_lexer lexer = { .path = path, .rest = text, .arena = &rules->arena, .problems = problems };
-	size_t before = problems->count;
-
-	rules->catalog = catalog;
-	rules->path = hg_arena_dup(&rules->arena, hg_span_of(path));
-	rules->chains = hg_arena_alloc(&rules->arena, hg_catalog_total(catalog), sizeof *rules->chains);
-	for (size_t s = 0; s < hg_catalog_total(catalog); s++)
-		rules->chains[s] = hg_arena_alloc(&rules->arena, 2 * catalog->schemas[s]->packet_count,
-						  sizeof **rules->chains);
-	while (hg_lexer_begin(&lexer)) {
-		struct hg_lexeme word = hg_lexer_take(&lexer);
-
-		if (rules->arena.bytes > COMPILED_BYTES) {
-			hg_lexer_fail(&lexer, &word, "the rules take over %d MiB; give them narrower targets",
-				      COMPILED_BYTES >> 20);
-			break;
-		}
-		if (word.kind == HG_TOKEN_WORD && hg_span_is_like(word.text, "list") &&
-		    !hg_lexer_at(&lexer, ":")) {
-			hg_lists_define(&rules->lists, &lexer);
-			require_end(&lexer, "except or the end of the list");
-		} else if (!lexer.failed) {
-			parse_rule(rules, &lexer, word);
-		}
-	}
-	if (problems->count == before)
-		return rules;
-	hg_rules_free(rules);
-	return NULL;
-}
-
-struct hg_rules *hg_rules_load(const char *path, const struct hg_catalog *catalog,
-			       struct hg_problems *problems)
-{
-	struct hg_rules *rules = NULL;
-	struct hg_buf text = { 0 };
-	struct hg_error err;
-
-	if (hg_file_read_text(path, FILE_BYTES, &text, &err))
-		rules = hg_rules_parse(hg_buf_span(&text), path, catalog, problems);
-	else
-		hg_problem(problems, "%s", err.text);
-	hg_buf_fini(&text);
-	return rules;
-}
-
-void hg_rules_free(struct hg_rules *rules)
-{
-	if (!rules)
-		return;
-	for (size_t i = 0; i < rules->count; i++)
-		hg_condition_fini(rules->all[i]->condition);
-	hg_lists_fini(&rules->lists);
-	hg_arena_fini(&rules->arena);
-	free(rules->all);
-	free(rules);
-}
-
-size_t hg_rules_count(const struct hg_rules *rules)
-{
-	return rules ? rules->count : 0;
-}
-
-const struct hg_step *hg_rules_steps(const struct hg_rules *rules, size_t *count)
-{
-	*count = rules ? rules->step_count : 0;
-	return rules ? rules->steps : NULL;
-}
-
-const char *hg_rules_warning(const struct hg_rules *rules, size_t index)
-{
-	return rules && index < HG_MIN(rules->lists.warnings.count, HG_MAX_PROBLEMS)
-		       ? rules->lists.warnings.lines[index]
-		       : NULL;
-}
-
-void hg_rules_log_warnings(const struct hg_rules *rules)
-{
-	for (size_t i = 0; hg_rules_warning(rules, i); i++)
-		hg_log(HG_WARNING, "%s", hg_rules_warning(rules, i));
-}
-
-bool hg_rules_need_store(const struct hg_rules *rules)
-{
-	for (size_t i = 0; i < hg_rules_count(rules); i++)
-		if (hg_condition_needs_store(rules->all[i]->condition))
-			return true;
-	return false;
 }
 
 struct hg_rule_facts hg_rules_at(const struct hg_rules *rules, size_t index)

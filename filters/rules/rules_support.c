@@ -211,6 +211,6 @@ void hg_rules_check_support(const struct hg_rules *rules, struct hg_support *sup
 		if (strchr(rule->label, ':'))
 			hg_support_conclude(support, "rule %s", rule->label);
 		else
-			hg_support_conclude(support, "rule %s (%s:%u)", rule->label, rules->path, rule->line);
+			hg_support_conclude(support, "rule %s (%s:%u)", rule->label, rule->path, rule->line);
 	}
 }

@@ -2,9 +2,12 @@
 
 #include <ctype.h>
 
+#include "filters/moderation/moderation.h"
 #include "filters/tracker.h"
 #include "store/pings.h"
 #include "store/player/player.h"
+
+static const struct hg_scalar absent = { .kind = HG_SCALAR_ABSENT };
 
 #define GETTER(name)                                                                                         \
 	static struct hg_scalar name(const struct hg_packet *packet,                                         \
@@ -29,6 +32,32 @@ GETTER(player_ip)
 GETTER(player_build)
 {
 	return hg_scalar_int(packet->conn->schema ? packet->conn->schema->build : packet->conn->build);
+}
+
+GETTER(player_language)
+{
+	return packet->conn->language[0] ? hg_scalar_text(hg_span_of(packet->conn->language), true) : absent;
+}
+
+GETTER(player_strikes)
+{
+	return hg_scalar_int(hg_conn_strikes(packet->conn));
+}
+
+GETTER(player_role)
+{
+	const char *role = hg_conn_role(packet->conn);
+
+	return role ? hg_scalar_text(hg_span_of(role), true) : absent;
+}
+
+GETTER(player_age)
+{
+	int64_t first_us;
+
+	return hg_conn_first_seen(packet->conn, &first_us)
+		       ? hg_scalar_int(HG_MAX(packet->conn->now_us - first_us, 0) / 1000000)
+		       : absent;
 }
 
 GETTER(packet_size)
@@ -60,8 +89,6 @@ GETTER(packet_stream)
 	static struct hg_scalar getter(const struct hg_shadow *shadow __attribute__((unused)),               \
 				       const struct hg_entity *own __attribute__((unused)),                  \
 				       const char *name __attribute__((unused)))
-
-static const struct hg_scalar absent = { .kind = HG_SCALAR_ABSENT };
 
 OWN_GETTER(own_id)
 {
@@ -130,6 +157,11 @@ static const struct hg_variable variables[] = {
 	{ "player.uuid", HG_SCALAR_TEXT, .of_packet = player_uuid },
 	{ "player.ip", HG_SCALAR_TEXT, .is_address = true, .of_packet = player_ip },
 	{ "player.build", HG_SCALAR_NUMBER, .of_packet = player_build },
+	{ "player.language", HG_SCALAR_TEXT, .of_packet = player_language },
+	{ "player.strikes", HG_SCALAR_NUMBER, .of_packet = player_strikes },
+	{ "player.role", HG_SCALAR_TEXT, .choices = "player, helper, moderator, admin",
+	  .of_packet = player_role },
+	{ "player.age", HG_SCALAR_NUMBER, .of_packet = player_age },
 	{ "packet.size", HG_SCALAR_NUMBER, .of_packet = packet_size },
 	{ "packet.name", HG_SCALAR_TEXT, .of_packet = packet_name },
 	{ "packet.category", HG_SCALAR_TEXT, .of_packet = packet_category },

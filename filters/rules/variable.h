@@ -9,6 +9,7 @@ struct hg_variable {
 	const char *name;
 	enum hg_scalar_kind kind;
 	bool is_address;
+	const char *choices; /* all the values that it can have, with commas between; or NULL */
 
 	/* One of the two is set. */
 	struct hg_scalar (*of_packet)(const struct hg_packet *packet, char room[HG_UUID_TEXT_BYTES]);

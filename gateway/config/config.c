@@ -27,7 +27,7 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "gateway.backend", "backend", "URL", "the server, such as quic://127.0.0.1:5521",
 	  NEW_SESSIONS(URL, backend) },
 	{ "gateway.backend_password", NULL, "TEXT", NULL, NEW_SESSIONS(TEXT, backend_password) },
-	{ "gateway.rules", "rules", "FILE", "the rules file", LIVE(PATH, rules) },
+	{ "gateway.rules", "rules", "FILE", "a rules file; repeatable", LIVE(PATHS, rules) },
 	{ "gateway.state_dir", "state-dir", "DIR",
 	  "where the certificate and credentials are kept (~/.local/state/hygate)",
 	  RESTART(PATH, state_dir) },

@@ -23,7 +23,8 @@ struct hg_config_list {
 struct hg_config {
 	struct hg_config_list listen;
 	const char *backend, *backend_password;
-	const char *rules, *state_dir, *schema_dir, *control, *keylog;
+	struct hg_config_list rules;
+	const char *state_dir, *schema_dir, *control, *keylog;
 	int64_t workers, zstd_level, recall_megabytes;
 	int64_t max_players;                 /* 0 for no limit */
 	int64_t max_connections_per_address; /* 0 for no limit; -1 to go by the address */

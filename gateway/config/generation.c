@@ -7,11 +7,11 @@
 static struct hg_rules *load_rules(const struct hg_generation *generation, const char *text,
 				   struct hg_problems *problems)
 {
-	const char *path = generation->config.rules;
+	const struct hg_config_list *paths = &generation->config.rules;
 
 	if (text)
 		return hg_rules_parse(hg_span_of(text), "rules", generation->catalog, problems);
-	return path ? hg_rules_load(path, generation->catalog, problems) : NULL;
+	return hg_rules_load(paths->items, paths->count, generation->catalog, problems);
 }
 
 static char *remedy_for(const struct hg_config *config)

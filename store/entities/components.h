@@ -31,7 +31,7 @@ struct hg_transform {
 
 	/* private */
 	double sampled[3];
-	int64_t sampled_us;
+	int64_t sampled_us, bunch_end_us;
 };
 
 /* A bit for each flag, by its place among the build's: see hg_movement_flag_name(). */

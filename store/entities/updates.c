@@ -4,8 +4,10 @@
 #include "base/text.h"
 #include "store/entities/internal.h"
 
-/* Packets that were held up arrive together, so positions closer in time than this give no velocity. */
-enum { MIN_SAMPLE_US = 100000, MAX_SAMPLE_US = 1000000 };
+/* A velocity is taken over at least MIN_SAMPLE_US. Packets that were held up for STALL_US or more arrive in a
+ * bunch, which has half as long again to come in, up to MAX_BUNCH_US. No sample starts inside a bunch, since
+ * it would count the way that was gone during the stall without the stall's time. */
+enum { MIN_SAMPLE_US = 250000, MAX_SAMPLE_US = 10000000, STALL_US = 100000, MAX_BUNCH_US = 500000 };
 enum { BATCH_ENTRIES = 32 };
 
 /* One entry of a packet. A new entity is put together in a holder, and so moves into its archetype once. */
@@ -32,31 +34,55 @@ static void drop(const struct entry *entry, int component)
 		hg_store_drop(entry->shadow->entities->store, entry->ref, component);
 }
 
+/* Moves on to the present, and starts a new sample at the previous position if that is due. */
+static void advance(struct hg_transform *transform, int64_t now_us)
+{
+	int64_t gap_us = now_us - transform->moved_us,
+		sample_us = transform->moved_us - transform->sampled_us;
+	bool has_stalled = gap_us >= STALL_US;
+	bool has_caught_up = has_stalled ? now_us >= transform->bunch_end_us || sample_us > MAX_SAMPLE_US
+					 : transform->moved_us >= transform->bunch_end_us;
+
+	if (has_caught_up && sample_us >= MIN_SAMPLE_US) {
+		memcpy(transform->sampled, transform->position, sizeof transform->sampled);
+		transform->sampled_us = transform->moved_us;
+	}
+	if (has_stalled)
+		transform->bunch_end_us =
+			HG_MAX(transform->bunch_end_us, now_us + HG_MIN(gap_us / 2, MAX_BUNCH_US));
+	transform->moved_us = now_us;
+}
+
+static bool has_past(const struct hg_shadow *shadow, const struct hg_transform *transform)
+{
+	return transform->has_position && shadow->now_us >= transform->moved_us;
+}
+
 void hg_transform_jump(const struct hg_shadow *shadow, struct hg_transform *transform, const double to[3])
 {
+	if (has_past(shadow, transform))
+		advance(transform, shadow->now_us);
+	else
+		transform->moved_us = transform->sampled_us = transform->bunch_end_us = shadow->now_us;
 	memmove(transform->position, to, sizeof transform->position);
 	memmove(transform->sampled, to, sizeof transform->sampled);
 	memset(transform->velocity, 0, sizeof transform->velocity);
-	transform->moved_us = transform->sampled_us = shadow->now_us;
 	transform->has_position = true;
 }
 
 void hg_transform_move(const struct hg_shadow *shadow, struct hg_transform *transform, const double to[3])
 {
-	int64_t us = shadow->now_us - transform->sampled_us;
-
-	if (!transform->has_position || us < 0 || us > MAX_SAMPLE_US) {
+	if (!has_past(shadow, transform)) {
 		hg_transform_jump(shadow, transform, to);
 		return;
 	}
+	advance(transform, shadow->now_us);
 	memcpy(transform->position, to, sizeof transform->position);
-	transform->moved_us = shadow->now_us;
-	if (us < MIN_SAMPLE_US)
-		return;
-	for (size_t i = 0; i < 3; i++)
+
+	int64_t us = shadow->now_us - transform->sampled_us;
+
+	for (size_t i = 0; us >= MIN_SAMPLE_US && i < 3; i++)
 		transform->velocity[i] = (to[i] - transform->sampled[i]) * 1e6 / (double)us;
-	memcpy(transform->sampled, to, sizeof transform->sampled);
-	transform->sampled_us = shadow->now_us;
 }
 
 static bool is_finite(const double values[3])

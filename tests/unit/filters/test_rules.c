@@ -19,7 +19,7 @@ static void use_file(const char *path)
 	struct hg_problems problems = { 0 };
 	struct hg_rules *old = rules;
 
-	rules = hg_rules_load(path, test_catalog(), &problems);
+	rules = hg_rules_load(&path, 1, test_catalog(), &problems);
 	if (!rules)
 		fail_msg("%s", problems.lines[0]);
 	hg_enforcer_use(enforcer, rules);

@@ -1,0 +1,10 @@
+/* The syntax of consequences: what follows `then`, and the `after` steps. */
+#pragma once
+
+#include "filters/moderation/moderation.h"
+#include "filters/rules/lexer.h"
+
+/* Parses the effects after a rule's `then`. */
+void hg_effects_parse(struct hg_lexer *lexer, struct hg_effect_set *effects);
+/* Parses what follows `after`, and leaves the label alone. */
+void hg_step_parse(struct hg_lexer *lexer, struct hg_step *step);
