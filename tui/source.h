@@ -9,6 +9,8 @@ enum hg_player_action {
 	HG_ACT_MUTE,
 	HG_ACT_UNMUTE,
 	HG_ACT_BAN,
+	HG_ACT_WARN,
+	HG_ACT_TELL,
 	HG_ACT_RECORD,
 	HG_ACT_STOP_RECORDING,
 	HG_ACT_DUMP
@@ -38,8 +40,8 @@ struct hg_source {
 
 	/* Optional. Only this player's packets are wanted from now on. */
 	void (*show)(struct hg_source *source, uint64_t player);
-	/* Optional. The result comes in `notice`. The reason may be empty, and a ban's may start with its
-	 * duration. */
+	/* Optional. Actions are done in turn, and the result comes in `notice` after the last. The reason may
+	 * be empty, and a ban's or a mute's may start with its duration. */
 	void (*act)(struct hg_source *source, enum hg_player_action action, uint64_t player,
 		    const char *reason);
 

@@ -43,7 +43,10 @@ struct live {
 	uint64_t shown;
 	bool must_show;
 
-	int order_fd; /* or -1 while no action is under way */
+	json_t *orders;      /* the requests that wait, at most HG_MODEL_PLAYERS */
+	size_t done, failed; /* since the latest notice */
+	char result[200];    /* the first failure among those, or else the latest answer */
+	int order_fd;        /* or -1 while no action is under way */
 	uint64_t order_deadline_ms;
 	struct hg_buf answer;
 };
@@ -93,8 +96,8 @@ static void hang_up(struct live *live, const char *why)
 	live->reader = (struct hg_record_reader){ 0 };
 }
 
-/* The first error of an answer, or else its note. */
-static void tell_answer(struct hg_span line, char *out, size_t size)
+/* The first error of an answer, or else its note. Returns whether the request succeeded. */
+static bool tell_answer(struct hg_span line, char *out, size_t size)
 {
 	json_t *answer = json_loadb((const char *)line.p, line.len, 0, NULL);
 	const char *error = json_string_value(json_array_get(json_object_get(answer, "errors"), 0));
@@ -103,7 +106,11 @@ static void tell_answer(struct hg_span line, char *out, size_t size)
 	if (!error && !note)
 		note = answer ? "Done." : "The gateway did not answer";
 	snprintf(out, size, "%s", error ? error : note);
+
+	bool ok = answer && !error;
+
 	json_decref(answer);
+	return ok;
 }
 
 /* HG_MORE if the input has no whole block. */
@@ -203,6 +210,52 @@ static void send_wish(struct live *live)
 		live->must_show = !send_text(live->source.fd, line);
 }
 
+static void finish_order(struct live *live, bool ok, const char *result)
+{
+	struct hg_source *source = &live->source;
+
+	if (!live->failed)
+		snprintf(live->result, sizeof live->result, "%.199s", result);
+	live->done += ok;
+	live->failed += !ok;
+	if (json_array_size(live->orders))
+		return;
+	if (live->done + live->failed == 1)
+		snprintf(source->notice, sizeof source->notice, "%s", live->result);
+	else
+		snprintf(source->notice, sizeof source->notice, "Done for %u of %u players. %s",
+			 (unsigned)live->done, (unsigned)(live->done + live->failed),
+			 live->failed ? live->result : "");
+	live->done = live->failed = 0;
+}
+
+/* After a restart the number in a request may be another player's, and the feed's end may be unread. */
+static bool is_attached(const struct live *live)
+{
+	return live->has_header && !poll(&(struct pollfd){ live->source.fd, POLLRDHUP, 0 }, 1, 0);
+}
+
+/* Sends the next request, or fails all that wait if there is no gateway. */
+static void send_orders(struct live *live)
+{
+	while (json_array_size(live->orders) && (live->order_fd < 0 || !is_attached(live))) {
+		json_t *request = json_incref(json_array_get(live->orders, 0));
+		struct hg_error err;
+
+		json_array_remove(live->orders, 0);
+		if (!is_attached(live)) {
+			json_decref(request);
+			finish_order(live, false, "Not done: there is no gateway.");
+			continue;
+		}
+		live->order_fd = ask(live, request, &err);
+		live->order_deadline_ms = now_ms() + ANSWER_MS;
+		live->source.wait_ms = 0;
+		if (live->order_fd < 0)
+			finish_order(live, false, err.text);
+	}
+}
+
 /* Returns whether the action is over. */
 static bool read_answer(struct live *live)
 {
@@ -214,7 +267,11 @@ static bool read_answer(struct live *live)
 		live->source.wait_ms = HG_MIN(live->source.wait_ms, ANSWER_POLL_MS);
 		return false;
 	}
-	tell_answer(hg_buf_span(&live->answer), live->source.notice, sizeof live->source.notice);
+
+	char result[sizeof live->result];
+	bool ok = tell_answer(hg_buf_span(&live->answer), result, sizeof result);
+
+	finish_order(live, ok, result);
 	close(live->order_fd);
 	live->order_fd = -1;
 	live->answer.len = 0;
@@ -234,7 +291,9 @@ static bool pump(struct hg_source *source, struct hg_model *model)
 
 	bool changed = read_feed(live, model);
 
-	return (live->order_fd >= 0 && read_answer(live)) || changed;
+	changed |= live->order_fd >= 0 && read_answer(live);
+	send_orders(live);
+	return changed;
 }
 
 static void show(struct hg_source *source, uint64_t player)
@@ -252,18 +311,14 @@ static void act(struct hg_source *source, enum hg_player_action action, uint64_t
 		[HG_ACT_KICK] = "kick",           [HG_ACT_MUTE] = "mute",
 		[HG_ACT_UNMUTE] = "unmute",       [HG_ACT_BAN] = "ban",
 		[HG_ACT_RECORD] = "record start", [HG_ACT_STOP_RECORDING] = "record stop",
-		[HG_ACT_DUMP] = "record dump",
+		[HG_ACT_DUMP] = "record dump",    [HG_ACT_WARN] = "warn",
+		[HG_ACT_TELL] = "tell",
 	};
 	struct live *live = (struct live *)source;
-	struct hg_error err;
 
-	/* After a restart the number on the screen may be another player's, and the feed's end may be unread.
-	 */
-	bool is_attached = live->has_header && !poll(&(struct pollfd){ source->fd, POLLRDHUP, 0 }, 1, 0);
-
-	if (live->order_fd >= 0 || !is_attached) {
+	if (!is_attached(live) || json_array_size(live->orders) == HG_MODEL_PLAYERS) {
 		snprintf(source->notice, sizeof source->notice, "Not done: %s.",
-			 is_attached ? "the last action is still under way" : "there is no gateway");
+			 is_attached(live) ? "too many actions are under way" : "there is no gateway");
 		return;
 	}
 
@@ -271,14 +326,8 @@ static void act(struct hg_source *source, enum hg_player_action action, uint64_t
 
 	if (reason[0])
 		json_array_append_new(args, json_stringn(reason, hg_utf8_valid_bytes(hg_span_of(reason))));
-	live->order_fd = ask(
-		live,
-		json_pack("{si ss so}", "version", HG_CONTROL_VERSION, "verb", verbs[action], "args", args),
-		&err);
-	live->order_deadline_ms = now_ms() + ANSWER_MS;
-	source->wait_ms = 0;
-	if (live->order_fd < 0)
-		snprintf(source->notice, sizeof source->notice, "%.250s", err.text);
+	json_array_append_new(live->orders, json_pack("{si ss so}", "version", HG_CONTROL_VERSION, "verb",
+						      verbs[action], "args", args));
 }
 
 void hg_live_reserve_signals(void)
@@ -305,6 +354,7 @@ bool hg_live_watch(const struct hg_live_options *options, struct hg_error *err)
 
 	if (!catalog)
 		return false;
+	live.orders = json_array();
 	snprintf(live.source.title, sizeof live.source.title, "%s", options->title);
 
 	bool ok = connect_feed(&live, err) && hg_dashboard_run(&live.source, catalog, err);
@@ -313,6 +363,7 @@ bool hg_live_watch(const struct hg_live_options *options, struct hg_error *err)
 		close(live.source.fd);
 	if (live.order_fd >= 0)
 		close(live.order_fd);
+	json_decref(live.orders);
 	hg_buf_fini(&live.input);
 	hg_buf_fini(&live.answer);
 	hg_record_reader_fini(&live.reader);

@@ -171,6 +171,7 @@ static void take_open(struct hg_model *model, uint64_t id, const json_t *body)
 static void take_close(struct hg_model *model, struct player_entry *entry)
 {
 	entry->player.is_gone = true;
+	entry->player.is_marked = false;
 	entry->departure = model->priv->departures++;
 	hg_conn_end(entry->player.conn);
 	trim_gone(model, HG_MODEL_GONE_PLAYERS);

@@ -26,6 +26,7 @@ struct hg_model_player {
 	uint64_t id;
 	struct hg_conn *conn; /* its name, ip, build, schema and shadow */
 	bool is_gone, is_muted, is_recorded;
+	bool is_marked; /* by the user, for an action */
 
 	/* From its statistics records, or counted from its packets while there is none. */
 	struct hg_model_traffic traffic;

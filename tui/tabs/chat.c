@@ -1,5 +1,14 @@
 /* The Chat tab: what was said, and what the filter made of it. */
+#include <stdio.h>
+
 #include "tui/tabs/history_view.h"
+#include "tui/tabs/moderation.h"
+
+struct chat {
+	struct hg_history_view history;
+	struct hg_question question;
+	bool is_view_changed;
+};
 
 enum { TIME, WHO, WAY, TEXT, VERDICT, BECAME, RULE, LABEL_CELLS = 8 };
 
@@ -80,35 +89,78 @@ static void detail(const struct hg_model *model, uint64_t number, struct hg_area
 	hg_draw_wrapped(area, y, style_of(line), hg_span_of(line->became));
 }
 
+static bool is_from_player(const struct hg_model *model, uint64_t number)
+{
+	return hg_model_chat(model, number)->dir == HG_INBOUND;
+}
+
 static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 {
+	struct chat *tab = state;
+	/* The server repeats each line to every player, so a gateway's chat is listed as it was said. In a
+	 * capture, the server's messages may be all that there is of the other players. */
+	bool lists_server = (ui->source->playback != NULL) != tab->is_view_changed;
 	struct hg_history_view_kind kind = {
-		"Chat",
-		ui->source->playback
-			? "Nothing has been said up to this moment."
-			: "No chat yet. The selected player's lines appear here; [ and ] select.",
-		columns,
-		HG_COUNT(columns),
-		cell,
-		detail,
+		.title = lists_server ? "Chat, with the server's messages" : "Chat",
+		.when_empty = ui->source->playback ? "Nothing has been said up to this moment."
+						   : "No chat yet. Everyone's lines appear here.",
+		.columns = columns,
+		.column_count = HG_COUNT(columns),
+		.cell = cell,
+		.detail = detail,
+		.is_listed = lists_server ? NULL : is_from_player,
 	};
 
-	hg_history_view_draw(state, &kind, ui, ui->model->chat, area);
+	hg_question_draw(&tab->question, &area);
+	hg_history_view_draw(&tab->history, &kind, ui, ui->model->chat, area);
+}
+
+static void moderate(struct chat *tab, struct hg_ui_state *ui, int code)
+{
+	const struct hg_model_chat *line = hg_model_chat(ui->model, hg_history_view_selected(&tab->history));
+	const struct hg_model_player *player = line ? hg_model_player(ui->model, line->player) : NULL;
+
+	if (line && line->dir != HG_INBOUND)
+		snprintf(ui->notice, sizeof ui->notice,
+			 "The server sent that line. Select one that a player said.");
+	else if (line && !player)
+		snprintf(ui->notice, sizeof ui->notice, "%s has left.", line->name);
+	else if (hg_can_act_on(ui, player))
+		hg_question_open(&tab->question, ui, code, &player, 1);
 }
 
 static void key(void *state, struct hg_ui_state *ui, struct hg_key_event pressed)
 {
-	(void)ui;
-	hg_list_view_key(&((struct hg_history_view *)state)->list, pressed);
+	struct chat *tab = state;
+
+	if (tab->question.is_open) {
+		hg_question_key(&tab->question, ui, pressed);
+	} else if (hg_key_is_any(pressed, HG_MODERATION_KEYS)) {
+		moderate(tab, ui, pressed.code);
+	} else if (pressed.code == 'v') {
+		tab->is_view_changed = !tab->is_view_changed;
+		tab->history.searched_end = 0;
+	} else {
+		hg_list_view_key(&tab->history.list, pressed);
+	}
 }
+
+static const struct hg_key_binding bindings[] = {
+	{ "m", "mute", "Mute who said the line, after asking how long; or unmute", HG_IN_LIVE_BAR },
+	{ "W", "warn", "Warn them, which adds a strike", HG_IN_LIVE_BAR },
+	{ "T", "tell", "Send them a line of chat", HG_IN_LIVE_BAR },
+	{ "K", "kick", "Kick them, after asking for a reason", HG_IN_LIVE_BAR },
+	{ "X", "ban", "Ban them, after asking how long and why", HG_IN_LIVE_BAR },
+	{ "End", "latest", "Go to the latest line, and keep to it", HG_IN_BAR },
+	{ "v", "server", "Show or hide the server's messages", HG_IN_BAR },
+	{ 0 },
+};
 
 const struct hg_tab hg_chat_tab = {
 	.name = "Chat",
-	.bindings =
-		(const struct hg_key_binding[]){
-			{ "End", "latest", "Go to the latest line, and keep to it", HG_IN_BAR }, { 0 } },
+	.bindings = bindings,
 	.is_searchable = true,
-	.state_bytes = sizeof(struct hg_history_view),
+	.state_bytes = sizeof(struct chat),
 	.draw = draw,
 	.key = key,
 };

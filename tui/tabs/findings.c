@@ -89,6 +89,7 @@ static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 		HG_COUNT(columns),
 		cell,
 		detail,
+		NULL,
 	};
 
 	hg_history_view_draw(state, &kind, ui, ui->model->findings, area);

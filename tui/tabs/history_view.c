@@ -23,6 +23,8 @@ void hg_history_view_put_player(struct hg_buf *out, const char *name, uint64_t p
 
 static bool is_found(const struct drawing *drawing, uint64_t number, struct hg_buf *text)
 {
+	if (drawing->kind->is_listed && !drawing->kind->is_listed(drawing->ui->model, number))
+		return false;
 	if (!drawing->ui->searches[drawing->ui->tab].text[0])
 		return true;
 	text->len = 0;
@@ -74,13 +76,15 @@ void hg_history_view_draw(struct hg_history_view *history, const struct hg_histo
 			  const struct hg_ui_state *ui, struct hg_model_range range, struct hg_area area)
 {
 	struct drawing drawing = { history, kind, ui };
+	bool is_searched = ui->searches[ui->tab].text[0];
 
 	gather(history, &drawing, range);
 	history->list.is_tail = true;
 	if (!history->count) {
 		hg_draw_hint(hg_draw_pane(area, true, "%s", kind->title),
-			     range.first == range.end ? kind->when_empty
-						      : "Nothing matches. / changes the search.");
+			     range.first == range.end || !is_searched
+				     ? kind->when_empty
+				     : "Nothing matches. / changes the search.");
 		return;
 	}
 
@@ -88,7 +92,7 @@ void hg_history_view_draw(struct hg_history_view *history, const struct hg_histo
 	struct hg_table_rows rows = { kind->columns, kind->column_count, history->count, cell, &drawing };
 	const char *state = history->list.is_held ? " - End follows the latest" : "";
 
-	if (history->count < range.end - range.first)
+	if (is_searched && history->count < range.end - range.first)
 		area = hg_draw_pane(area, true, "%s: %zu of %" PRIu64 "%s", kind->title, history->count,
 				    range.end - range.first, state);
 	else

@@ -20,6 +20,8 @@ struct hg_history_view_kind {
 	/* As in hg_table_rows. The search looks at every cell. */
 	unsigned (*cell)(const struct hg_model *model, uint64_t number, size_t column, struct hg_buf *out);
 	void (*detail)(const struct hg_model *model, uint64_t number, struct hg_area area);
+	/* Optional. Its owner sets searched_end to 0 when it gives another. */
+	bool (*is_listed)(const struct hg_model *model, uint64_t number);
 };
 
 void hg_history_view_draw(struct hg_history_view *history, const struct hg_history_view_kind *kind,

@@ -1,9 +1,11 @@
 /* The first screen: the players, and below them the selected one's entities. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/alloc.h"
 #include "tui/tabs/entities.h"
+#include "tui/tabs/moderation.h"
 
 enum { NAME, MARKS, BUILD, ADDRESS, RAW, DIRECT, TICK, DOWN, UP, HITS, FINDINGS, COLUMNS };
 enum { RATE_CELLS = 7, SLOW_US = 150000, VERY_SLOW_US = 400000 };
@@ -12,14 +14,9 @@ struct players {
 	struct hg_list_view list;
 	struct hg_entity_list entities;
 	bool is_in_entities;
-
-	/* The question that is open, about the player who was selected when it opened. */
-	bool is_asking;
-	enum hg_player_action action;
-	uint64_t target;
-	uint8_t target_uuid[HG_UUID_BYTES];
-	char prompt[128];
-	struct hg_line_editor reason;
+	bool is_zoomed;  /* the players have the whole screen */
+	bool has_marked; /* marks were set, though their players may have left since */
+	struct hg_question question;
 };
 
 struct table {
@@ -28,24 +25,64 @@ struct table {
 	int spark_cells;
 };
 
+static double number_in(const struct hg_model_player *player, size_t column)
+{
+	switch (column) {
+	case MARKS:
+		return -(4 * player->is_marked + 2 * player->is_muted + player->is_recorded);
+	case BUILD:
+		return player->conn->build;
+	case DOWN:
+	case UP:
+		return player->bytes_per_s[column == UP ? HG_INBOUND : HG_OUTBOUND][HG_MODEL_SECONDS - 1];
+	case HITS:
+		return (double)player->rule_hits;
+	case FINDINGS:
+		return (double)player->findings;
+	default:
+		return (double)player->ping_us[HG_PING_RAW + column - RAW];
+	}
+}
+
+static int compare_column(const struct hg_model_player *a, const struct hg_model_player *b, size_t column)
+{
+	if (column == NAME)
+		return strcasecmp(a->conn->name, b->conn->name);
+	if (column == ADDRESS)
+		return strverscmp(a->conn->ip, b->conn->ip);
+	return (number_in(a, column) > number_in(b, column)) - (number_in(a, column) < number_in(b, column));
+}
+
+/* Those who left come last in any order. */
+static int compare_players(const void *left, const void *right, void *user)
+{
+	const struct hg_list_view *list = user;
+	const struct hg_model_player *a = *(const struct hg_model_player *const *)left,
+				     *b = *(const struct hg_model_player *const *)right;
+	int order = compare_column(a, b, list->sorted_by);
+
+	if (a->is_gone != b->is_gone)
+		return a->is_gone - b->is_gone;
+	if (!order)
+		return (a->id > b->id) - (a->id < b->id);
+	return list->descending ? -order : order;
+}
+
 /* The caller frees the rows. */
-static struct table table_of(const struct hg_ui_state *ui)
+static struct table table_of(struct players *tab, const struct hg_ui_state *ui)
 {
 	struct table table = { .rows = hg_alloc(ui->model->player_count + 1, sizeof(void *)) };
 
 	for (size_t i = 0; i < ui->model->player_count; i++) {
 		const struct hg_model_player *player = ui->model->players[i];
 
-		if (hg_ui_search_matches(ui, hg_span_of(player->conn->name)) ||
+		/* A search hides nobody whom an action would reach. */
+		if (player->is_marked || hg_ui_search_matches(ui, hg_span_of(player->conn->name)) ||
 		    hg_ui_search_matches(ui, hg_span_of(player->conn->ip)))
 			table.rows[table.count++] = player;
 	}
+	qsort_r((void *)table.rows, table.count, sizeof(void *), compare_players, &tab->list);
 	return table;
-}
-
-static const char *name_of(const struct hg_model_player *player)
-{
-	return player->conn->name[0] ? player->conn->name : "(no name yet)";
 }
 
 static unsigned put_ping(int64_t us, struct hg_buf *out)
@@ -80,8 +117,8 @@ static unsigned put_cell(const struct table *table, const struct hg_model_player
 {
 	switch (column) {
 	case NAME:
-		hg_buf_printf(out, "%s", name_of(player));
-		return HG_BOLD;
+		hg_buf_printf(out, "%s%s", player->is_marked ? "* " : "", hg_player_label(player));
+		return player->is_marked ? HG_BOLD | HG_YELLOW : HG_BOLD;
 	case MARKS:
 		if (player->is_gone)
 			hg_buf_printf(out, "gone");
@@ -163,7 +200,7 @@ static void draw_entities(struct players *tab, struct hg_ui_state *ui, struct hg
 
 	if (!player)
 		return;
-	area = hg_draw_pane(area, tab->is_in_entities, "Entities that %s sees: %zu", name_of(player),
+	area = hg_draw_pane(area, tab->is_in_entities, "Entities that %s sees: %zu", hg_player_label(player),
 			    shadow ? hg_store_count(hg_entities_store(shadow)).entities : 0);
 	hg_entity_list_draw(&tab->entities, ui, area, tab->is_in_entities);
 }
@@ -171,21 +208,22 @@ static void draw_entities(struct players *tab, struct hg_ui_state *ui, struct hg
 static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 {
 	struct players *tab = state;
-	struct table table = table_of(ui);
+	struct table table = table_of(tab, ui);
 	size_t at = 0;
 
-	if (tab->is_asking)
-		hg_line_editor_draw(&tab->reason, hg_area_bottom(&area, 1), tab->prompt, true);
+	tab->list.is_sortable = true;
+	hg_question_draw(&tab->question, &area);
 	while (at < table.count && table.rows[at]->id != ui->player)
 		at++;
 	tab->list.cursor = at < table.count ? at : 0;
 
-	int rows = HG_MIN((int)table.count + 1, HG_MAX(2, area.rows * 2 / 5));
+	int rows = HG_MIN((int)table.count + 1, tab->is_zoomed ? area.rows : HG_MAX(2, area.rows * 2 / 5));
 
 	draw_table(tab, &table, hg_area_top(&area, rows));
 	if (table.count) {
 		hg_ui_select(ui, table.rows[tab->list.cursor]->id);
-		draw_entities(tab, ui, area);
+		if (!tab->is_zoomed)
+			draw_entities(tab, ui, area);
 	} else {
 		hg_draw_hint(area, ui->model->player_count
 					   ? "No player matches the search."
@@ -194,82 +232,86 @@ static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 	free(table.rows);
 }
 
-static void type(struct players *tab, struct hg_ui_state *ui, struct hg_key_event key)
+static void perform(struct players *tab, struct hg_ui_state *ui, int code, const struct table *chosen)
 {
-	if (key.code != HG_KEY_ENTER && key.code != HG_KEY_ESCAPE) {
-		hg_line_editor_key(&tab->reason, key);
+	bool are_recorded = true;
+
+	if (code != 'r' && code != 'd') {
+		hg_question_open(&tab->question, ui, code, chosen->rows, chosen->count);
 		return;
 	}
-	tab->is_asking = ui->is_typing = false;
-	if (key.code == HG_KEY_ESCAPE)
-		return;
+	for (size_t i = 0; i < chosen->count; i++)
+		are_recorded &= chosen->rows[i]->is_recorded;
 
-	const struct hg_model_player *player = hg_model_player(ui->model, tab->target);
+	enum hg_player_action recording = are_recorded ? HG_ACT_STOP_RECORDING : HG_ACT_RECORD;
 
-	/* A gateway that has restarted gives the same ids to other people. */
-	if (player && !player->is_gone && !memcmp(player->conn->uuid, tab->target_uuid, HG_UUID_BYTES))
-		ui->source->act(ui->source, tab->action, tab->target, tab->reason.text);
-	else
-		snprintf(ui->notice, sizeof ui->notice, "That player has left. Nothing was done.");
+	for (size_t i = 0; i < chosen->count; i++)
+		ui->source->act(ui->source, code == 'd' ? HG_ACT_DUMP : recording, chosen->rows[i]->id, "");
 }
 
-static void ask(struct players *tab, struct hg_ui_state *ui, const struct hg_model_player *player,
-		enum hg_player_action action)
-{
-	tab->is_asking = ui->is_typing = true;
-	tab->action = action;
-	tab->target = player->id;
-	memcpy(tab->target_uuid, player->conn->uuid, HG_UUID_BYTES);
-	tab->reason = (struct hg_line_editor){ 0 };
-	if (action == HG_ACT_BAN)
-		snprintf(tab->prompt, sizeof tab->prompt,
-			 "Ban %s? Esc cancels. Duration (7d, or none) and reason: ", name_of(player));
-	else
-		snprintf(tab->prompt, sizeof tab->prompt,
-			 "Kick %s? Enter does, Esc cancels. Reason: ", name_of(player));
-}
-
+/* Acts on the marked players, or without any on the selected one. */
 static void act(struct players *tab, struct hg_ui_state *ui, int code)
 {
-	const struct hg_model_player *player = hg_model_player(ui->model, ui->player);
-	struct hg_source *source = ui->source;
-	struct table shown = table_of(ui);
+	struct table table = table_of(tab, ui);
+	const struct hg_model_player *selected = table.count ? hg_model_player(ui->model, ui->player) : NULL;
+	size_t marked = 0;
 
-	free(shown.rows);
-	if (!source->act)
-		snprintf(ui->notice, sizeof ui->notice,
-			 "That needs a running gateway; this view only shows.");
-	else if (!player || !shown.count)
-		snprintf(ui->notice, sizeof ui->notice, "No player is selected.");
-	else if (player->is_gone)
-		snprintf(ui->notice, sizeof ui->notice, "%s has left.", name_of(player));
-	else if (code == 'K' || code == 'X')
-		ask(tab, ui, player, code == 'K' ? HG_ACT_KICK : HG_ACT_BAN);
-	else if (ui->was_reselected)
-		snprintf(ui->notice, sizeof ui->notice, "The selected player left. Press it again for %s.",
-			 name_of(player));
-	else if (code == 'm')
-		source->act(source, player->is_muted ? HG_ACT_UNMUTE : HG_ACT_MUTE, player->id, "");
-	else if (code == 'r')
-		source->act(source, player->is_recorded ? HG_ACT_STOP_RECORDING : HG_ACT_RECORD, player->id,
-			    "");
-	else
-		source->act(source, HG_ACT_DUMP, player->id, "");
+	for (size_t i = 0; i < table.count; i++)
+		if (table.rows[i]->is_marked)
+			table.rows[marked++] = table.rows[i];
+	table.count = HG_MAX(marked, 1);
+	if (!marked)
+		table.rows[0] = selected;
+	if (!marked && tab->has_marked) {
+		snprintf(ui->notice, sizeof ui->notice, "The marked players have left. Nothing was done.");
+	} else if (hg_can_act_on(ui, table.rows[0])) {
+		if (!marked && ui->was_reselected && code != 'K' && code != 'X')
+			snprintf(ui->notice, sizeof ui->notice,
+				 "The selected player left. Press it again for %s.",
+				 hg_player_label(table.rows[0]));
+		else
+			perform(tab, ui, code, &table);
+	}
+	tab->has_marked = marked;
 	ui->was_reselected = false;
+	free(table.rows);
+}
+
+/* Space turns the selected player's mark over and moves down, a marks all that are shown, and u none. */
+static void mark(struct players *tab, struct hg_ui_state *ui, int code)
+{
+	struct table table = table_of(tab, ui);
+	uint64_t selected = ui->player;
+
+	tab->has_marked = false;
+	for (size_t i = 0; i < table.count; i++) {
+		struct hg_model_player *player = hg_model_player(ui->model, table.rows[i]->id);
+
+		if (code != ' ') {
+			player->is_marked = code == 'a' && !player->is_gone;
+		} else if (player->id == selected) {
+			player->is_marked = !player->is_marked && !player->is_gone;
+			hg_ui_select(ui, table.rows[HG_MIN(i + 1, table.count - 1)]->id);
+		}
+		tab->has_marked |= player->is_marked;
+	}
+	free(table.rows);
 }
 
 static void move(struct players *tab, struct hg_ui_state *ui, struct hg_key_event key)
 {
 	bool is_mouse = key.code >= HG_KEY_CLICK;
+	size_t cursor = tab->list.cursor;
 
 	if ((is_mouse || !tab->is_in_entities) && hg_list_view_key(&tab->list, key)) {
-		struct table table = table_of(ui);
+		struct table table = table_of(tab, ui);
 
-		if (table.count)
+		/* A new order keeps the selected player. */
+		if (table.count && tab->list.cursor != cursor)
 			hg_ui_select(ui, table.rows[HG_MIN(tab->list.cursor, table.count - 1)]->id);
 		free(table.rows);
 		tab->is_in_entities = false;
-	} else if (hg_entity_list_key(&tab->entities, ui, key) && is_mouse) {
+	} else if (!tab->is_zoomed && hg_entity_list_key(&tab->entities, ui, key) && is_mouse) {
 		tab->is_in_entities = true;
 	}
 }
@@ -278,22 +320,33 @@ static void take_key(void *state, struct hg_ui_state *ui, struct hg_key_event ke
 {
 	struct players *tab = state;
 
-	if (tab->is_asking)
-		type(tab, ui, key);
-	else if (key.code > 0 && key.code < 0x80 && strchr("KXmrd", key.code))
+	if (tab->question.is_open)
+		hg_question_key(&tab->question, ui, key);
+	else if (hg_key_is_any(key, HG_MODERATION_KEYS "rd"))
 		act(tab, ui, key.code);
+	else if (hg_key_is_any(key, " au"))
+		mark(tab, ui, key.code);
+	else if (key.code == 'z')
+		tab->is_zoomed = !tab->is_zoomed;
 	else if (key.code == HG_KEY_ENTER)
 		ui->tab = HG_TAB_ENTITIES;
 	else if (key.code == HG_KEY_LEFT || key.code == HG_KEY_RIGHT || key.code == HG_KEY_ESCAPE)
 		tab->is_in_entities = key.code == HG_KEY_RIGHT;
 	else
 		move(tab, ui, key);
+	tab->is_in_entities &= !tab->is_zoomed;
 }
 
 static const struct hg_key_binding bindings[] = {
 	{ "K", "kick", "Kick the player, after asking for a reason", HG_IN_LIVE_BAR },
-	{ "m", "mute", "Mute the player, or unmute them", HG_IN_LIVE_BAR },
+	{ "m", "mute", "Mute the player, after asking how long and why; or unmute", HG_IN_LIVE_BAR },
 	{ "X", "ban", "Ban the player, after asking how long and why", HG_IN_LIVE_BAR },
+	{ "Space", "mark", "Mark the player; an action then applies to all marked", HG_IN_LIVE_BAR },
+	{ "s", "sort", "Sort by the next column; S reverses", HG_IN_BAR },
+	{ "z", "zoom", "Give the players the whole screen, or share it again", HG_IN_BAR },
+	{ "W", "warn", "Warn the player, which adds a strike", HG_IN_LIVE_BAR },
+	{ "T", "tell", "Send the player a line of chat", HG_IN_LIVE_BAR },
+	{ "a u", "mark all", "Mark all who are shown; unmark all", HG_IN_HELP },
 	{ "r", "record", "Start recording the player, or stop", HG_IN_LIVE_BAR },
 	{ "d", "dump", "Write the player's recent traffic to a capture", HG_IN_HELP },
 	{ "Enter", "entities", "Open the Entities tab", HG_IN_HELP },

@@ -137,12 +137,13 @@ static void flush(struct viewer_sink *viewer)
 static bool admit(struct hg_tap_sink *sink, struct hg_tap_conn *conn, const struct hg_packet *packet)
 {
 	struct viewer_sink *viewer = (struct viewer_sink *)sink;
+	bool is_chat = packet->dir == HG_INBOUND && hg_packet_role(packet) == HG_ROLE_CHAT_MESSAGE;
 
-	(void)packet;
-	if (viewer->subscription.selected != conn->conn->id)
+	if (!is_chat && viewer->subscription.selected != conn->conn->id)
 		return false;
 	viewer->lost += !viewer->subscription.segment;
-	return viewer->has_snapshot;
+	/* A line of chat can be read without a snapshot. */
+	return is_chat ? viewer->subscription.segment != 0 : viewer->has_snapshot;
 }
 
 static void write_records(struct hg_tap_sink *sink, struct hg_tap_conn *conn,
