@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "filters/words/detect/detect.h"
 
 enum { QUOTED_BYTES = 60 };
 
@@ -38,6 +39,8 @@ static const struct builtin {
 	{ "pt", hg_listed_pt, hg_except_pt, NULL },
 	{ "pl", hg_listed_pl, hg_except_pl, NULL },
 	{ "ru", hg_listed_ru, hg_except_ru, NULL },
+	{ "address", HG_ADDRESS_ENTRY, "", NULL },
+	{ "contact", HG_CONTACT_ENTRY, "", NULL },
 };
 
 enum { BUILTINS = sizeof builtins / sizeof *builtins };

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "filters/words/detect/detect.h"
 #include "filters/words/glyph.h"
 #include "filters/words/trie.h"
 
@@ -134,7 +135,7 @@ static void add_paths(struct paths *paths, const struct hg_entries *entries, enu
 	for (size_t i = 0; i < entries->count; i++) {
 		struct spelling spelling = { 0 };
 
-		if (spell(&spelling, entries->all[i]))
+		if (!hg_detected_by(entries->all[i]) && spell(&spelling, entries->all[i]))
 			HG_APPEND(paths->all, paths->count, path_of(&spelling, &entries->all[i], list));
 		free(spelling.glyphs);
 	}
@@ -236,11 +237,36 @@ static void build_trie(struct hg_words *words, struct paths *paths)
 	words->nodes = hg_resize(words->nodes, words->count + 1, sizeof *words->nodes);
 }
 
+/* What hg_words_new() allocates. */
+struct word_list {
+	struct hg_words words;
+	struct hg_detector *detector; /* or NULL */
+};
+
+static struct hg_detector *detector_of(const struct hg_entries *listed, const struct hg_entries *except)
+{
+	unsigned kinds = 0;
+
+	for (size_t i = 0; i < listed->count; i++)
+		kinds |= hg_detected_by(listed->all[i]);
+	return kinds ? hg_detector_new(kinds, except ? except->all : NULL, except ? except->count : 0) : NULL;
+}
+
+void hg_words_detect(const struct hg_words *words, struct hg_span text, struct hg_buf *ranges)
+{
+	const struct hg_detector *detector = ((const struct word_list *)words)->detector;
+
+	if (detector)
+		hg_detector_find(detector, text, ranges);
+}
+
 struct hg_words *hg_words_new(const struct hg_entries *listed, const struct hg_entries *except)
 {
-	struct hg_words *words = HG_NEW(struct hg_words);
+	struct word_list *list = HG_NEW(struct word_list);
+	struct hg_words *words = &list->words;
 	struct paths paths = { 0 };
 
+	list->detector = detector_of(listed, except);
 	add_paths(&paths, listed, HG_LISTED);
 	if (except)
 		add_paths(&paths, except, HG_EXCEPTED);
@@ -255,6 +281,7 @@ void hg_words_free(struct hg_words *words)
 	if (!words)
 		return;
 	hg_exact_fini(&words->exact);
+	hg_detector_free(((struct word_list *)words)->detector);
 	free(words->nodes);
 	free(words);
 }

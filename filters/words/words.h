@@ -31,6 +31,9 @@ struct hg_matcher;
 struct hg_words *hg_words_new(const struct hg_entries *listed, const struct hg_entries *except);
 void hg_words_free(struct hg_words *words);
 
+/* For the matcher: hg_detector_find(), if the list has `address` or `contact`. */
+void hg_words_detect(const struct hg_words *words, struct hg_span text, struct hg_buf *ranges);
+
 struct hg_matcher *hg_matcher_new(void);
 void hg_matcher_free(struct hg_matcher *matcher);
 /* While this is on, a digit or a capital also ends a word, as in the name BigToad99. */

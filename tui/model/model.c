@@ -359,6 +359,12 @@ void hg_model_add_finding(struct hg_model *model, const struct hg_model_finding 
 
 static void on_finding(void *model, struct hg_conn *conn, const struct hg_finding *finding)
 {
+	struct hg_model_player *player = hg_model_player(model, conn->id);
+
+	/* A gateway's statistics bring its findings. The shadow here may be stale, since a player who is not
+	 * selected sends only chat. */
+	if (player && entry_of(player)->has_statistics)
+		return;
 	hg_model_add_finding(model, &(struct hg_model_finding){ conn->id, conn->name, *finding });
 }
 

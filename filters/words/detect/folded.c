@@ -43,6 +43,10 @@ struct hg_folded hg_fold(struct hg_span text)
 							glyph->kind == HG_GLYPH_DIGIT,
 						cluster.start, cluster.end };
 
+			/* A colour code ends a word, so that it hides no address that follows. */
+			if ((before == '&' || before == U'§') && cell.code < 128 && cell.code &&
+			    strchr("0123456789abcdefklmnor", (int)cell.code))
+				cell.is_alnum = false;
 			if (cell.code != ' ' || before != ' ')
 				hg_buf_add(&cells, hg_span(&cell, sizeof cell));
 			before = cell.code;

@@ -157,8 +157,49 @@ TEST(a_mute_meant_for_one_who_just_left_spares_the_next)
 	tmux_await(w.tmux, "Statistics .* Bob");
 	tmux_keys(w.tmux, ARGS("m"));
 	tmux_await(w.tmux, "Press it again for Bob");
-	tmux_keys(w.tmux, ARGS("m"));
+	tmux_keys(w.tmux, ARGS("m", "Enter"));
 	tmux_await(w.tmux, "Muted");
+	finish(w);
+}
+
+TEST(anyones_chat_shows_and_its_speaker_can_be_moderated)
+{
+	struct watched w = watch();
+	struct rig_player *bob = rig_join(w.rig, 258, "Bob");
+
+	tmux_await(w.tmux, "^Bob ");
+	tmux_keys(w.tmux, ARGS("5"));
+	rig_send(&bob->client, "ChatMessage", "{'message': '/login hunter2'}");
+	assert_null(strstr(tmux_await(w.tmux, "Bob .*/login"), "hunter2"));
+	tmux_keys(w.tmux, ARGS("T"));
+	tmux_type(w.tmux, "hello there");
+	tmux_keys(w.tmux, ARGS("Enter"));
+	tmux_await(w.tmux, "Told");
+	tmux_keys(w.tmux, ARGS("W"));
+	tmux_type(w.tmux, "be kind");
+	tmux_keys(w.tmux, ARGS("Enter"));
+	tmux_await(w.tmux, "Warned");
+	tmux_keys(w.tmux, ARGS("m"));
+	tmux_await(w.tmux, "Mute Bob\\?");
+	tmux_type(w.tmux, "10m spam");
+	tmux_keys(w.tmux, ARGS("Enter"));
+	tmux_await(w.tmux, "Muted .*Bob");
+	finish(w);
+}
+
+TEST(all_marked_players_are_kicked)
+{
+	struct watched w = watch();
+	struct rig_player *bob = rig_join(w.rig, 258, "Bob");
+
+	tmux_await(w.tmux, "^Bob ");
+	tmux_keys(w.tmux, ARGS("a", "K"));
+	tmux_await(w.tmux, "Kick Ann and 1 more marked\\?");
+	tmux_type(w.tmux, "raid");
+	tmux_keys(w.tmux, ARGS("Enter"));
+	assert_contains(rig_await_reason(w.ann), "raid");
+	assert_contains(rig_await_reason(bob), "raid");
+	tmux_await(w.tmux, "Done for 2 of 2 players");
 	finish(w);
 }
 
@@ -310,6 +351,8 @@ int main(void)
 		cmocka_unit_test(a_secret_command_shows_neither_as_text_nor_as_bytes),
 		cmocka_unit_test(a_kick_gives_the_typed_reason),
 		cmocka_unit_test(a_mute_meant_for_one_who_just_left_spares_the_next),
+		cmocka_unit_test(anyones_chat_shows_and_its_speaker_can_be_moderated),
+		cmocka_unit_test(all_marked_players_are_kicked),
 		cmocka_unit_test(a_search_of_the_chat_keeps_up_with_new_lines),
 		cmocka_unit_test(top_says_that_the_gateway_has_gone_away),
 		cmocka_unit_test(a_replay_seeks_both_ways_and_pauses),

@@ -82,7 +82,8 @@ static void note(struct viewer *viewer, struct hg_span data)
 	seen->snapshot_packets += record.snapshot;
 	if (record.kind == HG_RECORD_OPEN)
 		seen->snapshots += hg_span_contains(record.body, hg_span_of("\"snapshot\":true"));
-	if (record.kind == HG_RECORD_PACKET)
+	/* Only a line of chat, which is a player's, may come without a snapshot. */
+	if (record.kind == HG_RECORD_PACKET && record.dir == HG_OUTBOUND)
 		assert_true(seen->snapshots);
 	if (record.kind == HG_RECORD_STATISTICS)
 		snprintf(seen->statistics, sizeof seen->statistics, "%.*s", HG_SPAN_ARG(record.body));
@@ -121,7 +122,7 @@ static void say(struct rig_player *player, const char *text)
 	free(json);
 }
 
-TEST(packets_come_only_for_the_shown_player_and_start_with_a_snapshot)
+TEST(chat_comes_for_everyone_and_other_packets_only_for_the_shown_player)
 {
 	struct rig *rig = start();
 	struct rig_player *ann = rig_join(rig, 258, "Ann"), *bob = rig_join(rig, 258, "Bob");
@@ -129,11 +130,12 @@ TEST(packets_come_only_for_the_shown_player_and_start_with_a_snapshot)
 
 	VIEW_UNTIL(rig, viewer,
 		   viewer->conns[ANN].snapshot_packets && viewer->conns[BOB].kinds[HG_RECORD_OPEN]);
-	say(bob, "unseen");
+	say(bob, "overheard");
+	say(bob, "/register hunter2");
 	say(ann, "first");
 	say(ann, "/login hunter2");
-	VIEW_UNTIL(rig, viewer, has(viewer, "/login"));
-	assert_int_equal(viewer->conns[BOB].kinds[HG_RECORD_PACKET], 0);
+	VIEW_UNTIL(rig, viewer, has(viewer, "/login") && has(viewer, "/register"));
+	assert_int_equal(viewer->conns[BOB].kinds[HG_RECORD_PACKET], 2);
 	assert_false(has(viewer, "hunter2"));
 
 	tell(viewer, "{\"show\":2}\n");
@@ -154,7 +156,7 @@ TEST(packets_come_only_for_the_shown_player_and_start_with_a_snapshot)
 	assert_int_equal(done.status, 0);
 	assert_non_null(strstr(done.out, "first"));
 	assert_non_null(strstr(done.out, "second"));
-	assert_null(strstr(done.out, "unseen"));
+	assert_non_null(strstr(done.out, "overheard"));
 	rig_stop(rig);
 	leave(viewer);
 }
@@ -321,7 +323,7 @@ TEST(a_frozen_viewer_makes_room_even_if_its_socket_is_not_full)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(packets_come_only_for_the_shown_player_and_start_with_a_snapshot),
+		cmocka_unit_test(chat_comes_for_everyone_and_other_packets_only_for_the_shown_player),
 		cmocka_unit_test(statistics_count_from_before_the_viewer_came),
 		cmocka_unit_test(the_findings_of_a_player_who_leaves_at_once_are_told),
 		cmocka_unit_test(a_viewer_that_stops_reading_gets_a_gap_and_then_the_present),

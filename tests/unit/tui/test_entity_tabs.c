@@ -23,8 +23,11 @@ static char acted[128];
 static void act(struct hg_source *from, enum hg_player_action action, uint64_t player, const char *reason)
 {
 	assert_ptr_equal(from, &source);
-	snprintf(acted, sizeof acted, "%s %d %s", action == HG_ACT_KICK ? "kick" : "other", (int)player,
-		 reason);
+
+	size_t used = strlen(acted);
+
+	snprintf(acted + used, sizeof acted - used, "%s%s %d %s", used ? ", " : "",
+		 action == HG_ACT_KICK ? "kick" : "other", (int)player, reason);
 }
 
 static void begin(enum hg_tab_id tab)
@@ -132,6 +135,43 @@ TEST(nothing_is_done_after_escape_to_a_successor_or_in_a_replay)
 	press('m');
 	assert_contains(ui.notice, "running gateway");
 	assert_string_equal(acted, "");
+	end();
+}
+
+TEST(players_are_sorted_and_those_who_left_come_last)
+{
+	begin(HG_TAB_PLAYERS);
+	assert_int_equal(row_of("127.0.0.1") + 1, row_of("Bob"));
+	press('S');
+	assert_int_equal(row_of("Bob") + 1, row_of("127.0.0.1"));
+	assert_int_equal(ui.player, 1);
+	players[1].is_gone = true;
+	assert_int_equal(row_of("127.0.0.1") + 1, row_of("Bob"));
+	press('z');
+	assert_null(strstr(picture(), "Wolf"));
+	press('z');
+	assert_contains(picture(), "Wolf");
+	end();
+}
+
+TEST(an_action_is_for_the_marked_players_and_never_for_another_in_their_place)
+{
+	begin(HG_TAB_PLAYERS);
+	press('a');
+	enter("Kraid");
+	assert_string_equal(acted, "kick 1 raid, kick 2 raid");
+	acted[0] = 0;
+	press('u');
+	press(' ');
+	assert_int_equal(ui.player, 2);
+	assert_contains(picture(), "* Alice");
+	enter("m5m");
+	assert_string_equal(acted, "other 1 5m");
+	players[0].is_gone = true;
+	players[0].is_marked = false;
+	press('X');
+	assert_false(ui.is_typing);
+	assert_contains(ui.notice, "have left");
 	end();
 }
 
@@ -249,6 +289,8 @@ int main(void)
 		cmocka_unit_test(the_first_screen_has_a_line_for_each_entity_with_the_own_one_first),
 		cmocka_unit_test(a_kick_is_for_the_player_who_was_chosen_when_it_asked),
 		cmocka_unit_test(nothing_is_done_after_escape_to_a_successor_or_in_a_replay),
+		cmocka_unit_test(players_are_sorted_and_those_who_left_come_last),
+		cmocka_unit_test(an_action_is_for_the_marked_players_and_never_for_another_in_their_place),
 		cmocka_unit_test(sorting_and_searching_keep_a_shown_entity_selected),
 		cmocka_unit_test(why_offers_the_selected_entity_even_once_it_is_gone),
 		cmocka_unit_test(a_click_on_the_map_selects_and_a_move_leaves_a_trail),
