@@ -20,7 +20,7 @@ static const char short_words[] = " ad af ag ah al am an ar as at au aw ax ba bb
 				  "kk la li lt lu ma me mh ml mm "
 				  "mo mp mr ms my na ne ng ni no np nu om pa ph re sa se si sm sr st su ta "
 				  "th to um us va vc vi vu ye yt ";
-static const char first_labels[] = " www play mc hub smp pvp lobby join server srv survival skyblock hytale "
+static const char first_labels[] = " www play mc hub smp pvp lobby join server srv survival skyblock "
 				   "hy eu na us discord store shop "
 				   "vote jogar jugar spiel jeu ";
 static const char name_parts[][10] = { "craft", "server", "serwer", "servidor", "serveur", "realm", "realms",
@@ -51,11 +51,22 @@ size_t hg_port_end(const struct hg_folded *text, size_t at)
 	return end - start >= 2 && !hg_folded_is_alnum(text, end) ? end : at;
 }
 
+/* Some countries, such as za, are listed only with a second level. */
+static bool is_top_level(const char *name)
+{
+	const int type = PSL_TYPE_ICANN | PSL_TYPE_NO_STAR_RULE;
+
+	return psl_is_public_suffix2(psl_builtin(), name, type) ||
+	       (strlen(name) == 2 &&
+		psl_is_public_suffix2(psl_builtin(), (char[]){ 'c', 'o', '.', name[0], name[1], '\0' },
+				      type));
+}
+
 static enum suffix suffix_named(const char *name)
 {
 	if (hg_vocabulary_has(generic, name))
 		return GENERIC;
-	if (!psl_is_public_suffix2(psl_builtin(), name, PSL_TYPE_ICANN | PSL_TYPE_NO_STAR_RULE))
+	if (!is_top_level(name))
 		return NO_SUFFIX;
 	if (hg_vocabulary_has(file_types, name))
 		return FILE_TYPE;

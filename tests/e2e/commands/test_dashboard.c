@@ -165,12 +165,12 @@ TEST(a_mute_meant_for_one_who_just_left_spares_the_next)
 TEST(anyones_chat_shows_and_its_speaker_can_be_moderated)
 {
 	struct watched w = watch();
-	struct rig_player *bob = rig_join(w.rig, 258, "Bob");
+	struct rig_player *cat = rig_join(w.rig, 258, "Cat");
 
-	tmux_await(w.tmux, "^Bob ");
+	tmux_await(w.tmux, "^Cat ");
 	tmux_keys(w.tmux, ARGS("5"));
-	rig_send(&bob->client, "ChatMessage", "{'message': '/login hunter2'}");
-	assert_null(strstr(tmux_await(w.tmux, "Bob .*/login"), "hunter2"));
+	rig_send(&cat->client, "ChatMessage", "{'message': '/login hunter2'}");
+	assert_null(strstr(tmux_await(w.tmux, "Cat .*/login"), "hunter2"));
 	tmux_keys(w.tmux, ARGS("T"));
 	tmux_type(w.tmux, "hello there");
 	tmux_keys(w.tmux, ARGS("Enter"));
@@ -180,10 +180,10 @@ TEST(anyones_chat_shows_and_its_speaker_can_be_moderated)
 	tmux_keys(w.tmux, ARGS("Enter"));
 	tmux_await(w.tmux, "Warned");
 	tmux_keys(w.tmux, ARGS("m"));
-	tmux_await(w.tmux, "Mute Bob\\?");
+	tmux_await(w.tmux, "Mute Cat\\?");
 	tmux_type(w.tmux, "10m spam");
 	tmux_keys(w.tmux, ARGS("Enter"));
-	tmux_await(w.tmux, "Muted .*Bob");
+	tmux_await(w.tmux, "Muted .*Cat");
 	finish(w);
 }
 
