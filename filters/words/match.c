@@ -3,6 +3,7 @@
  * room, so the trie bounds their number. Few are alive at once, because a walker can skip no letter. */
 #include "base/alloc.h"
 #include "filters/words/context.h"
+#include "filters/words/detect/detect.h"
 #include "filters/words/glyph.h"
 #include "filters/words/trie.h"
 
@@ -48,16 +49,12 @@ struct walkers {
 	size_t count, room;
 };
 
-struct match {
-	size_t start, end;
-};
-
 struct hg_matcher {
 	struct walkers now, next;
 	struct walkers held; /* those that wait for the end of a colour code */
 	bool reads_names;
 	uint32_t buckets[1 << BUCKET_BITS]; /* of next, counted from 1; all 0 between glyphs */
-	struct hg_buf matches; /* struct match, with rising starts: at most one for each code point */
+	struct hg_buf matches; /* struct hg_text_range, with rising starts: at most one for each code point */
 };
 
 struct scan {
@@ -363,9 +360,9 @@ static void read_glyph(struct scan *scan, const struct hg_glyph *glyph, size_t a
 static void record(struct hg_buf *matches, const size_t start[HG_LISTS], size_t end)
 {
 	size_t earliest = HG_MIN(start[HG_LISTED], start[HG_EXCEPTED]);
-	struct match match = { start[HG_LISTED], end };
+	struct hg_text_range match = { start[HG_LISTED], end };
 
-	while (matches->len && ((struct match *)(matches->p + matches->len))[-1].start >= earliest)
+	while (matches->len && ((struct hg_text_range *)(matches->p + matches->len))[-1].start >= earliest)
 		matches->len -= sizeof match;
 	if (start[HG_LISTED] < start[HG_EXCEPTED])
 		hg_buf_add(matches, hg_span(&match, sizeof match));
@@ -489,6 +486,7 @@ static bool find_matches(const struct hg_words *words, struct hg_matcher *matche
 			read_glyph(&scan, &cluster.parts[i], cluster.start, i > 0);
 	}
 	settle(&scan, text.len, 0);
+	hg_words_detect(words, text, &matcher->matches);
 	return matcher->matches.len;
 }
 
@@ -503,7 +501,7 @@ bool hg_words_censor(const struct hg_words *words, struct hg_matcher *matcher, s
 	if (!find_matches(words, matcher, text, false))
 		return false;
 
-	const struct match *matches = (const struct match *)matcher->matches.p;
+	const struct hg_text_range *matches = (const struct hg_text_range *)matcher->matches.p;
 	size_t done = 0;
 
 	for (size_t i = 0; i < matcher->matches.len / sizeof *matches; i++) {
