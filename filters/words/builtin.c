@@ -12,7 +12,7 @@ enum { QUOTED_BYTES = 60 };
 	__asm__(".pushsection .rodata\n" #symbol ": .incbin \"filters/words/lists/" file "\"\n"              \
 		".byte 0\n"                                                                                  \
 		".popsection");                                                                              \
-	extern const char symbol[] __attribute__((visibility("hidden")));
+	extern const char(symbol)[] __attribute__((visibility("hidden")));
 #define EMBED(language)                                                                                      \
 	EMBED_FILE(hg_listed_##language, #language ".txt")                                                   \
 	EMBED_FILE(hg_except_##language, #language ".except.txt")
