@@ -179,6 +179,9 @@ static struct hg_span comma_pair(const struct row *row)
 
 static void add_row(struct hg_entries *entries, struct row *row, bool has_counts)
 {
+	if (!row->count)
+		return;
+
 	struct hg_span pair = comma_pair(row), word = beside_number(row);
 
 	if (pair.len && (has_space(row->cells[0]) || has_space(row->cells[1]))) {
