@@ -264,7 +264,7 @@ static void act(struct players *tab, struct hg_ui_state *ui, int code)
 		table.rows[0] = selected;
 	if (!marked && tab->has_marked) {
 		snprintf(ui->notice, sizeof ui->notice, "The marked players have left. Nothing was done.");
-	} else if (hg_can_act_on(ui, table.rows[0])) {
+	} else if (hg_can_act_on(ui, table.rows[0]) && table.rows[0]) {
 		if (!marked && ui->was_reselected && code != 'K' && code != 'X')
 			snprintf(ui->notice, sizeof ui->notice,
 				 "The selected player left. Press it again for %s.",
