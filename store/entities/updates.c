@@ -5,7 +5,7 @@
 #include "store/entities/internal.h"
 
 /* A velocity is taken over at least MIN_SAMPLE_US. Packets that were held up for STALL_US or more arrive in a
- * bunch, which has half as long again to come in, up to MAX_BUNCH_US. No sample starts inside a bunch, since
+ * bunch, which has half as long to come in, up to MAX_BUNCH_US. No sample starts inside a bunch, since
  * it would count the way that was gone during the stall without the stall's time. */
 enum { MIN_SAMPLE_US = 250000, MAX_SAMPLE_US = 10000000, STALL_US = 100000, MAX_BUNCH_US = 500000 };
 enum { BATCH_ENTRIES = 32 };

@@ -21,7 +21,7 @@ $(FUZZERS): %: %.o $(call objects,$(filter-out $(FUZZ_SOURCES),$(wildcard tests/
 
 $(B)/tests/fuzz/fuzz_captures: $(call objects,$(filter-out cli/main.c,$(CLI_SOURCES)))
 $(B)/tests/fuzz/fuzz_session: $(B)/tests/fake/world.o
-$(B)/tests/fuzz/fuzz_rules: private LIBS += -Wl,--wrap=hg_entries_read
+$(B)/tests/fuzz/fuzz_rules: private LIBS += -Wl,--wrap=hg_path_typed
 
 $(FUZZERS:=.run): %.run: %
 	$(call say,FUZZ,$<)

@@ -9,15 +9,18 @@
 
 enum { NAMED_TYPES = 4, USED_PIECES = 6 };
 
-bool __real_hg_entries_read(struct hg_entries *entries, const char *path, struct hg_error *err);
-bool __wrap_hg_entries_read(struct hg_entries *entries, const char *path, struct hg_error *err);
+char *__wrap_hg_path_typed(const char *file, const char *path, struct hg_error *err);
 
 /* The linker sends the rules here, so that no path of the fuzzer's making is ever opened. */
-bool __wrap_hg_entries_read(struct hg_entries *entries, const char *path, struct hg_error *err)
+char *__wrap_hg_path_typed(const char *file, const char *path, struct hg_error *err)
 {
-	if (!strstr(path, ".txt"))
-		return hg_fail(err, "cannot read %s", path);
-	return __real_hg_entries_read(entries, "docs/examples/rude-words.txt", err);
+	(void)file;
+	if (strstr(path, ".txt"))
+		return strdup("docs/examples/rude-words.txt");
+	if (strstr(path, ".rules"))
+		return strdup("docs/examples/family.rules");
+	hg_error_set(err, "cannot read %s", path);
+	return NULL;
 }
 
 /* Whatever a rule makes of a packet must decode. */
@@ -154,7 +157,8 @@ static void seed_field(const struct hg_packet_type *type, const struct hg_field 
 
 void fuzz_make_seeds(void)
 {
-	static const char *const examples[] = { "docs/examples/family.rules",
+	static const char *const examples[] = { "docs/examples/family.rules", "docs/examples/strict.rules",
+						"docs/examples/raid.rules",
 						"docs/examples/flood-control.rules",
 						"docs/examples/no-advertising.rules" };
 	const struct hg_schema *schema = hg_catalog_newest(test_catalog());

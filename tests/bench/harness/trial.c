@@ -12,7 +12,7 @@
 #include "sim/auth/issuer.h"
 #include "sim/terrain.h"
 
-enum { EXAMPLE_RULES = 11, MAX_SECONDS = 120, METRICS_LAG_S = 5 };
+enum { EXAMPLE_RULES = 8, SET_RULES = 11, MAX_SECONDS = 120, METRICS_LAG_S = 5 };
 
 const char *const contender_names[CONTENDERS] = { "direct", "nginx", "bare", "full", "other" };
 
@@ -73,18 +73,15 @@ static struct hg_span example(const char *name)
 
 static const char *write_rules(int sets)
 {
-	static const char *const lists[] = { "rude-words.txt", "allowed-words.txt" };
 	static const char *const files[] = { "family.rules", "flood-control.rules", "no-advertising.rules" };
 	static const char *const more[] = { "drop ChatMessage if message ~",
 					    "drop CreateUserMarker if name ~",
 					    "kick RequestAssets if player.name ~" };
 	struct hg_buf rules = { 0 };
 
-	for (size_t i = 0; i < HG_COUNT(lists); i++)
-		scratch_write_bytes(lists[i], example(lists[i]));
 	for (size_t i = 0; i < HG_COUNT(files); i++)
 		hg_buf_add(&rules, example(files[i]));
-	for (int i = EXAMPLE_RULES; i < sets * EXAMPLE_RULES; i++)
+	for (int i = EXAMPLE_RULES; i < sets * SET_RULES; i++)
 		hg_buf_printf(&rules, "%s \"(?i)spam%d\"\n", more[i % HG_COUNT(more)], i);
 
 	const char *path = scratch_write("bench.rules", hg_buf_text(&rules));

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <unistd.h>
 
+#include "filters/moderation/moderation.h"
 #include "gateway/config/config.h"
 #include "store/findings.h"
 #include "tests/support/names.h"
@@ -371,8 +372,11 @@ static struct names actions(void)
 static struct names keywords(void)
 {
 	struct names words = actions();
-	const char *comparison = "(?:hg_lexer_(?:at|accept|require)|hg_span_is_like)\\(([^()]*)\\)";
+	const char *comparison =
+		"(?:hg_lexer_(?:at|accept|require)|hg_span_is_like|is_keyword)\\(([^()]*)\\)";
 
+	for (enum hg_effect_kind kind = 0; kind < HG_EFFECT_KINDS; kind++)
+		names_add(&words, hg_effect_name(kind));
 	FOR_EACH(sign, rule_table("operators", "\\{ \"(.*?)\""))
 		names_add(&words, sign);
 	FOR_EACH(arguments, rule_table(NULL, comparison))

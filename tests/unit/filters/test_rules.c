@@ -448,8 +448,8 @@ TEST(the_examples_do_what_they_say)
 {
 	begin(258);
 	use_file("docs/examples/family.rules");
-	assert_string_equal(say("you n1tw1ts"), "you *******");
-	assert_string_equal(say("a nitwit villager"), "a nitwit villager");
+	assert_string_equal(say("you 1d1ot"), "you *****");
+	assert_string_equal(say("write to ann@example.com"), "");
 	use_file("docs/examples/flood-control.rules");
 	assert_string_equal(say("aaaaaaaaaaaaaaaaaaaa"), "");
 	for (int i = 1; i < 5; i++)

@@ -197,11 +197,25 @@ TEST(velocity_is_derived_and_ends_with_the_movement)
 	join(20);
 	shadowed_wait(&it, 500);
 	shadowed_update(&it, 1, AT(1.5, 100, 2));
-	shadowed_update(&it, 1, AT(1.6, 100, 2));
 	assert_true(entity(1).transform->velocity[0] == 3);
 	assert_true(hg_transform_speed(it.shadow, entity(1).transform) == 5);
 	shadowed_wait(&it, 1100);
 	assert_true(hg_transform_speed(it.shadow, entity(1).transform) == 0);
+	end_healthy();
+}
+
+TEST(positions_that_come_in_a_bunch_count_with_the_time_of_the_stall)
+{
+	join(20);
+	shadowed_wait(&it, 1000);
+	shadowed_update(&it, 1, AT(0.1, 100, 0));
+	shadowed_update(&it, 1, AT(4, 100, 0));
+	for (int i = 0; i < 8; i++) {
+		shadowed_wait(&it, 50);
+		shadowed_update(&it, 1, AT(4.2, 100, 0));
+		assert_true(hg_transform_speed(it.shadow, entity(1).transform) < 4.1);
+	}
+	assert_true(hg_transform_speed(it.shadow, entity(1).transform) > 2);
 	end_healthy();
 }
 
@@ -328,6 +342,7 @@ int main(void)
 		cmocka_unit_test(a_teleports_masks_keep_and_add),
 		cmocka_unit_test(a_rider_moves_only_on_its_own_mount),
 		cmocka_unit_test(another_world_forgets_the_entities_and_keeps_the_tables),
+		cmocka_unit_test(positions_that_come_in_a_bunch_count_with_the_time_of_the_stall),
 		cmocka_unit_test(velocity_is_derived_and_ends_with_the_movement),
 		cmocka_unit_test(flags_have_a_history_and_raise_events),
 		cmocka_unit_test(flags_give_one_readable_state),
