@@ -167,9 +167,9 @@ TEST(a_packet_of_the_set_up_that_is_too_long_to_search_is_delivered)
 TEST(the_strict_example_does_what_it_says)
 {
 	begin_with(&(const char *){ "docs/examples/strict.rules" }, 1);
-	assert_true(passes("get lost in the caves") && passes("GG WP"));
+	assert_true(passes("a blockhead golem") && passes("GG WP"));
 	assert_false(passes("WHY IS THIS SO SLOW TODAY"));
-	assert_int_equal(effects_of("g3t l0st"), STRIKE);
+	assert_int_equal(effects_of("you bl0ckheads"), STRIKE);
 	assert_int_equal(effects_of("join play.example.net"), STRIKE | NOTIFY);
 	assert_int_equal(effects_of("you idiot"), STRIKE | MUTE);
 	end();
