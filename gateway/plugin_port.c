@@ -72,6 +72,11 @@ static bool broadcast(void *user, struct hg_span bytes)
 	return true;
 }
 
+static const struct hg_words *words(void *worker, const char *name)
+{
+	return hg_rules_words(((struct hg_worker *)worker)->sessions.generation->rules, name);
+}
+
 static json_t *load(void *worker, const char *plugin, const char *key)
 {
 	return hg_stored_get(((struct hg_worker *)worker)->gateway, plugin, key);
@@ -93,6 +98,7 @@ void hg_plugin_port_open(struct hg_worker *worker, struct hg_problems *problems)
 		.wake_after = wake_after,
 		.broadcast = broadcast,
 		.user = worker,
+		.words = words,
 		.load = load,
 		.store = store,
 	};

@@ -85,7 +85,7 @@ bool hygate_has(struct hygate *hg, const char *list, const char *text, size_t si
 		host->outside.words ? host->outside.words(host->outside.user, list) : NULL;
 
 	if (!words)
-		return hygate_fail(hg, "the rules have no list named \"%.80s\"", list);
+		return hygate_fail(hg, "the rules have no word list named \"%.80s\"", list);
 	if (!host->matcher)
 		host->matcher = hg_matcher_new();
 	*out = hg_words_find(words, host->matcher, hg_span(text, size));

@@ -250,6 +250,25 @@ const struct hg_words *hg_list_words(struct hg_lists *lists, struct hg_list *lis
 	return list->words;
 }
 
+void hg_lists_make_named_words(struct hg_lists *lists)
+{
+	enum { MAX_ENTRIES = 100000 };
+
+	for (size_t i = 0; i < lists->count; i++) {
+		struct hg_list *list = lists->all[i];
+
+		if (list->name && !list->words && list->listed.count <= MAX_ENTRIES)
+			list->words = hg_words_new(&list->listed, &list->except);
+	}
+}
+
+const struct hg_words *hg_lists_words_named(const struct hg_lists *lists, const char *name)
+{
+	const struct hg_list *list = find(lists, 0, &(struct hg_nearest){ .wrong = hg_span_of(name) });
+
+	return list ? list->words : NULL;
+}
+
 const struct hg_entries *hg_list_entries(const struct hg_list *list)
 {
 	return &list->listed;

@@ -34,6 +34,12 @@ void hg_list_index(struct hg_list *list);
 void hg_list_check(const struct hg_lists *lists, const struct hg_list *list, const char *variable,
 		   struct hg_lexer *lexer, const struct hg_lexeme *at);
 
+/* A script may ask for any named list, and a worker must not wait for it. So this makes the word lists that
+ * no rule has, but for those of over 100,000 entries, which are tables of names or addresses. */
+void hg_lists_make_named_words(struct hg_lists *lists);
+/* NULL if there is no such word list. */
+const struct hg_words *hg_lists_words_named(const struct hg_lists *lists, const char *name);
+
 /* The entries as they were written. */
 const struct hg_entries *hg_list_entries(const struct hg_list *list);
 bool hg_list_holds(const struct hg_list *list, const struct hg_scalar *value);

@@ -19,6 +19,8 @@ struct hg_rules *hg_rules_parse(struct hg_span text, const char *path, const str
 /* These take NULL. */
 void hg_rules_free(struct hg_rules *rules);
 size_t hg_rules_count(const struct hg_rules *rules);
+/* The word list that `list NAME = ...` defines, or NULL. */
+const struct hg_words *hg_rules_words(const struct hg_rules *rules, const char *name);
 /* The `after` steps, in the order of the files. */
 const struct hg_step *hg_rules_steps(const struct hg_rules *rules, size_t *count);
 /* What loads, but is hardly what was meant, such as an empty word list. NULL past the last. */

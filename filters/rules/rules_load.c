@@ -115,8 +115,10 @@ static void begin(struct loader *loader, const struct hg_catalog *catalog, struc
 
 static struct hg_rules *finish(const struct loader *loader)
 {
-	if (loader->problems->count == loader->earlier_problems)
+	if (loader->problems->count == loader->earlier_problems) {
+		hg_lists_make_named_words(&loader->rules->lists);
 		return loader->rules;
+	}
 	hg_rules_free(loader->rules);
 	return NULL;
 }
@@ -164,6 +166,11 @@ void hg_rules_free(struct hg_rules *rules)
 size_t hg_rules_count(const struct hg_rules *rules)
 {
 	return rules ? rules->count : 0;
+}
+
+const struct hg_words *hg_rules_words(const struct hg_rules *rules, const char *name)
+{
+	return rules ? hg_lists_words_named(&rules->lists, name) : NULL;
 }
 
 const struct hg_step *hg_rules_steps(const struct hg_rules *rules, size_t *count)

@@ -77,11 +77,11 @@ TEST(stored_values_outlast_a_restart_and_reach_a_player_by_name)
 
 TEST(a_script_sees_the_rule_and_bans)
 {
-	const char *path =
-		scratch_write("warden.lua", "hygate.watch('ChatMessage', function(p, player)\n"
-					    "if p._rule == 'ads' then player:ban(60, 'No adverts') end end)");
-	struct rig *rig =
-		RIG(.args = ARGS("--plugin", path), .rules = "ads: drop ChatMessage if message == \"ad\"");
+	const char *path = scratch_write("warden.lua", "hygate.watch('ChatMessage', function(p, player)\n"
+						       "if p._rule == 'ads' and hygate.has('bad', p.message) "
+						       "then player:ban(60, 'No adverts') end end)");
+	struct rig *rig = RIG(.args = ARGS("--plugin", path),
+			      .rules = "list bad = [\"ad\"]\nads: drop ChatMessage if message == \"ad\"");
 	struct rig_player *cal = rig_join(rig, 258, "Cal");
 
 	assert_string_equal(say(cal, "{'message':'hi'}"), "hi");
