@@ -137,7 +137,7 @@ enum hg_err hg_record_read(struct hg_record_reader *reader, struct hg_span data,
 		data = hg_buf_span(&reader->parts);
 	}
 	reader->is_midway = head.part & GOES_ON;
-	if (reader->is_midway || head.kind < HG_RECORD_OPEN || head.kind > HG_RECORD_STATISTICS)
+	if (reader->is_midway || head.kind < HG_RECORD_OPEN || head.kind > HG_RECORD_HISTORY)
 		return HG_MORE;
 	*out = (struct hg_record){
 		.kind = head.kind, .conn = le64toh(head.conn), .time_us = time_us, .body = data

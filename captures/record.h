@@ -30,6 +30,8 @@ enum hg_record_kind {
 	 * out]), rule_hits and findings, all since it began; ping_us, by the kinds' names; muted; recorded;
 	 * found, the findings that are new. */
 	HG_RECORD_STATISTICS = 6,
+	/* JSON: what the store knows beyond the snapshot's packets, which it follows. See store/history.h. */
+	HG_RECORD_HISTORY = 7,
 };
 
 enum hg_record_verdict { HG_RECORD_PASS, HG_RECORD_EDIT, HG_RECORD_DROP, HG_RECORD_KICK };

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "filters/inspector_internal.h"
+#include "store/history.h"
 
 struct hg_tracker {
 	struct hg_inspector *inspector;
@@ -70,6 +71,14 @@ void hg_tracker_restart(struct hg_conn *conn)
 	conn->shadow->findings = old->findings;
 	old->findings = empty;
 	hg_shadow_free(old);
+}
+
+void hg_tracker_restore(struct hg_conn *conn, const json_t *history)
+{
+	if (!conn->inspector->tracker || !conn->schema)
+		return;
+	ensure_shadow(conn);
+	hg_history_restore(conn->shadow, history);
 }
 
 static struct hg_span deflated(const struct hg_packet *packet)

@@ -1,6 +1,8 @@
 /* The watcher that gives each connection of an inspector a shadow, and feeds it what is delivered. */
 #pragma once
 
+#include <jansson.h>
+
 #include "filters/inspector.h"
 #include "store/findings.h"
 
@@ -30,3 +32,5 @@ struct hg_shadow *hg_tracker_catch_up(struct hg_conn *conn);
 void hg_tracker_gap(struct hg_conn *conn);
 /* A recording's snapshot follows, so the shadow forgets everything but its findings. */
 void hg_tracker_restart(struct hg_conn *conn);
+/* A snapshot's packets have passed, and this is its history (store/history.h). */
+void hg_tracker_restore(struct hg_conn *conn, const json_t *history);

@@ -4,7 +4,7 @@
 
 #include "filters/tracker.h"
 
-enum { MAX_SCHEMAS = 64, SCHEMA_BYTES = 8 << 20 };
+enum { MAX_SCHEMAS = 64, SCHEMA_BYTES = 8 << 20, HISTORY_BYTES = 16 << 20 };
 
 static const char recorded[] = "a schema in the recording";
 
@@ -64,6 +64,16 @@ void hg_record_apply_open(struct hg_conn *conn, const json_t *facts, const struc
 	conn->unknown_build = !schema;
 	conn->crc = (int32_t)crc;
 	conn->build = (int32_t)json_integer_value(json_object_get(facts, "build"));
+}
+
+void hg_record_apply_history(struct hg_conn *conn, struct hg_span body)
+{
+	json_t *history =
+		body.len <= HISTORY_BYTES ? json_loadb((const char *)body.p, body.len, 0, NULL) : NULL;
+
+	if (json_is_object(history))
+		hg_tracker_restore(conn, history);
+	json_decref(history);
 }
 
 void hg_record_apply_gap(struct hg_inspector *inspector, struct hg_conn *conn)

@@ -13,6 +13,8 @@ struct hg_schema *hg_record_load_schema(const struct hg_catalog *catalog, size_t
 					struct hg_error *err);
 /* Applies the facts of an OPEN record. assumed, which may be NULL, is for a CRC that no schema has. */
 void hg_record_apply_open(struct hg_conn *conn, const json_t *facts, const struct hg_schema *assumed);
+/* Applies the body of a HISTORY record. One that is too large, or no JSON object, is left out. */
+void hg_record_apply_history(struct hg_conn *conn, struct hg_span body);
 /* Applies a GAP record to the connection, or for NULL to all. */
 void hg_record_apply_gap(struct hg_inspector *inspector, struct hg_conn *conn);
 

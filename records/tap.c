@@ -151,12 +151,28 @@ void hg_tap_close(struct hg_tap_sink *sink, struct hg_tap_conn *conn)
 	emit(sink, conn, HG_TAP_NOTE, 1);
 }
 
+/* The history of a snapshot in a capture is no packet, so the sinks get it from the store that has taken it.
+ */
+static void pass_on_history(struct hg_tap *tap, struct hg_tap_conn *conn)
+{
+	for (size_t slot = 0; conn->is_in_snapshot && slot < tap->sink_count; slot++) {
+		struct hg_tap_sink *sink = tap->sinks[slot];
+
+		if (sink && hg_tap_is_open(sink, conn) &&
+		    hg_record_write_history(&tap->writer, conn->conn, &tap->scratch))
+			emit(sink, conn, HG_TAP_NOTE, 1);
+	}
+}
+
 static void watch(void *user, const struct hg_packet *packet)
 {
 	struct hg_tap *tap = user;
 	struct hg_tap_conn *conn = hg_tap_conn(tap, packet->conn);
 
 	conn->packets++;
+	if (!packet->snapshot)
+		pass_on_history(tap, conn);
+	conn->is_in_snapshot = packet->snapshot;
 	for (size_t slot = 0; slot < tap->sink_count; slot++) {
 		struct hg_tap_sink *sink = tap->sinks[slot];
 
@@ -177,6 +193,7 @@ static void on_closed(void *user, struct hg_conn *closed)
 	struct hg_tap *tap = user;
 	struct hg_tap_conn *conn = hg_tap_conn(tap, closed);
 
+	pass_on_history(tap, conn);
 	for (size_t slot = 0; slot < tap->sink_count; slot++)
 		if (tap->sinks[slot])
 			tap->sinks[slot]->type->closed(tap->sinks[slot], conn);

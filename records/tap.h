@@ -31,6 +31,7 @@ struct hg_tap_conn {
 	/* private */
 	char name[sizeof((struct hg_conn *)0)->name];
 	unsigned name_version;
+	bool is_in_snapshot; /* the latest packet was of a snapshot in the capture that is being read */
 	struct hg_sink_state states[HG_TAP_SINKS];
 };
 
@@ -40,7 +41,7 @@ struct hg_tap_output {
 		HG_TAP_OPENING,  /* its first records in the segment, perhaps with a snapshot */
 		HG_TAP_SNAPSHOT, /* a later snapshot */
 		HG_TAP_PACKET,
-		HG_TAP_NOTE, /* its new name, a gap, or its close */
+		HG_TAP_NOTE, /* its new name, a gap, a history, or its close */
 	} kind;
 	struct hg_span bytes;
 	size_t records;

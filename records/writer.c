@@ -9,6 +9,7 @@
 #include "decoders/stream.h"
 #include "filters/inspector.h"
 #include "filters/tracker.h"
+#include "store/history.h"
 
 enum { FAST_ZSTD_LEVEL = 1, KEEP_BYTES = 1 << 20, STALE_US = 50000 };
 
@@ -192,6 +193,18 @@ static void add_snapshot_packet(void *user, const struct hg_packet_type *type, e
 	snapshot->records++;
 }
 
+size_t hg_record_write_history(const struct hg_record_writer *writer, const struct hg_conn *conn,
+			       struct hg_buf *out)
+{
+	const struct hg_shadow *shadow = distrusts(writer, conn) ? NULL : hg_conn_shadow(conn);
+
+	if (!shadow)
+		return 0;
+	add_json((struct hg_record){ .kind = HG_RECORD_HISTORY, .conn = conn->id, .time_us = conn->now_us },
+		 hg_history_save(shadow), out);
+	return 1;
+}
+
 size_t hg_record_write_snapshot(struct hg_record_writer *writer, const struct hg_conn *conn,
 				struct hg_buf *out)
 {
@@ -201,7 +214,7 @@ size_t hg_record_write_snapshot(struct hg_record_writer *writer, const struct hg
 	add_open(writer, conn, shadow, out);
 	if (shadow)
 		hg_shadow_snapshot(shadow, add_snapshot_packet, &snapshot);
-	return snapshot.records;
+	return snapshot.records + hg_record_write_history(writer, conn, out);
 }
 
 void hg_record_write_schema(const struct hg_conn *conn, struct hg_buf *out)

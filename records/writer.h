@@ -24,6 +24,9 @@ void hg_record_write_packet(struct hg_record_writer *writer, const struct hg_pac
 /* An open record and the packets that rebuild the connection's store. Returns the number of records. */
 size_t hg_record_write_snapshot(struct hg_record_writer *writer, const struct hg_conn *conn,
 				struct hg_buf *out);
+/* The last record of a snapshot, alone. Returns the number of records, which is 0 without a store. */
+size_t hg_record_write_history(const struct hg_record_writer *writer, const struct hg_conn *conn,
+			       struct hg_buf *out);
 /* An open record alone. */
 void hg_record_write_identity(const struct hg_record_writer *writer, const struct hg_conn *conn,
 			      struct hg_buf *out);

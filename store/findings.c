@@ -63,6 +63,18 @@ static struct hg_finding *repeated(struct hg_findings *findings, enum hg_finding
 	return findings->of_kind[kind] == HG_FINDINGS_OF_A_KIND ? latest : NULL;
 }
 
+static void add(struct hg_shadow *shadow, struct hg_finding finding, const char *text)
+{
+	struct hg_findings *findings = shadow->findings;
+	struct hg_span valid = hg_span(text, hg_utf8_valid_bytes(hg_span_of(text)));
+
+	finding.text = hg_span_dup(hg_utf8_cut(valid, sizeof(struct hg_error)));
+	HG_APPEND(findings->all, findings->count, finding);
+	findings->of_kind[finding.kind]++;
+	if (findings->raised)
+		findings->raised(shadow, &finding);
+}
+
 void hg_finding_raise(struct hg_shadow *shadow, enum hg_finding_kind kind, int64_t entity, const char *format,
 		      ...)
 {
@@ -80,18 +92,18 @@ void hg_finding_raise(struct hg_shadow *shadow, enum hg_finding_kind kind, int64
 	va_start(args, format);
 	vsnprintf(text.text, sizeof text.text, format, args);
 	va_end(args);
+	add(shadow, (struct hg_finding){ kind, entity, shadow->now_us, shadow->now_us, 1, NULL }, text.text);
+}
 
-	struct hg_finding finding = {
-		kind,
-		entity,
-		shadow->now_us,
-		shadow->now_us,
-		1,
-		hg_span_dup(hg_span(text.text, hg_utf8_valid_bytes(hg_span_of(text.text))))
-	};
+void hg_finding_adopt(struct hg_shadow *shadow, struct hg_finding finding, const char *text)
+{
+	struct hg_finding *known = repeated(shadow->findings, finding.kind, finding.entity);
 
-	HG_APPEND(findings->all, findings->count, finding);
-	findings->of_kind[kind]++;
-	if (findings->raised)
-		findings->raised(shadow, &finding);
+	if (!known) {
+		add(shadow, finding, text);
+	} else if (known->entity == finding.entity) {
+		known->count = HG_MAX(known->count, finding.count);
+		known->first_us = HG_MIN(known->first_us, finding.first_us);
+		known->last_us = HG_MAX(known->last_us, finding.last_us);
+	}
 }

@@ -60,3 +60,6 @@ bool hg_finding_is_warning(enum hg_finding_kind kind);
  * its text is not formatted. Past HG_FINDINGS_OF_A_KIND entities, the rest count toward the latest. */
 void hg_finding_raise(struct hg_shadow *shadow, enum hg_finding_kind kind, int64_t entity, const char *format,
 		      ...) HG_PRINTF(4);
+/* Takes a finding from a snapshot's history, and copies the text. One that is known keeps the higher count.
+ */
+void hg_finding_adopt(struct hg_shadow *shadow, struct hg_finding finding, const char *text);

@@ -1,6 +1,8 @@
 /* For the parts of a shadow: how one is fed, how it finds fields, and how it writes a snapshot. */
 #pragma once
 
+#include <jansson.h>
+
 #include "decoders/codec.h"
 #include "decoders/schema/support.h"
 #include "store/shadow.h"
@@ -70,3 +72,9 @@ void hg_snapshot_from_player(struct hg_snapshot *snapshot);
 void hg_snapshot_keep(struct hg_snapshot *snapshot, struct hg_buf *frame);
 /* A compressed packet, by the body of its frame. */
 void hg_snapshot_add(struct hg_snapshot *snapshot, const struct hg_packet_type *type, struct hg_span body);
+
+/* The parts that have a history (store/history.h) add their keys to its object, and read them back. */
+void hg_entities_save_history(const struct hg_shadow *shadow, json_t *history);
+void hg_entities_restore_history(struct hg_shadow *shadow, const json_t *history);
+void hg_terrain_save_history(const struct hg_shadow *shadow, json_t *history);
+void hg_terrain_restore_history(struct hg_shadow *shadow, const json_t *history);

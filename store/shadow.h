@@ -32,8 +32,8 @@ struct hg_shadow {
 	const struct hg_shadow_limits *limits;
 	void *user;
 	int64_t now_us; /* Unix time of the latest packet or tick */
-	/* It has seen this world from its JoinWorld on. Otherwise it began in mid-game or from a snapshot,
-	 * and must not find fault with what it has not seen. */
+	/* It has seen this world from its JoinWorld on. Otherwise it began in mid-game or from a snapshot
+	 * without history, and must not find fault with what it has not seen. */
 	bool saw_join;
 	/* A snapshot is being applied: nothing is a finding, an event or history. */
 	bool restoring;
@@ -78,8 +78,9 @@ void hg_shadow_missed(struct hg_shadow *shadow, const struct hg_packet_type *typ
 /* Moves the shadow's clock, as each packet does. The parts are ticked at most four times a second. */
 void hg_shadow_tick(struct hg_shadow *shadow, int64_t now_us);
 
-/* Gives the packets that rebuild its present state, but not its history, in a new shadow of the same schema.
- * The bytes are valid for the call. They are the payload, or if it is deflated already, the frame's body. */
+/* Gives the packets that rebuild its present state, but not its history (store/history.h), in a new shadow of
+ * the same schema. The bytes are valid for the call. They are the payload, or if it is deflated already, the
+ * frame's body. */
 typedef void hg_snapshot_fn(void *user, const struct hg_packet_type *type, enum hg_dir dir,
 			    struct hg_span bytes, bool is_deflated);
 void hg_shadow_snapshot(const struct hg_shadow *shadow, hg_snapshot_fn *emit, void *user);

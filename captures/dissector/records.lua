@@ -16,7 +16,7 @@ local VERSION, HEAD_BYTES, PACKET_HEAD_BYTES = 1, 16, 12
 local MAX_RECORD_BYTES = 80 * 1024 * 1024
 local OPEN, CLOSE, PACKET, GAP = 1, 2, 3, 4
 local GOES_ON, FOLLOWS = 1, 2
-local KINDS = { "open", "close", "packet", "gap", "schema", "statistics" }
+local KINDS = { "open", "close", "packet", "gap", "schema", "statistics", "history" }
 local DIRECTIONS = { [0] = "in", "out" }
 local VERDICTS = { [0] = "pass", "edit", "drop", "kick" }
 
@@ -149,7 +149,7 @@ local function show(range, kept, pinfo, item, tree)
 		or range:range(HEAD_BYTES)
 	if kind == PACKET then
 		return show_packet(body, kept.party.build, item, tree)
-	elseif kind == OPEN or kind == GAP or name == "statistics" then
+	elseif kind == OPEN or kind == GAP or name == "statistics" or name == "history" then
 		Dissector.get("json"):call(body:tvb(), pinfo, item)
 	end
 	if kind == GAP then

@@ -49,6 +49,8 @@ void hg_reading_record(void *user, struct hg_flow *flow, const struct hg_record 
 	} else if (conn && hg_reading_reaches(reading, record->time_us)) {
 		if (record->kind == HG_RECORD_OPEN)
 			hg_record_apply_open(conn, facts, reading->assumed);
+		else if (record->kind == HG_RECORD_HISTORY)
+			hg_record_apply_history(conn, record->body);
 		else if (conn->schema)
 			replay_packet(reading, conn, record);
 	}

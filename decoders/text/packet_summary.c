@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "decoders/text/summary.h"
 
-enum { IDS_SHOWN = 6 };
+enum { IDS_SHOWN = 6, STEPS_PER_BLOCK = 10000 };
 
 static void add_quoted_message(struct hg_view message, size_t max_bytes, struct hg_buf *out)
 {
@@ -43,6 +43,14 @@ static void add_entities(struct hg_view view, struct hg_buf *out)
 		add_ids(removed, "removed", out);
 }
 
+/* A relative position is sent in steps, and shown in blocks as an absolute one is. */
+static void add_offset(struct hg_view offset, struct hg_buf *out)
+{
+	hg_buf_printf(out, "x=%g y=%g z=%g", hg_view_float(hg_view_get(offset, "x")) / STEPS_PER_BLOCK,
+		      hg_view_float(hg_view_get(offset, "y")) / STEPS_PER_BLOCK,
+		      hg_view_float(hg_view_get(offset, "z")) / STEPS_PER_BLOCK);
+}
+
 static void add_movement(struct hg_view view, size_t max_bytes, struct hg_buf *out)
 {
 	static const char *const parts[][2] = { { "teleportAck", "ack " },
@@ -58,7 +66,10 @@ static void add_movement(struct hg_view view, size_t max_bytes, struct hg_buf *o
 			continue;
 		hg_buf_add(out, hg_span_of(out->len > start ? "; " : ""));
 		hg_buf_add(out, hg_span_of(parts[i][1]));
-		hg_view_summarize(part, max_bytes, out);
+		if (!strcmp(parts[i][0], "relativePosition"))
+			add_offset(part, out);
+		else
+			hg_view_summarize(part, max_bytes, out);
 	}
 	if (out->len == start)
 		hg_view_summarize(view, max_bytes, out);

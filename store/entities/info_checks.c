@@ -73,6 +73,12 @@ static void check_activity(struct hg_shadow *shadow, struct hg_networked *networ
 	networked->updates_per_s = (float)((double)(networked->updates - networked->counted_updates) /
 					   entities->check_interval_s);
 	networked->counted_updates = networked->updates;
+
+	/* A client moves at its own pace, which says nothing of the server's. */
+	double sent_per_s =
+		networked->updates_per_s -
+		(networked->id == entities->own_id ? entities->own_moves / entities->check_interval_s : 0);
+
 	if (persists(networked, CONFLICT, conflict))
 		hg_finding_raise(
 			shadow, HG_CONFLICTING_MOVEMENT, networked->id,
@@ -80,13 +86,13 @@ static void check_activity(struct hg_shadow *shadow, struct hg_networked *networ
 			"looks wrong, check what sets "
 			"its movement flags.",
 			networked->id, conflict ? conflict : "", lasts_s[CONFLICT]);
-	if (persists(networked, RAPID, networked->updates_per_s > 1.5 * ticks_per_s(entities)))
+	if (persists(networked, RAPID, sent_per_s > 1.5 * ticks_per_s(entities)))
 		hg_finding_raise(
 			shadow, HG_RAPID_UPDATES, networked->id,
 			"Entity %d is updated %.0f times a second, while the server ticks %d times. Check "
 			"for a plugin that sends "
 			"updates beside the server's own.",
-			networked->id, networked->updates_per_s, ticks_per_s(entities));
+			networked->id, sent_per_s, ticks_per_s(entities));
 }
 
 static void check_chunk(void *user, struct hg_store *store, const struct hg_chunk *chunk,
@@ -162,4 +168,5 @@ void hg_info_checks_tick(struct hg_shadow *shadow)
 	entities->check_interval_s = (double)since_us / 1e6;
 	entities->checked_us = shadow->now_us;
 	hg_store_tick(entities->store);
+	entities->own_moves = 0;
 }

@@ -86,6 +86,7 @@ struct hg_entity_record {
 	int64_t gone_us;
 	double distance; /* from the player when it went, or NaN */
 	char name[HG_RECORD_TEXT_BYTES];
+	bool had_skin; /* so the name is a player's */
 
 	uint32_t withheld; /* updates and removals */
 	int64_t withheld_us;
@@ -122,7 +123,8 @@ struct hg_entities {
 
 	int64_t own_id, named_us;
 	bool own_has_had_model;
-	bool ready; /* the server heeds the player's movement */
+	bool ready;         /* the server heeds the player's movement */
+	uint32_t own_moves; /* the updates since the latest check that the client itself made */
 	int32_t mount;
 	struct hg_teleport *teleports;
 	size_t teleport_count;

@@ -185,6 +185,17 @@ static void move(struct hg_shadow *shadow, struct hg_view sent, const double *ab
 	}
 }
 
+static void count_update(struct hg_shadow *shadow)
+{
+	struct hg_networked *networked = own_component(shadow, HG_NETWORKED);
+
+	if (!networked)
+		return;
+	networked->updated_us = shadow->now_us;
+	networked->updates++;
+	shadow->entities->own_moves++;
+}
+
 void hg_own_move(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_entities *entities = shadow->entities;
@@ -198,6 +209,7 @@ void hg_own_move(struct hg_shadow *shadow, const struct hg_observed_packet *pack
 		acknowledge(shadow, (int32_t)hg_view_int(hg_view_get(ack, "teleportId")), absolute);
 	if (!entities->ready)
 		return;
+	count_update(shadow);
 	if (!entities->teleport_count)
 		move(shadow, packet->view, absolute);
 	set_flags(shadow, hg_view_field(packet->view, fields->own.states), false);

@@ -309,7 +309,8 @@ static void take_schema(struct hg_model *model, struct hg_span text)
 /* NULL unless it is an object. */
 static json_t *json_body(const struct hg_record *record)
 {
-	if (record->kind == HG_RECORD_PACKET || !record->body.len || record->body.len > JSON_BODY_BYTES)
+	if (record->kind == HG_RECORD_PACKET || record->kind == HG_RECORD_HISTORY || !record->body.len ||
+	    record->body.len > JSON_BODY_BYTES)
 		return NULL;
 
 	json_t *body = json_loadb((const char *)record->body.p, record->body.len, JSON_ALLOW_NUL, NULL);
@@ -341,6 +342,8 @@ void hg_model_apply(struct hg_model *model, const struct hg_record *record)
 	} else if (record->kind == HG_RECORD_STATISTICS && is_here && body) {
 		take_statistics(entry_of(player), body, clamped_time(record->time_us));
 		take_findings(model, player, json_object_get(body, "found"));
+	} else if (record->kind == HG_RECORD_HISTORY && is_here) {
+		hg_record_apply_history(player->conn, record->body);
 	} else if (record->kind == HG_RECORD_GAP) {
 		model->lost += count_of(json_object_get(body, "lost"));
 		if (is_here || !record->conn)

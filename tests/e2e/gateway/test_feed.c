@@ -26,7 +26,7 @@ struct viewer {
 	size_t at;
 	struct hg_record_reader reader;
 	struct seen {
-		size_t kinds[HG_RECORD_STATISTICS + 1], snapshots, snapshot_packets;
+		size_t kinds[HG_RECORD_HISTORY + 1], snapshots, snapshot_packets;
 		char statistics[1024]; /* the latest */
 	} conns[CONNS];
 };
