@@ -1,6 +1,8 @@
 #include "cli/common/output.h"
 #include "cli/common/reading.h"
 #include "cli/common/schemas.h"
+#include "cli/read/columns.h"
+#include "cli/read/life.h"
 #include "cli/read/listing.h"
 #include "cli/read/queries.h"
 #include "cli/read/reports.h"
@@ -8,9 +10,13 @@
 #include "filters/rules/selector.h"
 
 struct job {
+	const struct hg_args *args;
 	const char *filter;
 	struct hg_selector *selector;
 	struct hg_listing listing;
+	struct hg_columns columns;
+	struct hg_life life;
+	struct hg_read_totals totals;
 	struct hg_reports reports;
 	struct hg_read_query query;
 	bool stats;
@@ -25,13 +31,19 @@ static void watch(void *user, const struct hg_packet *packet)
 		return;
 	if (job->stats)
 		hg_read_stats_count(packet);
+	else if (job->columns.count)
+		hg_columns_print(&job->columns, packet);
 	else
 		hg_listing_print(&job->listing, packet);
 }
 
 static void setup(void *user, struct hg_inspector *inspector)
 {
-	if (!((struct job *)user)->query.kind)
+	struct job *job = user;
+
+	if (job->query.kind == HG_QUERY_ENTITY)
+		hg_life_watch(&job->life, inspector);
+	else if (!job->query.kind)
 		hg_chain_register(hg_inspector_chain(inspector),
 				  &(struct hg_adapter){
 					  .watch = watch, .inbound = true, .outbound = true, .user = user });
@@ -46,6 +58,8 @@ static void ended(void *user, uint64_t number, const struct hg_flow *flow, struc
 		hg_read_stats_report(&text, number, flow, conn, job->listing.json);
 	else if (conn && job->query.kind)
 		hg_read_query_answer(&job->query, conn, &text);
+	if (job->stats && conn && !job->listing.json)
+		hg_read_totals_add(&job->totals, conn);
 	hg_reports_add(&job->reports, number, &text);
 }
 
@@ -55,6 +69,20 @@ static void rebind(void *user, const struct hg_catalog *catalog, struct hg_probl
 
 	hg_selector_free(job->selector);
 	job->selector = job->filter ? hg_selector_new(job->filter, "-Y", catalog, problems) : NULL;
+	hg_columns_bind(&job->columns, job->args, catalog, problems);
+}
+
+static int finished(void *user, int status)
+{
+	struct job *job = user;
+	struct hg_error err;
+
+	hg_read_totals_finish(&job->totals);
+	if (status || !job->life.subject || job->life.rows)
+		return status;
+	hg_error_set(&err, "no player was sent an entity \"%s\"; --state lists the entities",
+		     job->life.subject);
+	return hg_failure(&err);
 }
 
 static int read_capture(const struct hg_args *args, const struct hg_catalog *catalog,
@@ -62,6 +90,8 @@ static int read_capture(const struct hg_args *args, const struct hg_catalog *cat
 {
 	struct hg_problems problems = { 0 };
 	struct job job = {
+		.args = args,
+		.life = { .subject = hg_args_get(args, "entity"), .json = hg_args_get(args, "json") },
 		.filter = hg_args_get(args, "filter"),
 		.listing = { .json = hg_args_get(args, "json"),
 			     .tree = hg_args_get(args, "tree"),
@@ -75,6 +105,8 @@ static int read_capture(const struct hg_args *args, const struct hg_catalog *cat
 	rebind(&job, catalog, &problems);
 	if (problems.count) {
 		hg_problems_log(&problems);
+		hg_selector_free(job.selector);
+		hg_columns_fini(&job.columns);
 		return HG_EXIT_USAGE;
 	}
 
@@ -82,13 +114,16 @@ static int read_capture(const struct hg_args *args, const struct hg_catalog *cat
 		.setup = setup,
 		.ended = ended,
 		.rebind = rebind,
-		.needs_store = job.query.kind || hg_selector_needs_store(job.selector),
-		.prints_packets = !job.stats && !job.query.kind,
+		.finished = finished,
+		.needs_store = job.query.kind || hg_selector_needs_store(job.selector) ||
+			       hg_columns_need_store(&job.columns),
+		.prints_packets = !job.stats && (!job.query.kind || job.life.subject),
 		.user = &job,
 	};
 	int status = hg_read_capture(args, catalog, assumed, &hooks);
 
 	hg_selector_free(job.selector);
+	hg_columns_fini(&job.columns);
 	hg_listing_fini(&job.listing);
 	return status;
 }
@@ -113,13 +148,16 @@ const struct hg_command hg_cmd_read = {
 	.flags =
 		(const struct hg_flag[]){
 			{ "filter", "EXPR", "only the packets for which this condition holds", 'Y' },
+			{ "field", "FIELD", "print this field as a column, with tabs between; repeatable",
+			  'e' },
 			{ "tree", NULL, "show every field", 'V' },
 			{ "bytes", NULL, "show the payload's bytes", 'x' },
 			{ "json", NULL, "one JSON object a line", 0 },
 			{ "stats", NULL, "count each connection's packets and bytes by type", 0 },
 			{ "state", NULL, "what each client has been told: entities, inventory, pings (JSON)",
 			  0 },
-			{ "findings", NULL, "what looks wrong in it (JSON)", 0 },
+			{ "findings", NULL, "what looks wrong in it (JSON, unless on a terminal)", 0 },
+			{ "entity", "ID|NAME", "one entity's life: a row for each change", 0 },
 			{ "block", "X,Y,Z", "the block that each client has there (JSON)", 0 },
 			{ "why", "WHAT",
 			  "why a player sees an entity (id or name) or a block (X,Y,Z), or does not", 0 },

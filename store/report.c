@@ -103,7 +103,7 @@ static json_t *components_of(const struct hg_store *store, struct hg_ref ref)
 	return names;
 }
 
-static json_t *entity_of(const struct hg_shadow *shadow, struct hg_ref ref)
+json_t *hg_report_entity(const struct hg_shadow *shadow, struct hg_ref ref)
 {
 	const struct hg_store *store = hg_entities_store(shadow);
 	struct hg_entity it;
@@ -135,7 +135,7 @@ static json_t *entities_of(const struct hg_shadow *shadow)
 	struct hg_ref *refs = hg_entities_sorted(shadow, &count);
 
 	for (size_t i = 0; i < count; i++)
-		json_array_append_new(all, entity_of(shadow, refs[i]));
+		json_array_append_new(all, hg_report_entity(shadow, refs[i]));
 	free(refs);
 	return all;
 }

@@ -3,11 +3,14 @@
 
 #include <jansson.h>
 
+#include "store/ecs/registry.h"
 #include "store/findings.h"
 #include "store/terrain/terrain.h"
 
 /* All but `conn` and `player`, which the caller knows. */
 json_t *hg_report_state(const struct hg_shadow *shadow);
+/* One of its `entities`, which must exist. */
+json_t *hg_report_entity(const struct hg_shadow *shadow, struct hg_ref ref);
 json_t *hg_report_pings(const struct hg_shadow *shadow);
 json_t *hg_report_block(const struct hg_shadow *shadow, struct hg_place block);
 json_t *hg_report_finding(const struct hg_finding *finding);

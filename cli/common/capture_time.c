@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/runtime/local_time.h"
 #include "base/text.h"
 
 /* No capture of this game is from before 2001, and none is 30 years long. */
@@ -94,4 +95,32 @@ int64_t hg_capture_time_resolve(const struct hg_capture_time *at, int64_t start_
 
 	wanted.tm_mday += seconds < day.tm_hour * 3600 + day.tm_min * 60 + day.tm_sec;
 	return mktime(&wanted) * INT64_C(1000000) + at->us % 1000000;
+}
+
+void hg_capture_span_add(struct hg_capture_span *span, int64_t time_us)
+{
+	span->first_us = span->first_us ? HG_MIN(span->first_us, time_us) : time_us;
+	span->last_us = HG_MAX(span->last_us, time_us);
+}
+
+bool hg_capture_span_holds(const struct hg_capture_span *span, int64_t time_us)
+{
+	return time_us >= span->first_us && time_us - 1000000 < span->last_us;
+}
+
+void hg_capture_span_explain(const struct hg_capture_span *span, bool is_whole, const char *flag,
+			     int64_t time_us, struct hg_problems *problems)
+{
+	enum { PARTS = HG_WITH_DATE | HG_WITH_MS };
+	struct hg_time_text asked = hg_local_time(time_us, PARTS),
+			    first = hg_local_time(span->first_us, PARTS);
+
+	if (is_whole)
+		hg_problem(problems,
+			   "%s %s is outside the capture, which runs from %s to %s local time (%.1f s)", flag,
+			   asked.text, first.text, hg_local_time(span->last_us, PARTS).text,
+			   (double)(span->last_us - span->first_us) / 1e6);
+	else
+		hg_problem(problems, "%s %s is before the capture, which starts at %s local time", flag,
+			   asked.text, first.text);
 }

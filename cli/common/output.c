@@ -20,7 +20,7 @@ static int add_json_text(const char *text, size_t len, void *out)
 
 void hg_add_json(struct hg_buf *out, json_t *row)
 {
-	json_dump_callback(row, add_json_text, out, JSON_COMPACT | JSON_ENSURE_ASCII);
+	json_dump_callback(row, add_json_text, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
 	hg_buf_add(out, hg_span_of("\n"));
 	json_decref(row);
 }

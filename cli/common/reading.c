@@ -19,6 +19,8 @@ const struct hg_flag *hg_reading_flags(void)
 		{ "keylog", "FILE", "TLS secrets, from `hygate run --keylog` ($SSLKEYLOGFILE)", 0 },
 		{ "interface", "NAME", "capture live from this network interface, until Ctrl-C", 'i' },
 		{ "rules", "FILE", "judge the packets by these rules; repeatable", 0 },
+		{ "plugin", "FILE", "try this script or plugin on the packets, after the rules; repeatable",
+		  0 },
 		{ "at", "TIME",
 		  "stop at this moment: 14:03:22.5, Unix seconds, or +90s from the first connection", 0 },
 		{ "build", "N", "the game build, for a capture that missed Connect", 0 },
@@ -41,6 +43,11 @@ static const struct hg_visit *visit_of(const struct hg_conn *conn)
 struct hg_span hg_reading_comment(const struct hg_conn *conn)
 {
 	return hg_capture_comment(visit_of(conn)->reading->capture);
+}
+
+bool hg_reading_missed_moment(const struct hg_conn *conn)
+{
+	return visit_of(conn)->reading->misses_moment;
 }
 
 void hg_reading_add_log_conn(const struct hg_conn *conn, json_t *row)
@@ -99,6 +106,7 @@ static void on_opened(void *user, struct hg_flow *flow)
 	char ip[INET6_ADDRSTRLEN];
 
 	*visit = (struct hg_visit){ reading, ++reading->flows, flow->log_conn, NULL };
+	hg_capture_span_add(&reading->span, flow->first_us);
 	if (!reading->until_us)
 		reading->until_us = hg_capture_time_resolve(&reading->moment, flow->first_us);
 	if (flow->is_quic && strncmp(flow->alpn, "hytale/", strlen("hytale/")) != 0)
@@ -134,6 +142,8 @@ static void on_closed(void *user, struct hg_flow *flow)
 	struct hg_visit *visit = flow->user;
 	struct hg_conn *conn = visit->conn;
 
+	if (conn && reading->is_past)
+		conn->now_us = HG_MAX(conn->now_us, reading->until_us);
 	if (conn && conn->unknown_build)
 		hg_problem(&reading->notes,
 			   "connection %llu is of build %d with CRC %d, which no schema has; %srun `%s`%s",
@@ -172,6 +182,27 @@ bool hg_reading_was_interrupted(void)
 	return interrupted;
 }
 
+/* A file is read on past a moment before its start, so that the error can give its end. */
+static bool step(struct hg_reading *reading)
+{
+	if (reading->is_past &&
+	    (reading->until_us >= reading->span.first_us || hg_capture_progress(reading->capture) < 0))
+		return false;
+	reading->is_whole = !hg_capture_step(reading->capture);
+	return !reading->is_whole;
+}
+
+static void check_moment(struct hg_reading *reading)
+{
+	if (reading->moment.kind == HG_TIME_END || !reading->flows ||
+	    !(reading->is_whole || reading->is_past))
+		return;
+	reading->misses_moment = !hg_capture_span_holds(&reading->span, reading->until_us);
+	if (reading->misses_moment)
+		hg_capture_span_explain(&reading->span, reading->is_whole, "--at", reading->until_us,
+					&reading->notes);
+}
+
 static void read_records(struct hg_reading *reading, bool is_live)
 {
 	bool shows_progress =
@@ -182,9 +213,7 @@ static void read_records(struct hg_reading *reading, bool is_live)
 	/* The first Ctrl-C ends the reading in good order; a second ends the program. */
 	sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt, .sa_flags = SA_RESETHAND }, NULL);
 	signal(SIGPIPE, SIG_IGN);
-	for (size_t steps = 1;
-	     !interrupted && !reading->is_past && !ferror(stdout) && hg_capture_step(reading->capture);
-	     steps++) {
+	for (size_t steps = 1; !interrupted && !ferror(stdout) && step(reading); steps++) {
 		if (is_live)
 			hg_output_flush();
 		if (!shows_progress || steps % STEPS_BETWEEN_LOOKS || time(NULL) <= began + PROGRESS_AFTER_S)
@@ -203,7 +232,7 @@ static void read_quietly(struct hg_reading *reading)
 {
 	const struct hg_reading_hooks *hooks = reading->hooks;
 
-	while (!reading->is_past && hg_capture_step(reading->capture))
+	while (step(reading))
 		if (!hooks->go_on(hooks->user, hg_capture_progress(reading->capture)))
 			break;
 }
@@ -228,7 +257,7 @@ static int conclude(struct hg_reading *reading)
 		reading->notes.count = 0;
 	}
 	hg_problems_log(&reading->notes);
-	return reading->game_flows ? HG_EXIT_OK : HG_EXIT_FAILURE;
+	return reading->game_flows && !reading->misses_moment ? HG_EXIT_OK : HG_EXIT_FAILURE;
 }
 
 static int read_with(const struct hg_args *args, struct hg_reading *reading)
@@ -259,6 +288,7 @@ static int read_with(const struct hg_args *args, struct hg_reading *reading)
 		read_quietly(reading);
 	else
 		read_records(reading, hg_capture_progress(reading->capture) < 0);
+	check_moment(reading);
 	if (reading->hooks->exhausted)
 		reading->hooks->exhausted(reading->hooks->user);
 
@@ -298,16 +328,19 @@ int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog
 	reading.dry_run = hg_dry_run_new(reading.inspector);
 	reading.enforcer = hg_enforcer_new(reading.inspector);
 	hg_enforcer_use(reading.enforcer, reading.rules);
-	if (hooks->needs_store || hg_rules_need_store(reading.rules))
+	if (hooks->needs_store || hg_args_get(args, "plugin") || hg_rules_need_store(reading.rules))
 		tracker =
 			hg_tracker_new(reading.inspector, &(struct hg_shadow_limits)HG_SHADOW_LIMITS_DEFAULT,
 				       hooks->found, hooks->user);
+	if (!reading.notes.count)
+		reading.trial = hg_plugin_trial_new(args, reading.inspector, &reading.rules, &reading.notes);
 
 	int status = reading.notes.count ? HG_EXIT_FAILURE : read_with(args, &reading);
 
 	hg_problems_log(&reading.notes);
 	if (hooks->finished)
 		status = hooks->finished(hooks->user, status);
+	hg_plugin_trial_free(reading.trial);
 	hg_enforcer_free(reading.enforcer);
 	hg_dry_run_free(reading.dry_run);
 	hg_tracker_free(tracker);

@@ -38,6 +38,9 @@ struct hg_reading_hooks {
 int hg_read_capture(const struct hg_args *args, const struct hg_catalog *catalog,
 		    const struct hg_schema *assumed, const struct hg_reading_hooks *hooks);
 
+/* For the hook `ended`: whether --at has turned out to be outside the capture, so that there is no answer. */
+bool hg_reading_missed_moment(const struct hg_conn *conn);
+
 /* Whether Ctrl-C ended it. */
 bool hg_reading_was_interrupted(void);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/common/capture_time.h"
+#include "cli/common/plugin_trial.h"
 #include "cli/common/reading.h"
 #include "filters/moderation/dry_run.h"
 #include "filters/rules/rules.h"
@@ -17,6 +18,7 @@ struct hg_reading {
 	struct hg_rules *rules;
 	struct hg_enforcer *enforcer;
 	struct hg_dry_run *dry_run;
+	struct hg_plugin_trial *trial; /* or NULL */
 	struct hg_inspector *inspector;
 	struct hg_capture *capture;
 
@@ -25,6 +27,8 @@ struct hg_reading {
 	struct hg_capture_time moment;
 	int64_t until_us; /* 0 until the first flow */
 	bool is_past;
+	struct hg_capture_span span;
+	bool is_whole, misses_moment;
 };
 
 /* A flow's user. */
@@ -35,10 +39,13 @@ struct hg_visit {
 	struct hg_conn *conn; /* NULL for QUIC that is not the game's */
 };
 
-/* Whether this time is up to the moment of --at. */
+/* Moves on to this time of the capture, and tells whether it is up to the moment of --at. */
 static inline bool hg_reading_reaches(struct hg_reading *reading, int64_t time_us)
 {
+	hg_capture_span_add(&reading->span, time_us);
 	reading->is_past |= time_us > reading->until_us;
+	if (!reading->is_past)
+		hg_plugin_trial_advance(reading->trial, time_us);
 	return time_us <= reading->until_us;
 }
 

@@ -1,6 +1,7 @@
 #include "cli/read/queries.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "cli/common/output.h"
 #include "cli/common/reading.h"
@@ -10,7 +11,7 @@
 
 bool hg_read_query_parse(const struct hg_args *args, struct hg_read_query *query)
 {
-	static const char *const flags[] = { "stats", "state", "findings", "block", "why" };
+	static const char *const flags[] = { "stats", "state", "findings", "block", "why", "entity" };
 	const char *asked = NULL;
 
 	*query = (struct hg_read_query){ .json = hg_args_get(args, "json") };
@@ -23,6 +24,15 @@ bool hg_read_query_parse(const struct hg_args *args, struct hg_read_query *query
 		query->kind = i;
 		query->subject = hg_args_get(args, asked);
 	}
+	if (hg_args_get(args, "field")) {
+		static const char *const forms[] = { "json", "tree", "bytes" };
+
+		for (size_t i = 0; i < HG_COUNT(forms); i++)
+			asked = hg_args_get(args, forms[i]) ? forms[i] : asked;
+		if (asked)
+			return !hg_bad_usage(args, "give only one of -e and --%s", asked);
+	}
+	query->json |= query->kind == HG_QUERY_FINDINGS && !isatty(STDOUT_FILENO);
 	if (query->kind && hg_args_get(args, "filter"))
 		return !hg_bad_usage(
 			args,
@@ -44,6 +54,32 @@ static void add_row(struct hg_buf *out, const struct hg_conn *conn, json_t *row)
 	hg_add_json(out, whole);
 }
 
+static void add_heading(struct hg_buf *out, const struct hg_conn *conn)
+{
+	hg_buf_printf(out, "Connection %" PRIu64 ", ", conn->id);
+	hg_add_padded(out, conn->name[0] ? conn->name : "no name", 0);
+	hg_reading_say_log_conn(conn, out);
+}
+
+static void add_findings(const struct hg_conn *conn, const struct hg_findings *findings, struct hg_buf *out)
+{
+	add_heading(out, conn);
+	hg_buf_printf(out, ": %zu finding%s\n", findings->count, findings->count == 1 ? "" : "s");
+	for (size_t i = 0; i < findings->count; i++) {
+		const struct hg_finding *finding = &findings->all[i];
+
+		hg_buf_printf(out, "  %s %s %s", hg_say_time(finding->first_us).text,
+			      hg_finding_is_warning(finding->kind) ? "warning" : "info",
+			      hg_finding_name(finding->kind));
+		if (finding->count > 1)
+			hg_buf_printf(out, ", %" PRIu64 " times until %s", finding->count,
+				      hg_say_time(finding->last_us).text);
+		hg_buf_printf(out, "\n    ");
+		hg_add_padded(out, finding->text, 0);
+		hg_buf_printf(out, "\n");
+	}
+}
+
 static void add_why(const struct hg_read_query *query, const struct hg_conn *conn,
 		    const struct hg_shadow *shadow, struct hg_buf *out)
 {
@@ -56,9 +92,7 @@ static void add_why(const struct hg_read_query *query, const struct hg_conn *con
 			json_pack("{s:f, s:o}", "time", (double)shadow->now_us / 1e6, "text",
 				  hg_json_text(hg_buf_text(&answer))));
 	} else {
-		hg_buf_printf(out, "Connection %" PRIu64 ", ", conn->id);
-		hg_add_padded(out, conn->name[0] ? conn->name : "no name", 0);
-		hg_reading_say_log_conn(conn, out);
+		add_heading(out, conn);
 		hg_buf_printf(out, ", at %s:\n", hg_say_time(shadow->now_us).text);
 		for (rest = hg_buf_span(&answer); hg_text_split(&rest, '\n', &line);)
 			hg_buf_printf(out, "  %.*s\n", HG_SPAN_ARG(line));
@@ -68,6 +102,9 @@ static void add_why(const struct hg_read_query *query, const struct hg_conn *con
 
 void hg_read_query_answer(const struct hg_read_query *query, struct hg_conn *conn, struct hg_buf *out)
 {
+	if (hg_reading_missed_moment(conn))
+		return;
+
 	const struct hg_shadow *shadow = hg_tracker_catch_up(conn);
 
 	if (query->kind == HG_QUERY_STATE)
@@ -76,6 +113,9 @@ void hg_read_query_answer(const struct hg_read_query *query, struct hg_conn *con
 		add_row(out, conn, hg_report_block(shadow, query->block));
 	else if (query->kind == HG_QUERY_WHY)
 		add_why(query, conn, shadow, out);
-	for (size_t i = 0; query->kind == HG_QUERY_FINDINGS && i < shadow->findings->count; i++)
+	else if (query->kind == HG_QUERY_FINDINGS && !query->json)
+		add_findings(conn, shadow->findings, out);
+	for (size_t i = 0; query->kind == HG_QUERY_FINDINGS && query->json && i < shadow->findings->count;
+	     i++)
 		add_row(out, conn, hg_report_finding(&shadow->findings->all[i]));
 }

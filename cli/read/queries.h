@@ -6,7 +6,14 @@
 #include "store/terrain/terrain.h"
 
 struct hg_read_query {
-	enum { HG_QUERY_NOTHING, HG_QUERY_STATE, HG_QUERY_FINDINGS, HG_QUERY_BLOCK, HG_QUERY_WHY } kind;
+	enum {
+		HG_QUERY_NOTHING,
+		HG_QUERY_STATE,
+		HG_QUERY_FINDINGS,
+		HG_QUERY_BLOCK,
+		HG_QUERY_WHY,
+		HG_QUERY_ENTITY
+	} kind;
 	struct hg_place block;
 	const char *subject;
 	bool json;

@@ -107,6 +107,9 @@ static void find_variable(struct hg_lexer *lexer, struct hg_condition_node *test
 	if (!test->variable)
 		hg_lexer_fail(lexer, &test->subject, "no variable named \"%s\"%s", name,
 			      hg_nearest_hint(&nearest));
+	else if (test->variable->only_selects && !lexer->is_one_statement)
+		hg_lexer_fail(lexer, &test->subject, "%s is for filters such as `read -Y`, not for rules",
+			      test->variable->name);
 }
 
 /* A word here can only be an operator that is misspelt, unless it goes on with the rule. */

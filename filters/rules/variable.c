@@ -85,6 +85,21 @@ GETTER(packet_stream)
 	return hg_scalar_int(packet->stream);
 }
 
+GETTER(packet_time)
+{
+	return hg_scalar_real((double)packet->conn->now_us / 1e6);
+}
+
+GETTER(packet_verdict)
+{
+	return hg_scalar_text(hg_span_of(hg_verdict_name(packet->verdict)), true);
+}
+
+GETTER(packet_rule)
+{
+	return packet->rule && *packet->rule ? hg_scalar_text(hg_span_of(packet->rule), false) : absent;
+}
+
 #define OWN_GETTER(getter)                                                                                   \
 	static struct hg_scalar getter(const struct hg_shadow *shadow __attribute__((unused)),               \
 				       const struct hg_entity *own __attribute__((unused)),                  \
@@ -167,6 +182,10 @@ static const struct hg_variable variables[] = {
 	{ "packet.category", HG_SCALAR_TEXT, .of_packet = packet_category },
 	{ "packet.inbound", HG_SCALAR_BOOL, .of_packet = packet_inbound },
 	{ "packet.stream", HG_SCALAR_NUMBER, .of_packet = packet_stream },
+	{ "packet.time", HG_SCALAR_NUMBER, .only_selects = true, .of_packet = packet_time },
+	{ "packet.verdict", HG_SCALAR_TEXT, .only_selects = true, .choices = "pass, edit, drop, kick",
+	  .of_packet = packet_verdict },
+	{ "packet.rule", HG_SCALAR_TEXT, .only_selects = true, .of_packet = packet_rule },
 	{ "player.id", HG_SCALAR_NUMBER, .of_entity = own_id },
 	{ "player.health", HG_SCALAR_NUMBER, .of_entity = own_health },
 	{ "player.max_health", HG_SCALAR_NUMBER, .of_entity = own_max_health },

@@ -9,6 +9,7 @@ struct hg_variable {
 	const char *name;
 	enum hg_scalar_kind kind;
 	bool is_address;
+	bool only_selects;   /* it describes a packet that has been judged, so no rule can ask it */
 	const char *choices; /* all the values that it can have, with commas between; or NULL */
 
 	/* One of the two is set. */
