@@ -144,7 +144,10 @@ static void restore(struct playback *playback, struct hg_model *model, struct po
 	start_at(playback, model, key);
 	while (playback->offset < position.offset) {
 		struct hg_index_entry entry = hg_record_index_at(playback->index, playback->offset);
-		bool is_other = only && entry.record.kind == HG_RECORD_PACKET && entry.record.conn != only;
+		bool is_other =
+			only &&
+			(entry.record.kind == HG_RECORD_PACKET || entry.record.kind == HG_RECORD_HISTORY) &&
+			entry.record.conn != only;
 
 		if (is_other)
 			playback->only_restored = only;
