@@ -1,0 +1,14 @@
+/* Rewrites records so that they can be shared: aliases replace names, uuids and addresses, and chat, skins and
+ * voice are removed. What it does not understand, it leaves out. */
+#pragma once
+
+#include "captures/record.h"
+#include "records/aliases.h"
+
+/* The aliases have learnt the whole capture, and outlive it. */
+struct hg_anonymizer *hg_anonymizer_new(struct hg_aliases *aliases);
+void hg_anonymizer_free(struct hg_anonymizer *anonymizer);
+
+/* Points the record at its new bytes, which are valid until the next call. schema is that of its connection,
+ * and is only needed for a packet. False if the record must be left out. */
+bool hg_anonymize(struct hg_anonymizer *anonymizer, const struct hg_schema *schema, struct hg_record *record);
