@@ -2,6 +2,7 @@
 #include "cli/common/reading.h"
 #include "cli/common/schemas.h"
 #include "cli/read/columns.h"
+#include "cli/read/export.h"
 #include "cli/read/life.h"
 #include "cli/read/listing.h"
 #include "cli/read/queries.h"
@@ -130,7 +131,7 @@ static int read_capture(const struct hg_args *args, const struct hg_catalog *cat
 
 static int run(const struct hg_args *args)
 {
-	return hg_with_schemas(args, read_capture);
+	return hg_with_schemas(args, hg_export_is_wanted(args) ? hg_export : read_capture);
 }
 
 const struct hg_command hg_cmd_read = {
@@ -161,6 +162,11 @@ const struct hg_command hg_cmd_read = {
 			{ "block", "X,Y,Z", "the block that each client has there (JSON)", 0 },
 			{ "why", "WHAT",
 			  "why a player sees an entity (id or name) or a block (X,Y,Z), or does not", 0 },
+			{ "write", "FILE", "write a new recording, which needs no keys", 'w' },
+			{ "from", "TIME", "with -w: start at this moment, with a snapshot", 0 },
+			{ "player", "NAME", "with -w: only this player's connections; repeatable", 0 },
+			{ "anonymize", NULL,
+			  "with -w: replace names, uuids and addresses; remove chat, skins and voice", 0 },
 			{ 0 },
 		},
 	.more_flags = hg_reading_flags,

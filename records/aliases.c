@@ -65,7 +65,8 @@ static void fold(struct hg_span text, size_t max_chars, struct folded *out)
 
 	for (out->count = 0; at < text.len && out->count < max_chars; out->count++) {
 		int32_t one;
-		utf8proc_ssize_t bytes = utf8proc_iterate(text.p + at, (utf8proc_ssize_t)(text.len - at), &one);
+		utf8proc_ssize_t bytes =
+			utf8proc_iterate(text.p + at, (utf8proc_ssize_t)(text.len - at), &one);
 
 		out->chars[out->count] = bytes > 0 ? utf8proc_tolower(utf8proc_toupper(one)) : text.p[at];
 		at += bytes > 0 ? (size_t)bytes : 1;
@@ -134,8 +135,8 @@ void hg_aliases_replace_uuid(struct hg_aliases *aliases, uint8_t uuid[HG_UUID_BY
 	memcpy(uuid, alias ? alias : nil, HG_UUID_BYTES);
 }
 
-/* Each of the next three looks at one place in the text. If it finds something there, it appends the alias and
- * returns the bytes that this replaces. */
+/* Each of the next three looks at one place in the text. If it finds something there, it appends the alias
+ * and returns the bytes that this replaces. */
 
 static size_t replace_uuid(struct hg_aliases *aliases, struct hg_span text, size_t at, struct hg_buf *out)
 {
@@ -215,12 +216,13 @@ static size_t replace_term(struct hg_aliases *aliases, struct hg_span text, size
 	if (folded.count)
 		fold(hg_span_skip(text, at), aliases->longest[folded.chars[0] % INITIALS], &folded);
 	for (size_t count = folded.count; count; count--) {
-		struct term *term =
-			aliases->has_length[count] ? hg_table_get(&aliases->terms, key_of(&folded, count)) : NULL;
+		struct term *term = aliases->has_length[count]
+					    ? hg_table_get(&aliases->terms, key_of(&folded, count))
+					    : NULL;
 		size_t bytes = folded.ends[count - 1];
 
-		if (term &&
-		    (count > SHORT_TERM_CHARS || (is_word_edge(text, at) && is_word_edge(text, at + bytes)))) {
+		if (term && (count > SHORT_TERM_CHARS ||
+			     (is_word_edge(text, at) && is_word_edge(text, at + bytes)))) {
 			hg_buf_add(out, hg_span_of(alias_of(aliases, term)));
 			return bytes;
 		}

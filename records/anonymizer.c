@@ -65,7 +65,8 @@ static bool holds_asset_id(const struct hg_packet_type *packet, const struct hg_
 		" activeAnimations emoteId modelId systemId particleSystemId particleSystemIds trailId"
 		" modifierKey modifiers statusEffectIcon markerImage compassImage musicEvent language"
 		" clientVersion protocolHash ";
-	static const char structs[] = " Asset Model ModelAttachment ModelParticle ModelTrail AnimationSet Animation ";
+	static const char structs[] =
+		" Asset Model ModelAttachment ModelParticle ModelTrail AnimationSet Animation ";
 
 	return (!strcmp(packet->category, "assets") && strcmp(field->name, "translations") != 0) ||
 	       is_listed(fields, field->name) || is_listed(structs, field->owner->name);
@@ -75,7 +76,8 @@ static bool holds_asset_id(const struct hg_packet_type *packet, const struct hg_
 static bool holds_chat(const struct hg_packet_type *packet, const struct hg_field *field, struct hg_span text)
 {
 	if (packet->role == HG_ROLE_SERVER_MESSAGE)
-		return !is_listed(" messageId color ", field->name) || hg_span_contains(text, hg_span_of(" "));
+		return !is_listed(" messageId color ", field->name) ||
+		       hg_span_contains(text, hg_span_of(" "));
 	return packet->privacy == HG_PRIVACY_CHAT || packet->privacy == HG_PRIVACY_COMMAND ||
 	       packet->privacy == HG_PRIVACY_ARGUMENT || !strcmp(packet->name, "OpenChatWithCommand");
 }
@@ -83,9 +85,10 @@ static bool holds_chat(const struct hg_packet_type *packet, const struct hg_fiel
 /* Bytes cannot be searched for names, so only those of the terrain and the map stay. */
 static bool holds_terrain(const struct hg_field *field)
 {
-	return is_listed(" SetChunk SetChunkEnvironments SetChunkHeightmap SetChunkTintmap SetColumn SetFluids"
-			 " MapImage EditorBlocksChange ",
-			 field->owner->name);
+	return is_listed(
+		" SetChunk SetChunkEnvironments SetChunkHeightmap SetChunkTintmap SetColumn SetFluids"
+		" MapImage EditorBlocksChange ",
+		field->owner->name);
 }
 
 static void rewrite_text(struct hg_anonymizer *anonymizer, const struct hg_field *field, struct hg_span text,

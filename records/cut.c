@@ -24,7 +24,8 @@ static void write_records(struct hg_tap_sink *sink, struct hg_tap_conn *conn,
 	int64_t time_us = cut->stamp_us ? cut->stamp_us : HG_MAX(conn->conn->now_us, cut->from_us);
 	struct hg_record record;
 
-	for (struct hg_span rest = output->bytes; hg_blocks_next_record(&cut->reader, &rest, time_us, &record);)
+	for (struct hg_span rest = output->bytes;
+	     hg_blocks_next_record(&cut->reader, &rest, time_us, &record);)
 		hg_record_index_add(cut->index, &record, false);
 }
 

@@ -38,8 +38,8 @@ static void learn_component(struct hg_aliases *aliases, struct hg_table *entitie
 
 	bool is_skin = !strcmp(update.type->name, "PlayerSkinUpdate") ||
 		       hg_view_present(hg_view_get(update, "skin"));
-	struct hg_span text = hg_view_bytes(
-		hg_view_get(update, strcmp(update.type->name, "NameplateUpdate") ? "nameplate.text" : "text"));
+	struct hg_span text = hg_view_bytes(hg_view_get(
+		update, strcmp(update.type->name, "NameplateUpdate") ? "nameplate.text" : "text"));
 
 	if (!is_skin && !text.len)
 		return;
@@ -84,7 +84,8 @@ static void learn_entities(struct hg_aliases *aliases, struct hg_conn *conn, str
 	for (struct hg_iter it = hg_view_iter(hg_view_get(packet, "updates")); hg_iter_next(&it);) {
 		int64_t id = hg_view_int(hg_view_get(it.value, "networkId"));
 
-		for (struct hg_iter part = hg_view_iter(hg_view_get(it.value, "updates")); hg_iter_next(&part);)
+		for (struct hg_iter part = hg_view_iter(hg_view_get(it.value, "updates"));
+		     hg_iter_next(&part);)
 			learn_component(aliases, entities, id, part.value);
 	}
 }

@@ -107,6 +107,8 @@ static void on_opened(void *user, struct hg_flow *flow)
 
 	*visit = (struct hg_visit){ reading, ++reading->flows, flow->log_conn, NULL };
 	hg_capture_span_add(&reading->span, flow->first_us);
+	if (visit->number == 1 && reading->hooks->began)
+		reading->hooks->began(reading->hooks->user, flow->first_us);
 	if (!reading->until_us)
 		reading->until_us = hg_capture_time_resolve(&reading->moment, flow->first_us);
 	if (flow->is_quic && strncmp(flow->alpn, "hytale/", strlen("hytale/")) != 0)

@@ -11,6 +11,8 @@ const struct hg_flag *hg_reading_flags(void);
 struct hg_reading_hooks {
 	/* Registers the command's watchers. */
 	void (*setup)(void *user, struct hg_inspector *inspector);
+	/* Optional. The first flow has begun, at the time from which a moment such as +90s counts. */
+	void (*began)(void *user, int64_t start_us);
 	/* Optional. A flow has ended. conn is NULL unless it was the game's, and is freed after this. */
 	void (*ended)(void *user, uint64_t number, const struct hg_flow *flow, struct hg_conn *conn);
 	/* Optional. A recording has brought a schema, so the catalog has grown. */

@@ -22,8 +22,7 @@ struct chosen {
 	const struct hg_schema *schema;
 };
 
-struct job
-{
+struct job {
 	const struct hg_args *args;
 	const char *path;
 	struct hg_capture_time from;
@@ -113,7 +112,8 @@ static void exhausted(void *user)
 static bool is_chosen(const struct hg_args *args, const struct hg_conn *conn)
 {
 	for (size_t i = 0; i < args->flag_count; i++)
-		if (!strcmp(args->flags[i].flag->name, "player") && !strcasecmp(args->flags[i].value, conn->name))
+		if (!strcmp(args->flags[i].flag->name, "player") &&
+		    !strcasecmp(args->flags[i].value, conn->name))
 			return true;
 	return !hg_args_get(args, "player");
 }
@@ -218,8 +218,8 @@ static int finished(void *user, int status)
 		return status;
 	if (!write_file(job, &err))
 		return hg_failure(&err);
-	printf("Wrote %llu packet%s to %s\n", (unsigned long long)job->packets,
-	       job->packets == 1 ? "" : "s", job->path);
+	printf("Wrote %llu packet%s to %s\n", (unsigned long long)job->packets, job->packets == 1 ? "" : "s",
+	       job->path);
 	return HG_EXIT_OK;
 }
 
@@ -250,13 +250,15 @@ int hg_export(const struct hg_args *args, const struct hg_catalog *catalog, cons
 	struct stat existing;
 
 	if (!job.path || !strcmp(job.path, "-"))
-		return hg_bad_usage(args, "give -w a file to write; --from, --player and --anonymize need it");
+		return hg_bad_usage(args,
+				    "give -w a file to write; --from, --player and --anonymize need it");
 	if (foreign)
 		return hg_bad_usage(args, "--%s does not go with -w; --from, --at and --player choose a part",
 				    foreign);
 	if (from && !hg_capture_time_parse(from, &job.from))
 		return hg_bad_usage(
-			args, "--from takes a time such as 14:03:22.5, Unix seconds, or +90s, not \"%s\"", from);
+			args, "--from takes a time such as 14:03:22.5, Unix seconds, or +90s, not \"%s\"",
+			from);
 	if (!lstat(job.path, &existing)) {
 		hg_error_set(&err, "%s exists, and -w never overwrites a file", job.path);
 		return hg_failure(&err);
