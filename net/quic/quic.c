@@ -22,6 +22,8 @@ static void drop(struct hg_link *link)
 {
 	struct hg_quic *quic = link->state;
 
+	if (quic->impairer)
+		hg_impairer_drop(quic->impairer);
 	ngtcp2_conn_del(quic->conn);
 	if (quic->tls)
 		gnutls_deinit(quic->tls);
@@ -214,7 +216,10 @@ static int write_datagrams(struct hg_quic *quic, uint64_t now, bool *held)
 			*held = !with_data;
 			return (int)len;
 		}
-		hg_udp_commit(quic->udp, &where, len);
+		if (quic->impairer)
+			hg_impairer_send(quic->impairer, &where, hg_span(out, len));
+		else
+			hg_udp_commit(quic->udp, &where, len);
 		if (len > HG_QUIC_SAFE_DATAGRAM_BYTES)
 			quic->path.large_sent_at = now;
 		if (with_data && quic->link->established)
@@ -250,6 +255,9 @@ static void flush(struct hg_link *link, uint64_t now)
 		give_up(quic, now);
 		return;
 	}
+	/* A link's last words, such as a kick's reason, must arrive before it closes. */
+	if (quic->impairer && link->leaving)
+		hg_impairer_lift(quic->impairer);
 	quic->holding_ack = false;
 	if (ngtcp2_conn_get_expiry(quic->conn) <= now)
 		error = ngtcp2_conn_handle_expiry(quic->conn, now);
@@ -287,7 +295,7 @@ static bool can_hold_ack(const struct hg_quic *quic)
 	return true;
 }
 
-bool hg_quic_receive(struct hg_quic *quic, struct hg_path *path, struct hg_span datagram)
+bool hg_quic_receive_now(struct hg_quic *quic, struct hg_path *path, struct hg_span datagram)
 {
 	struct hg_link *link = quic->link;
 
@@ -313,6 +321,14 @@ bool hg_quic_receive(struct hg_quic *quic, struct hg_path *path, struct hg_span 
 		quic->holding_ack = true;
 		hg_link_wake_at(link, now + HG_QUIC_ACK_HOLD_MS * HG_MS);
 	}
+	return false;
+}
+
+bool hg_quic_receive(struct hg_quic *quic, struct hg_path *path, struct hg_span datagram)
+{
+	if (!quic->impairer)
+		return hg_quic_receive_now(quic, path, datagram);
+	hg_impairer_receive(quic->impairer, path, datagram);
 	return false;
 }
 

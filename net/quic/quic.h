@@ -35,6 +35,7 @@ struct hg_quic {
 	gnutls_session_t tls;
 	struct hg_quic_handshake handshake;
 	struct hg_udp *udp;
+	struct hg_impairer *impairer; /* or NULL */
 	LIST_HEAD(, hg_quic_route) routes;
 	size_t route_count;
 	ngtcp2_mem memory;
@@ -75,6 +76,19 @@ static inline uint64_t hg_quic_code(uint64_t code)
 
 /* quic.c. May end the link. Returns whether the sender is due a Retry instead of this connection. */
 bool hg_quic_receive(struct hg_quic *quic, struct hg_path *path, struct hg_span datagram);
+
+/* The same for a datagram that the impairer has let through. */
+bool hg_quic_receive_now(struct hg_quic *quic, struct hg_path *path, struct hg_span datagram);
+
+/* impair.c */
+
+/* These two lose the datagram, or copy it and pass it on later. */
+void hg_impairer_receive(struct hg_impairer *impairer, const struct hg_path *path, struct hg_span datagram);
+void hg_impairer_send(struct hg_impairer *impairer, const struct hg_path *path, struct hg_span datagram);
+/* Ends the impairment. What waits is passed on shortly. */
+void hg_impairer_lift(struct hg_impairer *impairer);
+/* Takes it off its connection, and discards what waits. */
+void hg_impairer_drop(struct hg_impairer *impairer);
 
 /* setup.c */
 
