@@ -111,9 +111,10 @@ static int run(const struct hg_args *args)
 
 static const struct hg_flag *option_flags(void)
 {
-	static const char *const values[] = {
-		[HG_OPTION_TIME] = "TIME", [HG_OPTION_COUNT] = "N", [HG_OPTION_PATH] = "FILE"
-	};
+	static const char *const values[] = { [HG_OPTION_TIME] = "TIME",
+					      [HG_OPTION_COUNT] = "N",
+					      [HG_OPTION_PERCENT] = "N%",
+					      [HG_OPTION_PATH] = "FILE" };
 	static struct hg_flag flags[32];
 
 	for (size_t i = 0; hg_options[i].name && i + 1 < HG_COUNT(flags); i++)

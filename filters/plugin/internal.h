@@ -7,6 +7,7 @@
 #include "filters/plugin/host.h"
 #include "filters/plugin/hygate_plugin.h"
 #include "filters/plugin/path.h"
+#include "filters/plugin/send.h"
 #include "store/entities/entities.h"
 
 enum {
@@ -178,8 +179,6 @@ struct hg_plugin_player *hg_plugin_player(struct hygate *hg, hygate_player id);
 
 /* send.c */
 void hg_plugin_send_held(struct hg_plugin_player *player);
-/* A new reference, or NULL. */
-json_t *hg_plugin_parse(struct hg_span json, struct hg_error *err);
 /* Fills the empty *out. Fails for a packet that a plugin may not make. */
 bool hg_plugin_encode(const struct hg_packet_type *type, const struct hg_value *value, struct hg_buf *out,
 		      struct hg_error *err);

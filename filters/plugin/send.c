@@ -37,7 +37,7 @@ bool hg_plugin_encode(const struct hg_packet_type *type, const struct hg_value *
 	if (out->len > type->max_bytes)
 		return hg_fail(err, "%zu bytes is more than a %s may have", out->len, type->name);
 	if (hg_packet_is_protected(&(struct hg_packet){ .type = type, .original = view }))
-		return hg_fail(err, "the connection depends on such a %s, so a plugin cannot make one",
+		return hg_fail(err, "the connection depends on such a %s, so hygate cannot make one",
 			       type->name);
 	if (type->role == HG_ROLE_CHAT_MESSAGE && !hg_view_bytes(hg_view_get(view, "message")).len)
 		return hg_fail(err, "the server hangs up on an empty chat line");
@@ -76,26 +76,33 @@ struct made {
 	struct hg_buf payload;
 };
 
+bool hg_plugin_make(const struct hg_packet_type *type, enum hg_dir dir, json_t *fields,
+		    struct hg_buf *payload, struct hg_error *err)
+{
+	struct hg_arena arena = { 0 };
+
+	if (!hg_type_is_known(type->type, err))
+		return hg_fail_in(err, "%s", type->name);
+	if (!type->travels[dir])
+		return hg_fail(err, "%s is not sent to the %s", type->name,
+			       dir == HG_INBOUND ? "server" : "player");
+
+	struct hg_value *value = hg_value_new(&arena, type->type);
+	bool ok = hg_json_to_value(fields, value, err) && hg_plugin_encode(type, value, payload, err);
+
+	hg_arena_fini(&arena);
+	return ok || hg_fail_in(err, "%s", type->name);
+}
+
 static bool make(struct made *made, const struct hg_schema *schema, enum hg_dir dir, const char *name,
 		 json_t *fields, struct hg_error *err)
 {
 	const struct hg_packet_type *type = hg_schema_packet_named(schema, name);
-	struct hg_arena arena = { 0 };
 
 	if (!type)
 		return hg_fail(err, "build %d has no %s", schema->build, name);
-	if (!hg_type_is_known(type->type, err))
-		return hg_fail_in(err, "%s", name);
-	if (!type->travels[dir])
-		return hg_fail(err, "%s is not sent to the %s", name,
-			       dir == HG_INBOUND ? "server" : "player");
-
-	struct hg_value *value = hg_value_new(&arena, type->type);
-	bool ok = hg_json_to_value(fields, value, err) && hg_plugin_encode(type, value, &made->payload, err);
-
-	hg_arena_fini(&arena);
-	made->type = ok ? type : NULL;
-	return ok || hg_fail_in(err, "%s", name);
+	made->type = hg_plugin_make(type, dir, fields, &made->payload, err) ? type : NULL;
+	return made->type;
 }
 
 static bool send_payload(struct hg_conn *conn, enum hg_dir dir, const struct hg_packet_type *type,

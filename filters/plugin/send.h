@@ -11,5 +11,5 @@
 json_t *hg_plugin_parse(struct hg_span json, struct hg_error *err);
 /* Fills the empty *payload, with defaults for the fields left out. Fails, naming the packet, for one that
  * the connection depends on or that its receiver would hang up on. */
-bool hg_plugin_make(const struct hg_packet_type *type, enum hg_dir dir, json_t *fields, struct hg_buf *payload,
-		    struct hg_error *err);
+bool hg_plugin_make(const struct hg_packet_type *type, enum hg_dir dir, json_t *fields,
+		    struct hg_buf *payload, struct hg_error *err);

@@ -22,6 +22,8 @@ struct hg_session *hg_sessions_next(const struct hg_sessions *sessions, const st
 void hg_sessions_kick(struct hg_sessions *sessions, uint64_t conn_id, const char *reason, const char *cause);
 
 struct hg_conn *hg_session_conn(const struct hg_session *session);
+/* The player's link, or NULL once it has closed. */
+struct hg_link *hg_session_link(const struct hg_session *session);
 enum hg_session_state hg_session_state(const struct hg_session *session);
 /* Whether the player has reached a server, at any time. */
 bool hg_session_has_joined(const struct hg_session *session);

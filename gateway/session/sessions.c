@@ -38,6 +38,11 @@ struct hg_conn *hg_session_conn(const struct hg_session *session)
 	return session->conn;
 }
 
+struct hg_link *hg_session_link(const struct hg_session *session)
+{
+	return session->link;
+}
+
 enum hg_session_state hg_session_state(const struct hg_session *session)
 {
 	return session->state;

@@ -103,7 +103,8 @@ static void hold(struct hg_impairer *impairer, struct lane *lane, const struct h
 	size_t bytes = sizeof(struct held) + datagram.len;
 	uint64_t now = uv_hrtime();
 
-	if (lane->bytes + bytes > HG_IMPAIR_QUEUE_BYTES || (now < impairer->ends_at && chance() < settings->loss))
+	if (lane->bytes + bytes > HG_IMPAIR_QUEUE_BYTES ||
+	    (now < impairer->ends_at && chance() < settings->loss))
 		return;
 
 	double round_trip_us = (double)settings->delay_us + (double)settings->jitter_us * (2 * chance() - 1);

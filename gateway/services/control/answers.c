@@ -197,7 +197,7 @@ static const struct layout {
 	{ "players", add_table,
 	  COLUMNS(PLAIN("CONN", "conn"), PLAIN("PLAYER", "player"), PLAIN("UUID", "uuid"),
 		  PLAIN("ADDRESS", "address"), PLAIN("BUILD", "build"), PLAIN("PING", "ping"),
-		  PLAIN("MUTED", "muted")) },
+		  PLAIN("MUTED", "muted"), PLAIN("IMPAIRED", "impaired")) },
 	{ "bans", add_table,
 	  COLUMNS(PLAIN("KIND", "kind"), PLAIN("TARGET", "target"), PLAIN("BY", "by"), TIME("SINCE", "time"),
 		  TIME("UNTIL", "expires"), PLAIN("REASON", "reason")) },

@@ -1,6 +1,7 @@
 /* The verbs that ask about players. */
 #include "base/alloc.h"
 #include "gateway/services/control/order.h"
+#include "net/impair.h"
 #include "store/pings.h"
 #include "store/report.h"
 
@@ -78,15 +79,17 @@ static void list_player(struct hg_session *session, void *order)
 	const struct hg_shadow *shadow = hg_conn_shadow(conn);
 	int64_t ping_us = shadow ? hg_pings_latest_us(shadow, HG_PING_RAW) : -1;
 	struct hg_online player = hg_online_of(session);
+	const struct hg_link *link = hg_session_link(session);
 	struct hg_error told;
 	bool muted = hg_sanctions_match(((struct hg_order *)order)->gateway->sanctions, HG_MUTE, conn->ip,
 					conn->name, conn->uuid, &told);
 
 	add_row(order, session,
-		json_pack("{s:o, s:s, s:i, s:o, s:I, s:b}", "uuid", hg_order_text(player.uuid), "address",
-			  conn->ip, "build", conn->schema ? conn->schema->build : conn->build, "ping",
-			  ping_us < 0 ? json_null() : json_real((double)ping_us / 1000), "since",
-			  (json_int_t)hg_session_accepted_s(session), "muted", muted));
+		json_pack("{s:o, s:s, s:i, s:o, s:I, s:b, s:b}", "uuid", hg_order_text(player.uuid),
+			  "address", conn->ip, "build", conn->schema ? conn->schema->build : conn->build,
+			  "ping", ping_us < 0 ? json_null() : json_real((double)ping_us / 1000), "since",
+			  (json_int_t)hg_session_accepted_s(session), "muted", muted, "impaired",
+			  link && hg_link_is_impaired(link)));
 }
 
 void hg_verb_players(struct hg_order *order)

@@ -125,6 +125,10 @@ void hg_verb_why(struct hg_order *order);
 void hg_verb_findings(struct hg_order *order);
 void hg_verb_ping(struct hg_order *order);
 
+/* reproduce.c */
+void hg_verb_impair(struct hg_order *order);
+void hg_verb_inject(struct hg_order *order);
+
 /* operate.c */
 void hg_verb_status(struct hg_order *order);
 void hg_verb_reload(struct hg_order *order);

@@ -1,5 +1,7 @@
 #include "gateway/services/control/protocol.h"
 
+#include <stdlib.h>
+
 #include "gateway/services/control/order.h"
 
 #define TARGET_IS                                                                                            \
@@ -91,6 +93,16 @@ const struct hg_verb hg_verbs[] = {
 	{ "ping", "[PLAYER]", hg_verb_ping, .max_args = 1, .access = HG_FOR_MODERATORS,
 	  .summary = "round trips over the last minute, in milliseconds", .about = PLAYER_IS,
 	  .example = "Ann" },
+	{ "impair", "PLAYER [off]", hg_verb_impair, 1, 2, .options = "delay jitter loss for",
+	  .summary = "give one player lag and loss, or lift them",
+	  .about = "It replaces the player's earlier impairment, and ends after 10 minutes unless --for\n"
+		   "says otherwise. The player must be connected over QUIC.\n" PLAYER_IS,
+	  .example = "Ann --delay 200ms --loss 5%" },
+	{ "inject", "PLAYER PACKET [JSON]", hg_verb_inject, 2, 3, .ends_in_text = true,
+	  .summary = "send a packet to a player, or to the server as that player",
+	  .about = "The packet's type gives its direction. Fields that are left out have their "
+		   "defaults.\n" PLAYER_IS,
+	  .example = "Ann ChatMessage '{\"message\": \"hello\"}'" },
 	{ "events", "", .run = hg_verb_events, .is_for_group = true,
 	  .summary = "print each alert as it happens, until Ctrl-C",
 	  .about = "An alert is a line of JSON about a notify, a report or a ban.\n" },
@@ -122,6 +134,9 @@ const struct hg_option hg_options[] = {
 	{ "force", OPTION(SWITCH, "take a target that looks like a slip", force) },
 	{ "since", OPTION(TIME, "only what happened in this last time, such as 2d", since_us) },
 	{ "limit", OPTION(COUNT, "only the latest so many rows", limit) },
+	{ "delay", OPTION(TIME, "what impair adds to the round trip, such as 200ms", delay_us) },
+	{ "jitter", OPTION(TIME, "how far that delay varies up and down, such as 50ms", jitter_us) },
+	{ "loss", OPTION(PERCENT, "how many datagrams impair loses each way, such as 5%", loss_percent) },
 	{ "file", OPTION(PATH, "where record start or record dump writes", file) },
 	{ 0 },
 };
@@ -212,6 +227,15 @@ static bool refuse_option(const struct hg_verb *given, const char *option, struc
 	return false;
 }
 
+static bool read_percent(const char *text, double *percent, struct hg_error *err)
+{
+	char *end;
+
+	*percent = strtod(text, &end);
+	return (end != text && !strcmp(end, "%") && *percent >= 0 && *percent <= 100) ||
+	       hg_fail(err, "expected a share up to 100%%, such as 5%%, not \"%s\"", text);
+}
+
 static bool read_value(const struct hg_option *option, const json_t *value, void *field, struct hg_error *err)
 {
 	const char *text = json_string_value(value);
@@ -227,6 +251,8 @@ static bool read_value(const struct hg_option *option, const json_t *value, void
 	case HG_OPTION_COUNT:
 		return hg_text_to_int(text, 1, INT32_MAX, field) ||
 		       hg_fail(err, "expected a whole number above zero, not \"%s\"", text);
+	case HG_OPTION_PERCENT:
+		return read_percent(text, field, err);
 	case HG_OPTION_PATH:
 		*(const char **)field = text;
 	}

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "gateway/state/staff.h"
 
-enum { HG_CONTROL_VERSION = 1, HG_CONTROL_REQUEST_BYTES = 64 << 10, HG_VERB_ARGS = 2 };
+enum { HG_CONTROL_VERSION = 1, HG_CONTROL_REQUEST_BYTES = 64 << 10, HG_VERB_ARGS = 3 };
 
 struct hg_gateway;
 struct hg_order;
@@ -33,10 +33,10 @@ extern const struct hg_verb hg_verbs[];
 /* A flag of `hygate ctl` that goes to the gateway, where it is a key of the request. */
 struct hg_option {
 	const char *name; /* NULL ends the table */
-	enum { HG_OPTION_SWITCH, HG_OPTION_TIME, HG_OPTION_COUNT, HG_OPTION_PATH } kind;
+	enum { HG_OPTION_SWITCH, HG_OPTION_TIME, HG_OPTION_COUNT, HG_OPTION_PERCENT, HG_OPTION_PATH } kind;
 	const char *help;
-	size_t offset; /* of its field in a request: a bool, an int64_t in microseconds, an int64_t, or a text
-			*/
+	/* Of its field in a request: a bool, an int64_t in microseconds, an int64_t, a double, or a text. */
+	size_t offset;
 };
 
 extern const struct hg_option hg_options[];
@@ -46,7 +46,8 @@ struct hg_request {
 	const struct hg_verb *verb;
 	const char *args[HG_VERB_ARGS];
 	const char *file;
-	int64_t duration_us, since_us, limit;
+	int64_t duration_us, since_us, limit, delay_us, jitter_us;
+	double loss_percent;
 	bool force, replace;
 };
 

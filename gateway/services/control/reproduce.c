@@ -45,12 +45,14 @@ static bool check_impairment(const struct hg_request *request, struct hg_error *
 static void report_impairment(struct hg_order *order, const struct hg_online *player,
 			      const struct hg_impairment *impairment)
 {
-	double delay_ms = (double)impairment->delay_us / 1000, jitter_ms = (double)impairment->jitter_us / 1000;
+	double delay_ms = (double)impairment->delay_us / 1000,
+	       jitter_ms = (double)impairment->jitter_us / 1000;
 	double seconds = (double)impairment->duration_us / 1e6, percent = order->request.loss_percent;
 	json_t *entry = hg_online_json(player);
 
 	json_object_update_new(entry, json_pack("{sb sf sf sf sf}", "impaired", true, "delay_ms", delay_ms,
-						"jitter_ms", jitter_ms, "loss_percent", percent, "seconds", seconds));
+						"jitter_ms", jitter_ms, "loss_percent", percent, "seconds",
+						seconds));
 	hg_order_done(order, entry, "Impaired %s for %.10g s: delay %g ms, jitter %g ms, loss %g%%.",
 		      player->name, seconds, delay_ms, jitter_ms, percent);
 }
@@ -62,7 +64,8 @@ void hg_verb_impair(struct hg_order *order)
 		.delay_us = request->delay_us,
 		.jitter_us = request->jitter_us,
 		.loss = request->loss_percent / 100,
-		.duration_us = request->duration_us ? request->duration_us : DEFAULT_IMPAIR_S * INT64_C(1000000),
+		.duration_us =
+			request->duration_us ? request->duration_us : DEFAULT_IMPAIR_S * INT64_C(1000000),
 	};
 	struct impairing job = { .impairment = request->args[1] ? NULL : &impairment };
 	struct hg_online player;
@@ -77,8 +80,8 @@ void hg_verb_impair(struct hg_order *order)
 	if (job.impairment && job.is_done) {
 		report_impairment(order, &player, &impairment);
 	} else if (job.impairment) {
-		hg_problem(&order->problems, "%s is not connected over QUIC, so there are no datagrams to impair",
-			   player.name);
+		hg_problem(&order->problems,
+			   "%s is not connected over QUIC, so there are no datagrams to impair", player.name);
 	} else if (job.was_impaired) {
 		json_t *entry = hg_online_json(&player);
 
@@ -99,7 +102,8 @@ struct injection {
 	struct hg_error err;
 };
 
-static const struct hg_packet_type *find_type(const struct hg_conn *conn, const char *name, struct hg_error *err)
+static const struct hg_packet_type *find_type(const struct hg_conn *conn, const char *name,
+					      struct hg_error *err)
 {
 	struct hg_nearest nearest = { .wrong = hg_span_of(name) };
 
@@ -119,7 +123,8 @@ static const struct hg_packet_type *find_type(const struct hg_conn *conn, const 
 	return NULL;
 }
 
-static bool can_take(const struct hg_session *session, const struct hg_packet_type *type, struct hg_error *err)
+static bool can_take(const struct hg_session *session, const struct hg_packet_type *type,
+		     struct hg_error *err)
 {
 	if (hg_session_state(session) != HG_SESSION_PLAYING)
 		return hg_fail(err, "the player is between servers; try again in a moment");
