@@ -30,8 +30,9 @@ static void replay_packet(const struct hg_reading *reading, struct hg_conn *conn
 	struct hg_rule_text rule;
 	struct hg_recorded_verdict past = hg_record_verdict_of(record, &rule);
 
-	/* Rules that are being tried take the place of those that ran. The login was not a rule's doing. */
-	if (reading->rule_path_count && strcmp(rule.text, HG_RULE_LOGIN) != 0)
+	/* Rules and plugins that are being tried take the place of those that ran. The login was not a rule's
+	 * doing. */
+	if ((reading->rule_path_count || reading->trial) && strcmp(rule.text, HG_RULE_LOGIN) != 0)
 		past = (struct hg_recorded_verdict){ .injected = past.injected, .snapshot = past.snapshot };
 	hg_conn_replay(conn, record->dir, record->stream, record->frame, &past, record->time_us);
 }
