@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "decoders/text/json.h"
 #include "store/entities/entities.h"
+#include "store/history.h"
 #include "store/report.h"
 #include "tests/support/random_value.h"
 #include "tests/support/shadowed.h"
@@ -68,9 +69,6 @@ static bool make_payload(struct stream *stream, const struct hg_packet_type *typ
 
 	stream->payload.len = 0;
 	hg_buf_reserve(&stream->payload, 1);
-	/* Which teleport an acknowledgement answers rests on history, which a snapshot does not hold. */
-	if (stream->twin)
-		hg_value_set_absent(hg_value_get(value, "teleportAck"));
 	assert_true(hg_value_encode(value, &stream->payload, &err));
 	if (!stream->plausible)
 		return true;
@@ -106,6 +104,8 @@ static void feed(struct stream *stream)
 
 	if (!hg_rng_below(&stream->rng, 20)) {
 		hg_shadow_withheld(stream->it.shadow, &packet);
+		if (stream->twin)
+			hg_shadow_withheld(stream->twin, &packet);
 		return;
 	}
 	hg_shadow_apply(stream->it.shadow, &packet);
@@ -133,8 +133,6 @@ static json_t *present_state(const struct hg_shadow *shadow)
 	json_object_del(state, "events");
 	json_object_del(state, "pings");
 	json_array_foreach(json_object_get(state, "entities"), index, entity) {
-		json_object_del(entity, "speed");
-		json_object_del(entity, "updated");
 		add_verbatim(
 			shadow,
 			hg_entities_find(shadow, (int32_t)json_integer_value(json_object_get(entity, "id"))),
@@ -147,6 +145,60 @@ static json_t *present_state(const struct hg_shadow *shadow)
 						      hg_report_block(shadow, (struct hg_place){ x, y, z }));
 	json_object_set_new(state, "blocks", blocks);
 	return state;
+}
+
+/* Findings of one tick come in no fixed order, so they are keyed by kind and entity. */
+static json_t *evidence(const struct hg_shadow *shadow)
+{
+	json_t *all = json_object();
+
+	for (size_t i = 0; i < shadow->findings->count; i++) {
+		const struct hg_finding *finding = &shadow->findings->all[i];
+		char *key = hg_format("%s %lld", hg_finding_name(finding->kind), (long long)finding->entity);
+
+		json_object_set_new(all, key, hg_report_finding(finding));
+		free(key);
+	}
+	for (char id[] = "0"; id[0] < '0' + IDS; id[0]++) {
+		struct hg_buf why = { 0 };
+
+		hg_entities_why(shadow, id, &why);
+		json_object_set_new(all, id, json_string(hg_buf_text(&why)));
+		hg_buf_fini(&why);
+	}
+	return all;
+}
+
+static void assert_same_evidence(const struct stream *stream)
+{
+	json_t *original = evidence(stream->it.shadow), *rebuilt = evidence(stream->twin), *one;
+	const char *key;
+
+	json_object_foreach(original, key, one) {
+		char *expected = json_dumps(one, JSON_ENCODE_ANY);
+		char *got = json_dumps(json_object_get(rebuilt, key), JSON_ENCODE_ANY);
+
+		assert_string_equal(got ? got : "nothing", expected);
+		free(expected);
+		free(got);
+	}
+	assert_int_equal(json_object_size(rebuilt), json_object_size(original));
+	json_decref(original);
+	json_decref(rebuilt);
+}
+
+/* The history goes through text, as in a recording. */
+static void restore_history(const struct hg_shadow *from, struct hg_shadow *to)
+{
+	json_t *saved = hg_history_save(from);
+	char *text = json_dumps(saved, 0);
+	json_t *loaded = json_loads(text, 0, NULL);
+
+	assert_non_null(loaded);
+	hg_history_restore(to, loaded);
+	json_decref(loaded);
+	free(text);
+	json_decref(saved);
 }
 
 /* Returns how many entities that covered. */
@@ -189,6 +241,11 @@ static size_t run(int32_t build, uint64_t seed, bool plausible)
 	stream.twin = shadow_rebuilt(stream.it.shadow);
 	assert_int_equal(stream.twin->findings->count, 0);
 
+	for (uint64_t times = 0; times <= seed % 2; times++)
+		restore_history(stream.it.shadow, stream.twin);
+	stream.twin->now_us = stream.it.shadow->now_us;
+	assert_same_evidence(&stream);
+
 	size_t entities = assert_twins(&stream, "at once");
 
 	/* The clock stands still, since countdowns that start again round differently. */
@@ -196,6 +253,12 @@ static size_t run(int32_t build, uint64_t seed, bool plausible)
 		feed(&stream);
 		if (i <= 8 || i % 25 == 0)
 			assert_twins(&stream, "after more packets");
+	}
+	for (int i = 1; i <= PACKETS / 2; i++) {
+		stream.it.now_us += 1000 * (int64_t)hg_rng_below(&stream.rng, 400);
+		feed(&stream);
+		if (i % 25 == 0)
+			assert_same_evidence(&stream);
 	}
 	hg_shadow_free(stream.twin);
 	shadowed_fini(&stream.it);
@@ -227,11 +290,89 @@ TEST(a_snapshot_rebuilds_what_nonsense_made)
 	run_all(false);
 }
 
+static void spoil(struct hg_rng *rng, json_t *json)
+{
+	static const json_int_t extremes[] = { INT64_MIN, INT32_MIN, -1,  0,         1,        2,
+					       3,         4,         255, INT32_MAX, INT64_MAX };
+	const char *key;
+	json_t *part;
+	size_t index;
+
+	if (json_is_integer(json) && !hg_rng_below(rng, 4))
+		json_integer_set(json, extremes[hg_rng_below(rng, HG_COUNT(extremes))]);
+	if (json_is_array(json) && !hg_rng_below(rng, 10))
+		json_array_set_new(json, hg_rng_below(rng, 12), json_null());
+	json_object_foreach(json, key, part)
+		spoil(rng, part);
+	json_array_foreach(json, index, part)
+		spoil(rng, part);
+}
+
+TEST(a_damaged_history_leaves_a_store_that_works)
+{
+	struct stream stream = { .rng = { 7 }, .plausible = true };
+
+	shadowed_init(&stream.it, 258, NULL);
+	shadowed_join(&stream.it);
+	for (int round = 0; round < 40; round++) {
+		for (int i = 0; i < 25; i++) {
+			shadowed_wait(&stream.it, 100);
+			feed(&stream);
+		}
+
+		json_t *history = hg_history_save(stream.it.shadow);
+
+		spoil(&stream.rng, history);
+		hg_history_restore(stream.it.shadow, history);
+		json_decref(history);
+		json_decref(evidence(stream.it.shadow));
+		json_decref(present_state(stream.it.shadow));
+		assert_true(shadowed_why(&stream.it, "0,0,0")[0]);
+	}
+	shadowed_fini(&stream.it);
+	hg_arena_fini(&stream.arena);
+	hg_buf_fini(&stream.payload);
+}
+
+TEST(a_store_that_lacks_some_of_a_snapshot_finds_no_fault_with_what_it_lacks)
+{
+	struct shadowed whole, partial;
+
+	shadowed_init(&whole, 258, NULL);
+	shadowed_init(&partial, 258, NULL);
+	shadowed_join(&whole);
+	shadowed_join(&partial);
+	shadowed_update(&whole, 9, "{'$type':'TransformUpdate'}");
+	restore_history(whole.shadow, partial.shadow);
+	shadowed_apply(&partial, "EntityUpdates", "{'removed':[9]}");
+	assert_string_equal(shadowed_findings(&partial), "");
+	shadowed_fini(&partial);
+	shadowed_fini(&whole);
+}
+
+TEST(the_players_own_moves_are_updates_and_never_too_rapid)
+{
+	struct shadowed it;
+
+	shadowed_init(&it, 258, NULL);
+	shadowed_join(&it);
+	for (int i = 0; i < 800; i++) {
+		it.now_us += 10000;
+		shadowed_apply(&it, "ClientMovement", "{'relativePosition':{'x':100}}");
+	}
+	assert_contains(shadowed_why(&it, "1"), "gets 100 updates a second");
+	assert_string_equal(shadowed_findings(&it), "");
+	shadowed_fini(&it);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_snapshot_rebuilds_what_packets_about_few_things_made),
 		cmocka_unit_test(a_snapshot_rebuilds_what_nonsense_made),
+		cmocka_unit_test(a_damaged_history_leaves_a_store_that_works),
+		cmocka_unit_test(a_store_that_lacks_some_of_a_snapshot_finds_no_fault_with_what_it_lacks),
+		cmocka_unit_test(the_players_own_moves_are_updates_and_never_too_rapid),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
