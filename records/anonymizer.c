@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "decoders/codec.h"
 #include "filters/packet.h"
+#include "store/findings.h"
 
 enum { KEEP_BYTES = 1 << 20 };
 
@@ -190,14 +191,22 @@ static struct hg_span rewrite_frame(struct hg_anonymizer *anonymizer, const stru
 	return hg_buf_span(into);
 }
 
-/* Keys stay, and so do the values that are hygate's own words. The parser has bounded the depth. */
+static bool is_finding_kind(const char *text)
+{
+	for (enum hg_finding_kind kind = 0; kind < HG_FINDING_KINDS; kind++)
+		if (!strcmp(text, hg_finding_name(kind)))
+			return true;
+	return false;
+}
+
+/* Keys stay, and so do the kinds of findings and a schema's digest. The parser has bounded the depth. */
 static void rewrite_json(struct hg_anonymizer *anonymizer, json_t *json)
 {
 	const char *key;
 	size_t index;
 	json_t *part;
 
-	if (json_is_string(json)) {
+	if (json_is_string(json) && !is_finding_kind(json_string_value(json))) {
 		replace_text(anonymizer, hg_span(json_string_value(json), json_string_length(json)),
 			     &anonymizer->text);
 		if (json_string_set(json, hg_buf_text(&anonymizer->text)))
@@ -206,7 +215,7 @@ static void rewrite_json(struct hg_anonymizer *anonymizer, json_t *json)
 	json_array_foreach(json, index, part)
 		rewrite_json(anonymizer, part);
 	json_object_foreach(json, key, part)
-		if (!json_is_string(part) || !is_listed(" schema kind severity ", key))
+		if (!json_is_string(part) || strcmp(key, "schema") != 0)
 			rewrite_json(anonymizer, part);
 }
 
@@ -232,8 +241,11 @@ bool hg_anonymize(struct hg_anonymizer *anonymizer, const struct hg_schema *sche
 {
 	if (record->kind == HG_RECORD_SCHEMA || record->kind == HG_RECORD_CLOSE)
 		return true;
-	if (record->kind != HG_RECORD_PACKET)
+	if (record->kind == HG_RECORD_OPEN || record->kind == HG_RECORD_GAP ||
+	    record->kind == HG_RECORD_HISTORY)
 		return rewrite_body(anonymizer, record);
+	if (record->kind != HG_RECORD_PACKET)
+		return false;
 	if (!hg_span_is(record->rule, HG_RULE_LOGIN))
 		record->rule = replace_text(anonymizer, record->rule, &anonymizer->rule);
 	record->frame = rewrite_frame(anonymizer, schema, record->frame, &anonymizer->frame);

@@ -1,0 +1,82 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tests/support/process.h"
+#include "tests/support/test.h"
+
+#define QUIC "captures/samples/quic-258.pcapng"
+
+static const char *output_of(const char *const *args)
+{
+	struct outcome outcome = run_hygate(args, NULL);
+
+	assert_string_equal(outcome.log, "");
+	assert_int_equal(outcome.status, 0);
+	return outcome.out;
+}
+
+TEST(a_written_file_is_private_and_is_never_overwritten)
+{
+	const char *path = scratch_path("whole.pcapng");
+	struct stat file;
+
+	output_of(ARGS("read", QUIC, "-w", path));
+	assert_int_equal(stat(path, &file), 0);
+	assert_int_equal(file.st_mode & 0777, 0600);
+	assert_int_equal(run_hygate(ARGS("read", QUIC, "-w", path, "--anonymize"), NULL).status, 1);
+	assert_contains(output_of(ARGS("read", path, "-Y", "ChatMessage")), "Hello, everyone!");
+}
+
+TEST(a_refusal_leaves_no_file)
+{
+	static const char *const wrong[][2] = {
+		{ "--player", "Nobody" }, { "--from", "+9h" }, { "--from", "soon" }, { "-Y", "Ping" }
+	};
+	const char *path = scratch_path("none.pcapng");
+
+	for (size_t i = 0; i < HG_COUNT(wrong); i++) {
+		assert_true(
+			run_hygate(ARGS("read", QUIC, "-w", path, wrong[i][0], wrong[i][1]), NULL).status);
+		assert_int_equal(access(path, F_OK), -1);
+	}
+	assert_int_equal(run_hygate(ARGS("read", QUIC, "--anonymize"), NULL).status, 2);
+}
+
+TEST(a_cut_lacks_the_login_but_knows_the_player)
+{
+	const char *path = scratch_path("cut.pcapng"), *again = scratch_path("again.pcapng");
+
+	output_of(ARGS("read", QUIC, "-w", path, "--from", "+1s", "--player", "ada"));
+	assert_string_equal(output_of(ARGS("read", path, "-Y", "Connect")), "");
+	assert_contains(output_of(ARGS("read", path, "--state")), "\"Ada\"");
+	output_of(ARGS("read", path, "-w", again));
+	assert_string_equal(output_of(ARGS("read", again, "--state")),
+			    output_of(ARGS("read", path, "--state")));
+}
+
+TEST(an_anonymised_file_has_aliases_and_no_chat)
+{
+	const char *path = scratch_path("shared.pcapng");
+
+	output_of(ARGS("read", QUIC, "-w", path, "--anonymize"));
+
+	const char *out = output_of(ARGS("read", path, "--json"));
+
+	assert_contains(out, "\"Player1\"");
+	assert_contains(out, "[removed]");
+	assert_null(strstr(out, "\"Ada\""));
+	assert_null(strstr(out, "Hello, everyone!"));
+	assert_null(strstr(out, "\"error\""));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_written_file_is_private_and_is_never_overwritten),
+		cmocka_unit_test(a_refusal_leaves_no_file),
+		cmocka_unit_test(a_cut_lacks_the_login_but_knows_the_player),
+		cmocka_unit_test(an_anonymised_file_has_aliases_and_no_chat),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
