@@ -44,6 +44,8 @@ struct hg_source {
 	 * be empty, and a ban's or a mute's may start with its duration. */
 	void (*act)(struct hg_source *source, enum hg_player_action action, uint64_t player,
 		    const char *reason);
+	/* Goes with act(), and is done in the same way. The fields are JSON. */
+	void (*inject)(struct hg_source *source, const char *uuid, const char *packet, const char *fields);
 
 	/* For a replay, and otherwise NULL. seek() clamps the time. step() goes by one of the player's
 	 * packets, or by one server tick; back for a negative count. */

@@ -5,15 +5,19 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/wait.h>
 #include <term.h>
 #include <termios.h>
 #include <unistd.h>
 
-enum { MAX_SIDE = 2000, ESCAPE_MS = 25, FROZEN_MS = 2000, CTRL_L = 12 };
+#include "base/alloc.h"
+
+enum { MAX_SIDE = 2000, ESCAPE_MS = 25, FROZEN_MS = 2000, EDITOR_POLL_MS = 20, CTRL_L = 12 };
 
 static const int polite_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGWINCH, SIGTSTP };
 static const int fatal_signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS, SIGQUIT };
@@ -206,6 +210,66 @@ static void suspend(void)
 	raise(SIGTSTP);
 	sigaction(SIGTSTP, &ours, NULL);
 	doupdate();
+}
+
+/* The shell splits $EDITOR, which may have arguments. Returns 0 or an errno. */
+static int spawn_editor(const char *path, pid_t *pid)
+{
+	char shell[] = "sh", flag[] = "-c", script[] = "eval \"exec ${EDITOR:-vi}\" '\"$1\"'";
+	char *argv[] = { shell, flag, script, shell, hg_span_dup(hg_span_of(path)), NULL };
+	posix_spawnattr_t attributes;
+	sigset_t signals;
+
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+	sigemptyset(&signals);
+	posix_spawnattr_setsigmask(&attributes, &signals);
+	sigfillset(&signals);
+	posix_spawnattr_setsigdefault(&attributes, &signals);
+
+	int failure = posix_spawn(pid, "/bin/sh", NULL, &attributes, argv, environ);
+
+	posix_spawnattr_destroy(&attributes);
+	free(argv[4]);
+	return failure;
+}
+
+/* Returns its wait status. A signal that ends the dashboard ends the editor too. */
+static int await_editor(pid_t pid)
+{
+	int status = -1;
+
+	while (!waitpid(pid, &status, WNOHANG)) {
+		if (tty.raised & (1U << SIGTERM | 1U << SIGHUP))
+			kill(pid, SIGTERM);
+		poll(NULL, 0, EDITOR_POLL_MS);
+	}
+	return status;
+}
+
+/* Ctrl-C and Ctrl-\ are meant for the editor meanwhile, and must not end a gateway in this process. */
+bool hg_terminal_edit(const char *path, struct hg_error *err)
+{
+	struct sigaction ignore = { .sa_handler = SIG_IGN }, interrupt, quit, stop;
+	pid_t pid;
+
+	endwin();
+	sigaction(SIGINT, &ignore, &interrupt);
+	sigaction(SIGQUIT, &ignore, &quit);
+	sigaction(SIGTSTP, &tty.actions[SIGTSTP], &stop);
+
+	int failure = spawn_editor(path, &pid), status = failure ? 0 : await_editor(pid);
+
+	sigaction(SIGINT, &interrupt, NULL);
+	sigaction(SIGQUIT, &quit, NULL);
+	sigaction(SIGTSTP, &stop, NULL);
+	doupdate();
+	fit_to_window();
+	if (failure)
+		return hg_fail(err, "cannot start the editor: %s", strerror(failure));
+	if (WIFEXITED(status) && WEXITSTATUS(status) == 127)
+		return hg_fail(err, "the editor was not found; set EDITOR");
+	return !status || hg_fail(err, "the editor did not end with success");
 }
 
 static bool has_hung_up(short events)

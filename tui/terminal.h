@@ -20,6 +20,9 @@ enum hg_terminal_event hg_terminal_wait(int fd, int wait_ms);
 /* False if none is waiting. */
 bool hg_terminal_key(struct hg_key_event *key);
 
+/* Lends the terminal to $EDITOR, or to vi, for this file, and waits. False unless the editor succeeds. */
+bool hg_terminal_edit(const char *path, struct hg_error *err);
+
 /* Starts a blank picture, and returns the whole screen. */
 struct hg_area hg_terminal_begin(void);
 /* Sends the cells that differ from the last picture shown. */

@@ -305,6 +305,21 @@ static void show(struct hg_source *source, uint64_t player)
 	send_wish(live);
 }
 
+/* Takes the arguments. */
+static void queue_order(struct hg_source *source, const char *verb, json_t *args)
+{
+	struct live *live = (struct live *)source;
+
+	if (!is_attached(live) || json_array_size(live->orders) == HG_MODEL_PLAYERS) {
+		snprintf(source->notice, sizeof source->notice, "Not done: %s.",
+			 is_attached(live) ? "too many actions are under way" : "there is no gateway");
+		json_decref(args);
+		return;
+	}
+	json_array_append_new(live->orders, json_pack("{si ss so}", "version", HG_CONTROL_VERSION, "verb",
+						      verb, "args", args));
+}
+
 static void act(struct hg_source *source, enum hg_player_action action, uint64_t player, const char *reason)
 {
 	static const char *const verbs[] = {
@@ -314,20 +329,16 @@ static void act(struct hg_source *source, enum hg_player_action action, uint64_t
 		[HG_ACT_DUMP] = "record dump",    [HG_ACT_WARN] = "warn",
 		[HG_ACT_TELL] = "tell",
 	};
-	struct live *live = (struct live *)source;
-
-	if (!is_attached(live) || json_array_size(live->orders) == HG_MODEL_PLAYERS) {
-		snprintf(source->notice, sizeof source->notice, "Not done: %s.",
-			 is_attached(live) ? "too many actions are under way" : "there is no gateway");
-		return;
-	}
-
 	json_t *args = json_pack("[o]", json_sprintf("#%" PRIu64, player));
 
 	if (reason[0])
 		json_array_append_new(args, json_stringn(reason, hg_utf8_valid_bytes(hg_span_of(reason))));
-	json_array_append_new(live->orders, json_pack("{si ss so}", "version", HG_CONTROL_VERSION, "verb",
-						      verbs[action], "args", args));
+	queue_order(source, verbs[action], args);
+}
+
+static void inject(struct hg_source *source, const char *uuid, const char *packet, const char *fields)
+{
+	queue_order(source, "inject", json_pack("[sss]", uuid, packet, fields));
 }
 
 void hg_live_reserve_signals(void)
@@ -345,7 +356,7 @@ void hg_live_reserve_signals(void)
 bool hg_live_watch(const struct hg_live_options *options, struct hg_error *err)
 {
 	struct live live = {
-		.source = { .pump = pump, .fd = -1, .show = show, .act = act },
+		.source = { .pump = pump, .fd = -1, .show = show, .act = act, .inject = inject },
 		.options = options,
 		.end_ms = options->seconds ? now_ms() + options->seconds * 1000 : 0,
 		.order_fd = -1,

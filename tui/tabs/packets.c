@@ -1,6 +1,7 @@
 #include "tui/tabs/packets.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "decoders/frame.h"
 #include "decoders/text/summary.h"
@@ -32,6 +33,7 @@ struct packets {
 	struct hg_matches matches;
 	struct hg_list_view list;
 	struct hg_packet_detail detail;
+	struct hg_draft draft;
 	struct hg_model *model;
 	uint64_t player, generation; /* the player and the model generation of the matches */
 	uint64_t selected;           /* a packet number, since row numbers shift as packets come and go */
@@ -41,11 +43,13 @@ struct packets {
 		summaries[SUMMARIES]; /* by a match's place in its ring, which it keeps as rows shift */
 };
 
-static void put_summary(struct hg_model *model, const struct hg_model_packet *kept, struct hg_buf *out)
+static void put_summary(struct packets *tab, const struct hg_model_packet *kept, struct hg_buf *out)
 {
+	const struct hg_followed *followed = &tab->matches.followed;
+	struct hg_buf room = { 0 };
 	struct hg_packet packet;
 
-	if (!hg_model_decode(model, kept, &packet))
+	if (!hg_model_decode(tab->model, kept, &packet))
 		return;
 	if (kept->injected)
 		hg_buf_printf(out, "[by hygate] ");
@@ -55,11 +59,14 @@ static void put_summary(struct hg_model *model, const struct hg_model_packet *ke
 		hg_buf_printf(out, "does not decode: %s", packet.error);
 	if (packet.error || !packet.type)
 		return;
-	hg_packet_summarize(packet.type, hg_packet_shown(&packet, packet.original), SUMMARY_BYTES, out);
+	hg_packet_summarize(packet.type, hg_followed_part(followed, &packet, packet.original, &room),
+			    SUMMARY_BYTES, out);
 	if (packet.verdict == HG_EDIT) {
 		hg_buf_printf(out, " => ");
-		hg_packet_summarize(packet.type, hg_packet_shown(&packet, packet.view), SUMMARY_BYTES, out);
+		hg_packet_summarize(packet.type, hg_followed_part(followed, &packet, packet.view, &room),
+				    SUMMARY_BYTES, out);
 	}
+	hg_buf_fini(&room);
 }
 
 static struct hg_span summary_at(struct packets *tab, size_t row)
@@ -71,7 +78,7 @@ static struct hg_span summary_at(struct packets *tab, size_t row)
 		summary->is_made = true;
 		summary->number = number;
 		summary->text.len = 0;
-		put_summary(tab->model, hg_model_packet(tab->model, number), &summary->text);
+		put_summary(tab, hg_model_packet(tab->model, number), &summary->text);
 	}
 	return hg_buf_span(&summary->text);
 }
@@ -118,12 +125,29 @@ static void follow(struct packets *tab)
 	tab->is_paused = tab->is_in_detail = tab->list.is_held = false;
 }
 
+/* For when another entity is followed, or none, which changes what each packet shows. */
+static void show_anew(struct packets *tab)
+{
+	for (size_t i = 0; i < SUMMARIES; i++)
+		tab->summaries[i].is_made = false;
+	hg_packet_detail_fini(&tab->detail);
+	hg_matches_restart(&tab->matches, tab->end);
+}
+
+static void drop_entity(struct packets *tab)
+{
+	tab->matches.followed.is_on = false;
+	show_anew(tab);
+}
+
 /* True once the search is complete. */
 static bool catch_up(struct packets *tab, struct hg_ui_state *ui)
 {
 	const struct hg_model *model = tab->model = ui->model;
 	bool is_stale = tab->generation != model->generation;
 
+	if (tab->player != ui->player && tab->matches.followed.is_on)
+		drop_entity(tab);
 	if (is_stale) {
 		hg_filter_bar_rebuild(&tab->bar, ui);
 		hg_packet_detail_fini(&tab->detail);
@@ -176,11 +200,19 @@ static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 {
 	struct packets *tab = state;
 	const struct hg_model_player *player = hg_model_player(ui->model, ui->player);
+	const struct hg_followed *followed = &tab->matches.followed;
+	char entity[32] = "";
 	bool is_searched = catch_up(tab, ui);
 	struct hg_table_rows rows = { columns, HG_COUNT(columns), tab->matches.count, cell, tab };
 
 	ui->is_busy = !is_searched;
-	hg_filter_bar_draw(&tab->bar, ui, &area);
+	if (followed->is_asking)
+		hg_line_editor_draw(&followed->input, hg_area_top(&area, 1),
+				    "Follow the entity with id: ", true);
+	else
+		hg_filter_bar_draw(&tab->bar, ui, &area);
+	if (followed->is_on)
+		snprintf(entity, sizeof entity, " on entity %" PRId64, followed->id);
 	if (!player) {
 		hg_draw_hint(area, "A player's packets show here once one has joined.");
 		return;
@@ -190,20 +222,22 @@ static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 	struct hg_area detail = rows.count ? cut_detail(tab, &area) : (struct hg_area){ 0 };
 	bool has_focus = !tab->is_in_detail && !ui->is_typing;
 
-	area = hg_draw_pane(area, has_focus, "%zu packet%s of %s, %s", rows.count, rows.count == 1 ? "" : "s",
-			    player->conn->name[0] ? player->conn->name : "a player who is logging in",
+	area = hg_draw_pane(area, has_focus, "%zu packet%s of %s%s, %s", rows.count,
+			    rows.count == 1 ? "" : "s",
+			    player->conn->name[0] ? player->conn->name : "a player who is logging in", entity,
 			    is_searched ? pace(tab) : "searching");
 	keep_place(tab);
 	hg_list_view_draw(&tab->list, area, &rows, has_focus);
 	if (!rows.count) {
-		hg_draw_hint(area, tab->bar.selector ? "No packet matches. Esc clears the filter."
-						     : "No packets yet.");
+		hg_draw_hint(area, followed->is_on     ? "No packet matches. o shows all entities again."
+				   : tab->bar.selector ? "No packet matches. Esc clears the filter."
+						       : "No packets yet.");
 		return;
 	}
 	if (is_searched || !tab->list.is_held)
 		note_selected(tab);
-	hg_packet_detail_draw(&tab->detail, ui->model, hg_matches_at(&tab->matches, tab->list.cursor), detail,
-			      tab->is_in_detail);
+	hg_packet_detail_draw(&tab->detail, ui->model, hg_matches_at(&tab->matches, tab->list.cursor),
+			      followed, detail, tab->is_in_detail);
 }
 
 static void move(struct packets *tab, struct hg_key_event key)
@@ -226,12 +260,23 @@ static void move(struct packets *tab, struct hg_key_event key)
 static void take_key(void *state, struct hg_ui_state *ui, struct hg_key_event key)
 {
 	struct packets *tab = state;
+	struct hg_followed *followed = &tab->matches.followed;
 
-	if (ui->is_typing) {
+	if (followed->is_asking) {
+		if (hg_followed_key(followed, ui, key))
+			show_anew(tab);
+	} else if (ui->is_typing) {
 		if (hg_filter_bar_key(&tab->bar, ui, key))
 			hg_matches_restart(&tab->matches, tab->end);
 	} else if (key.code == '/') {
 		ui->is_typing = true;
+	} else if (key.code == 'o' && followed->is_on) {
+		drop_entity(tab);
+	} else if (key.code == 'o') {
+		hg_followed_ask(followed, ui);
+	} else if (key.code == 'e' && tab->matches.count) {
+		tab->list.is_held = true;
+		hg_packet_resend(&tab->draft, ui, tab->selected);
 	} else if (key.code == 'p' && tab->is_paused) {
 		follow(tab);
 	} else if (key.code == 'p') {
@@ -253,6 +298,7 @@ static void fini(void *state)
 
 	hg_filter_bar_clear(&tab->bar);
 	hg_matches_fini(&tab->matches);
+	hg_buf_fini(&tab->draft.text);
 	for (size_t i = 0; i < SUMMARIES; i++)
 		hg_buf_fini(&tab->summaries[i].text);
 	hg_packet_detail_fini(&tab->detail);
@@ -263,6 +309,8 @@ static const struct hg_key_binding bindings[] = {
 	{ "Enter", "detail", "Move between the list and the packet's fields and bytes", HG_IN_BAR },
 	{ "p", "pause list", "Pause the list, or resume it", HG_IN_BAR },
 	{ "End", "follow", "Follow the newest packet again", HG_IN_BAR },
+	{ "o", "one entity", "Follow one entity through the packets, or stop", HG_IN_BAR },
+	{ "e", "edit", "Edit the packet in $EDITOR, and send it again", HG_IN_LIVE_BAR },
 	{ "Esc", "clear", "Leave the detail, or clear the filter", HG_IN_HELP },
 	{ 0 },
 };

@@ -4,12 +4,39 @@
 #include "filters/rules/selector.h"
 #include "tui/tab.h"
 
+/* The entity that the list is narrowed to, and the question that asks for it. */
+struct hg_followed {
+	bool is_on, is_own, is_asking;
+	int64_t id;
+	struct hg_line_editor input;
+};
+
+void hg_followed_ask(struct hg_followed *followed, struct hg_ui_state *ui);
+/* While it is asking. True if an entity has been chosen. */
+bool hg_followed_key(struct hg_followed *followed, struct hg_ui_state *ui, struct hg_key_event key);
+bool hg_followed_is_in(const struct hg_followed *followed, const struct hg_packet *packet);
+/* Whether only a part of this packet is shown. */
+bool hg_followed_cuts(const struct hg_followed *followed, const struct hg_packet *packet);
+/* What to show of one of the packet's views: no secrets, and no other entities. It may point into *room. */
+struct hg_view hg_followed_part(const struct hg_followed *followed, const struct hg_packet *packet,
+				struct hg_view view, struct hg_buf *room);
+
+/* The text of the latest edit, which is kept so that a mistake in it can be mended. */
+struct hg_draft {
+	uint64_t number;
+	struct hg_buf text;
+};
+
+/* Opens the packet in the user's editor, and sends what is saved. The notice tells the outcome. */
+void hg_packet_resend(struct hg_draft *draft, struct hg_ui_state *ui, uint64_t number);
+
 /* The numbers of one player's packets that a selector picks, rising. The search goes outwards from where it
  * began, so the newest are found first. */
 struct hg_matches {
 	uint64_t *ring;
 	size_t head, count;
 	struct hg_model_range searched;
+	struct hg_followed followed; /* narrows the search further */
 };
 
 void hg_matches_fini(struct hg_matches *matches);
@@ -61,7 +88,7 @@ struct hg_packet_detail {
 
 void hg_packet_detail_fini(struct hg_packet_detail *detail);
 void hg_packet_detail_draw(struct hg_packet_detail *detail, struct hg_model *model, uint64_t number,
-			   struct hg_area area, bool has_focus);
+			   const struct hg_followed *followed, struct hg_area area, bool has_focus);
 void hg_packet_detail_key(struct hg_packet_detail *detail, struct hg_key_event key);
 
 /* Its type's name, or its id. */

@@ -63,17 +63,22 @@ static void add_bytes(struct hg_buf *out, const struct hg_packet *packet)
 		hg_buf_printf(out, "%*s... and %zu more\n", INDENT, "", bytes.len - HEX_BYTES);
 }
 
-static void describe(struct hg_buf *out, const struct hg_packet *packet)
+static void describe(struct hg_buf *out, const struct hg_packet *packet, const struct hg_followed *followed)
 {
-	struct hg_view shown = hg_packet_shown(packet, packet->original);
+	struct hg_buf room = { 0 };
 
 	add_heading(out, packet);
-	hg_view_outline(shown, INDENT, TREE_BYTES, out);
+	hg_view_outline(hg_followed_part(followed, packet, packet->original, &room), INDENT, TREE_BYTES, out);
 	if (packet->verdict == HG_EDIT && hg_view_present(packet->view)) {
 		hg_buf_printf(out, "As it left\n");
-		hg_view_outline(hg_packet_shown(packet, packet->view), INDENT, TREE_BYTES, out);
+		hg_view_outline(hg_followed_part(followed, packet, packet->view, &room), INDENT, TREE_BYTES,
+				out);
 	}
-	add_bytes(out, packet);
+	if (hg_followed_cuts(followed, packet))
+		hg_buf_printf(out, "Other entities and the bytes are left out\n");
+	else
+		add_bytes(out, packet);
+	hg_buf_fini(&room);
 }
 
 /* Returns the length in bytes of the characters that fit, which is at least one character. */
@@ -112,7 +117,7 @@ static void lay_out(struct hg_packet_detail *detail, int columns)
 }
 
 void hg_packet_detail_draw(struct hg_packet_detail *detail, struct hg_model *model, uint64_t number,
-			   struct hg_area area, bool has_focus)
+			   const struct hg_followed *followed, struct hg_area area, bool has_focus)
 {
 	const struct hg_model_packet *kept = hg_model_packet(model, number);
 	struct hg_buf title = { 0 };
@@ -122,7 +127,7 @@ void hg_packet_detail_draw(struct hg_packet_detail *detail, struct hg_model *mod
 		hg_packet_detail_fini(detail);
 		detail->number = number;
 		if (hg_model_decode(model, kept, &packet))
-			describe(&detail->text, &packet);
+			describe(&detail->text, &packet, followed);
 		lay_out(detail, area.columns);
 	}
 

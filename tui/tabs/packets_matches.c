@@ -35,7 +35,8 @@ size_t hg_matches_row(const struct hg_matches *matches, uint64_t number)
 	return low;
 }
 
-static bool picks(const struct hg_ui_state *ui, struct hg_selector *selector, uint64_t number, size_t *work)
+static bool picks(const struct hg_ui_state *ui, const struct hg_followed *followed,
+		  struct hg_selector *selector, uint64_t number, size_t *work)
 {
 	const struct hg_model_packet *kept = hg_model_packet(ui->model, number);
 	struct hg_packet packet;
@@ -43,13 +44,15 @@ static bool picks(const struct hg_ui_state *ui, struct hg_selector *selector, ui
 	*work += LOOK_WORK;
 	if (kept->player != ui->player)
 		return false;
-	if (!selector)
+	if (!selector && !followed->is_on)
 		return true;
 	if (!hg_model_decode(ui->model, kept, &packet))
 		return false;
 	*work += DECODE_WORK + packet.size;
+	if (followed->is_on && !hg_followed_is_in(followed, &packet))
+		return false;
 	packet.original = hg_packet_shown(&packet, packet.original);
-	return hg_selector_picks(selector, &packet);
+	return !selector || hg_selector_picks(selector, &packet);
 }
 
 static void forget_before(struct hg_matches *matches, uint64_t first)
@@ -71,10 +74,10 @@ bool hg_matches_search(struct hg_matches *matches, const struct hg_ui_state *ui,
 		matches->ring = hg_alloc(ROOM, sizeof *matches->ring);
 	forget_before(matches, first);
 	for (; searched->end < end && work < FRAME_WORK; searched->end++)
-		if (picks(ui, selector, searched->end, &work))
+		if (picks(ui, &matches->followed, selector, searched->end, &work))
 			matches->ring[(matches->head + matches->count++) % ROOM] = searched->end;
 	while (searched->first > first && work < FRAME_WORK) {
-		if (!picks(ui, selector, --searched->first, &work))
+		if (!picks(ui, &matches->followed, selector, --searched->first, &work))
 			continue;
 		matches->head = (matches->head + ROOM - 1) % ROOM;
 		matches->ring[matches->head] = searched->first;

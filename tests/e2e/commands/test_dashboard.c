@@ -1,5 +1,6 @@
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "tests/support/terminal/tmux.h"
 #include "tests/support/test.h"
@@ -131,6 +132,48 @@ TEST(a_secret_command_shows_neither_as_text_nor_as_bytes)
 
 	assert_null(strstr(screen, "zz"));
 	assert_null(strstr(screen, "7a 7a"));
+	finish(w);
+}
+
+TEST(an_edited_packet_is_sent_again_and_a_mistake_can_be_mended)
+{
+	/* The first edit breaks the JSON, and the second mends it. */
+	setenv("EDITOR", "sed -i -e 's/\"\"broken/\"second/' -e 's/first/\"broken/'", 1);
+
+	struct watched w = watch();
+
+	tmux_keys(w.tmux, ARGS("4"));
+	filter(w.tmux, "ChatMessage");
+	say(w, "first");
+	tmux_await(w.tmux, "ChatMessage.*first");
+	rig_forget(&w.ann->server);
+	tmux_keys(w.tmux, ARGS("e"));
+	tmux_await(w.tmux, "Not sent: .*line 2");
+	tmux_keys(w.tmux, ARGS("e"));
+	assert_string_equal(rig_await_text(&w.ann->server, "ChatMessage", "message"), "second");
+	tmux_await(w.tmux, "Sent ChatMessage to the server as Ann");
+	finish(w);
+}
+
+TEST(a_followed_entity_shows_only_its_part_of_each_packet)
+{
+	struct watched w = watch();
+
+	say(w, "unrelated");
+	rig_send(
+		&w.ann->server, "EntityUpdates",
+		"{'updates': [{'networkId': 900, 'updates': [{'$type': 'NameplateUpdate', 'text': 'Shaun'}]},"
+		"{'networkId': 901, 'updates': [{'$type': 'NameplateUpdate', 'text': 'Dolly'}]}]}");
+	tmux_resize(w.tmux, 170, 40);
+	tmux_keys(w.tmux, ARGS("4", "o", "C-u", "9", "0", "1", "Enter"));
+	tmux_await(w.tmux, "of Ann on entity 901");
+
+	const char *screen = tmux_await(w.tmux, "Dolly");
+
+	assert_null(strstr(screen, "Shaun"));
+	assert_null(strstr(screen, "unrelated"));
+	tmux_keys(w.tmux, ARGS("o"));
+	tmux_await(w.tmux, "unrelated");
 	finish(w);
 }
 
@@ -349,6 +392,8 @@ int main(void)
 		cmocka_unit_test(the_packet_filter_completes_and_points_at_an_error),
 		cmocka_unit_test(the_packet_list_holds_its_place_pauses_and_resumes),
 		cmocka_unit_test(a_secret_command_shows_neither_as_text_nor_as_bytes),
+		cmocka_unit_test(an_edited_packet_is_sent_again_and_a_mistake_can_be_mended),
+		cmocka_unit_test(a_followed_entity_shows_only_its_part_of_each_packet),
 		cmocka_unit_test(a_kick_gives_the_typed_reason),
 		cmocka_unit_test(a_mute_meant_for_one_who_just_left_spares_the_next),
 		cmocka_unit_test(anyones_chat_shows_and_its_speaker_can_be_moderated),
