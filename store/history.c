@@ -2,10 +2,12 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "store/findings.h"
 #include "store/part.h"
+#include "store/report.h"
 
 /* As microseconds, this is about the year 3100. */
 #define MAX_AMOUNT (INT64_C(1) << 55)
@@ -97,37 +99,15 @@ static const struct hg_column shadow_columns[] = {
 	{ 0 },
 };
 
-/* The entity, the name of the kind and the text follow. */
-static const struct hg_column finding_columns[] = {
-	HG_COLUMN(AMOUNT, hg_finding, first_us),
-	HG_COLUMN(AMOUNT, hg_finding, last_us),
-	HG_COLUMN(AMOUNT, hg_finding, count),
-	{ 0 },
-};
-
-static json_t *save_finding(const struct hg_finding *finding)
+static void restore_finding(struct hg_shadow *shadow, const json_t *json)
 {
-	json_t *row = hg_row_save(finding_columns, finding);
+	struct hg_finding finding;
 
-	json_array_append_new(row,
-			      finding->entity == HG_NO_ENTITY ? json_null() : json_integer(finding->entity));
-	json_array_append_new(row, json_string(hg_finding_name(finding->kind)));
-	json_array_append_new(row, hg_history_text(finding->text));
-	return row;
-}
-
-static void restore_finding(struct hg_shadow *shadow, const json_t *row)
-{
-	struct hg_finding finding = { 0 };
-	size_t next = hg_row_restore(finding_columns, row, &finding);
-	const json_t *entity = json_array_get(row, next);
-	const char *kind = json_string_value(json_array_get(row, next + 1));
-	const char *text = json_string_value(json_array_get(row, next + 2));
-
-	finding.entity = json_is_integer(entity) ? (int32_t)json_integer_value(entity) : HG_NO_ENTITY;
-	for (; kind && text && finding.kind < HG_FINDING_KINDS; finding.kind++)
-		if (!strcmp(kind, hg_finding_name(finding.kind)))
-			hg_finding_adopt(shadow, finding, text);
+	if (!hg_report_read_finding(json, &finding))
+		return;
+	finding.count = HG_MIN(finding.count, (uint64_t)MAX_AMOUNT);
+	hg_finding_adopt(shadow, finding, finding.text);
+	free(finding.text);
 }
 
 json_t *hg_history_save(const struct hg_shadow *shadow)
@@ -137,7 +117,7 @@ json_t *hg_history_save(const struct hg_shadow *shadow)
 		json_pack("{so so}", "store", hg_row_save(shadow_columns, shadow), "findings", findings);
 
 	for (size_t i = 0; i < shadow->findings->count; i++)
-		json_array_append_new(findings, save_finding(&shadow->findings->all[i]));
+		json_array_append_new(findings, hg_report_finding(&shadow->findings->all[i]));
 	hg_entities_save_history(shadow, history);
 	hg_terrain_save_history(shadow, history);
 	return history;

@@ -5,6 +5,11 @@
 #include "base/text.h"
 #include "store/terrain/internal.h"
 
+/* This keeps a history within what readers take. */
+enum { MAX_SECTION_ROWS = 131072 };
+
+static const struct hg_column section_columns[] = { HG_COLUMN(AMOUNT, hg_section, since_us), { 0 } };
+
 static const struct hg_column terrain_columns[] = {
 	HG_COLUMN(AMOUNT, hg_terrain, coverage),
 	HG_COLUMN(AMOUNT, hg_terrain, loaded),
@@ -41,6 +46,32 @@ static void save_notes(const struct hg_notes *notes, json_t *rows)
 	}
 }
 
+/* Sections that hold only fluids have no time. The rest go in the order of the snapshot's packets. */
+static json_t *save_sections(const struct hg_terrain *terrain)
+{
+	const struct hg_terrain_column *column;
+	json_t *rows = json_array();
+
+	TAILQ_FOREACH(column, &terrain->by_age, by_age)
+		for (size_t i = 0; i < column->count && json_array_size(rows) < MAX_SECTION_ROWS; i++)
+			if (column->sections[i].state != HG_SECTION_UNKNOWN)
+				json_array_append_new(rows,
+						      hg_row_save(section_columns, &column->sections[i]));
+	return rows;
+}
+
+static void restore_sections(struct hg_terrain *terrain, const json_t *rows)
+{
+	struct hg_terrain_column *column;
+	size_t next = 0;
+
+	TAILQ_FOREACH(column, &terrain->by_age, by_age)
+		for (size_t i = 0; i < column->count; i++)
+			if (column->sections[i].state != HG_SECTION_UNKNOWN)
+				hg_row_restore(section_columns, json_array_get(rows, next++),
+					       &column->sections[i]);
+}
+
 void hg_terrain_save_history(const struct hg_shadow *shadow, json_t *history)
 {
 	json_t *notes = json_array();
@@ -48,6 +79,7 @@ void hg_terrain_save_history(const struct hg_shadow *shadow, json_t *history)
 	save_notes(&shadow->terrain->of_blocks, notes);
 	save_notes(&shadow->terrain->of_sections, notes);
 	json_object_set_new(history, "terrain", hg_row_save(terrain_columns, shadow->terrain));
+	json_object_set_new(history, "sections", save_sections(shadow->terrain));
 	json_object_set_new(history, "notes", notes);
 }
 
@@ -84,6 +116,8 @@ void hg_terrain_restore_history(struct hg_shadow *shadow, const json_t *history)
 	/* This store may have less room than the one that was saved, or have lost some of the snapshot. */
 	terrain->coverage =
 		saved.coverage < HG_PARTIAL && saved.loaded == terrain->loaded ? saved.coverage : HG_PARTIAL;
+	if (saved.loaded == terrain->loaded)
+		restore_sections(terrain, json_object_get(history, "sections"));
 	terrain->reported_full = saved.reported_full;
 	hg_notes_clear(terrain);
 	json_array_foreach(json_object_get(history, "notes"), i, row)

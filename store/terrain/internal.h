@@ -26,7 +26,7 @@ struct hg_plane {
 struct hg_section {
 	int32_t y;
 	enum hg_section_state state; /* unknown while it has only fluids */
-	int64_t since_us;            /* 0 if it came in a snapshot */
+	int64_t since_us;            /* 0 if it came in a snapshot without history */
 	struct hg_plane planes[HG_PLANES];
 };
 

@@ -166,6 +166,15 @@ static json_t *evidence(const struct hg_shadow *shadow)
 		json_object_set_new(all, id, json_string(hg_buf_text(&why)));
 		hg_buf_fini(&why);
 	}
+	for (int32_t at = 0; at < 8; at++) {
+		char *place = hg_format("%d,%d,%d", at & 1, at >> 1 & 1, at >> 2);
+		struct hg_buf why = { 0 };
+
+		hg_report_why(shadow, place, &why);
+		json_object_set_new(all, place, json_string(hg_buf_text(&why)));
+		hg_buf_fini(&why);
+		free(place);
+	}
 	return all;
 }
 
