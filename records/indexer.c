@@ -1,13 +1,12 @@
 #include "records/indexer.h"
 
 #include "base/alloc.h"
+#include "records/blocks.h"
 #include "records/tap.h"
 
 /* Work measures what a seek must decode again: each packet's inflated bytes, plus PACKET_WORK. A key frame
  * follows KEY_WORK of it, or KEY_SPACING times the size of the last key frame if that is more. */
 enum { PACKET_WORK = 64, KEY_WORK = 1 << 20, KEY_SPACING = 2 };
-/* In a pcapng's packet block. */
-enum { BLOCK_LENGTH_AT = 4, DATA_LENGTH_AT = 20, DATA_AT = 28 };
 
 struct hg_indexer {
 	struct hg_tap_sink sink;
@@ -18,15 +17,6 @@ struct hg_indexer {
 	uint64_t work, key_bytes;
 };
 
-/* The tap makes blocks in this machine's byte order. */
-static uint32_t word_at(struct hg_span block, size_t at)
-{
-	uint32_t word;
-
-	memcpy(&word, block.p + at, sizeof word);
-	return word;
-}
-
 /* Every record gets the capture's time, even those for which the record writer asked the clock. */
 static void write_records(struct hg_tap_sink *sink, struct hg_tap_conn *conn,
 			  const struct hg_tap_output *output)
@@ -34,14 +24,9 @@ static void write_records(struct hg_tap_sink *sink, struct hg_tap_conn *conn,
 	struct hg_indexer *indexer = (struct hg_indexer *)sink;
 	const struct hg_packet *packet = output->packet;
 	struct hg_record record;
-	struct hg_error err;
 
-	for (struct hg_span rest = output->bytes; rest.len;
-	     rest = hg_span_skip(rest, word_at(rest, BLOCK_LENGTH_AT))) {
-		struct hg_span data = hg_span(rest.p + DATA_AT, word_at(rest, DATA_LENGTH_AT));
-
-		if (hg_record_read(&indexer->reader, data, conn->conn->now_us, &record, &err) != HG_OK)
-			continue;
+	for (struct hg_span rest = output->bytes;
+	     hg_blocks_next_record(&indexer->reader, &rest, conn->conn->now_us, &record);) {
 		record.snapshot |= packet && packet->snapshot;
 		hg_record_index_add(indexer->index, &record,
 				    packet && hg_packet_role(packet) == HG_ROLE_ENTITY_UPDATES);
