@@ -1,3 +1,4 @@
+#include <jansson.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -50,8 +51,13 @@ TEST(a_cut_lacks_the_login_but_knows_the_player)
 	assert_string_equal(output_of(ARGS("read", path, "-Y", "Connect")), "");
 	assert_contains(output_of(ARGS("read", path, "--state")), "\"Ada\"");
 	output_of(ARGS("read", path, "-w", again));
-	assert_string_equal(output_of(ARGS("read", again, "--state")),
-			    output_of(ARGS("read", path, "--state")));
+
+	json_t *before = json_loads(output_of(ARGS("read", path, "--state")), 0, NULL);
+	json_t *after = json_loads(output_of(ARGS("read", again, "--state")), 0, NULL);
+
+	assert_true(json_equal(before, after));
+	json_decref(before);
+	json_decref(after);
 }
 
 TEST(an_anonymised_file_has_aliases_and_no_chat)
