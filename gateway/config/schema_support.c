@@ -57,6 +57,7 @@ static void find_in_relay(struct hg_support *support)
 	need_arrival(support, HG_ROLE_WORLD_SETTINGS);
 	hg_support_conclude(support, "the login (its end)");
 	hg_support_need(support, hg_role_name(HG_ROLE_CHAT_MESSAGE), "message:text");
+	hg_support_need(support, "CreateUserMarker", "? shared:bool");
 	hg_support_conclude(support, "mutes and chat commands");
 	need_words(support, HG_ROLE_SERVER_MESSAGE, "message");
 	need_arrival(support, HG_ROLE_SET_CLIENT_ID);

@@ -36,7 +36,7 @@ TEST(a_file_reads_the_same_however_it_was_saved)
 		assert_int_equal(config.listen.count, 2);
 		assert_string_equal(config.listen.items[0], "tcp://[::1]:1");
 		assert_string_equal(config.listen.items[1], "tls://a:2");
-		assert_string_equal(config.rules, scratch_path("etc/a#b.rules"));
+		assert_string_equal(config.rules.items[0], scratch_path("etc/a#b.rules"));
 		assert_int_equal(config.auth_mode, HG_AUTH_NONE);
 		hg_config_fini(&config);
 	}

@@ -14,7 +14,8 @@ static const char *after(const char *text, const char *packet, const char *json)
 	hg_problems_fini(&problems);
 	problems = (struct hg_problems){ 0 };
 
-	struct hg_rules *rules = hg_rules_load(scratch_write("test.rules", text), test_catalog(), &problems);
+	const char *path = scratch_write("test.rules", text);
+	struct hg_rules *rules = hg_rules_load(&path, 1, test_catalog(), &problems);
 
 	if (!rules)
 		return problems.lines[0];
