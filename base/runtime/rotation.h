@@ -6,5 +6,7 @@
 /* PATH itself for age 0. The caller frees it. */
 char *hg_rotation_name(const char *path, size_t age);
 /* Makes each an age older, and keeps at most `kept` of them. They move only as far as the first free name, so
- * a shift that is tried again loses no more. It waits for the disk. */
+ * a shift that is tried again loses no more. It logs what it deletes, and waits for the disk. */
 bool hg_rotation_shift(const char *path, size_t kept, struct hg_error *err);
+/* For files that make way for newer ones by another scheme. */
+void hg_rotation_log_deleted(const char *path);

@@ -81,7 +81,7 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "record.dir", NULL, "DIR", NULL, LIVE(PATH, record_dir) },
 	{ "record.max_megabytes", NULL, "N", NULL, LIVE(NUMBER, record_megabytes), "256", 1, 1 << 20 },
 	{ "record.max_files", NULL, "N", NULL, LIVE(NUMBER, record_files), "8", 1, 10000 },
-	{ "record.flight_megabytes", NULL, "N", NULL, LIVE(NUMBER, flight_megabytes), "64", 0, 1 << 20 },
+	{ "record.flight_megabytes", NULL, "N", NULL, LIVE(NUMBER, flight_megabytes), NULL, 0, 1 << 20 },
 	{ "record.flight_seconds", NULL, "N", NULL, LIVE(NUMBER, flight_seconds), "60", 1, 3600 },
 	{ "record.dump_on_warning", NULL, NULL, NULL, LIVE(SWITCH, dump_on_warning) },
 	{ "record.voice", NULL, NULL, NULL, LIVE(SWITCH, record_voice) },
@@ -118,6 +118,7 @@ void hg_config_init(struct hg_config *config)
 		.workers = HG_MIN(uv_available_parallelism(), MAX_WORKERS),
 		.max_connections_per_address = -1,
 		.chunk_rate = -1,
+		.flight_megabytes = -1,
 		.unknown_build = HG_UNKNOWN_BY_AUTH_MODE,
 	};
 	config->state_dir = default_state_dir(&config->arena);

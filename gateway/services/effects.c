@@ -7,6 +7,7 @@
 #include "gateway/service.h"
 #include "gateway/services/alerts/alerts.h"
 #include "gateway/services/history/events.h"
+#include "gateway/services/record/recorder.h"
 #include "gateway/state/strikes.h"
 #include "store/phrases.h"
 
@@ -104,6 +105,14 @@ static void report(struct hg_gateway *gateway, const struct hg_offender *offende
 	json_object_set_new(event, "target", text_or_null(sanction->target));
 	json_object_set_new(event, "expires",
 			    sanction->expires_s ? json_integer(sanction->expires_s) : json_null());
+	if (effect == HG_EFFECT_BAN) {
+		json_t *path =
+			hg_recorder_dump_banned(hg_service_state(gateway, &hg_record_service), sanction,
+						offender->conn ? offender->conn->id : 0, true);
+
+		if (path)
+			json_object_set_new(event, "path", path);
+	}
 	hg_event_record(gateway, "control", event);
 }
 

@@ -112,7 +112,7 @@ static void count_in(struct hg_session *session, void *user)
 }
 
 /* The word's form decides, so that nobody can take a name that passes for another's number or uuid. */
-static bool goes_by(const struct hg_online *player, const char *word)
+bool hg_online_goes_by(const struct hg_online *player, const char *word)
 {
 	uint8_t uuid[HG_UUID_BYTES];
 	int64_t number;
@@ -131,7 +131,7 @@ static size_t search(struct hg_order *order, const char *word, struct hg_online 
 
 	hg_visit_players(order, NULL, count_in, &census);
 	for (size_t i = 0; i < census.count; i++) {
-		if (goes_by(&census.players[i], word)) {
+		if (hg_online_goes_by(&census.players[i], word)) {
 			hg_buf_printf(&numbers, "%s#%" PRIu64, matches++ ? ", " : "",
 				      census.players[i].conn_id);
 			last = i;

@@ -49,6 +49,8 @@ void hg_order_done(struct hg_order *order, json_t *entry, const char *format, ..
 /* Its valid UTF-8 start, or null for NULL and "". */
 json_t *hg_order_text(const char *text);
 
+/* Whether the word is the player's name, uuid or #conn. */
+bool hg_online_goes_by(const struct hg_online *player, const char *word);
 /* How many players go by this name, uuid or #conn. *found is set if there is just one. */
 size_t hg_online_count(struct hg_order *order, const char *word, struct hg_online *found);
 /* The same, but anything other than one is a problem. */

@@ -77,7 +77,8 @@ const struct hg_verb hg_verbs[] = {
 	  .summary = "finish all recordings, or one player's", .about = PLAYER_IS, .example = "Ann" },
 	{ "record dump", "PLAYER", hg_verb_record_dump, 1, 1, .options = "file", .access = HG_FOR_MODERATORS,
 	  .summary = "save a player's last minute",
-	  .about = "It comes from the flight recorder, so nothing had to be started before.\n" PLAYER_IS,
+	  .about = "It comes from the flight recorder, so nothing had to be started before.\n"
+		   "A player who has gone can be dumped for five more minutes.\n" PLAYER_IS,
 	  .example = "Ann --file ann.pcapng" },
 	{ "record list", "", .run = hg_verb_record_list, .access = HG_FOR_MODERATORS,
 	  .summary = "the recordings in progress" },

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "gateway/services/control/order.h"
 #include "gateway/services/control/term.h"
+#include "gateway/services/record/recorder.h"
 #include "store/phrases.h"
 
 enum { MAX_SUBJECTS = 1000 };
@@ -17,6 +18,7 @@ struct subject {
 	struct hg_online player;          /* zeroed unless just one such player is online */
 	bool covers_name;
 	size_t connections; /* that it covers */
+	json_t *dump_path;  /* or NULL */
 };
 
 struct subjects {
@@ -255,6 +257,8 @@ static void report_imposed(struct hg_order *order, enum hg_sanction_kind kind, c
 
 	json_object_set_new(entry, "reason", hg_order_text(common->reason));
 	json_object_set_new(entry, "expires", seconds ? json_integer(common->expires_s) : json_null());
+	if (subject->dump_path)
+		json_object_set_new(entry, "path", subject->dump_path);
 	if (kind == HG_BAN) {
 		json_object_set_new(entry, "kicked", json_integer((json_int_t)subject->connections));
 		if (subject->connections)
@@ -268,6 +272,20 @@ static void report_imposed(struct hg_order *order, enum hg_sanction_kind kind, c
 	hg_order_done(order, entry, "%s %s%s%s.%s", kind == HG_BAN ? "Banned" : "Muted", subject->text,
 		      seconds ? " for " : "", seconds ? hg_say_span(seconds * 1000000).text : "",
 		      outcome.text);
+}
+
+static void save_dumps(struct hg_order *order, struct subject *subjects, size_t count,
+		       struct hg_sanction common)
+{
+	struct hg_recorder *recorder = hg_service_state(order->gateway, &hg_record_service);
+
+	for (size_t i = 0, dumps = 0; i < count && dumps < HG_BAN_DUMPS_AT_ONCE; i++) {
+		struct hg_sanction ban = sanction_on(&subjects[i], common);
+
+		subjects[i].dump_path =
+			hg_recorder_dump_banned(recorder, &ban, subjects[i].player.conn_id, false);
+		dumps += subjects[i].dump_path != NULL;
+	}
 }
 
 static void impose_checked(struct hg_order *order, enum hg_sanction_kind kind, struct subjects *subjects,
@@ -288,6 +306,8 @@ static void impose_checked(struct hg_order *order, enum hg_sanction_kind kind, s
 		else
 			hg_problem(&order->problems, "%s", err.text);
 	}
+	if (kind == HG_BAN)
+		save_dumps(order, subjects->items, added, common);
 
 	bool is_saved = hg_order_save(order);
 

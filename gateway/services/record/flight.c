@@ -4,6 +4,16 @@
 
 enum { PAGE_BYTES = 16 << 10, FIRST_PAUSE_MS = 2000, LAST_PAUSE_MS = 64000 };
 
+enum {
+	/* A budget that follows the players has this much, and for each a window of the highest fair rate. */
+	BASE_BYTES = 64 << 20,
+	MIN_BUDGETED_S = 60,
+	/* Rates are in bytes a second. Traffic above the highest is a flood, and earns no larger share. */
+	MIN_RATE = 4 << 10,
+	MAX_FAIR_RATE = 256 << 10,
+	RATE_MEMORY_MS = 4000,
+};
+
 /* Small pages of one size, so that a segment never moves and what one frees another can use. */
 struct page {
 	struct page *next;
@@ -15,6 +25,7 @@ struct segment {
 	struct hg_buf opening; /* empty if there is no such segment */
 	struct page *first, *last;
 	size_t page_bytes;
+	uint64_t began_ms;
 };
 
 struct hg_flight {
@@ -23,6 +34,12 @@ struct hg_flight {
 	size_t snapshot_bytes; /* of the latest, as a guess at the next */
 	uint64_t began_ms;     /* of the newer segment, or of the pause */
 	uint64_t pause_ms;
+	uint64_t latest_ms; /* of the latest record */
+	struct hg_buf preface;
+
+	size_t rate, unrated_bytes;
+	uint64_t rated_ms;
+	size_t weight; /* the rate as far as it counts for the share; 0 once the flight has ended */
 };
 
 static size_t segment_bytes(const struct segment *segment)
@@ -59,25 +76,81 @@ static bool is_due(const struct hg_flight *flight, uint64_t now_ms)
 	       (hg_flight_is_paused(flight) ? flight->pause_ms : flight->all->window_ms);
 }
 
-static bool claim(struct hg_flights *all, size_t bytes)
+static size_t budget_bytes(const struct hg_flights *all)
 {
-	size_t held = all->bytes;
+	size_t each = MAX_FAIR_RATE * HG_MAX(all->window_ms / 1000, MIN_BUDGETED_S), most = all->max_bytes;
+	size_t wanted = BASE_BYTES + all->count * each;
 
-	while (held + bytes <= all->max_bytes)
-		if (atomic_compare_exchange_weak(&all->bytes, &held, held + bytes))
-			return true;
-	return false;
+	return all->follows_players ? HG_MIN(wanted, most) : most;
 }
 
 /* The last quarter lets flights below their share grow while the larger ones are being cut back. */
 static size_t soft_limit_bytes(const struct hg_flights *all)
 {
-	return all->max_bytes / 4 * 3;
+	return budget_bytes(all) / 4 * 3;
 }
 
-static size_t share_bytes(const struct hg_flights *all)
+static size_t ended_share_bytes(const struct hg_flights *all)
 {
-	return soft_limit_bytes(all) / all->count;
+	return soft_limit_bytes(all) / 3;
+}
+
+bool hg_flights_need_ended_bytes(const struct hg_flights *all)
+{
+	return all->bytes > soft_limit_bytes(all) && all->ended_bytes > ended_share_bytes(all);
+}
+
+/* A quarter is shared equally, because a quiet player needs room for snapshots too. */
+static size_t share_bytes(const struct hg_flight *flight)
+{
+	const struct hg_flights *all = flight->all;
+	size_t soft = soft_limit_bytes(all), ended = all->ended_bytes, allowed = ended_share_bytes(all);
+	size_t quarter = (soft - HG_MIN(HG_MIN(ended, allowed), soft)) / 4;
+
+	return quarter / all->active + 3 * quarter * flight->weight / all->weights;
+}
+
+size_t hg_flight_bytes(const struct hg_flight *flight)
+{
+	return flight->preface.len + segment_bytes(&flight->older) + segment_bytes(&flight->newer);
+}
+
+/* A flight above its share never gets the last quarter, so a flood cannot make another's claim fail. */
+static bool claim(struct hg_flight *flight, size_t bytes)
+{
+	struct hg_flights *all = flight->all;
+	size_t limit = hg_flight_bytes(flight) + bytes <= share_bytes(flight) ? budget_bytes(all)
+									      : soft_limit_bytes(all);
+	size_t held = all->bytes;
+
+	while (held + bytes <= limit)
+		if (atomic_compare_exchange_weak(&all->bytes, &held, held + bytes))
+			return true;
+	return false;
+}
+
+/* No flight outweighs all the others together. */
+static void weigh(struct hg_flight *flight, uint64_t now_ms)
+{
+	size_t others = flight->all->weights - flight->weight;
+
+	flight->rate = (flight->rate * RATE_MEMORY_MS + flight->unrated_bytes * 1000) /
+		       (RATE_MEMORY_MS + now_ms - flight->rated_ms);
+	flight->unrated_bytes = 0;
+	flight->rated_ms = now_ms;
+
+	size_t weight = HG_MAX(HG_MIN(HG_MIN(flight->rate, MAX_FAIR_RATE), others), MIN_RATE);
+
+	flight->all->weights += weight - flight->weight;
+	flight->weight = weight;
+}
+
+/* The copy has exactly the size that was claimed, where a growing buffer would round it up. */
+static struct hg_buf exact_copy(struct hg_span bytes)
+{
+	return (struct hg_buf){ .p = memcpy(hg_resize(NULL, bytes.len, 1), bytes.p, bytes.len),
+				.len = bytes.len,
+				.room = bytes.len };
 }
 
 /* If the opening does not fit, the present segment goes on. */
@@ -87,21 +160,14 @@ void hg_flight_begin_segment(struct hg_flight *flight, struct hg_span opening, u
 		flight->pause_ms = 0;
 	drop_segment(flight, &flight->older);
 	flight->snapshot_bytes = opening.len;
-	if (!claim(flight->all, opening.len)) {
+	if (!claim(flight, opening.len)) {
 		if (hg_flight_is_paused(flight))
 			shed(flight, now_ms);
 		return;
 	}
-
-	/* The copy has exactly the size that was claimed, where a growing buffer would round it up. */
-	struct hg_buf copy = { .p = hg_resize(NULL, opening.len, 1),
-			       .len = opening.len,
-			       .room = opening.len };
-
-	memcpy(copy.p, opening.p, opening.len);
 	flight->older = flight->newer;
-	flight->newer = (struct segment){ .opening = copy };
-	flight->began_ms = now_ms;
+	flight->newer = (struct segment){ .opening = exact_copy(opening), .began_ms = now_ms };
+	flight->began_ms = flight->latest_ms = now_ms;
 }
 
 struct hg_flight *hg_flight_new(struct hg_flights *all)
@@ -109,14 +175,41 @@ struct hg_flight *hg_flight_new(struct hg_flights *all)
 	struct hg_flight *flight = HG_NEW(struct hg_flight);
 
 	flight->all = all;
+	flight->weight = MIN_RATE;
+	all->weights += flight->weight;
+	all->active++;
 	all->count++;
 	return flight;
+}
+
+void hg_flight_set_preface(struct hg_flight *flight, struct hg_span records)
+{
+	if (!records.len)
+		return;
+	if (claim(flight, records.len)) {
+		flight->preface = exact_copy(records);
+		return;
+	}
+	drop_segment(flight, &flight->older);
+	drop_segment(flight, &flight->newer);
+}
+
+void hg_flight_end(struct hg_flight *flight)
+{
+	if (!flight->weight)
+		return;
+	flight->all->active--;
+	flight->all->weights -= flight->weight;
+	flight->weight = 0;
 }
 
 void hg_flight_free(struct hg_flight *flight)
 {
 	drop_segment(flight, &flight->older);
 	drop_segment(flight, &flight->newer);
+	hg_flight_end(flight);
+	flight->all->bytes -= flight->preface.len;
+	hg_buf_fini(&flight->preface);
 	flight->all->count--;
 	free(flight);
 }
@@ -141,6 +234,8 @@ void hg_flight_add(struct hg_flight *flight, struct hg_span records, uint64_t no
 {
 	struct segment *segment = &flight->newer;
 
+	flight->unrated_bytes += records.len;
+	flight->latest_ms = now_ms;
 	while (records.len && !hg_flight_is_paused(flight)) {
 		struct page *page = segment->last;
 		size_t n = page ? HG_MIN(records.len, sizeof page->bytes - page->len) : 0;
@@ -149,7 +244,7 @@ void hg_flight_add(struct hg_flight *flight, struct hg_span records, uint64_t no
 			memcpy(page->bytes + page->len, records.p, n);
 			page->len += n;
 			records = hg_span_skip(records, n);
-		} else if (claim(flight->all, sizeof *page)) {
+		} else if (claim(flight, sizeof *page)) {
 			add_page(segment);
 		} else {
 			shed(flight, now_ms);
@@ -164,16 +259,17 @@ static bool has_room_for_segment(const struct hg_flight *flight)
 	size_t need = 2 * flight->snapshot_bytes + PAGE_BYTES;
 	size_t then = all->bytes - segment_bytes(&flight->older) + need;
 
-	return then <= (need <= share_bytes(all) ? all->max_bytes : soft_limit_bytes(all));
+	return then <= (need <= share_bytes(flight) ? budget_bytes(all) : soft_limit_bytes(all));
 }
 
 bool hg_flight_tend(struct hg_flight *flight, uint64_t now_ms)
 {
-	const struct hg_flights *all = flight->all;
-	size_t share = share_bytes(all);
+	weigh(flight, now_ms);
 
-	if (all->bytes > soft_limit_bytes(all) &&
-	    segment_bytes(&flight->older) + segment_bytes(&flight->newer) > share)
+	const struct hg_flights *all = flight->all;
+	size_t share = share_bytes(flight);
+
+	if (all->bytes > soft_limit_bytes(all) && hg_flight_bytes(flight) > share)
 		shed(flight, now_ms);
 
 	bool is_long = all->bytes > soft_limit_bytes(all) / 2 && segment_bytes(&flight->newer) > share / 2 &&
@@ -188,10 +284,21 @@ static void copy_pages(const struct segment *segment, struct hg_buf *out)
 		hg_buf_add(out, hg_span(page->bytes, page->len));
 }
 
+static const struct segment *oldest(const struct hg_flight *flight)
+{
+	return flight->older.opening.len ? &flight->older : &flight->newer;
+}
+
+double hg_flight_seconds(const struct hg_flight *flight)
+{
+	return hg_flight_is_paused(flight) ? 0
+					   : (double)(flight->latest_ms - oldest(flight)->began_ms) / 1000;
+}
+
 void hg_flight_copy(const struct hg_flight *flight, struct hg_buf *out)
 {
-	hg_buf_add(out,
-		   hg_buf_span(flight->older.opening.len ? &flight->older.opening : &flight->newer.opening));
+	hg_buf_add(out, hg_buf_span(&flight->preface));
+	hg_buf_add(out, hg_buf_span(&oldest(flight)->opening));
 	copy_pages(&flight->older, out);
 	copy_pages(&flight->newer, out);
 }

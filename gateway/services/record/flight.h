@@ -2,7 +2,8 @@
  * records that followed. A new segment replaces the older one, so that a full window is always at hand.
  *
  * When memory is short, segments get shorter; then flights that hold more than their share lose the older
- * one, and then both. Such a flight is paused until there is room for its snapshot. */
+ * one, and then both. Such a flight is paused until there is room for its snapshot. A share follows the
+ * flight's traffic, so that all keep about the same time. */
 #pragma once
 
 #include <stdatomic.h>
@@ -12,8 +13,16 @@
 /* What the flights of all workers share. A reload may change the limits at any time. */
 struct hg_flights {
 	atomic_size_t max_bytes, window_ms;
+	atomic_bool follows_players; /* the budget grows with the flights, and max_bytes is its ceiling */
 	atomic_size_t bytes, count;
+	atomic_size_t ended_bytes; /* the part of `bytes` that is kept for players who have gone */
+
+	/* private */
+	atomic_size_t active, weights; /* of the flights that have not ended */
 };
+
+/* Whether the flights that have ended must give up memory for the others. */
+bool hg_flights_need_ended_bytes(const struct hg_flights *all);
 
 /* It is paused until its first segment. All times are of one steady clock. */
 struct hg_flight *hg_flight_new(struct hg_flights *all);
@@ -28,3 +37,11 @@ void hg_flight_add(struct hg_flight *flight, struct hg_span records, uint64_t no
 bool hg_flight_tend(struct hg_flight *flight, uint64_t now_ms);
 /* Appends the older snapshot and every record since. */
 void hg_flight_copy(const struct hg_flight *flight, struct hg_buf *out);
+/* The time that a copy spans. */
+double hg_flight_seconds(const struct hg_flight *flight);
+size_t hg_flight_bytes(const struct hg_flight *flight);
+
+/* Puts records before those of every copy. If they do not fit, the flight is paused. */
+void hg_flight_set_preface(struct hg_flight *flight, struct hg_span records);
+/* The flight keeps what it holds, and from now on is only read or freed. */
+void hg_flight_end(struct hg_flight *flight);

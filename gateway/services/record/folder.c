@@ -4,12 +4,17 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/runtime/rotation.h"
+#include "gateway/services/record/recorder.h"
+
+#define MINUTE_NS UINT64_C(60000000000)
 
 void hg_record_folder_init(struct hg_record_folder *folder, struct hg_disk *disk)
 {
@@ -31,7 +36,7 @@ void hg_record_folder_fini(struct hg_record_folder *folder)
 	free(folder->path);
 }
 
-char *hg_record_folder_name(struct hg_record_folder *folder, const char *kind, uint64_t conn_id,
+char *hg_record_folder_path(struct hg_record_folder *folder, const char *kind, uint64_t conn_id,
 			    struct hg_error *err)
 {
 	int64_t now_ms = hg_unix_us() / 1000;
@@ -48,10 +53,46 @@ char *hg_record_folder_name(struct hg_record_folder *folder, const char *kind, u
 		snprintf(who, sizeof who, "-conn%" PRIu64, conn_id);
 	if (!dir)
 		hg_error_set(err, "there is no folder for recordings; set record.dir");
-	else if (hg_folder_make(dir, err))
+	else
 		path = hg_format("%s/%s-%s.%03dZ%s.pcapng", dir, kind, when, (int)(now_ms % 1000), who);
 	free(dir);
 	return path;
+}
+
+static bool make_folder_of(const char *path, struct hg_error *err)
+{
+	char *dir = hg_span_dup(hg_span(path, (size_t)(strrchr(path, '/') - path)));
+	bool ok = hg_folder_make(dir, err);
+
+	free(dir);
+	return ok;
+}
+
+char *hg_record_folder_name(struct hg_record_folder *folder, const char *kind, uint64_t conn_id,
+			    struct hg_error *err)
+{
+	char *path = hg_record_folder_path(folder, kind, conn_id, err);
+
+	if (path && make_folder_of(path, err))
+		return path;
+	free(path);
+	return NULL;
+}
+
+bool hg_record_folder_admits_ban(struct hg_record_folder *folder)
+{
+	uint64_t now_ns = uv_hrtime();
+
+	pthread_mutex_lock(&folder->lock);
+	if (folder->ban_minute_ends_ns <= now_ns) {
+		folder->ban_minute_ends_ns = now_ns + MINUTE_NS;
+		folder->bans = 0;
+	}
+
+	bool is_admitted = ++folder->bans <= HG_BAN_DUMPS_AT_ONCE;
+
+	pthread_mutex_unlock(&folder->lock);
+	return is_admitted;
 }
 
 bool hg_record_folder_admits(struct hg_record_folder *folder, const struct hg_conn *conn)
@@ -69,34 +110,50 @@ bool hg_record_folder_admits(struct hg_record_folder *folder, const struct hg_co
 	}
 	if (vacant && !is_repeat) {
 		memcpy(vacant->uuid, conn->uuid, HG_UUID_BYTES);
-		vacant->until_ns = now_ns + UINT64_C(60000000000);
+		vacant->until_ns = now_ns + MINUTE_NS;
 	}
 	pthread_mutex_unlock(&folder->lock);
 	return vacant && !is_repeat;
 }
 
-static int is_incident(const struct dirent *entry)
+/* Deletes the oldest files that match, in the folder of the newest, which stays. Their names sort by time. */
+static void prune(const char *newest, const char *pattern, size_t max_files, int64_t max_bytes)
 {
-	return !fnmatch("incident-*Z-conn*.pcapng", entry->d_name, 0);
-}
-
-/* Deletes the oldest incidents beside the newest. Their names sort by time. */
-static void prune(const char *newest)
-{
-	char *folder = hg_path_beside(newest, ".");
+	const char *slash = strrchr(newest, '/');
+	char *folder = hg_span_dup(hg_span(newest, (size_t)(slash - newest)));
 	struct dirent **entries = NULL;
-	int count = scandir(folder, &entries, is_incident, alphasort);
+	size_t files = 0;
+	int64_t bytes = 0;
 
-	for (int i = 0; i < count; i++) {
+	for (int i = scandir(folder, &entries, NULL, alphasort) - 1; i >= 0; i--) {
 		char *path = hg_format("%s/%s", folder, entries[i]->d_name);
+		struct stat status;
 
-		if (i < count - HG_INCIDENT_FILES)
-			unlink(path);
+		if (!fnmatch(pattern, entries[i]->d_name, 0) && !lstat(path, &status)) {
+			bytes += status.st_size;
+			if ((++files > max_files || bytes > max_bytes) && strcmp(path, newest) != 0 &&
+			    !unlink(path))
+				hg_rotation_log_deleted(path);
+		}
 		free(path);
 		free(entries[i]);
 	}
 	free(entries);
 	free(folder);
+}
+
+void hg_record_folder_save_ban(struct hg_record_folder *folder, const char *path, struct hg_span records)
+{
+	struct hg_error err;
+
+	if (!records.len) {
+		hg_log(HG_WARNING, "no dump of a ban: the flight recorder had no room for %s", path);
+	} else if (make_folder_of(path, &err) && hg_disk_save(folder->disk, path, records, &err)) {
+		prune(path, "ban-*Z-conn*.pcapng", HG_BAN_FILES, HG_BAN_BYTES);
+		hg_log(HG_INFO, "saved the dump of a ban to %s", path);
+	} else {
+		hg_log(HG_WARNING, "no dump of a ban: %s", err.text);
+	}
 }
 
 struct incident {
@@ -121,7 +178,7 @@ static void save(void *arg)
 	char *path = hg_record_folder_name(folder, "incident", incident->conn_id, &err);
 
 	if (path && hg_disk_save(folder->disk, path, hg_buf_span(&incident->records), &err)) {
-		prune(path);
+		prune(path, "incident-*Z-conn*.pcapng", HG_INCIDENT_FILES, INT64_MAX);
 		hg_log(HG_INFO, "%s: saved %s", incident->what, path);
 	} else {
 		hg_log(HG_WARNING, "%s: no dump: %s", incident->what, err.text);

@@ -131,15 +131,14 @@ static void on_tick(uv_timer_t *timer)
 	hg_flight_sink_tick(&part->flights);
 }
 
-struct hg_recorder_part *hg_recorder_part_new(struct hg_worker *worker, struct hg_flights *flights,
-					      struct hg_record_folder *folder)
+struct hg_recorder_part *hg_recorder_part_new(struct hg_worker *worker, struct hg_visits *visits)
 {
 	struct hg_recorder_part *part = HG_NEW(struct hg_recorder_part);
 	uv_loop_t *loop = hg_thread_loop(worker->thread);
 
 	part->worker = worker;
 	hg_tap_init(&part->tap, worker->inspector, false);
-	hg_flight_sink_init(&part->flights, &part->tap, flights, folder, loop);
+	hg_flight_sink_init(&part->flights, &part->tap, visits, loop);
 	uv_timer_init(loop, &part->timer);
 	part->timer.data = part;
 	uv_timer_start(&part->timer, on_tick, HG_FLIGHT_TICK_MS, HG_FLIGHT_TICK_MS);

@@ -21,8 +21,7 @@ struct hg_recorder_part {
 	uv_timer_t timer;
 };
 
-struct hg_recorder_part *hg_recorder_part_new(struct hg_worker *worker, struct hg_flights *flights,
-					      struct hg_record_folder *folder);
+struct hg_recorder_part *hg_recorder_part_new(struct hg_worker *worker, struct hg_visits *visits);
 /* After the connections. Submits what it holds. */
 void hg_recorder_part_free(struct hg_recorder_part *part);
 

@@ -11,12 +11,13 @@
 struct hg_recorder {
 	struct hg_gateway *gateway;
 	struct hg_disk disk;
-	struct hg_flights flights;
+	struct hg_visits visits;
 	struct hg_record_folder folder;
 	struct slot {
 		struct hg_recording *recording; /* NULL if the slot is free */
 		uint64_t conn_id;
-		bool is_configured; /* record.file asked for it */
+		bool is_configured;      /* record.file asked for it */
+		enum hg_staff_role role; /* of whoever started it */
 	} slots[HG_RECORDINGS];
 	char *file; /* the value of record.file that is in force, or NULL */
 };
@@ -26,6 +27,7 @@ struct request {
 	size_t slot;
 	struct slot entry;
 	struct hg_buf records;
+	double seconds;
 	bool found;
 };
 
@@ -56,8 +58,8 @@ static void copy_there(void *arg)
 {
 	struct request *request = arg;
 
-	request->found |=
-		hg_flight_sink_copy(&request->part->flights, request->entry.conn_id, &request->records);
+	request->found |= hg_flight_sink_copy(&request->part->flights, request->entry.conn_id,
+					      &request->records, &request->seconds);
 }
 
 static void vacate(struct slot *entry)
@@ -76,10 +78,9 @@ static void reap(struct hg_recorder *recorder)
 			vacate(&recorder->slots[slot]);
 }
 
-static bool start_at(struct hg_recorder *recorder, uint64_t conn_id, const char *path, bool is_configured,
-		     struct hg_error *err)
+static bool start_at(struct hg_recorder *recorder, struct slot entry, const char *path, struct hg_error *err)
 {
-	struct request request = { .entry = { .conn_id = conn_id, .is_configured = is_configured } };
+	struct request request = { .entry = entry };
 
 	reap(recorder);
 	while (request.slot < HG_RECORDINGS && recorder->slots[request.slot].recording)
@@ -87,51 +88,60 @@ static bool start_at(struct hg_recorder *recorder, uint64_t conn_id, const char 
 	if (request.slot == HG_RECORDINGS)
 		return hg_fail(err, "%d recordings are in progress, which is the most; stop one",
 			       HG_RECORDINGS);
-	request.entry.recording = hg_recording_new(&recorder->disk, path, is_configured, err);
+	request.entry.recording = hg_recording_new(&recorder->disk, path, entry.is_configured, err);
 	if (!request.entry.recording)
 		return false;
-	if (is_configured)
+	if (entry.is_configured)
 		hg_recording_start(request.entry.recording);
 	ask_workers(recorder, start_there, &request);
 	if (!request.found) {
 		vacate(&request.entry);
 		unlink(path);
-		return hg_fail(err, "connection %" PRIu64 " has ended", conn_id);
+		return hg_fail(err, "connection %" PRIu64 " has ended", entry.conn_id);
 	}
 	recorder->slots[request.slot] = request.entry;
 	return true;
 }
 
 char *hg_recorder_start(struct hg_recorder *recorder, uint64_t conn_id, const char *path,
-			struct hg_error *err)
+			enum hg_staff_role role, struct hg_error *err)
 {
 	char *name =
 		path ? hg_strdup(path) : hg_record_folder_name(&recorder->folder, "recording", conn_id, err);
 
-	if (name && start_at(recorder, conn_id, name, false, err))
+	if (name && start_at(recorder, (struct slot){ .conn_id = conn_id, .role = role }, name, err))
 		return name;
 	free(name);
 	return NULL;
 }
 
 /* A path may hold any bytes, but a JSON string must be UTF-8. */
-static json_t *path_of(struct hg_recording *recording)
+static json_t *path_text(const char *path)
 {
-	const char *path = hg_recording_status(recording).path;
-
 	return json_stringn(path, hg_utf8_valid_bytes(hg_span_of(path)));
 }
 
-json_t *hg_recorder_stop(struct hg_recorder *recorder, uint64_t conn_id)
+static json_t *path_of(struct hg_recording *recording)
+{
+	return path_text(hg_recording_status(recording).path);
+}
+
+json_t *hg_recorder_stop(struct hg_recorder *recorder, uint64_t conn_id, enum hg_staff_role role,
+			 size_t *spared)
 {
 	json_t *paths = json_array();
 
+	*spared = 0;
 	reap(recorder);
 	for (size_t slot = 0; slot < HG_RECORDINGS; slot++) {
 		struct slot *entry = &recorder->slots[slot];
 
 		if (!entry->recording || (conn_id && entry->conn_id != conn_id))
 			continue;
+		if (role < (entry->is_configured ? HG_STAFF_ADMIN : entry->role)) {
+			++*spared;
+			continue;
+		}
 		ask_workers(recorder, stop_there, &(struct request){ .slot = slot });
 		json_array_append_new(paths, path_of(entry->recording));
 		vacate(entry);
@@ -139,15 +149,18 @@ json_t *hg_recorder_stop(struct hg_recorder *recorder, uint64_t conn_id)
 	return paths;
 }
 
-static bool dump_at(struct hg_recorder *recorder, uint64_t conn_id, const char *path, struct hg_error *err)
+static bool dump_at(struct hg_recorder *recorder, uint64_t conn_id, const char *path, double *seconds,
+		    struct hg_error *err)
 {
 	struct request request = { .entry.conn_id = conn_id };
 
-	if (!recorder->flights.max_bytes)
+	if (!recorder->visits.flights.max_bytes)
 		return hg_fail(err, "the flight recorder is off; set record.flight_megabytes");
 	ask_workers(recorder, copy_there, &request);
-	if (!request.found)
-		return hg_fail(err, "connection %" PRIu64 " has ended, or its build is not known", conn_id);
+	*seconds = request.seconds;
+	if (!request.found && !hg_visits_copy_ended(&recorder->visits, conn_id, &request.records, seconds))
+		return hg_fail(err, "connection %" PRIu64 " is no longer kept, or its build is not known",
+			       conn_id);
 
 	bool ok = hg_disk_save(&recorder->disk, path, hg_buf_span(&request.records), err);
 
@@ -155,14 +168,65 @@ static bool dump_at(struct hg_recorder *recorder, uint64_t conn_id, const char *
 	return ok;
 }
 
-char *hg_recorder_dump(struct hg_recorder *recorder, uint64_t conn_id, const char *path, struct hg_error *err)
+char *hg_recorder_dump(struct hg_recorder *recorder, uint64_t conn_id, const char *path, double *seconds,
+		       struct hg_error *err)
 {
 	char *name = path ? hg_strdup(path) : hg_record_folder_name(&recorder->folder, "dump", conn_id, err);
 
-	if (name && dump_at(recorder, conn_id, name, err))
+	if (name && dump_at(recorder, conn_id, name, seconds, err))
 		return name;
 	free(name);
 	return NULL;
+}
+
+bool hg_recorder_find(struct hg_recorder *recorder, hg_visitor_match_fn *matches, const void *user,
+		      struct hg_visitor *found)
+{
+	return hg_visits_find(&recorder->visits, matches, user, found);
+}
+
+/* Whom a ban covers: an account, a target, or both. */
+struct cover {
+	bool has_uuid, has_target;
+	uint8_t uuid[HG_UUID_BYTES];
+	struct hg_sanction_target target;
+};
+
+static bool is_covered(const struct hg_visitor *visitor, const void *user)
+{
+	const struct cover *cover = user;
+
+	return visitor->name[0] &&
+	       ((cover->has_uuid && !memcmp(cover->uuid, visitor->uuid, HG_UUID_BYTES)) ||
+		(cover->has_target &&
+		 hg_sanction_target_covers(&cover->target, visitor->ip, visitor->name, visitor->uuid)));
+}
+
+static bool find_banned(struct hg_recorder *recorder, const struct hg_sanction *ban, struct hg_visitor *found)
+{
+	struct cover cover = { 0 };
+	struct hg_error ignored;
+
+	cover.has_uuid = ban->uuid && hg_uuid_parse(hg_span_of(ban->uuid), cover.uuid);
+	cover.has_target = (!cover.has_uuid || ban->covers_name) &&
+			   hg_sanction_target_parse(ban->target, &cover.target, &ignored);
+	return hg_visits_find(&recorder->visits, is_covered, &cover, found);
+}
+
+json_t *hg_recorder_dump_banned(struct hg_recorder *recorder, const struct hg_sanction *ban, uint64_t conn_id,
+				bool is_automatic)
+{
+	struct hg_visitor visitor = { .conn_id = conn_id };
+
+	if (!recorder->visits.flights.max_bytes || (!conn_id && !find_banned(recorder, ban, &visitor)) ||
+	    (is_automatic && !hg_record_folder_admits_ban(&recorder->folder)))
+		return NULL;
+
+	char *path = hg_visits_save_for_ban(&recorder->visits, visitor.conn_id);
+	json_t *text = path ? path_text(path) : NULL;
+
+	free(path);
+	return text;
 }
 
 json_t *hg_recorder_status(struct hg_recorder *recorder)
@@ -190,7 +254,7 @@ struct hg_recorder_figures hg_recorder_figures(struct hg_recorder *recorder)
 {
 	return (struct hg_recorder_figures){ recorder->disk.written_bytes, recorder->disk.lost_records,
 					     hg_async_writer_queued_bytes(recorder->disk.writer),
-					     recorder->flights.bytes };
+					     recorder->visits.flights.bytes };
 }
 
 static void close_recorder(void *state)
@@ -200,17 +264,28 @@ static void close_recorder(void *state)
 	for (size_t slot = 0; slot < HG_RECORDINGS; slot++)
 		vacate(&recorder->slots[slot]);
 	hg_async_writer_free(recorder->disk.writer);
+	hg_visits_fini(&recorder->visits);
 	hg_record_folder_fini(&recorder->folder);
 	free(recorder->file);
 	free(recorder);
+}
+
+/* The machine's memory, or the cgroup's if that is less. */
+static size_t memory_bytes(void)
+{
+	uint64_t total = uv_get_total_memory(), allowed = uv_get_constrained_memory();
+
+	return allowed ? HG_MIN(total, allowed) : total;
 }
 
 static void apply_limits(struct hg_recorder *recorder, const struct hg_config *config)
 {
 	const char *state_dir = recorder->gateway->startup->state_dir;
 
-	recorder->flights.max_bytes = (size_t)config->flight_megabytes << 20;
-	recorder->flights.window_ms = (size_t)config->flight_seconds * 1000;
+	recorder->visits.flights.follows_players = config->flight_megabytes < 0;
+	recorder->visits.flights.max_bytes =
+		config->flight_megabytes < 0 ? memory_bytes() / 4 : (size_t)config->flight_megabytes << 20;
+	recorder->visits.flights.window_ms = (size_t)config->flight_seconds * 1000;
 	recorder->disk.max_file_bytes = config->record_megabytes << 20;
 	recorder->disk.max_files = config->record_files;
 	if (config->record_dir)
@@ -237,6 +312,7 @@ static void *open_recorder(struct hg_gateway *gateway, struct hg_error *err)
 
 	recorder->gateway = gateway;
 	hg_record_folder_init(&recorder->folder, &recorder->disk);
+	hg_visits_init(&recorder->visits, &recorder->folder);
 	apply_limits(recorder, config);
 	recorder->disk.writer = hg_async_writer_new(&options, err);
 	if (recorder->disk.writer && (!config->record_file || open_file(recorder, config->record_file, err)))
@@ -274,7 +350,7 @@ static bool change_file(struct hg_recorder *recorder, const char *path, struct h
 	if (writing)
 		return writing->is_configured ||
 		       hg_fail(err, "%s is being recorded already; stop that recording first", path);
-	if (path && !start_at(recorder, 0, path, true, err))
+	if (path && !start_at(recorder, (struct slot){ .is_configured = true }, path, err))
 		return false;
 	if (old < HG_RECORDINGS) {
 		ask_workers(recorder, stop_there, &(struct request){ .slot = old });
@@ -303,7 +379,7 @@ static void reload(void *state, const struct hg_config *config, struct hg_proble
 static void *attach(void *state, struct hg_worker *worker)
 {
 	struct hg_recorder *recorder = state;
-	struct hg_recorder_part *part = hg_recorder_part_new(worker, &recorder->flights, &recorder->folder);
+	struct hg_recorder_part *part = hg_recorder_part_new(worker, &recorder->visits);
 
 	if (recorder->slots[0].recording)
 		hg_recorder_part_start(part, 0, recorder->slots[0].recording, 0);

@@ -259,12 +259,35 @@ TEST(a_rule_dumps_once_a_minute_with_the_packet_that_set_it_off)
 	struct rig_player *ann = rig_join(rig, 258, "Ann");
 
 	say(ann, "a bug");
+	rig_await_log(rig, "incident-20000000Z-conn1.pcapng, the oldest");
 	rig_await_log(rig, "saved ");
 	say(ann, "another bug");
 	rig_stop(rig);
 	assert_int_equal(count_files("dumps/*", first), 100);
 	assert_int_equal(count_files("dumps/incident-*T*", first), 1);
 	assert_contains(packets_in(first), "a bug");
+	free(setting);
+}
+
+TEST(a_ban_by_staff_or_a_rule_saves_a_dump_and_the_player_can_still_be_dumped)
+{
+	char *setting = hg_format("record.dir=%s", scratch_path("banned")), first[512];
+	const char *late = scratch_path("late-dump.pcapng");
+	struct rig *rig = RECORDING_RIG("drop ChatMessage if message contains \"spam\" then ban 1h", false,
+					"--set", setting);
+
+	say(rig_join(rig, 258, "Ann"), "a threat");
+	assert_contains(CTL("ban", "Ann", "--json"), "banned/ban-");
+	RIG_UNTIL(rig, count_files("banned/ban-*", first) == 1);
+	assert_contains(CTL("record", "dump", "ann", "--file", late, "--json"), "\"seconds\"");
+	assert_contains(chat_in(late), "a threat");
+	assert_null(strstr(CTL("ban", "Zed", "--json"), "\"path\""));
+
+	hg_bot_say(rig_join(rig, 258, "Bob")->bot, "some spam");
+	RIG_UNTIL(rig, count_files("banned/ban-*-conn2.*", first) == 1);
+	assert_contains(CTL("history", "Bob", "--json"), first);
+	rig_stop(rig);
+	assert_contains(chat_in(first), "some spam");
 	free(setting);
 }
 
@@ -429,6 +452,7 @@ int main(void)
 		cmocka_unit_test(rotated_files_stand_alone_and_are_capped),
 		cmocka_unit_test(a_dump_is_right_after_its_window_moved_on_and_when_memory_ran_out),
 		cmocka_unit_test(a_rule_dumps_once_a_minute_with_the_packet_that_set_it_off),
+		cmocka_unit_test(a_ban_by_staff_or_a_rule_saves_a_dump_and_the_player_can_still_be_dumped),
 		cmocka_unit_test(a_warning_dumps_only_when_asked_to),
 		cmocka_unit_test(a_schema_that_is_not_bundled_is_in_every_file),
 		cmocka_unit_test(no_secret_is_recorded_however_it_travels),

@@ -1,0 +1,103 @@
+#include "gateway/services/record/visits.h"
+#include "tests/support/test.h"
+
+enum { TICK_MS = 200, QUIET_RATE = 20000, MAX_PLAYERS = 150 };
+
+static const uint8_t zeros[1 << 20];
+
+/* Plays for so long, with the first player at a rate of their own. Gives the least time that a dump of the
+ * first, and of any other, held in the second half. */
+static void play(struct hg_flights *all, size_t count, size_t first_rate, uint64_t seconds, double least[2])
+{
+	struct hg_flight *flights[MAX_PLAYERS];
+
+	least[0] = least[1] = (double)seconds;
+	for (size_t i = 0; i < count; i++)
+		flights[i] = hg_flight_new(all);
+	for (uint64_t now_ms = 0; now_ms < seconds * 1000; now_ms += TICK_MS) {
+		for (size_t i = 0; i < count; i++) {
+			if (hg_flight_tend(flights[i], now_ms))
+				hg_flight_begin_segment(flights[i], hg_span(zeros, 1000), now_ms);
+			hg_flight_add(flights[i],
+				      hg_span(zeros, (i ? QUIET_RATE : first_rate) * TICK_MS / 1000), now_ms);
+			if (now_ms > seconds * 500)
+				least[i > 0] = HG_MIN(least[i > 0], hg_flight_seconds(flights[i]));
+			assert_true(all->bytes <= all->max_bytes);
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		hg_flight_free(flights[i]);
+	assert_int_equal(all->bytes, 0);
+}
+
+TEST(the_default_budget_holds_the_window_of_a_crowd_beside_a_flood)
+{
+	struct hg_flights all = { .max_bytes = 1 << 30, .window_ms = 20000, .follows_players = true };
+	double least[2];
+
+	play(&all, MAX_PLAYERS, 5000000, 44, least);
+	assert_true(least[1] >= 20);
+}
+
+TEST(under_pressure_a_busy_player_keeps_about_the_time_of_the_others)
+{
+	struct hg_flights all = { .max_bytes = 4 << 20, .window_ms = 60000 };
+	double least[2];
+
+	play(&all, 11, 10 * QUIET_RATE, 60, least);
+	assert_true(least[0] >= 2.5);
+	assert_true(least[1] >= 2.5);
+}
+
+TEST(under_pressure_a_flood_leaves_the_others_their_time)
+{
+	struct hg_flights all = { .max_bytes = 4 << 20, .window_ms = 60000 };
+	double least[2];
+
+	play(&all, 11, 5000000, 60, least);
+	assert_true(least[1] >= 2.5);
+}
+
+static bool is_anyone(const struct hg_visitor *visitor, const void *user)
+{
+	(void)user;
+	return visitor->name[0];
+}
+
+TEST(a_visit_is_kept_for_five_minutes_if_its_player_had_joined)
+{
+	struct hg_visits visits;
+	struct hg_visitor found;
+
+	hg_visits_init(&visits, NULL);
+	visits.flights.max_bytes = 1 << 20;
+	for (uint64_t id = 1; id <= 2; id++) {
+		struct hg_flight *flight = hg_flight_new(&visits.flights);
+		struct hg_player_visit *visit = hg_visits_begin(&visits, id, flight);
+
+		hg_flight_begin_segment(flight, hg_span(zeros, 1000), 0);
+		if (id == 1)
+			hg_visits_name(visit, &(struct hg_conn){ .name = "Ann" });
+		hg_visits_end(visit, 0);
+	}
+	hg_visits_expire(&visits, HG_VISIT_KEEP_MS - 1);
+	assert_true(hg_visits_find(&visits, is_anyone, NULL, &found));
+	assert_int_equal(found.conn_id, 1);
+	assert_int_equal(visits.flights.bytes, 1000);
+	hg_visits_expire(&visits, HG_VISIT_KEEP_MS);
+	assert_false(hg_visits_find(&visits, is_anyone, NULL, &found));
+	assert_int_equal(visits.flights.bytes, 0);
+	hg_visits_fini(&visits);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_default_budget_holds_the_window_of_a_crowd_beside_a_flood),
+		cmocka_unit_test(under_pressure_a_busy_player_keeps_about_the_time_of_the_others),
+		cmocka_unit_test(under_pressure_a_flood_leaves_the_others_their_time),
+		cmocka_unit_test(a_visit_is_kept_for_five_minutes_if_its_player_had_joined),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
