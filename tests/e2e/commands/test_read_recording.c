@@ -96,6 +96,33 @@ TEST(a_snapshot_feeds_the_store_alone_and_replaces_what_it_had)
 	assert_null(strstr(run_hygate(ARGS("read", path), NULL).out, "updated: 222"));
 }
 
+TEST(a_snapshots_history_keeps_findings_and_lets_the_checks_go_on)
+{
+	static const char history[] = "{\"store\":[true],\"fates\":[[101,2]],"
+				      "\"findings\":[{\"kind\":\"tick_stall\",\"text\":\"Earlier.\"}]}";
+
+	begin();
+	add_open(maker.schema->crc, ",\"snapshot\":true");
+	add_packet((struct hg_record){ .snapshot = true }, "JoinWorld", "{'clearWorld':true}");
+	add((struct hg_record){ .kind = HG_RECORD_HISTORY, .body = hg_span_of("not JSON") });
+	add((struct hg_record){ .kind = HG_RECORD_HISTORY, .body = hg_span_of(history) });
+	add_packet((struct hg_record){ 0 }, "EntityUpdates", "{'removed':[101,777]}");
+
+	struct outcome outcome = run_hygate(ARGS("read", save(), "--findings"), NULL);
+
+	assert_contains(outcome.out, "Earlier.");
+	assert_contains(outcome.out, "Entity 777 was removed");
+	assert_null(strstr(outcome.out, "Entity 101"));
+}
+
+TEST(a_step_is_listed_in_blocks)
+{
+	begin();
+	add_open(maker.schema->crc, "");
+	add_packet((struct hg_record){ 0 }, "ClientMovement", "{'relativePosition':{'x':2229,'z':-10000}}");
+	assert_contains(run_hygate(ARGS("read", save()), NULL).out, "by x=0.2229 y=0 z=-1");
+}
+
 TEST(a_recording_brings_its_schema_and_large_packets_come_whole)
 {
 	struct hg_buf layout = { 0 }, json = { 0 };
@@ -180,6 +207,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(verdicts_are_those_recorded_unless_rules_are_tried),
 		cmocka_unit_test(a_snapshot_feeds_the_store_alone_and_replaces_what_it_had),
+		cmocka_unit_test(a_snapshots_history_keeps_findings_and_lets_the_checks_go_on),
+		cmocka_unit_test(a_step_is_listed_in_blocks),
 		cmocka_unit_test(a_recording_brings_its_schema_and_large_packets_come_whole),
 		cmocka_unit_test(a_later_format_is_named),
 		cmocka_unit_test(a_connection_has_its_number_in_the_log_too),
