@@ -2,6 +2,7 @@
 #include "cli/common/reading.h"
 #include "cli/common/schemas.h"
 #include "cli/read/columns.h"
+#include "cli/read/compare.h"
 #include "cli/read/export.h"
 #include "cli/read/life.h"
 #include "cli/read/listing.h"
@@ -131,6 +132,8 @@ static int read_capture(const struct hg_args *args, const struct hg_catalog *cat
 
 static int run(const struct hg_args *args)
 {
+	if (hg_args_get(args, "compare"))
+		return hg_with_schemas(args, hg_read_compare);
 	return hg_with_schemas(args, hg_export_is_wanted(args) ? hg_export : read_capture);
 }
 
@@ -159,6 +162,7 @@ const struct hg_command hg_cmd_read = {
 			  0 },
 			{ "findings", NULL, "what looks wrong in it (JSON, unless on a terminal)", 0 },
 			{ "entity", "ID|NAME", "one entity's life: a row for each change", 0 },
+			{ "compare", "A,B", "where two players' worlds differ", 0 },
 			{ "block", "X,Y,Z", "the block that each client has there (JSON)", 0 },
 			{ "why", "WHAT",
 			  "why a player sees an entity (id or name) or a block (X,Y,Z), or does not", 0 },

@@ -43,8 +43,9 @@ static void watch(void *user, const struct hg_packet *packet)
 
 static void setup(void *user, struct hg_inspector *inspector)
 {
-	hg_chain_register(hg_inspector_chain(inspector),
-			  &(struct hg_adapter){ .watch = watch, .inbound = true, .outbound = true, .user = user });
+	hg_chain_register(
+		hg_inspector_chain(inspector),
+		&(struct hg_adapter){ .watch = watch, .inbound = true, .outbound = true, .user = user });
 }
 
 static void exhausted(void *job)
@@ -52,13 +53,14 @@ static void exhausted(void *job)
 	((struct job *)job)->is_exhausted = true;
 }
 
-static void compare(struct job *job, int64_t now_us)
+static void compare(struct job *job)
 {
 	struct hg_compared both[2];
 
 	for (size_t i = 0; i < 2; i++)
-		both[i] = (struct hg_compared){ hg_tracker_catch_up(job->conns[i]), job->conns[i]->name, "", 0 };
-	both[0].now_us = both[1].now_us = HG_MAX(now_us, HG_MAX(both[0].shadow->now_us, both[1].shadow->now_us));
+		both[i] = (struct hg_compared){ hg_tracker_catch_up(job->conns[i]), job->conns[i]->name, "",
+						0 };
+	both[0].now_us = both[1].now_us = HG_MAX(both[0].shadow->now_us, both[1].shadow->now_us);
 	json_decref(job->rows);
 	job->note.len = 0;
 	job->rows = hg_compare_pair(both[0], both[1], &job->note);
@@ -68,12 +70,12 @@ static void ended(void *user, uint64_t number, const struct hg_flow *flow, struc
 {
 	struct job *job = user;
 
-	(void)number;
+	(void)number, (void)flow;
 	for (size_t i = 0; i < 2 && conn; i++) {
 		if (conn != job->conns[i])
 			continue;
 		if (job->conns[!i] && (job->is_exhausted || !job->has_moment))
-			compare(job, job->has_moment ? 0 : flow->last_us);
+			compare(job);
 		job->conns[i] = NULL;
 	}
 }
@@ -93,7 +95,8 @@ static int print(struct job *job, bool as_json)
 		return hg_failure(&err);
 	}
 	if (!job->rows)
-		hg_buf_printf(&job->note, "Nothing to compare: the two were not connected at the same moment.");
+		hg_buf_printf(&job->note,
+			      "Nothing to compare: the two were not connected at the same moment.");
 	json_array_foreach(job->rows, i, row) {
 		if (as_json)
 			hg_add_json(&out, json_incref(row));

@@ -33,7 +33,8 @@ void hg_comparison_complete(struct hg_comparison *comparison, const struct hg_sh
  * some are left out. */
 json_t *hg_comparison_rows(const struct hg_comparison *comparison, struct hg_buf *note);
 /* Appends a line on the nearest player who sees an entity of this id or name that the subject lacks. */
-void hg_comparison_witness(const struct hg_comparison *comparison, const char *id_or_name, struct hg_buf *out);
+void hg_comparison_witness(const struct hg_comparison *comparison, const char *id_or_name,
+			   struct hg_buf *out);
 
 /* The rows for two players of this thread. */
 json_t *hg_compare_pair(struct hg_compared subject, struct hg_compared other, struct hg_buf *note);

@@ -58,13 +58,13 @@ const struct hg_edit_copy *hg_copied_edit(const struct hg_world_copy *world, str
 	return latest;
 }
 
-static struct hg_measure measure(const struct hg_trail *trail, const double value[3], int64_t now_us)
+static struct hg_measure measure(const struct hg_recent *recent, const double value[3], int64_t now_us)
 {
 	return (struct hg_measure){ true,
 				    { value[0], value[1], value[2] },
-				    hg_trail_range(trail, now_us),
-				    trail->changed_us,
-				    hg_trail_settled_us(trail, now_us) };
+				    hg_recent_range(recent, now_us),
+				    recent->changed_us,
+				    hg_recent_settled_us(recent, now_us) };
 }
 
 static double size_of(struct hg_view update, double scale)
@@ -105,7 +105,7 @@ static void copy_present(const struct hg_shadow *shadow, struct hg_ref ref, int6
 	hg_text_copy(copy->name, sizeof copy->name, entity.name.len ? entity.name : hg_span_of(""));
 	hg_text_copy(copy->model, sizeof copy->model, entity.model.len ? entity.model : hg_span_of(""));
 	if (entity.position)
-		copy->position = measure(&entity.transform->trail, entity.position, now_us);
+		copy->position = measure(&entity.transform->recent, entity.position, now_us);
 	/* The server does not follow the client's moves while it loads, teleports or steers a mount. */
 	if (is_own && (!entities->ready || entities->teleport_count || entities->mount))
 		copy->position.is_known = false;
@@ -183,8 +183,9 @@ static const struct hg_unpacked *unpack(struct hg_comparison *comparison, const 
 
 	blocks->digest = digest;
 	for (unsigned i = 0; i < HG_CELLS; i++) {
-		struct hg_cell cell = next < count && edits[next].index == i ? edits[next++].cell
-									     : hg_packed_cell(packed, data, i);
+		struct hg_cell cell = next < count && edits[next].index == i
+					      ? edits[next++].cell
+					      : hg_packed_cell(packed, data, i);
 
 		blocks->ids[i] = cell.of[HG_LAYER_ID];
 		blocks->rotations[i] = (uint8_t)cell.of[HG_LAYER_ROTATION];
@@ -209,9 +210,10 @@ static int nearest_first(const void *left, const void *right, void *from)
 	double distances[2];
 
 	for (size_t i = 0; i < 2; i++)
-		distances[i] = hg_distance(from, (const double[3]){ (places[i]->x + 0.5) * HG_SECTION_BLOCKS,
-								    (places[i]->y + 0.5) * HG_SECTION_BLOCKS,
-								    (places[i]->z + 0.5) * HG_SECTION_BLOCKS });
+		distances[i] =
+			hg_distance(from, (const double[3]){ (places[i]->x + 0.5) * HG_SECTION_BLOCKS,
+							     (places[i]->y + 0.5) * HG_SECTION_BLOCKS,
+							     (places[i]->z + 0.5) * HG_SECTION_BLOCKS });
 	return (distances[0] > distances[1]) - (distances[0] < distances[1]);
 }
 
@@ -243,8 +245,10 @@ static void copy_edits(const struct hg_notes *notes, struct hg_world_copy *world
 		const struct hg_note *note = &notes->ring[i];
 		struct hg_edit_copy edit = { note->place, note->scope == HG_OF_SECTION, note->time_us, "" };
 
-		if (note->kind == HG_NOTE_EDIT_DROPPED || (note->kind == HG_NOTE_DROPPED && edit.is_of_section))
-			hg_text_copy(edit.rule, sizeof edit.rule, hg_span_of(note->rule ? note->rule : "a filter"));
+		if (note->kind == HG_NOTE_EDIT_DROPPED ||
+		    (note->kind == HG_NOTE_DROPPED && edit.is_of_section))
+			hg_text_copy(edit.rule, sizeof edit.rule,
+				     hg_span_of(note->rule ? note->rule : "a filter"));
 		else if (note->kind != HG_NOTE_EDITED)
 			continue;
 		if (note->plane == HG_BLOCKS)
@@ -257,7 +261,8 @@ static void copy_terrain(const struct hg_terrain *terrain, struct hg_world_copy 
 	const struct hg_terrain_column *column;
 
 	TAILQ_FOREACH(column, &terrain->by_age, by_age)
-		for (const struct hg_section *one = column->sections; one < column->sections + column->count; one++)
+		for (const struct hg_section *one = column->sections; one < column->sections + column->count;
+		     one++)
 			if (one->state == HG_SECTION_LOADED || one->state == HG_SECTION_ABSENT)
 				HG_APPEND(world->sections, world->section_count,
 					  (struct hg_section_copy){ { column->xz[0], one->y, column->xz[1] },
@@ -285,12 +290,13 @@ static struct hg_world_copy outline(struct hg_compared player)
 	hg_entity_read(player.shadow, hg_entities_own(player.shadow), &own);
 	if (!own.position)
 		return world;
-	world.place = measure(&own.transform->trail, own.position, world.now_us);
+	world.place = measure(&own.transform->recent, own.position, world.now_us);
 	world.has_settled = world.now_us - own.networked->first_us >= HG_IN_FLIGHT_US;
 	return world;
 }
 
-static void fill(const struct hg_comparison *comparison, struct hg_compared player, struct hg_world_copy *world)
+static void fill(const struct hg_comparison *comparison, struct hg_compared player,
+		 struct hg_world_copy *world)
 {
 	struct hg_buf name = { 0 };
 
@@ -321,7 +327,8 @@ void hg_comparison_add(struct hg_comparison *comparison, struct hg_compared othe
 	const struct hg_entities *entities = other.shadow->entities;
 	struct hg_world_copy world = outline(other);
 
-	if (!comparison->in_world || !entities->in_world || !subject->place.is_known || !world.place.is_known ||
+	if (!comparison->in_world || !entities->in_world || !subject->place.is_known ||
+	    !world.place.is_known ||
 	    memcmp(comparison->world, entities->world, sizeof comparison->world) != 0 ||
 	    strcmp(comparison->backend, other.backend ? other.backend : "") != 0)
 		return;
@@ -342,12 +349,14 @@ void hg_comparison_complete(struct hg_comparison *comparison, const struct hg_sh
 			if (!other->sections[k].blocks)
 				continue;
 
-			struct hg_section_copy *ours = hg_copied_section(&comparison->subject, other->sections[k].at);
+			struct hg_section_copy *ours =
+				hg_copied_section(&comparison->subject, other->sections[k].at);
 			const struct hg_plane *plane = blocks_at(subject, ours->at);
 
 			/* A section that has changed since the first visit has an update on its way. */
 			if (!ours->blocks && plane && digest_of(plane) == ours->digest)
-				ours->blocks = unpack(comparison, subject, plane, 2 * (size_t)HG_MAX_UNPACKED);
+				ours->blocks =
+					unpack(comparison, subject, plane, 2 * (size_t)HG_MAX_UNPACKED);
 		}
 	}
 }

@@ -44,7 +44,8 @@ static bool measures_differ(const struct hg_measure *a, const struct hg_measure 
 	bool is_apart = false;
 
 	for (size_t i = 0; i < 3; i++)
-		is_apart |= fabs(a->value[i] - b->value[i]) > tolerance || !isnan(a->value[i]) != !isnan(b->value[i]);
+		is_apart |= fabs(a->value[i] - b->value[i]) > tolerance ||
+			    !isnan(a->value[i]) != !isnan(b->value[i]);
 	if (!a->is_known || !b->is_known || !is_apart)
 		return false;
 	/* A value that stands still for one player may lie inside the range that it circles for the other. */
@@ -107,7 +108,8 @@ static void compare_section(const struct hg_world_copy *subject, const struct hg
 	    is_recent(other, HG_MAX(b->since_us, other->edits_from_us)))
 		return;
 	for (unsigned i = 0; i < HG_CELLS; i++) {
-		if (a->blocks->ids[i] == b->blocks->ids[i] && a->blocks->rotations[i] == b->blocks->rotations[i])
+		if (a->blocks->ids[i] == b->blocks->ids[i] &&
+		    a->blocks->rotations[i] == b->blocks->rotations[i])
 			continue;
 
 		struct hg_place block = { (int32_t)((uint32_t)b->at.x << 5 | (i & 31)),

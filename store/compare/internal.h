@@ -2,9 +2,9 @@
 #pragma once
 
 #include "store/compare/compare.h"
+#include "store/recent.h"
 #include "store/terrain/packed.h"
 #include "store/terrain/terrain.h"
-#include "store/trail.h"
 
 enum {
 	HG_COPIED_TEXT_BYTES = 48,

@@ -37,7 +37,8 @@ static void describe_block(const struct hg_world_copy *world, struct hg_place bl
 	}
 }
 
-static void describe_entity(const struct hg_entity_copy *entity, enum hg_difference_kind kind, struct side *side)
+static void describe_entity(const struct hg_entity_copy *entity, enum hg_difference_kind kind,
+			    struct side *side)
 {
 	const double *at = entity->position.value;
 
@@ -117,8 +118,8 @@ static bool confirms(const struct hg_world_copy *world, const struct hg_world_co
 }
 
 /* The group is one difference with each of `count` players, in their order. */
-static void say_odd_one(const struct hg_comparison *comparison, const struct hg_difference *group, size_t count,
-			struct hg_buf *out)
+static void say_odd_one(const struct hg_comparison *comparison, const struct hg_difference *group,
+			size_t count, struct hg_buf *out)
 {
 	size_t agreeing = 1, next = 0;
 
@@ -142,22 +143,23 @@ static void say_odd_one(const struct hg_comparison *comparison, const struct hg_
 			      agreeing < count ? comparison->subject.name : group[i].other->name);
 	if (fewer > named)
 		hg_buf_printf(out, " and %zu more", fewer - named);
-	hg_buf_printf(out, " %s out, against %zu players.", fewer == 1 ? "is the odd one" : "are the odd ones",
-		      HG_MAX(agreeing, count));
+	hg_buf_printf(out, " %s out, against %zu players.",
+		      fewer == 1 ? "is the odd one" : "are the odd ones", HG_MAX(agreeing, count));
 }
 
 static json_t *row_of(const struct hg_comparison *comparison, const struct hg_difference *group, size_t count)
 {
 	const struct hg_world_copy *subject = &comparison->subject;
 	const struct hg_entity_copy *entity = present(subject, group->entity);
-	json_t *row = json_pack("{s:f, s:s}", "time", (double)subject->now_us / 1e6, "kind", kinds[group->kind]);
+	json_t *row =
+		json_pack("{s:f, s:s}", "time", (double)subject->now_us / 1e6, "kind", kinds[group->kind]);
 	json_t *has = json_array();
 	struct hg_buf text = { 0 };
 
 	if (group->kind == HG_DIFF_BLOCK) {
 		json_object_set_new(row, "block",
-				    json_pack("{s:i, s:i, s:i}", "x", group->block.x, "y", group->block.y, "z",
-					      group->block.z));
+				    json_pack("{s:i, s:i, s:i}", "x", group->block.x, "y", group->block.y,
+					      "z", group->block.z));
 		hg_buf_printf(&text, "Block %d,%d,%d", HG_PLACE_ARGS(group->block));
 	} else {
 		entity = entity ? entity : present(group->other, group->entity);
@@ -203,10 +205,12 @@ static void say_no_rows(const struct hg_comparison *comparison, struct hg_buf *n
 		hg_buf_printf(note, "Nothing to compare: the two are not known to be in the same world.");
 	else if (!comparison->other_count)
 		hg_buf_printf(note, "Nothing to compare: nobody is near %s.", name);
-	else if (!comparison->subject.has_settled || (comparison->other_count == 1 && !comparison->others->has_settled))
+	else if (!comparison->subject.has_settled ||
+		 (comparison->other_count == 1 && !comparison->others->has_settled))
 		hg_buf_printf(note, "Nothing to compare yet: a player's world is still on its way.");
 	else if (comparison->other_count == 1)
-		hg_buf_printf(note, "%s and %s agree on what both should see.", name, comparison->others->name);
+		hg_buf_printf(note, "%s and %s agree on what both should see.", name,
+			      comparison->others->name);
 	else
 		hg_buf_printf(note, "%s agrees with the %zu players nearby.", name, comparison->other_count);
 }
@@ -265,13 +269,16 @@ void hg_comparison_witness(const struct hg_comparison *comparison, const char *i
 	for (size_t i = 0; i < comparison->other_count; i++) {
 		const struct hg_world_copy *other = &comparison->others[i];
 
-		for (size_t k = 0; k < other->entity_count && (!witness || other->distance < witness->distance); k++) {
+		for (size_t k = 0;
+		     k < other->entity_count && (!witness || other->distance < witness->distance); k++) {
 			const struct hg_entity_copy *entity = &other->entities[k];
 
-			if (!entity->is_present || entity->id == other->own_id || present(&comparison->subject, entity->id))
+			if (!entity->is_present || entity->id == other->own_id ||
+			    present(&comparison->subject, entity->id))
 				continue;
 			if (is_id ? entity->id == id
-				  : strcasestr(entity->name, id_or_name) || strcasestr(entity->model, id_or_name)) {
+				  : strcasestr(entity->name, id_or_name) ||
+					    strcasestr(entity->model, id_or_name)) {
 				witness = other;
 				seen = entity;
 			}

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "decoders/view.h"
+#include "store/recent.h"
 
 /* Their numbers in every registry that hg_entities_registry() gives. */
 enum { HG_NETWORKED, HG_TRANSFORM, HG_MOVEMENT, HG_STATS, HG_EFFECTS, HG_MERGED_COMPONENTS };
@@ -15,6 +16,7 @@ struct hg_networked {
 	int32_t id;
 	float updates_per_s; /* over the latest whole second */
 	int64_t first_us, updated_us;
+	int64_t model_us; /* when its model last changed */
 	uint64_t updates;
 
 	/* private */
@@ -28,6 +30,7 @@ struct hg_transform {
 	double body[3], look[3]; /* yaw, pitch and roll, in radians */
 	double velocity[3];      /* blocks a second, from its latest positions; see hg_transform_speed() */
 	int64_t moved_us;
+	struct hg_recent recent;
 
 	/* private */
 	double sampled[3];
@@ -61,6 +64,7 @@ struct hg_stats {
 		size_t modifier_count;
 	} * all;
 	size_t count;
+	struct hg_recent health;
 };
 
 struct hg_effects {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "store/entities/internal.h"
+#include "store/tables.h"
 
 /* A velocity is taken over at least MIN_SAMPLE_US. Packets that were held up for STALL_US or more arrive in a
  * bunch, which has half as long to come in, up to MAX_BUNCH_US. No sample starts inside a bunch, since
@@ -68,6 +69,7 @@ void hg_transform_jump(const struct hg_shadow *shadow, struct hg_transform *tran
 	memmove(transform->sampled, to, sizeof transform->sampled);
 	memset(transform->velocity, 0, sizeof transform->velocity);
 	transform->has_position = true;
+	hg_recent_add(&transform->recent, transform->position, shadow->now_us);
 }
 
 void hg_transform_move(const struct hg_shadow *shadow, struct hg_transform *transform, const double to[3])
@@ -78,6 +80,7 @@ void hg_transform_move(const struct hg_shadow *shadow, struct hg_transform *tran
 	}
 	advance(transform, shadow->now_us);
 	memcpy(transform->position, to, sizeof transform->position);
+	hg_recent_add(&transform->recent, to, shadow->now_us);
 
 	int64_t us = shadow->now_us - transform->sampled_us;
 
@@ -129,6 +132,18 @@ static void merge_transform(const struct entry *entry, struct hg_view sent)
 				 entry->id, broken);
 }
 
+static void merge_stats(const struct entry *entry, struct hg_view sent)
+{
+	struct hg_stats *stats = ensure(entry, HG_STATS);
+	int32_t health = hg_tables_health(entry->shadow);
+
+	hg_stats_merge(entry->shadow, entry->id, stats, sent);
+	for (size_t i = 0; i < stats->count; i++)
+		if (stats->all[i].index == health)
+			hg_recent_add(&stats->health, (const double[3]){ stats->all[i].value },
+				      entry->shadow->now_us);
+}
+
 static void keep_verbatim(const struct entry *entry, int component, struct hg_view update)
 {
 	struct hg_entities *entities = entry->shadow->entities;
@@ -147,6 +162,8 @@ static void keep_verbatim(const struct entry *entry, int component, struct hg_vi
 
 	struct hg_verbatim *kept = ensure(entry, component);
 
+	if (component == entities->shared->model && kept->content != content)
+		((struct hg_networked *)ensure(entry, HG_NETWORKED))->model_us = entry->shadow->now_us;
 	hg_content_release(entities->shared->contents, kept->content);
 	*kept = (struct hg_verbatim){ update.type, content };
 }
@@ -184,7 +201,7 @@ static void apply_component(struct entry *entry, struct hg_view update)
 		entry->toggled ^= hg_movement_replace(shadow, movement, content);
 		entry->flags = movement->flags;
 	} else if (member->component == HG_STATS) {
-		hg_stats_merge(shadow, entry->id, ensure(entry, HG_STATS), content);
+		merge_stats(entry, content);
 	} else if (member->component == HG_EFFECTS) {
 		hg_effects_merge(shadow, entry->id, ensure(entry, HG_EFFECTS), content);
 	} else {

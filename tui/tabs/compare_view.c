@@ -14,7 +14,8 @@ static struct hg_compared compared(const struct hg_ui_state *ui, uint64_t id)
 
 	if (!player || player->is_gone)
 		return (struct hg_compared){ .name = player ? player->conn->name : "" };
-	return (struct hg_compared){ hg_conn_shadow(player->conn), player->conn->name, "", ui->model->now_us };
+	return (struct hg_compared){ hg_conn_shadow(player->conn), player->conn->name, "",
+				     ui->model->now_us };
 }
 
 void hg_compare_view_next(struct hg_compare_view *view, struct hg_ui_state *ui)
@@ -39,8 +40,8 @@ static void refresh(struct hg_compare_view *view, const struct hg_ui_state *ui)
 	struct hg_compared ours = compared(ui, ui->player), theirs = compared(ui, view->other);
 	int64_t age_us = ui->model->now_us - view->compared_us;
 
-	if (view->rows && view->player == ui->player && view->generation == ui->model->generation && age_us >= 0 &&
-	    age_us < REFRESH_US)
+	if (view->rows && view->player == ui->player && view->generation == ui->model->generation &&
+	    age_us >= 0 && age_us < REFRESH_US)
 		return;
 	json_decref(view->rows);
 	view->note.len = 0;
@@ -81,10 +82,12 @@ static void draw_differences(struct hg_compare_view *view, const struct hg_ui_st
 		[OURS] = { .title = compared(ui, ui->player).name, .cells = 22, .most_cells = 40 },
 		[THEIRS] = { .title = compared(ui, view->other).name, .cells = 22, .most_cells = 40 },
 	};
-	struct hg_table_rows rows = { columns, HG_COUNT(columns), json_array_size(view->rows), cell, view->rows };
+	struct hg_table_rows rows = { columns, HG_COUNT(columns), json_array_size(view->rows), cell,
+				      view->rows };
 
 	area = hg_draw_pane(area, true, "Differences of %s and %s: %zu%s (Esc closes)", columns[OURS].title,
-			    columns[THEIRS].title, rows.count, rows.count && view->note.len ? " or more" : "");
+			    columns[THEIRS].title, rows.count,
+			    rows.count && view->note.len ? " or more" : "");
 	if (!rows.count) {
 		hg_draw_hint(area, hg_buf_text(&view->note));
 		return;

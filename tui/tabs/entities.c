@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "store/report.h"
+#include "tui/tabs/compare_view.h"
 
 enum { WIDE_COLUMNS = 150, TALL_ROWS = 30, PANE_COLUMNS = 76, WHEEL_ROWS = 3 };
 
@@ -19,6 +20,8 @@ struct entities {
 	struct hg_line_editor question;
 	struct hg_buf answer;
 	uint64_t answered_player;
+
+	struct hg_compare_view compare;
 };
 
 static struct hg_area cut_pane(const struct entities *tab, struct hg_area *area)
@@ -81,6 +84,10 @@ static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 {
 	struct entities *tab = state;
 
+	if (tab->compare.is_open) {
+		hg_compare_view_draw(&tab->compare, ui, area);
+		return;
+	}
 	if (tab->has_answer && tab->answered_player != ui->player)
 		close_pane(tab);
 	if (tab->is_asking)
@@ -116,6 +123,7 @@ static void answer(struct entities *tab, struct hg_ui_state *ui)
 	tab->answer.len = 0;
 	tab->scroll = 0;
 	hg_report_why(shadow, text, &tab->answer);
+	hg_compare_view_witness(ui, text, &tab->answer);
 	tab->has_answer = tab->is_in_pane = true;
 	tab->answered_player = ui->player;
 }
@@ -161,6 +169,10 @@ static void take_key(void *state, struct hg_ui_state *ui, struct hg_key_event ke
 
 	if (tab->is_asking) {
 		type(tab, ui, key);
+	} else if (key.code == 'c') {
+		hg_compare_view_next(&tab->compare, ui);
+	} else if (tab->compare.is_open) {
+		hg_compare_view_key(&tab->compare, ui, key);
 	} else if (key.code == 'w') {
 		ask(tab, ui);
 	} else if (key.code == HG_KEY_ESCAPE || key.code == HG_KEY_LEFT ||
@@ -180,12 +192,14 @@ static void take_key(void *state, struct hg_ui_state *ui, struct hg_key_event ke
 static void fini(void *state)
 {
 	hg_buf_fini(&((struct entities *)state)->answer);
+	hg_compare_view_close(&((struct entities *)state)->compare);
 }
 
 static const struct hg_key_binding bindings[] = {
 	{ "Enter", "detail", "Go to the entity's detail, to scroll it, and back", HG_IN_BAR },
 	{ "w", "why", "Ask why the player does or does not see an entity or a block", HG_IN_BAR },
 	{ "s S", "sort", "Sort by the next column; reverse the order", HG_IN_BAR },
+	{ "c", "compare", "Show another player side by side, and then the next", HG_IN_BAR },
 	{ "Esc", "back", "Leave the detail, or close the answer", HG_IN_HELP },
 	{ 0 },
 };

@@ -213,6 +213,7 @@ static const struct layout {
 		  PLAIN("POSITION", "position"), PLAIN("HEALTH", "health"), PLAIN("MAX", "max_health"),
 		  PLAIN("MOVEMENT", "movement")) },
 	{ "why", add_lines, COLUMNS(PLAIN("", "text")) },
+	{ "compare", add_table, COLUMNS(PLAIN("KIND", "kind"), PLAIN("WHAT", "text")) },
 	{ "findings", add_table,
 	  COLUMNS({ "FIRST", "time", add_exact_time }, PLAIN("PLAYER", "player"),
 		  PLAIN("SEVERITY", "severity"), PLAIN("KIND", "kind"), PLAIN("COUNT", "count"),

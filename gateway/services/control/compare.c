@@ -58,7 +58,8 @@ void hg_verb_compare(struct hg_order *order)
 	struct hg_online subject, other;
 	struct hg_buf note = { 0 };
 
-	if (!hg_online_find(order, words[0], &subject) || (words[1] && !hg_online_find(order, words[1], &other)))
+	if (!hg_online_find(order, words[0], &subject) ||
+	    (words[1] && !hg_online_find(order, words[1], &other)))
 		return;
 	if (words[1] && subject.conn_id == other.conn_id) {
 		hg_problem(&order->problems, "\"%s\" and \"%s\" are the same player", words[0], words[1]);
@@ -88,8 +89,8 @@ void hg_order_cite_witness(struct hg_order *order, json_t *row)
 	if (!said || hg_place_parse(order->request.args[1], &block))
 		return;
 
-	struct hg_comparison *comparison =
-		gather(order, (uint64_t)json_integer_value(json_object_get(row, "conn")), NULL, HG_COMPARE_WITNESS);
+	struct hg_comparison *comparison = gather(
+		order, (uint64_t)json_integer_value(json_object_get(row, "conn")), NULL, HG_COMPARE_WITNESS);
 
 	hg_buf_printf(&text, "%s", said);
 	if (comparison)

@@ -128,6 +128,7 @@ static void report_why(struct hg_session *session, void *user)
 void hg_verb_why(struct hg_order *order)
 {
 	ask(order, report_why, "");
+	hg_order_cite_witness(order, json_array_get(order->rows, 0));
 }
 
 static void report_findings(struct hg_session *session, void *order)

@@ -131,6 +131,11 @@ void hg_verb_ping(struct hg_order *order);
 void hg_verb_impair(struct hg_order *order);
 void hg_verb_inject(struct hg_order *order);
 
+/* compare.c */
+void hg_verb_compare(struct hg_order *order);
+/* Adds to a row of `why` the nearest player who sees the entity. It takes NULL. */
+void hg_order_cite_witness(struct hg_order *order, json_t *row);
+
 /* operate.c */
 void hg_verb_status(struct hg_order *order);
 void hg_verb_reload(struct hg_order *order);

@@ -89,6 +89,9 @@ const struct hg_verb hg_verbs[] = {
 	  .about = "ENTITY is a network id, or part of a name or model. Put -- before a negative "
 		   "X.\n" PLAYER_IS,
 	  .example = "Ann Sheep" },
+	{ "compare", "PLAYER [PLAYER]", hg_verb_compare, 1, .max_args = 2, .access = HG_FOR_MODERATORS,
+	  .summary = "where players' worlds differ",
+	  .about = "One player alone is compared with everyone nearby.\n" PLAYER_IS, .example = "Ann Bob" },
 	{ "findings", "[PLAYER]", hg_verb_findings, .max_args = 1, .access = HG_FOR_MODERATORS,
 	  .summary = "what looks wrong in what was sent", .about = PLAYER_IS, .example = "Ann" },
 	{ "ping", "[PLAYER]", hg_verb_ping, .max_args = 1, .access = HG_FOR_MODERATORS,
