@@ -4,6 +4,7 @@
 #include <pcap/pcap.h>
 
 #include "base/alloc.h"
+#include "captures/file/series.h"
 #include "captures/keylog.h"
 #include "captures/quic/tracker.h"
 #include "captures/recorded.h"
@@ -13,7 +14,7 @@
 enum { QUIC_MARKS = 0xc0 };
 
 struct hg_capture {
-	struct hg_pcap *records;
+	struct hg_series *records;
 	struct hg_keyfile *keylog; /* or NULL */
 	struct hg_quic_tracker *quic;
 	struct hg_tcp_tracker *tcp;
@@ -25,6 +26,7 @@ struct hg_capture {
 	size_t snap_bytes;
 	bool snapped_quic;
 	int unknown_link;
+	const char *closed_tunnel; /* the latest */
 };
 
 static void add_keys(void *user, struct hg_span lines)
@@ -45,8 +47,9 @@ struct hg_capture *hg_capture_open(const struct hg_capture_options *options,
 	if (options->keylog)
 		capture->keylog = hg_keyfile_open(options->keylog, add_keys, capture, err);
 	if (capture->keylog || !options->keylog)
-		capture->records = options->interface ? hg_pcap_listen(options->interface, err)
-						      : hg_pcap_open(options->path, add_keys, capture, err);
+		capture->records = options->interface ? hg_series_listen(options->interface, err)
+						      : hg_series_open(options->paths, options->path_count,
+								       add_keys, capture, err);
 	if (capture->records)
 		return capture;
 	hg_capture_free(capture);
@@ -57,7 +60,7 @@ void hg_capture_free(struct hg_capture *capture)
 {
 	if (!capture)
 		return;
-	hg_pcap_free(capture->records);
+	hg_series_free(capture->records);
 	hg_keyfile_free(capture->keylog);
 	hg_quic_tracker_free(capture->quic);
 	hg_tcp_tracker_free(capture->tcp);
@@ -88,6 +91,8 @@ static void take_record(struct hg_capture *capture, const struct hg_pcap_record 
 	case HG_CARRIES_OTHER:
 		break;
 	}
+	if (segment.closed_tunnel)
+		capture->closed_tunnel = segment.closed_tunnel;
 	if (segment.is_cut) {
 		capture->snapped_count++;
 		capture->snap_bytes = record->bytes.len;
@@ -100,13 +105,15 @@ bool hg_capture_step(struct hg_capture *capture)
 
 	capture->comment = hg_span(NULL, 0);
 
-	enum hg_pcap_result result = hg_pcap_next(capture->records, &record);
+	enum hg_pcap_result result = hg_series_next(capture->records, &record);
 
 	if (result == HG_PCAP_OVER)
 		return false;
 	hg_tcp_tracker_tick(capture->tcp, record.time_us);
 	if (result == HG_PCAP_READ) {
 		capture->comment = record.comment;
+		if (record.follows_rotation)
+			hg_recorded_follow_rotation(&capture->recorded);
 		if (record.link_type == HG_RECORD_LINK_TYPE)
 			hg_recorded_feed(&capture->recorded, record.bytes, record.time_us);
 		else
@@ -114,7 +121,7 @@ bool hg_capture_step(struct hg_capture *capture)
 	}
 	if (hg_quic_tracker_lacks_keys(capture->quic)) {
 		/* Only so much can wait for keys, and they may be at the far end of the file. */
-		hg_pcap_find_secrets(capture->records);
+		hg_series_find_secrets(capture->records);
 		if (capture->keylog)
 			hg_keyfile_poll(capture->keylog);
 	}
@@ -145,7 +152,7 @@ void hg_capture_finish(struct hg_capture *capture, struct hg_problems *notes)
 	struct hg_problems consequences = { 0 };
 
 	capture->comment = hg_span(NULL, 0);
-	hg_pcap_explain(capture->records, notes);
+	hg_series_explain(capture->records, notes);
 	explain_records(capture, notes);
 	if (capture->keylog)
 		hg_keyfile_finish(capture->keylog, notes);
@@ -161,9 +168,19 @@ void hg_capture_finish(struct hg_capture *capture, struct hg_problems *notes)
 	hg_recorded_finish(&capture->recorded, notes);
 }
 
+void hg_capture_explain_tunnels(const struct hg_capture *capture, struct hg_problems *notes)
+{
+	if (capture->closed_tunnel)
+		hg_problem(notes,
+			   "the capture holds %s, which hygate cannot look into; if the game is in there, "
+			   "capture on the "
+			   "tunnel's own interface, or with `tcpdump -i any` at its end",
+			   capture->closed_tunnel);
+}
+
 double hg_capture_progress(const struct hg_capture *capture)
 {
-	return hg_pcap_progress(capture->records);
+	return hg_series_progress(capture->records);
 }
 
 struct hg_span hg_capture_comment(const struct hg_capture *capture)

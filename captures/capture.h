@@ -10,8 +10,10 @@ struct hg_capture;
 
 /* What these point to outlives the capture. */
 struct hg_capture_options {
-	const char *path;      /* pcap or pcapng, plain, gzip or zstd; "-" is standard input */
-	const char *interface; /* in place of a path */
+	/* pcap or pcapng, plain or compressed, in any order; "-" is standard input */
+	const char *const *paths;
+	size_t path_count;
+	const char *interface; /* in place of paths */
 	const char *keylog;    /* or NULL. Secrets in a pcapng are used as well */
 
 	/* To tell the game's TCP from other traffic. */
@@ -31,6 +33,8 @@ bool hg_capture_step(struct hg_capture *capture);
 /* Closes the flows that are still open. Then adds one line for each kind of trouble that was met: a cut file,
  * a short snap length, no keys, wrong keys, a missed handshake or Connect, a gap. Each says what to do. */
 void hg_capture_finish(struct hg_capture *capture, struct hg_problems *notes);
+/* For a capture in which no game was found: names the tunnels that could not be looked into. */
+void hg_capture_explain_tunnels(const struct hg_capture *capture, struct hg_problems *notes);
 
 /* From 0 to 1, or -1 where the length is not known. */
 double hg_capture_progress(const struct hg_capture *capture);

@@ -10,6 +10,7 @@ void hg_fragments_fini(struct hg_fragments *fragments)
 		hg_reassembly_fini(&fragments->packets[i].pieces);
 		hg_buf_fini(&fragments->packets[i].bytes);
 	}
+	hg_buf_fini(&fragments->joined);
 }
 
 static struct hg_fragmented *packet_for(struct hg_fragments *fragments, const struct hg_fragment_key *key,
@@ -52,5 +53,8 @@ struct hg_span hg_fragments_add(struct hg_fragments *fragments, const struct hg_
 	if (!packet->total_bytes || packet->bytes.len < packet->total_bytes)
 		return hg_span(NULL, 0);
 	packet->serial = 0;
-	return hg_span(packet->bytes.p, packet->total_bytes);
+	hg_buf_fini(&fragments->joined);
+	fragments->joined = packet->bytes;
+	packet->bytes = (struct hg_buf){ 0 };
+	return hg_span(fragments->joined.p, packet->total_bytes);
 }

@@ -23,9 +23,11 @@ struct hg_fragments {
 		struct hg_buf bytes;
 	} packets[HG_MAX_FRAGMENTED];
 	uint64_t serial;
+	struct hg_buf joined; /* the latest */
 };
 
 void hg_fragments_fini(struct hg_fragments *fragments);
-/* Returns the packet's payload if this completes it, or else nothing. Valid until the next call. */
+/* Returns the packet's payload if this completes it, or else nothing. Valid until the next call,
+ * whose bytes may lie in it. */
 struct hg_span hg_fragments_add(struct hg_fragments *fragments, const struct hg_fragment_key *key,
 				size_t offset, struct hg_span bytes, bool is_last, int64_t time_us);

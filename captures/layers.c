@@ -1,14 +1,13 @@
 #include "captures/layers.h"
 
-#include <net/ethernet.h>
 #include <netinet/ip.h>
 #include <pcap/dlt.h>
 
+#include "captures/peeling.h"
+
 enum {
 	LINKTYPE_RAW = 101, /* the one number here that differs between a file and libpcap */
-	ETHERTYPE_SERVICE_VLAN = 0x88a8,
-	ETHERTYPE_OLD_SERVICE_VLAN = 0x9100,
-	VLAN_BYTES = 4,
+	MAX_IP_HEADERS = 8,
 	FAMILY_BYTES = 4,
 	IPV4_BYTES = 20,
 	IPV6_BYTES = 40,
@@ -16,59 +15,6 @@ enum {
 	UDP_BYTES = 8,
 	TCP_BYTES = 20,
 };
-
-/* A record, with the headers so far taken off `rest`. */
-struct peeling {
-	struct hg_span rest;
-	uint8_t protocol;
-	int64_t time_us;
-	struct hg_fragments *fragments;
-	struct hg_segment *out;
-};
-
-static uint16_t be16(const uint8_t *p)
-{
-	return p[0] << 8 | p[1];
-}
-
-static uint32_t be32(const uint8_t *p)
-{
-	return (uint32_t)be16(p) << 16 | be16(p + 2);
-}
-
-/* NULL if there are not that many. */
-static const uint8_t *take(struct peeling *it, size_t n)
-{
-	const uint8_t *start = it->rest.p;
-
-	if (it->rest.len < n)
-		return NULL;
-	it->rest = hg_span_skip(it->rest, n);
-	return start;
-}
-
-/* For traffic of no interest, whose being cut does not matter. */
-static bool pass_over(struct peeling *it)
-{
-	it->out->is_cut = false;
-	return false;
-}
-
-static bool peel_typed_link(struct peeling *it, size_t header_bytes, size_t type_at)
-{
-	const uint8_t *header = take(it, header_bytes);
-
-	while (header) {
-		uint16_t type = be16(header + type_at);
-
-		if (type != ETHERTYPE_VLAN && type != ETHERTYPE_SERVICE_VLAN &&
-		    type != ETHERTYPE_OLD_SERVICE_VLAN)
-			return type == ETHERTYPE_IP || type == ETHERTYPE_IPV6 || pass_over(it);
-		header = take(it, VLAN_BYTES);
-		type_at = 2;
-	}
-	return false;
-}
 
 /* Trims what follows the packet. Offload leaves the length 0, or wrapped if it is over 64 KiB. */
 static bool apply_length(struct peeling *it, size_t stated, size_t counted_already)
@@ -100,6 +46,7 @@ static bool join_fragments(struct peeling *it, uint32_t id, size_t offset, bool 
 
 static void map_ipv4(struct hg_flow_end *end, const uint8_t *address)
 {
+	memset(end->ip, 0, 10);
 	end->ip[10] = end->ip[11] = 0xff;
 	memcpy(end->ip + 12, address, 4);
 }
@@ -148,7 +95,6 @@ static bool peel_ipv6(struct peeling *it)
 				return false;
 			continue;
 		}
-		/* A fragment inside a joined packet would lie in the memory that joining reuses. */
 		if (was_fragment ||
 		    !join_fragments(it, be32(header + 4), be16(header + 2) & ~7, header[3] & 1))
 			return false;
@@ -196,6 +142,28 @@ static enum hg_carried peel_transport(struct peeling *it)
 	return is_tcp ? HG_CARRIES_TCP : HG_CARRIES_UDP;
 }
 
+static enum hg_carried peel_nested(struct peeling *it)
+{
+	for (size_t depth = 0; depth < MAX_IP_HEADERS; depth++) {
+		enum hg_carried carried = HG_CARRIES_OTHER;
+
+		if (!peel_ip(it))
+			return carried;
+		if (it->protocol == IPPROTO_ESP)
+			it->out->closed_tunnel = "IPsec";
+		if (it->protocol == IPPROTO_GRE) {
+			if (!hg_peel_gre(it))
+				return carried;
+		} else if (it->protocol != IPPROTO_IPIP && it->protocol != IPPROTO_IPV6) {
+			carried = peel_transport(it);
+			if (carried != HG_CARRIES_UDP || !hg_peel_udp_tunnel(it, &carried))
+				return carried;
+		}
+	}
+	it->out->closed_tunnel = "tunnels nested over seven deep";
+	return HG_CARRIES_OTHER;
+}
+
 enum hg_carried hg_layers_peel(const struct hg_pcap_record *record, struct hg_fragments *fragments,
 			       struct hg_segment *out)
 {
@@ -205,13 +173,28 @@ enum hg_carried hg_layers_peel(const struct hg_pcap_record *record, struct hg_fr
 	*out = (struct hg_segment){ .is_cut = record->is_cut };
 	switch (record->link_type) {
 	case DLT_EN10MB:
-		is_ip = peel_typed_link(&it, ETHER_HDR_LEN, 12);
+		is_ip = hg_peel_ethernet(&it);
 		break;
 	case DLT_LINUX_SLL:
-		is_ip = peel_typed_link(&it, 16, 14);
+		is_ip = hg_peel_typed_link(&it, 16, 14);
 		break;
 	case DLT_LINUX_SLL2:
-		is_ip = peel_typed_link(&it, 20, 0);
+		is_ip = hg_peel_typed_link(&it, 20, 0);
+		break;
+	case DLT_PPP:
+	case DLT_PPP_SERIAL:
+		is_ip = hg_peel_ppp(&it);
+		break;
+	case DLT_PPP_PPPD:
+	case DLT_PPP_WITH_DIR:
+		/* The first byte tells the direction. pppd puts it in place of the address. */
+		is_ip = take(&it, record->link_type == DLT_PPP_PPPD ? 2 : 1) && hg_peel_ppp(&it);
+		break;
+	case DLT_PPP_ETHER:
+		is_ip = hg_peel_pppoe(&it);
+		break;
+	case DLT_NFLOG:
+		is_ip = hg_peel_nflog(&it);
 		break;
 	case DLT_NULL:
 	case DLT_LOOP:
@@ -227,5 +210,5 @@ enum hg_carried hg_layers_peel(const struct hg_pcap_record *record, struct hg_fr
 		pass_over(&it);
 		return HG_CARRIES_UNKNOWN_LINK;
 	}
-	return is_ip && peel_ip(&it) ? peel_transport(&it) : HG_CARRIES_OTHER;
+	return is_ip ? peel_nested(&it) : HG_CARRIES_OTHER;
 }

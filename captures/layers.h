@@ -1,5 +1,5 @@
-/* From a record, through its link and IP headers, to a UDP datagram or a TCP segment. Checksums are not
- * looked at, since offload leaves them wrong in most captures. */
+/* From a record, through its link, tunnel and IP headers, to a UDP datagram or a TCP segment. Checksums are
+ * not looked at, since offload leaves them wrong in most captures. */
 #pragma once
 
 #include "captures/file/pcap.h"
@@ -17,6 +17,8 @@ struct hg_segment {
 	struct hg_flow_end from, to;
 	struct hg_span payload;
 	bool is_cut; /* the snap length took some of it. Set whatever is carried */
+	const char
+		*closed_tunnel; /* the name of a tunnel that it seems to be and that is not read, or NULL */
 
 	/* TCP */
 	uint32_t seq, ack;

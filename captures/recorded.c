@@ -11,6 +11,7 @@ enum { MAX_FLOWS = 65536, JSON_BYTES = 64 << 10 };
 struct recorded_flow {
 	uint64_t conn;
 	struct hg_flow flow;
+	uint64_t rotations; /* as of its opening, or its latest packet outside a snapshot */
 };
 
 void hg_recorded_fini(struct hg_recorded *recorded)
@@ -37,7 +38,9 @@ static struct recorded_flow *open_flow(struct hg_recorded *recorded, const struc
 	struct hg_netmask address;
 
 	*one = (struct recorded_flow){
-		record->conn, { .is_recorded = true, .log_conn = record->conn, .first_us = record->time_us }
+		record->conn,
+		{ .is_recorded = true, .log_conn = record->conn, .first_us = record->time_us },
+		recorded->rotations
 	};
 	if (ip && hg_netmask_parse(hg_span_of(ip), &address))
 		memcpy(one->flow.client.ip, address.bytes, sizeof address.bytes);
@@ -52,12 +55,34 @@ static void close_flow(struct hg_recorded *recorded, struct recorded_flow *one)
 	free(hg_table_remove(&recorded->flows, hg_span(&one->conn, sizeof one->conn)));
 }
 
+void hg_recorded_follow_rotation(struct hg_recorded *recorded)
+{
+	recorded->rotations++;
+	recorded->is_unbroken = true;
+}
+
+static bool repeats_earlier_file(struct hg_recorded *recorded, struct recorded_flow *one,
+				 const struct hg_record *record, const json_t *facts)
+{
+	if (record->kind == HG_RECORD_GAP)
+		recorded->is_unbroken = false;
+	if (!one || !recorded->is_unbroken || one->rotations == recorded->rotations)
+		return false;
+	if (record->snapshot || json_is_true(json_object_get(facts, "snapshot")))
+		return true;
+	if (record->kind == HG_RECORD_PACKET)
+		one->rotations = recorded->rotations;
+	return false;
+}
+
 static void take(struct hg_recorded *recorded, const struct hg_record *record, const json_t *facts)
 {
 	struct recorded_flow *one =
 		hg_table_get(&recorded->flows, hg_span(&record->conn, sizeof record->conn));
 	bool is_general = record->kind == HG_RECORD_SCHEMA || record->kind == HG_RECORD_GAP;
 
+	if (repeats_earlier_file(recorded, one, record, facts))
+		return;
 	if (record->kind == HG_RECORD_GAP)
 		recorded->lost +=
 			HG_MIN(HG_MAX(json_integer_value(json_object_get(facts, "lost")), 1), UINT32_MAX);

@@ -15,6 +15,8 @@ struct hg_recorded {
 	struct hg_table flows;
 	uint64_t unreadable, lost;
 	struct hg_error trouble; /* with the first that was unreadable */
+	uint64_t rotations;      /* that were followed */
+	bool is_unbroken;        /* there has been no gap since the latest */
 };
 
 void hg_recorded_fini(struct hg_recorded *recorded);
@@ -22,3 +24,6 @@ void hg_recorded_fini(struct hg_recorded *recorded);
 void hg_recorded_feed(struct hg_recorded *recorded, struct hg_span data, int64_t time_us);
 /* As hg_capture_finish(). */
 void hg_recorded_finish(struct hg_recorded *recorded, struct hg_problems *notes);
+/* The next records are of the file that rotation began. Its snapshots repeat what is known, and are passed
+ * over. */
+void hg_recorded_follow_rotation(struct hg_recorded *recorded);

@@ -8,6 +8,22 @@ struct decoder {
 	struct hg_buf payload;
 };
 
+/* White space or colons may stand between bytes, as hex dumps and Wireshark write them. */
+static bool parse_hex(struct hg_buf *out, const json_t *hex)
+{
+	static const char separators[] = " \t\r\n:";
+	const char *at = json_string_value(hex), *end = at + json_string_length(hex);
+
+	while ((at += strspn(at, separators)) < end) {
+		size_t len = strcspn(at, separators);
+
+		if (!len || !hg_hex_decode(out, hg_span(at, len)))
+			return false;
+		at += len;
+	}
+	return true;
+}
+
 static bool decode(void *state, const struct hg_packet_type *packet, json_t *request, json_t *answer,
 		   struct hg_error *err)
 {
@@ -17,8 +33,7 @@ static bool decode(void *state, const struct hg_packet_type *packet, json_t *req
 	struct hg_view view;
 
 	payload->len = 0;
-	if (!json_is_string(hex) ||
-	    !hg_hex_decode(payload, hg_span(json_string_value(hex), json_string_length(hex))))
+	if (!json_is_string(hex) || !parse_hex(payload, hex))
 		return hg_fail(err, "\"hex\" must be a string with two hex digits for each byte");
 	if (!hg_codec_fits(packet, payload->len, err) ||
 	    hg_codec_check(decoder->codec, packet->type, hg_buf_span(payload), &view, err) != HG_OK)

@@ -40,11 +40,6 @@ static size_t padded(size_t len)
 	return (len + 3) & ~(size_t)3;
 }
 
-bool hg_block_is_section(struct hg_span start)
-{
-	return number(&(struct hg_pcapng_block){ .bytes = start }, 0, 4) == HG_PCAPNG_SECTION;
-}
-
 enum hg_err hg_block_peek(struct hg_capture_input *input, struct hg_pcapng_block *block)
 {
 	block->bytes = hg_capture_input_peek(input, MIN_BLOCK_BYTES);
@@ -98,4 +93,14 @@ uint32_t hg_block_interface(const struct hg_pcapng_block *block)
 uint16_t hg_block_link_type(const struct hg_pcapng_block *block)
 {
 	return number(block, BODY_AT, 2);
+}
+
+uint32_t hg_block_snap_length(const struct hg_pcapng_block *block)
+{
+	return number(block, BODY_AT + 4, 4);
+}
+
+uint32_t hg_block_simple_length(const struct hg_pcapng_block *block)
+{
+	return number(block, BODY_AT, 4);
 }

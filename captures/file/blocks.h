@@ -10,7 +10,6 @@ struct hg_pcapng_block {
 	bool big_endian;      /* its section is */
 };
 
-bool hg_block_is_section(struct hg_span start);
 /* Looks at the block that comes next, and does not move past it.
  *   HG_MORE       The input ends before the block does, or before it starts.
  *   HG_MALFORMED  Its length is impossible, or over 16 MiB. */
@@ -22,5 +21,8 @@ struct hg_span hg_block_secrets(const struct hg_pcapng_block *block);
 struct hg_span hg_block_comment(const struct hg_pcapng_block *block);
 /* The number of a packet's interface within its section. */
 uint32_t hg_block_interface(const struct hg_pcapng_block *block);
-/* Of an interface. */
+/* The length on the wire of a simple packet. */
+uint32_t hg_block_simple_length(const struct hg_pcapng_block *block);
+/* Of an interface. A snap length of 0 means none. */
+uint32_t hg_block_snap_length(const struct hg_pcapng_block *block);
 uint16_t hg_block_link_type(const struct hg_pcapng_block *block);

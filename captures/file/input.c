@@ -1,107 +1,89 @@
 #include "captures/file/input.h"
 
+#include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#define ZLIB_CONST
-#include <zlib.h>
-#include <zstd.h>
 
 #include "base/alloc.h"
 #include "base/buf.h"
-#include "decoders/wire.h"
+#include "captures/file/formats.h"
 
-enum { CHUNK_BYTES = 128 << 10, MAGIC_BYTES = 4, GZIP_WINDOW = 16 + MAX_WBITS };
+enum { CHUNK_BYTES = 128 << 10 };
 
 struct hg_capture_input {
 	int fd;
 	bool is_file;
 	off_t at, size; /* of a file */
 	enum hg_capture_input_state state;
-	const char *failure;
+	struct hg_error failure;
 
 	struct hg_buf window;
 	size_t skipped; /* of the window */
 
-	/* NULL for plain bytes. Takes from `unread`, and returns how many bytes that gave. */
-	size_t (*inflate)(struct hg_capture_input *input, uint8_t *out);
-	struct hg_buf packed;
-	struct hg_span unread; /* of packed */
-	bool midway;           /* through a gzip member or a zstd frame */
-	z_stream gzip;
-	ZSTD_DCtx *zstd;
+	struct archive *archive; /* NULL for a plain capture */
+	struct hg_buf packed;    /* read, and not yet given to libarchive */
+	enum hg_capture_input_state packed_state;
 };
 
-static void fail(struct hg_capture_input *input, const char *why)
-{
-	input->state = HG_INPUT_FAILED;
-	input->failure = why;
-}
-
-static void read_chunk(struct hg_capture_input *input, struct hg_buf *into)
+static enum hg_capture_input_state read_chunk(struct hg_capture_input *input, struct hg_buf *into)
 {
 	uint8_t *room = hg_buf_reserve(into, CHUNK_BYTES);
 	ssize_t n = input->is_file ? pread(input->fd, room, CHUNK_BYTES, input->at)
 				   : read(input->fd, room, CHUNK_BYTES);
 
-	if (n > 0) {
+	if (n >= 0) {
 		into->len += n;
 		input->at += n;
-	} else if (!n) {
-		input->state = input->midway ? HG_INPUT_CUT : HG_INPUT_ENDED;
-	} else if (errno == EINTR) {
-		input->state = HG_INPUT_INTERRUPTED;
-	} else {
-		fail(input, strerror(errno));
+		return n ? HG_INPUT_OPEN : HG_INPUT_ENDED;
 	}
+	if (errno == EINTR)
+		return HG_INPUT_INTERRUPTED;
+	hg_error_set(&input->failure, "%s", strerror(errno));
+	return HG_INPUT_FAILED;
 }
 
-static size_t inflate_gzip(struct hg_capture_input *input, uint8_t *out)
+static la_ssize_t give_packed(struct archive *archive, void *user, const void **bytes)
 {
-	z_stream *z = &input->gzip;
+	struct hg_capture_input *input = user;
 
-	z->next_in = input->unread.p;
-	z->avail_in = input->unread.len;
-	z->next_out = out;
-	z->avail_out = CHUNK_BYTES;
+	(void)archive;
+	if (!input->packed.len && !input->packed_state)
+		input->packed_state = read_chunk(input, &input->packed);
 
-	int result = inflate(z, Z_SYNC_FLUSH);
+	size_t n = input->packed.len;
 
-	input->unread = hg_span(z->next_in, z->avail_in);
-	input->midway = result != Z_STREAM_END;
-	if (result == Z_STREAM_END)
-		inflateReset(z);
-	else if (result != Z_OK && result != Z_BUF_ERROR)
-		fail(input, "its gzip data is damaged");
-	return CHUNK_BYTES - z->avail_out;
-}
-
-static size_t inflate_zstd(struct hg_capture_input *input, uint8_t *out)
-{
-	ZSTD_inBuffer from = { input->unread.p, input->unread.len, 0 };
-	ZSTD_outBuffer to = { out, CHUNK_BYTES, 0 };
-	size_t result = ZSTD_decompressStream(input->zstd, &to, &from);
-
-	input->unread = hg_span_skip(input->unread, from.pos);
-	input->midway = result;
-	if (ZSTD_isError(result))
-		fail(input, "its zstd data is damaged, or needs a window of over 128 MiB");
-	return to.pos;
-}
-
-static void inflate_chunk(struct hg_capture_input *input)
-{
-	size_t n = 0;
-
-	if (input->unread.len || input->midway)
-		n = input->inflate(input, hg_buf_reserve(&input->window, CHUNK_BYTES));
-	input->window.len += n;
-	if (n || input->unread.len || input->state)
-		return;
+	*bytes = input->packed.p;
 	input->packed.len = 0;
-	read_chunk(input, &input->packed);
-	input->unread = hg_buf_span(&input->packed);
+	return (la_ssize_t)n;
+}
+
+/* libarchive has come to the end, or has failed. A failure after the last byte means that more was due. */
+static void end_unpacking(struct hg_capture_input *input, bool failed)
+{
+	const char *why = archive_error_string(input->archive);
+
+	if (input->packed_state) {
+		input->state =
+			failed && input->packed_state == HG_INPUT_ENDED ? HG_INPUT_CUT : input->packed_state;
+		return;
+	}
+	input->state = failed ? HG_INPUT_FAILED : HG_INPUT_ENDED;
+	hg_error_set(&input->failure, "its compressed data is damaged: %s", why ? why : "no cause given");
+}
+
+static void unpack_chunk(struct hg_capture_input *input)
+{
+	const void *bytes;
+	size_t len;
+	la_int64_t offset;
+	int result = archive_read_data_block(input->archive, &bytes, &len, &offset);
+
+	if (result == ARCHIVE_OK)
+		hg_buf_add(&input->window, hg_span(bytes, len));
+	else
+		end_unpacking(input, result != ARCHIVE_EOF);
 }
 
 struct hg_span hg_capture_input_peek(struct hg_capture_input *input, size_t n)
@@ -110,10 +92,10 @@ struct hg_span hg_capture_input_peek(struct hg_capture_input *input, size_t n)
 		if (input->skipped)
 			hg_buf_drop(&input->window, input->skipped);
 		input->skipped = 0;
-		if (input->inflate)
-			inflate_chunk(input);
+		if (input->archive)
+			unpack_chunk(input);
 		else
-			read_chunk(input, &input->window);
+			input->state = read_chunk(input, &input->window);
 	}
 	return hg_span_skip(hg_buf_span(&input->window), input->skipped);
 }
@@ -123,31 +105,33 @@ void hg_capture_input_skip(struct hg_capture_input *input, size_t n)
 	input->skipped += n;
 }
 
-static void detect_compression(struct hg_capture_input *input)
+/* The filters are named one by one, because some of libarchive's others start a program. */
+static void start_unpacking(struct hg_capture_input *input)
 {
-	struct hg_span head = hg_capture_input_peek(input, MAGIC_BYTES);
+	struct archive *archive = input->archive = archive_read_new();
+	struct archive_entry *entry;
 
-	if (head.len < MAGIC_BYTES)
-		return;
-
-	uint32_t magic = hg_load_i32(head.p);
-
-	if (!memcmp(head.p, "\x1f\x8b", 2)) {
-		input->inflate = inflate_gzip;
-		if (inflateInit2(&input->gzip, GZIP_WINDOW))
-			abort();
-	} else if (magic == ZSTD_MAGICNUMBER ||
-		   (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) {
-		input->inflate = inflate_zstd;
-		input->zstd = ZSTD_createDCtx();
-		if (!input->zstd)
-			abort();
-	} else {
-		return;
-	}
+	if (!archive)
+		abort();
+	archive_read_support_filter_gzip(archive);
+	archive_read_support_filter_bzip2(archive);
+	archive_read_support_filter_xz(archive);
+	archive_read_support_filter_lzma(archive);
+	archive_read_support_filter_lzip(archive);
+	archive_read_support_filter_lz4(archive);
+	archive_read_support_filter_zstd(archive);
+	archive_read_support_filter_compress(archive);
+	archive_read_support_format_raw(archive);
+	archive_read_support_format_empty(archive);
 	input->packed = input->window;
-	input->unread = head;
 	input->window = (struct hg_buf){ 0 };
+
+	int result = archive_read_open(archive, input, NULL, give_packed, NULL);
+
+	if (result == ARCHIVE_OK)
+		result = archive_read_next_header(archive, &entry);
+	if (result != ARCHIVE_OK)
+		end_unpacking(input, result != ARCHIVE_EOF);
 }
 
 static struct hg_capture_input *input_new(int fd)
@@ -161,7 +145,9 @@ static struct hg_capture_input *input_new(int fd)
 		input->at = lseek(fd, 0, SEEK_CUR);
 		input->size = status.st_size;
 	}
-	detect_compression(input);
+	/* libarchive reads ahead, which would hold up a live capture. */
+	if (!hg_format_of(hg_capture_input_peek(input, HG_FORMAT_MARK_BYTES)) && !input->state)
+		start_unpacking(input);
 	return input;
 }
 
@@ -194,9 +180,7 @@ void hg_capture_input_free(struct hg_capture_input *input)
 {
 	if (!input)
 		return;
-	if (input->inflate == inflate_gzip)
-		inflateEnd(&input->gzip);
-	ZSTD_freeDCtx(input->zstd);
+	archive_read_free(input->archive);
 	hg_buf_fini(&input->window);
 	hg_buf_fini(&input->packed);
 	close(input->fd);
@@ -210,7 +194,7 @@ enum hg_capture_input_state hg_capture_input_state(const struct hg_capture_input
 
 const char *hg_capture_input_failure(const struct hg_capture_input *input)
 {
-	return input->failure;
+	return input->failure.text;
 }
 
 double hg_capture_input_progress(const struct hg_capture_input *input)

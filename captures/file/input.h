@@ -1,5 +1,5 @@
-/* The bytes of a capture file or pipe, inflated if they are gzip or zstd. It never waits for more than it is
- * asked for, so what comes down a pipe is seen at once. */
+/* The bytes of a capture file or pipe, which libarchive unpacks if they are compressed. Plain bytes that come
+ * down a pipe are seen at once, and compressed ones a block at a time. */
 #pragma once
 
 #include "base/error.h"

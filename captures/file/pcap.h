@@ -11,7 +11,8 @@ struct hg_pcap_record {
 	int64_t time_us;
 	int link_type;
 	struct hg_span bytes;
-	bool is_cut; /* by the snap length */
+	bool is_cut;           /* by the snap length */
+	bool follows_rotation; /* it is the first of a file, and the file rotated before that was just read */
 	struct hg_span comment;
 };
 

@@ -124,7 +124,7 @@ struct hg_quic_keys *hg_quic_conn_probe(struct hg_quic_commons *commons, const s
 	if (header->type != HG_QUIC_INITIAL)
 		return NULL;
 
-	struct hg_quic_keys *keys = hg_quic_keys_new_initial(header->to_id, HG_INBOUND);
+	struct hg_quic_keys *keys = hg_quic_keys_new_initial(header->version, header->to_id, HG_INBOUND);
 
 	if (open_long(commons, keys, header, &plain))
 		return keys;
@@ -140,11 +140,18 @@ static void drop_keys(struct hg_quic_conn *conn, size_t level)
 	}
 }
 
-static void set_initial_keys(struct hg_quic_conn *conn, struct hg_span id, struct hg_quic_keys *inbound)
+static void set_initial_keys(struct hg_quic_conn *conn, const struct hg_quic_long *header,
+			     struct hg_quic_keys *inbound)
 {
+	struct hg_span id = header->to_id;
+
+	conn->version = header->version;
+	conn->initial_id_bytes = id.len;
+	memcpy(conn->initial_id, id.p, id.len);
 	drop_keys(conn, HG_QUIC_LEVEL_INITIAL);
 	conn->spaces[HG_QUIC_LEVEL_INITIAL][HG_INBOUND].keys = inbound;
-	conn->spaces[HG_QUIC_LEVEL_INITIAL][HG_OUTBOUND].keys = hg_quic_keys_new_initial(id, HG_OUTBOUND);
+	conn->spaces[HG_QUIC_LEVEL_INITIAL][HG_OUTBOUND].keys =
+		hg_quic_keys_new_initial(conn->version, id, HG_OUTBOUND);
 	hg_quic_ids_add(&conn->ids[HG_INBOUND], &conn->commons->ids, id, false);
 }
 
@@ -156,7 +163,7 @@ void hg_quic_conn_init(struct hg_quic_conn *conn, struct hg_quic_commons *common
 	conn->ids[HG_INBOUND] = (struct hg_quic_ids){ .owner = conn, .dir = HG_INBOUND };
 	conn->ids[HG_OUTBOUND] = (struct hg_quic_ids){ .owner = conn, .dir = HG_OUTBOUND };
 	STAILQ_INIT(&conn->waiting);
-	set_initial_keys(conn, header->to_id, keys);
+	set_initial_keys(conn, header, keys);
 }
 
 /* A Retry is believed only once the client has followed it, with an Initial under new keys. */
@@ -169,8 +176,29 @@ static bool follow_retry(struct reading *r, const struct hg_quic_long *header)
 	if (!keys)
 		return false;
 	conn->saw_retry = false;
-	set_initial_keys(conn, header->to_id, keys);
+	set_initial_keys(conn, header, keys);
 	return true;
+}
+
+/* A server may answer in the other version, which the client then takes up (RFC 9368). */
+static bool open_in_other_version(struct reading *r, const struct hg_quic_long *header, struct hg_span *plain)
+{
+	struct hg_quic_conn *conn = r->conn;
+
+	if (header->type != HG_QUIC_INITIAL)
+		return false;
+
+	struct hg_quic_space *space = &conn->spaces[HG_QUIC_LEVEL_INITIAL][r->dir];
+	struct hg_quic_keys *keys = hg_quic_keys_new_initial(
+		header->version, hg_span(conn->initial_id, conn->initial_id_bytes), r->dir);
+	bool opens = open_long(conn->commons, keys, header, plain);
+
+	hg_quic_keys_free(opens ? space->keys : keys);
+	if (opens)
+		space->keys = keys;
+	if (opens && r->dir == HG_OUTBOUND)
+		conn->version = header->version;
+	return opens;
 }
 
 static void read_long(struct reading *r, const struct hg_quic_long *header)
@@ -192,6 +220,7 @@ static void read_long(struct reading *r, const struct hg_quic_long *header)
 	} else if (!space->keys && !space->failed) {
 		keep(r, header->packet);
 	} else if (open_long(conn->commons, space->keys, header, &plain) ||
+		   open_in_other_version(r, header, &plain) ||
 		   (follow_retry(r, header) && open_long(conn->commons, space->keys, header, &plain))) {
 		hg_quic_ids_add(&conn->ids[!r->dir], &conn->commons->ids, header->from_id, true);
 		read_frames(r, level, plain);
@@ -299,7 +328,7 @@ static void find_keys(struct hg_quic_conn *conn, enum hg_quic_level level, enum 
 	space->has_secret = secret.len > 0;
 	if (!secret.len || !conn->hello.has[HG_QUIC_SERVER_HELLO])
 		return;
-	space->keys = hg_quic_keys_new(conn->hello.suite, secret);
+	space->keys = hg_quic_keys_new(conn->version, conn->hello.suite, secret);
 	space->failed = !space->keys;
 	conn->has_news = true;
 }

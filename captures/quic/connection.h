@@ -37,6 +37,9 @@ struct hg_quic_conn {
 		struct hg_quic_keys *keys;
 		bool has_secret, decrypted, failed;
 	} spaces[HG_QUIC_LEVELS][2];
+	enum hg_quic_version version; /* the client's, and then the one that the server chose */
+	uint8_t initial_id[HG_QUIC_MAX_ID_BYTES];
+	size_t initial_id_bytes;
 	struct hg_quic_search search[2];
 	struct hg_quic_streams streams;
 	STAILQ_HEAD(hg_quic_waiting_list, hg_quic_waiting) waiting;

@@ -4,7 +4,6 @@
 #include <openssl/hmac.h>
 
 #include "base/alloc.h"
-#include "captures/quic/packet.h"
 
 enum { IV_BYTES = 12, TAG_BYTES = 16, SAMPLE_BYTES = 16, MAX_NUMBER_BYTES = 4, MAX_KEY_BYTES = 32 };
 enum {
@@ -27,12 +26,31 @@ static const struct suite {
 	{ 0x1303, 32, 32, EVP_sha256, EVP_chacha20_poly1305, EVP_chacha20 },
 };
 
+static const struct version {
+	uint8_t salt[20];
+	const char *key, *iv, *hp, *ku; /* the labels */
+} versions[] = {
+	[HG_QUIC_V1] = { { 0x38, 0x76, 0x2c, 0xf7, 0xf5, 0x59, 0x34, 0xb3, 0x4d, 0x17,
+			   0x9a, 0xe6, 0xa4, 0xc8, 0x0c, 0xad, 0xcc, 0xbb, 0x7f, 0x0a },
+			 "quic key",
+			 "quic iv",
+			 "quic hp",
+			 "quic ku" },
+	[HG_QUIC_V2] = { { 0x0d, 0xed, 0xe3, 0xde, 0xf7, 0x00, 0xa6, 0xdb, 0x81, 0x93,
+			   0x81, 0xbe, 0x6e, 0x26, 0x9d, 0xcb, 0xf9, 0xbd, 0x2e, 0xd9 },
+			 "quicv2 key",
+			 "quicv2 iv",
+			 "quicv2 hp",
+			 "quicv2 ku" },
+};
+
 struct generation {
 	uint8_t secret[HG_QUIC_MAX_SECRET_BYTES], iv[IV_BYTES];
 	EVP_CIPHER_CTX *aead; /* keyed at first use */
 };
 
 struct hg_quic_keys {
+	const struct version *version;
 	const struct suite *suite;
 	EVP_CIPHER_CTX *mask;
 	uint64_t next_number;
@@ -71,30 +89,31 @@ static EVP_CIPHER_CTX *keyed(const struct suite *suite, const EVP_CIPHER *cipher
 	return context;
 }
 
-struct hg_quic_keys *hg_quic_keys_new(uint16_t suite, struct hg_span secret)
+struct hg_quic_keys *hg_quic_keys_new(enum hg_quic_version version, uint16_t suite, struct hg_span secret)
 {
 	for (const struct suite *s = suites; s < suites + HG_COUNT(suites); s++) {
 		if (s->id != suite || s->secret_bytes != secret.len)
 			continue;
 		struct hg_quic_keys *keys = HG_NEW(struct hg_quic_keys);
 
+		keys->version = &versions[version];
 		keys->suite = s;
-		keys->mask = keyed(s, s->mask(), secret.p, "quic hp", true);
+		keys->mask = keyed(s, s->mask(), secret.p, keys->version->hp, true);
 		memcpy(keys->ring[0].secret, secret.p, secret.len);
 		return keys;
 	}
 	return NULL;
 }
 
-struct hg_quic_keys *hg_quic_keys_new_initial(struct hg_span id, enum hg_dir dir)
+struct hg_quic_keys *hg_quic_keys_new_initial(enum hg_quic_version version, struct hg_span id,
+					      enum hg_dir dir)
 {
-	static const uint8_t salt[] = { 0x38, 0x76, 0x2c, 0xf7, 0xf5, 0x59, 0x34, 0xb3, 0x4d, 0x17,
-					0x9a, 0xe6, 0xa4, 0xc8, 0x0c, 0xad, 0xcc, 0xbb, 0x7f, 0x0a };
 	uint8_t both[EVP_MAX_MD_SIZE], secret[HG_QUIC_MAX_SECRET_BYTES];
 
-	must(HMAC(suites->hash(), salt, sizeof salt, id.p, id.len, both, NULL));
+	must(HMAC(suites->hash(), versions[version].salt, sizeof versions[version].salt, id.p, id.len, both,
+		  NULL));
 	expand(suites, both, dir == HG_INBOUND ? "client in" : "server in", secret, suites->secret_bytes);
-	return hg_quic_keys_new(suites->id, hg_span(secret, suites->secret_bytes));
+	return hg_quic_keys_new(version, suites->id, hg_span(secret, suites->secret_bytes));
 }
 
 void hg_quic_keys_free(struct hg_quic_keys *keys)
@@ -160,12 +179,12 @@ static struct generation *generation(struct hg_quic_keys *keys, uint64_t n)
 
 		EVP_CIPHER_CTX_free(next->aead);
 		next->aead = NULL;
-		expand(suite, keys->ring[keys->derived % GENERATIONS].secret, "quic ku", next->secret,
+		expand(suite, keys->ring[keys->derived % GENERATIONS].secret, keys->version->ku, next->secret,
 		       suite->secret_bytes);
 	}
 	if (!wanted->aead) {
-		wanted->aead = keyed(suite, suite->aead(), wanted->secret, "quic key", false);
-		expand(suite, wanted->secret, "quic iv", wanted->iv, IV_BYTES);
+		wanted->aead = keyed(suite, suite->aead(), wanted->secret, keys->version->key, false);
+		expand(suite, wanted->secret, keys->version->iv, wanted->iv, IV_BYTES);
 	}
 	return wanted;
 }

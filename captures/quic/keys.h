@@ -1,7 +1,7 @@
 /* Removes packet protection (RFC 9001), for one direction of one packet number space. */
 #pragma once
 
-#include "base/span.h"
+#include "captures/quic/packet.h"
 #include "decoders/schema/schema.h"
 
 enum { HG_QUIC_MAX_SECRET_BYTES = 48 };
@@ -16,9 +16,10 @@ struct hg_quic_header {
 };
 
 /* NULL if the TLS cipher suite is unknown, or has secrets of another length. */
-struct hg_quic_keys *hg_quic_keys_new(uint16_t suite, struct hg_span secret);
+struct hg_quic_keys *hg_quic_keys_new(enum hg_quic_version version, uint16_t suite, struct hg_span secret);
 /* id is where the client sent its first Initial, or its first after a Retry. */
-struct hg_quic_keys *hg_quic_keys_new_initial(struct hg_span id, enum hg_dir dir);
+struct hg_quic_keys *hg_quic_keys_new_initial(enum hg_quic_version version, struct hg_span id,
+					      enum hg_dir dir);
 void hg_quic_keys_free(struct hg_quic_keys *keys);
 
 /* The bytes may go on past the packet's end. False if they are too few, or cannot be a header of these keys.

@@ -35,6 +35,7 @@ enum frame_type {
 
 enum { STREAM_FIN = 1, STREAM_LENGTH = 2, STREAM_OFFSET = 4, STREAM_FLAGS = 7 };
 enum { RESET_TOKEN_BYTES = 16, PATH_DATA_BYTES = 8 };
+enum { VERSION_1 = 1, VERSION_2 = 0x6b3343cf };
 
 static struct hg_span take_sized(struct hg_quic_cursor *in)
 {
@@ -45,10 +46,13 @@ bool hg_quic_long_parse(struct hg_span bytes, struct hg_quic_long *out)
 {
 	struct hg_quic_cursor in = { bytes, false };
 	uint64_t first = hg_quic_take_number(&in, 1);
+	uint64_t version = hg_quic_take_number(&in, 4);
 
-	if (!(first & HG_QUIC_LONG_BIT) || hg_quic_take_number(&in, 4) != 1)
+	if (!(first & HG_QUIC_LONG_BIT) || (version != VERSION_1 && version != VERSION_2))
 		return false;
-	out->type = first >> 4 & 3;
+	out->version = version == VERSION_2 ? HG_QUIC_V2 : HG_QUIC_V1;
+	/* Version 2 numbers each type one higher. */
+	out->type = ((first >> 4) - (version == VERSION_2)) & 3;
 	out->to_id = hg_quic_take_vector(&in, 1);
 	out->from_id = hg_quic_take_vector(&in, 1);
 	if (out->type == HG_QUIC_INITIAL)

@@ -1,4 +1,5 @@
-/* The layout of QUIC version 1 (RFC 9000, sections 17 and 19): long headers, and frames. */
+/* The layout of QUIC versions 1 and 2 (RFC 9000, sections 17 and 19, and RFC 9369): long headers, and frames.
+ */
 #pragma once
 
 #include "base/span.h"
@@ -11,16 +12,18 @@ enum {
 	HG_QUIC_FIXED_BIT = 0x40,
 };
 
+enum hg_quic_version { HG_QUIC_V1, HG_QUIC_V2 };
 enum hg_quic_long_type { HG_QUIC_INITIAL, HG_QUIC_0RTT, HG_QUIC_HANDSHAKE, HG_QUIC_RETRY };
 
 struct hg_quic_long {
+	enum hg_quic_version version;
 	enum hg_quic_long_type type;
 	struct hg_span to_id, from_id;
 	struct hg_span packet; /* all of it, without what is coalesced after it */
 	size_t number_at;
 };
 
-/* False unless the bytes start with a whole packet of version 1 that has a long header. */
+/* False unless the bytes start with a whole packet of either version that has a long header. */
 bool hg_quic_long_parse(struct hg_span bytes, struct hg_quic_long *out);
 
 enum hg_quic_frame_kind {

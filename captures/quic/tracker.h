@@ -1,4 +1,4 @@
-/* Finds QUIC version 1 connections among UDP datagrams, decrypts them, and puts their streams together. No
+/* Finds QUIC connections among UDP datagrams, decrypts them, and puts their streams together. No
  * I/O. */
 #pragma once
 

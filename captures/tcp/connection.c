@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 #include "captures/tcp/internal.h"
+#include "decoders/wire.h"
 
 enum {
 	MAX_HOLE_BYTES = 8 << 20,
 	MAX_UNSURE_BYTES = 256 << 10, /* held by one side, before its connection is known to be the game's */
 	MAX_PROBED_BYTES = 8 << 20,   /* without a frame, after which it is taken to be something else */
 	NEAR_BYTES = 16 << 20,        /* a sequence number further off may be of another connection */
+	FRAME_HEADER_BYTES = 8,
 	HOLE_US = 30000000,
 	ACKED_HOLE_US = 1000000,
 	RESET_US = 2000000, /* data may still be on its way for this long */
@@ -121,6 +123,33 @@ static bool is_at_start(const struct hg_tcp_side *side)
 	return !side->has_gap && !side->search.has_dropped;
 }
 
+/* `frames` ends at the byte that is due next. */
+static uint64_t fingerprint_of(const struct hg_tcp_side *side, struct hg_span frames)
+{
+	uint32_t seq = side->first_seq + (uint32_t)(side->stream.next - frames.len);
+
+	if (frames.len >= FRAME_HEADER_BYTES)
+		frames.len = HG_MIN(frames.len, FRAME_HEADER_BYTES + (size_t)(uint32_t)hg_load_i32(frames.p));
+	return hg_hash(frames) ^ seq;
+}
+
+static bool has_other_address(const struct hg_tcp_side *a, const struct hg_tcp_side *b)
+{
+	return memcmp(end_of(a)->ip, end_of(b)->ip, sizeof end_of(a)->ip) != 0;
+}
+
+/* A NAT changes addresses, and leaves the bytes and their sequence numbers alone. */
+static bool is_seen_across_nat(const struct hg_tcp_conn *conn)
+{
+	for (const struct hg_tcp_conn *game = TAILQ_FIRST(&conn->tracker->games.list); game;
+	     game = TAILQ_NEXT(game, link))
+		if (game->fingerprint == conn->fingerprint &&
+		    (has_other_address(game->client, conn->client) ||
+		     has_other_address(opposite(game->client), opposite(conn->client))))
+			return true;
+	return false;
+}
+
 /* `frames` is what `side` has sent so far. */
 static void open_flow(struct hg_tcp_side *side, enum hg_dir dir, struct hg_span frames, bool missed_start)
 {
@@ -129,6 +158,11 @@ static void open_flow(struct hg_tcp_side *side, enum hg_dir dir, struct hg_span 
 	struct hg_tcp_side *other = opposite(side);
 
 	conn->client = dir == HG_INBOUND ? side : other;
+	conn->fingerprint = fingerprint_of(side, frames);
+	if (is_seen_across_nat(conn)) {
+		set_stage(conn, HG_TCP_IGNORED);
+		return;
+	}
 	if (missed_start && !tracker->assumed) {
 		hg_tcp_note(&tracker->missed, conn);
 		set_stage(conn, HG_TCP_IGNORED);

@@ -29,6 +29,7 @@ struct hg_tcp_conn {
 	enum hg_tcp_stage stage;
 	struct hg_tcp_side *client; /* NULL while it is not known */
 	struct hg_flow flow;
+	uint64_t fingerprint; /* of a game: its first frame and that frame's sequence number */
 	bool is_snapped, is_reset;
 	int64_t reset_us;
 	size_t held_bytes, probed_bytes;

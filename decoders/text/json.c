@@ -145,6 +145,17 @@ static bool to_text(json_t *json, struct hg_value *value, struct hg_error *err)
 			type->ascii ? "ASCII" : "UTF-8", type->fixed ? ", without NUL" : "");
 }
 
+/* Some programs write 192 as 192.0. From 2^53 on, such a number may have been rounded. */
+static bool to_int(const json_t *json, struct hg_value *value)
+{
+	double real = json_real_value(json);
+
+	if (json_is_integer(json))
+		return hg_value_set_int(value, json_integer_value(json));
+	return json_is_real(json) && fabs(real) < 0x1p53 && real == trunc(real) &&
+	       hg_value_set_int(value, (int64_t)real);
+}
+
 static bool to_bytes(json_t *json, struct hg_value *value, struct hg_error *err)
 {
 	struct hg_buf bytes = { 0 };
@@ -271,7 +282,7 @@ static bool to_value(json_t *json, struct hg_value *value, struct hg_error *err)
 		return (json_is_boolean(json) && hg_value_set_bool(value, json_is_true(json))) ||
 		       hg_fault(err, "expected true or false");
 	case HG_INT:
-		return (json_is_integer(json) && hg_value_set_int(value, json_integer_value(json))) ||
+		return to_int(json, value) ||
 		       hg_fault(err, "expected a whole number that fits %s", value->declared->name);
 	case HG_FLOAT:
 		return to_float(json, value, err);

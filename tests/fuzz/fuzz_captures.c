@@ -11,6 +11,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/captures/captured.h"
 #include "tests/support/captures/pcapng_blocks.h"
+#include "tests/support/captures/tunnel_headers.h"
 #include "tests/support/toy_schema.h"
 
 enum { ASSUMES_BUILD = 1, LINK_TYPE_RAW = 101, SEED_BYTES = 6000 };
@@ -186,6 +187,8 @@ void fuzz_make_seeds(void)
 	}
 	hg_buf_fini(&file);
 	seed_visit(LINK_TYPE_RAW, hg_span(NULL, 0), true);
+	for (size_t i = 0; i < HG_COUNT(wrappings); i++)
+		seed_visit(wrappings[i].link_type, hg_span(wrappings[i].header, wrappings[i].len), false);
 	seed_visit(DLT_NULL, hg_span("\2\0\0\0", 4), false);
 	seed_visit(DLT_EN10MB, hg_span("to----from--\x81\0\0\1\x08\0", 18), false);
 	seed_visit(DLT_LINUX_SLL, hg_span("\0\0\0\1\0\6from--\0\0\x86\xdd", 16), true);

@@ -168,7 +168,8 @@ const char *captured_read(const struct hg_schema *assumed)
 {
 	const char *path = scratch_write_bytes("file", hg_buf_span(&captured.file));
 
-	return captured_drain(captured_open((struct hg_capture_options){ .path = path, .assumed = assumed }));
+	return captured_drain(captured_open(
+		(struct hg_capture_options){ .paths = &path, .path_count = 1, .assumed = assumed }));
 }
 
 void assert_captured_whole(void)

@@ -93,25 +93,71 @@ TEST(both_formats_are_read_plain_or_compressed)
 
 TEST(a_pipe_gives_each_record_as_it_comes)
 {
-	for (enum packing packing = PLAIN; packing < PACKINGS; packing++) {
-		int ends[2];
+	int ends[2];
 
-		make_classic_pcap();
-		pack_file(packing);
-		/* A read too many fails, where it would have waited. */
-		assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
-		assert_int_equal(dup2(ends[0], STDIN_FILENO), STDIN_FILENO);
-		assert_int_equal(write(ends[1], captured.file.p, captured.file.len), captured.file.len);
+	make_classic_pcap();
+	/* A read too many fails, where it would have waited. */
+	assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+	assert_int_equal(dup2(ends[0], STDIN_FILENO), STDIN_FILENO);
+	assert_int_equal(write(ends[1], captured.file.p, captured.file.len), captured.file.len);
 
-		struct hg_capture *capture = captured_open((struct hg_capture_options){ .path = "-" });
+	struct hg_capture *capture = captured_open(
+		(struct hg_capture_options){ .paths = (const char *[]){ "-" }, .path_count = 1 });
 
-		assert_true(hg_capture_step(capture) && hg_capture_step(capture));
-		assert_int_equal(captured.got[HG_OUTBOUND].len, captured.sent[HG_OUTBOUND].len);
-		assert_true(hg_capture_progress(capture) < 0);
-		close(ends[0]);
-		close(ends[1]);
-		assert_string_equal(captured_drain(capture), "");
-	}
+	assert_true(hg_capture_step(capture) && hg_capture_step(capture));
+	assert_int_equal(captured.got[HG_OUTBOUND].len, captured.sent[HG_OUTBOUND].len);
+	assert_true(hg_capture_progress(capture) < 0);
+	close(ends[0]);
+	close(ends[1]);
+	assert_string_equal(captured_drain(capture), "");
+}
+
+TEST(files_that_were_joined_are_read_through)
+{
+	struct hg_buf joined = { 0 };
+
+	make_classic_pcap();
+	hg_buf_add(&joined, hg_span(captured.file.p, 24));
+	hg_pcapng_begin(&joined, DLT_NULL);
+	hg_buf_add(&joined, hg_span(captured.file.p, 24));
+	hg_buf_add(&joined, hg_buf_span(&captured.file));
+	hg_buf_fini(&captured.file);
+	captured.file = joined;
+	assert_captured_whole();
+}
+
+TEST(several_files_are_read_in_the_order_of_time_and_an_older_one_is_mentioned)
+{
+	char older[1024];
+
+	captured_begin_raw();
+	captured_send(HG_INBOUND, 0, 0, captured.sent[HG_INBOUND].len);
+	snprintf(older, sizeof older, "%s", scratch_write_bytes("game.1", hg_buf_span(&captured.file)));
+	captured.file.len = 0;
+	hg_pcapng_begin(&captured.file, 101);
+	captured.comment = hg_span_of("newer");
+	captured_send(HG_OUTBOUND, 0, 0, captured.sent[HG_OUTBOUND].len);
+
+	const char *paths[] = { scratch_write_bytes("game", hg_buf_span(&captured.file)), older, older };
+	struct hg_capture_options options = { .paths = paths, .path_count = 2 };
+
+	assert_string_equal(captured_drain(captured_open(options)), "");
+	assert_string_equal(hg_buf_text(&captured.comments), ";newer;");
+	options.path_count = 1;
+	assert_contains(captured_drain(captured_open(options)), "game.1 lies beside");
+	options.path_count = 3;
+	assert_contains(captured_drain(captured_open(options)), "the same file");
+}
+
+TEST(a_simple_packet_is_as_long_as_the_snap_length_allows)
+{
+	captured_begin_raw();
+	captured.file.len = 0;
+	ADD_BIG_ENDIAN(0x0a0d0d0a, 28, 0x1a2b3c4d, 1 << 16, UINT32_MAX, UINT32_MAX, 28);
+	ADD_BIG_ENDIAN(1, 20, 101 << 16, 80, 20, 3, 96, 140);
+	hg_buf_add(&captured.file, hg_span(captured_packet(HG_INBOUND, 0, 0, 100)->p, 80));
+	ADD_BIG_ENDIAN(96);
+	assert_contains(captured_read(NULL), "a snap length of 80 bytes");
 }
 
 TEST(sections_may_differ_and_each_record_keeps_its_comment)
@@ -224,7 +270,10 @@ TEST(what_is_no_capture_is_explained)
 	assert_contains(captured_read(NULL), "it is empty");
 	hg_buf_printf(&captured.file, "a line of text that is longer than any header\n");
 	assert_contains(captured_read(NULL), "not a capture");
-	assert_contains(captured_drain(captured_open((struct hg_capture_options){ .path = "/" })),
+	memcpy(captured.file.p, "PK\3\4", 4);
+	assert_contains(captured_read(NULL), "unzip");
+	assert_contains(captured_drain(captured_open((struct hg_capture_options){
+				.paths = (const char *[]){ "/" }, .path_count = 1 })),
 			"directory");
 }
 
@@ -233,9 +282,10 @@ TEST(a_cut_file_gives_what_came_before_and_says_so)
 	for (enum packing packing = PLAIN; packing < PACKINGS; packing++) {
 		captured_begin_raw();
 		captured_visit();
-		captured_send(HG_OUTBOUND, 0, 0, captured.sent[HG_OUTBOUND].len);
+		while (captured.file.len < 1 << 20)
+			captured_send(HG_OUTBOUND, 0, 0, captured.sent[HG_OUTBOUND].len);
 		pack_file(packing);
-		captured.file.len -= 3;
+		captured.file.len -= 11;
 		assert_contains(captured_read(NULL), "cut short after record");
 		assert_int_equal(captured.got[HG_INBOUND].len, captured.sent[HG_INBOUND].len);
 	}
@@ -281,6 +331,9 @@ TEST(damage_anywhere_leaves_every_opened_flow_closed)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(files_that_were_joined_are_read_through),
+		cmocka_unit_test(several_files_are_read_in_the_order_of_time_and_an_older_one_is_mentioned),
+		cmocka_unit_test(a_simple_packet_is_as_long_as_the_snap_length_allows),
 		cmocka_unit_test(both_formats_are_read_plain_or_compressed),
 		cmocka_unit_test(a_pipe_gives_each_record_as_it_comes),
 		cmocka_unit_test(sections_may_differ_and_each_record_keeps_its_comment),

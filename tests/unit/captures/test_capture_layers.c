@@ -2,6 +2,7 @@
 
 #include "captures/layers.h"
 #include "tests/support/captures/captured.h"
+#include "tests/support/captures/tunnel_headers.h"
 #include "tests/support/test.h"
 
 #define BYTES(literal) hg_span(literal, sizeof(literal) - 1)
@@ -29,6 +30,32 @@ TEST(every_link_type_carries_both_ip_versions)
 		captured_visit();
 		assert_captured_whole();
 	}
+}
+
+TEST(every_tunnel_is_looked_into)
+{
+	for (size_t i = 0; i < HG_COUNT(wrappings); i++) {
+		captured_begin(wrappings[i].link_type, hg_span(wrappings[i].header, wrappings[i].len));
+		captured_visit();
+		assert_captured_whole();
+	}
+}
+
+TEST(tunnels_that_are_encrypted_or_too_deep_are_named)
+{
+	static struct hg_fragments fragments;
+	struct hg_pcap_record record = { .link_type = DLT_RAW, .bytes = BYTES(OUTER_IP("\x32")) };
+	struct hg_segment segment;
+	struct hg_buf nested = { 0 };
+
+	assert_int_equal(hg_layers_peel(&record, &fragments, &segment), HG_CARRIES_OTHER);
+	assert_string_equal(segment.closed_tunnel, "IPsec");
+	for (int i = 0; i < 9; i++)
+		hg_buf_add(&nested, BYTES(OUTER_IP("\4")));
+	record.bytes = hg_buf_span(&nested);
+	assert_int_equal(hg_layers_peel(&record, &fragments, &segment), HG_CARRIES_OTHER);
+	assert_contains(segment.closed_tunnel, "nested");
+	hg_buf_fini(&nested);
 }
 
 TEST(another_link_type_is_named)
@@ -95,6 +122,8 @@ TEST(lengths_that_offload_left_zero_or_wrapped_mean_the_whole_record)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_tunnel_is_looked_into),
+		cmocka_unit_test(tunnels_that_are_encrypted_or_too_deep_are_named),
 		cmocka_unit_test(every_link_type_carries_both_ip_versions),
 		cmocka_unit_test(another_link_type_is_named),
 		cmocka_unit_test(fragments_are_joined_in_any_order),

@@ -104,7 +104,8 @@ TEST(a_gap_is_given_up_in_time_and_reading_goes_on_at_a_frame)
 	captured_send(HG_INBOUND, 0, UP_BYTES, UP_BYTES);
 
 	const char *path = scratch_write_bytes("gap", hg_buf_span(&captured.file));
-	struct hg_capture *capture = captured_open((struct hg_capture_options){ .path = path });
+	struct hg_capture *capture =
+		captured_open((struct hg_capture_options){ .paths = &path, .path_count = 1 });
 
 	while (hg_capture_step(capture))
 		;
@@ -161,9 +162,23 @@ TEST(too_many_game_connections_close_the_longest_silent)
 	assert_int_equal(captured.events.len, 2 * 4100);
 }
 
+TEST(a_game_on_both_sides_of_a_nat_is_one_connection)
+{
+	captured_begin_raw();
+	for (enum hg_dir dir = HG_INBOUND; dir <= HG_OUTBOUND; dir++) {
+		struct hg_buf *packet = captured_packet(dir, 0, 0, captured.sent[dir].len);
+
+		captured_record(hg_buf_span(packet));
+		packet->p[dir == HG_INBOUND ? 16 : 12] ^= 1;
+		captured_record(hg_buf_span(packet));
+	}
+	assert_captured_whole();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_game_on_both_sides_of_a_nat_is_one_connection),
 		cmocka_unit_test(segments_in_any_order_with_overlap_and_wrap_give_each_byte_once),
 		cmocka_unit_test(without_a_syn_connect_still_starts_an_ordinary_connection),
 		cmocka_unit_test(data_may_follow_a_reset),
