@@ -303,7 +303,11 @@ static int run(const struct hg_args *args)
 		if (hg_args_get(args, flag->name))
 			return hg_bad_usage(args, "--%s needs --to URL, the server to play against",
 					    flag->name);
-	if (args->word_count ? !strcmp(args->words[0], "-") : !hg_args_get(args, "interface"))
+	bool has_source = args->word_count || hg_args_get(args, "interface");
+
+	for (size_t i = 0; i < args->word_count; i++)
+		has_source &= strcmp(args->words[i], "-") != 0;
+	if (!has_source)
 		return hg_bad_usage(args,
 				    "give a capture file; the dashboard needs standard input for its keys");
 	return hg_with_schemas(args, hg_view_capture);
@@ -312,7 +316,7 @@ static int run(const struct hg_args *args)
 const struct hg_command hg_cmd_replay = {
 	.name = "replay",
 	.summary = "play a capture in the dashboard, or against a development server",
-	.usage = "FILE [--to URL] [flags]",
+	.usage = "FILE... [--to URL] [flags]",
 	.about = "Plays a capture or a recording in the dashboard, where you can pause, step and seek.\n"
 		 "With --to, it logs in to a server that runs with --auth-mode insecure, sends what the\n"
 		 "players sent, and reports how the answers differ. With --rules, it sends only what they\n"
@@ -322,6 +326,6 @@ const struct hg_command hg_cmd_replay = {
 		   "  hygate replay game.pcapng --to tcp://127.0.0.1:5521 --conn 1 --clients 50 --speed 4\n",
 	.flags = server_flags,
 	.more_flags = hg_reading_flags,
-	.max_words = 1,
+	.max_words = SIZE_MAX,
 	.run = run,
 };

@@ -250,6 +250,8 @@ static int conclude(struct hg_reading *reading)
 		hg_problems_fini(&reading->notes);
 		return HG_EXIT_OK; /* main reports it, unless the reader has just had enough */
 	}
+	if (!reading->game_flows)
+		hg_capture_explain_tunnels(reading->capture, &reading->notes);
 	if (!reading->game_flows && !reading->notes.count)
 		hg_problem(&reading->notes, "found no Hytale connection %s",
 			   reading->is_past ? "up to the moment of --at"
@@ -267,7 +269,8 @@ static int read_with(const struct hg_args *args, struct hg_reading *reading)
 	static const struct hg_flow_events events = { on_opened, on_data, on_broken, on_closed, on_record };
 	const char *keylog = hg_args_get(args, "keylog"), *usual = getenv("SSLKEYLOGFILE");
 	struct hg_capture_options options = {
-		.path = args->word_count ? args->words[0] : NULL,
+		.paths = (const char *const *)args->words,
+		.path_count = args->word_count,
 		.interface = hg_args_get(args, "interface"),
 		/* The variable names where a program is to write, so there may be no such file yet. */
 		.keylog = keylog || !usual || access(usual, F_OK) ? keylog : usual,
@@ -276,7 +279,7 @@ static int read_with(const struct hg_args *args, struct hg_reading *reading)
 	};
 	struct hg_error err;
 
-	if (!options.path == !options.interface)
+	if (!options.path_count == !options.interface)
 		return hg_bad_usage(args, "give a capture file, - for standard input, or --interface");
 	if (hg_args_get(args, "at") && !hg_capture_time_parse(hg_args_get(args, "at"), &reading->moment))
 		return hg_bad_usage(args,
