@@ -140,8 +140,8 @@ static int run(const struct hg_args *args)
 const struct hg_command hg_cmd_read = {
 	.name = "read",
 	.summary = "print the packets of a capture",
-	.usage = "FILE|- [flags]",
-	.about = "Reads hygate's recordings, and pcap and pcapng, plain, gzip or zstd.\n"
+	.usage = "FILE...|- [flags]",
+	.about = "Reads hygate's recordings, and pcap and pcapng, plain or compressed.\n"
 		 "QUIC needs the TLS secrets, which the game is "
 		 "not\n"
 		 "known to write: capture what passes through `hygate run --keylog FILE`.\n",
@@ -174,6 +174,6 @@ const struct hg_command hg_cmd_read = {
 			{ 0 },
 		},
 	.more_flags = hg_reading_flags,
-	.max_words = 1,
+	.max_words = SIZE_MAX,
 	.run = run,
 };
