@@ -69,3 +69,8 @@ const char *hg_movement_state(const struct hg_shadow *shadow, uint64_t flags);
 /* Appends plain sentences, a line each, on why the player does or does not see the entity with this id or
  * name. A peer's text is escaped. */
 void hg_entities_why(const struct hg_shadow *shadow, const char *id_or_name, struct hg_buf *out);
+
+/* Visits the nameplates that the store remembers of entities with a skin that are gone or were withheld. A
+ * snapshot's history holds them, though none of its packets may. */
+void hg_entities_each_past_player(const struct hg_shadow *shadow, void (*visit)(void *user, const char *name),
+				  void *user);

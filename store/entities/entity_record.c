@@ -49,9 +49,7 @@ static void mark_gone(struct hg_shadow *shadow, struct hg_entity_record *record,
 	hg_text_copy(record->name, sizeof record->name, entity.name.len ? entity.name : entity.model);
 	record->distance = entity.position && own.position ? hg_distance(entity.position, own.position) : NAN;
 	record->had_skin =
-		entity.name.len && hg_view_present(hg_entity_component(
-					   shadow, record->ref,
-					   hg_registry_component(entities->shared->registry, "PlayerSkin")));
+		entity.name.len && hg_store_get(entities->store, record->ref, entities->shared->skin);
 	record->gone_us = shadow->now_us;
 	hg_store_remove(entities->store, record->ref, evicted ? HG_REASON_UNLOAD : HG_REASON_REMOVE, NULL);
 	record->state = evicted ? HG_EVICTED : HG_REMOVED;

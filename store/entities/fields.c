@@ -46,6 +46,7 @@ static void *make_commons(void)
 	shared->item = verbatim_component(shared, "Item");
 	shared->block = verbatim_component(shared, "Block");
 	shared->mounted = verbatim_component(shared, "Mounted");
+	shared->skin = verbatim_component(shared, "PlayerSkin");
 	hg_registry_add_system(shared->registry, &hg_info_checks_system);
 	return shared;
 }

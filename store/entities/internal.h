@@ -19,7 +19,7 @@ struct hg_entity_shared {
 	size_t modifier_bytes;        /* of all its stats */
 	struct hg_holder holder;
 	struct hg_mask verbatim; /* the components that are hg_verbatim */
-	int nameplate, model, item, block, mounted;
+	int nameplate, model, item, block, mounted, skin;
 };
 
 struct hg_verbatim {

@@ -134,3 +134,14 @@ double hg_transform_speed(const struct hg_shadow *shadow, const struct hg_transf
 		       ? 0
 		       : hg_distance(transform->velocity, (const double[3]){ 0 });
 }
+
+void hg_entities_each_past_player(const struct hg_shadow *shadow, void (*visit)(void *user, const char *name),
+				  void *user)
+{
+	size_t cursor = 0;
+
+	for (const struct hg_entity_record *record;
+	     (record = hg_table_next(&shadow->entities->by_id, &cursor));)
+		if (record->had_skin && record->name[0])
+			visit(user, record->name);
+}

@@ -365,10 +365,14 @@ void hg_updates_withheld(struct hg_shadow *shadow, const struct hg_observed_pack
 			note_withheld(shadow, hg_view_field(it.value, fields->id), packet->rule);
 
 		for (struct hg_iter part = hg_view_iter(hg_view_field(it.value, fields->updated_components));
-		     hg_iter_next(&part);)
-			if (part.value.p &&
-			    fields->members[part.value.type->index].component == entities->shared->nameplate)
+		     hg_iter_next(&part);) {
+			int component = part.value.p ? fields->members[part.value.type->index].component
+						     : HG_NO_COMPONENT;
+
+			known->had_skin |= component == entities->shared->skin;
+			if (component == entities->shared->nameplate)
 				hg_text_copy(known->name, sizeof known->name,
 					     hg_view_bytes(hg_view_get(part.value, "text")));
+		}
 	}
 }

@@ -374,11 +374,38 @@ TEST(the_players_own_moves_are_updates_and_never_too_rapid)
 	shadowed_fini(&it);
 }
 
+static void add_name(void *names, const char *name)
+{
+	hg_buf_printf(names, "%s ", name);
+}
+
+TEST(a_history_tells_which_of_its_names_are_players)
+{
+	struct shadowed it;
+	struct hg_buf names = { 0 };
+
+	shadowed_init(&it, 258, NULL);
+	shadowed_join(&it);
+	shadowed_update(&it, 8, "{'$type':'NameplateUpdate','text':'Dolly'}");
+	shadowed_update(&it, 9, "{'$type':'NameplateUpdate','text':'Bob'},{'$type':'PlayerSkinUpdate'}");
+	shadowed_apply(&it, "EntityUpdates", "{'removed':[8,9]}");
+
+	struct hg_shadow *rebuilt = shadow_rebuilt(it.shadow);
+
+	restore_history(it.shadow, rebuilt);
+	hg_entities_each_past_player(rebuilt, add_name, &names);
+	assert_string_equal(hg_buf_text(&names), "Bob ");
+	hg_buf_fini(&names);
+	hg_shadow_free(rebuilt);
+	shadowed_fini(&it);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_snapshot_rebuilds_what_packets_about_few_things_made),
 		cmocka_unit_test(a_snapshot_rebuilds_what_nonsense_made),
+		cmocka_unit_test(a_history_tells_which_of_its_names_are_players),
 		cmocka_unit_test(a_damaged_history_leaves_a_store_that_works),
 		cmocka_unit_test(a_store_that_lacks_some_of_a_snapshot_finds_no_fault_with_what_it_lacks),
 		cmocka_unit_test(the_players_own_moves_are_updates_and_never_too_rapid),
