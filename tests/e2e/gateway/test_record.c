@@ -286,6 +286,7 @@ TEST(a_ban_by_staff_or_a_rule_saves_a_dump_and_the_player_can_still_be_dumped)
 	hg_bot_say(rig_join(rig, 258, "Bob")->bot, "some spam");
 	RIG_UNTIL(rig, count_files("banned/ban-*-conn2.*", first) == 1);
 	assert_contains(CTL("history", "Bob", "--json"), first);
+	CTL("unban", "Ann,Bob,Zed");
 	rig_stop(rig);
 	assert_contains(chat_in(first), "some spam");
 	free(setting);
