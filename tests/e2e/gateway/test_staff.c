@@ -85,6 +85,11 @@ TEST(a_role_bounds_the_verbs_and_whom_they_touch)
 	assert_answer(moderator, "/hg ban Eve,A*", "covers staff");
 	assert_answer(moderator, "/hg mute 127.0.0.0/8", "covers staff");
 	assert_answer(moderator, "/hg record dump Eve --file /x", "only the gateway's own user");
+	assert_answer(admin, "/hg record start", "Recording everyone");
+	assert_answer(moderator, "/hg record start Eve", "Recording Eve");
+	assert_answer(moderator, "/hg record stop", "go on: 1");
+	assert_answer(moderator, "/hg record stop", "you may not stop");
+	assert_answer(admin, "/hg record stop", "recording-");
 	assert_answer(moderator, "/hg unmute Eve", "Unmuted Eve");
 	assert_answer(admin, "/hg staff remove Ada", "only on lower roles");
 	assert_answer(helper, "/hg warn Eve manners", "counts as a strike");
