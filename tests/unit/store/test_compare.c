@@ -137,3 +137,15 @@ TEST(a_crowd_names_the_odd_one_out_and_a_witness)
 	}
 	part();
 }
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_kind_differs_once_it_is_no_longer_on_its_way),
+		cmocka_unit_test(a_runner_may_lag_but_not_keep_an_offset),
+		cmocka_unit_test(what_is_out_of_view_or_on_another_backend_is_no_difference),
+		cmocka_unit_test(a_crowd_names_the_odd_one_out_and_a_witness),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
