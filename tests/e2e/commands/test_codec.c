@@ -29,6 +29,18 @@ TEST(a_bom_crlf_blank_lines_and_no_last_newline_change_nothing)
 	assert_string_equal(done.out, toy_json(CHAT_VALUE "\n" CHAT_VALUE "\n"));
 }
 
+TEST(hex_may_have_spaces_between_bytes_but_not_within_one)
+{
+	assert_contains(convert("decode", "{'id':211,'hex':' 01 02:6869 '}\n").out, "\"hi\"");
+	assert_int_equal(convert("decode", "{'id':211,'hex':'0 1026869'}\n").status, 1);
+}
+
+TEST(a_whole_number_may_have_a_decimal_point)
+{
+	assert_contains(convert("encode", "{'id':32,'value':{'value':192.0}}\n").out, "c0000000");
+	assert_int_equal(convert("encode", "{'id':32,'value':{'value':192.5}}\n").status, 1);
+}
+
 TEST(a_bad_line_gets_an_error_and_the_next_its_answer)
 {
 	struct outcome done = convert("decode", "\n\xff\n{'id':9999}\n{'id':211,'hex':'0101ff'}\n" CHAT_HEX);
@@ -109,6 +121,8 @@ TEST(schema_show_takes_any_case_and_suggests_a_name)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(hex_may_have_spaces_between_bytes_but_not_within_one),
+		cmocka_unit_test(a_whole_number_may_have_a_decimal_point),
 		cmocka_unit_test(what_decode_prints_encode_turns_back),
 		cmocka_unit_test(a_bom_crlf_blank_lines_and_no_last_newline_change_nothing),
 		cmocka_unit_test(a_bad_line_gets_an_error_and_the_next_its_answer),
