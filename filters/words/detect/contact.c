@@ -13,7 +13,8 @@ static const char phone_words[] =
 	"telephone handy nummer numero numer appelle llama llamame celular movil zap ruf номер телефон звони "
 	"позвони ";
 
-bool hg_email_read(const struct hg_folded *text, size_t at, struct hg_word *mailbox, struct hg_host *host)
+bool hg_email_read(const struct hg_folded *text, size_t at, struct hg_word *mailbox,
+		   struct hg_detected_host *host)
 {
 	size_t end = hg_folded_word(text, at).end;
 

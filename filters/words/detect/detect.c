@@ -105,7 +105,7 @@ static bool is_excepted(struct search *search)
 		       search->detector->except_count, sizeof key, compare_keys);
 }
 
-static void append_host(struct search *search, const struct hg_host *host, size_t first)
+static void append_host(struct search *search, const struct hg_detected_host *host, size_t first)
 {
 	for (size_t i = first; i < host->count; i++) {
 		hg_buf_add(&search->key, hg_span_of(i > first ? "." : ""));
@@ -114,7 +114,7 @@ static void append_host(struct search *search, const struct hg_host *host, size_
 }
 
 /* Whether an exception names the host or a parent of it, alone or with a start of the path. */
-static bool is_spared(struct search *search, const struct hg_host *host, struct hg_word path)
+static bool is_spared(struct search *search, const struct hg_detected_host *host, struct hg_word path)
 {
 	const struct hg_folded *text = &search->text;
 
@@ -158,7 +158,7 @@ static struct hg_word path_at(const struct hg_folded *text, size_t at, size_t mo
 }
 
 /* A link's host needs no known top-level domain, but its dots are plain. */
-static bool is_linked(struct hg_host *host)
+static bool is_linked(struct hg_detected_host *host)
 {
 	for (size_t i = 1; i < host->count; i++)
 		if (host->dots[i] != HG_SIGN_TIGHT)
@@ -171,12 +171,12 @@ static size_t find_address(struct search *search, size_t at)
 {
 	const struct hg_folded *text = &search->text;
 	size_t start = scheme_end(text, at), end = hg_ipv6_end(text, at);
-	struct hg_host host;
+	struct hg_detected_host host;
 
 	if (end > at) {
 		bool is_bracketed = hg_folded_at(text, at - 1) == '[' && hg_folded_at(text, end) == ']';
 
-		host = (struct hg_host){ .labels = { { at, end } }, .count = 1 };
+		host = (struct hg_detected_host){ .labels = { { at, end } }, .count = 1 };
 		if (is_spared(search, &host, (struct hg_word){ 0 }))
 			return end;
 		return is_bracketed ? add_range(search, at - 1, hg_port_end(text, end + 1))
@@ -201,7 +201,7 @@ static size_t find_contact(struct search *search, size_t at)
 {
 	const struct hg_folded *text = &search->text;
 	struct hg_word mailbox;
-	struct hg_host host;
+	struct hg_detected_host host;
 	size_t end;
 
 	search->key.len = 0;

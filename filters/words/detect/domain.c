@@ -28,7 +28,7 @@ static const char name_parts[][10] = { "craft", "server", "serwer", "servidor", 
 static const char invitations[] = " join ip visit address website site connect ";
 static const char articles[] = " the this that red blue green black white little small polka with your each ";
 
-void hg_host_read(const struct hg_folded *text, size_t at, struct hg_host *host)
+void hg_host_read(const struct hg_folded *text, size_t at, struct hg_detected_host *host)
 {
 	enum hg_sign_style dot = HG_SIGN_TIGHT;
 
@@ -134,7 +134,7 @@ static bool has_port_or_path(const struct hg_folded *text, size_t end)
 }
 
 /* Whether the labels up to `last`, which is a top-level domain, are meant as a domain. */
-static bool is_meant(const struct hg_folded *text, const struct hg_host *host, size_t last,
+static bool is_meant(const struct hg_folded *text, const struct hg_detected_host *host, size_t last,
 		     enum suffix suffix)
 {
 	struct hg_word name = host->labels[last - 1];
@@ -172,7 +172,7 @@ static bool is_meant(const struct hg_folded *text, const struct hg_host *host, s
 	       (has_ascii_letter(text, name) && length >= (suffix == COUNTRY ? 3 : NAME_CELLS + 1));
 }
 
-bool hg_host_is_domain(const struct hg_folded *text, struct hg_host *host, bool is_announced)
+bool hg_host_is_domain(const struct hg_folded *text, struct hg_detected_host *host, bool is_announced)
 {
 	size_t count = 0;
 

@@ -38,10 +38,10 @@ struct hg_folded hg_fold(struct hg_span text)
 	for (struct hg_cluster cluster = { 0 }; hg_cluster_next(&cluster, text);) {
 		for (const struct hg_glyph *glyph = cluster.parts; glyph < cluster.parts + cluster.count;
 		     glyph++) {
-			struct hg_cell cell = { code_of(glyph), latin_of(glyph),
-						glyph->kind == HG_GLYPH_LETTER ||
-							glyph->kind == HG_GLYPH_DIGIT,
-						cluster.start, cluster.end };
+			struct hg_folded_char cell = { code_of(glyph), latin_of(glyph),
+						       glyph->kind == HG_GLYPH_LETTER ||
+							       glyph->kind == HG_GLYPH_DIGIT,
+						       cluster.start, cluster.end };
 
 			/* A colour code ends a word, so that it hides no address that follows. */
 			if ((before == '&' || before == U'§') && cell.code < 128 && cell.code &&
@@ -52,7 +52,8 @@ struct hg_folded hg_fold(struct hg_span text)
 			before = cell.code;
 		}
 	}
-	return (struct hg_folded){ (struct hg_cell *)cells.p, cells.len / sizeof(struct hg_cell) };
+	return (struct hg_folded){ (struct hg_folded_char *)cells.p,
+				   cells.len / sizeof(struct hg_folded_char) };
 }
 
 bool hg_folded_take(const struct hg_folded *text, size_t *at, const char *expected)

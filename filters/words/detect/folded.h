@@ -6,7 +6,7 @@
 
 enum { HG_LABEL_CELLS = 63, HG_WORD_BYTES = 4 * HG_LABEL_CELLS + 1 };
 
-struct hg_cell {
+struct hg_folded_char {
 	uint32_t code;
 	char latin; /* the letter from a to z that it is or looks like; or 0 */
 	bool is_alnum;
@@ -14,7 +14,7 @@ struct hg_cell {
 };
 
 struct hg_folded {
-	struct hg_cell *cells;
+	struct hg_folded_char *cells;
 	size_t count;
 };
 

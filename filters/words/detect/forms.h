@@ -7,19 +7,19 @@
 enum { HG_HOST_LABELS = 10 };
 
 /* Words with dots between them. */
-struct hg_host {
+struct hg_detected_host {
 	struct hg_word labels[HG_HOST_LABELS];
 	enum hg_sign_style dots[HG_HOST_LABELS]; /* the dot before each label */
 	size_t count;
 };
 
 /* As many labels as there are, whatever they say. */
-void hg_host_read(const struct hg_folded *text, size_t at, struct hg_host *host);
+void hg_host_read(const struct hg_folded *text, size_t at, struct hg_detected_host *host);
 /* Whether the host starts with a domain, to which it is then cut. With is_announced, as after an at sign,
  * any real top-level domain will do. */
-bool hg_host_is_domain(const struct hg_folded *text, struct hg_host *host, bool is_announced);
+bool hg_host_is_domain(const struct hg_folded *text, struct hg_detected_host *host, bool is_announced);
 /* Whether the host starts with an IPv4 address, to which it is then cut. */
-bool hg_host_is_ipv4(const struct hg_folded *text, struct hg_host *host);
+bool hg_host_is_ipv4(const struct hg_folded *text, struct hg_detected_host *host);
 
 /* These return the end of the form, or `at` if it is not there. */
 size_t hg_port_end(const struct hg_folded *text, size_t at);
@@ -27,9 +27,10 @@ size_t hg_ipv6_end(const struct hg_folded *text, size_t at);
 size_t hg_phone_end(const struct hg_folded *text, size_t at);
 
 /* Whether an e-mail address starts here. */
-bool hg_email_read(const struct hg_folded *text, size_t at, struct hg_word *mailbox, struct hg_host *host);
+bool hg_email_read(const struct hg_folded *text, size_t at, struct hg_word *mailbox,
+		   struct hg_detected_host *host);
 
-static inline size_t hg_host_end(const struct hg_host *host)
+static inline size_t hg_host_end(const struct hg_detected_host *host)
 {
 	return host->labels[host->count - 1].end;
 }

@@ -21,7 +21,7 @@ static int octet_of(const struct hg_folded *text, struct hg_word label)
 	return value <= UINT8_MAX ? value : NO_OCTET;
 }
 
-bool hg_host_is_ipv4(const struct hg_folded *text, struct hg_host *host)
+bool hg_host_is_ipv4(const struct hg_folded *text, struct hg_detected_host *host)
 {
 	size_t start = host->labels[0].start;
 	int octets[OCTETS], largest = 0;

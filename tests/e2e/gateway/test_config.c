@@ -52,14 +52,14 @@ TEST(flags_replace_the_files_listeners)
 TEST(check_reports_every_mistake_in_a_file_with_its_line)
 {
 	const char *path =
-		scratch_write("bad.conf", "[gateway]\nlisen = a\nworkers = many\nrules = a\nrules = b\n"
+		scratch_write("bad.conf", "[gateway]\nlisen = a\nworkers = many\ncontrol = a\ncontrol = b\n"
 					  "mode = none\nnonsense\n");
 	struct outcome outcome = run_hygate(ARGS("check", LOCAL, "-c", path), NULL);
 
 	assert_refused(outcome, 1,
 		       "bad.conf:2: no key named \"gateway.lisen\"; did you mean \"gateway.listen\"?");
 	assert_contains(outcome.log, "bad.conf:3: gateway.workers: expected a whole number");
-	assert_contains(outcome.log, "bad.conf:5: gateway.rules is already set in line 4");
+	assert_contains(outcome.log, "bad.conf:5: gateway.control is already set in line 4");
 	assert_contains(outcome.log, "did you mean \"auth.mode\"?");
 	assert_contains(outcome.log, "bad.conf:7: expected [section] or key = value");
 }
