@@ -1,6 +1,8 @@
 #include "records/people.h"
 
 #include "base/alloc.h"
+#include "filters/tracker.h"
+#include "store/entities/entities.h"
 
 enum { MAX_ENTITIES = 1 << 18, NAMEPLATE_BYTES = 4096 };
 
@@ -10,7 +12,7 @@ struct entity {
 	struct hg_buf nameplates; /* those that it had before any skin, each ended by a zero */
 };
 
-static const char entities_key;
+static const char entities_key, snapshot_key;
 
 static void free_entity(struct entity *entity)
 {
@@ -128,6 +130,17 @@ static void learn_view(struct hg_aliases *aliases, const struct hg_packet *packe
 		learn_fields(aliases, "", view);
 }
 
+static void learn_name(void *aliases, const char *name)
+{
+	hg_aliases_learn(aliases, HG_ALIAS_NAME, hg_span_of(name));
+}
+
+void hg_people_learn_departed(struct hg_aliases *aliases, const struct hg_conn *conn)
+{
+	if (hg_conn_shadow(conn))
+		hg_entities_each_past_player(hg_conn_shadow(conn), learn_name, aliases);
+}
+
 void hg_people_learn(struct hg_aliases *aliases, const struct hg_packet *packet)
 {
 	struct hg_conn *conn = packet->conn;
@@ -135,6 +148,9 @@ void hg_people_learn(struct hg_aliases *aliases, const struct hg_packet *packet)
 	hg_aliases_learn(aliases, HG_ALIAS_NAME, hg_span_of(conn->name));
 	hg_aliases_learn(aliases, HG_ALIAS_ADDRESS, hg_span_of(conn->ip));
 	learn_uuid(aliases, hg_span(conn->uuid, sizeof conn->uuid));
+	if (!packet->snapshot && hg_conn_data(conn, &snapshot_key))
+		hg_people_learn_departed(aliases, conn);
+	hg_conn_set_data(conn, &snapshot_key, packet->snapshot ? conn : NULL, NULL);
 	if (hg_packet_role(packet) == HG_ROLE_JOIN_WORLD)
 		hg_conn_set_data(conn, &entities_key, NULL, NULL);
 	learn_view(aliases, packet, packet->original);

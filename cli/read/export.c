@@ -44,9 +44,16 @@ static void learn(void *user, const struct hg_packet *packet)
 	hg_people_learn(user, packet);
 }
 
+static void learn_at_end(void *aliases, struct hg_conn *conn)
+{
+	hg_people_learn_departed(aliases, conn);
+}
+
 static void setup_learning(void *aliases, struct hg_inspector *inspector)
 {
 	hg_chain_register(hg_inspector_chain(inspector), &(struct hg_adapter){ .watch = learn,
+									       .closed = learn_at_end,
+									       .rank = HG_RANK_RECORDS - 1,
 									       .inbound = true,
 									       .outbound = true,
 									       .snapshots = true,
@@ -71,9 +78,11 @@ static void learn_ahead(const struct job *job, const struct hg_catalog *catalog,
 	for (size_t i = 0; i < job->args->flag_count; i++)
 		if (strcmp(job->args->flags[i].flag->name, "at") != 0)
 			HG_APPEND(whole.flags, whole.flag_count, job->args->flags[i]);
-	hg_read_capture(
-		&whole, catalog, assumed,
-		&(struct hg_reading_hooks){ .setup = setup_learning, .notes = &notes, .user = job->aliases });
+	hg_read_capture(&whole, catalog, assumed,
+			&(struct hg_reading_hooks){ .setup = setup_learning,
+						    .needs_store = true,
+						    .notes = &notes,
+						    .user = job->aliases });
 	hg_problems_fini(&notes);
 	free(whole.flags);
 }
