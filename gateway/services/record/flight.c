@@ -95,9 +95,10 @@ static size_t ended_share_bytes(const struct hg_flights *all)
 	return soft_limit_bytes(all) / 3;
 }
 
-bool hg_flights_need_ended_bytes(const struct hg_flights *all)
+bool hg_flights_need_ended_bytes(const struct hg_flights *all, size_t freeing_bytes)
 {
-	return all->bytes > soft_limit_bytes(all) && all->ended_bytes > ended_share_bytes(all);
+	return all->bytes > soft_limit_bytes(all) + freeing_bytes &&
+	       all->ended_bytes > ended_share_bytes(all);
 }
 
 /* A quarter is shared equally, because a quiet player needs room for snapshots too. */

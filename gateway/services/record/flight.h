@@ -21,8 +21,9 @@ struct hg_flights {
 	atomic_size_t active, weights; /* of the flights that have not ended */
 };
 
-/* Whether the flights that have ended must give up memory for the others. */
-bool hg_flights_need_ended_bytes(const struct hg_flights *all);
+/* Whether the flights that have ended must give up memory for the others, beyond what is about to be freed.
+ */
+bool hg_flights_need_ended_bytes(const struct hg_flights *all, size_t freeing_bytes);
 
 /* It is paused until its first segment. All times are of one steady clock. */
 struct hg_flight *hg_flight_new(struct hg_flights *all);

@@ -12,6 +12,7 @@ struct hg_player_visit {
 	bool has_ended;
 	uint64_t ended_ms;
 	char *ban_path; /* or NULL */
+	struct hg_player_visit *next_forgotten;
 };
 
 static void release(struct hg_player_visit *visit)
@@ -23,12 +24,23 @@ static void release(struct hg_player_visit *visit)
 	free(visit);
 }
 
-static void forget(struct hg_visits *visits, struct hg_player_visit *visit)
+/* Freeing a flight takes time, so the visit joins *forgotten, which is released outside the lock. */
+static void forget(struct hg_visits *visits, struct hg_player_visit *visit,
+		   struct hg_player_visit **forgotten)
 {
 	TAILQ_REMOVE(&visits->ended, visit, link);
 	visits->ended_count--;
 	visits->flights.ended_bytes -= hg_flight_bytes(visit->flight);
-	release(visit);
+	visit->next_forgotten = *forgotten;
+	*forgotten = visit;
+}
+
+static void release_all(struct hg_player_visit *forgotten)
+{
+	for (struct hg_player_visit *next; forgotten; forgotten = next) {
+		next = forgotten->next_forgotten;
+		release(forgotten);
+	}
 }
 
 void hg_visits_init(struct hg_visits *visits, struct hg_record_folder *folder)
@@ -90,6 +102,7 @@ static void queue_save(struct hg_player_visit *visit)
 void hg_visits_end(struct hg_player_visit *visit, uint64_t now_ms)
 {
 	struct hg_visits *visits = visit->visits;
+	struct hg_player_visit *forgotten = NULL;
 
 	hg_flight_end(visit->flight);
 	pthread_mutex_lock(&visits->lock);
@@ -102,10 +115,11 @@ void hg_visits_end(struct hg_player_visit *visit, uint64_t now_ms)
 	if (visit->ban_path)
 		queue_save(visit);
 	if (!visit->visitor.name[0] || hg_flight_is_paused(visit->flight))
-		forget(visits, visit);
+		forget(visits, visit, &forgotten);
 	else if (visits->ended_count > HG_ENDED_VISITS)
-		forget(visits, TAILQ_FIRST(&visits->ended));
+		forget(visits, TAILQ_FIRST(&visits->ended), &forgotten);
 	pthread_mutex_unlock(&visits->lock);
+	release_all(forgotten);
 }
 
 static struct hg_player_visit *largest_ended(const struct hg_visits *visits)
@@ -120,16 +134,21 @@ static struct hg_player_visit *largest_ended(const struct hg_visits *visits)
 
 void hg_visits_expire(struct hg_visits *visits, uint64_t now_ms)
 {
+	struct hg_player_visit *forgotten = NULL;
+
 	pthread_mutex_lock(&visits->lock);
+	size_t held = visits->flights.ended_bytes;
+
 	for (struct hg_player_visit *visit = TAILQ_FIRST(&visits->ended), *next;
 	     visit && visit->ended_ms + HG_VISIT_KEEP_MS <= now_ms; visit = next) {
 		next = TAILQ_NEXT(visit, link);
-		forget(visits, visit);
+		forget(visits, visit, &forgotten);
 	}
 	/* The largest goes first, so that a player who floods and leaves cannot push the others out. */
-	while (hg_flights_need_ended_bytes(&visits->flights))
-		forget(visits, largest_ended(visits));
+	while (hg_flights_need_ended_bytes(&visits->flights, held - visits->flights.ended_bytes))
+		forget(visits, largest_ended(visits), &forgotten);
 	pthread_mutex_unlock(&visits->lock);
+	release_all(forgotten);
 }
 
 static struct hg_player_visit *latest(struct hg_visits *visits, hg_visitor_match_fn *matches,
