@@ -40,6 +40,8 @@ struct hg_source {
 
 	/* Optional. Only this player's packets are wanted from now on. */
 	void (*show)(struct hg_source *source, uint64_t player);
+	/* Optional. A second player's packets are wanted too, or for 0 no longer. */
+	void (*show_beside)(struct hg_source *source, uint64_t player);
 	/* Optional. Actions are done in turn, and the result comes in `notice` after the last. The reason may
 	 * be empty, and a ban's or a mute's may start with its duration. */
 	void (*act)(struct hg_source *source, enum hg_player_action action, uint64_t player,

@@ -40,7 +40,7 @@ struct live {
 	size_t taken; /* of the input */
 	bool has_header;
 	struct hg_record_reader reader;
-	uint64_t shown;
+	uint64_t shown, beside;
 	bool must_show;
 
 	json_t *orders;      /* the requests that wait, at most HG_MODEL_PLAYERS */
@@ -203,9 +203,12 @@ static bool read_feed(struct live *live, struct hg_model *model)
 
 static void send_wish(struct live *live)
 {
-	char line[64];
+	char line[80];
 
 	snprintf(line, sizeof line, "{\"show\":%" PRIu64 "}\n", live->shown);
+	if (live->beside)
+		snprintf(line, sizeof line, "{\"show\":%" PRIu64 ",\"beside\":%" PRIu64 "}\n", live->shown,
+			 live->beside);
 	if (live->must_show && live->source.fd >= 0)
 		live->must_show = !send_text(live->source.fd, line);
 }
@@ -305,6 +308,14 @@ static void show(struct hg_source *source, uint64_t player)
 	send_wish(live);
 }
 
+static void show_beside(struct hg_source *source, uint64_t player)
+{
+	struct live *live = (struct live *)source;
+
+	live->beside = player;
+	show(source, live->shown);
+}
+
 /* Takes the arguments. */
 static void queue_order(struct hg_source *source, const char *verb, json_t *args)
 {
@@ -356,7 +367,12 @@ void hg_live_reserve_signals(void)
 bool hg_live_watch(const struct hg_live_options *options, struct hg_error *err)
 {
 	struct live live = {
-		.source = { .pump = pump, .fd = -1, .show = show, .act = act, .inject = inject },
+		.source = { .pump = pump,
+			    .fd = -1,
+			    .show = show,
+			    .show_beside = show_beside,
+			    .act = act,
+			    .inject = inject },
 		.options = options,
 		.end_ms = options->seconds ? now_ms() + options->seconds * 1000 : 0,
 		.order_fd = -1,

@@ -4,7 +4,7 @@
 
 #include "store/compare/compare.h"
 
-enum { REFRESH_US = 500000, TEXT_ROWS = 4 };
+enum { REFRESH_US = 500000, SNAPSHOT_US = 1000000, TEXT_ROWS = 4 };
 enum { KIND, WHAT, OURS, THEIRS };
 
 /* Its shadow is NULL for a player who is gone or has none. */
@@ -18,6 +18,12 @@ static struct hg_compared compared(const struct hg_ui_state *ui, uint64_t id)
 				     ui->model->now_us };
 }
 
+static void follow(const struct hg_ui_state *ui, uint64_t player)
+{
+	if (ui->source->show_beside)
+		ui->source->show_beside(ui->source, player);
+}
+
 void hg_compare_view_next(struct hg_compare_view *view, struct hg_ui_state *ui)
 {
 	uint64_t after = view->is_open ? view->other : ui->player, next = 0;
@@ -25,12 +31,13 @@ void hg_compare_view_next(struct hg_compare_view *view, struct hg_ui_state *ui)
 	for (size_t i = 0; i < ui->model->player_count && next <= after; i++) {
 		uint64_t id = ui->model->players[i]->id;
 
-		if (id != ui->player && compared(ui, id).shadow && (!next || id > after))
+		if (id != ui->player && !ui->model->players[i]->is_gone && (!next || id > after))
 			next = id;
 	}
 	hg_compare_view_close(view);
 	view->other = next;
 	view->is_open = next;
+	follow(ui, next);
 	if (!next)
 		snprintf(ui->notice, sizeof ui->notice, "There is no other player to compare with.");
 }
@@ -45,12 +52,17 @@ static void refresh(struct hg_compare_view *view, const struct hg_ui_state *ui)
 		return;
 	json_decref(view->rows);
 	view->note.len = 0;
+	if (view->player != ui->player)
+		view->began_us = ui->model->now_us;
+	/* A live store is stale until its snapshot has come. */
+	if (!ui->source->playback && ui->model->now_us - view->began_us < SNAPSHOT_US)
+		ours.shadow = NULL;
 	view->player = ui->player;
 	view->generation = ui->model->generation;
 	view->compared_us = ui->model->now_us;
 	view->rows = ours.shadow && theirs.shadow ? hg_compare_pair(ours, theirs, &view->note) : json_array();
 	if (!ours.shadow || !theirs.shadow)
-		hg_buf_printf(&view->note, "One of the two is not connected.");
+		hg_buf_printf(&view->note, "Waiting for both players' worlds.");
 }
 
 static struct hg_span text_of(const json_t *string)
@@ -128,10 +140,12 @@ void hg_compare_view_key(struct hg_compare_view *view, struct hg_ui_state *ui, s
 
 	if (key.code == HG_KEY_ENTER && entity)
 		ui->entity = json_integer_value(entity);
-	if (key.code == HG_KEY_ENTER || key.code == HG_KEY_ESCAPE)
+	if (key.code == HG_KEY_ENTER || key.code == HG_KEY_ESCAPE) {
 		hg_compare_view_close(view);
-	else
+		follow(ui, 0);
+	} else {
 		hg_list_view_key(&view->list, key);
+	}
 }
 
 void hg_compare_view_close(struct hg_compare_view *view)
@@ -145,7 +159,8 @@ void hg_compare_view_witness(const struct hg_ui_state *ui, const char *id_or_nam
 {
 	struct hg_compared subject = compared(ui, ui->player);
 
-	if (!subject.shadow)
+	/* A live source keeps only the shown players' stores up to date. */
+	if (!subject.shadow || !ui->source->playback)
 		return;
 
 	struct hg_comparison *comparison = hg_comparison_new(subject, HG_COMPARE_WITNESS);

@@ -11,7 +11,7 @@ struct hg_compare_view {
 
 	/* private */
 	uint64_t player, other, generation;
-	int64_t compared_us;
+	int64_t began_us, compared_us;
 	json_t *rows;
 	struct hg_buf note;
 	struct hg_list_view list;

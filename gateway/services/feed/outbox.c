@@ -38,14 +38,16 @@ void hg_outbox_close(struct hg_outbox *outbox)
 	pthread_mutex_lock(&outbox->lock);
 	drop_queue(outbox);
 	hg_buf_fini(&outbox->closes);
-	outbox->subscription.first_segment = outbox->subscription.selected = 0;
+	outbox->subscription.first_segment = outbox->subscription.selected[0] =
+		outbox->subscription.selected[1] = 0;
 	pthread_mutex_unlock(&outbox->lock);
 }
 
-void hg_outbox_select(struct hg_outbox *outbox, uint64_t conn_id)
+void hg_outbox_select(struct hg_outbox *outbox, uint64_t conn_id, uint64_t beside)
 {
 	pthread_mutex_lock(&outbox->lock);
-	outbox->subscription.selected = conn_id;
+	outbox->subscription.selected[0] = conn_id;
+	outbox->subscription.selected[1] = beside == conn_id ? 0 : beside;
 	outbox->subscription.selection++;
 	pthread_mutex_unlock(&outbox->lock);
 }

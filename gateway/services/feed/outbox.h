@@ -15,7 +15,7 @@ enum { HG_OUTBOX_BYTES = 4 << 20 };
 struct hg_subscription {
 	uint64_t first_segment; /* of this viewer; 0 while there is none */
 	uint64_t segment;       /* 0 while it is stalled */
-	uint64_t selected;      /* the connection whose packets it gets */
+	uint64_t selected[2];   /* the connections whose packets it gets */
 	uint64_t selection;     /* changes with each request, even for the same connection */
 	bool sees_addresses;
 };
@@ -37,7 +37,7 @@ void hg_outbox_fini(struct hg_outbox *outbox);
 /* For the feed's thread. */
 void hg_outbox_open(struct hg_outbox *outbox, bool sees_addresses);
 void hg_outbox_close(struct hg_outbox *outbox);
-void hg_outbox_select(struct hg_outbox *outbox, uint64_t conn_id);
+void hg_outbox_select(struct hg_outbox *outbox, uint64_t conn_id, uint64_t beside);
 /* The caller owns the bytes. */
 struct hg_buf hg_outbox_take(struct hg_outbox *outbox);
 

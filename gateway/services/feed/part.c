@@ -23,7 +23,7 @@ struct viewer_sink {
 	struct hg_feed_part *part;
 	struct hg_outbox *outbox;
 	struct hg_subscription subscription; /* as of the latest tick */
-	bool has_snapshot;                   /* of the selected connection, so its packets follow */
+	bool has_snapshot[2];                /* of each selected connection, so its packets follow */
 	uint64_t lost;
 	struct hg_record_batch batch;
 };
@@ -138,12 +138,13 @@ static bool admit(struct hg_tap_sink *sink, struct hg_tap_conn *conn, const stru
 {
 	struct viewer_sink *viewer = (struct viewer_sink *)sink;
 	bool is_chat = packet->dir == HG_INBOUND && hg_packet_role(packet) == HG_ROLE_CHAT_MESSAGE;
+	size_t slot = viewer->subscription.selected[1] == conn->conn->id;
 
-	if (!is_chat && viewer->subscription.selected != conn->conn->id)
+	if (!is_chat && viewer->subscription.selected[slot] != conn->conn->id)
 		return false;
 	viewer->lost += !viewer->subscription.segment;
 	/* A line of chat can be read without a snapshot. */
-	return is_chat ? viewer->subscription.segment != 0 : viewer->has_snapshot;
+	return is_chat ? viewer->subscription.segment != 0 : viewer->has_snapshot[slot];
 }
 
 static void write_records(struct hg_tap_sink *sink, struct hg_tap_conn *conn,
@@ -182,7 +183,7 @@ static void follow_subscription(struct viewer_sink *viewer)
 	if (now.segment != viewer->subscription.segment)
 		flush(viewer);
 	if (now.segment != viewer->subscription.segment || now.selection != viewer->subscription.selection)
-		viewer->has_snapshot = false;
+		viewer->has_snapshot[0] = viewer->has_snapshot[1] = false;
 	if (now.first_segment && !viewer->sink.tap)
 		hg_tap_attach(&viewer->part->tap, &viewer->sink, &type);
 	else if (!now.first_segment && viewer->sink.tap)
@@ -193,16 +194,17 @@ static void follow_subscription(struct viewer_sink *viewer)
 	viewer->subscription = now;
 }
 
-/* A viewer learns of every connection, and gets a snapshot of the one that it has selected. */
+/* A viewer learns of every connection, and gets a snapshot of those that it has selected. */
 static void open_connections(struct viewer_sink *viewer)
 {
 	struct hg_tap_conn *conn;
 
 	TAILQ_FOREACH(conn, &viewer->part->tap.conns, entry) {
 		hg_tap_open(&viewer->sink, conn);
-		if (!viewer->has_snapshot && conn->conn->id == viewer->subscription.selected)
-			viewer->has_snapshot =
-				hg_tap_try_snapshot(&viewer->sink, conn, &viewer->part->budget);
+		for (size_t i = 0; i < HG_COUNT(viewer->has_snapshot); i++)
+			if (!viewer->has_snapshot[i] && conn->conn->id == viewer->subscription.selected[i])
+				viewer->has_snapshot[i] =
+					hg_tap_try_snapshot(&viewer->sink, conn, &viewer->part->budget);
 	}
 }
 

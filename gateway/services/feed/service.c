@@ -150,10 +150,11 @@ static void handle_line(struct viewer *viewer)
 		return;
 
 	json_t *json = json_loadb((const char *)line.p, line.len, JSON_REJECT_DUPLICATES, NULL);
-	json_int_t conn_id;
+	json_int_t conn_id, beside = 0;
 
-	if (json && !json_unpack(json, "{sI!}", "show", &conn_id) && conn_id >= 0)
-		hg_outbox_select(viewer->outbox, conn_id);
+	if (json && !json_unpack(json, "{sI s?I!}", "show", &conn_id, "beside", &beside) && conn_id >= 0 &&
+	    beside >= 0)
+		hg_outbox_select(viewer->outbox, conn_id, beside);
 	else
 		refuse_line(viewer);
 	json_decref(json);
