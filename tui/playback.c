@@ -25,7 +25,7 @@ struct playback {
 	uint64_t offset;
 	size_t findings_applied, schemas_applied;
 	int64_t pumped_us; /* the monotonic time of the last pump, or 0 after a pause or a seek */
-	uint64_t shown;
+	uint64_t shown, beside;
 	uint64_t only_restored; /* the one player whom the last seek restored, or 0 if it restored all */
 };
 
@@ -139,7 +139,9 @@ static void start_at(struct playback *playback, struct hg_model *model, const st
 static void restore(struct playback *playback, struct hg_model *model, struct position position)
 {
 	const struct hg_index_key *key = key_before(playback, position);
-	uint64_t only = position.offset - key->begin > HG_PLAYBACK_SEEK_BYTES ? playback->shown : 0;
+	uint64_t only = position.offset - key->begin > HG_PLAYBACK_SEEK_BYTES && !playback->beside
+				? playback->shown
+				: 0;
 
 	start_at(playback, model, key);
 	while (playback->offset < position.offset) {
@@ -283,7 +285,8 @@ static bool pump(struct hg_source *source, struct hg_model *model)
 	struct position was = { playback->offset, playback->status.at_us };
 	bool has_changed = poll_index(playback);
 
-	if (playback->only_restored && playback->shown && playback->only_restored != playback->shown) {
+	if (playback->only_restored && playback->shown &&
+	    (playback->beside || playback->only_restored != playback->shown)) {
 		restore(playback, model, was);
 		set_time(playback, model, was.time_us);
 		has_changed = true;
@@ -306,6 +309,14 @@ static void show(struct hg_source *source, uint64_t player)
 		source->wait_ms = 0;
 }
 
+static void show_beside(struct hg_source *source, uint64_t player)
+{
+	struct playback *playback = (struct playback *)source;
+
+	playback->beside = player;
+	show(source, playback->shown);
+}
+
 struct hg_source *hg_playback_new(struct hg_record_index *index, const char *title)
 {
 	struct playback *playback = HG_NEW(struct playback);
@@ -313,6 +324,7 @@ struct hg_source *hg_playback_new(struct hg_record_index *index, const char *tit
 	playback->source = (struct hg_source){ .pump = pump,
 					       .fd = -1,
 					       .show = show,
+					       .show_beside = show_beside,
 					       .playback = &playback->status,
 					       .seek = seek,
 					       .step = step };
