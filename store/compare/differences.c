@@ -54,7 +54,7 @@ static bool measures_differ(const struct hg_measure *a, const struct hg_measure 
 	return !is_within(a, &b->range, tolerance) && !is_within(b, &a->range, tolerance);
 }
 
-static void add(struct hg_differences *out, struct hg_difference difference)
+static void add(struct hg_mismatches *out, struct hg_mismatch difference)
 {
 	if (out->count < HG_MAX_DIFFERENCES)
 		HG_APPEND(out->all, out->count, difference);
@@ -63,7 +63,7 @@ static void add(struct hg_differences *out, struct hg_difference difference)
 }
 
 static void compare_entities(const struct hg_world_copy *subject, const struct hg_world_copy *other,
-			     struct hg_differences *out)
+			     struct hg_mismatches *out)
 {
 	for (size_t i = 0; i < subject->entity_count; i++) {
 		const struct hg_entity_copy *a = &subject->entities[i], *b = hg_copied_entity(other, a->id);
@@ -71,23 +71,23 @@ static void compare_entities(const struct hg_world_copy *subject, const struct h
 		if (!a->is_present || is_recent(subject, a->since_us))
 			continue;
 		if (hg_copy_misses(other, a))
-			add(out, (struct hg_difference){ HG_DIFF_MISSING, a->id, .other = other });
+			add(out, (struct hg_mismatch){ HG_DIFF_MISSING, a->id, .other = other });
 		if (!b || !b->is_present || is_recent(other, b->since_us))
 			continue;
 		if (measures_differ(&a->position, &b->position, position_tolerance))
-			add(out, (struct hg_difference){ HG_DIFF_POSITION, a->id, .other = other });
+			add(out, (struct hg_mismatch){ HG_DIFF_POSITION, a->id, .other = other });
 		if (measures_differ(&a->health, &b->health, health_tolerance))
-			add(out, (struct hg_difference){ HG_DIFF_HEALTH, a->id, .other = other });
+			add(out, (struct hg_mismatch){ HG_DIFF_HEALTH, a->id, .other = other });
 		if (a->model_hash != b->model_hash && (a->model_hash || subject->knows_all) &&
 		    (b->model_hash || other->knows_all) && !is_recent(subject, a->model_us) &&
 		    !is_recent(other, b->model_us))
-			add(out, (struct hg_difference){ HG_DIFF_MODEL, a->id, .other = other });
+			add(out, (struct hg_mismatch){ HG_DIFF_MODEL, a->id, .other = other });
 	}
 	for (size_t i = 0; i < other->entity_count; i++) {
 		const struct hg_entity_copy *b = &other->entities[i];
 
 		if (b->is_present && !is_recent(other, b->since_us) && hg_copy_misses(subject, b))
-			add(out, (struct hg_difference){ HG_DIFF_MISSING, b->id, .other = other });
+			add(out, (struct hg_mismatch){ HG_DIFF_MISSING, b->id, .other = other });
 	}
 }
 
@@ -99,7 +99,7 @@ static bool is_being_edited(const struct hg_world_copy *world, struct hg_place b
 }
 
 static void compare_section(const struct hg_world_copy *subject, const struct hg_world_copy *other,
-			    const struct hg_section_copy *b, struct hg_differences *out)
+			    const struct hg_section_copy *b, struct hg_mismatches *out)
 {
 	const struct hg_section_copy *a = hg_copied_section(subject, b->at);
 	size_t found = 0;
@@ -122,12 +122,12 @@ static void compare_section(const struct hg_world_copy *subject, const struct hg
 			out->is_cut = true;
 			return;
 		}
-		add(out, (struct hg_difference){ HG_DIFF_BLOCK, 0, block, other });
+		add(out, (struct hg_mismatch){ HG_DIFF_BLOCK, 0, block, other });
 	}
 }
 
-void hg_differences_find(const struct hg_world_copy *subject, const struct hg_world_copy *other,
-			 struct hg_differences *out)
+void hg_mismatches_find(const struct hg_world_copy *subject, const struct hg_world_copy *other,
+			struct hg_mismatches *out)
 {
 	if (!subject->has_settled || !other->has_settled)
 		return;

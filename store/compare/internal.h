@@ -85,17 +85,17 @@ struct hg_comparison {
 	bool is_cut;
 };
 
-enum hg_difference_kind { HG_DIFF_MISSING, HG_DIFF_POSITION, HG_DIFF_HEALTH, HG_DIFF_MODEL, HG_DIFF_BLOCK };
+enum hg_mismatch_kind { HG_DIFF_MISSING, HG_DIFF_POSITION, HG_DIFF_HEALTH, HG_DIFF_MODEL, HG_DIFF_BLOCK };
 
-struct hg_difference {
-	enum hg_difference_kind kind;
+struct hg_mismatch {
+	enum hg_mismatch_kind kind;
 	int32_t entity;
 	struct hg_place block;
 	const struct hg_world_copy *other;
 };
 
-struct hg_differences {
-	struct hg_difference *all;
+struct hg_mismatches {
+	struct hg_mismatch *all;
 	size_t count;
 	bool is_cut;
 };
@@ -109,7 +109,7 @@ const struct hg_edit_copy *hg_copied_edit(const struct hg_world_copy *world, str
 int hg_place_order(const void *left, const void *right);
 
 /* differences.c */
-void hg_differences_find(const struct hg_world_copy *subject, const struct hg_world_copy *other,
-			 struct hg_differences *out);
+void hg_mismatches_find(const struct hg_world_copy *subject, const struct hg_world_copy *other,
+			struct hg_mismatches *out);
 /* Whether the player lacks another player's entity, though it has been in their view for a while. */
 bool hg_copy_misses(const struct hg_world_copy *world, const struct hg_entity_copy *entity);

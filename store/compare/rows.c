@@ -37,7 +37,7 @@ static void describe_block(const struct hg_world_copy *world, struct hg_place bl
 	}
 }
 
-static void describe_entity(const struct hg_entity_copy *entity, enum hg_difference_kind kind,
+static void describe_entity(const struct hg_entity_copy *entity, enum hg_mismatch_kind kind,
 			    struct side *side)
 {
 	const double *at = entity->position.value;
@@ -62,7 +62,7 @@ static void describe_entity(const struct hg_entity_copy *entity, enum hg_differe
 }
 
 /* Appends a sentence or two, and returns what the player has. */
-static json_t *say_side(const struct hg_world_copy *world, const struct hg_difference *difference,
+static json_t *say_side(const struct hg_world_copy *world, const struct hg_mismatch *difference,
 			struct hg_buf *out)
 {
 	const struct hg_entity_copy *entity = hg_copied_entity(world, difference->entity), none = { 0 };
@@ -108,7 +108,7 @@ static void say_entity(const struct hg_entity_copy *entity, struct hg_buf *out)
 
 /* Whether a player who does not differ from the subject is in a position to confirm what the subject has. */
 static bool confirms(const struct hg_world_copy *world, const struct hg_world_copy *subject,
-		     const struct hg_difference *difference)
+		     const struct hg_mismatch *difference)
 {
 	if (difference->kind == HG_DIFF_BLOCK)
 		return hg_copied_section(world, hg_section_around(difference->block));
@@ -118,8 +118,8 @@ static bool confirms(const struct hg_world_copy *world, const struct hg_world_co
 }
 
 /* The group is one difference with each of `count` players, in their order. */
-static void say_odd_one(const struct hg_comparison *comparison, const struct hg_difference *group,
-			size_t count, struct hg_buf *out)
+static void say_odd_one(const struct hg_comparison *comparison, const struct hg_mismatch *group, size_t count,
+			struct hg_buf *out)
 {
 	size_t agreeing = 1, next = 0;
 
@@ -147,7 +147,7 @@ static void say_odd_one(const struct hg_comparison *comparison, const struct hg_
 		      fewer == 1 ? "is the odd one" : "are the odd ones", HG_MAX(agreeing, count));
 }
 
-static json_t *row_of(const struct hg_comparison *comparison, const struct hg_difference *group, size_t count)
+static json_t *row_of(const struct hg_comparison *comparison, const struct hg_mismatch *group, size_t count)
 {
 	const struct hg_world_copy *subject = &comparison->subject;
 	const struct hg_entity_copy *entity = present(subject, group->entity);
@@ -180,7 +180,7 @@ static json_t *row_of(const struct hg_comparison *comparison, const struct hg_di
 	return row;
 }
 
-static int subject_order(const struct hg_difference *a, const struct hg_difference *b)
+static int subject_order(const struct hg_mismatch *a, const struct hg_mismatch *b)
 {
 	if (a->kind != b->kind)
 		return a->kind < b->kind ? -1 : 1;
@@ -191,7 +191,7 @@ static int subject_order(const struct hg_difference *a, const struct hg_differen
 
 static int row_order(const void *left, const void *right)
 {
-	const struct hg_difference *a = left, *b = right;
+	const struct hg_mismatch *a = left, *b = right;
 	int order = subject_order(a, b);
 
 	return order ? order : (a->other > b->other) - (a->other < b->other);
@@ -217,15 +217,15 @@ static void say_no_rows(const struct hg_comparison *comparison, struct hg_buf *n
 
 json_t *hg_comparison_rows(const struct hg_comparison *comparison, struct hg_buf *note)
 {
-	struct hg_difference *all = NULL;
+	struct hg_mismatch *all = NULL;
 	size_t count = 0, start = 0;
 	bool is_cut = comparison->is_cut;
 	json_t *rows = json_array();
 
 	for (size_t i = 0; i < comparison->other_count; i++) {
-		struct hg_differences found = { 0 };
+		struct hg_mismatches found = { 0 };
 
-		hg_differences_find(&comparison->subject, &comparison->others[i], &found);
+		hg_mismatches_find(&comparison->subject, &comparison->others[i], &found);
 		for (size_t k = 0; k < found.count; k++)
 			HG_APPEND(all, count, found.all[k]);
 		is_cut |= found.is_cut;
