@@ -26,7 +26,7 @@ bool hg_copy_misses(const struct hg_world_copy *world, const struct hg_entity_co
 	if (!entity->position.is_known || !(world->knows_all || (known && known->is_removed)))
 		return false;
 	for (size_t i = 0; i < 3; i++)
-		squared += pow(fmax(a->high[i] - b->low[i], b->high[i] - a->low[i]), 2);
+		squared += pow(fmaxf(a->high[i] - b->low[i], b->high[i] - a->low[i]), 2);
 	return sqrt(squared) + VIEW_MARGIN_BLOCKS <= fmin(world->radius, sqrt(entity->size / culling_ratio));
 }
 
