@@ -49,6 +49,7 @@ struct hg_conn {
 	bool unknown_build;             /* no schema has its CRC */
 	char name[64];                  /* "" until it is known */
 	uint8_t uuid[HG_UUID_BYTES];
+	char backend[33];      /* the name of its server, or "" */
 	char language[24];     /* from Connect, such as "en-US", or "" */
 	uint64_t undecoded[2]; /* packets, by direction */
 	bool joined;           /* adapters have been told of its player */

@@ -58,9 +58,11 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	gateway->startup = config;
 	gateway->extras = *extras;
 	gateway->state_lock = -1;
+	pthread_mutex_init(&gateway->generation_lock, NULL);
 	gateway->log_once = hg_log_once_new();
 	gateway->limiter = hg_handshake_limiter_new();
 	gateway->roster = hg_roster_new();
+	gateway->health = hg_health_new();
 	gateway->records = hg_records_new();
 	gateway->accounts = hg_accounts_new(gateway->records);
 	gateway->staff = hg_staff_new(gateway->records);
@@ -165,6 +167,7 @@ static bool open_database(struct hg_gateway *gateway, struct hg_error *err)
 	char *path = folder ? hg_format("%s/state.db", folder) : NULL;
 
 	gateway->database = hg_database_open(path, gateway->records, err);
+	gateway->tickets = hg_tickets_new(gateway->records);
 	free(path);
 	return gateway->database;
 }
@@ -199,8 +202,12 @@ bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
 	gateway->started_s = time(NULL);
 	hg_schemas_log(first->catalog, NULL);
 	hg_services_start(gateway);
-	hg_log(HG_INFO, "relaying to %s (workers: %zu, rules: %zu)", hg_url_format(&first->backend.url, text),
-	       gateway->worker_count, hg_rules_count(first->rules));
+	for (size_t i = 0; i < first->backends.count; i++)
+		hg_log(HG_INFO, "relaying to %s%s%s (workers: %zu, rules: %zu)",
+		       hg_url_format(&first->backends.all[i].url, text),
+		       first->backends.count > 1 ? " as " : "",
+		       first->backends.count > 1 ? first->backends.all[i].name : "", gateway->worker_count,
+		       hg_rules_count(first->rules));
 	for (size_t i = 0; i < gateway->listener_count; i++)
 		hg_log(HG_INFO, "listening on %s", hg_url_format(&gateway->urls[i], text));
 	hg_notify_ready(hg_rules_count(first->rules), problems);
@@ -229,9 +236,12 @@ void hg_gateway_free(struct hg_gateway *gateway)
 		hg_certificate_free(gateway->certificate);
 	hg_plugins_free(gateway->plugins);
 	hg_generation_release(gateway->generation);
+	pthread_mutex_destroy(&gateway->generation_lock);
 	hg_log_once_free(gateway->log_once);
 	hg_handshake_limiter_free(gateway->limiter);
 	hg_roster_free(gateway->roster);
+	hg_health_free(gateway->health);
+	hg_tickets_free(gateway->tickets);
 	free(gateway->budget);
 	hg_sanctions_free(gateway->sanctions);
 	hg_accounts_free(gateway->accounts);

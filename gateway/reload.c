@@ -28,6 +28,16 @@ static struct hg_generation *read_generation(const struct hg_gateway *gateway, s
 	return next;
 }
 
+struct hg_generation *hg_gateway_hold_generation(struct hg_gateway *gateway)
+{
+	pthread_mutex_lock(&gateway->generation_lock);
+
+	struct hg_generation *generation = hg_generation_hold(gateway->generation);
+
+	pthread_mutex_unlock(&gateway->generation_lock);
+	return generation;
+}
+
 static void take_up(struct hg_gateway *gateway, struct hg_generation *next, struct hg_buf *restart_keys,
 		    struct hg_problems *problems)
 {
@@ -36,7 +46,9 @@ static void take_up(struct hg_gateway *gateway, struct hg_generation *next, stru
 	struct hg_problems repeats = { 0 };
 
 	hg_generation_succeed(before, next);
+	pthread_mutex_lock(&gateway->generation_lock);
 	gateway->generation = next;
+	pthread_mutex_unlock(&gateway->generation_lock);
 	gateway->budget->max_bytes = (size_t)config->buffer_megabytes << 20;
 	hg_log_set_level(config->log_level);
 	hg_log_set_format(config->log_format);

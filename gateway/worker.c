@@ -95,6 +95,13 @@ static bool open_net(struct hg_worker *worker, struct hg_error *err)
 		.codec = hg_codec_new(HG_DEFAULT_ZSTD_LEVEL),
 		.exposure = { .own = gateway->urls, .own_count = gateway->listener_count },
 	};
+	worker->sessions.prober = (struct hg_prober){
+		.dialer = &worker->sessions.dialer,
+		.health = gateway->health,
+		.generation = &worker->sessions.generation,
+	};
+	if (!index)
+		hg_prober_start(&worker->sessions.prober);
 	worker->sessions.budget = hg_budget_start(gateway->budget, index, worker->net, &worker->timers);
 	for (size_t i = 0; i < gateway->listener_count; i++)
 		hg_net_listen(worker->net, gateway->listeners[i], index, hg_session_accept,
@@ -126,6 +133,9 @@ static void start(void *arg)
 		.roster = gateway->roster,
 		.sanctions = gateway->sanctions,
 		.modes = gateway->modes,
+		.staff = gateway->staff,
+		.health = gateway->health,
+		.tickets = gateway->tickets,
 		.log_once = gateway->log_once,
 		.dump = on_dump,
 		.user = worker,
@@ -180,6 +190,7 @@ static void stop(void *arg)
 		return;
 	for (struct hg_session *session; (session = hg_sessions_next(&worker->sessions, NULL));)
 		hg_conn_kick(hg_session_conn(session), "The server is shutting down.", "the gateway stops");
+	hg_prober_stop(&worker->sessions.prober);
 	hg_budget_stop(worker->sessions.budget);
 	hg_net_close(worker->net);
 }
@@ -194,9 +205,10 @@ static void finish(void *arg)
 {
 	struct hg_worker *worker = arg;
 
-	/* Sessions that have ended are freed by their timers. */
-	while (hg_inspector_next(worker->inspector, NULL))
+	/* Sessions and upstreams that have ended are freed by their timers. */
+	do
 		hg_timers_run(&worker->timers);
+	while (hg_inspector_next(worker->inspector, NULL));
 	hg_plugin_port_close(worker);
 	hg_services_detach(worker);
 	uv_close((uv_handle_t *)&worker->alarm, NULL);

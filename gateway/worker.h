@@ -1,6 +1,7 @@
 /* A worker, and what all workers share. For the gateway's own files and its services. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "filters/plugin/host.h"
@@ -24,6 +25,7 @@ struct hg_gateway {
 	struct hg_thread *admin;
 	/* The one in force. Once the gateway has started this is the admin thread's; a worker has its own. */
 	struct hg_generation *generation;
+	pthread_mutex_t generation_lock; /* held while it is replaced, and for other threads to take a hold */
 
 	struct hg_plugins *plugins;
 	struct hg_plugin_bus plugin_bus;
@@ -44,6 +46,8 @@ struct hg_gateway {
 	struct hg_accounts *accounts;
 	struct hg_staff *staff;
 	struct hg_modes *modes;
+	struct hg_health *health;
+	struct hg_tickets *tickets; /* from the start on */
 	struct hg_sanctions *sanctions;
 	int64_t started_s; /* Unix time */
 	int state_lock;    /* a descriptor, or -1 */
@@ -64,6 +68,9 @@ struct hg_worker {
 	uint64_t findings[HG_FINDING_KINDS];
 	void *services[HG_MAX_SERVICES];
 };
+
+/* For a thread that is neither the admin thread nor a worker. The caller releases it. */
+struct hg_generation *hg_gateway_hold_generation(struct hg_gateway *gateway);
 
 /* From the gateway's thread, in this order, each for all workers before the next. Each waits for the worker.
  */

@@ -94,6 +94,7 @@ struct hg_link {
 
 	union hg_address peer;
 	char alpn[HG_ALPN_BYTES];
+	char server_name[256];
 	struct hg_buf peer_certificate;
 	LIST_ENTRY(hg_link) in_net;
 	TAILQ_ENTRY(hg_link) in_dirty;

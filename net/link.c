@@ -357,6 +357,11 @@ const char *hg_link_alpn(const struct hg_link *link)
 	return link->alpn;
 }
 
+const char *hg_link_server_name(const struct hg_link *link)
+{
+	return link->server_name;
+}
+
 int64_t hg_link_round_trip_us(const struct hg_link *link)
 {
 	return link->established ? link->carrier->round_trip_us(link) : -1;

@@ -71,6 +71,8 @@ void hg_link_close(struct hg_link *link, const struct hg_close *close);
 bool hg_link_has_streams(const struct hg_link *link);
 /* "" if none was agreed. */
 const char *hg_link_alpn(const struct hg_link *link);
+/* The name that the peer of an accepted link has dialled, or "". */
+const char *hg_link_server_name(const struct hg_link *link);
 /* The path's recent round trip, without the time that the peer held its acknowledgements; or -1. */
 int64_t hg_link_round_trip_us(const struct hg_link *link);
 /* The peer's last validated address, never one that it merely claims. */

@@ -97,3 +97,27 @@ void hg_close_reason_describe(const struct hg_conn *conn, const struct hg_catalo
 			hg_buf_printf(out, " ***");
 	}
 }
+
+/* Build 20 has English text where later builds have a translation's key. */
+const char *hg_close_reason_outage(struct hg_view reason)
+{
+	static const char booting[] = "Server is booting up! Please try again in a moment.";
+	struct hg_span key = hg_view_bytes(hg_view_get(reason, "messageId")), text = hg_view_bytes(reason);
+
+	if (hg_span_is(key, "client.general.disconnect.serverBooting") ||
+	    hg_span_is(hg_span(text.p, HG_MIN(text.len, strlen(booting))), booting))
+		return "it is booting";
+	if (hg_span_is(key, "client.general.disconnect.serverShuttingDown") ||
+	    hg_span_is(key, "server.general.disconnect.stoppingServer") ||
+	    hg_span_is(text, "Server is shutting down!") || hg_span_is(text, "Stopping server!"))
+		return "it is stopping";
+	return NULL;
+}
+
+const char *hg_close_outage(struct hg_codec *codec, const struct hg_schema *schema,
+			    const struct hg_close *close)
+{
+	if (!schema || close->kind != HG_CLOSE_APPLICATION || !close->reason.len)
+		return NULL;
+	return hg_close_reason_outage(hg_message_decode(codec, schema, close->reason));
+}

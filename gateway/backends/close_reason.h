@@ -1,6 +1,7 @@
 /* How the game's own server closes on a player whom it turns away. */
 #pragma once
 
+#include "decoders/codec.h"
 #include "filters/inspector.h"
 #include "net/link.h"
 
@@ -16,3 +17,10 @@ bool hg_close_reason_is_mismatch(const struct hg_close *close);
 /* Appends a close's kind, its code by name, and its reason, for the log. */
 void hg_close_reason_describe(const struct hg_conn *conn, const struct hg_catalog *catalog, const char *alpn,
 			      const struct hg_close *close, struct hg_buf *out);
+
+/* What is the matter, if the reason of a disconnect packet is a stock server's own for booting or stopping.
+ * Otherwise NULL: a stop with a text of its own looks like a kick. */
+const char *hg_close_reason_outage(struct hg_view reason);
+/* The same for a close, which can overtake that packet. */
+const char *hg_close_outage(struct hg_codec *codec, const struct hg_schema *schema,
+			    const struct hg_close *close);

@@ -1,5 +1,7 @@
 #include "gateway/backends/upstream.h"
 
+#include <stdio.h>
+
 #include "base/alloc.h"
 #include "decoders/stream.h"
 #include "game/client.h"
@@ -13,7 +15,8 @@ struct hg_upstream {
 	enum { LOGGING_IN, READY, CLOSED } state;
 	bool is_reached; /* the handshake has finished */
 	struct hg_url url;
-	char *password; /* or NULL */
+	char *password;        /* or NULL */
+	char password_key[64]; /* its name in the configuration */
 	bool may_be_open;
 	struct hg_link *link; /* NULL once it has closed */
 
@@ -109,11 +112,10 @@ static bool is_guarded(struct hg_upstream *upstream)
 		upstream->options.conn, HG_ERROR,
 		"THE SERVER IS OPEN, so players are refused: %s asks for no password, and anyone who can "
 		"reach "
-		"it can be any player. Set Password in its config.json and the same in "
-		"gateway.backend_password; "
+		"it can be any player. Set Password in its config.json and the same in %s; "
 		"or start it on this machine with --bind 127.0.0.1:PORT; or, if a firewall guards it, set "
 		"auth.allow_open_backend = true",
-		hg_url_format(&upstream->url, url));
+		hg_url_format(&upstream->url, url), upstream->password_key);
 	return hg_fail(&upstream->fault, "the server asks for no password");
 }
 
@@ -146,15 +148,34 @@ static struct hg_view decode(struct hg_codec *codec, const struct hg_packet_type
 	return (struct hg_view){ 0 };
 }
 
+/* A server that turns the probe away for a reason of its own, such as a whitelist, is up. */
+static void end_probe(struct hg_upstream *upstream, const struct hg_packet_type *type, struct hg_view view)
+{
+	const char *outage = type && hg_role_is_disconnect(type->role)
+				     ? hg_close_reason_outage(hg_view_get(view, "reason"))
+				     : NULL;
+
+	if (outage)
+		hg_error_set(&upstream->fault, "%s", outage);
+	else
+		become_ready(upstream);
+}
+
 static void take_frame(struct hg_upstream *upstream, const struct hg_frame *frame)
 {
 	const struct hg_packet_type *type = hg_schema_packet(upstream->client.options.schema, frame->id);
 	const char *name = type ? type->name : "packet";
 	struct hg_error why = { "it has not the fields that the login needs" }, *fault = &upstream->fault;
 	struct hg_view view = decode(upstream->options.dialer->codec, type, frame->body, &why);
+
+	if (!upstream->options.conn) {
+		end_probe(upstream, type, view);
+		return;
+	}
+
 	enum hg_client_result result = hg_client_take(&upstream->client, type, view);
 
-	if (result == HG_CLIENT_DISCONNECTED)
+	if (result == HG_CLIENT_DISCONNECTED && !hg_close_reason_outage(hg_view_get(view, "reason")))
 		log_refusal(upstream, view);
 	if (result == HG_CLIENT_DISCONNECTED || result == HG_CLIENT_REFERRED) {
 		become_ready(upstream);
@@ -164,9 +185,9 @@ static void take_frame(struct hg_upstream *upstream, const struct hg_frame *fram
 		return;
 	}
 	if (result == HG_CLIENT_NEEDS_PASSWORD)
-		hg_error_set(fault, "the server asks for a password; set gateway.backend_password");
+		hg_error_set(fault, "the server asks for a password; set %s", upstream->password_key);
 	else if (result == HG_CLIENT_WRONG_PASSWORD)
-		hg_error_set(fault, "the server does not take gateway.backend_password");
+		hg_error_set(fault, "the server does not take %s", upstream->password_key);
 	else if (result == HG_CLIENT_UNSUPPORTED)
 		hg_error_set(fault, "the login needs %s, but %s", name, why.text);
 	else if (result != HG_CLIENT_OK)
@@ -256,7 +277,7 @@ static void start_login(struct hg_upstream *upstream)
 	static const struct hg_client_hooks hooks = { .send = send_packet };
 	const struct hg_upstream_player *player = upstream->options.player;
 	struct hg_client_options options = {
-		.schema = upstream->options.conn->schema,
+		.schema = upstream->options.schema,
 		.hooks = &hooks,
 		.user = upstream,
 		.name = player->name,
@@ -289,6 +310,11 @@ struct hg_upstream *hg_upstream_open(const struct hg_upstream_options *options)
 	upstream->state = READY;
 	upstream->url = backend->url;
 	upstream->password = backend->password ? hg_strdup(backend->password) : NULL;
+	if (strcmp(backend->name, "main") != 0)
+		snprintf(upstream->password_key, sizeof upstream->password_key, "backend.%s.password",
+			 backend->name);
+	else
+		snprintf(upstream->password_key, sizeof upstream->password_key, "gateway.backend_password");
 	upstream->may_be_open = backend->may_be_open;
 	upstream->link = hg_net_dial(options->dialer->net, &upstream->url, options->alpn, &events, upstream);
 	if (options->player)

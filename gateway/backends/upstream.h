@@ -58,7 +58,10 @@ struct hg_upstream_options {
 	struct hg_dialer *dialer;
 	const struct hg_backend *backend; /* copied */
 	const char *alpn;
-	const struct hg_conn *conn; /* for its schema and the log; outlives the upstream */
+	const struct hg_schema *schema;
+	/* For the log; it outlives the upstream. With NULL this is a probe, which raises only `ready`, at the
+	 * server's first answer, or `lost`. */
+	const struct hg_conn *conn;
 	/* Outlives the upstream. With NULL the owner relays a login, and the upstream is ready from the start
 	 * without saying so. */
 	const struct hg_upstream_player *player;

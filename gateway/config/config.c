@@ -27,6 +27,9 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "gateway.backend", "backend", "URL", "the server, such as quic://127.0.0.1:5521",
 	  NEW_SESSIONS(URL, backend) },
 	{ "gateway.backend_password", NULL, "TEXT", NULL, NEW_SESSIONS(TEXT, backend_password) },
+	{ "gateway.public_address", NULL, "HOST:PORT", NULL, LIVE(URL, public_address) },
+	{ "gateway.route", NULL, "NAMES", NULL, LIVE(TEXT, route) },
+	{ "gateway.hold_seconds", NULL, "N", NULL, LIVE(NUMBER, hold_seconds), "180", 0, 86400 },
 	{ "gateway.rules", "rules", "FILE", "a rules file; repeatable", LIVE(PATHS, rules) },
 	{ "gateway.state_dir", "state-dir", "DIR",
 	  "where the certificate and credentials are kept (~/.local/state/hygate)",
@@ -261,10 +264,26 @@ bool hg_config_set(struct hg_config *config, const char *key, const char *value,
 {
 	if (hg_config_is_setting(key))
 		return add_setting(config, key, value, err);
+	if (hg_config_is_backend_key(key))
+		return hg_config_set_backend_key(config, key, value, err);
 
 	const struct hg_config_key *found = hg_config_key(key, err);
 
 	return found && hg_config_assign(config, found, value, NULL, err);
+}
+
+static void check_self_dial(const struct hg_url *backend, const char *key, const struct hg_url *listener,
+			    const union hg_address *bound, struct hg_problems *problems)
+{
+	char texts[2][HG_URL_TEXT_BYTES];
+
+	if (hg_backend_is_listener(backend, listener->scheme, bound))
+		hg_problem(problems,
+			   "the backend %s is the gateway's own listener %s, so the gateway would relay to "
+			   "itself; "
+			   "run the server on a port other than %u, and name that port in %s",
+			   hg_url_format(backend, texts[0]), hg_url_format(listener, texts[1]),
+			   listener->port, key);
 }
 
 static void check_listener(const struct hg_config *config, const char *text, struct hg_problems *problems)
@@ -277,13 +296,11 @@ static void check_listener(const struct hg_config *config, const char *text, str
 		hg_problem(problems, "gateway.listen: %s", err.text);
 		return;
 	}
-	if (config->backend && hg_url_parse(config->backend, &backend, &err) &&
-	    hg_backend_is_listener(&backend, url.scheme, &address))
-		hg_problem(problems,
-			   "the backend %s is the gateway's own listener %s, so the gateway would relay to "
-			   "itself; "
-			   "run the server on a port other than %u, and name that port in gateway.backend",
-			   config->backend, text, url.port);
+	if (config->backend && hg_url_parse(config->backend, &backend, &err))
+		check_self_dial(&backend, "gateway.backend", &url, &address, problems);
+	for (size_t i = 0; i < config->backend_count; i++)
+		if (config->backends[i].url.host[0])
+			check_self_dial(&config->backends[i].url, "its url", &url, &address, problems);
 	if (config->auth_mode == HG_AUTH_HYTALE && url.scheme == HG_TCP)
 		hg_problem(
 			problems,
@@ -316,7 +333,7 @@ void hg_config_check(const struct hg_config *config, struct hg_problems *problem
 {
 	if (config->webhook)
 		check_webhook(config->webhook, problems);
-	if (!config->backend)
+	if (!config->backend && !config->backend_count)
 		hg_problem(problems,
 			   "no server to relay to; give --backend quic://HOST:PORT, or set gateway.backend");
 	for (size_t i = 0; i < config->listen.count; i++)

@@ -19,10 +19,30 @@ struct hg_config_list {
 	int source; /* private */
 };
 
+enum { HG_MAX_BACKENDS = 64, HG_BACKEND_NAME_BYTES = 32 };
+
+/* A server that players are relayed to: a [backend.NAME] section, or gateway.backend as `main`. */
+struct hg_backend {
+	const char *name; /* in lower case */
+	struct hg_url url;
+	const char *password, *hosts; /* or NULL; hosts has commas between its names */
+	int64_t max_players;          /* 0 for no limit */
+	int role;                     /* the least hg_staff_role that may enter */
+	bool dials_as_player;         /* from the player's own address */
+
+	/* A generation fills these in. */
+	bool may_be_open;          /* a firewall guards it, so it need not ask for a password */
+	char ip[INET6_ADDRSTRLEN]; /* what its host resolved to, or "" */
+};
+
 /* Text that is not set is NULL. A key with a few choices holds its enum in an int. */
 struct hg_config {
 	struct hg_config_list listen;
 	const char *backend, *backend_password;
+	struct hg_backend backends[HG_MAX_BACKENDS]; /* the sections, in the order of the file */
+	size_t backend_count;
+	const char *public_address, *route;
+	int64_t hold_seconds;
 	struct hg_config_list rules;
 	const char *state_dir, *schema_dir, *control, *keylog;
 	int64_t workers, zstd_level, recall_megabytes;
@@ -60,13 +80,6 @@ struct hg_config {
 	/* private */
 	struct hg_arena arena;
 	int source;
-};
-
-/* A server that players are relayed to. */
-struct hg_backend {
-	struct hg_url url;
-	const char *password; /* or NULL */
-	bool may_be_open;     /* a firewall guards it, so it need not ask for one */
 };
 
 /* What a change of a key takes. */
@@ -108,6 +121,10 @@ void hg_config_check(const struct hg_config *config, struct hg_problems *problem
 
 /* For the file reader. Whether the name has the form plugin.NAME.KEY, which only hg_config_set() takes. */
 bool hg_config_is_setting(const char *name);
+/* The same for backend.NAME.KEY, which backends.c takes. */
+bool hg_config_is_backend_key(const char *name);
+bool hg_config_set_backend_key(struct hg_config *config, const char *name, const char *value,
+			       struct hg_error *err);
 /* NULL, with the nearest name in err, if there is no such key. */
 const struct hg_config_key *hg_config_key(const char *name, struct hg_error *err);
 bool hg_config_key_is_repeatable(const struct hg_config_key *key);

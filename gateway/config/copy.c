@@ -70,6 +70,11 @@ void hg_config_copy(struct hg_config *copy, const struct hg_config *config)
 	copy->arena = (struct hg_arena){ 0 };
 	for (const struct hg_config_key *key = hg_config_keys; key->name; key++)
 		copy_key(copy, config, key);
+	for (size_t i = 0; i < copy->backend_count; i++) {
+		own(copy, &copy->backends[i].name);
+		own(copy, &copy->backends[i].password);
+		own(copy, &copy->backends[i].hosts);
+	}
 	for (size_t i = 0; i < copy->setting_count; i++) {
 		own(copy, &copy->settings[i].plugin);
 		own(copy, &copy->settings[i].key);

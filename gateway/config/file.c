@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "gateway/config/config.h"
 
@@ -17,7 +18,8 @@ struct reader {
 	const char *path;
 	struct hg_span rest, line;
 	size_t number;
-	size_t *set_at; /* by key, the line that set it */
+	struct hg_table backend_keys; /* that were set; the size of the file bounds it */
+	size_t *set_at;               /* by key, the line that set it */
 };
 
 static bool starts_comment(uint8_t c)
@@ -93,6 +95,16 @@ static bool find_value(struct hg_span line, struct hg_span *value, struct hg_err
 	return true;
 }
 
+static bool is_first_mention(struct reader *reader, const char *name, struct hg_error *err)
+{
+	char *folded = hg_arena_dup(&reader->config->arena, hg_span_of(name));
+
+	for (char *letter = folded; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	return !hg_table_put(&reader->backend_keys, hg_span_of(folded), folded) ||
+	       hg_fail(err, "%s is set twice; keep one of the two", name);
+}
+
 static bool take(struct reader *reader, const char *name, struct hg_error *err)
 {
 	struct hg_span found;
@@ -104,6 +116,9 @@ static bool take(struct reader *reader, const char *name, struct hg_error *err)
 
 	if (hg_config_is_setting(name))
 		return hg_config_set(reader->config, name, value, err);
+
+	if (hg_config_is_backend_key(name))
+		return is_first_mention(reader, name, err) && hg_config_set(reader->config, name, value, err);
 
 	const struct hg_config_key *key = hg_config_key(name, err);
 
@@ -150,5 +165,6 @@ void hg_config_read(struct hg_config *config, const char *path, struct hg_proble
 	ini_parse_stream(next_line, &reader, on_key, &reader);
 	config->source++;
 	free(reader.set_at);
+	hg_table_fini(&reader.backend_keys);
 	hg_buf_fini(&text);
 }

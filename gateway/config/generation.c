@@ -41,10 +41,7 @@ struct hg_generation *hg_generation_new(const struct hg_config *config, const ch
 	hg_config_copy(&generation->config, config);
 	config = &generation->config;
 	hg_config_check(config, problems);
-	generation->backend = (struct hg_backend){ .password = config->backend_password,
-						   .may_be_open = config->allow_open_backend };
-	if (config->backend)
-		hg_url_parse(config->backend, &generation->backend.url, &err);
+	hg_backend_set_init(&generation->backends, config, problems);
 	generation->remedy = remedy_for(config);
 	generation->catalog = hg_schemas_load(config, before ? before->catalog : NULL, &err);
 	if (generation->catalog)

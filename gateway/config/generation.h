@@ -5,11 +5,11 @@
 #include <stdatomic.h>
 
 #include "filters/rules/rules.h"
-#include "gateway/config/config.h"
+#include "gateway/config/backends.h"
 
 struct hg_generation {
 	struct hg_config config;
-	struct hg_backend backend;
+	struct hg_backend_set backends;
 	struct hg_catalog *catalog;
 	struct hg_rules *rules; /* or NULL */
 	char *remedy;           /* for the log: how to give an unknown build a schema */

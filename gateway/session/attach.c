@@ -24,6 +24,16 @@ static bool detach(struct hg_session *session)
 	return is_whole;
 }
 
+bool hg_session_leave_server(struct hg_session *session)
+{
+	bool is_whole = detach(session);
+
+	hg_upstream_close(session->upstream, &plain_close);
+	session->upstream = NULL;
+	hg_route_give_up_seat(session);
+	return is_whole;
+}
+
 static void on_ready(void *user)
 {
 	struct hg_session *session = user;
@@ -101,6 +111,28 @@ static void follow_close(struct hg_session *session, const struct hg_upstream_lo
 	}
 }
 
+/* A kick or a ban by the server, which is any close that gives no stop as its reason, is never survived. */
+static bool survives(struct hg_session *session, const struct hg_upstream_loss *loss)
+{
+	const struct hg_close *close = loss->close;
+	struct hg_error why;
+
+	if (session->goodbye || loss->kind == HG_UPSTREAM_MISCONFIGURED ||
+	    (close && hg_close_reason_is_mismatch(close)))
+		return false;
+	if (!close)
+		return hg_move_survive(session, loss->cause);
+	if (loss->kind == HG_UPSTREAM_UNREACHED) {
+		hg_error_set(&why, "it cannot be reached (%.*s)", HG_SPAN_ARG(close->reason));
+		return hg_move_survive(session, why.text);
+	}
+
+	const char *outage = hg_close_outage(session->home->dialer.codec, session->conn->schema, close);
+
+	return (outage || close->kind == HG_CLOSE_FAILURE || loss->url->scheme != HG_QUIC) &&
+	       hg_move_survive(session, outage);
+}
+
 static void on_lost(void *user, const struct hg_upstream_loss *loss)
 {
 	struct hg_session *session = user;
@@ -108,6 +140,8 @@ static void on_lost(void *user, const struct hg_upstream_loss *loss)
 
 	session->upstream = NULL;
 	detach(session);
+	if (survives(session, loss))
+		return;
 	hg_session_set_outcome(session, loss->kind == HG_UPSTREAM_TIMED_OUT ? HG_LOGIN_TIMED_OUT
 									    : HG_LOGIN_SERVER_FAILED);
 	if (loss->kind == HG_UPSTREAM_TIMED_OUT) {
@@ -137,15 +171,14 @@ void hg_session_connect(struct hg_session *session, const struct hg_backend *bac
 	const struct hg_schema *schema =
 		conn->schema ? conn->schema : hg_catalog_newest(session->home->generation->catalog);
 	const char *alpn = hg_link_alpn(session->link);
-	bool replaces = session->upstream;
 	char derived[32];
 
-	if (replaces && !detach(session)) {
+	if (session->state != HG_SESSION_LOGIN && !hg_session_leave_server(session)) {
 		hg_conn_kick(conn, "The connection to the server was lost.",
 			     "its server changed inside a frame");
 		return;
 	}
-	hg_upstream_close(session->upstream, &plain_close);
+	hg_session_after(session, 0, NULL);
 	hg_session_set_state(session, HG_SESSION_ATTACHING);
 	session->goodbye = HG_GOODBYE_NONE;
 	free(session->end_reason);
@@ -157,17 +190,18 @@ void hg_session_connect(struct hg_session *session, const struct hg_backend *bac
 		.dialer = &session->home->dialer,
 		.backend = backend,
 		.alpn = alpn[0] ? alpn : derived,
+		.schema = schema,
 		.conn = conn,
-		.player = session->login ? hg_login_player(session->login) : NULL,
+		.player = session->login ? &session->player : NULL,
 		.events = &upstream_events,
 		.user = session,
 	});
 	if (session->login)
 		return;
-	/* The player logs in by themselves. Their Connect is on its way through the inspector the first time.
+	/* The player logs in by themselves. The first time, an unchanged Connect is on its way through the
+	 * inspector.
 	 */
 	attach(session);
 	hg_session_await(session, "step of the login");
-	if (replaces)
-		hg_link_write(hg_upstream_link(session->upstream), 0, hg_buf_span(&session->connect));
+	hg_link_write(hg_upstream_link(session->upstream), 0, hg_buf_span(&session->connect));
 }

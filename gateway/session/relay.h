@@ -42,6 +42,11 @@ void hg_relay_write_part(struct hg_relay *relay, struct hg_span bytes, bool is_l
 void hg_relay_await_room(struct hg_relay *relay, int64_t stream);
 void hg_relay_has_room(struct hg_relay *relay);
 
+static inline bool hg_relay_is_inside_frame(const struct hg_relay *relay)
+{
+	return relay->is_inside_frame;
+}
+
 static inline bool hg_relay_is_holding(const struct hg_relay *relay)
 {
 	return relay->hold_count;

@@ -46,10 +46,12 @@ void hg_session_set_outcome(struct hg_session *session, enum hg_outcome outcome)
 
 /* The timer */
 
-static void after(struct hg_session *session, uint64_t ms, void (*then)(void *session))
+void hg_session_after(struct hg_session *session, uint64_t ms, void (*then)(void *session))
 {
 	session->awaited = NULL;
-	hg_timer_start(&session->timer, session->home->timers, ms, then, session);
+	hg_timer_stop(&session->timer);
+	if (then)
+		hg_timer_start(&session->timer, session->home->timers, ms, then, session);
 }
 
 static void time_out(void *user)
@@ -62,7 +64,7 @@ static void time_out(void *user)
 
 static void await(struct hg_session *session, const char *what, uint64_t ms)
 {
-	after(session, ms, time_out);
+	hg_session_after(session, ms, time_out);
 	session->awaited = what;
 }
 
@@ -141,6 +143,8 @@ void hg_session_end(struct hg_session *session, const struct hg_close *to_player
 	if (session->login)
 		hg_login_cancel(session->login);
 	hg_roster_leave(home->roster, &session->seat);
+	hg_route_give_up_seat(session);
+	hg_move_fini(&session->move);
 	hg_budget_close(&session->account);
 	attach_ending(session);
 	hg_conn_end(session->conn);
@@ -152,7 +156,7 @@ void hg_session_end(struct hg_session *session, const struct hg_close *to_player
 	hg_relay_fini(&session->relays[HG_INBOUND]);
 	hg_relay_fini(&session->relays[HG_OUTBOUND]);
 	LIST_REMOVE(session, entry);
-	after(session, 0, free_session);
+	hg_session_after(session, 0, free_session);
 }
 
 static void end_plainly(void *user)
@@ -172,7 +176,7 @@ void hg_session_end_stream(struct hg_session *session, enum hg_dir dir, int64_t 
 		hg_session_explain(session, dir == HG_INBOUND ? "left" : "closed by the server");
 	/* That ends the game. A close usually follows, whose code is worth relaying. */
 	if (stream == HG_STREAM_DEFAULT && session->upstream)
-		after(session, LAST_WORDS_MS, end_plainly);
+		hg_session_after(session, LAST_WORDS_MS, end_plainly);
 	else if (stream == HG_STREAM_DEFAULT)
 		end_plainly(session);
 }
@@ -227,14 +231,16 @@ static bool turn_away(struct hg_session *session)
 	return true;
 }
 
-static void connect_to_default(void *user)
+static void route_verified(void *user)
 {
 	struct hg_session *session = user;
 
-	hg_session_connect(session, &session->home->generation->backend);
+	session->player = *hg_login_player(session->login);
+	hg_route_read_connect(session, session->player.connect);
+	hg_route_begin(session);
 }
 
-/* With --auth none the player's Connect is all that admission takes. */
+/* With --auth none the player's Connect is all that admission takes. True if it is to be relayed as it is. */
 static bool admit_unverified(struct hg_session *session, const struct hg_packet *connect)
 {
 	struct hg_seat replaced;
@@ -243,9 +249,14 @@ static bool admit_unverified(struct hg_session *session, const struct hg_packet 
 		refuse_as_full(session);
 		return false;
 	}
-	hg_buf_add(&session->connect, connect->out);
-	connect_to_default(session);
-	return true;
+
+	/* The upstream sends a Connect that the session has already, which is one that was rewritten. */
+	bool is_rewritten = hg_route_read_connect(session, connect->unmasked);
+
+	hg_route_begin(session);
+	if (!is_rewritten)
+		hg_buf_add(&session->connect, connect->out);
+	return !is_rewritten && !session->conn->over;
 }
 
 static void note_goodbye(struct hg_session *session, const struct hg_packet *disconnect)
@@ -305,7 +316,7 @@ static bool on_login_verified(void *user, const struct hg_identity *identity)
 	if (replaced.home)
 		hg_sessions_kick(replaced.home, replaced.conn_id, "You logged in from somewhere else.",
 				 "the same account has logged in again");
-	after(session, replaced.home ? REPLACE_MS : 0, connect_to_default);
+	hg_session_after(session, replaced.home ? REPLACE_MS : 0, route_verified);
 	return true;
 }
 
@@ -401,7 +412,9 @@ static bool on_take(void *user, const struct hg_packet *packet)
 	bool of_login = packet->type && hg_role_is_login(packet->type->role);
 
 	if (packet->dir == HG_OUTBOUND)
-		return session->login && of_login;
+		return (session->login && of_login) || hg_move_take(session, packet);
+	if (session->state >= HG_SESSION_HELD)
+		return true;
 	if (!hg_session_has_joined(session) && turn_away(session))
 		return true;
 	if (!session->login)
@@ -468,17 +481,29 @@ static void enforce_queue_bounds(struct hg_session *session, enum hg_dir dir)
 			     "over %d MiB wait for the player", TO_PLAYER_BYTES >> 20);
 }
 
+static void note_progress(struct hg_session *session, const struct hg_packet *from_server)
+{
+	session->route.has_answer |= !session->login;
+	if (session->state == HG_SESSION_PLAYING)
+		hg_route_note_admitted(session);
+	if (from_server->type && from_server->type->role == HG_ROLE_JOIN_WORLD)
+		session->route.has_world = true;
+}
+
 static void on_deliver(void *user, const struct hg_packet *packet)
 {
 	struct hg_session *session = user;
 	enum hg_role role = hg_packet_role(packet);
 
-	hg_session_log_packet(session->home->log_once, packet);
+	if (!packet->injected)
+		hg_session_log_packet(session->home->log_once, packet);
 	if (session->state == HG_SESSION_ATTACHING && hg_conn_has_player(session->conn) &&
 	    (!hg_session_has_joined(session) || (packet->dir == HG_OUTBOUND && !packet->injected)))
 		begin_play(session);
 	else if (session->state == HG_SESSION_ATTACHING && !session->login)
 		time_relayed_login(session, packet);
+	if (packet->dir == HG_OUTBOUND && !packet->injected)
+		note_progress(session, packet);
 	if (role == HG_ROLE_PING)
 		measure_legs(session);
 	else if (hg_role_is_disconnect(role))
@@ -519,7 +544,7 @@ static void on_pass(void *user, struct hg_span bytes, bool is_last)
 	hg_relay_write_part(&((struct hg_session *)user)->relays[HG_OUTBOUND], bytes, is_last);
 }
 
-static const struct hg_sink sink = {
+const struct hg_sink hg_session_sink = {
 	.take = on_take,
 	.deliver = on_deliver,
 	.kick = on_kick,
@@ -548,7 +573,7 @@ void hg_session_accept(void *sessions, struct hg_link *link)
 	home->accepted++;
 	LIST_INSERT_HEAD(&home->all, session, entry);
 	session->conn = hg_conn_new(home->inspector, session->seat.conn_id,
-				    hg_address_ip(hg_link_peer(link), ip), &sink, session);
+				    hg_address_ip(hg_link_peer(link), ip), &hg_session_sink, session);
 	hg_budget_open(&session->account, home->budget, session->conn, session->relays);
 	hg_link_set_events(link, &link_events, session);
 	await(session, "Connect", CONNECT_MS);

@@ -1,9 +1,28 @@
-/* The inside of a session, for session.c (its life and the player's side) and attach.c (the server's side).
- */
+/* The inside of a session, for session.c (its life and the player's side), attach.c (the server's side),
+ * route.c (choosing a backend for a login) and move.c (referrals and holding). */
 #pragma once
 
 #include "gateway/session/login.h"
 #include "gateway/session/session.h"
+
+/* The way into a backend. */
+struct hg_route_state {
+	enum { HG_SEAT_NONE, HG_SEAT_TAKEN, HG_SEAT_ADMITTED } seat; /* at conn->backend */
+	uint8_t tried[HG_HEALTH_NAMES / 8];       /* a bit for each backend, in this login */
+	char ticketed[HG_BACKEND_NAME_BYTES + 1]; /* the backend of a valid ticket, or "" */
+	uint8_t moves;                            /* in a row, without reaching a world */
+	bool has_answer; /* a relayed login has had a packet from a server, and so cannot begin again */
+	bool has_world;  /* JoinWorld has been delivered */
+};
+
+/* The way out of one. */
+struct hg_move {
+	enum { HG_MOVE_NONE, HG_MOVE_TO_TARGET, HG_MOVE_ANYWHERE } intent;
+	char target[HG_BACKEND_NAME_BYTES + 1];
+	struct hg_buf data; /* of the backend's own referral */
+	uint64_t since_ms, held_ms, pinged_ms;
+	struct hg_timer timer;
+};
 
 struct hg_session {
 	LIST_ENTRY(hg_session) entry;
@@ -16,8 +35,12 @@ struct hg_session {
 	struct hg_link *link; /* NULL once it has closed */
 	struct hg_conn *conn;
 	struct hg_login *login; /* NULL with --auth none */
-	struct hg_buf
-		connect; /* the Connect's frame, kept only with --auth none; otherwise the login has it */
+	/* The frame of the Connect that a server gets. It is empty if that is the verified login's,
+	 * unchanged. */
+	struct hg_buf connect;
+	struct hg_upstream_player player; /* with a verified login */
+	struct hg_route_state route;
+	struct hg_move move;
 	struct hg_seat seat;
 
 	struct hg_upstream *upstream; /* or NULL */
@@ -34,6 +57,8 @@ struct hg_session {
 
 /* session.c */
 
+extern const struct hg_sink hg_session_sink;
+
 /* Kicks the player, unless something else is awaited or they have joined before the time for a step is up. */
 void hg_session_await(struct hg_session *session, const char *what);
 /* Gives the reason for the end, unless the session has one already. */
@@ -47,3 +72,33 @@ void hg_session_set_outcome(struct hg_session *session, enum hg_outcome outcome)
 void hg_session_end_stream(struct hg_session *session, enum hg_dir dir, int64_t stream, bool reset,
 			   uint64_t code);
 void hg_session_set_state(struct hg_session *session, enum hg_session_state state);
+/* Calls `then` after so long, in place of the present deadline. With NULL it only ends that. */
+void hg_session_after(struct hg_session *session, uint64_t ms, void (*then)(void *session));
+
+/* attach.c */
+
+/* Closes the upstream, if there is one, and gives its seat back. False if the player has a part of a frame.
+ */
+bool hg_session_leave_server(struct hg_session *session);
+
+/* route.c */
+
+/* Takes a ticket out of the player's Connect, and keeps what a server is to get. True if that differs from
+ * it. */
+bool hg_route_read_connect(struct hg_session *session, struct hg_view connect);
+/* Connects to the first backend that will have the player, or kicks. */
+void hg_route_begin(struct hg_session *session);
+/* The backend has failed. True if the same login goes on at another. */
+bool hg_route_fail_over(struct hg_session *session);
+/* The backend has let the player in. */
+void hg_route_note_admitted(struct hg_session *session);
+void hg_route_give_up_seat(struct hg_session *session);
+
+/* move.c */
+
+/* Is shown each of the server's packets. True for a referral to a backend, or a stop, which it acts on. */
+bool hg_move_take(struct hg_session *session, const struct hg_packet *packet);
+/* The backend has stopped or died. True if the player is passed on, moved or held, and so stays connected.
+ * With NULL for `outage`, only this player's link is known to have failed. */
+bool hg_move_survive(struct hg_session *session, const char *outage);
+void hg_move_fini(struct hg_move *move);

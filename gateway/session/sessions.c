@@ -33,6 +33,11 @@ void hg_sessions_kick(struct hg_sessions *sessions, uint64_t conn_id, const char
 	hg_thread_post(sessions->thread, kick, job);
 }
 
+struct hg_session *hg_session_of(const struct hg_conn *conn)
+{
+	return conn->sink == &hg_session_sink ? conn->user : NULL;
+}
+
 struct hg_conn *hg_session_conn(const struct hg_session *session)
 {
 	return session->conn;
@@ -61,4 +66,9 @@ int64_t hg_session_accepted_s(const struct hg_session *session)
 size_t hg_session_queued_bytes(const struct hg_session *session, enum hg_dir dir)
 {
 	return hg_relay_queued(&session->relays[dir]);
+}
+
+const struct hg_backend_set *hg_session_backends(const struct hg_session *session)
+{
+	return &session->home->generation->backends;
 }

@@ -4,12 +4,14 @@
 
 #include "base/runtime/log_once.h"
 #include "gateway/auth/auth_client.h"
-#include "gateway/backends/upstream.h"
+#include "gateway/backends/probe.h"
+#include "gateway/backends/ticket.h"
 #include "gateway/config/generation.h"
 #include "gateway/session/budget.h"
 #include "gateway/session/roster.h"
 #include "gateway/state/modes.h"
 #include "gateway/state/sanctions.h"
+#include "gateway/state/staff.h"
 
 /* How a connection's login ended. */
 enum hg_outcome {
@@ -33,6 +35,7 @@ struct hg_sessions {
 	struct hg_inspector *inspector;
 	struct hg_timers *timers;
 	struct hg_dialer dialer;
+	struct hg_prober prober;
 	struct hg_budget_share *budget;
 	struct hg_thread *thread;
 
@@ -41,6 +44,9 @@ struct hg_sessions {
 	struct hg_roster *roster;
 	struct hg_sanctions *sanctions;
 	struct hg_modes *modes;
+	struct hg_staff *staff;
+	struct hg_health *health;
+	struct hg_tickets *tickets;
 	struct hg_log_once *log_once;
 
 	/* A `dump` rule has acted. */

@@ -77,6 +77,9 @@ static int on_completed(ngtcp2_conn *conn, void *user)
 	struct hg_link *link = quic->link;
 
 	snprintf(link->alpn, sizeof link->alpn, "%.*s", HG_SPAN_ARG(hg_quic_tls_alpn(quic->tls)));
+	if (!link->dialled)
+		gnutls_server_name_get(quic->tls, link->server_name, &(size_t){ sizeof link->server_name },
+				       &(unsigned){ 0 }, 0);
 	hg_buf_add(&link->peer_certificate, hg_quic_tls_peer_certificate(quic->tls));
 	ngtcp2_conn_set_keep_alive_timeout(conn, KEEP_ALIVE_MS * HG_MS);
 	quic->confirmed |= !link->dialled;

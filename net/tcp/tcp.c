@@ -61,6 +61,7 @@ static bool shake_hands(struct tcp *tcp)
 		return false;
 	if (tcp->tls) {
 		snprintf(link->alpn, sizeof link->alpn, "%.*s", HG_SPAN_ARG(hg_tls_alpn(tcp->tls)));
+		snprintf(link->server_name, sizeof link->server_name, "%s", hg_tls_server_name(tcp->tls));
 		hg_tls_peer_certificate(tcp->tls, &link->peer_certificate);
 	}
 	hg_link_establish(link);

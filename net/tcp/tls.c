@@ -239,6 +239,13 @@ const char *hg_tls_fault(const struct hg_tls *tls)
 	return tls->fault;
 }
 
+const char *hg_tls_server_name(const struct hg_tls *tls)
+{
+	const char *name = SSL_get_servername(tls->ssl, TLSEXT_NAMETYPE_host_name);
+
+	return name ? name : "";
+}
+
 struct hg_span hg_tls_alpn(const struct hg_tls *tls)
 {
 	const uint8_t *name;

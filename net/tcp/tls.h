@@ -37,4 +37,6 @@ const char *hg_tls_fault(const struct hg_tls *tls);
 
 struct hg_span hg_tls_alpn(const struct hg_tls *tls);
 /* Appends it as DER, if the peer showed one. */
+/* "" if none was given. */
+const char *hg_tls_server_name(const struct hg_tls *tls);
 void hg_tls_peer_certificate(const struct hg_tls *tls, struct hg_buf *out);

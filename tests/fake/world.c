@@ -97,6 +97,11 @@ const char *hg_link_alpn(const struct hg_link *link)
 	return hg_link_has_streams(link) ? "hytale/3" : "";
 }
 
+const char *hg_link_server_name(const struct hg_link *link)
+{
+	return link->url.host;
+}
+
 int64_t hg_link_round_trip_us(const struct hg_link *link)
 {
 	return link->events ? 1000 : -1;
@@ -255,16 +260,24 @@ void fake_start(int build, const char *const *settings)
 		.roster = hg_roster_new(),
 		.sanctions = hg_sanctions_new(world.records),
 		.modes = hg_modes_new(world.records, world.accounts, NULL),
+		.staff = hg_staff_new(world.records),
+		.health = hg_health_new(),
+		.tickets = hg_tickets_new(world.records),
 		.log_once = hg_log_once_new(),
 		.dump = ignore_dump,
 	};
+	world.sessions.prober = (struct hg_prober){ .dialer = &world.sessions.dialer,
+						    .health = world.sessions.health,
+						    .generation = &world.sessions.generation };
 }
 
 void fake_stop(void)
 {
 	while (fake_session())
 		hg_conn_kick(hg_session_conn(fake_session()), "The test is over.", "the test is over");
+	hg_prober_stop(&world.sessions.prober);
 	fake_wait(0);
+	assert_int_equal(hg_health_of(world.sessions.health, "main").seats, 0);
 	hg_budget_stop(world.sessions.budget);
 	for (size_t i = 0; i < world.link_count; i++) {
 		assert_null(world.links[i].events);
@@ -277,6 +290,9 @@ void fake_stop(void)
 	hg_codec_free(world.sessions.dialer.codec);
 	hg_roster_free(world.sessions.roster);
 	hg_sanctions_free(world.sessions.sanctions);
+	hg_staff_free(world.sessions.staff);
+	hg_health_free(world.sessions.health);
+	hg_tickets_free(world.sessions.tickets);
 	hg_modes_free(world.sessions.modes);
 	hg_accounts_free(world.accounts);
 	hg_records_free(world.records);
@@ -400,9 +416,14 @@ struct hg_view fake_next(struct hg_link *link, const char *name)
 
 struct hg_link *fake_verify(void)
 {
+	return fake_return("{'identityToken':'token','language':'fr'}");
+}
+
+struct hg_link *fake_return(const char *connect)
+{
 	struct hg_link *player = fake_accept();
 
-	fake_send(player, "Connect", "{'identityToken':'token','language':'fr'}");
+	fake_send(player, "Connect", connect);
 	fake_answer(NULL);
 	fake_next(player, "AuthGrant");
 	fake_send(player, "AuthToken", "{'accessToken':'a','serverAuthorizationGrant':'g'}");

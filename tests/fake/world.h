@@ -4,7 +4,7 @@
 
 #include "gateway/session/session.h"
 
-enum { FAKE_STREAMS = 16, FAKE_LINKS = 8 };
+enum { FAKE_STREAMS = 16, FAKE_LINKS = 24 };
 
 /* The far end of a link. It outlives the link. */
 struct hg_link {
@@ -63,5 +63,7 @@ void fake_answer(const char *reason);
 
 /* Takes Ann through her half of a verified login, and returns her link. */
 struct hg_link *fake_verify(void);
+/* The same with this Connect. */
+struct hg_link *fake_return(const char *connect);
 /* Plays the server's half of an insecure login with the password, as far as WorldSettings. */
 void fake_admit(struct hg_link *server);

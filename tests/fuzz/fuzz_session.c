@@ -30,7 +30,7 @@ static void happen(struct hg_span piece)
 		fake_answer(detail & 1 ? "No." : NULL);
 	else if (event == REPLACE && fake_session() && hg_session_state(fake_session()) != HG_SESSION_LOGIN &&
 		 world.link_count < FAKE_LINKS)
-		hg_session_connect(fake_session(), &world.sessions.generation->backend);
+		hg_session_connect(fake_session(), world.sessions.generation->backends.all);
 }
 
 void fuzz_run(struct hg_span *pieces, size_t count)

@@ -11,11 +11,11 @@ struct hg_game_command {
 	const char *argument; /* what the first word after the name is called */
 
 	/* While this is false, the name is left to the server. */
-	bool (*is_offered)(struct hg_gateway *gateway);
+	bool (*is_offered)(struct hg_gateway *gateway, const struct hg_conn *conn);
 	/* Gets what follows the name. Returns false to let the line go on to the rules and the server. */
 	bool (*run)(struct hg_gateway *gateway, struct hg_conn *conn, struct hg_span arguments);
 	/* Appends the strings that this player may give as the argument. */
 	void (*list_values)(struct hg_gateway *gateway, const struct hg_conn *conn, json_t *values);
 };
 
-extern const struct hg_game_command hg_staff_command;
+extern const struct hg_game_command hg_staff_command, hg_server_command;

@@ -170,8 +170,9 @@ static void carry_out(void *arg)
 
 /* The command */
 
-static bool is_offered(struct hg_gateway *gateway)
+static bool is_offered(struct hg_gateway *gateway, const struct hg_conn *conn)
 {
+	(void)conn;
 	return gateway->auth && hg_staff_count(gateway->staff);
 }
 

@@ -6,7 +6,7 @@
 #include "decoders/text/json.h"
 #include "gateway/services/commands/command.h"
 
-static const struct hg_game_command *const commands[] = { &hg_staff_command };
+static const struct hg_game_command *const commands[] = { &hg_staff_command, &hg_server_command };
 
 /* The `rule` of a packet that was meant for the gateway. */
 #define LABEL "(command)"
@@ -42,7 +42,8 @@ static enum hg_verdict take_line(struct hg_gateway *gateway, struct hg_packet *p
 	if (!hg_chat_next_word(&rest, &word) || word.p[0] != '/')
 		return HG_PASS;
 	for (size_t i = 0; i < HG_COUNT(commands); i++) {
-		if (is_named(commands[i], hg_span_skip(word, 1)) && commands[i]->is_offered(gateway) &&
+		if (is_named(commands[i], hg_span_skip(word, 1)) &&
+		    commands[i]->is_offered(gateway, packet->conn) &&
 		    commands[i]->run(gateway, packet->conn, rest)) {
 			packet->rule = LABEL;
 			return HG_DROP;
@@ -120,7 +121,8 @@ static enum hg_verdict take_request(struct hg_gateway *gateway, struct hg_packet
 	struct hg_span id = hg_view_bytes(hg_view_get(packet->view, "argTypeId"));
 
 	for (size_t i = 0; i < HG_COUNT(commands); i++) {
-		if (hg_span_is(id, type_id_of(commands[i]).text) && commands[i]->is_offered(gateway)) {
+		if (hg_span_is(id, type_id_of(commands[i]).text) &&
+		    commands[i]->is_offered(gateway, packet->conn)) {
 			send_values(gateway, packet, commands[i]);
 			packet->rule = LABEL;
 			return HG_DROP;
@@ -136,7 +138,7 @@ static enum hg_verdict filter(void *gateway, struct hg_packet *packet)
 	if (packet->dir == HG_INBOUND)
 		return take_request(gateway, packet);
 	for (size_t i = 0; i < HG_COUNT(commands); i++)
-		if (commands[i]->is_offered(gateway))
+		if (commands[i]->is_offered(gateway, packet->conn))
 			add_to_tree(packet, commands[i]);
 	return HG_PASS;
 }

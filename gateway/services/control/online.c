@@ -25,7 +25,9 @@ static void go_round(void *arg)
 	     (session = hg_sessions_next(&round->worker->sessions, session));) {
 		struct hg_conn *conn = hg_session_conn(session);
 
-		if (conn->over || (round->joined_only && !hg_session_has_joined(session)) ||
+		if (conn->over ||
+		    (round->joined_only &&
+		     (!hg_session_has_joined(session) || hg_session_state(session) == HG_SESSION_REFERRED)) ||
 		    (round->conn_id && conn->id != round->conn_id))
 			continue;
 		/* What we send or ask happens now, however long the connection has been silent. */

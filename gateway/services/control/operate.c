@@ -20,19 +20,19 @@ void hg_verb_status(struct hg_order *order)
 	hg_visit_sessions(order, count_session, by_joined);
 	for (size_t i = 0; i < gateway->listener_count; i++)
 		json_array_append_new(listen, hg_order_text(hg_url_format(hg_gateway_url(gateway, i), url)));
-	json_array_append_new(order->rows,
-			      json_pack("{s:s, s:i, s:I, s:o, s:o, s:s, s:i, s:I, s:I, s:o, s:i, s:b}",
-					"version", HG_VERSION, "pid", (int)getpid(), "started",
-					(json_int_t)gateway->started_s, "listen", listen, "backend",
-					hg_order_text(hg_url_format(&gateway->generation->backend.url, url)),
-					"auth", gateway->auth ? "hytale" : "none", "workers",
-					(int)gateway->worker_count, "players", by_joined[true], "logging_in",
-					by_joined[false], "max_players",
-					gateway->generation->config.max_players
-						? json_integer(gateway->generation->config.max_players)
-						: json_null(),
-					"rules", (int)hg_gateway_rule_count(gateway), "draining",
-					(int)hg_roster_is_draining(gateway->roster)));
+	json_array_append_new(
+		order->rows,
+		json_pack("{s:s, s:i, s:I, s:o, s:o, s:s, s:i, s:I, s:I, s:o, s:i, s:b}", "version",
+			  HG_VERSION, "pid", (int)getpid(), "started", (json_int_t)gateway->started_s,
+			  "listen", listen, "backend",
+			  hg_order_text(hg_url_format(&gateway->generation->backends.route[0]->url, url)),
+			  "auth", gateway->auth ? "hytale" : "none", "workers", (int)gateway->worker_count,
+			  "players", by_joined[true], "logging_in", by_joined[false], "max_players",
+			  gateway->generation->config.max_players
+				  ? json_integer(gateway->generation->config.max_players)
+				  : json_null(),
+			  "rules", (int)hg_gateway_rule_count(gateway), "draining",
+			  (int)hg_roster_is_draining(gateway->roster)));
 	json_object_update_new(json_array_get(order->rows, 0), hg_modes_json(gateway->modes));
 }
 

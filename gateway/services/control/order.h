@@ -85,6 +85,11 @@ bool hg_order_may_cover(struct hg_order *order, const struct hg_sanction_target 
 struct hg_control;
 void hg_control_watch(struct hg_control *control);
 
+/* backends.c */
+void hg_verb_backends(struct hg_order *order);
+void hg_verb_move(struct hg_order *order);
+void hg_verb_restart(struct hg_order *order);
+
 /* staff.c */
 void hg_verb_staff_add(struct hg_order *order);
 void hg_verb_staff_remove(struct hg_order *order);

@@ -58,13 +58,32 @@ static unsigned health_page(const struct hg_gateway *gateway, struct hg_buf *bod
 	return stuck || draining ? UNAVAILABLE : FOUND;
 }
 
+static unsigned ready_page(struct hg_metrics *metrics, struct hg_buf *body)
+{
+	size_t up = 0;
+
+	if (stuck_workers(metrics->gateway) || hg_roster_is_draining(metrics->gateway->roster))
+		return health_page(metrics->gateway, body);
+
+	struct hg_generation *generation = hg_gateway_hold_generation(metrics->gateway);
+
+	for (size_t i = 0; i < generation->backends.count; i++)
+		up += hg_health_of(metrics->gateway->health, generation->backends.all[i].name).state ==
+		      HG_BACKEND_UP;
+	hg_generation_release(generation);
+	hg_buf_printf(body, "%s\n", up ? "ok" : "no backend is up");
+	return up ? FOUND : UNAVAILABLE;
+}
+
 static unsigned page(void *metrics, const char *path, struct hg_buf *body)
 {
 	if (!strcmp(path, "/metrics"))
 		return metrics_page(metrics, body);
 	if (!strcmp(path, "/healthz"))
 		return health_page(((struct hg_metrics *)metrics)->gateway, body);
-	hg_buf_printf(body, "hygate serves /metrics and /healthz\n");
+	if (!strcmp(path, "/readyz"))
+		return ready_page(metrics, body);
+	hg_buf_printf(body, "hygate serves /metrics, /healthz and /readyz\n");
 	return NOT_FOUND;
 }
 

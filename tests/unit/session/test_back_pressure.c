@@ -39,7 +39,7 @@ TEST(a_full_queue_holds_back_its_own_stream_until_it_drains)
 	fake_send_raw(player, 0, hg_buf_span(&frame));
 	assert_true(player->streams[0].paused);
 	/* A new upstream has an empty queue. */
-	hg_session_connect(fake_session(), &world.sessions.generation->backend);
+	hg_session_connect(fake_session(), world.sessions.generation->backends.all);
 	assert_false(player->streams[0].paused);
 	hg_buf_fini(&frame);
 	fake_stop();

@@ -34,7 +34,9 @@ TEST(a_session_goes_from_login_through_attaching_to_play)
 
 TEST(the_upstream_is_swapped_under_a_live_session)
 {
-	struct hg_backend other = { .url = { HG_QUIC, "other", 5522 }, .password = "another" };
+	struct hg_backend other = { .name = "other",
+				    .url = { HG_QUIC, "other", 5522 },
+				    .password = "another" };
 
 	fake_start(258, NULL);
 
@@ -69,7 +71,7 @@ TEST(a_relayed_login_is_begun_again_on_another_upstream)
 
 	fake_send(player, "Connect", "{'language':'fr'}");
 	fake_next(fake_server(), "Connect");
-	hg_session_connect(fake_session(), &world.sessions.generation->backend);
+	hg_session_connect(fake_session(), world.sessions.generation->backends.all);
 	assert_span_is(hg_view_bytes(hg_view_get(fake_next(fake_server(), "Connect"), "language")), "fr");
 	fake_stop();
 }

@@ -1,0 +1,191 @@
+/* Routing, tickets, moves and holds. */
+#include "tests/fake/world.h"
+#include "tests/support/test.h"
+
+static const char *const network[] = {
+	"gateway.public_address",
+	"play.example.net:5520",
+	"backend.arena.url",
+	"127.0.0.1:3",
+	"backend.arena.password",
+	"sesame",
+	"gateway.hold_seconds",
+	"60",
+	NULL,
+};
+static const struct hg_close refused = { .kind = HG_CLOSE_FAILURE };
+static struct hg_link *player, *server;
+
+static struct hg_link *last_link(void)
+{
+	return &world.links[world.link_count - 1];
+}
+
+static void reach_world(void)
+{
+	server = fake_server();
+	fake_admit(server);
+	fake_send(server, "JoinWorld", "{}");
+	fake_send(server, "SetClientId", "{}");
+	player->streams[0].written.len = 0;
+}
+
+static void play(void)
+{
+	fake_start(258, network);
+	player = fake_verify();
+	reach_world();
+}
+
+static void answer_probe(uint16_t port)
+{
+	struct hg_link *probe = fake_server();
+
+	assert_int_equal(probe->url.port, port);
+	fake_next(probe, "Connect");
+	fake_send(probe, "RequestInsecurePlayerOptions", "{}");
+	assert_true(probe->was_closed && !probe->streams[0].written.len);
+}
+
+/* Takes the player's referral, and gives the Connect that follows it. It lasts until the next call. */
+static const char *take_referral(void)
+{
+	static struct hg_buf connect;
+	struct hg_view referral = fake_next(player, "ClientReferral");
+
+	assert_span_is(hg_view_bytes(hg_view_get(referral, "hostTo.host")), "play.example.net");
+	connect.len = 0;
+	hg_buf_printf(&connect,
+		      "{'identityToken':'token','language':'fr','referralSource.host':'x','referralData':'");
+	hg_hex_encode(&connect, hg_view_bytes(hg_view_get(referral, "data")));
+	hg_buf_printf(&connect, "'}");
+	fake_hang_up(player, &(struct hg_close){ .kind = HG_CLOSE_APPLICATION });
+	return hg_buf_text(&connect);
+}
+
+TEST(a_backends_referral_is_a_move_whose_ticket_works_once_and_carries_its_data)
+{
+	play();
+	fake_send(server, "ClientReferral", "{'hostTo.host':'Arena','data':'c0ffee'}");
+	fake_wait(0);
+	assert_false(server->was_closed);
+	answer_probe(3);
+	fake_wait(25);
+	assert_true(server->was_closed);
+
+	const char *connect = take_referral();
+
+	player = fake_return(connect);
+	assert_int_equal(last_link()->url.port, 3);
+	assert_span_is(hg_view_bytes(hg_view_get(fake_next(last_link(), "Connect"), "referralData")),
+		       "\xc0\xff\xee");
+	fake_hang_up(player, &refused);
+	fake_return(connect);
+	assert_int_equal(last_link()->url.port, 2);
+	assert_false(hg_view_present(hg_view_get(fake_next(last_link(), "Connect"), "referralData")));
+	fake_stop();
+}
+
+TEST(a_login_passes_over_a_backend_that_is_booting)
+{
+	fake_start(258, network);
+	player = fake_verify();
+	fake_send(fake_server(), "ServerDisconnect",
+		  "{'reason.messageId':'client.general.disconnect.serverBooting'}");
+	assert_int_equal(last_link()->url.port, 3);
+	fake_admit(fake_server());
+	fake_next(player, "WorldSettings");
+	assert_int_equal(hg_health_of(world.sessions.health, "main").state, HG_BACKEND_DOWN);
+	assert_int_equal(hg_health_of(world.sessions.health, "arena").players, 1);
+	fake_stop();
+}
+
+static void stop_both_backends(void)
+{
+	play();
+	fake_send(server, "ServerDisconnect",
+		  "{'reason.messageId':'server.general.disconnect.stoppingServer'}");
+	fake_next(player, "ServerMessage");
+	fake_wait(0);
+	fake_hang_up(last_link(), &refused);
+	assert_int_equal(hg_session_state(fake_session()), HG_SESSION_HELD);
+	fake_next(player, "Ping");
+}
+
+TEST(a_held_player_returns_when_the_backend_does)
+{
+	stop_both_backends();
+	fake_send(player, "ChatMessage", "{'message':'anyone?'}");
+	hg_prober_start(&world.sessions.prober);
+	fake_wait(1000);
+	/* Of the two probes, that of the arena was dialled last. */
+	fake_hang_up(last_link(), &refused);
+	fake_send(last_link() - 1, "RequestInsecurePlayerOptions", "{}");
+	player->streams[0].written.len = 0;
+	fake_wait(100);
+	fake_return(take_referral());
+	assert_int_equal(last_link()->url.port, 2);
+	fake_stop();
+}
+
+TEST(a_hold_ends_after_its_time)
+{
+	stop_both_backends();
+	fake_wait(59000);
+	assert_false(player->was_closed);
+	fake_wait(1000);
+	assert_true(player->was_closed);
+	fake_stop();
+}
+
+TEST(a_kick_is_never_a_move)
+{
+	play();
+	fake_send(server, "ServerDisconnect", "{'reason.rawText':'Stopping server!'}");
+	fake_hang_up(server, &refused);
+	fake_next(player, "ServerDisconnect");
+	assert_true(player->was_closed);
+	assert_int_equal(hg_health_of(world.sessions.health, "main").state, HG_BACKEND_UP);
+	fake_stop();
+}
+
+TEST(a_ticket_is_its_accounts_for_a_minute_and_any_change_spoils_it)
+{
+	static const uint8_t other[HG_UUID_BYTES] = { 2 };
+	struct hg_ticket ticket = { .uuid = { 1 }, .backend = "arena" }, read;
+	struct hg_buf data = { 0 };
+
+	fake_start(258, NULL);
+	hg_buf_extend(&ticket.data, HG_REFERRAL_BYTES);
+	hg_ticket_issue(world.sessions.tickets, &ticket, 1000, &data);
+	assert_true(data.len <= HG_REFERRAL_BYTES);
+	for (size_t i = 0; i < data.len; i++) {
+		data.p[i] ^= 1;
+		assert_false(hg_ticket_redeem(world.sessions.tickets, hg_buf_span(&data), ticket.uuid, 1000,
+					      &read));
+		data.p[i] ^= 1;
+	}
+	assert_false(hg_ticket_redeem(world.sessions.tickets, hg_buf_span(&data), other, 1000, &read));
+	assert_false(hg_ticket_redeem(world.sessions.tickets, hg_buf_span(&data), ticket.uuid, 1061, &read));
+	assert_true(hg_ticket_redeem(world.sessions.tickets, hg_buf_span(&data), ticket.uuid, 1060, &read));
+	assert_string_equal(read.backend, "arena");
+	assert_int_equal(read.data.len, HG_REFERRAL_BYTES);
+	hg_buf_fini(&read.data);
+	hg_buf_fini(&ticket.data);
+	hg_buf_fini(&data);
+	fake_stop();
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_backends_referral_is_a_move_whose_ticket_works_once_and_carries_its_data),
+		cmocka_unit_test(a_login_passes_over_a_backend_that_is_booting),
+		cmocka_unit_test(a_held_player_returns_when_the_backend_does),
+		cmocka_unit_test(a_hold_ends_after_its_time),
+		cmocka_unit_test(a_kick_is_never_a_move),
+		cmocka_unit_test(a_ticket_is_its_accounts_for_a_minute_and_any_change_spoils_it),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
