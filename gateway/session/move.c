@@ -34,7 +34,7 @@ static bool can_be_referred(const struct hg_session *session)
 	       conn->schema->by_role[HG_ROLE_CLIENT_REFERRAL];
 }
 
-void hg_move_fini(struct hg_move *move)
+void hg_move_fini(struct hg_move_state *move)
 {
 	hg_timer_stop(&move->timer);
 	hg_buf_fini(&move->data);
@@ -43,7 +43,7 @@ void hg_move_fini(struct hg_move *move)
 
 static void intend(struct hg_session *session, int intent, const char *target)
 {
-	struct hg_move *move = &session->move;
+	struct hg_move_state *move = &session->move;
 
 	hg_move_fini(move);
 	move->intent = intent;
@@ -211,7 +211,7 @@ static void fail_move(struct hg_session *session, const char *why)
 /* The backend to refer the player to now, if any. */
 static const struct hg_backend *find_target(struct hg_session *session)
 {
-	struct hg_move *move = &session->move;
+	struct hg_move_state *move = &session->move;
 	struct hg_error err = { "that server has been removed." };
 	const struct hg_backend *target =
 		hg_backend_named(hg_session_backends(session), hg_span_of(move->target));
@@ -227,7 +227,7 @@ static const struct hg_backend *find_target(struct hg_session *session)
 static void step(void *user)
 {
 	struct hg_session *session = user;
-	struct hg_move *move = &session->move;
+	struct hg_move_state *move = &session->move;
 	bool is_held = session->state == HG_SESSION_HELD, is_checking = true;
 	uint64_t hold_ms = (uint64_t)session->home->generation->config.hold_seconds * 1000;
 	const struct hg_backend *next = NULL;

@@ -16,7 +16,7 @@ struct hg_route_state {
 };
 
 /* The way out of one. */
-struct hg_move {
+struct hg_move_state {
 	enum { HG_MOVE_NONE, HG_MOVE_TO_TARGET, HG_MOVE_ANYWHERE } intent;
 	char target[HG_BACKEND_NAME_BYTES + 1];
 	struct hg_buf data; /* of the backend's own referral */
@@ -40,7 +40,7 @@ struct hg_session {
 	struct hg_buf connect;
 	struct hg_upstream_player player; /* with a verified login */
 	struct hg_route_state route;
-	struct hg_move move;
+	struct hg_move_state move;
 	struct hg_seat seat;
 
 	struct hg_upstream *upstream; /* or NULL */
@@ -101,4 +101,4 @@ bool hg_move_take(struct hg_session *session, const struct hg_packet *packet);
 /* The backend has stopped or died. True if the player is passed on, moved or held, and so stays connected.
  * With NULL for `outage`, only this player's link is known to have failed. */
 bool hg_move_survive(struct hg_session *session, const char *outage);
-void hg_move_fini(struct hg_move *move);
+void hg_move_fini(struct hg_move_state *move);

@@ -33,7 +33,7 @@ struct packets {
 	struct hg_matches matches;
 	struct hg_list_view list;
 	struct hg_packet_detail detail;
-	struct hg_draft draft;
+	struct hg_packet_draft draft;
 	struct hg_model *model;
 	uint64_t player, generation; /* the player and the model generation of the matches */
 	uint64_t selected;           /* a packet number, since row numbers shift as packets come and go */

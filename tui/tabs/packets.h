@@ -22,13 +22,13 @@ struct hg_view hg_followed_part(const struct hg_followed *followed, const struct
 				struct hg_view view, struct hg_buf *room);
 
 /* The text of the latest edit, which is kept so that a mistake in it can be mended. */
-struct hg_draft {
+struct hg_packet_draft {
 	uint64_t number;
 	struct hg_buf text;
 };
 
 /* Opens the packet in the user's editor, and sends what is saved. The notice tells the outcome. */
-void hg_packet_resend(struct hg_draft *draft, struct hg_ui_state *ui, uint64_t number);
+void hg_packet_resend(struct hg_packet_draft *draft, struct hg_ui_state *ui, uint64_t number);
 
 /* The numbers of one player's packets that a selector picks, rising. The search goes outwards from where it
  * began, so the newest are found first. */

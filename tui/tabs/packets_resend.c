@@ -24,7 +24,7 @@ static bool can_resend(const struct hg_packet *packet, struct hg_error *err)
 	return true;
 }
 
-static void start_draft(struct hg_draft *draft, uint64_t number, struct hg_view view)
+static void start_draft(struct hg_packet_draft *draft, uint64_t number, struct hg_view view)
 {
 	json_t *fields = hg_json_from_view(view);
 	char *text = json_dumps(fields, JSON_INDENT(2) | JSON_ENCODE_ANY);
@@ -80,7 +80,8 @@ static bool send_draft(struct hg_ui_state *ui, const struct hg_packet *packet, s
 	return true;
 }
 
-static bool resend(struct hg_draft *draft, struct hg_ui_state *ui, uint64_t number, struct hg_error *err)
+static bool resend(struct hg_packet_draft *draft, struct hg_ui_state *ui, uint64_t number,
+		   struct hg_error *err)
 {
 	const struct hg_model_packet *kept = hg_model_packet(ui->model, number);
 	struct hg_packet packet;
@@ -105,7 +106,7 @@ static bool resend(struct hg_draft *draft, struct hg_ui_state *ui, uint64_t numb
 	return send_draft(ui, &packet, hg_buf_span(&draft->text), err);
 }
 
-void hg_packet_resend(struct hg_draft *draft, struct hg_ui_state *ui, uint64_t number)
+void hg_packet_resend(struct hg_packet_draft *draft, struct hg_ui_state *ui, uint64_t number)
 {
 	struct hg_error err;
 
