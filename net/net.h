@@ -49,6 +49,14 @@ typedef void hg_accept_fn(void *user, struct hg_link *link);
 void hg_net_listen(struct hg_net *net, struct hg_listener *listener, size_t share, hg_accept_fn *accept,
 		   void *user);
 
+/* Returns the answer to a datagram that came to this listener, or nothing if it has none. */
+typedef struct hg_span hg_stray_fn(void *user, const struct hg_url *listener, const union hg_address *from,
+				   struct hg_span datagram);
+
+/* From now on the QUIC listeners that this net already serves offer `stray` each datagram that has no long
+ * header and belongs to no connection. The sender's address is not proven. */
+void hg_net_offer_strays(struct hg_net *net, hg_stray_fn *stray, void *user);
+
 /* Never fails at once and never waits: `ready` or `closed` follows within 10 s. It tries each address
  * of a name. It offers only this ALPN, shows our certificate, and takes any certificate. */
 struct hg_link *hg_net_dial(struct hg_net *net, const struct hg_url *url, const char *alpn,

@@ -17,6 +17,8 @@ struct server {
 	struct hg_table routes;
 	uint8_t token_secret[32], reset_key[32];
 	uint64_t resets_busy_until;
+	hg_stray_fn *stray;
+	void *stray_user;
 };
 
 struct hg_quic_route {
@@ -177,14 +179,26 @@ static void greet(struct server *server, struct hg_path *path, struct hg_span da
 		send_retry(server, path, &initial);
 }
 
+static bool answer_stray(struct server *server, const struct hg_path *path, struct hg_span datagram)
+{
+	if (!server->stray || !datagram.len || datagram.p[0] & HG_QUIC_LONG_HEADER)
+		return false;
+	struct hg_span reply = server->stray(server->stray_user, server->base.url, &path->remote, datagram);
+
+	answer(server, path, reply.p, reply.len);
+	return reply.len;
+}
+
 static void on_datagram(void *user, struct hg_path *path, struct hg_span datagram)
 {
 	struct server *server = user;
 	ngtcp2_version_cid ids;
 	int error = ngtcp2_pkt_decode_version_cid(&ids, datagram.p, datagram.len, HG_QUIC_ID_BYTES);
 
-	if (error && error != NGTCP2_ERR_VERSION_NEGOTIATION)
+	if (error && error != NGTCP2_ERR_VERSION_NEGOTIATION) {
+		answer_stray(server, path, datagram);
 		return;
+	}
 	if (datagram.p[0] & HG_QUIC_LONG_HEADER && ids.version != NGTCP2_PROTO_VER_V1) {
 		/* Version 0 marks a Version Negotiation packet, which must not be answered with another. */
 		if (ids.version && datagram.len >= NGTCP2_MAX_UDP_PAYLOAD_SIZE)
@@ -197,8 +211,18 @@ static void on_datagram(void *user, struct hg_path *path, struct hg_span datagra
 		hg_quic_receive(route->quic, path, datagram);
 	else if (datagram.p[0] & HG_QUIC_LONG_HEADER)
 		greet(server, path, datagram);
-	else
+	else if (!answer_stray(server, path, datagram))
 		send_reset(server, path, &ids, datagram.len);
+}
+
+void hg_net_offer_strays(struct hg_net *net, hg_stray_fn *stray, void *user)
+{
+	for (struct hg_server *base = net->servers; base; base = base->next) {
+		if (base->url->scheme != HG_QUIC)
+			continue;
+		((struct server *)base)->stray = stray;
+		((struct server *)base)->stray_user = user;
+	}
 }
 
 static void server_free(struct hg_server *base)
