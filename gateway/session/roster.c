@@ -45,9 +45,9 @@ uint64_t hg_roster_next_id(struct hg_roster *roster)
 	return ++roster->last_id;
 }
 
-void hg_roster_drain(struct hg_roster *roster)
+void hg_roster_set_draining(struct hg_roster *roster, bool is_draining)
 {
-	roster->is_draining = true;
+	roster->is_draining = is_draining;
 }
 
 bool hg_roster_is_draining(const struct hg_roster *roster)

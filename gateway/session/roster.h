@@ -28,8 +28,8 @@ void hg_roster_free(struct hg_roster *roster);
 
 /* A number for a new connection, from 1. */
 uint64_t hg_roster_next_id(struct hg_roster *roster);
-/* From now on nobody new is to be admitted. */
-void hg_roster_drain(struct hg_roster *roster);
+/* While it is draining, nobody new is to be admitted. */
+void hg_roster_set_draining(struct hg_roster *roster, bool is_draining);
 bool hg_roster_is_draining(const struct hg_roster *roster);
 
 /* Counts a connection until it leaves, and a login that we verify until it is seated. An IPv6 address counts

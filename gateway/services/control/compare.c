@@ -13,7 +13,9 @@ struct tour {
 
 static struct hg_compared compared(struct hg_conn *conn)
 {
-	return (struct hg_compared){ .shadow = hg_tracker_catch_up(conn), .name = conn->name, .backend = "" };
+	return (struct hg_compared){ .shadow = hg_tracker_catch_up(conn),
+				     .name = conn->name,
+				     .backend = conn->backend };
 }
 
 static void begin(struct hg_session *session, void *user)

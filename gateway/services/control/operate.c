@@ -63,15 +63,3 @@ void hg_verb_rules(struct hg_order *order)
 	if (!json_array_size(order->rows))
 		hg_error_set(&order->note, "There are no rules.");
 }
-
-void hg_verb_drain(struct hg_order *order)
-{
-	hg_roster_drain(order->gateway->roster);
-	hg_control_watch(hg_service_state(order->gateway, &hg_control_service));
-
-	size_t players = hg_roster_players(order->gateway->roster);
-
-	hg_order_done(order, json_pack("{s:I}", "players", (json_int_t)players),
-		      "Nobody new is admitted. The gateway exits once everyone has left (players: %zu).",
-		      players);
-}

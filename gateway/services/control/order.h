@@ -81,9 +81,11 @@ enum hg_staff_role hg_online_role(struct hg_gateway *gateway, const struct hg_on
 bool hg_order_may_act_on(struct hg_order *order, const struct hg_online *player);
 bool hg_order_may_cover(struct hg_order *order, const struct hg_sanction_target *targets, size_t count);
 
-/* service.c. Starts the timer that drops idle clients, and that ends a drained gateway. */
-struct hg_control;
-void hg_control_watch(struct hg_control *control);
+/* service.c. Begins a drain, or changes its deadline unless within_us is 0. The gateway exits when it ends.
+ */
+void hg_control_drain(struct hg_gateway *gateway, int64_t within_us);
+/* Calls the drain off. False if it has ended, and the gateway is exiting. */
+bool hg_control_resume(struct hg_gateway *gateway);
 
 /* backends.c */
 void hg_verb_backends(struct hg_order *order);
@@ -145,7 +147,10 @@ void hg_order_cite_witness(struct hg_order *order, json_t *row);
 void hg_verb_status(struct hg_order *order);
 void hg_verb_reload(struct hg_order *order);
 void hg_verb_rules(struct hg_order *order);
+
+/* drain.c */
 void hg_verb_drain(struct hg_order *order);
+void hg_verb_resume(struct hg_order *order);
 
 /* record.c */
 void hg_verb_record_start(struct hg_order *order);

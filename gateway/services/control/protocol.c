@@ -131,9 +131,12 @@ const struct hg_verb hg_verbs[] = {
 	{ "restart", "BACKEND", hg_verb_restart, 1, .max_args = 1, .summary = "prepare a server's restart",
 	  .about = "Its players are moved or held. It takes nobody until it has been down and is up again.\n",
 	  .example = "lobby" },
-	{ "drain", "", .run = hg_verb_drain,
+	{ "drain", "", .run = hg_verb_drain, .options = "within",
 	  .summary = "admit nobody new, and exit when the last player has left",
-	  .about = "It cannot be undone.\n" },
+	  .about = "With --within the players are told, and it exits then even if some remain.\n",
+	  .example = "--within 10m" },
+	{ "resume", "[BACKEND]", hg_verb_resume, .max_args = 1, .summary = "call off a drain or a restart",
+	  .about = "Without a BACKEND it calls off the drain and every restart.\n", .example = "lobby" },
 	{ 0 },
 };
 
@@ -148,6 +151,7 @@ const struct hg_option hg_options[] = {
 	{ "delay", OPTION(TIME, "what impair adds to the round trip, such as 200ms", delay_us) },
 	{ "jitter", OPTION(TIME, "how far that delay varies up and down, such as 50ms", jitter_us) },
 	{ "loss", OPTION(PERCENT, "how many datagrams impair loses each way, such as 5%", loss_percent) },
+	{ "within", OPTION(TIME, "how long drain waits for players to leave, such as 10m", within_us) },
 	{ "file", OPTION(PATH, "where record start or record dump writes", file) },
 	{ 0 },
 };

@@ -46,7 +46,7 @@ struct hg_request {
 	const struct hg_verb *verb;
 	const char *args[HG_VERB_ARGS];
 	const char *file;
-	int64_t duration_us, since_us, limit, delay_us, jitter_us;
+	int64_t duration_us, since_us, limit, delay_us, jitter_us, within_us;
 	double loss_percent;
 	bool force, replace;
 };

@@ -38,6 +38,7 @@ struct hg_control {
 	char *path; /* NULL without a socket file */
 	int fd;     /* the listener's, once it is started */
 	bool started, drained;
+	uint64_t drain_deadline_ms; /* by the loop's clock, or 0 */
 	uv_pipe_t listener;
 	uv_timer_t watch;
 	TAILQ_HEAD(, client) clients; /* oldest first */
@@ -174,25 +175,48 @@ static void on_watch(uv_timer_t *timer)
 {
 	struct hg_control *control = timer->data;
 	bool draining = hg_roster_is_draining(control->gateway->roster);
+	bool is_late = control->drain_deadline_ms && uv_now(timer->loop) >= control->drain_deadline_ms;
 
 	for (struct client *client = TAILQ_FIRST(&control->clients), *next; client; client = next) {
 		next = TAILQ_NEXT(client, entry);
 		if (uv_now(timer->loop) >= client->deadline_ms)
 			drop(client);
 	}
-	if (draining && !control->drained && !hg_roster_players(control->gateway->roster)) {
+	if (draining && !control->drained && (is_late || !hg_roster_players(control->gateway->roster))) {
 		control->drained = true;
-		hg_log(HG_INFO, "drained: the last player has left");
+		hg_log(HG_INFO, "drained: %s",
+		       is_late ? "the deadline has passed" : "the last player has left");
 		kill(getpid(), SIGTERM);
 	}
 	if (!draining && !control->client_count)
 		uv_timer_stop(timer);
 }
 
-void hg_control_watch(struct hg_control *control)
+static void start_watch(struct hg_control *control)
 {
 	if (!uv_is_active((uv_handle_t *)&control->watch))
 		uv_timer_start(&control->watch, on_watch, WATCH_MS, WATCH_MS);
+}
+
+void hg_control_drain(struct hg_gateway *gateway, int64_t within_us)
+{
+	struct hg_control *control = hg_service_state(gateway, &hg_control_service);
+
+	hg_roster_set_draining(gateway->roster, true);
+	if (within_us)
+		control->drain_deadline_ms = uv_now(hg_thread_loop(gateway->admin)) + within_us / 1000;
+	start_watch(control);
+}
+
+bool hg_control_resume(struct hg_gateway *gateway)
+{
+	struct hg_control *control = hg_service_state(gateway, &hg_control_service);
+
+	if (control->drained)
+		return false;
+	hg_roster_set_draining(gateway->roster, false);
+	control->drain_deadline_ms = 0;
+	return true;
 }
 
 static bool identify(struct client *client)
@@ -223,7 +247,7 @@ static struct client *add_client(struct hg_control *control)
 	client->pipe.data = client;
 	TAILQ_INSERT_TAIL(&control->clients, client, entry);
 	control->client_count++;
-	hg_control_watch(control);
+	start_watch(control);
 	return client;
 }
 

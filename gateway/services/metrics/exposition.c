@@ -114,8 +114,29 @@ static void histogram(struct page *page, const char *kind, const struct hg_histo
 	hg_buf_printf(page->out, "%" PRIu64 "\n", count);
 }
 
-static void expose_gateway(struct page *page, const struct hg_gateway *gateway, size_t stuck_workers)
+static void expose_backends(struct page *page, struct hg_gateway *gateway)
 {
+	struct hg_generation *generation = hg_gateway_hold_generation(gateway);
+	const struct hg_backend_set *set = &generation->backends;
+	struct hg_backend_status statuses[HG_COUNT(set->all)];
+
+	declare(page, "hygate_backend_players", "gauge", "Players on each backend.");
+	for (size_t i = 0; i < set->count; i++) {
+		statuses[i] = hg_health_of(gateway->health, set->all[i].name);
+		sample(page, LABELS("backend", set->all[i].name), statuses[i].players);
+	}
+	declare(page, "hygate_backend_state", "gauge", "1 for the state that the backend is in.");
+	for (size_t i = 0; i < set->count; i++)
+		for (enum hg_backend_state state = HG_BACKEND_UP; state <= HG_BACKEND_DRAINING; state++)
+			sample(page,
+			       LABELS("backend", set->all[i].name, "state", hg_backend_state_name(state)),
+			       statuses[i].state == state);
+	hg_generation_release(generation);
+}
+
+static void expose_gateway(struct page *page, struct hg_gateway *gateway, size_t stuck_workers)
+{
+	expose_backends(page, gateway);
 	declare(page, "hygate_build_info", "gauge", "Always 1; the label has the version.");
 	sample(page, LABELS("version", HG_VERSION), 1);
 	single(page, "hygate_draining", "gauge", "1 while nobody new is admitted.",
@@ -219,7 +240,7 @@ static uint64_t in_us(struct timeval time)
 	return (uint64_t)time.tv_sec * 1000000 + time.tv_usec;
 }
 
-static void expose_process(struct page *page, const struct hg_gateway *gateway)
+static void expose_process(struct page *page, struct hg_gateway *gateway)
 {
 	struct rusage usage;
 	size_t resident_bytes;
@@ -234,7 +255,7 @@ static void expose_process(struct page *page, const struct hg_gateway *gateway)
 	end_with_seconds(page, in_us(usage.ru_utime) + in_us(usage.ru_stime));
 }
 
-void hg_expose(struct hg_buf *out, const struct hg_gateway *gateway, const char *const *names,
+void hg_expose(struct hg_buf *out, struct hg_gateway *gateway, const char *const *names,
 	       const struct hg_figures *figures, size_t stuck_workers)
 {
 	struct page page = { .out = out };

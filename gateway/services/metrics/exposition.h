@@ -4,5 +4,5 @@
 #include "gateway/services/metrics/figures.h"
 
 /* `figures` is the sum of all workers'. The rest is read from the gateway and the process. */
-void hg_expose(struct hg_buf *out, const struct hg_gateway *gateway, const char *const *names,
+void hg_expose(struct hg_buf *out, struct hg_gateway *gateway, const char *const *names,
 	       const struct hg_figures *figures, size_t stuck_workers);

@@ -30,7 +30,7 @@ static size_t stuck_workers(const struct hg_gateway *gateway)
 
 static unsigned metrics_page(struct hg_metrics *metrics, struct hg_buf *body)
 {
-	const struct hg_gateway *gateway = metrics->gateway;
+	struct hg_gateway *gateway = metrics->gateway;
 	struct hg_figures sum;
 
 	hg_figures_init(&sum, 1);

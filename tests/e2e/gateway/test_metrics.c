@@ -166,7 +166,7 @@ TEST(health_fails_while_a_worker_is_stuck_or_the_gateway_drains)
 	assert_true(scrape_value(port, "hygate_stuck_workers") == 1);
 	uv_sem_post(&gate);
 	await_health(port, " 200 ");
-	hg_roster_drain(gateway->roster);
+	hg_roster_set_draining(gateway->roster, true);
 	await_health(port, " 503 ");
 	hg_gateway_free(gateway);
 	uv_sem_destroy(&gate);
