@@ -87,6 +87,23 @@ static bool store(void *worker, const char *plugin, const char *key, json_t *val
 	return hg_stored_put(((struct hg_worker *)worker)->gateway, plugin, key, value, err);
 }
 
+/* A player who is there already stays, or a script that moves everyone who joins would never let them arrive.
+ */
+static bool move(struct hg_conn *conn, const char *name, struct hg_error *err)
+{
+	struct hg_session *session = hg_session_of(conn);
+
+	if (!session)
+		return hg_fail(err, "the player has left");
+
+	const struct hg_backend *backend =
+		hg_backend_find(hg_session_backends(session), hg_span_of(name), err);
+
+	if (backend && !strcmp(backend->name, conn->backend) && hg_session_state(session) < HG_SESSION_HELD)
+		return true;
+	return backend && hg_session_move(session, backend, err);
+}
+
 void hg_plugin_port_open(struct hg_worker *worker, struct hg_problems *problems)
 {
 	struct hg_gateway *gateway = worker->gateway;
@@ -101,6 +118,7 @@ void hg_plugin_port_open(struct hg_worker *worker, struct hg_problems *problems)
 		.words = words,
 		.load = load,
 		.store = store,
+		.move = move,
 	};
 	worker->plugins.host =
 		hg_plugin_host_new(gateway->plugins, worker->inspector, &worker->plugins.outside, problems);

@@ -45,7 +45,8 @@ struct hg_schema *hg_record_load_schema(const struct hg_catalog *catalog, size_t
 void hg_record_apply_open(struct hg_conn *conn, const json_t *facts, const struct hg_schema *assumed)
 {
 	const char *name = json_string_value(json_object_get(facts, "player")),
-		   *uuid = json_string_value(json_object_get(facts, "uuid"));
+		   *uuid = json_string_value(json_object_get(facts, "uuid")),
+		   *backend = json_string_value(json_object_get(facts, "backend"));
 	json_int_t crc = json_integer_value(json_object_get(facts, "crc"));
 	const struct hg_schema *schema = schema_for(hg_inspector_options(conn->inspector)->catalog, crc,
 						    json_object_get(facts, "schema"));
@@ -53,6 +54,9 @@ void hg_record_apply_open(struct hg_conn *conn, const json_t *facts, const struc
 	if (name)
 		snprintf(conn->name, sizeof conn->name, "%.*s",
 			 HG_SPAN_ARG(hg_utf8_cut(hg_span_of(name), sizeof conn->name - 1)));
+	if (backend)
+		snprintf(conn->backend, sizeof conn->backend, "%.*s",
+			 HG_SPAN_ARG(hg_utf8_cut(hg_span_of(backend), sizeof conn->backend - 1)));
 	if (uuid)
 		hg_uuid_parse(hg_span_of(uuid), conn->uuid);
 	if (json_is_true(json_object_get(facts, "snapshot")))

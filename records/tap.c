@@ -41,13 +41,14 @@ static void forget(struct hg_tap *tap, struct hg_tap_conn *conn)
 	hg_conn_set_data(conn->conn, tap, NULL, NULL);
 }
 
-static unsigned name_version(struct hg_tap_conn *conn)
+static unsigned identity_version(struct hg_tap_conn *conn)
 {
-	if (strcmp(conn->name, conn->conn->name) != 0) {
+	if (strcmp(conn->name, conn->conn->name) != 0 || strcmp(conn->backend, conn->conn->backend) != 0) {
+		memcpy(conn->backend, conn->conn->backend, sizeof conn->backend);
 		memcpy(conn->name, conn->conn->name, sizeof conn->name);
-		conn->name_version++;
+		conn->identity_version++;
 	}
-	return conn->name_version;
+	return conn->identity_version;
 }
 
 /* Gives the sink what is in the scratch buffer. */
@@ -89,7 +90,7 @@ static void open_in_segment(struct hg_tap_sink *sink, struct hg_tap_conn *conn, 
 	size_t records = 1;
 
 	state->segment_id = sink->segment_id;
-	state->name_version = name_version(conn);
+	state->identity_version = identity_version(conn);
 	add_schema(sink, conn->conn);
 	add_gap(sink, conn);
 	if (with_snapshot)
@@ -105,8 +106,8 @@ void hg_tap_open(struct hg_tap_sink *sink, struct hg_tap_conn *conn)
 
 	if (!hg_tap_is_open(sink, conn)) {
 		open_in_segment(sink, conn, sink->type->opens_with_snapshot);
-	} else if (state->name_version != name_version(conn)) {
-		state->name_version = conn->name_version;
+	} else if (state->identity_version != identity_version(conn)) {
+		state->identity_version = conn->identity_version;
 		hg_record_write_identity(writer_for(sink), conn->conn, &sink->tap->scratch);
 		emit(sink, conn, HG_TAP_NOTE, 1);
 	}

@@ -19,7 +19,7 @@ struct hg_sink_state {
 	uint64_t segment_id; /* the latest segment in which it was opened, or 0 */
 	uint64_t lost;       /* records that the sink has skipped, which the next gap record will count */
 	void *data;          /* the sink's own; the tap frees it */
-	unsigned name_version;
+	unsigned identity_version;
 };
 
 /* A connection, from its first packet until it closes. */
@@ -29,8 +29,8 @@ struct hg_tap_conn {
 	uint64_t packets; /* the present one included */
 
 	/* private */
-	char name[sizeof((struct hg_conn *)0)->name];
-	unsigned name_version;
+	char name[sizeof((struct hg_conn *)0)->name], backend[sizeof((struct hg_conn *)0)->backend];
+	unsigned identity_version;
 	bool is_in_snapshot; /* the latest packet was of a snapshot in the capture that is being read */
 	struct hg_sink_state states[HG_TAP_SINKS];
 };
@@ -41,7 +41,7 @@ struct hg_tap_output {
 		HG_TAP_OPENING,  /* its first records in the segment, perhaps with a snapshot */
 		HG_TAP_SNAPSHOT, /* a later snapshot */
 		HG_TAP_PACKET,
-		HG_TAP_NOTE, /* its new name, a gap, a history, or its close */
+		HG_TAP_NOTE, /* its new name or backend, a gap, a history, or its close */
 	} kind;
 	struct hg_span bytes;
 	size_t records;
@@ -109,7 +109,7 @@ static inline bool hg_tap_is_open(const struct hg_tap_sink *sink, struct hg_tap_
 
 /* Each of these writes to the sink. */
 
-/* Opens the connection in the segment, or gives its name if that has changed. */
+/* Opens the connection in the segment, or gives its name and backend if either has changed. */
 void hg_tap_open(struct hg_tap_sink *sink, struct hg_tap_conn *conn);
 void hg_tap_snapshot(struct hg_tap_sink *sink, struct hg_tap_conn *conn);
 /* Writes nothing unless the state counts lost records. */

@@ -150,6 +150,8 @@ static void add_open(const struct hg_record_writer *writer, const struct hg_conn
 				    json_stringn(conn->name, hg_utf8_valid_bytes(hg_span_of(conn->name))));
 		json_object_set_new(facts, "uuid", json_string(uuid));
 	}
+	if (conn->backend[0])
+		json_object_set_new(facts, "backend", json_string(conn->backend));
 	if (with_snapshot)
 		json_object_set_new(facts, "snapshot", json_true());
 	add_json((struct hg_record){ .kind = HG_RECORD_OPEN, .conn = conn->id, .time_us = conn->now_us },

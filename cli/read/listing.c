@@ -41,6 +41,8 @@ static void add_json(struct hg_listing *listing, const struct hg_packet *packet)
 			  "name", packet->type ? packet->type->name : NULL, "size", (json_int_t)packet->size);
 
 	hg_reading_add_log_conn(conn, row);
+	if (conn->backend[0])
+		json_object_set_new(row, "backend", hg_json_text(conn->backend));
 	if (hg_packet_is_opaque(packet))
 		json_object_set_new(row, "opaque", json_true());
 	if (packet->error)

@@ -44,6 +44,7 @@
 ---@field name string
 ---@field uuid string
 ---@field ip string
+---@field backend string Empty until one is chosen.
 ---@field build integer
 ---@field in_world boolean
 ---@field data table The script's own, for this player.
@@ -59,6 +60,7 @@
 ---@field mute fun(self: hygate.Player, seconds: number, reason?: string): boolean, string? math.huge is for good.
 ---@field ban fun(self: hygate.Player, seconds: number, reason?: string): boolean, string? math.huge is for good.
 ---@field disconnect fun(self: hygate.Player, reason: string): boolean, string?
+---@field move fun(self: hygate.Player, backend: string): boolean, string?
 
 ---@class hygate.Callback
 ---@field cancel fun(self: hygate.Callback): boolean

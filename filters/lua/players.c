@@ -205,7 +205,17 @@ static int ban(lua_State *L)
 	return sanction(L, hygate_ban);
 }
 
+static int move(lua_State *L)
+{
+	hygate_player player = hg_lua_check_player(L);
+	const char *backend = hg_lua_check_text(L, 2);
+
+	hg_lua_charge(L, MODERATE_STEPS);
+	return outcome(L, hygate_move(hg_lua_hygate(L), player, backend), "not moved");
+}
+
 static const luaL_Reg methods[] = {
+	{ "move", move },
 	{ "strike", strike },
 	{ "mute", mute },
 	{ "ban", ban },
@@ -215,11 +225,10 @@ static const luaL_Reg methods[] = {
 	{ "disconnect", disconnect },
 };
 
-enum property { ID, CONNECTED, NAME, UUID, IP, BUILD, IN_WORLD, DATA };
+enum property { ID, CONNECTED, NAME, UUID, IP, BACKEND, BUILD, IN_WORLD, DATA };
 
-static const char *const properties[] = {
-	"id", "connected", "name", "uuid", "ip", "build", "in_world", "data"
-};
+static const char *const properties[] = { "id",      "connected", "name",     "uuid", "ip",
+					  "backend", "build",     "in_world", "data" };
 
 static void push_property(lua_State *L, enum property property)
 {
@@ -237,6 +246,8 @@ static void push_property(lua_State *L, enum property property)
 		lua_pushboolean(L, hygate_player_in_world(hg, id));
 	else if (property == DATA)
 		lua_getiuservalue(L, 1, 1);
+	else if (property == BACKEND)
+		lua_pushstring(L, hygate_player_backend(hg, id));
 	else if (property == NAME)
 		lua_pushstring(L, hygate_player_name(hg, id));
 	else

@@ -30,6 +30,8 @@ struct hg_plugin_outside {
 	/* A plugin's stored values. `load` gives a new value or NULL; `store` takes one, and NULL deletes. */
 	json_t *(*load)(void *user, const char *plugin, const char *key);
 	bool (*store)(void *user, const char *plugin, const char *key, json_t *value, struct hg_error *err);
+	/* Sends the player to the backend of that name. */
+	bool (*move)(struct hg_conn *conn, const char *backend, struct hg_error *err);
 };
 
 /* Sets each plugin up, in order, behind the rules. NULL if one fails. The inspector's tracker, without which

@@ -224,6 +224,9 @@ HYGATE_API bool hygate_tell_everyone(struct hygate *hg, const char *text);
 HYGATE_API bool hygate_tell_named(struct hygate *hg, const char *name_or_uuid, const char *text);
 /* The player reads `reason`. It also works during the login. */
 HYGATE_API bool hygate_disconnect(struct hygate *hg, hygate_player player, const char *reason);
+/* Sends a player who has joined to that backend once they are in a world; one who is on it stays. They leave,
+ * and join again as a new hygate_player. False if the backend is unknown, down, full or closed to them. */
+HYGATE_API bool hygate_move(struct hygate *hg, hygate_player player, const char *backend);
 
 /* ---- Players of this worker ---- */
 
@@ -232,6 +235,8 @@ HYGATE_API bool hygate_disconnect(struct hygate *hg, hygate_player player, const
 HYGATE_API const char *hygate_player_name(struct hygate *hg, hygate_player player);
 HYGATE_API const char *hygate_player_uuid(struct hygate *hg, hygate_player player);
 HYGATE_API const char *hygate_player_ip(struct hygate *hg, hygate_player player);
+/* The name of the player's backend, or "" until one is chosen. */
+HYGATE_API const char *hygate_player_backend(struct hygate *hg, hygate_player player);
 HYGATE_API int32_t hygate_player_build(struct hygate *hg, hygate_player player);
 /* False while the client loads, at first and at each change of world. */
 HYGATE_API bool hygate_player_in_world(struct hygate *hg, hygate_player player);

@@ -140,6 +140,27 @@ const char *hygate_player_ip(struct hygate *hg, hygate_player player)
 	return conn ? conn->ip : NULL;
 }
 
+const char *hygate_player_backend(struct hygate *hg, hygate_player player)
+{
+	const struct hg_conn *conn = conn_of(hg, player);
+
+	return conn ? conn->backend : NULL;
+}
+
+bool hygate_move(struct hygate *hg, hygate_player id, const char *backend)
+{
+	const struct hg_plugin_outside *outside = &hg->host->outside;
+	struct hg_plugin_player *player = hg_plugin_player(hg, id);
+
+	if (!player)
+		return false;
+	if (!player->conn->joined)
+		return hygate_fail(hg, "player #%" PRIu64 " has not joined yet", id);
+	if (!outside->move)
+		return hygate_fail(hg, "there are no backends to move to");
+	return outside->move(player->conn, backend ? backend : "", &hg->error);
+}
+
 int32_t hygate_player_build(struct hygate *hg, hygate_player player)
 {
 	const struct hg_conn *conn = conn_of(hg, player);

@@ -34,6 +34,11 @@ GETTER(player_build)
 	return hg_scalar_int(packet->conn->schema ? packet->conn->schema->build : packet->conn->build);
 }
 
+GETTER(player_backend)
+{
+	return packet->conn->backend[0] ? hg_scalar_text(hg_span_of(packet->conn->backend), true) : absent;
+}
+
 GETTER(player_language)
 {
 	return packet->conn->language[0] ? hg_scalar_text(hg_span_of(packet->conn->language), true) : absent;
@@ -173,6 +178,7 @@ static const struct hg_variable variables[] = {
 	{ "player.ip", HG_SCALAR_TEXT, .is_address = true, .of_packet = player_ip },
 	{ "player.build", HG_SCALAR_NUMBER, .of_packet = player_build },
 	{ "player.language", HG_SCALAR_TEXT, .of_packet = player_language },
+	{ "player.backend", HG_SCALAR_TEXT, .of_packet = player_backend },
 	{ "player.strikes", HG_SCALAR_NUMBER, .of_packet = player_strikes },
 	{ "player.role", HG_SCALAR_TEXT, .choices = "player, helper, moderator, admin",
 	  .of_packet = player_role },

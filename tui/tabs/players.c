@@ -7,7 +7,7 @@
 #include "tui/tabs/entities.h"
 #include "tui/tabs/moderation.h"
 
-enum { NAME, MARKS, BUILD, ADDRESS, RAW, DIRECT, TICK, DOWN, UP, HITS, FINDINGS, COLUMNS };
+enum { NAME, MARKS, BACKEND, BUILD, ADDRESS, RAW, DIRECT, TICK, DOWN, UP, HITS, FINDINGS, COLUMNS };
 enum { RATE_CELLS = 7, SLOW_US = 150000, VERY_SLOW_US = 400000 };
 
 struct players {
@@ -48,6 +48,8 @@ static int compare_column(const struct hg_model_player *a, const struct hg_model
 {
 	if (column == NAME)
 		return strcasecmp(a->conn->name, b->conn->name);
+	if (column == BACKEND)
+		return strverscmp(a->conn->backend, b->conn->backend);
 	if (column == ADDRESS)
 		return strverscmp(a->conn->ip, b->conn->ip);
 	return (number_in(a, column) > number_in(b, column)) - (number_in(a, column) < number_in(b, column));
@@ -78,7 +80,8 @@ static struct table table_of(struct players *tab, const struct hg_ui_state *ui)
 
 		/* A search hides nobody whom an action would reach. */
 		if (player->is_marked || hg_ui_search_matches(ui, hg_span_of(player->conn->name)) ||
-		    hg_ui_search_matches(ui, hg_span_of(player->conn->ip)))
+		    hg_ui_search_matches(ui, hg_span_of(player->conn->ip)) ||
+		    hg_ui_search_matches(ui, hg_span_of(player->conn->backend)))
 			table.rows[table.count++] = player;
 	}
 	qsort_r((void *)table.rows, table.count, sizeof(void *), compare_players, &tab->list);
@@ -130,6 +133,9 @@ static unsigned put_cell(const struct table *table, const struct hg_model_player
 	case BUILD:
 		hg_buf_printf(out, "%d%s", player->conn->build, player->conn->unknown_build ? "?" : "");
 		return player->conn->unknown_build ? HG_YELLOW : HG_PLAIN;
+	case BACKEND:
+		hg_buf_printf(out, "%s", player->conn->backend);
+		return HG_PLAIN;
 	case ADDRESS:
 		hg_buf_printf(out, "%s", player->conn->ip);
 		return HG_PLAIN;
@@ -169,6 +175,15 @@ static int widest(const struct table *table, size_t column, int least)
 	return least;
 }
 
+/* A column that says the same of everyone is the first to go on a narrow screen. */
+static bool spans_backends(const struct table *table)
+{
+	for (size_t i = 1; i < table->count; i++)
+		if (compare_column(table->rows[0], table->rows[i], BACKEND))
+			return true;
+	return false;
+}
+
 static void draw_table(struct players *tab, struct table *table, struct hg_area area)
 {
 	table->spark_cells = HG_MAX(5, HG_MIN(30, (area.columns - 110) / 3));
@@ -177,6 +192,7 @@ static void draw_table(struct players *tab, struct table *table, struct hg_area 
 	const struct hg_table_column columns[COLUMNS] = {
 		[NAME] = { "Player", 11, 20, 0, false },
 		[MARKS] = { "", widest(table, MARKS, 1), 0, 0, false },
+		[BACKEND] = { "Backend", widest(table, BACKEND, 7), 0, spans_backends(table) ? 2 : 7, false },
 		[BUILD] = { "Build", 5, 0, 4, true },
 		[ADDRESS] = { "Address", widest(table, ADDRESS, 7), 0, 5, false },
 		[RAW] = { "Raw ms", 6, 0, 0, true },

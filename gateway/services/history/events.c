@@ -27,8 +27,8 @@ json_t *hg_event_about(const struct hg_conn *conn)
 	char uuid[HG_UUID_TEXT_BYTES];
 
 	hg_uuid_format(conn->uuid, uuid);
-	return json_pack("{sossss}", "player", hg_event_text(hg_span_of(conn->name)), "uuid", uuid, "ip",
-			 conn->ip);
+	return json_pack("{so ss ss ss*}", "player", hg_event_text(hg_span_of(conn->name)), "uuid", uuid,
+			 "ip", conn->ip, "backend", conn->backend[0] ? conn->backend : NULL);
 }
 
 json_t *hg_events_stamp(struct hg_events *events, const char *event, json_t *details)

@@ -13,7 +13,7 @@ void hg_event_record(struct hg_gateway *gateway, const char *event, json_t *deta
 /* Waits for an attempt to write the events so far, so it is not for a worker. */
 void hg_events_flush(struct hg_gateway *gateway);
 
-/* A new object: `player`, `uuid`, `ip`. */
+/* A new object: `player`, `uuid`, `ip`, and `backend` once one is chosen. */
 json_t *hg_event_about(const struct hg_conn *conn);
 /* Foreign text as a JSON string of 4 KiB at most. It is escaped if it has a zero byte or is not UTF-8. */
 json_t *hg_event_text(struct hg_span text);
