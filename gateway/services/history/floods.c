@@ -16,7 +16,7 @@ static json_int_t count_of(const json_t *entry)
 
 static void fold(struct hg_flood *flood, json_t *entry)
 {
-	static const char *const identity[] = { "player", "uuid", "ip" };
+	static const char *const identity[] = { "player", "uuid", "ip", "backend" };
 
 	if (!flood->folded) {
 		flood->folded = entry;

@@ -33,8 +33,9 @@ TEST(the_audit_log_has_filtered_lines_as_typed_but_no_secret)
 	const char *all = audit_text(&text);
 
 	assert_contains(all, "\"event\":\"join\",\"player\":\"Ann\",\"uuid\":\"");
-	assert_contains(all, "\"ip\":\"127.0.0.1\",\"verdict\":\"drop\",\"rule\":\"ads\","
-			     "\"text\":\"buy \\u00E9\\u001B\\n\"}\n");
+	assert_contains(all,
+			"\"ip\":\"127.0.0.1\",\"backend\":\"main\",\"verdict\":\"drop\",\"rule\":\"ads\","
+			"\"text\":\"buy \\u00E9\\u001B\\n\"}\n");
 	assert_contains(all,
 			"\"verdict\":\"edit\",\"rule\":\"tidy\",\"text\":\"darn it\",\"became\":\"hm\"}\n");
 	assert_contains(all, "\"text\":\"/login ***\"}\n");
