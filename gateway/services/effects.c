@@ -38,9 +38,10 @@ static json_t *event_about(const struct hg_offender *offender, const struct hg_c
 	char uuid[HG_UUID_TEXT_BYTES];
 
 	hg_uuid_format(offender->uuid, uuid);
-	return json_pack("{so ss ss* so so}", "player", text_or_null(offender->name), "uuid", uuid, "ip",
-			 offender->conn ? offender->conn->ip : NULL, "by", text_or_null(cause->by), "reason",
-			 text_or_null(cause->reason));
+	return json_pack("{so ss ss* ss* so so}", "player", text_or_null(offender->name), "uuid", uuid, "ip",
+			 offender->conn ? offender->conn->ip : NULL, "backend",
+			 offender->conn && offender->conn->backend[0] ? offender->conn->backend : NULL, "by",
+			 text_or_null(cause->by), "reason", text_or_null(cause->reason));
 }
 
 static bool add_strikes(void *user, const struct hg_offender *offender, unsigned count,
