@@ -74,6 +74,15 @@ static struct hg_shadow_limits shadow_limits(const struct hg_config *config)
 					  (size_t)config->store_megabytes << 20 };
 }
 
+static void trust_proxies(struct hg_worker *worker)
+{
+	struct hg_trusted_proxies proxies;
+	struct hg_error err;
+
+	if (hg_trusted_proxies_parse(worker->sessions.generation->config.trusted_proxies, &proxies, &err))
+		hg_net_trust(worker->net, &proxies);
+}
+
 static bool open_net(struct hg_worker *worker, struct hg_error *err)
 {
 	struct hg_gateway *gateway = worker->gateway;
@@ -89,6 +98,7 @@ static bool open_net(struct hg_worker *worker, struct hg_error *err)
 	worker->net = hg_net_new(hg_thread_loop(worker->thread), &options, err);
 	if (!worker->net)
 		return false;
+	trust_proxies(worker);
 	worker->sessions.dialer = (struct hg_dialer){
 		.net = worker->net,
 		.timers = &worker->timers,
@@ -174,6 +184,7 @@ static void refresh(void *arg)
 	hg_enforcer_use(worker->enforcer, generation->rules);
 	hg_generation_release(worker->sessions.generation);
 	worker->sessions.generation = generation;
+	trust_proxies(worker);
 	hg_plugin_host_refresh(worker->plugins.host, ((struct job *)arg)->problems);
 }
 

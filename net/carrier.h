@@ -27,6 +27,7 @@ enum {
 };
 
 #define HG_SILENCE_TEXT "timed out: the peer fell silent"
+#define HG_BAD_HEADER_TEXT "sent a PROXY header that is not valid"
 
 /* A rate limit of `burst` events at once, and then one each `interval`. *busy_until starts at 0. */
 static inline bool hg_rate_allows(uint64_t *busy_until, uint64_t interval, uint64_t burst)
@@ -106,6 +107,8 @@ struct hg_server {
 	const struct hg_url *url; /* the listener's, as is the socket */
 	int fd;
 	size_t share, shares;
+	struct hg_flows *flows; /* the listener's, like the next; QUIC only */
+	struct hg_handover *handover;
 	hg_accept_fn *accept;
 	void *user;
 	void (*free)(struct hg_server *server);
@@ -125,7 +128,8 @@ struct hg_net {
 	struct hg_handshake_limiter *limiter, *own_limiter;
 	size_t handshakes; /* how many of the limiter's open handshakes are this net's */
 	bool closing;
-	uint64_t refusal_log_busy_until;
+	uint64_t refusal_log_busy_until, proxy_log_busy_until;
+	struct hg_trusted_proxies proxies;
 
 	const struct hg_certificate *certificate;
 	struct hg_pool pool;
@@ -155,6 +159,8 @@ enum hg_admission hg_net_admits(const struct hg_net *net, const union hg_address
 /* A link that counts as an open handshake until hg_net_end_handshake(). The caller gives it a carrier. */
 struct hg_link *hg_net_begin_handshake(struct hg_server *server, const union hg_address *peer);
 void hg_net_end_handshake(struct hg_link *link);
+/* Logs, at a bounded rate, what a trusted balancer did. */
+void hg_net_warn_of_proxy(struct hg_net *net, const union hg_address *proxy, const char *what);
 
 /* link.c */
 
@@ -192,6 +198,8 @@ const char *hg_socket_error(int error);
 
 /* Takes the turn of a dialled link that has no carrier yet. */
 void hg_dial_proceed(struct hg_link *link, uint64_t now);
+/* The foreign address from which to dial link->peer, or NULL. */
+const union hg_address *hg_dial_source(const struct hg_link *link);
 bool hg_dial_has_more(const struct hg_dial *dial);
 void hg_dial_free(struct hg_dial *dial);
 

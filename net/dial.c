@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "net/carrier.h"
+#include "net/transparent.h"
 
 enum { MAX_ADDRESSES = 8, DIAL_MS = 9500, MIN_ATTEMPT_MS = 2000 };
 
@@ -10,6 +11,7 @@ struct hg_dial {
 	struct hg_link *link; /* NULL if it went during the look-up */
 	struct hg_url url;
 	char alpn[HG_ALPN_BYTES];
+	union hg_address source; /* AF_UNSPEC for the machine's own */
 	uint64_t deadline;
 	uv_getaddrinfo_t lookup;
 	bool looking, named;
@@ -66,6 +68,17 @@ struct hg_link *hg_net_dial(struct hg_net *net, const struct hg_url *url, const 
 	look_up(dial, net->loop);
 	hg_link_touch(link);
 	return link;
+}
+
+void hg_link_dial_from(struct hg_link *link, const union hg_address *source)
+{
+	link->dial->source = *source;
+}
+
+const union hg_address *hg_dial_source(const struct hg_link *link)
+{
+	return link->dial && hg_transparent_can_reach(&link->dial->source, &link->peer) ? &link->dial->source
+											: NULL;
 }
 
 static void try_next_address(struct hg_link *link, uint64_t now)

@@ -8,7 +8,8 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "net/carrier.h"
-#include "net/quic/udp.h"
+#include "net/proxy/flows.h"
+#include "net/quic/handover.h"
 
 /* One byte of a connection id names the share. */
 enum { MAX_SHARES = 256 };
@@ -18,6 +19,8 @@ struct hg_listener {
 	bool ipv6_only; /* another listener takes IPv4 on this port */
 	size_t shares;
 	int fds[MAX_SHARES];
+	struct hg_flows *flows;
+	struct hg_handover *handover;
 };
 
 static bool turn_on(int fd, int level, int option)
@@ -50,10 +53,15 @@ static bool bind_share(struct hg_listener *listener, union hg_address *address)
 }
 
 /* Picks the socket by the first byte of the destination connection id, not by the sender's address,
- * which may change. */
+ * which may change. A PROXY header hides the id, and goes to share 0, which hands its payload over. */
 static bool steer(const struct hg_listener *listener)
 {
 	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0x50524f58, 1, 0), /* version 1 starts with PROX */
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0x0d0a0d0a, 0,
+			 1), /* version 2 starts with two line ends */
+		BPF_STMT(BPF_RET | BPF_K, 0),
 		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 0),
 		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, 0x80, 0, 2),
 		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 6), /* a long header */
@@ -108,6 +116,10 @@ static bool bind_all(struct hg_listener *listener, size_t shares, struct hg_erro
 	listener->url.port = hg_address_port(&address);
 	if (shares > 1 && listener->url.scheme == HG_QUIC && !steer(listener))
 		keep_one_share(listener);
+	if (listener->url.scheme == HG_QUIC) {
+		listener->flows = hg_flows_new();
+		listener->handover = hg_handover_new(listener->shares);
+	}
 	return true;
 }
 
@@ -187,8 +199,12 @@ bool hg_listeners_open(const struct hg_url *urls, size_t count, size_t shares, s
 
 void hg_listener_free(struct hg_listener *listener)
 {
-	for (size_t i = 0; listener && i < listener->shares; i++)
+	if (!listener)
+		return;
+	for (size_t i = 0; i < listener->shares; i++)
 		close(listener->fds[i]);
+	hg_flows_free(listener->flows);
+	hg_handover_free(listener->handover);
 	free(listener);
 }
 
@@ -208,6 +224,8 @@ void hg_net_listen(struct hg_net *net, struct hg_listener *listener, size_t shar
 		.fd = listener->fds[share],
 		.share = share,
 		.shares = listener->shares,
+		.flows = listener->flows,
+		.handover = listener->handover,
 		.accept = accept,
 		.user = user,
 		.next = net->servers,

@@ -1,8 +1,11 @@
 #include "base/alloc.h"
+#include "base/log.h"
 #include "net/carrier.h"
 #include "net/quic/tls.h"
 #include "net/quic/udp.h"
 #include "net/tcp/tls.h"
+
+enum { PROXY_LOG_INTERVAL_MS = 60000, PROXY_LOG_BURST = 3 };
 
 static void net_free(struct hg_net *net)
 {
@@ -105,6 +108,19 @@ void hg_net_hurry(struct hg_net *net)
 		link->deadline = 0;
 		hg_link_touch(link);
 	}
+}
+
+void hg_net_trust(struct hg_net *net, const struct hg_trusted_proxies *proxies)
+{
+	net->proxies = *proxies;
+}
+
+void hg_net_warn_of_proxy(struct hg_net *net, const union hg_address *proxy, const char *what)
+{
+	char ip[INET6_ADDRSTRLEN];
+
+	if (hg_rate_allows(&net->proxy_log_busy_until, PROXY_LOG_INTERVAL_MS * HG_MS, PROXY_LOG_BURST))
+		hg_log(HG_WARNING, "the trusted proxy %s %s", hg_address_ip(proxy, ip), what);
 }
 
 enum hg_admission hg_net_admits(const struct hg_net *net, const union hg_address *peer)

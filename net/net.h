@@ -6,6 +6,7 @@
 #include "net/certificate.h"
 #include "net/handshake_limiter.h"
 #include "net/link.h"
+#include "net/proxy/trust.h"
 #include "net/secrets.h"
 
 struct hg_net;
@@ -42,6 +43,9 @@ void hg_listener_free(struct hg_listener *listener);
 /* The listener's URL, with the port that was bound. */
 const struct hg_url *hg_listener_url(const struct hg_listener *listener);
 
+/* From now on a PROXY header is believed from these senders, and hg_link_peer() gives the address in it. */
+void hg_net_trust(struct hg_net *net, const struct hg_trusted_proxies *proxies);
+
 /* Gets each link whose handshake is done, and must either set its events or close it. */
 typedef void hg_accept_fn(void *user, struct hg_link *link);
 
@@ -61,3 +65,6 @@ void hg_net_offer_strays(struct hg_net *net, hg_stray_fn *stray, void *user);
  * of a name. It offers only this ALPN, shows our certificate, and takes any certificate. */
 struct hg_link *hg_net_dial(struct hg_net *net, const struct hg_url *url, const char *alpn,
 			    const struct hg_link_events *events, void *user);
+/* Has a link that was just dialled use this foreign address as its own, towards each address that
+ * hg_transparent_can_reach() from it. */
+void hg_link_dial_from(struct hg_link *link, const union hg_address *source);

@@ -293,6 +293,15 @@ static void start_login(struct hg_upstream *upstream)
 	await_answer(upstream);
 }
 
+static void dial_as_player(struct hg_upstream *upstream)
+{
+	const char *ip = upstream->options.conn->ip;
+	union hg_address source;
+
+	if (!uv_ip4_addr(ip, 0, &source.v4) || !uv_ip6_addr(ip, 0, &source.v6))
+		hg_link_dial_from(upstream->link, &source);
+}
+
 struct hg_upstream *hg_upstream_open(const struct hg_upstream_options *options)
 {
 	static const struct hg_link_events events = {
@@ -317,6 +326,8 @@ struct hg_upstream *hg_upstream_open(const struct hg_upstream_options *options)
 		snprintf(upstream->password_key, sizeof upstream->password_key, "gateway.backend_password");
 	upstream->may_be_open = backend->may_be_open;
 	upstream->link = hg_net_dial(options->dialer->net, &upstream->url, options->alpn, &events, upstream);
+	if (backend->dials_as_player && options->conn)
+		dial_as_player(upstream);
 	if (options->player)
 		start_login(upstream);
 	return upstream;

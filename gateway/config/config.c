@@ -12,6 +12,7 @@
 #include "gateway/auth/http.h"
 #include "gateway/config/kind.h"
 #include "gateway/config/self_dial.h"
+#include "net/proxy/trust.h"
 
 enum { MAX_WORKERS = 64 };
 
@@ -30,6 +31,7 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "gateway.public_address", NULL, "HOST:PORT", NULL, LIVE(URL, public_address) },
 	{ "gateway.route", NULL, "NAMES", NULL, LIVE(TEXT, route) },
 	{ "gateway.hold_seconds", NULL, "N", NULL, LIVE(NUMBER, hold_seconds), "180", 0, 86400 },
+	{ "gateway.trusted_proxies", NULL, "RANGES", NULL, LIVE(TEXT, trusted_proxies) },
 	{ "gateway.rules", "rules", "FILE", "a rules file; repeatable", LIVE(PATHS, rules) },
 	{ "gateway.state_dir", "state-dir", "DIR",
 	  "where the certificate and credentials are kept (~/.local/state/hygate)",
@@ -331,6 +333,11 @@ static void check_webhook(const char *url, struct hg_problems *problems)
 
 void hg_config_check(const struct hg_config *config, struct hg_problems *problems)
 {
+	struct hg_trusted_proxies proxies;
+	struct hg_error why;
+
+	if (!hg_trusted_proxies_parse(config->trusted_proxies, &proxies, &why))
+		hg_problem(problems, "gateway.trusted_proxies: %s", why.text);
 	if (config->webhook)
 		check_webhook(config->webhook, problems);
 	if (!config->backend && !config->backend_count)

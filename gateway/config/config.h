@@ -42,6 +42,7 @@ struct hg_config {
 	struct hg_backend backends[HG_MAX_BACKENDS]; /* the sections, in the order of the file */
 	size_t backend_count;
 	const char *public_address, *route;
+	const char *trusted_proxies;
 	int64_t hold_seconds;
 	struct hg_config_list rules;
 	const char *state_dir, *schema_dir, *control, *keylog;

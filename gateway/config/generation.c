@@ -1,6 +1,7 @@
 #include "gateway/config/generation.h"
 
 #include "base/alloc.h"
+#include "gateway/config/player_source.h"
 #include "gateway/config/schema_support.h"
 #include "gateway/config/schemas.h"
 
@@ -42,6 +43,7 @@ struct hg_generation *hg_generation_new(const struct hg_config *config, const ch
 	config = &generation->config;
 	hg_config_check(config, problems);
 	hg_backend_set_init(&generation->backends, config, problems);
+	hg_player_source_check(&generation->backends, config, problems);
 	generation->remedy = remedy_for(config);
 	generation->catalog = hg_schemas_load(config, before ? before->catalog : NULL, &err);
 	if (generation->catalog)

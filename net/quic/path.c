@@ -43,9 +43,13 @@ static void follow_peer(struct hg_quic *quic)
 	union hg_address address = { 0 };
 
 	memcpy(&address, remote->addr, remote->addrlen);
-	if (hg_address_equal(&address, &link->peer) || !is_validated(&quic->path, &address))
+	if (hg_address_equal(&address, &quic->path.remote) || !is_validated(&quic->path, &address))
 		return;
-	link->peer = address;
+	quic->path.remote = address;
+	if (link->dialled)
+		link->peer = address;
+	else
+		hg_quic_find_player(quic, &address, &link->peer);
 	if (link->events->moved)
 		link->events->moved(link->user);
 }

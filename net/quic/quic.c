@@ -315,7 +315,7 @@ bool hg_quic_receive_now(struct hg_quic *quic, struct hg_path *path, struct hg_s
 		end_with_error(quic, error, now);
 		return error == NGTCP2_ERR_RETRY;
 	}
-	if (!hg_address_equal(&path->remote, &link->peer) || !can_hold_ack(quic)) {
+	if (!hg_address_equal(&path->remote, &quic->path.remote) || !can_hold_ack(quic)) {
 		hg_link_touch(link);
 	} else if (!quic->holding_ack) {
 		quic->holding_ack = true;

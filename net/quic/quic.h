@@ -19,6 +19,7 @@ enum {
 };
 
 struct hg_quic_path_state {
+	union hg_address remote;       /* the validated address in use, which may be a balancer's */
 	union hg_address validated[8]; /* the peer's latest addresses, as a ring */
 	size_t validated_count;
 	uint64_t large_sent_at; /* when a datagram of more than the safe size last left */
@@ -132,5 +133,9 @@ ngtcp2_ssize hg_quic_write_datagram(struct hg_quic *quic, ngtcp2_path *path, uin
 /* Makes an id that the kernel steers to this share, routes it, and gives its stateless reset token. False if
  * the link has too many. */
 bool hg_quic_issue_id(struct hg_quic *quic, ngtcp2_cid *id, uint8_t *reset_token);
+/* Gives the player behind an address that sends to the link, which is that address unless it is a balancer's.
+ * Leaves *player as it is if the balancer has named nobody. */
+void hg_quic_find_player(const struct hg_quic *quic, const union hg_address *sender,
+			 union hg_address *player);
 /* NULL stands for every id of the link. */
 void hg_quic_retire_id(struct hg_quic *quic, const ngtcp2_cid *id);

@@ -1,6 +1,9 @@
 #include <gnutls/crypto.h>
 
 #include "base/alloc.h"
+#include "net/proxy/flows.h"
+#include "net/proxy/header.h"
+#include "net/quic/handover.h"
 #include "net/quic/quic.h"
 
 enum {
@@ -9,11 +12,13 @@ enum {
 	MIN_RESET_BYTES = NGTCP2_MIN_STATELESS_RESET_RANDLEN + NGTCP2_STATELESS_RESET_TOKENLEN,
 	MAX_RESET_BYTES = 43,
 	RESETS_A_SECOND = 1000,
+	HEADER_SHARE = 0, /* the kernel steers every PROXY header there */
 };
 
 struct server {
 	struct hg_server base;
 	struct hg_udp *udp;
+	uv_async_t inbox;
 	struct hg_table routes;
 	uint8_t token_secret[32], reset_key[32];
 	uint64_t resets_busy_until;
@@ -87,6 +92,21 @@ void hg_quic_retire_id(struct hg_quic *quic, const ngtcp2_cid *id)
 	}
 }
 
+/* Writes *player only if it is known. Whoever is no trusted balancer is the player. */
+static enum hg_flow_state find_player(const struct server *server, const union hg_address *sender,
+				      union hg_address *player)
+{
+	if (hg_trusted_proxies_cover(&server->base.net->proxies, sender))
+		return hg_flows_find(server->base.flows, sender, player, uv_now(server->base.net->loop));
+	*player = *sender;
+	return HG_FLOW_KNOWN;
+}
+
+void hg_quic_find_player(const struct hg_quic *quic, const union hg_address *sender, union hg_address *player)
+{
+	find_player(server_of(quic), sender, player);
+}
+
 static void answer(struct server *server, const struct hg_path *path, const uint8_t *packet, ngtcp2_ssize len)
 {
 	if (len > 0)
@@ -158,7 +178,19 @@ static void greet(struct server *server, struct hg_path *path, struct hg_span da
 	if (ngtcp2_accept(&initial, datagram.p, datagram.len) || initial.type != NGTCP2_PKT_INITIAL ||
 	    initial.dcid.datalen < NGTCP2_MIN_INITIAL_DCIDLEN)
 		return;
-	enum hg_admission admission = hg_net_admits(server->base.net, &path->remote);
+	union hg_address player = path->remote;
+	enum hg_flow_state flow = find_player(server, &path->remote, &player);
+
+	if (flow == HG_FLOW_DISPUTED) {
+		hg_net_warn_of_proxy(
+			server->base.net, &path->remote,
+			"named two addresses from one port, so a connection from that port is refused");
+		return;
+	}
+	if (flow == HG_FLOW_UNKNOWN)
+		hg_net_warn_of_proxy(server->base.net, &path->remote,
+				     "sent no PROXY header, so its own address stands for the player's");
+	enum hg_admission admission = hg_net_admits(server->base.net, &player);
 
 	if (admission == HG_ADMIT_NONE) /* an honest client sends its datagram again */
 		return;
@@ -168,7 +200,7 @@ static void greet(struct server *server, struct hg_path *path, struct hg_span da
 		send_retry(server, path, &initial);
 		return;
 	}
-	struct hg_link *link = hg_net_begin_handshake(&server->base, &path->remote);
+	struct hg_link *link = hg_net_begin_handshake(&server->base, &player);
 
 	if (!hg_quic_accept(link, server->udp, path, &initial, proven ? &original_id : NULL)) {
 		hg_link_fail(link, "cannot set up a QUIC connection");
@@ -183,13 +215,16 @@ static bool answer_stray(struct server *server, const struct hg_path *path, stru
 {
 	if (!server->stray || !datagram.len || datagram.p[0] & HG_QUIC_LONG_HEADER)
 		return false;
-	struct hg_span reply = server->stray(server->stray_user, server->base.url, &path->remote, datagram);
+	union hg_address player = path->remote;
+
+	find_player(server, &path->remote, &player);
+	struct hg_span reply = server->stray(server->stray_user, server->base.url, &player, datagram);
 
 	answer(server, path, reply.p, reply.len);
 	return reply.len;
 }
 
-static void on_datagram(void *user, struct hg_path *path, struct hg_span datagram)
+static void route_datagram(void *user, struct hg_path *path, struct hg_span datagram)
 {
 	struct server *server = user;
 	ngtcp2_version_cid ids;
@@ -215,6 +250,91 @@ static void on_datagram(void *user, struct hg_path *path, struct hg_span datagra
 		send_reset(server, path, &ids, datagram.len);
 }
 
+/* Empty if the datagram has no destination connection id. */
+static struct hg_span id_of(struct hg_span datagram)
+{
+	ngtcp2_version_cid ids;
+
+	if (ngtcp2_pkt_decode_version_cid(&ids, datagram.p, datagram.len, HG_QUIC_ID_BYTES))
+		return hg_span_of("");
+	return hg_span(ids.dcid, ids.dcidlen);
+}
+
+/* Gives a datagram to the share that its connection id names, as the kernel does when it can see the id. */
+static void steer(void *user, struct hg_path *path, struct hg_span datagram)
+{
+	struct server *server = user;
+	struct hg_span id = id_of(datagram);
+	size_t share = id.len ? id.p[0] % server->base.shares : server->base.share;
+
+	if (share == server->base.share)
+		route_datagram(server, path, datagram);
+	else
+		hg_handover_post(server->base.handover, share, path, datagram);
+}
+
+/* A header that came alone may still wait in the socket of HEADER_SHARE. So a datagram that starts a
+ * connection or a path goes by way of that share, which reads its socket first. */
+static void take_without_header(struct server *server, struct hg_path *path, struct hg_span datagram)
+{
+	const struct hg_quic_route *route = hg_table_get(&server->routes, id_of(datagram));
+
+	if (server->base.share == HEADER_SHARE ||
+	    (route && hg_address_equal(&route->quic->path.remote, &path->remote)))
+		route_datagram(server, path, datagram);
+	else
+		hg_handover_post(server->base.handover, HEADER_SHARE, path, datagram);
+}
+
+static void take_from_proxy(struct server *server, struct hg_path *path, struct hg_span datagram)
+{
+	struct hg_net *net = server->base.net;
+	struct hg_proxy_header header;
+	enum hg_proxy_result result = hg_proxy_header_parse(datagram, &header);
+	union hg_address player;
+
+	/* Whatever keeps a flow alive at the balancer must do so here too. */
+	hg_flows_find(server->base.flows, &path->remote, &player, uv_now(net->loop));
+	if (result == HG_PROXY_ABSENT) {
+		take_without_header(server, path, datagram);
+		return;
+	}
+	if (result != HG_PROXY_FOUND) {
+		hg_net_warn_of_proxy(net, &path->remote, HG_BAD_HEADER_TEXT);
+		return;
+	}
+	if (header.source.any.sa_family)
+		hg_flows_learn(server->base.flows, &path->remote, &header.source, uv_now(net->loop));
+	if (datagram.len > header.len)
+		steer(server, path, hg_span_skip(datagram, header.len));
+}
+
+static void on_datagram(void *user, struct hg_path *path, struct hg_span datagram)
+{
+	struct server *server = user;
+
+	if (hg_trusted_proxies_cover(&server->base.net->proxies, &path->remote))
+		take_from_proxy(server, path, datagram);
+	else
+		route_datagram(server, path, datagram);
+}
+
+static void on_inbox(uv_async_t *inbox)
+{
+	struct server *server = inbox->data;
+	struct hg_buf batch = hg_handover_take(server->base.handover, server->base.share);
+
+	if (server->base.share == HEADER_SHARE)
+		hg_udp_read_now(server->udp);
+	hg_handover_deliver(&batch, steer, server);
+	hg_udp_io_flush(server->base.net->udp);
+}
+
+static void on_inbox_closed(uv_handle_t *inbox)
+{
+	free(inbox->data);
+}
+
 void hg_net_offer_strays(struct hg_net *net, hg_stray_fn *stray, void *user)
 {
 	for (struct hg_server *base = net->servers; base; base = base->next) {
@@ -231,7 +351,8 @@ static void server_free(struct hg_server *base)
 
 	hg_udp_close(server->udp);
 	hg_table_fini(&server->routes);
-	free(server);
+	hg_handover_attach(base->handover, base->share, NULL);
+	uv_close((uv_handle_t *)&server->inbox, on_inbox_closed);
 }
 
 /* The certificate's key outlasts a crash. The URL goes in too: a listener with the same key would hand the
@@ -257,5 +378,8 @@ struct hg_server *hg_quic_serve(const struct hg_server *base)
 	server->udp = hg_udp_serve(base->net->udp, base->fd, &events, server);
 	hg_quic_random(server->token_secret, sizeof server->token_secret);
 	derive_reset_key(server);
+	uv_async_init(base->net->loop, &server->inbox, on_inbox);
+	server->inbox.data = server;
+	hg_handover_attach(base->handover, base->share, &server->inbox);
 	return &server->base;
 }

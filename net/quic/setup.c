@@ -185,12 +185,13 @@ const char *hg_quic_dial(struct hg_link *link, const char *host, const char *alp
 	struct hg_path path = { .remote = link->peer };
 	ngtcp2_cid theirs = random_id(FIRST_ID_BYTES), ours = random_id(HG_QUIC_ID_BYTES);
 
-	quic->udp = hg_udp_connect(link->net->udp, &path, &hg_quic_dialled_events, quic);
+	quic->udp =
+		hg_udp_connect(link->net->udp, &path, hg_dial_source(link), &hg_quic_dialled_events, quic);
 	if (!quic->udp)
 		return hg_socket_error(errno);
 	ngtcp2_path first = hg_quic_path(&path);
 
-	link->peer = path.remote;
+	link->peer = quic->path.remote = path.remote;
 	quic->tls = hg_quic_tls_client(link->net->quic_tls, &quic->handshake, host, alpn);
 	if (!quic->tls ||
 	    ngtcp2_conn_client_new(&quic->conn, &theirs, &ours, &first, NGTCP2_PROTO_VER_V1, &setup.callbacks,
@@ -211,6 +212,7 @@ bool hg_quic_accept(struct hg_link *link, struct hg_udp *udp, struct hg_path *pa
 	ngtcp2_cid ours;
 
 	quic->udp = udp;
+	quic->path.remote = path->remote;
 	setup.params.original_dcid = original_id ? *original_id : initial->dcid;
 	setup.params.original_dcid_present = 1;
 	setup.params.stateless_reset_token_present = 1;

@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "net/transparent.h"
 
 enum {
 	SOCKET_BUFFER_BYTES = 4 << 20,
@@ -275,6 +276,11 @@ static void receive(struct hg_udp *udp)
 	}
 }
 
+void hg_udp_read_now(struct hg_udp *udp)
+{
+	receive(udp);
+}
+
 static void on_poll(uv_poll_t *poll, int status, int events)
 {
 	struct hg_udp *udp = poll->data;
@@ -367,8 +373,8 @@ struct hg_udp *hg_udp_serve(struct hg_udp_io *io, int fd, const struct hg_udp_ev
 	return udp;
 }
 
-struct hg_udp *hg_udp_connect(struct hg_udp_io *io, struct hg_path *path, const struct hg_udp_events *events,
-			      void *user)
+struct hg_udp *hg_udp_connect(struct hg_udp_io *io, struct hg_path *path, const union hg_address *source,
+			      const struct hg_udp_events *events, void *user)
 {
 	int fd = socket(path->remote.any.sa_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	socklen_t size = hg_address_size(&path->remote);
@@ -377,7 +383,8 @@ struct hg_udp *hg_udp_connect(struct hg_udp_io *io, struct hg_path *path, const 
 		return NULL;
 	hg_udp_tune(fd, &path->remote);
 	/* The kernel takes a wildcard for loopback, and the answers will come from there. */
-	if (connect(fd, &path->remote.any, size) || getpeername(fd, &path->remote.any, &size)) {
+	if ((source && !hg_transparent_bind(fd, source)) || connect(fd, &path->remote.any, size) ||
+	    getpeername(fd, &path->remote.any, &size)) {
 		int error = errno;
 
 		close(fd);

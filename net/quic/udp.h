@@ -32,9 +32,12 @@ void hg_udp_io_flush(struct hg_udp_io *io);
 void hg_udp_tune(int fd, const union hg_address *address);
 /* Serves a tuned and bound socket, which stays the caller's. */
 struct hg_udp *hg_udp_serve(struct hg_udp_io *io, int fd, const struct hg_udp_events *events, void *user);
-/* A socket of its own to path->remote. Fills in path->local. NULL and errno on failure. */
-struct hg_udp *hg_udp_connect(struct hg_udp_io *io, struct hg_path *path, const struct hg_udp_events *events,
-			      void *user);
+/* A socket of its own to path->remote, from a foreign `source` unless that is NULL. Fills in path->local.
+ * NULL and errno on failure. */
+struct hg_udp *hg_udp_connect(struct hg_udp_io *io, struct hg_path *path, const union hg_address *source,
+			      const struct hg_udp_events *events, void *user);
+/* Raises the events of what waits in the socket. It must not be called from one of them. */
+void hg_udp_read_now(struct hg_udp *udp);
 void hg_udp_close(struct hg_udp *udp);
 
 /* Room for the next datagram, or NULL while the kernel's buffer is full. */

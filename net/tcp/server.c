@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "net/carrier.h"
+#include "net/tcp/proxied.h"
 
 enum { ACCEPTS_A_TURN = 32, REST_MS = 100, WARNING_INTERVAL_MS = 60000 };
 
@@ -15,6 +15,7 @@ struct server {
 	uv_timer_t rest;
 	int spare_fd; /* closed for a moment when descriptors run out, to accept and refuse a connection */
 	uint64_t quiet_until_ms;
+	struct hg_proxied_list proxied;
 };
 
 static void on_poll(uv_poll_t *poll, int status, int events);
@@ -59,6 +60,14 @@ static void turn_away(struct server *server, int error)
 	take_spare(server);
 }
 
+void hg_tcp_admit(struct hg_server *server, int fd, const union hg_address *peer)
+{
+	if (hg_net_admits(server->net, peer) != HG_ADMIT_NONE)
+		hg_tcp_accept(hg_net_begin_handshake(server, peer), fd);
+	else
+		close(fd);
+}
+
 static void on_poll(uv_poll_t *poll, int status, int events)
 {
 	struct server *server = poll->data;
@@ -74,10 +83,10 @@ static void on_poll(uv_poll_t *poll, int status, int events)
 				turn_away(server, errno);
 			return;
 		}
-		if (hg_net_admits(server->base.net, &peer) != HG_ADMIT_NONE)
-			hg_tcp_accept(hg_net_begin_handshake(&server->base, &peer), fd);
+		if (hg_trusted_proxies_cover(&server->base.net->proxies, &peer))
+			hg_proxied_await(&server->proxied, &server->base, fd, &peer);
 		else
-			close(fd);
+			hg_tcp_admit(&server->base, fd, &peer);
 	}
 }
 
@@ -97,6 +106,7 @@ static void server_free(struct hg_server *base)
 {
 	struct server *server = (struct server *)base;
 
+	hg_proxied_close_all(&server->proxied);
 	uv_timer_stop(&server->rest);
 	uv_close((uv_handle_t *)&server->poll, on_poll_closed);
 	shutdown(base->fd, SHUT_RD);

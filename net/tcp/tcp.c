@@ -7,6 +7,7 @@
 #include "net/carrier.h"
 #include "net/tcp/path.h"
 #include "net/tcp/tls.h"
+#include "net/transparent.h"
 
 enum { MAX_PARTS = 64 };
 
@@ -240,8 +241,11 @@ const char *hg_tcp_dial(struct hg_link *link, const char *host, const char *alpn
 	if (fd < 0)
 		return hg_socket_error(errno);
 	struct tcp *tcp = tcp_new(link, fd);
+	const union hg_address *source = hg_dial_source(link);
 
 	tcp->connecting = true;
+	if (source && !hg_transparent_bind(fd, source))
+		return hg_socket_error(errno);
 	if (connect(fd, &link->peer.any, hg_address_size(&link->peer)) && errno != EINPROGRESS)
 		return hg_socket_error(errno);
 	if (link->scheme != HG_TLS)
