@@ -52,6 +52,19 @@ static void add_lines(struct hg_entries *entries, const char *text)
 			HG_APPEND(entries->all, entries->count, line);
 }
 
+static bool is_inside(const char *text, struct hg_span entry)
+{
+	return (uintptr_t)entry.p - (uintptr_t)text < strlen(text);
+}
+
+bool hg_builtin_owns(struct hg_span entry)
+{
+	for (const struct builtin *list = builtins; list < builtins + BUILTINS; list++)
+		if (is_inside(list->listed, entry) || is_inside(list->except, entry))
+			return true;
+	return false;
+}
+
 static bool fail_unknown(struct hg_span name, struct hg_error *err)
 {
 	struct hg_span quoted = hg_utf8_cut(name, QUOTED_BYTES);

@@ -4,6 +4,9 @@
 
 #include "filters/words/words.h"
 
+/* Whether the entry came from hg_builtin_add(), and so was not written by the operator. */
+bool hg_builtin_owns(struct hg_span entry);
+
 /* Appends the named list's entries to *listed and its own exceptions to *except, so that lists can be joined.
  * Either may be zeroed or hold entries already. The added text lives as long as the program. Letter case in
  * the name does not matter. For an unknown name nothing is added, and the error lists the names. */

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "filters/words/builtin.h"
 #include "filters/words/detect/detect.h"
 #include "filters/words/glyph.h"
 #include "filters/words/trie.h"
@@ -153,6 +154,32 @@ static int compare_paths(const void *left, const void *right)
 	return (a->length > b->length) - (a->length < b->length);
 }
 
+/* Whether the operator has listed an entry on this path that is spelt as the path's own. */
+static bool is_operators(const struct paths *sorted, const struct path *path)
+{
+	const struct path *same = bsearch(path, sorted->all, sorted->count, sizeof *path, compare_paths);
+
+	while (same && same > sorted->all && !compare_paths(same - 1, path))
+		same--;
+	for (; same && same < sorted->all + sorted->count && !compare_paths(same, path); same++)
+		if (same->ends == 1 << HG_LISTED && hg_spelt_alike(*same->entry, *path->entry) &&
+		    !hg_builtin_owns(*same->entry))
+			return true;
+	return false;
+}
+
+/* A built-in list's exception gives way to the operator's entry for that word, with or without stars. */
+static void drop_overruled_exceptions(struct paths *sorted)
+{
+	for (size_t i = 0; i < sorted->count; i++) {
+		struct path *path = &sorted->all[i], sought = *path;
+
+		for (sought.node = 0; path->ends == 1 << HG_EXCEPTED && sought.node < HG_ROOTS; sought.node++)
+			if (is_operators(sorted, &sought) && hg_builtin_owns(*path->entry))
+				path->ends = path->open_ends = 0;
+	}
+}
+
 /* Takes an exception out of the trie if an entry has the same path and another spelling. */
 static void set_apart(struct hg_words *words, struct path *same, size_t count)
 {
@@ -166,7 +193,8 @@ static void set_apart(struct hg_words *words, struct path *same, size_t count)
 		listed = same[i].entry;
 	}
 	for (struct path *path = same; listed && path < same + count; path++) {
-		if (path->ends == 1 << HG_LISTED || (!listed_differ && hg_spelt_alike(*listed, *path->entry)))
+		if (path->ends != 1 << HG_EXCEPTED ||
+		    (!listed_differ && hg_spelt_alike(*listed, *path->entry)))
 			continue;
 		hg_exact_add(&words->exact, *path->entry, path->node == HG_ROOT_ANYWHERE, path->open_ends);
 		path->ends = path->open_ends = 0;
@@ -226,6 +254,7 @@ static void build_trie(struct hg_words *words, struct paths *paths)
 	words->count = HG_ROOTS;
 	if (paths->count)
 		qsort(paths->all, paths->count, sizeof *paths->all, compare_paths);
+	drop_overruled_exceptions(paths);
 	find_exact_exceptions(words, paths);
 	for (size_t depth = 0; paths->count; depth++)
 		add_level(words, paths, depth);

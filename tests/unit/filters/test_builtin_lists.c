@@ -1,3 +1,4 @@
+#include "base/alloc.h"
 #include "filters/words/builtin.h"
 #include "tests/support/test.h"
 
@@ -79,11 +80,42 @@ TEST(an_unknown_name_adds_nothing_and_is_told_the_names)
 	assert_contains(err.text, "en, en-strong, de");
 }
 
+TEST(a_lists_own_exception_gives_way_to_the_operators_entry)
+{
+	static const struct {
+		const char *entry, *exception;
+		bool is_caught;
+	} cases[] = { { "cono", "zzz", true },
+		      { "*Cono*", "zzz", true },
+		      { "coño", "zzz", false },
+		      { "cono", "cono", false } };
+	struct hg_matcher *matcher = hg_matcher_new();
+
+	for (size_t i = 0; i < HG_COUNT(cases); i++) {
+		struct hg_entries listed = { 0 }, except = { 0 };
+		struct hg_error err;
+
+		assert_true(hg_builtin_add(hg_span_of("es"), &listed, &except, &err));
+		HG_APPEND(listed.all, listed.count, hg_span_of(cases[i].entry));
+		HG_APPEND(except.all, except.count, hg_span_of(cases[i].exception));
+
+		struct hg_words *words = hg_words_new(&listed, &except);
+
+		assert_int_equal(hg_words_find(words, matcher, hg_span_of("un cono")), cases[i].is_caught);
+		assert_true(hg_words_find(words, matcher, hg_span_of("coño")));
+		hg_words_free(words);
+		hg_entries_fini(&listed);
+		hg_entries_fini(&except);
+	}
+	hg_matcher_free(matcher);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_list_catches_abuse_and_spares_harmless_chat),
 		cmocka_unit_test(no_exception_switches_an_entry_off),
+		cmocka_unit_test(a_lists_own_exception_gives_way_to_the_operators_entry),
 		cmocka_unit_test(an_unknown_name_adds_nothing_and_is_told_the_names),
 	};
 
