@@ -139,13 +139,29 @@ bool hg_chat_says_json(struct hg_span line)
 	return json.len && json.p[0] == '{';
 }
 
+/* The fields of an injected packet can hold any secret, whatever the list says. The names of the player and
+ * the packet come first, and are none. */
+static struct hg_span injected_fields(struct hg_span command)
+{
+	struct hg_span fields =
+		hg_span_skip(command, command.len - bytes_after(hg_span_of("hg inject"), command));
+	struct hg_span rest = fields, word;
+
+	for (int i = 0; i < 2 && hg_chat_next_word(&rest, &word) && hg_chat_is_name(word); i++)
+		fields = rest;
+	return fields;
+}
+
 /* "login register" may mean two commands or a subcommand, and taking it for two hides both. */
 struct hg_span hg_chat_command_secret(const struct hg_chat_commands *commands, struct hg_span command)
 {
 	command = skip_slashes(command);
 	if (command.len && command.p[0] == '.')
 		command = hg_span_skip(command, 1);
-	return arguments(commands->secret, HG_SECRET_COMMANDS, true, command);
+
+	struct hg_span listed = arguments(commands->secret, HG_SECRET_COMMANDS, true, command);
+
+	return listed.len ? listed : injected_fields(command);
 }
 
 /* A space before the slash, or a dot in its place, is a slip of the finger, and the password after it is no

@@ -43,6 +43,10 @@ TEST(a_secret_is_relayed_but_not_shown)
 	begin();
 	assert_hidden("ServerMessage", "{'message':{'children':[{'rawText':'No (/login hunter2)'}]}}",
 		      "No (/login ***");
+	assert_hidden("ChatMessage",
+		      "{'message':'/HG  inject Ann ChatMessage {\\'message\\':\\'/l hunter2\\'}'}",
+		      "Ann ChatMessage ***");
+	assert_hidden("ChatMessage", "{'message':'/hg inject Ann Connect{hunter2}'}", "inject Ann ***");
 	assert_hidden("CommandSuggestionsRequest", "{'command':'login hunter2'}", "login ***");
 	assert_hidden("ArgValuesRequest", "{'argTypeId':'word','partial':'hunter2'}", "word");
 	assert_hidden("CustomPageEvent",
