@@ -2,8 +2,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tests/support/process.h"
+#include "base/file.h"
+#include "tests/support/rig.h"
 #include "tests/support/test.h"
+#include "tests/support/updates.h"
 
 #define QUIC "captures/samples/quic-258.pcapng"
 
@@ -75,6 +77,46 @@ TEST(an_anonymised_file_has_aliases_and_no_chat)
 	assert_null(strstr(out, "\"error\""));
 }
 
+static bool file_holds(const char *path, const char *text)
+{
+	struct hg_buf bytes = { 0 };
+	struct hg_error err;
+
+	assert_true(hg_file_read(path, 64 << 20, &bytes, &err));
+
+	bool holds = hg_span_contains(hg_buf_span(&bytes), hg_span_of(text));
+
+	hg_buf_fini(&bytes);
+	return holds;
+}
+
+TEST(a_name_that_only_a_snapshots_history_holds_is_anonymised)
+{
+	const char *whole = scratch_path("all.pcapng"), *cut = scratch_path("late.pcapng");
+	const char *shared = scratch_path("nameless.pcapng");
+	struct rig *rig = RIG(.args = ARGS("--record", whole));
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+	char from[32];
+
+	rig_send(&ann->server, "EntityUpdates",
+		 "{'updates':[{'networkId':900,'updates':[{'$type':'PlayerSkinUpdate'}," NAMED(
+			 "Zebulon") "]}]}");
+	rig_send(&ann->server, "EntityUpdates", "{'removed':[900]}");
+	rig_sync(ann);
+
+	time_t later = time(NULL) + 1;
+
+	RIG_UNTIL(rig, time(NULL) >= later);
+	strftime(from, sizeof from, "%FT%TZ", gmtime(&later));
+	rig_sync(ann);
+	rig_stop(rig);
+	output_of(ARGS("read", whole, "-w", cut, "--from", from));
+	assert_null(strstr(output_of(ARGS("read", cut, "--json")), "Zebulon"));
+	assert_true(file_holds(cut, "Zebulon"));
+	output_of(ARGS("read", cut, "-w", shared, "--anonymize"));
+	assert_false(file_holds(shared, "Zebulon"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -82,6 +124,7 @@ int main(void)
 		cmocka_unit_test(a_refusal_leaves_no_file),
 		cmocka_unit_test(a_cut_lacks_the_login_but_knows_the_player),
 		cmocka_unit_test(an_anonymised_file_has_aliases_and_no_chat),
+		cmocka_unit_test(a_name_that_only_a_snapshots_history_holds_is_anonymised),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
