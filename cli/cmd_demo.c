@@ -13,13 +13,34 @@
 
 enum { USUAL_PLAYERS = 8, USUAL_SECONDS = 5, MAX_SECONDS = 86400 };
 
+/* Referrals name the gateway's port, so it must be known before the gateway binds it. */
+static bool find_free_port(char text[HG_URL_TEXT_BYTES], struct hg_error *err)
+{
+	struct hg_listener *listener =
+		hg_listener_new(&(struct hg_url){ .scheme = HG_QUIC, .host = "127.0.0.1" }, 1, err);
+
+	if (!listener)
+		return false;
+	hg_url_format(hg_listener_url(listener), text);
+	hg_listener_free(listener);
+	return true;
+}
+
 static bool configure(struct hg_config *config, const struct hg_scene *scene, struct hg_error *err)
 {
-	char backend[HG_URL_TEXT_BYTES];
+	char door[HG_URL_TEXT_BYTES], backend[HG_URL_TEXT_BYTES], second[HG_URL_TEXT_BYTES];
+
+	if (!find_free_port(door, err))
+		return false;
+
 	const char *const settings[][2] = {
 		{ "gateway.backend", hg_url_format(hg_sim_server_url(scene->server), backend) },
 		{ "gateway.backend_password", scene->password },
-		{ "gateway.listen", "quic://127.0.0.1:0" },
+		{ "backend." HG_SCENE_SECOND_WORLD ".url",
+		  hg_url_format(hg_sim_server_url(scene->second_server), second) },
+		{ "backend." HG_SCENE_SECOND_WORLD ".password", scene->password },
+		{ "gateway.listen", door },
+		{ "gateway.public_address", door },
 		{ "gateway.state_dir", "" }, /* so that nothing is written */
 		{ "gateway.workers", "1" },
 		/* All three, so that no real service can be asked. */

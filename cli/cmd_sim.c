@@ -1,4 +1,3 @@
-#include <arpa/inet.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -10,32 +9,59 @@
 #include "sim/bots/chat_bot.h"
 #include "sim/faults.h"
 
-enum { NAME_BYTES = 16 };
+enum { NAME_BYTES = 16, MAX_BOOT_S = 3600 };
 
 /* What the stand-ins take from a gateway's configuration, and the loop that they run on. */
 struct practice {
 	const struct hg_config *config;
-	struct hg_url door, backend;
+	struct hg_url door;
+	struct hg_backend backend;
+	bool is_first; /* the stand-in for the first backend also serves the services */
+	int64_t boot_s;
 	uint16_t service_port; /* 0 with --auth none */
 	struct hg_catalog *catalog;
 	uv_loop_t loop;
 	uv_signal_t signals[2];
 };
 
+static bool check_url(const char *key, const struct hg_url *url, struct hg_error *err)
+{
+	char text[HG_URL_TEXT_BYTES];
+
+	return hg_bot_may_dial(url) ||
+	       hg_fail(err, "%s is %s, but the stand-ins need a fixed port on loopback, such as 127.0.0.1:%u",
+		       key, hg_url_format(url, text), url->port ? url->port : HG_DEFAULT_PORT);
+}
+
 static bool take_url(const char *key, const char *text, struct hg_url *url, struct hg_error *err)
 {
-	union hg_address address;
-
 	if (!text)
 		return hg_fail(err, "%s is not set; give the gateway's configuration with -c FILE", key);
-	if (!hg_url_parse(text, url, err))
+	return hg_url_parse(text, url, err) && check_url(key, url, err);
+}
+
+/* The backend of that name, or with NULL the first. */
+static bool take_backend(struct practice *practice, const char *name, struct hg_error *err)
+{
+	const struct hg_config *config = practice->config;
+	struct hg_backend main = { .name = "main", .password = config->backend_password };
+	bool has_main = config->backend || !config->backend_count;
+	char key[HG_BACKEND_NAME_BYTES + sizeof "backend..url"];
+
+	if (has_main && !take_url("gateway.backend", config->backend, &main.url, err))
 		return false;
-	if (!strcmp(url->host, "localhost") || inet_pton(AF_INET, url->host, &address) == 1 ||
-	    inet_pton(AF_INET6, url->host, &address) == 1)
-		if (hg_url_resolve(url, &address, err) && hg_address_is_loopback(&address) && url->port)
-			return true;
-	return hg_fail(err, "%s is %s, but the stand-ins need a fixed port on loopback, such as 127.0.0.1:%u",
-		       key, text, url->port ? url->port : HG_DEFAULT_PORT);
+	for (size_t i = 0; i < config->backend_count + has_main; i++) {
+		const struct hg_backend *backend = has_main && !i ? &main : &config->backends[i - has_main];
+
+		snprintf(key, sizeof key, "backend.%s.url", backend->name);
+		if (!check_url(key, &backend->url, err))
+			return false;
+		if (name ? hg_span_is_like(hg_span_of(name), backend->name) : !i) {
+			practice->backend = *backend;
+			practice->is_first = !i;
+		}
+	}
+	return practice->backend.name || hg_fail(err, "the configuration has no [backend.%s]", name);
 }
 
 static bool has_own_state(const struct hg_config *config)
@@ -74,11 +100,11 @@ static bool take_service(struct practice *practice, struct hg_error *err)
 			    "cannot replace a real one");
 }
 
-static bool take_config(struct practice *practice, struct hg_error *err)
+static bool take_config(struct practice *practice, const char *backend, struct hg_error *err)
 {
 	const struct hg_config *config = practice->config;
 
-	if (!take_url("gateway.backend", config->backend, &practice->backend, err))
+	if (!take_backend(practice, backend, err))
 		return false;
 	for (size_t i = HG_MAX(config->listen.count, 1); i--;)
 		if (!take_url("gateway.listen", config->listen.items[i], &practice->door, err))
@@ -122,10 +148,12 @@ static bool serve(struct practice *practice, unsigned faults, struct hg_error *e
 	struct hg_sim_service *service = NULL;
 	char url[HG_URL_TEXT_BYTES];
 
-	if (practice->service_port && !(service = hg_sim_service_new_shared(practice->service_port, err)))
+	if (practice->service_port && practice->is_first &&
+	    !(service = hg_sim_service_new_shared(practice->service_port, err)))
 		return false;
-	world.url = practice->backend;
-	world.password = practice->config->backend_password;
+	world.url = practice->backend.url;
+	world.boot_ms = (unsigned)practice->boot_s * 1000;
+	world.password = practice->backend.password;
 	world.faults = faults;
 
 	struct hg_sim_server *server = hg_sim_server_new(&practice->loop, &world, err);
@@ -192,7 +220,7 @@ static bool play(struct practice *practice, const struct hg_args *args, struct h
 		.url = practice->door,
 		.schema = hg_catalog_newest(practice->catalog),
 		.name = args->words[1],
-		.password = issuer ? NULL : practice->config->backend_password,
+		.password = issuer ? NULL : practice->backend.password,
 		.issuer = issuer,
 		.seed = hg_sim_defaults(practice->catalog).seed,
 	};
@@ -212,18 +240,19 @@ static bool play(struct practice *practice, const struct hg_args *args, struct h
 static int stand_in(const struct hg_args *args, struct hg_config *config, struct hg_problems *problems)
 {
 	struct practice practice = { .config = config };
-	bool is_server = args->word_count == 1;
+	bool is_server = !strcmp(args->words[0], "server");
 	unsigned faults = 0;
 	struct hg_error err;
 
-	if (!hg_args_faults(args, &faults))
+	if (!hg_args_faults(args, &faults) || !hg_args_int(args, "booting", 0, MAX_BOOT_S, &practice.boot_s))
 		return HG_EXIT_USAGE;
 	if (faults & HG_FAULTS_OF_BOTS)
 		return hg_bad_usage(
 			args, "--fault: a teleport's faults are the client's; `hygate demo` plants them");
 	if (problems->count)
 		return HG_EXIT_FAILURE;
-	if (!take_config(&practice, &err) || !open_loop(&practice, &err))
+	if (!take_config(&practice, is_server && args->word_count == 2 ? args->words[1] : NULL, &err) ||
+	    !open_loop(&practice, &err))
 		return hg_failure(&err);
 	practice.catalog = hg_catalog_new(NULL, &err);
 
@@ -251,12 +280,12 @@ static bool is_line(const char *text)
 
 static int run(const struct hg_args *args)
 {
-	bool is_server = args->word_count == 1 && !strcmp(args->words[0], "server");
+	bool is_server = args->word_count && !strcmp(args->words[0], "server");
 
 	if (!is_server && (args->word_count != 2 || strcmp(args->words[0], "player") != 0))
-		return hg_bad_usage(args, "give `server`, or `player NAME`");
-	if (hg_args_get(args, is_server ? "say" : "fault"))
-		return hg_bad_usage(args, "--fault is for the server, and --say for a player");
+		return hg_bad_usage(args, "give `server [BACKEND]`, or `player NAME`");
+	if (hg_args_get(args, is_server ? "say" : "fault") || (!is_server && hg_args_get(args, "booting")))
+		return hg_bad_usage(args, "--fault and --booting are for the server, and --say for a player");
 	if (!is_server && !is_name(args->words[1]))
 		return hg_bad_usage(args, "a name is up to %d letters, digits and underscores, not \"%s\"",
 				    NAME_BYTES, args->words[1]);
@@ -270,9 +299,10 @@ static int run(const struct hg_args *args)
 static bool describe(size_t index, struct hg_verb_help *out)
 {
 	static const struct hg_verb_help verbs[] = {
-		{ "server", "", "a game server, and Hytale's services",
-		  "They listen at gateway.backend and auth.session_url, until Ctrl-C.\n",
-		  "-c hygate.conf --fault spawn_without_transform", "config set fault" },
+		{ "server", "[BACKEND]", "a game server, and Hytale's services",
+		  "It listens at that backend's address, or the first one's, until Ctrl-C.\n"
+		  "The first backend's stand-in also serves auth.session_url.\n",
+		  "-c hygate.conf --fault spawn_without_transform", "config set fault booting" },
 		{ "player", "NAME", "a bot that joins and prints the chat",
 		  "It joins at gateway.listen, and without --say stays until Ctrl-C.\n",
 		  "Ann -c hygate.conf --say Hello", "config set say" },
@@ -286,6 +316,7 @@ static bool describe(size_t index, struct hg_verb_help *out)
 
 static const struct hg_flag flags[] = {
 	{ "fault", "KIND", "server: plants this sync fault for every player; may be repeated", 0 },
+	{ "booting", "SECONDS", "server: refuses everyone as booting for so long (0)", 0 },
 	{ "say", "TEXT", "player: says this, awaits the answer, and leaves; may be repeated", 0 },
 	{ 0 },
 };
@@ -299,7 +330,7 @@ const struct hg_command hg_cmd_sim = {
 		   "  hygate sim player Ann -c hygate.conf --say 'Hello!'\n",
 	.flags = flags,
 	.more_flags = hg_config_flags,
-	.shown_flags = "config set fault say",
+	.shown_flags = "config set fault booting say",
 	.verb = describe,
 	.max_words = 2,
 	.run = run,

@@ -85,6 +85,13 @@ static void describe_game(const struct hg_client_options *options, struct hg_val
 	hg_value_set_text(hg_value_get(connect, "clientType"), "Game");
 	hg_value_set_bytes(hg_value_get(connect, "language"),
 			   options->language.len ? options->language : hg_span_of("en-US"));
+	if (!options->referral)
+		return;
+	if (options->referral->data.len)
+		hg_value_set_bytes(hg_value_get(connect, "referralData"), options->referral->data);
+	hg_value_set_text(hg_value_get(connect, "referralSource.host"), options->referral->source_host);
+	hg_value_set_int(hg_value_get(connect, "referralSource.port"),
+			 (int16_t)options->referral->source_port);
 }
 
 enum hg_client_result hg_client_start(struct hg_client *client, const struct hg_client_options *options,

@@ -47,6 +47,13 @@ struct hg_client_hooks {
 	void (*teleported)(void *user, int64_t id, struct hg_point to);
 };
 
+/* What a client brings along from the server that referred it. */
+struct hg_referral {
+	struct hg_span data;
+	const char *source_host;
+	uint16_t source_port;
+};
+
 /* Whatever this points to must outlive the client's use of it. Only the first five fields are required. */
 struct hg_client_options {
 	const struct hg_schema *schema;
@@ -59,10 +66,11 @@ struct hg_client_options {
 	bool retries_password; /* it answers the new challenge of a PasswordRejected */
 
 	/* These are read during hg_client_start() only. */
-	const char *identity_token;       /* asks for an authenticated login */
-	struct hg_view connect;           /* a Connect to send, with its token, name and uuid replaced */
-	int32_t crc, build;               /* without `connect`; zero stands for the schema's */
-	struct hg_span version, language; /* without `connect`; empty stands for a default */
+	const char *identity_token;         /* asks for an authenticated login */
+	struct hg_view connect;             /* a Connect to send, with its token, name and uuid replaced */
+	int32_t crc, build;                 /* without `connect`; zero stands for the schema's */
+	struct hg_span version, language;   /* without `connect`; empty stands for a default */
+	const struct hg_referral *referral; /* without `connect`; the one that the client follows, if any */
 
 	int64_t view_blocks;
 };

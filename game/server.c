@@ -299,3 +299,32 @@ void hg_game_server_disconnect(struct hg_game_server *server, const char *reason
 	if (server->schema->version >= HG_GAME_FORMATTED_CLOSE_VERSION)
 		hg_message_encode(server->schema, hg_span_of(reason), phrase);
 }
+
+void hg_game_server_announce(struct hg_game_server *server, enum hg_server_outage outage,
+			     struct hg_buf *phrase)
+{
+	static const struct words {
+		const char *key, *text;
+	} booting = { "client.general.disconnect.serverBooting",
+		      "Server is booting up! Please try again in a moment. [SETUP]" },
+	  to_newcomer = { "client.general.disconnect.serverShuttingDown", "Server is shutting down!" },
+	  to_player = { "server.general.disconnect.stoppingServer", "Stopping server!" };
+	const struct words *words =
+		server->stage < HG_SERVER_AWAITS_READY_FOR_CHUNKS ? &to_newcomer : &to_player;
+	struct hg_error err;
+
+	if (outage == HG_SERVER_BOOTING)
+		words = &booting;
+	if (!server->schema)
+		return;
+
+	struct hg_value *packet = begin(server, HG_ROLE_SERVER_DISCONNECT);
+	struct hg_value *reason = hg_value_get(packet ? packet : begin(server, HG_ROLE_DISCONNECT), "reason");
+
+	/* Build 20 has English text where later builds have a translation's key. */
+	if (!hg_value_set_text(hg_value_get(reason, "messageId"), words->key))
+		hg_value_set_text(reason, words->text);
+	else if (server->schema->version >= HG_GAME_FORMATTED_CLOSE_VERSION)
+		hg_value_encode(reason, phrase, &err);
+	send_built(server);
+}

@@ -30,6 +30,8 @@ enum hg_server_result {
 	HG_SERVER_VIOLATION, /* err says what the client did wrong */
 };
 
+enum hg_server_outage { HG_SERVER_BOOTING, HG_SERVER_STOPPING };
+
 struct hg_server_hooks {
 	void (*send)(void *user, struct hg_builder *builder); /* sends the packet that the builder holds */
 	void (*stage_began)(void *user, enum hg_server_stage stage);
@@ -83,3 +85,6 @@ uint64_t hg_game_server_open_pings(const struct hg_game_server *server);
 bool hg_game_server_teleport(struct hg_game_server *server, const struct hg_pose *pose);
 /* Sends the build's disconnect packet, and appends the reason phrase for the close that must follow. */
 void hg_game_server_disconnect(struct hg_game_server *server, const char *reason, struct hg_buf *phrase);
+/* The same with the stock server's words for an outage. */
+void hg_game_server_announce(struct hg_game_server *server, enum hg_server_outage outage,
+			     struct hg_buf *phrase);

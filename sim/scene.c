@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 
 /* One bot dials at each step of this timer, so that handshakes do not pile up. */
-enum { STEP_MS = 5, GRACE_S = 10 };
+enum { STEP_MS = 5, GRACE_S = 10, MOVE_EVERY_S = 3, LEAVING_MS = 2000 };
 
 static const char *const names[] = { "Ada", "Bramble", "Cinder", "Dune", "Ember", "Fern", "Gale", "Hazel" };
 
@@ -54,6 +54,7 @@ static void add_bot(struct hg_scene *scene)
 		.name = name,
 		.issuer = scene->service->issuer,
 		.seed = scene->world.seed,
+		.follows_referrals = true,
 		.skim = index >= HG_COUNT(names),
 	};
 	struct hg_bot *bot = hg_bot_pool_add(scene->pool, &options);
@@ -70,6 +71,20 @@ static bool everyone_is_there(const struct hg_scene *scene)
 		if (hg_bot_endpoint(scene->bots[i])->link && !hg_bot_totals(scene->bots[i])->joined)
 			return false;
 	return scene->bot_count == scene->players;
+}
+
+/* The last bot goes to the second world and back, then the one before it, and so on. The first one stays,
+ * because the faults are planted for it. */
+static void move_next_bot(struct hg_scene *scene)
+{
+	struct hg_bot *bot =
+		scene->bots[scene->bot_count - 1 - scene->moves_asked / 2 % (scene->bot_count - 1)];
+
+	if (hg_bot_is_playing(bot))
+		hg_bot_say(bot,
+			   hg_bot_totals(bot)->moves % 2 ? "/server main" : "/server " HG_SCENE_SECOND_WORLD);
+	scene->moves_asked++;
+	scene->moved_s = scene->seconds;
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -90,6 +105,9 @@ static void on_timer(uv_timer_t *timer)
 	bool through =
 		scene->spoken && (scene->listeners == scene->players || !hg_bot_is_playing(scene->bots[0]));
 
+	if (through && scene->bot_count > 1 && scene->seconds >= scene->moved_s + MOVE_EVERY_S &&
+	    scene->seconds + 1 < (double)scene->limit_s)
+		move_next_bot(scene);
 	if (scene->interrupted || scene->seconds >= (double)(scene->limit_s + (through ? 0 : GRACE_S)))
 		uv_stop(&scene->loop);
 }
@@ -114,12 +132,26 @@ static void catch_signals(struct hg_scene *scene)
 	}
 }
 
+/* A server that stopped while it had players would make the gateway warn of an outage. */
+static void await_departures(struct hg_scene *scene)
+{
+	uint64_t until_ms = uv_now(&scene->loop) + LEAVING_MS;
+
+	while (hg_sim_server_connections(scene->server) + hg_sim_server_connections(scene->second_server) &&
+	       uv_now(&scene->loop) < until_ms)
+		uv_run(&scene->loop, UV_RUN_ONCE);
+}
+
 static void close_down(struct hg_scene *scene)
 {
 	for (size_t i = 0; i < HG_COUNT(scene->signals); i++)
 		uv_close((uv_handle_t *)&scene->signals[i], NULL);
-	if (scene->pool)
+	if (scene->pool) {
 		hg_bot_pool_stop(scene->pool);
+		await_departures(scene);
+	}
+	if (scene->second_server)
+		hg_sim_server_stop(scene->second_server);
 	if (scene->server)
 		hg_sim_server_stop(scene->server);
 	uv_run(&scene->loop, UV_RUN_DEFAULT);
@@ -152,7 +184,9 @@ bool hg_scene_init(struct hg_scene *scene, const struct hg_catalog *catalog, uin
 	scene->world.password = scene->password;
 	scene->service = choose_password(scene, err) ? hg_sim_service_new(err) : NULL;
 	scene->server = scene->service ? hg_sim_server_new(&scene->loop, &scene->world, err) : NULL;
-	scene->pool = scene->server ? hg_bot_pool_new(&scene->loop, err) : NULL;
+	scene->world.creatures /= 4;
+	scene->second_server = scene->server ? hg_sim_server_new(&scene->loop, &scene->world, err) : NULL;
+	scene->pool = scene->second_server ? hg_bot_pool_new(&scene->loop, err) : NULL;
 	if (scene->pool)
 		return true;
 	hg_scene_fini(scene);
@@ -182,6 +216,8 @@ void hg_scene_fini(struct hg_scene *scene)
 		hg_bot_pool_free(scene->pool);
 	if (scene->server)
 		hg_sim_server_free(scene->server);
+	if (scene->second_server)
+		hg_sim_server_free(scene->second_server);
 	if (scene->service)
 		hg_sim_service_free(scene->service);
 	free(scene->bots);

@@ -1,5 +1,6 @@
-/* The demo: a session service, a server and bots of every build on a loop of their own. The first bot says a
- * line that should be blocked and then one that should pass. */
+/* The demo: a session service, two servers and bots of every build on a loop of their own. The first bot says
+ * a line that should be blocked and then one that should pass. After that the others take turns to change
+ * worlds. */
 #pragma once
 
 #include <stdatomic.h>
@@ -9,12 +10,13 @@
 
 #define HG_SCENE_BANNED_WORD "banned_word"
 #define HG_SCENE_BANNED_LINE "Have you heard the " HG_SCENE_BANNED_WORD "?"
+#define HG_SCENE_SECOND_WORLD "meadow"
 #define HG_SCENE_CLEAN_LINE "Hello, everyone!"
 
 struct hg_scene {
 	struct hg_sim_service *service;
-	struct hg_sim_server *server;
-	char password[HG_UUID_TEXT_BYTES]; /* the server's, which the bots do not know */
+	struct hg_sim_server *server, *second_server;
+	char password[HG_UUID_TEXT_BYTES]; /* the servers', which the bots do not know */
 	size_t players;                    /* that were asked for */
 	struct hg_bot **bots; /* those that have dialled, so fewer than asked for after an early end */
 	size_t bot_count;
@@ -36,9 +38,11 @@ struct hg_scene {
 	struct hg_sim_options world;
 	struct hg_url gateway_url;
 	uint64_t started_ns, limit_s;
+	size_t moves_asked;
+	double moved_s;
 };
 
-/* Binds the server, and catches SIGINT and SIGTERM. A scene must not move. On failure there is nothing to
+/* Binds the servers, and catches SIGINT and SIGTERM. A scene must not move. On failure there is nothing to
  * finish. */
 bool hg_scene_init(struct hg_scene *scene, const struct hg_catalog *catalog, uint64_t seed,
 		   struct hg_error *err);

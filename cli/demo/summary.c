@@ -174,6 +174,16 @@ static void print_logins(const struct hg_scene *scene)
 	       verified, scene->bot_count);
 }
 
+static void print_moves(const struct hg_scene *scene)
+{
+	uint64_t moves = 0;
+
+	for (size_t i = 0; i < scene->bot_count; i++)
+		moves += hg_bot_totals(scene->bots[i])->moves;
+	printf("\nMoves between the worlds main and " HG_SCENE_SECOND_WORLD ", with /server: %" PRIu64 "\n",
+	       moves);
+}
+
 static bool print_chat(const struct hg_scene *scene, const struct hg_demo_traffic *traffic)
 {
 	puts("\nChat, under the rule: " HG_DEMO_RULE);
@@ -221,8 +231,11 @@ bool hg_demo_print_summary(const struct hg_scene *scene, const struct hg_demo_tr
 	const struct hg_violations *violations = &hg_sim_server_totals(scene->server)->violations;
 	bool played = print_bots(scene);
 
+	if (!violations->count)
+		violations = &hg_sim_server_totals(scene->second_server)->violations;
 	hg_demo_print_lag(scene);
 	print_logins(scene);
+	print_moves(scene);
 	puts("\nPassed through the gateway, with the commonest types");
 	print_direction(traffic, HG_INBOUND, "to the server");
 	print_direction(traffic, HG_OUTBOUND, "to the players");

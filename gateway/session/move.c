@@ -122,7 +122,7 @@ static void refer(struct hg_session *session, const struct hg_backend *backend)
 	hg_session_set_state(session, HG_SESSION_REFERRED);
 	hg_session_set_outcome(session, HG_LOGIN_ABANDONED);
 	/* The next connection may come before this one has gone, and must find its place free. */
-	hg_roster_leave(session->home->roster, &session->seat);
+	hg_roster_refer(session->home->roster, &session->seat);
 	hg_session_after(session, HANG_UP_MS, give_up_waiting);
 	if (!hg_conn_send(conn, HG_OUTBOUND, type, referral, &err))
 		hg_conn_kick(conn, HG_SERVER_TROUBLE, "cannot send its referral: %s", err.text);
@@ -269,6 +269,8 @@ bool hg_session_move(struct hg_session *session, const struct hg_backend *backen
 		return hg_fail(err, "this build of the game is relayed undecoded.");
 	if (session->state == HG_SESSION_LOGIN || session->state >= HG_SESSION_REFERRED)
 		return hg_fail(err, "the player is on the way to a server already.");
+	if (hg_roster_is_draining(session->home->roster))
+		return hg_fail(err, "the gateway is draining, and would not let the player back in.");
 	if (!is_open(session, backend, err))
 		return false;
 	intend(session, HG_MOVE_TO_TARGET, backend->name);

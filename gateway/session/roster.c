@@ -3,11 +3,14 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include "base/alloc.h"
 #include "base/table.h"
+#include "gateway/backends/ticket.h"
 
 enum { ADDRESS_CONNECTIONS = 256 }; /* room for a school, or a carrier's NAT */
+enum { EXPECTED_RETURNS = 1024 };   /* beyond these the oldest is forgotten */
 
 struct hg_roster_bucket {
 	union hg_address address;
@@ -21,6 +24,11 @@ struct hg_roster {
 	struct hg_table seats, buckets;
 	int64_t logins;
 	TAILQ_HEAD(, hg_seat) silent; /* the oldest first */
+	struct expected_return {
+		union hg_address address;
+		time_t until_s;
+	} returns[EXPECTED_RETURNS]; /* a ring of the players who have been referred back to the gateway */
+	size_t referrals;
 };
 
 struct hg_roster *hg_roster_new(void)
@@ -123,13 +131,27 @@ static void end_login(struct hg_roster *roster, struct hg_seat *seat)
 	seat->logs_in = false;
 }
 
+static bool take_expected_return(struct hg_roster *roster, const union hg_address *address)
+{
+	time_t now_s = time(NULL);
+
+	for (struct expected_return *it = roster->returns; it < roster->returns + EXPECTED_RETURNS; it++) {
+		if (it->until_s >= now_s &&
+		    hg_span_equal(hg_address_bucket_key(&it->address), hg_address_bucket_key(address))) {
+			it->until_s = 0;
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool enter(struct hg_roster *roster, const struct hg_config *config, struct hg_seat *seat,
 		  const union hg_address *address, struct hg_seat *evicted, struct hg_error *err)
 {
 	bool logs_in = config->auth_mode != HG_AUTH_NONE;
 	struct hg_seat *oldest = TAILQ_FIRST(&roster->silent);
 
-	if (!bucket_has_room(roster, config, address, logs_in, err))
+	if (!bucket_has_room(roster, config, address, logs_in && !take_expected_return(roster, address), err))
 		return false;
 	if (roster->logins >= config->max_logins) {
 		if (!oldest)
@@ -221,6 +243,16 @@ void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat)
 		hg_table_remove(&roster->seats, hg_span(seat->key, seat->key_bytes));
 	seat->key_bytes = 0;
 	pthread_mutex_unlock(&roster->lock);
+}
+
+void hg_roster_refer(struct hg_roster *roster, struct hg_seat *seat)
+{
+	pthread_mutex_lock(&roster->lock);
+	if (seat->bucket)
+		roster->returns[roster->referrals++ % EXPECTED_RETURNS] =
+			(struct expected_return){ seat->bucket->address, time(NULL) + HG_TICKET_SECONDS };
+	pthread_mutex_unlock(&roster->lock);
+	hg_roster_leave(roster, seat);
 }
 
 size_t hg_roster_players(struct hg_roster *roster)

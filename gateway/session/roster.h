@@ -51,3 +51,6 @@ bool hg_roster_seat(struct hg_roster *roster, const struct hg_config *config, st
 size_t hg_roster_players(struct hg_roster *roster);
 /* At any step. */
 void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat);
+/* The same for a player who is referred back to the gateway. While their ticket lasts, one login from their
+ * address is exempt from auth.max_logins_per_address. */
+void hg_roster_refer(struct hg_roster *roster, struct hg_seat *seat);

@@ -1,5 +1,6 @@
 #include "sim/bots/bot.h"
 
+#include <arpa/inet.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -28,6 +29,11 @@ struct hg_bot {
 		struct hg_point to;
 		unsigned wait_ticks;
 	} teleport;
+	struct {
+		enum { NOT_REFERRED, TO_BE_DIALLED, DIALLED } state;
+		struct hg_url to;
+		struct hg_buf data;
+	} referral;
 };
 
 struct hg_bot_pool {
@@ -40,6 +46,16 @@ static const char *const small_talk[] = {
 	"Anyone seen my sheep?", "The water is lovely today.",     "Race you to the top of that hill!",
 	"I found some iron.",    "Who left all these planks out?", "Careful, there are wolves about.",
 };
+
+bool hg_bot_may_dial(const struct hg_url *url)
+{
+	union hg_address address;
+	struct hg_error err;
+
+	return (!strcmp(url->host, "localhost") || inet_pton(AF_INET, url->host, &address) == 1 ||
+		inet_pton(AF_INET6, url->host, &address) == 1) &&
+	       hg_url_resolve(url, &address, &err) && hg_address_is_loopback(&address) && url->port;
+}
 
 static void acknowledge_teleport(struct hg_bot *bot)
 {
@@ -103,7 +119,30 @@ static void follow_stage(struct hg_bot *bot, enum hg_client_stage before)
 	if (client->stage == HG_CLIENT_PLAYING) {
 		hg_walker_place(&bot->walker, client->pose.at);
 		bot->totals.joined = true;
+		if (bot->referral.state == DIALLED) {
+			bot->totals.moves++;
+			bot->referral.state = NOT_REFERRED;
+		}
 	}
+}
+
+/* The endpoint cannot be replaced during its own event, so the next tick dials. */
+static void take_referral(struct hg_bot *bot, struct hg_view referral)
+{
+	struct hg_url *to = &bot->referral.to;
+
+	*to = (struct hg_url){ .scheme = bot->options.url.scheme,
+			       .port = (uint16_t)hg_view_int(hg_view_get(referral, "hostTo.port")) };
+	hg_text_copy(to->host, sizeof to->host, hg_view_bytes(hg_view_get(referral, "hostTo.host")));
+	if (!hg_bot_may_dial(to)) {
+		hg_error_set(&bot->totals.ending, "referred to port %u of %s, but a bot keeps to loopback",
+			     to->port, to->host);
+		hg_bot_leave(bot);
+		return;
+	}
+	bot->referral.state = TO_BE_DIALLED;
+	bot->referral.data.len = 0;
+	hg_buf_add(&bot->referral.data, hg_view_bytes(hg_view_get(referral, "data")));
 }
 
 static void on_packet(void *user, const struct hg_arrival *in)
@@ -126,7 +165,9 @@ static void on_packet(void *user, const struct hg_arrival *in)
 
 	enum hg_client_result result = hg_client_take(client, in->packet, in->view);
 
-	if (result == HG_CLIENT_OK || result == HG_CLIENT_REFERRED)
+	if (result == HG_CLIENT_REFERRED && bot->options.follows_referrals)
+		take_referral(bot, in->view);
+	else if (result == HG_CLIENT_OK || result == HG_CLIENT_REFERRED)
 		follow_stage(bot, before);
 	else if (result == HG_CLIENT_DISCONNECTED)
 		note_reason(bot, in->view);
@@ -177,12 +218,52 @@ static void play(struct hg_bot *bot)
 		hg_bot_say(bot, small_talk[hg_rng_below(rng, HG_COUNT(small_talk))]);
 }
 
+static void dial(struct hg_bot_pool *pool, struct hg_bot *bot)
+{
+	static const struct hg_endpoint_events events = { .packet = on_packet, .closed = on_closed };
+	char alpn[32];
+
+	snprintf(alpn, sizeof alpn, "hytale/%" PRId32, bot->options.schema->version);
+	bot->endpoint = (struct hg_endpoint){
+		.link = hg_net_dial(pool->host.net, &bot->options.url, alpn, &hg_endpoint_link_events,
+				    &bot->endpoint),
+		.sends = HG_INBOUND,
+		.builder = &pool->host.builder,
+		.schema = bot->options.schema,
+		.owner = { &events, bot },
+		.tap = bot->endpoint.tap,
+		.packets_in = bot->endpoint.packets_in,
+		.bytes_in = bot->endpoint.bytes_in,
+	};
+	if (!bot->options.mute)
+		hg_bot_login_start(&bot->login, &bot->endpoint, pool->host.ticks * HG_TICK_US);
+}
+
+static void follow_referral(struct hg_bot_pool *pool, struct hg_bot *bot)
+{
+	struct hg_url source = bot->options.url;
+	struct hg_referral referral = { hg_buf_span(&bot->referral.data), source.host, source.port };
+
+	hg_endpoint_fini(&bot->endpoint);
+	bot->options.url = bot->referral.to;
+	bot->referral.state = DIALLED;
+	bot->teleport.wait_ticks = 0;
+	*bot->totals.ending.text = 0;
+	bot->login.referral = &referral;
+	dial(pool, bot);
+	bot->login.referral = NULL;
+}
+
 static void on_tick(void *user)
 {
 	struct hg_bot_pool *pool = user;
 
 	for (size_t i = 0; i < pool->count; i++) {
 		struct hg_bot *bot = pool->bots[i];
+
+		if (bot->referral.state == TO_BE_DIALLED)
+			follow_referral(pool, bot);
+
 		enum hg_client_stage before = bot->login.client.stage;
 
 		hg_client_tick(&bot->login.client, pool->host.ticks * HG_TICK_US);
@@ -213,6 +294,7 @@ void hg_bot_pool_free(struct hg_bot_pool *pool)
 {
 	for (size_t i = 0; i < pool->count; i++) {
 		hg_endpoint_fini(&pool->bots[i]->endpoint);
+		hg_buf_fini(&pool->bots[i]->referral.data);
 		free(pool->bots[i]);
 	}
 	free(pool->bots);
@@ -227,10 +309,7 @@ struct hg_span hg_bot_pool_certificate(const struct hg_bot_pool *pool)
 
 struct hg_bot *hg_bot_pool_add(struct hg_bot_pool *pool, const struct hg_bot_options *options)
 {
-	static const struct hg_endpoint_events events = { .packet = on_packet, .closed = on_closed };
-	const struct hg_schema *schema = options->schema;
 	struct hg_bot *bot = HG_NEW(struct hg_bot);
-	char alpn[32];
 
 	bot->options = *options;
 	bot->login = (struct hg_bot_login){
@@ -242,18 +321,8 @@ struct hg_bot *hg_bot_pool_add(struct hg_bot_pool *pool, const struct hg_bot_opt
 	hg_game_profile_init(&bot->login.account, options->name);
 	hg_walker_init(&bot->walker, options->seed, ~options->seed ^ (uint64_t)pool->count << 32);
 	bot->ticks = hg_rng_below(&bot->walker.rng, REST_TICKS * RESTS_IN);
-	snprintf(alpn, sizeof alpn, "hytale/%" PRId32, schema->version);
-	bot->endpoint = (struct hg_endpoint){
-		.link = hg_net_dial(pool->host.net, &options->url, alpn, &hg_endpoint_link_events,
-				    &bot->endpoint),
-		.sends = HG_INBOUND,
-		.builder = &pool->host.builder,
-		.schema = schema,
-		.owner = { &events, bot },
-	};
 	HG_APPEND(pool->bots, pool->count, bot);
-	if (!options->mute)
-		hg_bot_login_start(&bot->login, &bot->endpoint, pool->host.ticks * HG_TICK_US);
+	dial(pool, bot);
 	return bot;
 }
 
@@ -274,7 +343,13 @@ const struct hg_bot_totals *hg_bot_totals(const struct hg_bot *bot)
 
 bool hg_bot_is_playing(const struct hg_bot *bot)
 {
-	return bot->login.client.stage == HG_CLIENT_PLAYING && bot->endpoint.link;
+	return bot->login.client.stage == HG_CLIENT_PLAYING && bot->endpoint.link &&
+	       bot->referral.state == NOT_REFERRED;
+}
+
+bool hg_bot_is_online(const struct hg_bot *bot)
+{
+	return bot->endpoint.link || bot->referral.state == TO_BE_DIALLED;
 }
 
 void hg_bot_say(struct hg_bot *bot, const char *line)
@@ -290,6 +365,7 @@ void hg_bot_answer_next_teleport(struct hg_bot *bot, enum hg_bot_answer answer)
 
 void hg_bot_leave(struct hg_bot *bot)
 {
+	bot->referral.state = NOT_REFERRED;
 	if (!bot->options.mute)
 		hg_client_leave(&bot->login.client, (struct hg_view){ 0 });
 	hg_endpoint_close(&bot->endpoint, &(struct hg_close){ .kind = HG_CLOSE_APPLICATION });

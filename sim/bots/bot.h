@@ -17,6 +17,7 @@ struct hg_bot_options {
 	const struct hg_issuer *issuer; /* NULL for an insecure login; outlives the pool */
 	uint64_t seed;                  /* the server's */
 	bool quiet;                     /* once it plays, it only answers */
+	bool follows_referrals;         /* to this machine; one to any other ends its game */
 	bool no_chat;                   /* it makes no small talk */
 	bool mute;                      /* it sends nothing by itself, not even Connect */
 	bool skim;                      /* once it plays, it leaves compressed packets undecoded */
@@ -24,7 +25,8 @@ struct hg_bot_options {
 
 /* Its endpoint counts packets and bytes. */
 struct hg_bot_totals {
-	bool joined; /* it has begun to play, and may have left since */
+	bool joined;    /* it has begun to play, and may have left since */
+	uint64_t moves; /* the times that it has begun to play after a referral */
 	uint64_t sections, entity_updates, chat_lines, pings, teleports;
 	struct hg_violations violations;
 	struct hg_error ending; /* why the connection ended, unless the bot left; otherwise empty */
@@ -34,6 +36,9 @@ struct hg_bot_totals {
 enum hg_bot_answer { HG_BOT_PROPERLY, HG_BOT_FROM_ELSEWHERE, HG_BOT_LATE };
 
 enum { HG_BOT_LATE_S = 6 };
+
+/* Whether that is a fixed port on loopback. It asks DNS for no name but localhost. */
+bool hg_bot_may_dial(const struct hg_url *url);
 
 struct hg_bot_pool *hg_bot_pool_new(uv_loop_t *loop, struct hg_error *err);
 /* Every bot leaves. The pool lets go of the loop once they are through closing. */
@@ -50,6 +55,8 @@ struct hg_endpoint *hg_bot_endpoint(struct hg_bot *bot);
 const char *hg_bot_name(const struct hg_bot *bot);
 const struct hg_bot_totals *hg_bot_totals(const struct hg_bot *bot);
 bool hg_bot_is_playing(const struct hg_bot *bot);
+/* Whether it has a connection, or is about to dial the next. */
+bool hg_bot_is_online(const struct hg_bot *bot);
 void hg_bot_say(struct hg_bot *bot, const char *line);
 void hg_bot_answer_next_teleport(struct hg_bot *bot, enum hg_bot_answer answer);
 /* Says goodbye and closes. */

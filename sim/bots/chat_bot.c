@@ -20,8 +20,15 @@ static void on_packet(void *user, const struct hg_arrival *in)
 /* False once there is nothing left to do. */
 static bool step(struct hg_chat_bot *chat, uint64_t now_ms)
 {
-	if (!hg_bot_endpoint(chat->bot)->link)
+	if (!hg_bot_is_online(chat->bot))
 		return false;
+	/* A move answers the line that caused it, and is a join of its own. */
+	if (chat->joined &&
+	    (!hg_bot_is_playing(chat->bot) || chat->moves != hg_bot_totals(chat->bot)->moves)) {
+		chat->joined = chat->awaits_answer = false;
+		chat->deadline_ms = now_ms + 1000 * HG_CHAT_BOT_JOIN_S;
+	}
+	chat->moves = hg_bot_totals(chat->bot)->moves;
 	if (!chat->joined && !hg_bot_is_playing(chat->bot)) {
 		chat->timed_out = now_ms >= chat->deadline_ms;
 		return !chat->timed_out;
@@ -58,7 +65,7 @@ bool hg_chat_bot_start(struct hg_chat_bot *chat, uv_loop_t *loop, struct hg_bot_
 	chat->pool = hg_bot_pool_new(loop, err);
 	if (!chat->pool)
 		return false;
-	options.no_chat = true;
+	options.no_chat = options.follows_referrals = true;
 	chat->bot = hg_bot_pool_add(chat->pool, &options);
 	hg_bot_endpoint(chat->bot)->tap = (struct hg_endpoint_observer){ &events, chat };
 	chat->deadline_ms = uv_now(loop) + 1000 * HG_CHAT_BOT_JOIN_S;

@@ -7,7 +7,7 @@
 enum { HG_CHAT_BOT_ANSWER_S = 5, HG_CHAT_BOT_JOIN_S = 60, HG_CHAT_BOT_LINE_BYTES = 4096 };
 
 enum hg_chat_bot_event {
-	HG_CHAT_BOT_JOINED, /* the text is its name */
+	HG_CHAT_BOT_JOINED, /* again after each move; the text is its name */
 	HG_CHAT_BOT_SAID,
 	HG_CHAT_BOT_HEARD,
 	HG_CHAT_BOT_UNANSWERED, /* no chat came within HG_CHAT_BOT_ANSWER_S of this line */
@@ -23,7 +23,7 @@ struct hg_chat_bot {
 	struct hg_bot_pool *pool;
 	struct hg_bot *bot;
 	uv_timer_t timer;
-	uint64_t deadline_ms;
+	uint64_t deadline_ms, moves;
 	size_t said;
 	bool joined, awaits_answer, timed_out;
 };

@@ -106,6 +106,7 @@ void hg_bot_login_start(struct hg_bot_login *login, struct hg_endpoint *endpoint
 		.retries_password = true,
 		.identity_token = token,
 		.version = hg_span_of("hygate-bot"),
+		.referral = login->referral,
 		.view_blocks = VIEW_BLOCKS,
 	};
 

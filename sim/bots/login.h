@@ -9,9 +9,10 @@
 /* Set the public fields and zero the rest. It must not move once it has started. */
 struct hg_bot_login {
 	struct hg_game_profile account;
-	const char *password;           /* or NULL */
-	const struct hg_issuer *issuer; /* or NULL */
-	struct hg_span certificate;     /* the bot's own */
+	const char *password;               /* or NULL */
+	const struct hg_issuer *issuer;     /* or NULL */
+	struct hg_span certificate;         /* the bot's own */
+	const struct hg_referral *referral; /* or NULL; read during hg_bot_login_start() only */
 	/* Optional; see hg_client_hooks. Its `user` is this struct. */
 	void (*teleported)(void *user, int64_t id, struct hg_point to);
 

@@ -8,7 +8,7 @@
 #include "sim/terrain.h"
 
 enum { TICKS_PER_TELEPORT = 20 * HG_TICKS_PER_S, TELEPORT_BLOCKS = 128, MAX_BACKLOG_BYTES = 8 << 20 };
-enum { MAX_CHAT_BYTES = 4096 };
+enum { MAX_CHAT_BYTES = 4096, MAX_HOST_BYTES = 255 };
 
 bool hg_sim_player_owes_pong(const struct hg_sim_player *player)
 {
@@ -62,6 +62,29 @@ static void put_line(struct hg_value *packet, const void *what)
 		     "value", line->message);
 }
 
+static void take_command(struct hg_sim_player *player, struct hg_span line)
+{
+	struct hg_endpoint *endpoint = &player->endpoint;
+	struct hg_span verb = { 0 }, host = { 0 };
+	char digits[8];
+	int64_t port;
+
+	hg_text_split(&line, ' ', &verb);
+	hg_text_split(&line, ' ', &host);
+	hg_text_copy(digits, sizeof digits, line);
+	if (hg_span_is_like(verb, "/refer") && host.len && host.len <= MAX_HOST_BYTES &&
+	    hg_text_to_int(digits, 1, UINT16_MAX, &port)) {
+		struct hg_value *referral = hg_endpoint_begin(endpoint, "ClientReferral");
+
+		hg_put_bytes(referral, "hostTo.host", host);
+		hg_put_int(referral, "hostTo.port", (int16_t)port);
+	} else {
+		hg_message_set(hg_value_get(hg_endpoint_begin(endpoint, "ServerMessage"), "message"),
+			       hg_span_of("This server's only command is /refer HOST PORT."));
+	}
+	hg_endpoint_send(endpoint);
+}
+
 static void take_chat(struct hg_sim_player *player, struct hg_view chat)
 {
 	struct hg_span text = hg_view_bytes(hg_view_get(chat, "message"));
@@ -77,9 +100,7 @@ static void take_chat(struct hg_sim_player *player, struct hg_view chat)
 
 		hg_sim_broadcast(player->server, "ServerMessage", put_line, &line);
 	} else if (!player->server->options.quiet) {
-		hg_message_set(hg_value_get(hg_endpoint_begin(&player->endpoint, "ServerMessage"), "message"),
-			       hg_span_of("This server has no commands."));
-		hg_endpoint_send(&player->endpoint);
+		take_command(player, text);
 	}
 }
 

@@ -38,6 +38,7 @@ struct hg_sim_server {
 	struct hg_sim_totals totals;
 	struct hg_host host;
 	struct hg_listener *listener;
+	uint64_t ready_ms; /* the loop's time at which it has booted */
 	struct hg_rng rng;
 	uint8_t world_uuid[HG_UUID_BYTES];
 	struct hg_buf *tables; /* by schema_index */

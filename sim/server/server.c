@@ -27,6 +27,16 @@ void hg_sim_player_kick(struct hg_sim_player *player, enum hg_game_close code, c
 	hg_buf_fini(&phrase);
 }
 
+static void send_off(struct hg_sim_player *player, enum hg_server_outage outage)
+{
+	struct hg_buf phrase = { 0 };
+
+	hg_game_server_announce(&player->game, outage, &phrase);
+	hg_endpoint_close(&player->endpoint,
+			  &(struct hg_close){ HG_CLOSE_APPLICATION, HG_GAME_NO_ERROR, hg_buf_span(&phrase) });
+	hg_buf_fini(&phrase);
+}
+
 /* Returns whether the connection must end for it. */
 static bool count_violation(struct hg_sim_player *player, const char *what)
 {
@@ -133,6 +143,8 @@ static void on_packet(void *user, const struct hg_arrival *in)
 		close = (struct hg_close){ .kind = HG_CLOSE_TRANSPORT, .code = QUIC_PROTOCOL_VIOLATION };
 		if (count_violation(player, in->fault))
 			hg_endpoint_close(&player->endpoint, &close);
+	} else if (uv_now(player->server->host.timer.loop) < player->server->ready_ms) {
+		send_off(player, HG_SERVER_BOOTING);
 	} else {
 		take_packet(player, in);
 	}
@@ -242,6 +254,8 @@ struct hg_sim_server *hg_sim_server_new(uv_loop_t *loop, const struct hg_sim_opt
 	server->options.creatures = HG_MIN(options->creatures, HG_SIM_MAX_CREATURES);
 	server->options.view_radius = HG_MIN(options->view_radius, HG_SIM_MAX_VIEW_RADIUS);
 	server->listener = listener;
+	uv_update_time(loop);
+	server->ready_ms = uv_now(loop) + options->boot_ms;
 	server->rng.state = options->seed;
 	for (size_t i = 0; i < HG_UUID_BYTES; i++)
 		server->world_uuid[i] = hg_rng_next(&server->rng);
@@ -255,7 +269,7 @@ struct hg_sim_server *hg_sim_server_new(uv_loop_t *loop, const struct hg_sim_opt
 void hg_sim_server_stop(struct hg_sim_server *server)
 {
 	for (size_t i = 0; i < server->player_count; i++)
-		hg_sim_player_kick(server->players[i], HG_GAME_NO_ERROR, "The server is stopping.");
+		send_off(server->players[i], HG_SERVER_STOPPING);
 	reap(server);
 	hg_host_stop(&server->host);
 }
@@ -281,6 +295,20 @@ const struct hg_url *hg_sim_server_url(const struct hg_sim_server *server)
 const struct hg_sim_totals *hg_sim_server_totals(const struct hg_sim_server *server)
 {
 	return &server->totals;
+}
+
+size_t hg_sim_server_connections(const struct hg_sim_server *server)
+{
+	return server->player_count;
+}
+
+size_t hg_sim_server_playing(const struct hg_sim_server *server)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < server->player_count; i++)
+		count += server->players[i]->endpoint.link && hg_sim_player_is_playing(server->players[i]);
+	return count;
 }
 
 uint64_t hg_sim_server_ticks(const struct hg_sim_server *server)

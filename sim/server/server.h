@@ -23,6 +23,7 @@ struct hg_sim_options {
 	bool quiet;           /* sends a player nothing after the join, and times nobody out */
 	bool lenient;         /* counts a violation, but keeps the connection */
 	unsigned faults;      /* for every player, a bit for each; none of HG_FAULTS_OF_BOTS (sim/faults.h) */
+	unsigned boot_ms;     /* for so long it refuses everyone as booting */
 	struct hg_secrets secrets;
 
 	/* Optional. Hears of each connection before its first packet, so that it can tap it. */
@@ -40,7 +41,7 @@ struct hg_sim_options hg_sim_defaults(const struct hg_catalog *catalog);
 
 struct hg_sim_server *hg_sim_server_new(uv_loop_t *loop, const struct hg_sim_options *options,
 					struct hg_error *err);
-/* Disconnects everyone. It lets go of the loop once they are through closing. */
+/* Disconnects everyone as the stock server does. It lets go of the loop once they are through closing. */
 void hg_sim_server_stop(struct hg_sim_server *server);
 /* After it was stopped and the loop has ended. */
 void hg_sim_server_free(struct hg_sim_server *server);
@@ -48,6 +49,10 @@ void hg_sim_server_free(struct hg_sim_server *server);
 /* With the port that was bound. */
 const struct hg_url *hg_sim_server_url(const struct hg_sim_server *server);
 const struct hg_sim_totals *hg_sim_server_totals(const struct hg_sim_server *server);
+/* One that has closed counts until the next tick. */
+size_t hg_sim_server_connections(const struct hg_sim_server *server);
+/* Those of them that have come through the whole join. */
+size_t hg_sim_server_playing(const struct hg_sim_server *server);
 /* So far. A busy loop leaves some out. */
 uint64_t hg_sim_server_ticks(const struct hg_sim_server *server);
 

@@ -112,7 +112,7 @@ static void on_packet(void *user, const struct hg_arrival *in)
 		fail_msg("a packet is faulty: %s", in->fault);
 	if (!end->guest)
 		identify(end, hg_view_bytes(hg_view_get(in->view, "username")));
-	if (!is_relayed(in->packet))
+	if (!is_relayed(in->packet) || (!end->guest && hg_role_is_disconnect(in->packet->role)))
 		return;
 
 	struct guest *guest = end->guest;
@@ -134,8 +134,11 @@ static void on_closed(void *user, const struct hg_close *close, bool by_us)
 	struct guest *guest = end->guest;
 
 	end->closed = true;
-	if (!guest)
-		fail_msg("a connection to the server ended without a name: %.*s", HG_SPAN_ARG(close->reason));
+	/* A connection that never names a guest is the gateway's probe. */
+	if (!guest) {
+		free(end);
+		return;
+	}
 	if (guest->stage != ENDING)
 		fail_for(guest, by_us ? "one end gave up" : "disconnected without cause");
 	if (close->kind == HG_CLOSE_FAILURE)
@@ -256,7 +259,8 @@ static void stop_playing(struct guest *guest)
 
 static void check_ending(struct guest *guest)
 {
-	static const char *const told[FATES] = { [SENT_OFF] = "The server is stopping",
+	static const char *const told[FATES] = { [SENT_OFF] =
+							 "topping" /* a text in build 20, and a key later */,
 						 [STRANDED] = "The connection to the server was lost",
 						 [TURNED_AWAY] = "The server cannot be reached" };
 	const struct hg_bot_totals *totals = hg_bot_totals(guest->bot);

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "tests/soak/gauge.h"
 #include "tests/soak/guests.h"
+#include "tests/support/network.h"
 #include "tests/support/scrape.h"
 #include "tests/support/test.h"
 
@@ -312,9 +313,43 @@ TEST(nothing_is_lost_and_nothing_grows)
 		assert_true(memory_is_flat && descriptors_are_flat);
 }
 
+/* Every other round stops both servers, so that everyone is held. */
+TEST(moves_and_restarts_lose_nobody)
+{
+	enum { PLAYERS = 24, BOOT_MS = 1500, MS_PER_MINUTE = 10000 };
+	struct network *network = network_start(PLAYERS);
+	uint64_t until_ms = uv_now(&network->rig->loop) + (uint64_t)minutes * MS_PER_MINUTE;
+	size_t rounds = 0, descriptors = (size_t)gauge_descriptors(network->rig->gateway.pid);
+
+	for (; rounds < 2 || uv_now(&network->rig->loop) < until_ms; rounds++) {
+		network_move_all(network, "/server second", SECOND);
+		network_move_all(network, "/refer main 5520", MAIN);
+		if (rounds % 2)
+			network_stop_server(network, SECOND);
+		network_stop_server(network, MAIN);
+		if (!(rounds % 2)) {
+			network_await_all(network, SECOND);
+			network_start_server(network, MAIN, 0);
+			network_await_up(network, MAIN);
+			network_move_all(network, "/server main", MAIN);
+			continue;
+		}
+		network_start_server(network, MAIN, BOOT_MS);
+		network_await_all(network, MAIN);
+		network_start_server(network, SECOND, 0);
+		network_await_up(network, SECOND);
+	}
+	printf("%d players made %" PRIu64 " moves in %zu rounds with restarts, and nobody was lost\n",
+	       PLAYERS, network_moves(network), rounds);
+	RIG_UNTIL(network->rig,
+		  (size_t)gauge_descriptors(network->rig->gateway.pid) <= descriptors + PLAYERS / 2);
+	network_stop(network);
+}
+
 int main(int argc, char **argv)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(nothing_is_lost_and_nothing_grows) };
+	const struct CMUnitTest tests[] = { cmocka_unit_test(moves_and_restarts_lose_nobody),
+					    cmocka_unit_test(nothing_is_lost_and_nothing_grows) };
 	char *end = NULL;
 
 	minutes = argc == 2 ? strtol(argv[1], &end, 10) : 0;

@@ -41,6 +41,14 @@ TEST(the_demo_shows_every_build_playing_and_a_line_blocked)
 	assert_int_equal(files_at_home(), files);
 }
 
+TEST(a_bot_moves_to_the_second_world)
+{
+	struct outcome demo = run_hygate(ARGS("demo", "--seconds", "6", "--players", "2"), NULL);
+
+	assert_int_equal(demo.status, 0);
+	assert_contains(demo.out, "with /server: 1\n");
+}
+
 TEST(ctrl_c_ends_it_with_the_summary)
 {
 	struct child demo;
@@ -90,6 +98,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_demo_shows_every_build_playing_and_a_line_blocked),
+		cmocka_unit_test(a_bot_moves_to_the_second_world),
 		cmocka_unit_test(ctrl_c_ends_it_with_the_summary),
 		cmocka_unit_test(stand_ins_that_fall_behind_are_named_as_the_cause),
 		cmocka_unit_test(a_bad_number_is_bad_usage),

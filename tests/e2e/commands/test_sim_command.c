@@ -20,6 +20,9 @@ TEST(a_configuration_for_real_use_is_refused)
 	expect(ARGS("sim", "server", "--backend", "127.0.0.1:5521"), 1,
 	       "gateway.listen is quic://[::]:5520, but");
 	expect(ARGS("sim", "server", "--backend", "127.0.0.1:0"), 1, "need a fixed port on loopback");
+	expect(ARGS("sim", "server", "arena", ADDRESSES), 1, "has no [backend.arena]");
+	expect(ARGS("sim", "server", ADDRESSES, "--set", "backend.arena.url=127.0.0.1:0"), 1,
+	       "backend.arena.url is");
 	expect(ARGS("sim", "server", ADDRESSES, TWO_SERVICES), 1, "auth.account_url all to");
 	expect(ARGS("sim", "server", ADDRESSES, TWO_SERVICES, "--set",
 		    "auth.account_url=http://127.0.0.1:5522"),

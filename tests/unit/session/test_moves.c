@@ -176,6 +176,40 @@ TEST(a_ticket_is_its_accounts_for_a_minute_and_any_change_spoils_it)
 	fake_stop();
 }
 
+TEST(a_draining_gateway_moves_nobody_out_of_the_door)
+{
+	play();
+	hg_roster_drain(world.sessions.roster);
+	fake_send(server, "ClientReferral", "{'hostTo.host':'arena'}");
+	fake_next(player, "ServerMessage");
+	fake_wait(100);
+	assert_int_equal(hg_session_state(fake_session()), HG_SESSION_PLAYING);
+	fake_stop();
+}
+
+TEST(each_referred_player_gets_past_the_limit_on_logins_from_one_address)
+{
+	struct hg_roster *roster = hg_roster_new();
+	struct hg_config config = { .auth_mode = HG_AUTH_HYTALE,
+				    .max_logins = 9,
+				    .max_logins_per_address = 1 };
+	union hg_address address = { .v4.sin_family = AF_INET };
+	struct hg_seat seats[4] = { 0 }, evicted;
+	struct hg_error err;
+
+	for (size_t i = 0; i < 2; i++) {
+		assert_true(hg_roster_enter(roster, &config, &seats[i], &address, &evicted, &err));
+		if (!i)
+			assert_true(hg_roster_seat(roster, &config, &seats[i], NULL, &evicted));
+	}
+	hg_roster_refer(roster, &seats[0]);
+	assert_true(hg_roster_enter(roster, &config, &seats[2], &address, &evicted, &err));
+	assert_false(hg_roster_enter(roster, &config, &seats[3], &address, &evicted, &err));
+	for (size_t i = 0; i < HG_COUNT(seats); i++)
+		hg_roster_leave(roster, &seats[i]);
+	hg_roster_free(roster);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -183,6 +217,8 @@ int main(void)
 		cmocka_unit_test(a_login_passes_over_a_backend_that_is_booting),
 		cmocka_unit_test(a_held_player_returns_when_the_backend_does),
 		cmocka_unit_test(a_hold_ends_after_its_time),
+		cmocka_unit_test(a_draining_gateway_moves_nobody_out_of_the_door),
+		cmocka_unit_test(each_referred_player_gets_past_the_limit_on_logins_from_one_address),
 		cmocka_unit_test(a_kick_is_never_a_move),
 		cmocka_unit_test(a_ticket_is_its_accounts_for_a_minute_and_any_change_spoils_it),
 	};
