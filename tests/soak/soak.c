@@ -313,7 +313,7 @@ TEST(nothing_is_lost_and_nothing_grows)
 		assert_true(memory_is_flat && descriptors_are_flat);
 }
 
-/* Every other round stops both servers, so that everyone is held. */
+/* Every other round stops both servers, so that everyone is held. Players may use /server only so often. */
 TEST(moves_and_restarts_lose_nobody)
 {
 	enum { PLAYERS = 24, BOOT_MS = 1500, MS_PER_MINUTE = 10000 };
@@ -322,7 +322,7 @@ TEST(moves_and_restarts_lose_nobody)
 	size_t rounds = 0, descriptors = (size_t)gauge_descriptors(network->rig->gateway.pid);
 
 	for (; rounds < 2 || uv_now(&network->rig->loop) < until_ms; rounds++) {
-		network_move_all(network, "/server second", SECOND);
+		network_move_all(network, rounds ? "/refer second 5520" : "/server second", SECOND);
 		network_move_all(network, "/refer main 5520", MAIN);
 		if (rounds % 2)
 			network_stop_server(network, SECOND);
@@ -331,7 +331,7 @@ TEST(moves_and_restarts_lose_nobody)
 			network_await_all(network, SECOND);
 			network_start_server(network, MAIN, 0);
 			network_await_up(network, MAIN);
-			network_move_all(network, "/server main", MAIN);
+			network_move_all(network, "/refer main 5520", MAIN);
 			continue;
 		}
 		network_start_server(network, MAIN, BOOT_MS);

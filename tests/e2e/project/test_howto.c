@@ -3,10 +3,10 @@
  * A block with title="NAME" is a file to write. In a console block, a line after `$ ` is a command, and the
  * lines below are its output (tests/support/terminal/likeness.h). It must succeed, unless it ends in `#
  * fails`. One that ends in
- * `&` runs on until `kill $(jobs -p)`; one that ends in `# keys: KEY` is a dashboard, which must show those
- * lines.
+ * `&` runs on until `kill $(jobs -p)`, or `kill $!` if it is the latest; one that ends in `# keys: KEY` is a
+ * dashboard, which must show those lines.
  *
- * Two things differ from the pages. Free ports take the place of 5520 to 5522. And tcpdump, which needs root,
+ * Two things differ from the pages. Free ports take the place of 5520 to 5524. And tcpdump, which needs root,
  * is not run: a sample capture of the same player and fault stands in for its file, and brings its own
  * secrets. */
 #include <signal.h>
@@ -19,7 +19,7 @@
 #include "tests/support/terminal/tmux.h"
 #include "tests/support/test.h"
 
-enum { FILE_BYTES = 1 << 20, PORTS = 3, MAX_JOBS = 8, MAX_WORDS = 16, WAIT_S = 60, POLL_US = 20000 };
+enum { FILE_BYTES = 1 << 20, PORTS = 5, MAX_JOBS = 8, MAX_WORDS = 16, WAIT_S = 60, POLL_US = 20000 };
 
 static char *checkout;
 static unsigned first_port;
@@ -42,9 +42,10 @@ static bool is_free(unsigned port, int type)
 /* Below those that the kernel hands out, so that no other test takes one between the pages. */
 static void choose_ports(void)
 {
-	first_port = 10000 + (unsigned)getpid() % 5000 * PORTS;
+	first_port = 10000 + (unsigned)getpid() % 4000 * PORTS;
 	while (!is_free(first_port, SOCK_DGRAM) || !is_free(first_port + 1, SOCK_DGRAM) ||
-	       !is_free(first_port + 2, SOCK_STREAM))
+	       !is_free(first_port + 2, SOCK_STREAM) || !is_free(first_port + 3, SOCK_DGRAM) ||
+	       !is_free(first_port + 4, SOCK_DGRAM))
 		first_port += PORTS;
 }
 
@@ -108,7 +109,7 @@ static void start_shell(struct child *child, const char *prefix, struct hg_span 
 static bool may_be_early(const char *command)
 {
 	return strstr(command, " findings") || strstr(command, " players") || strstr(command, " history ") ||
-	       strstr(command, " --to ");
+	       strstr(command, " --to ") || strstr(command, " backends");
 }
 
 static void run_to_end(const char *command, const char *shown)
@@ -142,9 +143,9 @@ static void start_job(const char *command, const char *shown)
 }
 
 /* The players first. One whose account has joined again was sent away before. */
-static void stop_jobs(void)
+static void stop_jobs(size_t kept)
 {
-	for (; job_count; job_count--) {
+	for (; job_count > kept; job_count--) {
 		struct child *job = &jobs[job_count - 1];
 
 		if (!child_has_ended(job))
@@ -209,7 +210,9 @@ static void run_command(const char *typed, const char *shown)
 	if (starts_with(command, "sudo tcpdump "))
 		stand_in_for_tcpdump(command);
 	else if (!strcmp(command, "kill $(jobs -p)"))
-		stop_jobs();
+		stop_jobs(0);
+	else if (!strcmp(command, "kill $!"))
+		stop_jobs(job_count - 1);
 	else if (ends_with(command, " &"))
 		start_job(command, shown);
 	else if (strstr(command, "# keys: "))
@@ -298,7 +301,7 @@ TEST(output_that_differs_from_a_page_is_noticed)
 	assert_false(is_like("a\nb\n", "a\n", true));
 }
 
-TEST(the_three_jobs_go_as_their_pages_say)
+TEST(the_jobs_go_as_their_pages_say)
 {
 	checkout = getcwd(NULL, 0);
 	choose_ports();
@@ -308,6 +311,7 @@ TEST(the_three_jobs_go_as_their_pages_say)
 	follow("docs/howto-filter.md");
 	follow("docs/howto-debug.md");
 	follow("docs/howto-replay.md");
+	follow("docs/howto-network.md");
 	free(checkout);
 }
 
@@ -315,7 +319,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(output_that_differs_from_a_page_is_noticed),
-		cmocka_unit_test(the_three_jobs_go_as_their_pages_say),
+		cmocka_unit_test(the_jobs_go_as_their_pages_say),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -179,7 +179,7 @@ TEST(a_ticket_is_its_accounts_for_a_minute_and_any_change_spoils_it)
 TEST(a_draining_gateway_moves_nobody_out_of_the_door)
 {
 	play();
-	hg_roster_drain(world.sessions.roster);
+	hg_roster_set_draining(world.sessions.roster, true);
 	fake_send(server, "ClientReferral", "{'hostTo.host':'arena'}");
 	fake_next(player, "ServerMessage");
 	fake_wait(100);
