@@ -1,0 +1,36 @@
+/* PROXY headers. Each piece is the start of a connection or a datagram. */
+#include "net/proxy/header.h"
+#include "tests/fuzz/fuzz.h"
+
+void fuzz_run(struct hg_span *pieces, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct hg_proxy_header header, again;
+		enum hg_proxy_result result = hg_proxy_header_parse(pieces[i], &header);
+
+		assert_true(result != HG_PROXY_PARTIAL || pieces[i].len < HG_PROXY_HEADER_BYTES);
+		if (result != HG_PROXY_FOUND)
+			continue;
+		assert_in_range(header.len, 1, HG_MIN(pieces[i].len, HG_PROXY_HEADER_BYTES));
+		assert_int_equal(hg_proxy_header_parse(hg_span(pieces[i].p, header.len - 1), &again),
+				 HG_PROXY_PARTIAL);
+		assert_int_equal(hg_proxy_header_parse(hg_span(pieces[i].p, header.len), &again),
+				 HG_PROXY_FOUND);
+		assert_true(hg_address_equal(&header.source, &again.source));
+	}
+}
+
+void fuzz_make_seeds(void)
+{
+	static const char v2[] = "\r\n\r\n\0\r\nQUIT\n\x21\x22\0\x28";
+
+	seed_text("PROXY TCP4 192.0.2.7 10.0.0.1 40000 5520\r\n");
+	seed_next_piece();
+	seed_text("PROXY TCP6 2001:db8::1 ::1 40000 5520\r\n");
+	seed_next_piece();
+	seed_text("PROXY UNKNOWN\r\n");
+	seed_end();
+	seed_bytes(hg_span(v2, sizeof v2 - 1));
+	seed_noise(64);
+	seed_end();
+}
