@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "gateway/service.h"
 #include "gateway/services/keylog.h"
+#include "gateway/services/lists/lists.h"
 #include "gateway/session/session_log.h"
 
 struct job {
@@ -116,6 +117,7 @@ static bool open_net(struct hg_worker *worker, struct hg_error *err)
 	for (size_t i = 0; i < gateway->listener_count; i++)
 		hg_net_listen(worker->net, gateway->listeners[i], index, hg_session_accept,
 			      &worker->sessions);
+	hg_net_offer_strays(worker->net, hg_lists_answer, hg_service_part(worker, &hg_lists_service));
 	return true;
 }
 

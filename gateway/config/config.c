@@ -32,6 +32,8 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "gateway.route", NULL, "NAMES", NULL, LIVE(TEXT, route) },
 	{ "gateway.hold_seconds", NULL, "N", NULL, LIVE(NUMBER, hold_seconds), "180", 0, 86400 },
 	{ "gateway.trusted_proxies", NULL, "RANGES", NULL, LIVE(TEXT, trusted_proxies) },
+	{ "gateway.query", NULL, NULL, NULL, LIVE(SWITCH, query) },
+	{ "gateway.discovery_token", NULL, "TEXT", NULL, RESTART(TEXT, discovery_token) },
 	{ "gateway.rules", "rules", "FILE", "a rules file; repeatable", LIVE(PATHS, rules) },
 	{ "gateway.state_dir", "state-dir", "DIR",
 	  "where the certificate and credentials are kept (~/.local/state/hygate)",
@@ -70,6 +72,8 @@ const struct hg_config_key hg_config_keys[] = {
 	  "https://oauth.accounts.hytale.com" },
 	{ "auth.account_url", NULL, "URL", NULL, RESTART(SERVICE, account_url),
 	  "https://account-data.hytale.com" },
+	{ "auth.discovery_url", NULL, "URL", NULL, RESTART(SERVICE, discovery_url),
+	  "https://server-discovery.hytale.com" },
 	{ "auth.max_logins", NULL, "N", NULL, LIVE(NUMBER, max_logins), "512", 1, 100000 },
 	{ "auth.max_logins_per_address", NULL, "N", NULL, LIVE(NUMBER, max_logins_per_address), "16", 1,
 	  100000 },
@@ -331,8 +335,23 @@ static void check_webhook(const char *url, struct hg_problems *problems)
 	free(base);
 }
 
+/* The token is a secret, so no problem quotes it. */
+static void check_discovery(const struct hg_config *config, struct hg_problems *problems)
+{
+	struct hg_span token = hg_span_of(config->discovery_token);
+
+	if (hg_utf8_valid_bytes(token) != token.len)
+		hg_problem(problems, "gateway.discovery_token: expected UTF-8 text");
+	if (config->auth_mode == HG_AUTH_NONE)
+		hg_problem(problems,
+			   "gateway.discovery_token: the heartbeat needs the gateway's own session, "
+			   "and with --auth none there is none");
+}
+
 void hg_config_check(const struct hg_config *config, struct hg_problems *problems)
 {
+	if (config->discovery_token)
+		check_discovery(config, problems);
 	struct hg_trusted_proxies proxies;
 	struct hg_error why;
 

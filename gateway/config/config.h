@@ -44,6 +44,8 @@ struct hg_config {
 	const char *public_address, *route;
 	const char *trusted_proxies;
 	int64_t hold_seconds;
+	bool query;
+	const char *discovery_token; /* a secret */
 	struct hg_config_list rules;
 	const char *state_dir, *schema_dir, *control, *keylog;
 	int64_t workers, zstd_level, recall_megabytes;
@@ -75,7 +77,7 @@ struct hg_config {
 
 	int auth_mode;
 	bool allow_open, allow_open_backend;
-	const char *session_url, *oauth_url, *account_url;
+	const char *session_url, *oauth_url, *account_url, *discovery_url;
 	int64_t max_logins, max_logins_per_address;
 
 	/* private */
