@@ -19,8 +19,8 @@ void fuzz_run(struct hg_span *pieces, size_t count)
 	static const uint8_t key[HG_QUERY_KEY_BYTES] = { 1 };
 	union hg_address address = { .v4.sin_family = AF_INET };
 	struct hg_query_origin origin = { key, &address, 1000 };
-	struct hg_listing listing = { 0 };
-	struct hg_query query;
+	struct hg_server_summary listing = { 0 };
+	struct hg_list_query query;
 
 	memset(listing.name, 'n', sizeof listing.name - 1);
 	memset(listing.motd, 'm', sizeof listing.motd - 1);

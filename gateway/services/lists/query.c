@@ -29,7 +29,7 @@ static const struct family {
 	{ "HYQUERY2", "HYREPLY2", HG_ONEQUERY_CHALLENGE, HG_ONEQUERY_PLAYERS },
 };
 
-bool hg_query_parse(struct hg_query *query, struct hg_span datagram)
+bool hg_query_parse(struct hg_list_query *query, struct hg_span datagram)
 {
 	for (size_t i = 0; datagram.len >= HEAD_BYTES && i < HG_COUNT(families); i++) {
 		const struct family *family = &families[i];
@@ -37,7 +37,7 @@ bool hg_query_parse(struct hg_query *query, struct hg_span datagram)
 
 		if (memcmp(datagram.p, family->request, MAGIC_BYTES) != 0 || kind > family->last)
 			continue;
-		*query = (struct hg_query){ .kind = kind, .reply_magic = family->reply };
+		*query = (struct hg_list_query){ .kind = kind, .reply_magic = family->reply };
 		if (kind <= HG_ONEQUERY_CHALLENGE)
 			return true;
 		if (datagram.len < ONEQUERY_BYTES)
@@ -58,7 +58,7 @@ static bool make_token(const struct hg_query_origin *origin, unsigned periods_ag
 	return HMAC(EVP_sha256(), origin->key, HG_QUERY_KEY_BYTES, (const uint8_t *)text, len, token, NULL);
 }
 
-bool hg_query_is_proven(const struct hg_query *query, const struct hg_query_origin *origin)
+bool hg_query_is_proven(const struct hg_list_query *query, const struct hg_query_origin *origin)
 {
 	uint8_t token[TOKEN_BYTES];
 
@@ -80,7 +80,7 @@ static void add_text(struct hg_buf *out, const char *text)
 	hg_buf_add(out, hg_span_of(text));
 }
 
-static void add_totals(struct hg_buf *out, const struct hg_listing *listing)
+static void add_totals(struct hg_buf *out, const struct hg_server_summary *listing)
 {
 	add_text(out, listing->name);
 	add_text(out, listing->motd);
@@ -88,7 +88,7 @@ static void add_totals(struct hg_buf *out, const struct hg_listing *listing)
 	add_number(out, listing->max_players, 4);
 }
 
-static void answer_hyquery(struct hg_buf *out, bool is_full, const struct hg_listing *listing)
+static void answer_hyquery(struct hg_buf *out, bool is_full, const struct hg_server_summary *listing)
 {
 	add_number(out, is_full, 1);
 	add_totals(out, listing);
@@ -99,8 +99,8 @@ static void answer_hyquery(struct hg_buf *out, bool is_full, const struct hg_lis
 		hg_buf_extend(out, 3 * sizeof(uint32_t));
 }
 
-static void answer_onequery(struct hg_buf *out, const struct hg_query *query,
-			    const struct hg_listing *listing)
+static void answer_onequery(struct hg_buf *out, const struct hg_list_query *query,
+			    const struct hg_server_summary *listing)
 {
 	bool is_basic = query->kind == HG_ONEQUERY_BASIC;
 	struct hg_buf record = { 0 };
@@ -127,8 +127,8 @@ static void answer_onequery(struct hg_buf *out, const struct hg_query *query,
 	hg_buf_fini(&record);
 }
 
-void hg_query_answer(struct hg_buf *out, const struct hg_query *query, const struct hg_query_origin *origin,
-		     const struct hg_listing *listing)
+void hg_query_answer(struct hg_buf *out, const struct hg_list_query *query,
+		     const struct hg_query_origin *origin, const struct hg_server_summary *listing)
 {
 	hg_buf_add(out, hg_span(query->reply_magic, MAGIC_BYTES));
 	if (query->kind == HG_ONEQUERY_CHALLENGE)

@@ -13,7 +13,7 @@ enum {
 
 /* What a list is told. The texts are valid UTF-8. They are short because HyQuery answers an address that
  * may be forged. */
-struct hg_listing {
+struct hg_server_summary {
 	char name[64 + 1], motd[256 + 1], version[32 + 1];
 	int32_t protocol_version, crc;
 	uint32_t players, max_players;
@@ -28,7 +28,7 @@ enum hg_query_kind {
 	HG_ONEQUERY_PLAYERS,
 };
 
-struct hg_query {
+struct hg_list_query {
 	enum hg_query_kind kind;
 	const char *reply_magic;
 	struct hg_span token, id; /* in the datagram; empty unless the kind has them */
@@ -42,9 +42,9 @@ struct hg_query_origin {
 };
 
 /* False unless the datagram is a whole query. */
-bool hg_query_parse(struct hg_query *query, struct hg_span datagram);
+bool hg_query_parse(struct hg_list_query *query, struct hg_span datagram);
 /* Whether the query has a token that was given to this address a short time ago. */
-bool hg_query_is_proven(const struct hg_query *query, const struct hg_query_origin *origin);
+bool hg_query_is_proven(const struct hg_list_query *query, const struct hg_query_origin *origin);
 /* Appends the answer, which names no player. */
-void hg_query_answer(struct hg_buf *out, const struct hg_query *query, const struct hg_query_origin *origin,
-		     const struct hg_listing *listing);
+void hg_query_answer(struct hg_buf *out, const struct hg_list_query *query,
+		     const struct hg_query_origin *origin, const struct hg_server_summary *listing);

@@ -24,7 +24,7 @@ struct lists {
 	} keys;
 
 	pthread_mutex_t lock; /* for the members below */
-	struct hg_listing listing;
+	struct hg_server_summary listing;
 	size_t listed_rank;            /* the place in the route of the backend that the listing is from */
 	struct rates unproven, proven; /* apart, so that forged queries cannot use up the others' rate */
 };
@@ -54,7 +54,7 @@ struct hg_span hg_lists_answer(void *user, const struct hg_url *listener, const 
 	struct lists *lists = part->lists;
 	const struct hg_generation *generation = part->worker->sessions.generation;
 	struct hg_query_origin origin = { lists->keys.token, from, hg_steady_us() / 1000000 };
-	struct hg_query query;
+	struct hg_list_query query;
 
 	if (!generation->config.query || !hg_query_parse(&query, datagram) ||
 	    (query.token.len && !hg_query_is_proven(&query, &origin)))
@@ -62,7 +62,7 @@ struct hg_span hg_lists_answer(void *user, const struct hg_url *listener, const 
 	pthread_mutex_lock(&lists->lock);
 	bool has_turn =
 		take_turn(query.token.len ? &lists->proven : &lists->unproven, lists->keys.slot, from);
-	struct hg_listing listing = lists->listing;
+	struct hg_server_summary listing = lists->listing;
 
 	pthread_mutex_unlock(&lists->lock);
 	if (!has_turn)
@@ -76,7 +76,7 @@ struct hg_span hg_lists_answer(void *user, const struct hg_url *listener, const 
 	return hg_buf_span(&part->answer);
 }
 
-static void list_build(struct hg_listing *listing, const struct hg_schema *schema)
+static void list_build(struct hg_server_summary *listing, const struct hg_schema *schema)
 {
 	hg_text_copy(listing->version, sizeof listing->version, hg_span_of(schema->game));
 	listing->protocol_version = schema->version;
@@ -144,7 +144,7 @@ static void *open_lists(struct hg_gateway *gateway, struct hg_error *err)
 	}
 	lists->gateway = gateway;
 	pthread_mutex_init(&lists->lock, NULL);
-	lists->listing = (struct hg_listing){ .name = "Hytale Server" };
+	lists->listing = (struct hg_server_summary){ .name = "Hytale Server" };
 	lists->listed_rank = SIZE_MAX;
 	list_build(&lists->listing, hg_catalog_newest(gateway->generation->catalog));
 	return lists;

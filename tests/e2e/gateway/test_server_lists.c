@@ -80,10 +80,10 @@ TEST(a_token_is_bound_to_its_address_and_lapses)
 	struct hg_query_origin origin = { key, &address, 300 };
 	uint8_t request[51] = "HYQUERY2\2";
 	struct hg_buf challenge = { 0 };
-	struct hg_query query;
+	struct hg_list_query query;
 
 	assert_true(hg_query_parse(&query, BYTES("HYQUERY2\0")));
-	hg_query_answer(&challenge, &query, &origin, &(struct hg_listing){ 0 });
+	hg_query_answer(&challenge, &query, &origin, &(struct hg_server_summary){ 0 });
 	memcpy(request + 9, challenge.p + 9, 32);
 	hg_buf_fini(&challenge);
 	assert_false(hg_query_parse(&query, hg_span(request, sizeof request - 1)));
