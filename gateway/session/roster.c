@@ -245,12 +245,11 @@ void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat)
 	pthread_mutex_unlock(&roster->lock);
 }
 
-void hg_roster_refer(struct hg_roster *roster, struct hg_seat *seat)
+void hg_roster_refer(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address)
 {
 	pthread_mutex_lock(&roster->lock);
-	if (seat->bucket)
-		roster->returns[roster->referrals++ % EXPECTED_RETURNS] =
-			(struct expected_return){ seat->bucket->address, time(NULL) + HG_TICKET_SECONDS };
+	roster->returns[roster->referrals++ % EXPECTED_RETURNS] =
+		(struct expected_return){ *address, time(NULL) + HG_TICKET_SECONDS };
 	pthread_mutex_unlock(&roster->lock);
 	hg_roster_leave(roster, seat);
 }

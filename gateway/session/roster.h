@@ -53,4 +53,4 @@ size_t hg_roster_players(struct hg_roster *roster);
 void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat);
 /* The same for a player who is referred back to the gateway. While their ticket lasts, one login from their
  * address is exempt from auth.max_logins_per_address. */
-void hg_roster_refer(struct hg_roster *roster, struct hg_seat *seat);
+void hg_roster_refer(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address);

@@ -202,7 +202,7 @@ TEST(each_referred_player_gets_past_the_limit_on_logins_from_one_address)
 		if (!i)
 			assert_true(hg_roster_seat(roster, &config, &seats[i], NULL, &evicted));
 	}
-	hg_roster_refer(roster, &seats[0]);
+	hg_roster_refer(roster, &seats[0], &address);
 	assert_true(hg_roster_enter(roster, &config, &seats[2], &address, &evicted, &err));
 	assert_false(hg_roster_enter(roster, &config, &seats[3], &address, &evicted, &err));
 	for (size_t i = 0; i < HG_COUNT(seats); i++)
