@@ -64,6 +64,8 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	gateway->roster = hg_roster_new();
 	gateway->health = hg_health_new();
 	gateway->records = hg_records_new();
+	gateway->peers = hg_peers_new(gateway->records, config->name);
+	gateway->mailbox = hg_mailbox_new(gateway->records, hg_peers_self(gateway->peers)->id);
 	gateway->accounts = hg_accounts_new(gateway->records);
 	gateway->staff = hg_staff_new(gateway->records);
 	gateway->modes = hg_modes_new(gateway->records, gateway->accounts,
@@ -227,6 +229,7 @@ void hg_gateway_free(struct hg_gateway *gateway)
 		hg_worker_fini(&gateway->workers[i]);
 	if (gateway->admin)
 		hg_thread_free(gateway->admin);
+	hg_peers_withdraw(gateway->peers);
 	hg_database_close(gateway->database);
 	hg_services_close(gateway);
 	free(gateway->workers);
@@ -247,6 +250,8 @@ void hg_gateway_free(struct hg_gateway *gateway)
 	hg_accounts_free(gateway->accounts);
 	hg_modes_free(gateway->modes);
 	hg_staff_free(gateway->staff);
+	hg_mailbox_free(gateway->mailbox);
+	hg_peers_free(gateway->peers);
 	hg_records_free(gateway->records);
 	if (gateway->state_lock >= 0)
 		close(gateway->state_lock);

@@ -146,6 +146,7 @@ static void start(void *arg)
 		.sanctions = gateway->sanctions,
 		.modes = gateway->modes,
 		.staff = gateway->staff,
+		.peers = gateway->peers,
 		.health = gateway->health,
 		.tickets = gateway->tickets,
 		.log_once = gateway->log_once,

@@ -11,6 +11,7 @@
 #include "gateway/session/session.h"
 #include "gateway/state/accounts.h"
 #include "gateway/state/database/database.h"
+#include "gateway/state/mailbox.h"
 #include "gateway/state/staff.h"
 #include "net/net.h"
 
@@ -46,6 +47,8 @@ struct hg_gateway {
 	struct hg_accounts *accounts;
 	struct hg_staff *staff;
 	struct hg_modes *modes;
+	struct hg_peers *peers;
+	struct hg_mailbox *mailbox;
 	struct hg_health *health;
 	struct hg_tickets *tickets; /* from the start on */
 	struct hg_sanctions *sanctions;

@@ -127,10 +127,10 @@ size_t hg_health_resume(struct hg_health *health, const char *name)
 	return count;
 }
 
-bool hg_health_enter(struct hg_health *health, const struct hg_backend *backend)
+bool hg_health_enter(struct hg_health *health, const struct hg_backend *backend, size_t elsewhere)
 {
 	struct hg_backend_status *status = &lock_entry(health, backend->name)->status;
-	bool has_room = !backend->max_players || status->seats < (size_t)backend->max_players;
+	bool has_room = !backend->max_players || status->seats + elsewhere < (size_t)backend->max_players;
 
 	status->seats += has_room;
 	pthread_mutex_unlock(&health->lock);

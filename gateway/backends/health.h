@@ -37,8 +37,9 @@ void hg_health_drain(struct hg_health *health, const char *name);
 /* Calls off that backend's planned restart, or for NULL all. Returns how many there were. */
 size_t hg_health_resume(struct hg_health *health, const char *name);
 
-/* Takes a seat, unless the backend is full. It is given back with hg_health_leave(). */
-bool hg_health_enter(struct hg_health *health, const struct hg_backend *backend);
+/* Takes a seat, unless the backend is full, with `elsewhere` players of other processes. It is given back
+ * with hg_health_leave(). */
+bool hg_health_enter(struct hg_health *health, const struct hg_backend *backend, size_t elsewhere);
 /* The holder of a seat has been let in. */
 void hg_health_admit(struct hg_health *health, const char *name);
 void hg_health_leave(struct hg_health *health, const char *name, bool was_admitted);

@@ -28,6 +28,7 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "gateway.backend", "backend", "URL", "the server, such as quic://127.0.0.1:5521",
 	  NEW_SESSIONS(URL, backend) },
 	{ "gateway.backend_password", NULL, "TEXT", NULL, NEW_SESSIONS(TEXT, backend_password) },
+	{ "gateway.name", NULL, "NAME", NULL, RESTART(TEXT, name) },
 	{ "gateway.public_address", NULL, "HOST:PORT", NULL, LIVE(URL, public_address) },
 	{ "gateway.route", NULL, "NAMES", NULL, LIVE(TEXT, route) },
 	{ "gateway.hold_seconds", NULL, "N", NULL, LIVE(NUMBER, hold_seconds), "180", 0, 86400 },

@@ -41,7 +41,7 @@ struct hg_config {
 	const char *backend, *backend_password;
 	struct hg_backend backends[HG_MAX_BACKENDS]; /* the sections, in the order of the file */
 	size_t backend_count;
-	const char *public_address, *route;
+	const char *name, *public_address, *route;
 	const char *trusted_proxies;
 	int64_t hold_seconds;
 	bool query;

@@ -63,7 +63,9 @@ static bool is_open(const struct hg_session *session, const struct hg_backend *b
 	if (status.state != HG_BACKEND_UP)
 		return hg_fail(err, "%s is %s.", backend->name,
 			       status.state == HG_BACKEND_DOWN ? "down" : "about to restart");
-	return !backend->max_players || status.seats - own_seats < (size_t)backend->max_players ||
+	return !backend->max_players ||
+	       status.seats + hg_route_count_elsewhere(session, backend) - own_seats <
+		       (size_t)backend->max_players ||
 	       hg_fail(err, "%s is full.", backend->name);
 }
 

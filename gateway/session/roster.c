@@ -199,26 +199,28 @@ bool hg_roster_move(struct hg_roster *roster, const struct hg_config *config, st
 	return ok;
 }
 
-static bool has_room(const struct hg_roster *roster, const struct hg_config *config, const uint8_t *uuid)
+static bool has_room(const struct hg_roster *roster, const struct hg_config *config, const uint8_t *uuid,
+		     size_t elsewhere)
 {
-	return !config->max_players || roster->seats.count < (size_t)config->max_players ||
+	return !config->max_players || roster->seats.count + elsewhere < (size_t)config->max_players ||
 	       (uuid && hg_table_get(&roster->seats, hg_span(uuid, HG_UUID_BYTES)));
 }
 
-bool hg_roster_has_room(struct hg_roster *roster, const struct hg_config *config, const uint8_t *uuid)
+bool hg_roster_has_room(struct hg_roster *roster, const struct hg_config *config, const uint8_t *uuid,
+			size_t elsewhere)
 {
 	pthread_mutex_lock(&roster->lock);
-	bool room = has_room(roster, config, uuid);
+	bool room = has_room(roster, config, uuid, elsewhere);
 
 	pthread_mutex_unlock(&roster->lock);
 	return room;
 }
 
 bool hg_roster_seat(struct hg_roster *roster, const struct hg_config *config, struct hg_seat *seat,
-		    const uint8_t *uuid, struct hg_seat *replaced)
+		    const uint8_t *uuid, size_t elsewhere, struct hg_seat *replaced)
 {
 	pthread_mutex_lock(&roster->lock);
-	bool room = has_room(roster, config, uuid);
+	bool room = has_room(roster, config, uuid, elsewhere);
 	struct hg_seat *old = NULL;
 
 	if (room) {

@@ -42,12 +42,13 @@ void hg_roster_hear(struct hg_roster *roster, struct hg_seat *seat);
 /* Counts the connection toward its new address. False, naming the key, if that has too many. */
 bool hg_roster_move(struct hg_roster *roster, const struct hg_config *config, struct hg_seat *seat,
 		    const union hg_address *address, struct hg_error *err);
-/* Whether hg_roster_seat() would succeed now. */
-bool hg_roster_has_room(struct hg_roster *roster, const struct hg_config *config, const uint8_t *uuid);
+/* Whether hg_roster_seat() would succeed now. `elsewhere` players of other processes count too. */
+bool hg_roster_has_room(struct hg_roster *roster, const struct hg_config *config, const uint8_t *uuid,
+			size_t elsewhere);
 /* False if the gateway is full. uuid is NULL for a player who is not verified. If the account already has
  * a seat, this takes it, and *replaced says whose it was; otherwise replaced->home is NULL. */
 bool hg_roster_seat(struct hg_roster *roster, const struct hg_config *config, struct hg_seat *seat,
-		    const uint8_t *uuid, struct hg_seat *replaced);
+		    const uint8_t *uuid, size_t elsewhere, struct hg_seat *replaced);
 size_t hg_roster_players(struct hg_roster *roster);
 /* At any step. */
 void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat);

@@ -14,6 +14,13 @@ bool hg_session_may_enter(const struct hg_session *session, const struct hg_back
 		(int)hg_staff_role_of(session->home->staff, session->conn->uuid) >= backend->role);
 }
 
+size_t hg_route_count_elsewhere(const struct hg_session *session, const struct hg_backend *backend)
+{
+	return backend->max_players ? hg_peers_count(session->home->peers, backend->name,
+						     session->login ? session->conn->uuid : NULL)
+				    : 0;
+}
+
 static void rewrite_connect(struct hg_session *session, struct hg_view connect, struct hg_span data)
 {
 	const struct hg_url *public = &session->home->generation->backends.public_address;
@@ -114,7 +121,8 @@ static const struct hg_backend *choose(struct hg_session *session, enum obstacle
 		if (tried[status.id / 8] >> status.id % 8 & 1 ||
 		    !(i < count ? status.state == HG_BACKEND_UP : status.is_down))
 			continue;
-		if (!hg_health_enter(session->home->health, backend)) {
+		if (!hg_health_enter(session->home->health, backend,
+				     hg_route_count_elsewhere(session, backend))) {
 			*obstacle = FULL;
 			continue;
 		}

@@ -18,6 +18,8 @@ enum {
 	LAST_WORDS_MS = 2000,
 	/* Some servers refuse an account that is still on, so the older connection gets time to close. */
 	REPLACE_MS = 300,
+	/* Another process must first hear of the new one. */
+	REPLACE_ELSEWHERE_MS = 800,
 	/* A backlog of the player's packets that the gateway caused has this long to arrive. */
 	BACKLOG_MS = 5000,
 	REASON_BYTES = 1024,
@@ -245,7 +247,8 @@ static bool admit_unverified(struct hg_session *session, const struct hg_packet 
 {
 	struct hg_seat replaced;
 
-	if (!hg_roster_seat(session->home->roster, config_of(session), &session->seat, NULL, &replaced)) {
+	if (!hg_roster_seat(session->home->roster, config_of(session), &session->seat, NULL,
+			    hg_peers_count(session->home->peers, NULL, NULL), &replaced)) {
 		refuse_as_full(session);
 		return false;
 	}
@@ -291,7 +294,8 @@ static bool on_login_claims(void *user, const struct hg_identity *identity)
 {
 	struct hg_session *session = user;
 
-	if (hg_roster_has_room(session->home->roster, config_of(session), identity->uuid))
+	if (hg_roster_has_room(session->home->roster, config_of(session), identity->uuid,
+			       hg_peers_count(session->home->peers, NULL, identity->uuid)))
 		return true;
 	refuse_as_full(session);
 	return false;
@@ -309,14 +313,17 @@ static bool on_login_verified(void *user, const struct hg_identity *identity)
 	if (hg_session_enforce_bans(session) || enforce_modes(session))
 		return false;
 	if (!hg_roster_seat(session->home->roster, config_of(session), &session->seat, conn->uuid,
-			    &replaced)) {
+			    hg_peers_count(session->home->peers, NULL, conn->uuid), &replaced)) {
 		refuse_as_full(session);
 		return false;
 	}
 	if (replaced.home)
 		hg_sessions_kick(replaced.home, replaced.conn_id, "You logged in from somewhere else.",
 				 "the same account has logged in again");
-	hg_session_after(session, replaced.home ? REPLACE_MS : 0, route_verified);
+	if (hg_peers_seated_us(session->home->peers, conn->uuid))
+		hg_session_after(session, REPLACE_ELSEWHERE_MS, route_verified);
+	else
+		hg_session_after(session, replaced.home ? REPLACE_MS : 0, route_verified);
 	return true;
 }
 
@@ -564,7 +571,7 @@ void hg_session_accept(void *sessions, struct hg_link *link)
 	*session = (struct hg_session){
 		.home = home,
 		.outcome = HG_LOGIN_ABANDONED,
-		.accepted_s = time(NULL),
+		.accepted_us = hg_unix_us(),
 		.link = link,
 		.seat = { .home = home, .conn_id = hg_roster_next_id(home->roster) },
 		.relays = { [HG_INBOUND] = { .from = link, .is_tight = &home->budget->is_tight },

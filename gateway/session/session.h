@@ -32,7 +32,7 @@ enum hg_session_state hg_session_state(const struct hg_session *session);
 /* Whether the player has reached a server, at any time. */
 bool hg_session_has_joined(const struct hg_session *session);
 /* In Unix time. */
-int64_t hg_session_accepted_s(const struct hg_session *session);
+int64_t hg_session_accepted_us(const struct hg_session *session);
 size_t hg_session_queued_bytes(const struct hg_session *session, enum hg_dir dir);
 
 /* Why a session has ended. */

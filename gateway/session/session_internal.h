@@ -30,7 +30,7 @@ struct hg_session {
 	enum hg_session_state state;
 	enum hg_outcome
 		outcome; /* of the login: HG_LOGIN_JOINED for good, or what it would be if it ended now */
-	int64_t accepted_s;
+	int64_t accepted_us;
 
 	struct hg_link *link; /* NULL once it has closed */
 	struct hg_conn *conn;
@@ -86,6 +86,8 @@ bool hg_session_leave_server(struct hg_session *session);
 /* Takes a ticket out of the player's Connect, and keeps what a server is to get. True if that differs from
  * it. */
 bool hg_route_read_connect(struct hg_session *session, struct hg_view connect);
+/* The other players whom other processes have on a backend that has a limit. */
+size_t hg_route_count_elsewhere(const struct hg_session *session, const struct hg_backend *backend);
 /* Connects to the first backend that will have the player, or kicks. */
 void hg_route_begin(struct hg_session *session);
 /* The backend has failed. True if the same login goes on at another. */

@@ -58,9 +58,9 @@ bool hg_session_has_joined(const struct hg_session *session)
 	return session->outcome == HG_LOGIN_JOINED;
 }
 
-int64_t hg_session_accepted_s(const struct hg_session *session)
+int64_t hg_session_accepted_us(const struct hg_session *session)
 {
-	return session->accepted_s;
+	return session->accepted_us;
 }
 
 size_t hg_session_queued_bytes(const struct hg_session *session, enum hg_dir dir)

@@ -10,6 +10,7 @@
 #include "gateway/session/budget.h"
 #include "gateway/session/roster.h"
 #include "gateway/state/modes.h"
+#include "gateway/state/peers.h"
 #include "gateway/state/sanctions.h"
 #include "gateway/state/staff.h"
 
@@ -45,6 +46,7 @@ struct hg_sessions {
 	struct hg_sanctions *sanctions;
 	struct hg_modes *modes;
 	struct hg_staff *staff;
+	struct hg_peers *peers;
 	struct hg_health *health;
 	struct hg_tickets *tickets;
 	struct hg_log_once *log_once;

@@ -261,6 +261,7 @@ void fake_start(int build, const char *const *settings)
 		.sanctions = hg_sanctions_new(world.records),
 		.modes = hg_modes_new(world.records, world.accounts, NULL),
 		.staff = hg_staff_new(world.records),
+		.peers = hg_peers_new(world.records, "here"),
 		.health = hg_health_new(),
 		.tickets = hg_tickets_new(world.records),
 		.log_once = hg_log_once_new(),
@@ -291,6 +292,7 @@ void fake_stop(void)
 	hg_roster_free(world.sessions.roster);
 	hg_sanctions_free(world.sessions.sanctions);
 	hg_staff_free(world.sessions.staff);
+	hg_peers_free(world.sessions.peers);
 	hg_health_free(world.sessions.health);
 	hg_tickets_free(world.sessions.tickets);
 	hg_modes_free(world.sessions.modes);

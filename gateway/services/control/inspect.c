@@ -85,12 +85,13 @@ static void list_player(struct hg_session *session, void *order)
 					conn->name, conn->uuid, &told);
 
 	add_row(order, session,
-		json_pack("{s:o, s:s, s:s, s:i, s:o, s:I, s:b, s:b}", "uuid", hg_order_text(player.uuid),
+		json_pack("{s:o, s:s, s:s, s:i, s:o, s:I, s:b, s:b, s:s}", "uuid", hg_order_text(player.uuid),
 			  "address", conn->ip, "backend", conn->backend, "build",
 			  conn->schema ? conn->schema->build : conn->build, "ping",
 			  ping_us < 0 ? json_null() : json_real((double)ping_us / 1000), "since",
-			  (json_int_t)hg_session_accepted_s(session), "muted", muted, "impaired",
-			  link && hg_link_is_impaired(link)));
+			  (json_int_t)(hg_session_accepted_us(session) / 1000000), "muted", muted, "impaired",
+			  link && hg_link_is_impaired(link), "gateway",
+			  hg_peers_self(((struct hg_order *)order)->gateway->peers)->gateway));
 }
 
 void hg_verb_players(struct hg_order *order)

@@ -23,8 +23,10 @@ void hg_order_done(struct hg_order *order, json_t *entry, const char *format, ..
 	vsnprintf(order->note.text, sizeof order->note.text, format, list);
 	va_end(list);
 	json_object_update_new(row, entry);
-	hg_event_record(order->gateway, "control", json_deep_copy(row));
-	hg_events_flush(order->gateway);
+	if (!order->is_echo) {
+		hg_event_record(order->gateway, "control", json_deep_copy(row));
+		hg_events_flush(order->gateway);
+	}
 	json_array_append_new(order->rows, row);
 	hg_log(HG_INFO, "ctl %s, by %s: %s", order->request.verb->name, order->by, order->note.text);
 }
@@ -91,7 +93,7 @@ static void carry_out(struct hg_order *order, json_t *json)
 	if (!hg_request_read(json, &order->request, &err))
 		hg_problem(&order->problems, "%s", err.text);
 	else if (is_permitted(order))
-		order->request.verb->run(order);
+		hg_forward_run(order, json);
 }
 
 static json_t *conclude(struct hg_order *order)
@@ -113,6 +115,13 @@ static json_t *conclude(struct hg_order *order)
 	}
 	json_decref(order->rows);
 	return answer;
+}
+
+json_t *hg_order_run(struct hg_order *order, json_t *request)
+{
+	order->rows = json_array();
+	carry_out(order, request);
+	return conclude(order);
 }
 
 static void name_user(struct hg_order *order, uid_t uid)
@@ -155,10 +164,8 @@ json_t *hg_order_answer_player(struct hg_gateway *gateway, const struct hg_onlin
 {
 	struct hg_order order = { .gateway = gateway,
 				  .role = hg_online_role(gateway, player),
-				  .conn_id = player->conn_id,
-				  .rows = json_array() };
+				  .conn_id = player->conn_id };
 
 	snprintf(order.by, sizeof order.by, "%s", player->name);
-	carry_out(&order, request);
-	return conclude(&order);
+	return hg_order_run(&order, request);
 }

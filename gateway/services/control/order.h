@@ -15,6 +15,9 @@ struct hg_order {
 	bool is_owner;    /* the gateway's own user or root, who is an admin and outranks all staff */
 	uint64_t conn_id; /* of a player who gave it in chat, or 0 for the socket */
 
+	bool is_forwarded; /* by another process */
+	bool is_echo;      /* that process has carried it out too, and has written it to the history */
+
 	/* The answer. It has failed if there are problems. */
 	json_t *rows;
 	struct hg_problems problems;
@@ -32,6 +35,8 @@ struct hg_online {
 json_t *hg_order_answer(struct hg_gateway *gateway, uid_t uid, struct hg_span line);
 /* The same for a request from a player whose login is verified. */
 json_t *hg_order_answer_player(struct hg_gateway *gateway, const struct hg_online *player, json_t *request);
+/* The same for an order whose giver is filled in. */
+json_t *hg_order_run(struct hg_order *order, json_t *request);
 /* An admin for the gateway's own user and root, and a moderator for the socket's group. */
 enum hg_staff_role hg_order_role_of_user(uid_t uid);
 
@@ -86,6 +91,11 @@ bool hg_order_may_cover(struct hg_order *order, const struct hg_sanction_target 
 void hg_control_drain(struct hg_gateway *gateway, int64_t within_us);
 /* Calls the drain off. False if it has ended, and the gateway is exiting. */
 bool hg_control_resume(struct hg_gateway *gateway);
+
+/* forward.c. Runs the order's verb here, in the process that has its player, or everywhere. */
+void hg_forward_run(struct hg_order *order, json_t *request);
+/* Carries out what other processes have asked for. */
+void hg_forward_serve(struct hg_gateway *gateway);
 
 /* backends.c */
 void hg_verb_backends(struct hg_order *order);

@@ -24,6 +24,16 @@ struct hg_verb {
 	enum { HG_FOR_ADMINS, HG_FOR_MODERATORS, HG_FOR_HELPERS, HG_FOR_ANYONE } access;
 	bool is_for_group; /* the socket's group may use it, though a moderator may not */
 
+	/* Where it runs, if other processes share the database. */
+	enum {
+		HG_REACH_HERE,
+		HG_REACH_PLAYER, /* where the player of its first argument is online; without one, everywhere
+				  */
+		HG_REACH_PLAYER_OR_ALL, /* the same, and everywhere for the word `all` */
+		HG_REACH_LIST, /* like HG_REACH_PLAYER, but it only looks, so a part of the answer will do */
+		HG_REACH_ALL,
+	} reach;
+
 	/* For --help: one line; whole lines, or NULL; the arguments of an example, or NULL. */
 	const char *summary, *about, *example;
 };

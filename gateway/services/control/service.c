@@ -40,6 +40,7 @@ struct hg_control {
 	bool started, drained;
 	uint64_t drain_deadline_ms; /* by the loop's clock, or 0 */
 	uv_pipe_t listener;
+	uv_async_t mail; /* another process has sent a request */
 	uv_timer_t watch;
 	TAILQ_HEAD(, client) clients; /* oldest first */
 	size_t client_count, unread_bytes;
@@ -301,6 +302,16 @@ int hg_control_join(struct hg_gateway *gateway, struct hg_error *err)
 	return fds[0];
 }
 
+static void on_mail(uv_async_t *mail)
+{
+	hg_forward_serve(((struct hg_control *)mail->data)->gateway);
+}
+
+static void notify_of_mail(void *mail)
+{
+	uv_async_send(mail);
+}
+
 static void begin(void *arg)
 {
 	struct hg_control *control = arg;
@@ -309,6 +320,9 @@ static void begin(void *arg)
 	uv_timer_init(loop, &control->watch);
 	uv_pipe_init(loop, &control->listener, false);
 	control->watch.data = control->listener.data = control;
+	uv_async_init(loop, &control->mail, on_mail);
+	control->mail.data = control;
+	hg_mailbox_on_letter(control->gateway->mailbox, notify_of_mail, &control->mail);
 	control->started = true;
 	if (!control->path)
 		return;
@@ -337,6 +351,8 @@ static void end(void *arg)
 		drop(TAILQ_FIRST(&control->clients));
 	uv_close((uv_handle_t *)&control->listener, NULL);
 	uv_close((uv_handle_t *)&control->watch, NULL);
+	hg_mailbox_on_letter(control->gateway->mailbox, NULL, NULL);
+	uv_close((uv_handle_t *)&control->mail, NULL);
 }
 
 static void *open_control(struct hg_gateway *gateway, struct hg_error *err)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -41,6 +42,8 @@ struct hg_database {
 	pthread_mutex_t lock;
 	struct rows queued;
 	size_t queued_bytes, dropped;
+
+	atomic_bool is_unusable;
 
 	/* The database thread's. */
 	struct hg_sql *sql; /* NULL while there is no connection */
@@ -212,6 +215,7 @@ static bool synchronize(struct hg_database *database)
 
 	while (ok && has_more)
 		ok = write_batch(database, &has_more);
+	database->is_unusable = !ok;
 	if (ok && was_troubled)
 		hg_log(HG_INFO, "%s can be used again, and every change is saved", name_of(database));
 	else if (!ok && (!was_troubled || was_damaged != database->is_damaged))
@@ -309,6 +313,11 @@ static bool call_thread(hg_job_fn *there, struct call call)
 {
 	hg_thread_call(call.database->thread, there, &call);
 	return call.ok;
+}
+
+bool hg_database_is_usable(const struct hg_database *database)
+{
+	return !database->is_unusable;
 }
 
 bool hg_database_save(struct hg_database *database, struct hg_error *err)

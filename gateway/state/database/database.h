@@ -38,6 +38,9 @@ struct hg_database_row {
  */
 void hg_database_add(struct hg_database *database, struct hg_database_row *row);
 
+/* From any thread, without waiting: whether the last attempt to write has worked. */
+bool hg_database_is_usable(const struct hg_database *database);
+
 /* These wait for the database, a few seconds at most, so they are not for a worker. */
 
 /* Writes all that waits. False, saying why, if it cannot; it is then written as soon as it can be. */
