@@ -200,7 +200,7 @@ TEST(each_referred_player_gets_past_the_limit_on_logins_from_one_address)
 	for (size_t i = 0; i < 2; i++) {
 		assert_true(hg_roster_enter(roster, &config, &seats[i], &address, &evicted, &err));
 		if (!i)
-			assert_true(hg_roster_seat(roster, &config, &seats[i], NULL, &evicted));
+			assert_true(hg_roster_seat(roster, &config, &seats[i], NULL, 0, &evicted));
 	}
 	hg_roster_refer(roster, &seats[0], &address);
 	assert_true(hg_roster_enter(roster, &config, &seats[2], &address, &evicted, &err));
