@@ -128,6 +128,11 @@ struct hg_link *hg_net_dial(struct hg_net *net, const struct hg_url *url, const 
 	return link;
 }
 
+void hg_link_dial_from(struct hg_link *link, const union hg_address *source)
+{
+	(void)link, (void)source;
+}
+
 size_t hg_net_leaving_bytes(const struct hg_net *net)
 {
 	(void)net;
