@@ -84,6 +84,7 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "audit.file", NULL, "FILE", NULL, RESTART(PATH, audit_file) },
 	{ "audit.max_megabytes", NULL, "N", NULL, RESTART(NUMBER, audit_megabytes), "64", 1, 1 << 20 },
 	{ "audit.max_files", NULL, "N", NULL, RESTART(NUMBER, audit_files), "16", 2, 10000 },
+	{ "state.database", NULL, "URL", NULL, RESTART(TEXT, database) },
 	{ "history.days", NULL, "N", NULL, LIVE(NUMBER, history_days), "30", 0, 36500 },
 	{ "history.max_megabytes", NULL, "N", NULL, LIVE(NUMBER, history_megabytes), "1024", 1, 1 << 20 },
 	{ "notify.webhook", NULL, "URL", NULL, LIVE(TEXT, webhook) },

@@ -64,6 +64,7 @@ struct hg_config {
 	int log_format; /* text, json */
 	const char *audit_file;
 	int64_t audit_megabytes, audit_files;
+	const char *database; /* PostgreSQL's URL, or NULL for SQLite */
 	int64_t history_days, history_megabytes;
 	const char *webhook; /* a secret */
 	const char *record_file, *record_dir;

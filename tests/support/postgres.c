@@ -18,7 +18,8 @@ enum { START_MS = 60000, STEP_MS = 20, MAX_ARGS = 24 };
 static void start_program(struct child *child, const char *name, const char *const *args)
 {
 	char *pattern = hg_format("/usr/lib/postgresql/*/bin/%s", name);
-	const char *all[MAX_ARGS] = { "--pdeathsig=QUIT", "--reuid=65534", "--regid=65534", "--clear-groups" };
+	const char *all[MAX_ARGS] = { "--pdeathsig=QUIT", "--reuid=65534", "--regid=65534",
+				      "--clear-groups" };
 	size_t count = geteuid() ? 1 : 4;
 	glob_t found = { 0 };
 
@@ -60,7 +61,8 @@ void postgres_init(struct postgres *postgres)
 	assert_non_null(mkdtemp(postgres->folder));
 	assert_false(!geteuid() && chown(postgres->folder, 65534, 65534));
 
-	char *data = hg_format("%s/data", postgres->folder), *secret = hg_format("%s/secret", postgres->folder);
+	char *data = hg_format("%s/data", postgres->folder),
+	     *secret = hg_format("%s/secret", postgres->folder);
 
 	assert_true(hg_file_write(secret, hg_span_of(POSTGRES_PASSWORD), 0644, &err));
 	start_program(&initdb, "initdb",
