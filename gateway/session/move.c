@@ -251,6 +251,9 @@ static void step(void *user)
 		next = find_refuge(session, &is_checking);
 	if (session->conn->over)
 		return;
+	/* A draining gateway would not let the player back in. */
+	if (hg_roster_is_draining(session->home->roster))
+		next = NULL;
 	if (next && hg_health_may_send(session->home->health, next->name, now_ms(session)))
 		refer(session, next);
 	else if (is_held && !next &&

@@ -27,6 +27,8 @@ struct hg_roster {
 	struct expected_return {
 		union hg_address address;
 		time_t until_s;
+		uint8_t uuid[HG_UUID_BYTES];
+		time_t seat_until_s; /* how long a verified player's seat is kept for them */
 	} returns[EXPECTED_RETURNS]; /* a ring of the players who have been referred back to the gateway */
 	size_t referrals;
 };
@@ -199,11 +201,27 @@ bool hg_roster_move(struct hg_roster *roster, const struct hg_config *config, st
 	return ok;
 }
 
+static bool is_seat_of(const struct expected_return *expected, const uint8_t *uuid)
+{
+	return uuid && !memcmp(expected->uuid, uuid, HG_UUID_BYTES);
+}
+
 static bool has_room(const struct hg_roster *roster, const struct hg_config *config, const uint8_t *uuid,
 		     size_t elsewhere)
 {
-	return !config->max_players || roster->seats.count + elsewhere < (size_t)config->max_players ||
-	       (uuid && hg_table_get(&roster->seats, hg_span(uuid, HG_UUID_BYTES)));
+	size_t taken = roster->seats.count + elsewhere;
+	time_t now_s = time(NULL);
+
+	if (!config->max_players || (uuid && hg_table_get(&roster->seats, hg_span(uuid, HG_UUID_BYTES))))
+		return true;
+	for (size_t i = 0; i < EXPECTED_RETURNS; i++) {
+		if (roster->returns[i].seat_until_s < now_s)
+			continue;
+		if (is_seat_of(&roster->returns[i], uuid))
+			return true;
+		taken++;
+	}
+	return taken < (size_t)config->max_players;
 }
 
 bool hg_roster_has_room(struct hg_roster *roster, const struct hg_config *config, const uint8_t *uuid,
@@ -228,6 +246,9 @@ bool hg_roster_seat(struct hg_roster *roster, const struct hg_config *config, st
 		memcpy(seat->key, uuid ? (const void *)uuid : &seat->conn_id, seat->key_bytes);
 		old = hg_table_put(&roster->seats, hg_span(seat->key, seat->key_bytes), seat);
 		end_login(roster, seat);
+		for (size_t i = 0; i < EXPECTED_RETURNS; i++)
+			if (is_seat_of(&roster->returns[i], uuid))
+				roster->returns[i].seat_until_s = 0;
 	}
 	if (old)
 		old->key_bytes = 0;
@@ -249,9 +270,14 @@ void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat)
 
 void hg_roster_refer(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address)
 {
+	struct expected_return expected = { .address = *address, .until_s = time(NULL) + HG_TICKET_SECONDS };
+
 	pthread_mutex_lock(&roster->lock);
-	roster->returns[roster->referrals++ % EXPECTED_RETURNS] =
-		(struct expected_return){ *address, time(NULL) + HG_TICKET_SECONDS };
+	if (seat->key_bytes == HG_UUID_BYTES) {
+		memcpy(expected.uuid, seat->key, HG_UUID_BYTES);
+		expected.seat_until_s = expected.until_s;
+	}
+	roster->returns[roster->referrals++ % EXPECTED_RETURNS] = expected;
 	pthread_mutex_unlock(&roster->lock);
 	hg_roster_leave(roster, seat);
 }

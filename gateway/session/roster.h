@@ -53,5 +53,5 @@ size_t hg_roster_players(struct hg_roster *roster);
 /* At any step. */
 void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat);
 /* The same for a player who is referred back to the gateway. While their ticket lasts, one login from their
- * address is exempt from auth.max_logins_per_address. */
+ * address is exempt from auth.max_logins_per_address, and a verified player's seat is kept. */
 void hg_roster_refer(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address);

@@ -111,7 +111,7 @@ static const struct hg_backend *choose(struct hg_session *session, enum obstacle
 
 	*obstacle = FORBIDDEN;
 	for (size_t i = 0; i < count || (i < 2 * count && !any_is_up); i++) {
-		const struct hg_backend *backend = candidates[i % count];
+		const struct hg_backend *backend = candidates[i < count ? i : i - count];
 		struct hg_backend_status status = hg_health_of(session->home->health, backend->name);
 
 		if (!hg_session_may_enter(session, backend))

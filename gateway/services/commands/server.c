@@ -62,7 +62,7 @@ static bool run(struct hg_gateway *gateway, struct hg_conn *conn, struct hg_span
 		return false;
 	else if (!strcmp(backend->name, conn->backend) && hg_session_state(session) == HG_SESSION_PLAYING)
 		hg_conn_tell(conn, "You are there already.");
-	else if (!hg_quota_take(conn, (uintptr_t)&hg_server_command, MOVES, MOVES_PER_US))
+	else if (!hg_quota_take_for_player(conn, (uintptr_t)&hg_server_command, MOVES, MOVES_PER_US))
 		hg_conn_tell(conn, "You have changed servers too often. Please wait a minute.");
 	else if (!hg_session_move(session, backend, &err))
 		hg_conn_tell(conn, err.text);

@@ -245,8 +245,8 @@ void hg_records_finish(struct hg_records *records, struct hg_stored_record *take
 
 		if (were_saved && entry->time_us == taken[i].time_us)
 			set_unsaved(records, entry, false);
-		free((void *)(uintptr_t)taken[i]
-			     .value); /* NOLINT(performance-no-int-to-ptr): it is our own copy */
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the value is our own copy. */
+		free((void *)(uintptr_t)taken[i].value);
 	}
 	if (!TAILQ_EMPTY(&records->unsaved) && were_saved && records->notify)
 		records->notify(records->user);

@@ -210,6 +210,23 @@ TEST(each_referred_player_gets_past_the_limit_on_logins_from_one_address)
 	hg_roster_free(roster);
 }
 
+TEST(a_newcomer_cannot_take_the_seat_of_a_player_in_mid_move)
+{
+	struct hg_roster *roster = hg_roster_new();
+	struct hg_config config = { .max_players = 1 };
+	union hg_address address = { .v4.sin_family = AF_INET };
+	const uint8_t mover[HG_UUID_BYTES] = { 1 }, newcomer[HG_UUID_BYTES] = { 2 };
+	struct hg_seat seat = { 0 }, replaced;
+
+	assert_true(hg_roster_seat(roster, &config, &seat, mover, 0, &replaced));
+	hg_roster_refer(roster, &seat, &address);
+	assert_false(hg_roster_has_room(roster, &config, newcomer, 0));
+	assert_true(hg_roster_seat(roster, &config, &seat, mover, 0, &replaced));
+	hg_roster_leave(roster, &seat);
+	assert_true(hg_roster_has_room(roster, &config, newcomer, 0));
+	hg_roster_free(roster);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -219,6 +236,7 @@ int main(void)
 		cmocka_unit_test(a_hold_ends_after_its_time),
 		cmocka_unit_test(a_draining_gateway_moves_nobody_out_of_the_door),
 		cmocka_unit_test(each_referred_player_gets_past_the_limit_on_logins_from_one_address),
+		cmocka_unit_test(a_newcomer_cannot_take_the_seat_of_a_player_in_mid_move),
 		cmocka_unit_test(a_kick_is_never_a_move),
 		cmocka_unit_test(a_ticket_is_its_accounts_for_a_minute_and_any_change_spoils_it),
 	};
