@@ -106,11 +106,15 @@ struct hg_server {
 	struct hg_net *net;
 	const struct hg_url *url; /* the listener's, as is the socket */
 	int fd;
-	size_t share, shares;
+	size_t share;
+	const struct hg_listener *listener;
 	struct hg_flows *flows; /* the listener's, like the next; QUIC only */
 	struct hg_handover *handover;
 	hg_accept_fn *accept;
 	void *user;
+	void (*retire)(struct hg_server *server);
+	/* Whether a client is on its way that does not count as a handshake yet. */
+	bool (*expects_link)(const struct hg_server *server);
 	void (*free)(struct hg_server *server);
 	struct hg_server *next;
 };
@@ -127,7 +131,7 @@ struct hg_net {
 	struct hg_server *servers;
 	struct hg_handshake_limiter *limiter, *own_limiter;
 	size_t handshakes; /* how many of the limiter's open handshakes are this net's */
-	bool closing;
+	bool closing, is_retired;
 	uint64_t refusal_log_busy_until, proxy_log_busy_until;
 	struct hg_trusted_proxies proxies;
 

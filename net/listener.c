@@ -1,7 +1,7 @@
 /* The bound sockets of one URL: one for each share, all on one port. */
 #include <arpa/inet.h>
 #include <errno.h>
-#include <linux/filter.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -10,34 +10,38 @@
 #include "net/carrier.h"
 #include "net/proxy/flows.h"
 #include "net/quic/handover.h"
+#include "net/quic/steering.h"
 
-/* One byte of a connection id names the share. */
-enum { MAX_SHARES = 256 };
+static bool add_slot(struct hg_listener *listener, int fd)
+{
+	if (fd >= 0)
+		listener->slots[listener->slot_count++] = (struct hg_slot){ fd, .writer = -1, .reader = -1 };
+	return fd >= 0;
+}
 
-struct hg_listener {
-	struct hg_url url;
-	bool ipv6_only; /* another listener takes IPv4 on this port */
-	size_t shares;
-	int fds[MAX_SHARES];
-	struct hg_flows *flows;
-	struct hg_handover *handover;
-};
+static void close_slot(const struct hg_slot *slot)
+{
+	close(slot->fd);
+	if (slot->writer >= 0)
+		close(slot->writer);
+	if (slot->reader >= 0)
+		close(slot->reader);
+}
 
 static bool turn_on(int fd, int level, int option)
 {
 	return !setsockopt(fd, level, option, &(int){ 1 }, sizeof(int));
 }
 
-static bool bind_share(struct hg_listener *listener, union hg_address *address)
+static bool bind_slot(struct hg_listener *listener, union hg_address *address)
 {
-	bool udp = listener->url.scheme == HG_QUIC, first = !listener->shares;
+	bool udp = listener->url.scheme == HG_QUIC, first = !listener->slot_count;
 	int family = address->any.sa_family;
 	int fd = socket(family, (udp ? SOCK_DGRAM : SOCK_STREAM) | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	socklen_t size = hg_address_size(address);
 
-	if (fd < 0)
+	if (!add_slot(listener, fd))
 		return false;
-	listener->fds[listener->shares++] = fd;
 	if (family == AF_INET6 &&
 	    setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ listener->ipv6_only }, sizeof(int)))
 		return false;
@@ -52,38 +56,19 @@ static bool bind_share(struct hg_listener *listener, union hg_address *address)
 	       (udp || !listen(fd, SOMAXCONN));
 }
 
-/* Picks the socket by the first byte of the destination connection id, not by the sender's address,
- * which may change. A PROXY header hides the id, and goes to share 0, which hands its payload over. */
-static bool steer(const struct hg_listener *listener)
-{
-	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0x50524f58, 1, 0), /* version 1 starts with PROX */
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0x0d0a0d0a, 0,
-			 1), /* version 2 starts with two line ends */
-		BPF_STMT(BPF_RET | BPF_K, 0),
-		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 0),
-		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, 0x80, 0, 2),
-		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 6), /* a long header */
-		BPF_STMT(BPF_JMP | BPF_JA, 1),
-		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 1), /* a short one */
-		BPF_STMT(BPF_ALU | BPF_MOD | BPF_K, listener->shares),
-		BPF_STMT(BPF_RET | BPF_A, 0),
-	};
-	struct sock_fprog program = { HG_COUNT(code), code };
-
-	return !setsockopt(listener->fds[0], SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, &program, sizeof program);
-}
-
 /* Without steering, a player whose address changes would reach a worker that does not know the connection. */
 static void keep_one_share(struct hg_listener *listener)
 {
-	hg_log(HG_WARNING,
-	       "the kernel cannot steer datagrams to workers (%s), so one worker serves QUIC on port %u; "
-	       "Linux 4.5 and later can",
-	       hg_socket_error(errno), listener->url.port);
-	while (listener->shares > 1)
-		close(listener->fds[--listener->shares]);
+	if (listener->shares > 1)
+		hg_log(HG_WARNING,
+		       "the kernel cannot steer datagrams to workers (%s), so one worker serves QUIC on port "
+		       "%u; "
+		       "Linux 4.5 and later can",
+		       hg_socket_error(errno), listener->url.port);
+	while (listener->slot_count > 1)
+		close_slot(&listener->slots[--listener->slot_count]);
+	listener->shares = 1;
+	listener->is_unsteered = true;
 }
 
 static const char *remedy(int error)
@@ -100,26 +85,69 @@ static const char *remedy(int error)
 	}
 }
 
-static bool bind_all(struct hg_listener *listener, size_t shares, struct hg_error *err)
+static bool copy_slot(struct hg_listener *listener, size_t index)
 {
-	union hg_address address;
-	bool ok = true;
+	return add_slot(listener, fcntl(listener->slots[index].fd, F_DUPFD_CLOEXEC, 0));
+}
 
-	if (shares < 1 || shares > MAX_SHARES)
-		return hg_fail(err, "it takes 1 to %d workers, not %zu", MAX_SHARES, shares);
-	if (!hg_url_resolve(&listener->url, &address, err))
-		return false;
-	while (ok && listener->shares < shares)
-		ok = bind_share(listener, &address);
-	if (!ok)
-		return hg_fail(err, "%s%s", hg_socket_error(errno), remedy(errno));
-	listener->url.port = hg_address_port(&address);
-	if (shares > 1 && listener->url.scheme == HG_QUIC && !steer(listener))
-		keep_one_share(listener);
-	if (listener->url.scheme == HG_QUIC) {
-		listener->flows = hg_flows_new();
-		listener->handover = hg_handover_new(listener->shares);
+/* Takes the slots of processes that have exited before it adds any. If slots run out, some shares get none.
+ */
+static bool fill_quic(struct hg_listener *listener, size_t shares, union hg_address *address)
+{
+	for (size_t i = 0; i < HG_MAX_SLOTS && listener->shares < (listener->is_unsteered ? 1 : shares);
+	     i++) {
+		if (i == listener->slot_count &&
+		    !(listener->is_unsteered ? copy_slot(listener, 0) : bind_slot(listener, address)))
+			return false;
+		if (!hg_slot_is_served(&listener->slots[i]) &&
+		    !hg_slot_claim(listener, i, listener->shares++))
+			return false;
 	}
+	return true;
+}
+
+/* A socket that joined an inherited port would get connections at once, and reset them if this process
+ * failed to start. So further shares accept from the inherited sockets. */
+static bool fill_tcp(struct hg_listener *listener, size_t shares, union hg_address *address)
+{
+	size_t inherited = listener->slot_count;
+
+	listener->shares = shares;
+	while (listener->slot_count < shares)
+		if (!(inherited ? copy_slot(listener, listener->slot_count % inherited)
+				: bind_slot(listener, address)))
+			return false;
+	return true;
+}
+
+static bool bind_all(struct hg_listener *listener, size_t shares, hg_inherit_fn *inherit, void *user,
+		     struct hg_error *err)
+{
+	bool is_quic = listener->url.scheme == HG_QUIC;
+	union hg_address address;
+
+	if (shares < 1 || shares > HG_MAX_SLOTS)
+		return hg_fail(err, "it takes 1 to %d workers, not %zu", HG_MAX_SLOTS, shares);
+	if (is_quic)
+		listener->flows = hg_flows_new();
+	if (!hg_url_resolve(&listener->url, &address, err) ||
+	    (inherit && !inherit(user, listener, &address, err)))
+		return false;
+	bool is_inherited = listener->slot_count;
+
+	if ((is_inherited &&
+	     getsockname(listener->slots[0].fd, &address.any, &(socklen_t){ sizeof address })) ||
+	    !(is_quic ? fill_quic : fill_tcp)(listener, shares, &address))
+		return hg_fail(err, "%s%s", hg_socket_error(errno), remedy(errno));
+	if (!listener->shares)
+		return hg_fail(err, "older processes use all %d sockets; wait for one to exit", HG_MAX_SLOTS);
+	listener->url.port = hg_address_port(&address);
+	if (!is_quic)
+		return true;
+	/* Even one socket is steered, or the sockets of an upgrade would get datagrams before its switch. */
+	if (!is_inherited && !hg_steering_attach(listener))
+		keep_one_share(listener);
+	listener->handover = hg_handover_new(listener->shares);
 	return true;
 }
 
@@ -142,16 +170,17 @@ static bool kernel_lacks_ipv6(void)
 }
 
 static struct hg_listener *listener_new(const struct hg_url *url, bool ipv6_only, size_t shares,
-					struct hg_error *err)
+					hg_inherit_fn *inherit, void *user, struct hg_error *err)
 {
 	struct hg_listener *listener = HG_NEW(struct hg_listener);
 	char text[HG_URL_TEXT_BYTES];
 
 	listener->url = *url;
 	listener->ipv6_only = ipv6_only;
+	listener->chose_port = !url->port;
 	if (is_wildcard_of(AF_INET6, url) && kernel_lacks_ipv6())
 		snprintf(listener->url.host, sizeof listener->url.host, "0.0.0.0");
-	if (bind_all(listener, shares, err))
+	if (bind_all(listener, shares, inherit, user, err))
 		return listener;
 	hg_error_prefix(err, "cannot listen on %s", hg_url_format(&listener->url, text));
 	hg_listener_free(listener);
@@ -160,7 +189,7 @@ static struct hg_listener *listener_new(const struct hg_url *url, bool ipv6_only
 
 struct hg_listener *hg_listener_new(const struct hg_url *url, size_t shares, struct hg_error *err)
 {
-	return listener_new(url, false, shares, err);
+	return listener_new(url, false, shares, NULL, NULL, err);
 }
 
 /* Whether `url` is on [::], and one of `urls` has its port on 0.0.0.0. */
@@ -178,6 +207,12 @@ static bool has_ipv4_twin(const struct hg_url *url, const struct hg_url *urls, s
 bool hg_listeners_open(const struct hg_url *urls, size_t count, size_t shares, struct hg_listener **out,
 		       size_t *opened, struct hg_error *err)
 {
+	return hg_listeners_inherit(urls, count, shares, NULL, NULL, out, opened, err);
+}
+
+bool hg_listeners_inherit(const struct hg_url *urls, size_t count, size_t shares, hg_inherit_fn *inherit,
+			  void *user, struct hg_listener **out, size_t *opened, struct hg_error *err)
+{
 	char text[HG_URL_TEXT_BYTES];
 
 	*opened = 0;
@@ -189,7 +224,7 @@ bool hg_listeners_open(const struct hg_url *urls, size_t count, size_t shares, s
 			       hg_url_format(&urls[i], text));
 			continue;
 		}
-		out[*opened] = listener_new(&urls[i], ipv6_only, shares, err);
+		out[*opened] = listener_new(&urls[i], ipv6_only, shares, inherit, user, err);
 		if (!out[*opened])
 			return false;
 		++*opened;
@@ -201,8 +236,11 @@ void hg_listener_free(struct hg_listener *listener)
 {
 	if (!listener)
 		return;
-	for (size_t i = 0; i < listener->shares; i++)
-		close(listener->fds[i]);
+	for (size_t i = 0; i < listener->slot_count; i++)
+		close_slot(&listener->slots[i]);
+	for (size_t i = 0; i < listener->dropped_count; i++)
+		close(listener->dropped[i]);
+	free(listener->dropped);
 	hg_flows_free(listener->flows);
 	hg_handover_free(listener->handover);
 	free(listener);
@@ -218,12 +256,11 @@ void hg_net_listen(struct hg_net *net, struct hg_listener *listener, size_t shar
 {
 	if (share >= listener->shares)
 		return;
-	const struct hg_server base = {
+	struct hg_server base = {
 		.net = net,
 		.url = &listener->url,
-		.fd = listener->fds[share],
+		.listener = listener,
 		.share = share,
-		.shares = listener->shares,
 		.flows = listener->flows,
 		.handover = listener->handover,
 		.accept = accept,
@@ -231,5 +268,14 @@ void hg_net_listen(struct hg_net *net, struct hg_listener *listener, size_t shar
 		.next = net->servers,
 	};
 
-	net->servers = base.url->scheme == HG_QUIC ? hg_quic_serve(&base) : hg_tcp_serve(&base);
+	if (base.url->scheme == HG_QUIC) {
+		base.fd = listener->slots[listener->slot_of[share]].fd;
+		net->servers = hg_quic_serve(&base);
+		return;
+	}
+	/* A process with more workers may have left more TCP sockets than there are shares. */
+	for (size_t i = share; i < listener->slot_count; i += listener->shares) {
+		base.fd = listener->slots[i].fd;
+		base.next = net->servers = hg_tcp_serve(&base);
+	}
 }

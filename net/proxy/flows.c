@@ -2,8 +2,10 @@
 
 #include <pthread.h>
 #include <sys/queue.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/buf.h"
 #include "base/table.h"
 
 struct flow {
@@ -11,6 +13,12 @@ struct flow {
 	bool is_disputed;
 	uint64_t heard_ms;
 	TAILQ_ENTRY(flow) in_order;
+};
+
+/* A change of this layout needs a new version in net/upgrade.c. */
+struct saved_flow {
+	union hg_address sender, player;
+	uint64_t heard_ms, is_disputed;
 };
 
 struct hg_flows {
@@ -107,4 +115,33 @@ enum hg_flow_state hg_flows_find(struct hg_flows *flows, const union hg_address 
 		*player = flow->player;
 	pthread_mutex_unlock(&flows->lock);
 	return state;
+}
+
+bool hg_flows_save(struct hg_flows *flows, int fd)
+{
+	struct hg_buf bytes = { 0 };
+
+	pthread_mutex_lock(&flows->lock);
+	for (struct flow *flow = TAILQ_FIRST(&flows->order); flow; flow = TAILQ_NEXT(flow, in_order)) {
+		struct saved_flow saved = { flow->sender, flow->player, flow->heard_ms, flow->is_disputed };
+
+		hg_buf_add(&bytes, hg_span(&saved, sizeof saved));
+	}
+	pthread_mutex_unlock(&flows->lock);
+	bool ok = !bytes.len || write(fd, bytes.p, bytes.len) == (ssize_t)bytes.len;
+
+	hg_buf_fini(&bytes);
+	return ok;
+}
+
+void hg_flows_load(struct hg_flows *flows, int fd)
+{
+	struct saved_flow saved;
+
+	for (size_t i = 0; i < HG_MAX_FLOWS; i++) {
+		if (pread(fd, &saved, sizeof saved, (off_t)(i * sizeof saved)) != sizeof saved)
+			return;
+		hg_flows_learn(flows, &saved.sender, &saved.player, saved.heard_ms);
+		touch(flows, &saved.sender, saved.heard_ms)->is_disputed = saved.is_disputed;
+	}
 }

@@ -27,3 +27,7 @@ void hg_flows_learn(struct hg_flows *flows, const union hg_address *sender, cons
 /* Keeps the flow alive, and writes *player only if it is known. */
 enum hg_flow_state hg_flows_find(struct hg_flows *flows, const union hg_address *sender,
 				 union hg_address *player, uint64_t now_ms);
+/* These carry the table to another process of this machine, through an empty file. The first sets errno on
+ * failure, and the second fills an empty table that no other thread has yet. */
+bool hg_flows_save(struct hg_flows *flows, int fd);
+void hg_flows_load(struct hg_flows *flows, int fd);

@@ -5,6 +5,7 @@
 #include "net/proxy/header.h"
 #include "net/quic/handover.h"
 #include "net/quic/quic.h"
+#include "net/quic/steering.h"
 
 enum {
 	MAX_ROUTES = 64, /* of one link, with the retired ids that ngtcp2 still honours */
@@ -12,6 +13,7 @@ enum {
 	MIN_RESET_BYTES = NGTCP2_MIN_STATELESS_RESET_RANDLEN + NGTCP2_STATELESS_RESET_TOKENLEN,
 	MAX_RESET_BYTES = 43,
 	RESETS_A_SECOND = 1000,
+	FORWARDED_A_TURN = 64,
 	HEADER_SHARE = 0, /* the kernel steers every PROXY header there */
 };
 
@@ -19,6 +21,9 @@ struct server {
 	struct hg_server base;
 	struct hg_udp *udp;
 	uv_async_t inbox;
+	uv_poll_t forwarded;
+	uint8_t slot;
+	uint64_t retry_expiry; /* of the last Retry token */
 	struct hg_table routes;
 	uint8_t token_secret[32], reset_key[32];
 	uint64_t resets_busy_until;
@@ -53,14 +58,16 @@ static void add_route(struct hg_quic *quic, const ngtcp2_cid *id)
 	hg_table_put(&server_of(quic)->routes, id_bytes(&route->id), route);
 }
 
-static void make_id(const struct server *server, ngtcp2_cid *id)
+static void make_id(const struct server *server, ngtcp2_cid *id, bool for_initial)
 {
-	size_t shares = server->base.shares;
-
 	id->datalen = HG_QUIC_ID_BYTES;
 	do {
 		hg_quic_random(id->data, id->datalen);
-		id->data[0] = id->data[0] % (256 / shares) * shares + server->base.share;
+		id->data[0] = server->slot;
+		if (for_initial) {
+			id->data[1] = HG_ID_MARK >> 8;
+			id->data[2] = HG_ID_MARK & 0xff;
+		}
 	} while (hg_table_get(&server->routes, id_bytes(id)));
 }
 
@@ -74,7 +81,7 @@ bool hg_quic_issue_id(struct hg_quic *quic, ngtcp2_cid *id, uint8_t *reset_token
 {
 	if (quic->route_count >= MAX_ROUTES)
 		return false;
-	make_id(server_of(quic), id);
+	make_id(server_of(quic), id, !quic->route_count);
 	add_route(quic, id);
 	return make_reset_token(server_of(quic), id, reset_token);
 }
@@ -147,7 +154,8 @@ static void send_retry(struct server *server, const struct hg_path *path, const 
 	uint8_t token[NGTCP2_CRYPTO_MAX_RETRY_TOKENLEN], packet[NGTCP2_MAX_UDP_PAYLOAD_SIZE];
 	ngtcp2_cid id;
 
-	make_id(server, &id);
+	make_id(server, &id, true);
+	server->retry_expiry = uv_hrtime() + HG_HANDSHAKE_MS * HG_MS;
 	ngtcp2_ssize len = ngtcp2_crypto_generate_retry_token(
 		token, server->token_secret, sizeof server->token_secret, initial->version, &path->remote.any,
 		hg_address_size(&path->remote), &id, &initial->dcid, uv_hrtime());
@@ -196,6 +204,8 @@ static void greet(struct server *server, struct hg_path *path, struct hg_span da
 		return;
 	bool proven = has_valid_token(server, path, &initial, &original_id);
 
+	if (!proven && server->base.net->is_retired) /* the client's next try reaches the new process */
+		return;
 	if (!proven && admission == HG_ADMIT_IF_PROVEN) {
 		send_retry(server, path, &initial);
 		return;
@@ -224,6 +234,32 @@ static bool answer_stray(struct server *server, const struct hg_path *path, stru
 	return reply.len;
 }
 
+/* Passes on a datagram whose id names another process. Returns whether it is, or may be, another's. */
+static bool forward(struct server *server, const struct hg_path *path, struct hg_span datagram,
+		    struct hg_span id)
+{
+	const struct hg_listener *listener = server->base.listener;
+	int index = hg_steering_slot(datagram, id);
+
+	if (index < 0 || index == server->slot)
+		return false;
+	if ((size_t)index < listener->slot_count) {
+		const struct hg_slot *slot = &listener->slots[index];
+		struct hg_forwarded about = { .path = *path };
+
+		if (slot->reader >= 0) {
+			hg_handover_post(listener->handover, slot->share, path, datagram);
+			return true;
+		}
+		if (hg_trusted_proxies_cover(&server->base.net->proxies, &path->remote))
+			find_player(server, &path->remote, &about.player);
+		if (hg_slot_forward(slot, &about, datagram))
+			return true;
+	}
+	/* A newer process may have slots that this one has not heard of. */
+	return listener->is_shared;
+}
+
 static void route_datagram(void *user, struct hg_path *path, struct hg_span datagram)
 {
 	struct server *server = user;
@@ -242,11 +278,16 @@ static void route_datagram(void *user, struct hg_path *path, struct hg_span data
 	}
 	const struct hg_quic_route *route = hg_table_get(&server->routes, hg_span(ids.dcid, ids.dcidlen));
 
-	if (route)
+	if (route) {
 		hg_quic_receive(route->quic, path, datagram);
-	else if (datagram.p[0] & HG_QUIC_LONG_HEADER)
+		return;
+	}
+	if (answer_stray(server, path, datagram) ||
+	    forward(server, path, datagram, hg_span(ids.dcid, ids.dcidlen)))
+		return;
+	if (datagram.p[0] & HG_QUIC_LONG_HEADER)
 		greet(server, path, datagram);
-	else if (!answer_stray(server, path, datagram))
+	else
 		send_reset(server, path, &ids, datagram.len);
 }
 
@@ -265,8 +306,14 @@ static void steer(void *user, struct hg_path *path, struct hg_span datagram)
 {
 	struct server *server = user;
 	struct hg_span id = id_of(datagram);
-	size_t share = id.len ? id.p[0] % server->base.shares : server->base.share;
+	const struct hg_listener *listener = server->base.listener;
+	int index = hg_steering_slot(datagram, id);
+	size_t share = server->base.share;
 
+	if (index >= 0 && (size_t)index < listener->slot_count && listener->slots[index].reader >= 0)
+		share = listener->slots[index].share;
+	else if (index < 0 && id.len)
+		share = id.p[0] % listener->shares;
 	if (share == server->base.share)
 		route_datagram(server, path, datagram);
 	else
@@ -330,9 +377,50 @@ static void on_inbox(uv_async_t *inbox)
 	hg_udp_io_flush(server->base.net->udp);
 }
 
+static void on_forwarded(uv_poll_t *poll, int status, int events)
+{
+	struct server *server = poll->data;
+	struct hg_net *net = server->base.net;
+	const struct hg_slot *slot = &server->base.listener->slots[server->slot];
+	uint8_t room[UINT16_MAX];
+	struct hg_forwarded about;
+	struct hg_span datagram;
+
+	(void)status, (void)events;
+	for (int i = 0; i < FORWARDED_A_TURN && hg_slot_receive(slot, &about, room, sizeof room, &datagram);
+	     i++) {
+		if (about.player.any.sa_family)
+			hg_flows_learn(server->base.flows, &about.path.remote, &about.player,
+				       uv_now(net->loop));
+		route_datagram(server, &about.path, datagram);
+	}
+	hg_udp_io_flush(net->udp);
+}
+
+static void retire(struct hg_server *base)
+{
+	struct server *server = (struct server *)base;
+
+	/* What came before the switch is still this process's to answer. */
+	hg_udp_read_now(server->udp);
+	hg_udp_io_flush(base->net->udp);
+	if (base->listener->is_unsteered)
+		hg_udp_stop_reading(server->udp);
+}
+
+static bool expects_link(const struct hg_server *base)
+{
+	return uv_hrtime() < ((const struct server *)base)->retry_expiry;
+}
+
+static void on_forwarded_closed(uv_handle_t *poll)
+{
+	free(poll->data);
+}
+
 static void on_inbox_closed(uv_handle_t *inbox)
 {
-	free(inbox->data);
+	uv_close((uv_handle_t *)&((struct server *)inbox->data)->forwarded, on_forwarded_closed);
 }
 
 void hg_net_offer_strays(struct hg_net *net, hg_stray_fn *stray, void *user)
@@ -350,6 +438,7 @@ static void server_free(struct hg_server *base)
 	struct server *server = (struct server *)base;
 
 	hg_udp_close(server->udp);
+	uv_poll_stop(&server->forwarded);
 	hg_table_fini(&server->routes);
 	hg_handover_attach(base->handover, base->share, NULL);
 	uv_close((uv_handle_t *)&server->inbox, on_inbox_closed);
@@ -374,7 +463,13 @@ struct hg_server *hg_quic_serve(const struct hg_server *base)
 	struct server *server = HG_NEW(struct server);
 
 	server->base = *base;
+	server->base.retire = retire;
+	server->base.expects_link = expects_link;
 	server->base.free = server_free;
+	server->slot = base->listener->slot_of[base->share];
+	uv_poll_init(base->net->loop, &server->forwarded, base->listener->slots[server->slot].reader);
+	server->forwarded.data = server;
+	uv_poll_start(&server->forwarded, UV_READABLE, on_forwarded);
 	server->udp = hg_udp_serve(base->net->udp, base->fd, &events, server);
 	hg_quic_random(server->token_secret, sizeof server->token_secret);
 	derive_reset_key(server);

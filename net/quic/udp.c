@@ -62,7 +62,7 @@ struct hg_udp {
 	struct hg_udp_io *io;
 	uv_poll_t poll;
 	int fd;
-	bool connected, wildcard, gso, closed;
+	bool connected, wildcard, gso, closed, send_only;
 	union hg_address local;
 	struct batch *batch;
 	struct batch *backlog; /* what the kernel had no room for */
@@ -74,7 +74,8 @@ static void on_poll(uv_poll_t *poll, int status, int events);
 
 static void watch(struct hg_udp *udp)
 {
-	uv_poll_start(&udp->poll, UV_READABLE | (udp->backlog ? UV_WRITABLE : 0), on_poll);
+	uv_poll_start(&udp->poll, (udp->send_only ? 0 : UV_READABLE) | (udp->backlog ? UV_WRITABLE : 0),
+		      on_poll);
 }
 
 static void add_control(struct msghdr *message, int level, int type, const void *data, size_t len)
@@ -278,7 +279,14 @@ static void receive(struct hg_udp *udp)
 
 void hg_udp_read_now(struct hg_udp *udp)
 {
-	receive(udp);
+	if (!udp->send_only)
+		receive(udp);
+}
+
+void hg_udp_stop_reading(struct hg_udp *udp)
+{
+	udp->send_only = true;
+	watch(udp);
 }
 
 static void on_poll(uv_poll_t *poll, int status, int events)

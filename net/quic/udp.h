@@ -38,6 +38,8 @@ struct hg_udp *hg_udp_connect(struct hg_udp_io *io, struct hg_path *path, const 
 			      const struct hg_udp_events *events, void *user);
 /* Raises the events of what waits in the socket. It must not be called from one of them. */
 void hg_udp_read_now(struct hg_udp *udp);
+/* Leaves what arrives to another process that has the socket. */
+void hg_udp_stop_reading(struct hg_udp *udp);
 void hg_udp_close(struct hg_udp *udp);
 
 /* Room for the next datagram, or NULL while the kernel's buffer is full. */

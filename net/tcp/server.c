@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "net/listener.h"
 #include "net/tcp/proxied.h"
 
 enum { ACCEPTS_A_TURN = 32, REST_MS = 100, WARNING_INTERVAL_MS = 60000 };
@@ -37,6 +38,12 @@ static void on_rested(uv_timer_t *rest)
 	watch(rest->data);
 }
 
+static void rest_a_while(struct server *server)
+{
+	uv_poll_stop(&server->poll);
+	uv_timer_start(&server->rest, on_rested, REST_MS, 0);
+}
+
 /* Refuses a connection, which in the backlog would wait in vain and keep the loop spinning. */
 static void turn_away(struct server *server, int error)
 {
@@ -51,12 +58,10 @@ static void turn_away(struct server *server, int error)
 	server->spare_fd = -1;
 	int fd = accept4(server->base.fd, NULL, NULL, SOCK_CLOEXEC);
 
-	if (fd >= 0) {
+	if (fd >= 0)
 		close(fd);
-	} else if (errno != EAGAIN) {
-		uv_poll_stop(&server->poll);
-		uv_timer_start(&server->rest, on_rested, REST_MS, 0);
-	}
+	else if (errno != EAGAIN)
+		rest_a_while(server);
 	take_spare(server);
 }
 
@@ -79,7 +84,9 @@ static void on_poll(uv_poll_t *poll, int status, int events)
 				 SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 		if (fd < 0) {
-			if (errno != EAGAIN && errno != ECONNABORTED)
+			if (errno == EINVAL) /* another process has shut the socket down */
+				rest_a_while(server);
+			else if (errno != EAGAIN && errno != ECONNABORTED)
 				turn_away(server, errno);
 			return;
 		}
@@ -102,6 +109,19 @@ static void on_poll_closed(uv_handle_t *poll)
 	uv_close((uv_handle_t *)&server->rest, on_rest_closed);
 }
 
+static void retire(struct hg_server *base)
+{
+	struct server *server = (struct server *)base;
+
+	uv_timer_stop(&server->rest);
+	uv_poll_stop(&server->poll);
+}
+
+static bool expects_link(const struct hg_server *base)
+{
+	return ((const struct server *)base)->proxied.count;
+}
+
 static void server_free(struct hg_server *base)
 {
 	struct server *server = (struct server *)base;
@@ -109,7 +129,8 @@ static void server_free(struct hg_server *base)
 	hg_proxied_close_all(&server->proxied);
 	uv_timer_stop(&server->rest);
 	uv_close((uv_handle_t *)&server->poll, on_poll_closed);
-	shutdown(base->fd, SHUT_RD);
+	if (!base->listener->is_shared)
+		shutdown(base->fd, SHUT_RD);
 	if (server->spare_fd >= 0)
 		close(server->spare_fd);
 }
@@ -119,6 +140,8 @@ struct hg_server *hg_tcp_serve(const struct hg_server *base)
 	struct server *server = HG_NEW(struct server);
 
 	server->base = *base;
+	server->base.retire = retire;
+	server->base.expects_link = expects_link;
 	server->base.free = server_free;
 	server->spare_fd = -1;
 	uv_poll_init(base->net->loop, &server->poll, base->fd);
