@@ -71,10 +71,12 @@ static void keep_one_share(struct hg_listener *listener)
 	listener->is_unsteered = true;
 }
 
-static const char *remedy(int error)
+static const char *remedy(const struct hg_listener *listener, int error)
 {
 	switch (error) {
 	case EADDRINUSE:
+		if (listener->is_rival)
+			return "; to move a port to an address that overlaps its present one, restart";
 		return "; stop what has the port, or choose another";
 	case EADDRNOTAVAIL:
 		return "; choose an address of this machine";
@@ -138,7 +140,7 @@ static bool bind_all(struct hg_listener *listener, size_t shares, hg_inherit_fn 
 	if ((is_inherited &&
 	     getsockname(listener->slots[0].fd, &address.any, &(socklen_t){ sizeof address })) ||
 	    !(is_quic ? fill_quic : fill_tcp)(listener, shares, &address))
-		return hg_fail(err, "%s%s", hg_socket_error(errno), remedy(errno));
+		return hg_fail(err, "%s%s", hg_socket_error(errno), remedy(listener, errno));
 	if (!listener->shares)
 		return hg_fail(err, "older processes use all %d sockets; wait for one to exit", HG_MAX_SLOTS);
 	listener->url.port = hg_address_port(&address);

@@ -22,6 +22,7 @@ struct hg_listener {
 	struct hg_url url;
 	bool ipv6_only;    /* another listener takes IPv4 on this port */
 	bool chose_port;   /* the URL had port 0 */
+	bool is_rival;     /* an older process has this port on another address */
 	bool is_unsteered; /* the kernel cannot steer, so all slots have one socket */
 	/* Another process may be taking newcomers from these sockets. */
 	atomic_bool is_shared;

@@ -152,6 +152,7 @@ static bool inherit(void *user, struct hg_listener *listener, const union hg_add
 		struct offer *offer = &offers->all[i];
 		union hg_address bound = offer->address;
 
+		listener->is_rival |= hg_address_port(&bound) == listener->url.port;
 		if (offer->chose_port && listener->chose_port)
 			*(bound.any.sa_family == AF_INET ? &bound.v4.sin_port : &bound.v6.sin6_port) = 0;
 		if (offer->is_taken || offer->is_udp != (listener->url.scheme == HG_QUIC) ||
