@@ -1,5 +1,6 @@
 #include "gateway/state/database/database.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -10,7 +11,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/runtime/thread.h"
+#include "gateway/state/database/cache.h"
+#include "gateway/state/database/changes.h"
 #include "gateway/state/database/migrations.h"
+#include "gateway/state/database/postgres.h"
 #include "gateway/state/database/sqlite.h"
 
 enum {
@@ -18,10 +22,9 @@ enum {
 	RETRY_MS = 1000,
 	/* Of one transaction, so that it keeps no other process waiting for long. */
 	BATCH = 10000,
+	REMOTE_BATCH = 250,
 	PURGE_MS = 3600000,
 };
-/* A deletion is remembered this long, for other processes that have yet to hear of it. */
-#define TOMBSTONE_US (INT64_C(7) * 86400 * 1000000)
 
 STAILQ_HEAD(rows, hg_database_row);
 
@@ -31,8 +34,16 @@ struct task {
 	uint64_t period_ms, due_ms;
 };
 
+/* It has a descriptor of its own, since the driver may close its one while the loop still polls. */
+struct news_watch {
+	uv_poll_t poll;
+	int fd;
+};
+
 struct hg_database {
-	char *path; /* NULL in memory */
+	char *path; /* SQLite's file, or NULL */
+	char *url;  /* PostgreSQL's, or NULL; it has the password */
+	char *name;
 	char *origin;
 	struct hg_records *records;
 	struct hg_thread *thread;
@@ -42,11 +53,14 @@ struct hg_database {
 	pthread_mutex_t lock;
 	struct rows queued;
 	size_t queued_bytes, dropped;
+	struct hg_error outage; /* why it is unusable */
 
 	atomic_bool is_unusable;
 
 	/* The database thread's. */
-	struct hg_sql *sql; /* NULL while there is no connection */
+	struct hg_sql *sql;      /* NULL while there is no connection */
+	struct news_watch *news; /* NULL unless a server is connected */
+	struct hg_cache *cache;  /* or NULL */
 	uv_timer_t timer;
 	struct rows writing;
 	int64_t seen_change;
@@ -57,18 +71,48 @@ struct hg_database {
 	size_t task_count;
 };
 
-static const char *name_of(const struct hg_database *database)
-{
-	return database->path ? database->path : "the database";
-}
-
 static uint64_t now_ms(void)
 {
 	return hg_steady_us() / 1000;
 }
 
+static void on_readable(uv_poll_t *poll, int status, int events)
+{
+	struct hg_database *database = poll->data;
+
+	(void)events;
+	if (status < 0 || database->sql->driver->take_news(database->sql))
+		uv_async_send(&database->wake);
+}
+
+/* If this fails, changes are still fetched at each tick. */
+static void watch_news(struct hg_database *database)
+{
+	struct news_watch *news = HG_NEW(struct news_watch);
+
+	news->fd = fcntl(database->sql->driver->socket(database->sql), F_DUPFD_CLOEXEC, 0);
+	if (news->fd < 0 || uv_poll_init(hg_thread_loop(database->thread), &news->poll, news->fd)) {
+		if (news->fd >= 0)
+			close(news->fd);
+		free(news);
+		return;
+	}
+	news->poll.data = database;
+	uv_poll_start(&news->poll, UV_READABLE, on_readable);
+	database->news = news;
+}
+
+static void free_watch(uv_handle_t *poll)
+{
+	close(((struct news_watch *)poll)->fd);
+	free(poll);
+}
+
 static void disconnect(struct hg_database *database)
 {
+	if (database->news)
+		uv_close((uv_handle_t *)&database->news->poll, free_watch);
+	database->news = NULL;
 	if (database->sql)
 		database->sql->driver->close(database->sql);
 	database->sql = NULL;
@@ -85,11 +129,11 @@ static bool note_failure(struct hg_database *database)
 			     "%s cannot be used (%s) and is left as it is; restore it from a backup, or move "
 			     "it away to "
 			     "start with an empty one",
-			     name_of(database), sql->err.text);
+			     database->name, sql->err.text);
 	else
-		hg_error_set(&database->trouble, "cannot write %s: %s", name_of(database), sql->err.text);
+		hg_error_set(&database->trouble, "cannot write %s: %s", database->name, sql->err.text);
 	database->retry_ms = now_ms() + RETRY_MS;
-	if (database->path)
+	if (database->path || database->url)
 		disconnect(database);
 	else
 		hg_sql_run(database->sql, "ROLLBACK");
@@ -102,7 +146,7 @@ static void merge_row(void *user, const struct hg_sql_value *columns)
 {
 	struct hg_database *database = user;
 	struct hg_stored_record record = { columns[0].text, columns[1].text, columns[2].text,
-					   columns[3].number };
+					   columns[3].number, false };
 
 	if (record.kind && record.key)
 		hg_records_merge(database->records, &record);
@@ -117,33 +161,30 @@ static bool fetch_changes(struct hg_database *database)
 		hg_sql_int(database->seen_change));
 }
 
-/* The counter's row stays locked until the commit, so changes are numbered in the order in which they appear.
- */
+/* A server may have forgotten deletions while we were away, or have been restored from a backup. */
+static bool refresh(struct hg_database *database)
+{
+	database->seen_change = 0;
+	hg_records_begin_refresh(database->records);
+	if (!fetch_changes(database))
+		return false;
+	hg_records_end_refresh(database->records);
+	return true;
+}
+
 static bool write_records(struct hg_database *database, const struct hg_stored_record *records, size_t count)
 {
-	struct hg_sql *sql = database->sql;
 	int64_t change = 0;
-	bool ok =
-		!count || (hg_sql_run(sql, "UPDATE counters SET value = value + 1 WHERE name = 'change'") &&
-			   HG_SQL_QUERY(sql, hg_sql_store_int, &change,
-					"SELECT value FROM counters WHERE name = $1", hg_sql_text("change")));
+	bool ok = !count || hg_change_begin(database->sql, &change);
 
-	for (const struct hg_stored_record *record = records; ok && record < records + count; record++)
-		ok = HG_SQL_RUN(sql,
-				"INSERT INTO records VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (kind, "
-				"key) DO UPDATE "
-				"SET value = $3, time_us = $4, origin = $5, deleted = $6, change = $7 "
-				"WHERE records.time_us < $4",
-				hg_sql_text(record->kind), hg_sql_text(record->key),
-				hg_sql_text(record->value), hg_sql_int(record->time_us),
-				hg_sql_text(database->origin), hg_sql_int(!record->value),
-				hg_sql_int(change));
+	for (size_t i = 0; ok && i < count; i++)
+		ok = hg_change_write(database->sql, change, database->origin, &records[i]);
 	return ok;
 }
 
 static bool purge_deleted(void *user, struct hg_sql *sql, bool *has_more)
 {
-	int64_t before_us = hg_unix_us() - TOMBSTONE_US;
+	int64_t before_us = hg_unix_us() - HG_TOMBSTONE_US;
 
 	*has_more = false;
 	hg_records_forget_deleted(((struct hg_database *)user)->records, before_us);
@@ -157,17 +198,45 @@ static bool ensure_connected(struct hg_database *database)
 {
 	if (database->sql || database->is_damaged)
 		return database->sql;
-	database->sql = hg_sqlite_open(database->path ? database->path : HG_SQLITE_IN_MEMORY, false);
-	return (!database->sql->err.text[0] && hg_migrate(database->sql) && fetch_changes(database)) ||
-	       note_failure(database);
+	database->sql =
+		database->url ? hg_postgres_open(database->url)
+			      : hg_sqlite_open(database->path ? database->path : HG_SQLITE_IN_MEMORY, false);
+	if (database->sql->err.text[0] || !hg_migrate(database->sql) ||
+	    !(database->url ? refresh(database) : fetch_changes(database)))
+		return note_failure(database);
+	if (database->url)
+		watch_news(database);
+	return true;
+}
+
+static void set_usable(struct hg_database *database, bool is_usable)
+{
+	pthread_mutex_lock(&database->lock);
+	if (!is_usable)
+		database->outage = database->trouble;
+	database->is_unusable = !is_usable;
+	pthread_mutex_unlock(&database->lock);
+}
+
+/* From any thread. A server that is away is tried by the timer alone, since each attempt may take seconds. */
+static bool is_away(struct hg_database *database, struct hg_error *err)
+{
+	pthread_mutex_lock(&database->lock);
+
+	bool is_away = database->url && database->is_unusable;
+
+	if (is_away)
+		*err = database->outage;
+	pthread_mutex_unlock(&database->lock);
+	return is_away;
 }
 
 /* Writes one transaction. *has_more says whether that has left something. */
 static bool write_batch(struct hg_database *database, bool *has_more)
 {
 	struct hg_sql *sql = database->sql;
-	size_t record_count, row_count = 0, bytes = 0;
-	struct hg_stored_record *records = hg_records_take_unsaved(database->records, BATCH, &record_count);
+	size_t record_count, row_count = 0, bytes = 0, batch = database->url ? REMOTE_BATCH : BATCH;
+	struct hg_stored_record *records = hg_records_take_unsaved(database->records, batch, &record_count);
 	struct hg_database_row *row = STAILQ_FIRST(&database->writing);
 
 	*has_more = false;
@@ -176,10 +245,10 @@ static bool write_batch(struct hg_database *database, bool *has_more)
 
 	bool ok = hg_sql_run(sql, sql->driver->begin) && write_records(database, records, record_count);
 
-	for (; ok && row && row_count < BATCH; row = STAILQ_NEXT(row, entry), row_count++)
+	for (; ok && row && row_count < batch; row = STAILQ_NEXT(row, entry), row_count++)
 		ok = row->write(row, sql);
 	ok = ok && hg_sql_run(sql, "COMMIT");
-	*has_more = row || record_count == BATCH;
+	*has_more = row || record_count == batch;
 	hg_records_finish(database->records, records, record_count, ok);
 	if (!ok)
 		return note_failure(database);
@@ -209,15 +278,15 @@ static bool synchronize(struct hg_database *database)
 	pthread_mutex_unlock(&database->lock);
 	if (dropped)
 		hg_log(HG_WARNING, "%zu rows of history are lost: over %d MiB wait for %s", dropped,
-		       HG_DATABASE_QUEUE_BYTES >> 20, name_of(database));
+		       HG_DATABASE_QUEUE_BYTES >> 20, database->name);
 
-	bool ok = ensure_connected(database) && (fetch_changes(database) || note_failure(database));
+	bool ok = ensure_connected(database);
 
 	while (ok && has_more)
-		ok = write_batch(database, &has_more);
-	database->is_unusable = !ok;
+		ok = (fetch_changes(database) || note_failure(database)) && write_batch(database, &has_more);
+	set_usable(database, ok);
 	if (ok && was_troubled)
-		hg_log(HG_INFO, "%s can be used again, and every change is saved", name_of(database));
+		hg_log(HG_INFO, "%s can be used again, and every change is saved", database->name);
 	else if (!ok && (!was_troubled || was_damaged != database->is_damaged))
 		hg_log(HG_ERROR, "%s; changes are in force, but unsaved", database->trouble.text);
 	if (ok)
@@ -252,6 +321,10 @@ static void work(struct hg_database *database)
 	for (size_t i = 0; ok && i < database->task_count; i++)
 		if (now_ms() >= database->tasks[i].due_ms)
 			ok = run_task(database, &database->tasks[i]);
+	if (database->cache)
+		hg_cache_update(database->cache);
+	if (database->news)
+		on_readable(&database->news->poll, 0, 0);
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -283,7 +356,8 @@ static void save(void *arg)
 {
 	struct call *call = arg;
 
-	call->ok = synchronize(call->database) || hg_fail(call->err, "%s", call->database->trouble.text);
+	call->ok = !is_away(call->database, call->err) &&
+		   (synchronize(call->database) || hg_fail(call->err, "%s", call->database->trouble.text));
 }
 
 static void run_job(void *arg)
@@ -293,6 +367,8 @@ static void run_job(void *arg)
 
 	if (now_ms() >= database->retry_ms)
 		synchronize(database);
+	if (is_away(database, call->err))
+		return;
 	if (!ensure_connected(database)) {
 		*call->err = database->trouble;
 		return;
@@ -304,14 +380,15 @@ static void run_job(void *arg)
 		   (!call->writes || hg_sql_run(sql, "COMMIT"));
 	if (call->ok)
 		return;
-	hg_error_set(call->err, "%s: %s", name_of(database), sql->err.text);
+	hg_error_set(call->err, "%s: %s", database->name, sql->err.text);
 	note_failure(database);
 	hg_log(HG_ERROR, "%s", database->is_damaged ? database->trouble.text : call->err->text);
 }
 
 static bool call_thread(hg_job_fn *there, struct call call)
 {
-	hg_thread_call(call.database->thread, there, &call);
+	if (!is_away(call.database, call.err))
+		hg_thread_call(call.database->thread, there, &call);
 	return call.ok;
 }
 
@@ -340,13 +417,16 @@ bool hg_database_write(struct hg_database *database, hg_database_fn *job, void *
 
 static bool erase(void *user, struct hg_sql *sql)
 {
-	(void)user;
+	struct hg_cache *cache = ((struct hg_database *)user)->cache;
+
+	if (cache && !hg_cache_erase(cache))
+		return hg_fail(&sql->err, "its local copy cannot be written");
 	return !sql->driver->erase || hg_sql_run(sql, sql->driver->erase);
 }
 
 bool hg_database_erase(struct hg_database *database, struct hg_error *err)
 {
-	return hg_database_save(database, err) && hg_database_read(database, erase, NULL, err);
+	return hg_database_save(database, err) && hg_database_read(database, erase, database, err);
 }
 
 void hg_database_add(struct hg_database *database, struct hg_database_row *row)
@@ -372,14 +452,17 @@ static void schedule(void *arg)
 	struct hg_database *database = ((struct scheduling *)arg)->database;
 
 	HG_APPEND(database->tasks, database->task_count, ((struct scheduling *)arg)->task);
+	free(arg);
 	uv_async_send(&database->wake);
 }
 
 void hg_database_schedule(struct hg_database *database, hg_database_task_fn *task, void *user,
 			  uint64_t period_ms)
 {
-	hg_thread_call(database->thread, schedule,
-		       &(struct scheduling){ database, { task, user, period_ms, 0 } });
+	struct scheduling *scheduling = HG_NEW(struct scheduling);
+
+	*scheduling = (struct scheduling){ database, { task, user, period_ms, 0 } };
+	hg_thread_post(database->thread, schedule, scheduling);
 }
 
 /* Opening and closing */
@@ -406,6 +489,13 @@ static bool load_read_only(struct hg_database *database, struct hg_error *err)
 	return ok;
 }
 
+static bool load_cached(struct hg_database *database, struct hg_error *err)
+{
+	set_usable(database, false);
+	return (database->cache && hg_cache_was_loaded(database->cache)) ||
+	       hg_fail(err, "%s; this gateway has no local copy of it to start from", database->trouble.text);
+}
+
 static void begin(void *arg)
 {
 	struct call *call = arg;
@@ -416,9 +506,10 @@ static void begin(void *arg)
 	uv_timer_init(loop, &database->timer);
 	database->wake.data = database->timer.data = database;
 	call->ok = ensure_connected(database);
-	if (database->is_damaged || (!call->ok && !database->path))
+	if (database->is_damaged || (!call->ok && !database->path && !database->url))
 		*call->err = database->trouble;
-	else if (!call->ok && (call->ok = load_read_only(database, call->err)))
+	else if (!call->ok &&
+		 (call->ok = (database->url ? load_cached : load_read_only)(database, call->err)))
 		hg_log(HG_WARNING, "%s; changes will be in force, and saved as soon as they can be",
 		       database->trouble.text);
 	database->is_damaged |= !call->ok;
@@ -426,7 +517,8 @@ static void begin(void *arg)
 		uv_timer_start(&database->timer, on_timer, TICK_MS, TICK_MS);
 }
 
-struct hg_database *hg_database_open(const char *path, struct hg_records *records, struct hg_error *err)
+static struct hg_database *open_either(const char *path, const char *url, const char *folder,
+				       struct hg_records *records, struct hg_error *err)
 {
 	struct hg_thread *thread = hg_thread_new("hygate-database", err);
 
@@ -438,6 +530,9 @@ struct hg_database *hg_database_open(const char *path, struct hg_records *record
 
 	gethostname(host, sizeof host - 1);
 	database->path = path ? hg_strdup(path) : NULL;
+	database->url = url ? hg_strdup(url) : NULL;
+	database->name = url ? hg_postgres_name(url) : hg_strdup(path ? path : "the database");
+	database->cache = folder ? hg_cache_open(folder, database->name, records) : NULL;
 	database->origin = hg_format("%s/%d", host, (int)getpid());
 	database->records = records;
 	database->thread = thread;
@@ -453,12 +548,28 @@ struct hg_database *hg_database_open(const char *path, struct hg_records *record
 	return database;
 }
 
+struct hg_database *hg_database_open(const char *path, struct hg_records *records, struct hg_error *err)
+{
+	return open_either(path, NULL, NULL, records, err);
+}
+
+struct hg_database *hg_database_connect(const char *url, const char *folder, struct hg_records *records,
+					struct hg_error *err)
+{
+	return open_either(NULL, url, folder, records, err);
+}
+
 static void end(void *arg)
 {
 	struct hg_database *database = arg;
 
-	if (!database->is_damaged && !synchronize(database))
-		hg_log(HG_ERROR, "%s; any changes that were unsaved are lost", database->trouble.text);
+	bool has_failed = !database->is_damaged && !synchronize(database);
+	bool is_cached = database->cache && hg_cache_update(database->cache);
+
+	if (has_failed)
+		hg_log(HG_ERROR, "%s; %s", database->trouble.text,
+		       is_cached ? "unsaved changes are kept for the next start, but unsaved history is lost"
+				 : "any changes that were unsaved are lost");
 	disconnect(database);
 	uv_close((uv_handle_t *)&database->wake, NULL);
 	uv_close((uv_handle_t *)&database->timer, NULL);
@@ -479,6 +590,9 @@ void hg_database_close(struct hg_database *database)
 	pthread_mutex_destroy(&database->lock);
 	free(database->tasks);
 	free(database->origin);
+	hg_cache_close(database->cache);
+	free(database->name);
+	free(database->url);
 	free(database->path);
 	free(database);
 }

@@ -21,6 +21,10 @@ typedef bool hg_database_fn(void *user, struct hg_sql *sql);
  * lasts for this run. NULL, naming the file, if that is damaged or of a later version, or if it is there and
  * cannot be read; it is then left alone. One that cannot be written is only a warning. */
 struct hg_database *hg_database_open(const char *path, struct hg_records *records, struct hg_error *err);
+/* The same for PostgreSQL, by a checked URL (postgres.h). If the server is away, the records come from the
+ * cache in `folder`, which may be NULL. Without a cache that is an error, since no ban would be known. */
+struct hg_database *hg_database_connect(const char *url, const char *folder, struct hg_records *records,
+					struct hg_error *err);
 /* Writes what waits, if it can. Takes NULL. */
 void hg_database_close(struct hg_database *database);
 
@@ -41,7 +45,8 @@ void hg_database_add(struct hg_database *database, struct hg_database_row *row);
 /* From any thread, without waiting: whether the last attempt to write has worked. */
 bool hg_database_is_usable(const struct hg_database *database);
 
-/* These wait for the database, a few seconds at most, so they are not for a worker. */
+/* These wait for the database, a few seconds at most, so they are not for a worker. While a server is known
+ * to be away they fail at once. */
 
 /* Writes all that waits. False, saying why, if it cannot; it is then written as soon as it can be. */
 bool hg_database_save(struct hg_database *database, struct hg_error *err);

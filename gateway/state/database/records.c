@@ -8,11 +8,12 @@
 #include "base/table.h"
 
 struct entry {
-	TAILQ_ENTRY(entry) in_unsaved;
+	TAILQ_ENTRY(entry) in_unsaved, in_uncached;
 	struct kind *kind;
 	char *value; /* NULL once it is deleted */
 	int64_t time_us;
-	bool is_unsaved;
+	bool is_unsaved, is_uncached;
+	bool is_unconfirmed; /* it was saved, and a refresh has yet to find it in the database */
 	char key[];
 };
 
@@ -29,7 +30,8 @@ struct kind {
 struct hg_records {
 	pthread_mutex_t lock;
 	struct hg_table kinds;
-	TAILQ_HEAD(, entry) unsaved;
+	TAILQ_HEAD(, entry) unsaved, uncached;
+	bool has_cache;
 	void (*notify)(void *user);
 	void *user;
 };
@@ -40,6 +42,7 @@ struct hg_records *hg_records_new(void)
 
 	pthread_mutex_init(&records->lock, NULL);
 	TAILQ_INIT(&records->unsaved);
+	TAILQ_INIT(&records->uncached);
 	return records;
 }
 
@@ -96,10 +99,25 @@ static json_t *value_of(const struct entry *entry)
 				     : NULL;
 }
 
+bool hg_records_is_transient(const char *kind)
+{
+	return !strcmp(kind, "process") || !strcmp(kind, "seats") || !strcmp(kind, "letter");
+}
+
+static void set_uncached(struct hg_records *records, struct entry *entry)
+{
+	if (!records->has_cache || entry->is_uncached || hg_records_is_transient(entry->kind->name))
+		return;
+	entry->is_uncached = true;
+	TAILQ_INSERT_TAIL(&records->uncached, entry, in_uncached);
+}
+
 static void set_unsaved(struct hg_records *records, struct entry *entry, bool is_unsaved)
 {
+	entry->is_unconfirmed = false;
 	if (entry->is_unsaved == is_unsaved)
 		return;
+	set_uncached(records, entry);
 	entry->is_unsaved = is_unsaved;
 	if (!is_unsaved) {
 		TAILQ_REMOVE(&records->unsaved, entry, in_unsaved);
@@ -160,6 +178,7 @@ static void put(struct hg_records *records, const char *kind, const char *key, j
 		entry = entry ? entry : add(records, kind, key);
 		change(entry, text, time_us);
 		set_unsaved(records, entry, true);
+		set_uncached(records, entry);
 	} else {
 		free(text);
 	}
@@ -208,18 +227,34 @@ void hg_records_merge(struct hg_records *records, const struct hg_stored_record 
 
 	struct entry *entry = find(records, record->kind, record->key);
 
-	if (!entry || record->time_us >= entry->time_us) {
+	if (!entry || entry->is_unconfirmed || record->time_us >= entry->time_us) {
 		entry = entry ? entry : add(records, record->kind, record->key);
+		if (!has_value(entry, record->value) || entry->time_us != record->time_us)
+			set_uncached(records, entry);
 		if (!has_value(entry, record->value))
 			change(entry, record->value ? hg_strdup(record->value) : NULL, record->time_us);
 		entry->time_us = record->time_us;
-		set_unsaved(records, entry, false);
+		set_unsaved(records, entry, record->is_unsaved);
 	}
 	pthread_mutex_unlock(&records->lock);
 }
 
-/* An entry lasts while it is unsaved, and only the database's thread removes one, so its names can be
- * borrowed. */
+/* Only the database's thread removes an entry, so its names can be borrowed. */
+static struct hg_stored_record copy_of(const struct entry *entry)
+{
+	return (struct hg_stored_record){ entry->kind->name, entry->key,
+					  entry->value ? hg_strdup(entry->value) : NULL, entry->time_us,
+					  entry->is_unsaved };
+}
+
+static void free_copies(struct hg_stored_record *copies, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the value is our own copy. */
+		free((void *)(uintptr_t)copies[i].value);
+	free(copies);
+}
+
 struct hg_stored_record *hg_records_take_unsaved(struct hg_records *records, size_t max_count, size_t *count)
 {
 	struct hg_stored_record *taken = NULL;
@@ -228,10 +263,7 @@ struct hg_stored_record *hg_records_take_unsaved(struct hg_records *records, siz
 	pthread_mutex_lock(&records->lock);
 	for (const struct entry *entry = TAILQ_FIRST(&records->unsaved); entry && *count < max_count;
 	     entry = TAILQ_NEXT(entry, in_unsaved))
-		HG_APPEND(taken, *count,
-			  (struct hg_stored_record){ entry->kind->name, entry->key,
-						     entry->value ? hg_strdup(entry->value) : NULL,
-						     entry->time_us });
+		HG_APPEND(taken, *count, copy_of(entry));
 	pthread_mutex_unlock(&records->lock);
 	return taken;
 }
@@ -245,13 +277,11 @@ void hg_records_finish(struct hg_records *records, struct hg_stored_record *take
 
 		if (were_saved && entry->time_us == taken[i].time_us)
 			set_unsaved(records, entry, false);
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the value is our own copy. */
-		free((void *)(uintptr_t)taken[i].value);
 	}
 	if (!TAILQ_EMPTY(&records->unsaved) && were_saved && records->notify)
 		records->notify(records->user);
 	pthread_mutex_unlock(&records->lock);
-	free(taken);
+	free_copies(taken, count);
 }
 
 void hg_records_forget_deleted(struct hg_records *records, int64_t before_us)
@@ -263,10 +293,82 @@ void hg_records_forget_deleted(struct hg_records *records, int64_t before_us)
 	pthread_mutex_lock(&records->lock);
 	for (size_t i = 0; (kind = hg_table_next(&records->kinds, &i));)
 		for (size_t j = 0; (entry = hg_table_next(&kind->entries, &j));)
-			if (!entry->value && !entry->is_unsaved && entry->time_us < before_us)
+			if (!entry->value && !entry->is_unsaved && !entry->is_uncached &&
+			    entry->time_us < before_us)
 				HG_APPEND(gone, count, entry);
 	for (size_t i = 0; i < count; i++)
 		free(hg_table_remove(&gone[i]->kind->entries, hg_span_of(gone[i]->key)));
 	pthread_mutex_unlock(&records->lock);
 	free(gone);
+}
+
+static void visit_entries(struct hg_records *records, void (*visit)(struct hg_records *, struct entry *))
+{
+	struct entry *entry;
+	struct kind *kind;
+
+	pthread_mutex_lock(&records->lock);
+	for (size_t i = 0; (kind = hg_table_next(&records->kinds, &i));)
+		for (size_t j = 0; (entry = hg_table_next(&kind->entries, &j));)
+			visit(records, entry);
+	pthread_mutex_unlock(&records->lock);
+}
+
+static void mark_unconfirmed(struct hg_records *records, struct entry *entry)
+{
+	(void)records;
+	entry->is_unconfirmed = !entry->is_unsaved;
+}
+
+/* The deletion has no time, so that any later word on the record counts. */
+static void delete_unconfirmed(struct hg_records *records, struct entry *entry)
+{
+	if (entry->is_unconfirmed && entry->value) {
+		change(entry, NULL, 0);
+		set_uncached(records, entry);
+	}
+	entry->is_unconfirmed = false;
+}
+
+void hg_records_begin_refresh(struct hg_records *records)
+{
+	visit_entries(records, mark_unconfirmed);
+}
+
+void hg_records_end_refresh(struct hg_records *records)
+{
+	visit_entries(records, delete_unconfirmed);
+}
+
+void hg_records_track_uncached(struct hg_records *records)
+{
+	pthread_mutex_lock(&records->lock);
+	records->has_cache = true;
+	pthread_mutex_unlock(&records->lock);
+}
+
+struct hg_stored_record *hg_records_take_uncached(struct hg_records *records, size_t *count)
+{
+	struct hg_stored_record *taken = NULL;
+
+	*count = 0;
+	pthread_mutex_lock(&records->lock);
+	for (struct entry *entry = TAILQ_FIRST(&records->uncached); entry;
+	     entry = TAILQ_NEXT(entry, in_uncached)) {
+		entry->is_uncached = false;
+		HG_APPEND(taken, *count, copy_of(entry));
+	}
+	TAILQ_INIT(&records->uncached);
+	pthread_mutex_unlock(&records->lock);
+	return taken;
+}
+
+void hg_records_finish_caching(struct hg_records *records, struct hg_stored_record *taken, size_t count,
+			       bool were_cached)
+{
+	pthread_mutex_lock(&records->lock);
+	for (size_t i = 0; !were_cached && i < count; i++)
+		set_uncached(records, find(records, taken[i].kind, taken[i].key));
+	pthread_mutex_unlock(&records->lock);
+	free_copies(taken, count);
 }

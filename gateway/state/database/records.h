@@ -32,15 +32,22 @@ json_t *hg_records_get(struct hg_records *records, const char *kind, const char 
 
 /* For the database. */
 
+/* A deletion is remembered this long, for other processes that have yet to hear of it. */
+#define HG_TOMBSTONE_US (INT64_C(7) * 86400 * 1000000)
+
 struct hg_stored_record {
 	const char *kind, *key;
 	const char *value; /* JSON text, or NULL if the record is deleted */
 	int64_t time_us;
+	bool is_unsaved;
 };
+
+/* Whether records of the kind are about running processes, and so are neither cached nor copied. */
+bool hg_records_is_transient(const char *kind);
 
 /* Called, with the copy locked, when it gets an unsaved change and had none. */
 void hg_records_on_unsaved(struct hg_records *records, void (*notify)(void *user), void *user);
-/* Takes up what the database has, unless the copy has something later. */
+/* Takes up what the database or the cache has, unless the copy has something later. */
 void hg_records_merge(struct hg_records *records, const struct hg_stored_record *record);
 /* Copies of the oldest unsaved changes, at most so many, for hg_records_finish(). */
 struct hg_stored_record *hg_records_take_unsaved(struct hg_records *records, size_t max_count, size_t *count);
@@ -49,3 +56,15 @@ void hg_records_finish(struct hg_records *records, struct hg_stored_record *take
 		       bool were_saved);
 /* Drops the memory of saved deletions from before this time. */
 void hg_records_forget_deleted(struct hg_records *records, int64_t before_us);
+
+/* Around a merge of all that the database has, these make it overrule every saved record, whatever the
+ * times. A record that it no longer has is deleted. */
+void hg_records_begin_refresh(struct hg_records *records);
+void hg_records_end_refresh(struct hg_records *records);
+
+/* For the cache (cache.h). After the first call, the second gives copies of the records that have changed or
+ * been saved since it last gave them. The third frees those. */
+void hg_records_track_uncached(struct hg_records *records);
+struct hg_stored_record *hg_records_take_uncached(struct hg_records *records, size_t *count);
+void hg_records_finish_caching(struct hg_records *records, struct hg_stored_record *taken, size_t count,
+			       bool were_cached);

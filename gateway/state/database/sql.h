@@ -45,9 +45,15 @@ struct hg_sql_driver {
 	/* Either may be NULL. Inside a transaction, `shrink` gives some free space back to the disk. Outside
 	 * one, `erase` overwrites the copies of deleted rows that the database's log still has. */
 	const char *shrink, *erase;
+	/* NULL, or what gives the other connections news when the transaction commits. */
+	const char *notify;
 	/* `text` must last as long as the connection, since the prepared statement is kept under it. */
 	bool (*run)(struct hg_sql *sql, const char *text, const struct hg_sql_value *params, size_t count,
 		    hg_sql_row_fn *row, void *user);
+	/* Both are NULL without `notify`. News, or the end of the connection, makes the socket readable,
+	 * unless it came during a statement. `take_news` says whether there was any, and does not wait. */
+	int (*socket)(struct hg_sql *sql);
+	bool (*take_news)(struct hg_sql *sql);
 	void (*close)(struct hg_sql *sql);
 };
 

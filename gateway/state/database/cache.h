@@ -1,0 +1,17 @@
+/* A file in the state folder with the records of a remote database as this gateway last saw them, and with
+ * the changes that it has yet to write there. Each database has a file of its own. It is for one thread. */
+#pragma once
+
+#include "gateway/state/database/records.h"
+
+struct hg_cache;
+
+/* Loads the file, if there is one, into the records. */
+struct hg_cache *hg_cache_open(const char *folder, const char *database_name, struct hg_records *records);
+/* Takes NULL. */
+void hg_cache_close(struct hg_cache *cache);
+bool hg_cache_was_loaded(const struct hg_cache *cache);
+/* Writes what has changed in the records. If it cannot, it warns once, and the next call tries again. */
+bool hg_cache_update(struct hg_cache *cache);
+/* The same, and then it leaves no copy of what was deleted in its files. */
+bool hg_cache_erase(struct hg_cache *cache);
