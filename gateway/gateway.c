@@ -10,6 +10,7 @@
 #include "gateway/config/schemas.h"
 #include "gateway/notify.h"
 #include "gateway/service.h"
+#include "gateway/state/database/postgres.h"
 #include "gateway/state/leftovers.h"
 #include "gateway/state/sanctions/import.h"
 
@@ -75,6 +76,8 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	gateway->generation = hg_generation_new(config, extras->rules_text, NULL, problems);
 	if (config->auth_mode == HG_AUTH_HYTALE)
 		check_credentials(gateway, problems);
+	if (config->database && !hg_postgres_check_url(config->database, &err))
+		hg_problem(problems, "state.database: %s", err.text);
 	gateway->sanctions = hg_sanctions_new(gateway->records);
 	if (!hg_bans_file_import(config->state_dir, NULL, &err))
 		hg_problem(problems, "%s", err.text);
@@ -168,7 +171,13 @@ static bool open_database(struct hg_gateway *gateway, struct hg_error *err)
 	const char *folder = gateway->startup->state_dir;
 	char *path = folder ? hg_format("%s/state.db", folder) : NULL;
 
-	gateway->database = hg_database_open(path, gateway->records, err);
+	if (gateway->startup->database) {
+		gateway->database =
+			hg_database_connect(gateway->startup->database, folder, gateway->records, err);
+		hg_peers_announce(gateway->peers);
+	} else {
+		gateway->database = hg_database_open(path, gateway->records, err);
+	}
 	gateway->tickets = hg_tickets_new(gateway->records);
 	free(path);
 	return gateway->database;

@@ -27,7 +27,8 @@ void hg_verb_status(struct hg_order *order)
 			  "listen", listen, "backend",
 			  hg_order_text(hg_url_format(&gateway->generation->backends.route[0]->url, url)),
 			  "auth", gateway->auth ? "hytale" : "none", "workers", (int)gateway->worker_count,
-			  "players", by_joined[true], "logging_in", by_joined[false], "max_players",
+			  "players", by_joined[true] + (json_int_t)hg_peers_count(gateway->peers, NULL, NULL),
+			  "logging_in", by_joined[false], "max_players",
 			  gateway->generation->config.max_players
 				  ? json_integer(gateway->generation->config.max_players)
 				  : json_null(),

@@ -67,7 +67,8 @@ struct hg_span hg_lists_answer(void *user, const struct hg_url *listener, const 
 	pthread_mutex_unlock(&lists->lock);
 	if (!has_turn)
 		return (struct hg_span){ 0 };
-	listing.players = hg_roster_players(lists->gateway->roster);
+	listing.players =
+		hg_roster_players(lists->gateway->roster) + hg_peers_count(lists->gateway->peers, NULL, NULL);
 	listing.max_players = generation->config.max_players;
 	listing.port =
 		generation->backends.can_move ? generation->backends.public_address.port : listener->port;
