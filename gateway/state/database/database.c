@@ -556,7 +556,16 @@ struct hg_database *hg_database_open(const char *path, struct hg_records *record
 struct hg_database *hg_database_connect(const char *url, const char *folder, struct hg_records *records,
 					struct hg_error *err)
 {
-	return open_either(NULL, url, folder, records, err);
+	struct hg_database *database = open_either(NULL, url, folder, records, err);
+	char *former = database && folder ? hg_format("%s/state.db", folder) : NULL;
+
+	if (former && !hg_cache_was_loaded(database->cache) && !access(former, F_OK))
+		hg_log(HG_WARNING,
+		       "%s is not used with state.database; `hygate state copy` takes its bans, staff and "
+		       "history there",
+		       former);
+	free(former);
+	return database;
 }
 
 static void end(void *arg)
