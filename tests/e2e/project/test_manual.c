@@ -149,6 +149,8 @@ TEST(flags_are_documented)
 
 		FOR_EACH(flag, names_in(man_items(command), "\\bFl (\\S+)"))
 			names_add(&in_man, names_format("-%s", flag));
+		if (!flags_of(command).count && !in_man.count)
+			continue;
 		compare(kind, flags_of(command), MAN, in_man);
 		compare(kind, flags_of(command), COMMANDS_MD, names_in(md_row(command), "`(-[-\\w]+)`"));
 	}
