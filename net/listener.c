@@ -15,11 +15,12 @@
 static bool add_slot(struct hg_listener *listener, int fd)
 {
 	if (fd >= 0)
-		listener->slots[listener->slot_count++] = (struct hg_slot){ fd, .writer = -1, .reader = -1 };
+		listener->slots[listener->slot_count++] =
+			(struct hg_port_slot){ fd, .writer = -1, .reader = -1 };
 	return fd >= 0;
 }
 
-static void close_slot(const struct hg_slot *slot)
+static void close_slot(const struct hg_port_slot *slot)
 {
 	close(slot->fd);
 	if (slot->writer >= 0)

@@ -10,7 +10,7 @@ enum { HG_MAX_SLOTS = 256 };
 
 /* One socket of the port. The kernel numbers the sockets in the order of their binding, and renumbers them
  * if one closes, so each process keeps all that it inherits. One share of one process serves a QUIC slot. */
-struct hg_slot {
+struct hg_port_slot {
 	int fd;
 	/* These are the ends of a socket pair, or -1, and carry datagrams that reached the wrong process.
 	 * Only the slot's owner has the reader, so the writer also tells whether the owner lives. */
@@ -27,7 +27,7 @@ struct hg_listener {
 	/* Another process may be taking newcomers from these sockets. */
 	atomic_bool is_shared;
 	size_t shares, slot_count;
-	struct hg_slot slots[HG_MAX_SLOTS];
+	struct hg_port_slot slots[HG_MAX_SLOTS];
 	uint8_t slot_of[HG_MAX_SLOTS]; /* by share, rising; QUIC only, like the next two */
 	struct hg_flows *flows;
 	struct hg_handover *handover;

@@ -129,9 +129,9 @@ static bool take(struct offer *offer, struct hg_listener *listener)
 	listener->is_shared = true;
 	listener->is_unsteered = offer->is_unsteered;
 	for (size_t i = 0; i < offer->slots; i++) {
-		struct hg_slot *slot = &listener->slots[listener->slot_count];
+		struct hg_port_slot *slot = &listener->slots[listener->slot_count];
 
-		*slot = (struct hg_slot){ .fd = copy_fd(offer->fds[i]), .writer = -1, .reader = -1 };
+		*slot = (struct hg_port_slot){ .fd = copy_fd(offer->fds[i]), .writer = -1, .reader = -1 };
 		if (slot->fd < 0)
 			return false;
 		listener->slot_count++;

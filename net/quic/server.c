@@ -244,7 +244,7 @@ static bool forward(struct server *server, const struct hg_path *path, struct hg
 	if (index < 0 || index == server->slot)
 		return false;
 	if ((size_t)index < listener->slot_count) {
-		const struct hg_slot *slot = &listener->slots[index];
+		const struct hg_port_slot *slot = &listener->slots[index];
 		struct hg_forwarded about = { .path = *path };
 
 		if (slot->reader >= 0) {
@@ -381,7 +381,7 @@ static void on_forwarded(uv_poll_t *poll, int status, int events)
 {
 	struct server *server = poll->data;
 	struct hg_net *net = server->base.net;
-	const struct hg_slot *slot = &server->base.listener->slots[server->slot];
+	const struct hg_port_slot *slot = &server->base.listener->slots[server->slot];
 	uint8_t room[UINT16_MAX];
 	struct hg_forwarded about;
 	struct hg_span datagram;

@@ -13,7 +13,7 @@ enum {
 	MAX_INSTRUCTIONS = 32 + 3 * HG_MAX_SLOTS,
 };
 
-bool hg_slot_is_served(const struct hg_slot *slot)
+bool hg_slot_is_served(const struct hg_port_slot *slot)
 {
 	struct pollfd writer = { .fd = slot->writer };
 
@@ -22,7 +22,7 @@ bool hg_slot_is_served(const struct hg_slot *slot)
 
 bool hg_slot_claim(struct hg_listener *listener, size_t index, size_t share)
 {
-	struct hg_slot *slot = &listener->slots[index];
+	struct hg_port_slot *slot = &listener->slots[index];
 	int pair[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair))
@@ -30,7 +30,7 @@ bool hg_slot_claim(struct hg_listener *listener, size_t index, size_t share)
 	setsockopt(pair[1], SOL_SOCKET, SO_SNDBUF, &(int){ FORWARD_BUFFER_BYTES }, sizeof(int));
 	if (slot->writer >= 0)
 		close(slot->writer);
-	*slot = (struct hg_slot){ .fd = slot->fd, .reader = pair[0], .writer = pair[1], .share = share };
+	*slot = (struct hg_port_slot){ .fd = slot->fd, .reader = pair[0], .writer = pair[1], .share = share };
 	listener->slot_of[share] = index;
 	return true;
 }
@@ -66,7 +66,7 @@ static void emit_own(struct sock_fprog *program, const struct hg_listener *liste
 			continue;
 		if (!is_last)
 			emit(program, BPF_JMP | BPF_JGT | BPF_K, share, 2, 0);
-		emit(program, BPF_ALU | BPF_ADD | BPF_K, slot - share, 0, 0);
+		emit(program, BPF_ALU | BPF_ADD, slot - share, 0, 0);
 		emit(program, BPF_RET | BPF_A, 0, 0, 0);
 	}
 }
@@ -111,17 +111,21 @@ int hg_steering_slot(struct hg_span datagram, struct hg_span id)
 	return id.len == HG_QUIC_ID_BYTES && (id.p[1] << 8 | id.p[2]) == HG_ID_MARK ? id.p[0] : -1;
 }
 
-bool hg_slot_forward(const struct hg_slot *slot, const struct hg_forwarded *about, struct hg_span datagram)
+bool hg_slot_forward(const struct hg_port_slot *slot, struct hg_forwarded *about, struct hg_span datagram)
 {
-	struct iovec parts[] = { { (void *)(uintptr_t)about, sizeof *about },
-				 { (void *)(uintptr_t)datagram.p, datagram.len } };
+	/* An iovec has no const, though sendmsg() only reads it. */
+	union {
+		const void *given;
+		void *writable;
+	} bytes = { datagram.p };
+	struct iovec parts[] = { { about, sizeof *about }, { bytes.writable, datagram.len } };
 	struct msghdr message = { .msg_iov = parts, .msg_iovlen = HG_COUNT(parts) };
 
 	return sendmsg(slot->writer, &message, MSG_NOSIGNAL) >= 0 || hg_slot_is_served(slot);
 }
 
-bool hg_slot_receive(const struct hg_slot *slot, struct hg_forwarded *about, uint8_t *room, size_t room_bytes,
-		     struct hg_span *datagram)
+bool hg_slot_receive(const struct hg_port_slot *slot, struct hg_forwarded *about, uint8_t *room,
+		     size_t room_bytes, struct hg_span *datagram)
 {
 	struct iovec parts[] = { { about, sizeof *about }, { room, room_bytes } };
 	ssize_t len = readv(slot->reader, parts, HG_COUNT(parts));

@@ -14,7 +14,7 @@ struct hg_forwarded {
 	union hg_address player;
 };
 
-bool hg_slot_is_served(const struct hg_slot *slot);
+bool hg_slot_is_served(const struct hg_port_slot *slot);
 /* Gives the slot to a share of this process. Sets errno on failure, like the next. */
 bool hg_slot_claim(struct hg_listener *listener, size_t index, size_t share);
 /* Has the kernel send each datagram to the served slot that it names, and all others to this process. */
@@ -22,7 +22,7 @@ bool hg_steering_attach(const struct hg_listener *listener);
 /* The slot that a datagram with this destination id names, or -1 if the client made the id up. */
 int hg_steering_slot(struct hg_span datagram, struct hg_span id);
 /* Returns whether the slot's owner lives. The datagram is lost if the owner is far behind. */
-bool hg_slot_forward(const struct hg_slot *slot, const struct hg_forwarded *about, struct hg_span datagram);
+bool hg_slot_forward(const struct hg_port_slot *slot, struct hg_forwarded *about, struct hg_span datagram);
 /* Returns false if nothing waits. The datagram points into `room`. */
-bool hg_slot_receive(const struct hg_slot *slot, struct hg_forwarded *about, uint8_t *room, size_t room_bytes,
-		     struct hg_span *datagram);
+bool hg_slot_receive(const struct hg_port_slot *slot, struct hg_forwarded *about, uint8_t *room,
+		     size_t room_bytes, struct hg_span *datagram);
