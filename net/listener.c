@@ -123,6 +123,16 @@ static bool fill_tcp(struct hg_listener *listener, size_t shares, union hg_addre
 	return true;
 }
 
+/* The kernel steers only a group, and a socket that was bound alone is in none until a second has joined. */
+static bool start_steering(struct hg_listener *listener, union hg_address *address)
+{
+	bool ok = listener->slot_count > 1 || bind_slot(listener, address);
+
+	while (listener->slot_count > listener->shares)
+		close_slot(&listener->slots[--listener->slot_count]);
+	return ok && hg_steering_attach(listener);
+}
+
 static bool bind_all(struct hg_listener *listener, size_t shares, hg_inherit_fn *inherit, void *user,
 		     struct hg_error *err)
 {
@@ -148,7 +158,7 @@ static bool bind_all(struct hg_listener *listener, size_t shares, hg_inherit_fn 
 	if (!is_quic)
 		return true;
 	/* Even one socket is steered, or the sockets of an upgrade would get datagrams before its switch. */
-	if (!is_inherited && !hg_steering_attach(listener))
+	if (!is_inherited && !start_steering(listener, &address))
 		keep_one_share(listener);
 	listener->handover = hg_handover_new(listener->shares);
 	return true;

@@ -105,6 +105,7 @@ static void upgrade(const char *url, size_t old_shares, size_t new_shares)
 	struct wire_end *client = wire_connect();
 
 	adopt(&next, wire.listener, url, new_shares);
+	assert_int_equal(next.listener->is_unsteered, without_steering);
 	assert_int_equal(hg_listener_url(next.listener)->port, wire.url.port);
 	switch_to(&next);
 	retire_first();
@@ -147,6 +148,62 @@ TEST(a_handshake_under_way_ends_where_it_began)
 	WIRE_UNTIL(hg_net_is_settled(wire.nets[0]));
 	assert_int_equal(wire.accepted_count, 1);
 	assert_int_equal(next.accepted, 0);
+	end(&next);
+	wire_stop();
+}
+
+TEST(a_retry_under_way_ends_where_it_began)
+{
+	union hg_address peer = { .v4 = { AF_INET } };
+	struct hg_address_bucket *crowd[4096];
+	struct successor next;
+	size_t count = 0;
+
+	wire_start("127.0.0.1:0", 1, false);
+	struct hg_net *old = wire.nets[0];
+
+	for (; hg_net_admits(old, &peer) == HG_ADMIT; peer.v4.sin_addr.s_addr++) {
+		assert_true(count < HG_COUNT(crowd));
+		crowd[count++] = hg_handshake_limiter_enter(old->limiter, &peer);
+	}
+	adopt(&next, wire.listener, "127.0.0.1:0", 2);
+	wire_dial(&wire.url, "hytale/3");
+	WIRE_UNTIL(old->servers->expects_link(old->servers));
+	assert_int_equal(old->handshakes, 0);
+	switch_to(&next);
+	retire_first();
+	assert_false(hg_net_is_settled(old));
+	WIRE_UNTIL(wire.accepted_count);
+	assert_int_equal(next.accepted, 0);
+	while (count)
+		hg_handshake_limiter_leave(old->limiter, crowd[--count]);
+	end(&next);
+	wire_stop();
+}
+
+TEST(a_datagram_behind_a_header_reaches_the_old_process)
+{
+	static const char datagram[] = "PROXY TCP4 192.0.2.7 10.0.0.1 40000 5520\r\n"
+				       "\x40\0the rest of an id of slot 0, and a payload";
+	struct hg_trusted_proxies proxies = { 0 };
+	union hg_address port, sender = { 0 }, found;
+	struct hg_error err;
+	struct successor next;
+
+	wire_start("127.0.0.1:0", 1, false);
+	adopt(&next, wire.listener, "127.0.0.1:0", 1);
+	assert_true(hg_trusted_proxies_parse("127.0.0.1", &proxies, &err));
+	hg_net_trust(next.nets[0], &proxies);
+	switch_to(&next);
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+
+	assert_true(hg_url_resolve(&wire.url, &port, &err));
+	assert_int_equal(connect(fd, &port.any, hg_address_size(&port)), 0);
+	assert_int_equal(getsockname(fd, &sender.any, &(socklen_t){ sizeof sender }), 0);
+	assert_int_equal(send(fd, datagram, sizeof datagram, 0), sizeof datagram);
+	WIRE_UNTIL(hg_flows_find(wire.listener->flows, &sender, &found, uv_now(&wire.loop)) == HG_FLOW_KNOWN);
+	assert_int_equal(hg_address_port(&found), 40000);
+	close(fd);
 	end(&next);
 	wire_stop();
 }
@@ -209,6 +266,8 @@ int main(void)
 		cmocka_unit_test(links_stay_and_newcomers_go_to_the_successor),
 		cmocka_unit_test(without_steering_the_successor_forwards),
 		cmocka_unit_test(a_handshake_under_way_ends_where_it_began),
+		cmocka_unit_test(a_retry_under_way_ends_where_it_began),
+		cmocka_unit_test(a_datagram_behind_a_header_reaches_the_old_process),
 		cmocka_unit_test(a_successor_that_fails_after_its_switch_is_undone),
 		cmocka_unit_test(the_slots_of_a_process_that_exited_are_used_again_and_flows_carry_over),
 		cmocka_unit_test(a_bundle_that_is_not_ours_is_refused),
