@@ -1,5 +1,5 @@
-/* The course of a soak: the gateway, who comes when, reloads, the server's restarts, and the verdict.
- * docs/performance.md has the method. */
+/* The course of a soak: the gateway, who comes when, reloads, the server's restarts, upgrades, and the
+ * verdict. docs/performance.md has the method. */
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "tests/soak/gauge.h"
 #include "tests/soak/guests.h"
+#include "tests/soak/lineage.h"
 #include "tests/support/network.h"
 #include "tests/support/scrape.h"
 #include "tests/support/test.h"
@@ -313,6 +314,35 @@ TEST(nothing_is_lost_and_nothing_grows)
 		assert_true(memory_is_flat && descriptors_are_flat);
 }
 
+/* Growth shows only in a process that lives long, so upgrades have a part of their own. The silent guests
+ * keep each old process until after the next upgrade. */
+TEST(upgrades_lose_no_player_and_no_packet)
+{
+	enum { MS_PER_MINUTE = 20000, LONGEST_PERIOD_MS = 60000, LEAST_UPGRADES = 3 };
+	struct soak soak = { 0 };
+	struct lineage lineage = { 0 };
+	uint64_t length_ms = (uint64_t)minutes * MS_PER_MINUTE;
+	uint64_t period_ms = HG_MIN(LONGEST_PERIOD_MS, length_ms / (LEAST_UPGRADES + 1));
+
+	start(&soak);
+	for (; age_ms(&soak) < length_ms || lineage.upgrades < LEAST_UPGRADES; tick(&soak)) {
+		admit(&soak);
+		if (age_ms(&soak) < (lineage.upgrades + 1) * period_ms)
+			continue;
+		/* This one's login meets the upgrade. */
+		guests_add(&soak.guests, LEAVES);
+		lineage_upgrade(&lineage, soak.rig, NULL);
+	}
+	while (soak.guests.count)
+		tick(&soak);
+	lineage_finish(&lineage, soak.rig);
+	printf("%zu upgrades, with up to %zu old processes at once: %" PRIu64 " players and %" PRIu64
+	       " packets, and none was lost\n",
+	       lineage.upgrades, lineage.most, soak.guests.joins, packets_checked(&soak.guests));
+	assert_true(lineage.most > 1 && soak.guests.ended[LEAVES] && soak.guests.ended[FALLS_SILENT]);
+	stop(&soak);
+}
+
 /* Every other round stops both servers, so that everyone is held. Players may use /server only so often. */
 TEST(moves_and_restarts_lose_nobody)
 {
@@ -343,13 +373,23 @@ TEST(moves_and_restarts_lose_nobody)
 	       PLAYERS, network_moves(network), rounds);
 	RIG_UNTIL(network->rig,
 		  (size_t)gauge_descriptors(network->rig->gateway.pid) <= descriptors + PLAYERS / 2);
+
+	struct lineage lineage = { 0 };
+	uint64_t moves = network_moves(network);
+
+	lineage_upgrade(&lineage, network->rig, "1s");
+	lineage_finish(&lineage, network->rig);
+	RIG_UNTIL(network->rig, network_moves(network) == moves + PLAYERS);
+	network_await_all(network, MAIN);
+	puts("an upgrade with --within moved them all to the new process");
 	network_stop(network);
 }
 
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = { cmocka_unit_test(moves_and_restarts_lose_nobody),
-					    cmocka_unit_test(nothing_is_lost_and_nothing_grows) };
+					    cmocka_unit_test(nothing_is_lost_and_nothing_grows),
+					    cmocka_unit_test(upgrades_lose_no_player_and_no_packet) };
 	char *end = NULL;
 
 	minutes = argc == 2 ? strtol(argv[1], &end, 10) : 0;
