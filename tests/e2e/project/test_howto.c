@@ -6,22 +6,27 @@
  * `&` runs on until `kill $(jobs -p)`, or `kill $!` if it is the latest; one that ends in `# keys: KEY` is a
  * dashboard, which must show those lines.
  *
- * Two things differ from the pages. Free ports take the place of 5520 to 5524. And tcpdump, which needs root,
- * is not run: a sample capture of the same player and fault stands in for its file, and brings its own
- * secrets. */
+ * Three things differ from the pages. Free ports take the place of 5520 to 5524. A PostgreSQL of the test's
+ * own takes the place of the system's, on 5432, and gets the statements that psql is given. And tcpdump,
+ * which needs root, is not run: a sample capture of the same player and fault stands in for its file, and
+ * brings its own secrets. */
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "tests/support/postgres.h"
 #include "tests/support/terminal/likeness.h"
 #include "tests/support/terminal/tmux.h"
 #include "tests/support/test.h"
 
 enum { FILE_BYTES = 1 << 20, PORTS = 5, MAX_JOBS = 8, MAX_WORDS = 16, WAIT_S = 60, POLL_US = 20000 };
 
+#define PSQL "sudo -u postgres psql -qc \""
+
 static char *checkout;
+static struct postgres postgres;
 static unsigned first_port;
 static struct child jobs[MAX_JOBS];
 static size_t job_count, commands_run;
@@ -142,7 +147,7 @@ static void start_job(const char *command, const char *shown)
 			give_up(command, shown, child_out(job));
 }
 
-/* The players first. One whose account has joined again was sent away before. */
+/* The players first. One who was banned, or whose account has joined again, was sent away before. */
 static void stop_jobs(size_t kept)
 {
 	for (; job_count > kept; job_count--) {
@@ -150,7 +155,7 @@ static void stop_jobs(size_t kept)
 
 		if (!child_has_ended(job))
 			kill(job->pid, SIGTERM);
-		if (child_wait(job))
+		if (child_wait(job) && !strstr(child_out(job), "You are banned"))
 			assert_contains(child_out(job), "You logged in from somewhere else.");
 		assert_null(strstr(child_out(job), "Sanitizer"));
 		child_fini(job);
@@ -199,6 +204,13 @@ static void stand_in_for_tcpdump(const char *command)
 	hg_buf_fini(&sample);
 }
 
+static void stand_in_for_psql(char *statement)
+{
+	assert_true(ends_with(statement, "\""));
+	statement[strlen(statement) - 1] = 0;
+	postgres_number(&postgres, "postgres", statement);
+}
+
 static void run_command(const char *typed, const char *shown)
 {
 	struct hg_buf text = { 0 };
@@ -209,6 +221,8 @@ static void run_command(const char *typed, const char *shown)
 
 	if (starts_with(command, "sudo tcpdump "))
 		stand_in_for_tcpdump(command);
+	else if (starts_with(command, PSQL))
+		stand_in_for_psql(command + strlen(PSQL));
 	else if (!strcmp(command, "kill $(jobs -p)"))
 		stop_jobs(0);
 	else if (!strcmp(command, "kill $!"))
@@ -265,6 +279,9 @@ static void follow(const char *name)
 		if (starts_with(at, "552") && at[3] >= '0' && at[3] < '0' + PORTS) {
 			at += 3;
 			hg_buf_printf(&page, "%u", first_port + (*at - '0'));
+		} else if (starts_with(at, ":5432/")) {
+			at += strlen("5432");
+			hg_buf_printf(&page, ":%s", postgres.port);
 		} else {
 			hg_buf_add(&page, hg_span(at, 1));
 		}
@@ -312,6 +329,9 @@ TEST(the_jobs_go_as_their_pages_say)
 	follow("docs/howto-debug.md");
 	follow("docs/howto-replay.md");
 	follow("docs/howto-network.md");
+	postgres_init(&postgres);
+	follow("docs/howto-cluster.md");
+	postgres_fini(&postgres);
 	free(checkout);
 }
 
