@@ -168,6 +168,17 @@ static void add_state(struct hg_buf *out, const struct column *columns, json_t *
 	add_table(out, columns, json_object_get(json_array_get(rows, 0), "entities"));
 }
 
+/* The first column is the gateway, which is shown only if the players are on several. */
+static void add_players(struct hg_buf *out, const struct column *columns, json_t *rows)
+{
+	const json_t *first = json_object_get(json_array_get(rows, 0), columns->path);
+	bool are_spread = false;
+
+	for (size_t i = 1; first && i < json_array_size(rows); i++)
+		are_spread |= !json_equal(first, json_object_get(json_array_get(rows, i), columns->path));
+	add_table(out, are_spread ? columns : columns + 1, rows);
+}
+
 /* The lines of a text whose foreign parts the gateway has escaped. */
 static void add_lines(struct hg_buf *out, const struct column *columns, json_t *rows)
 {
@@ -194,10 +205,11 @@ static const struct layout {
 		  PLAIN("slow (s)", "slow")) },
 	{ "staff list", add_table,
 	  COLUMNS(PLAIN("PLAYER", "player"), PLAIN("ROLE", "role"), PLAIN("UUID", "uuid")) },
-	{ "players", add_table,
-	  COLUMNS(PLAIN("CONN", "conn"), PLAIN("PLAYER", "player"), PLAIN("BACKEND", "backend"),
-		  PLAIN("UUID", "uuid"), PLAIN("ADDRESS", "address"), PLAIN("BUILD", "build"),
-		  PLAIN("PING", "ping"), PLAIN("MUTED", "muted"), PLAIN("IMPAIRED", "impaired")) },
+	{ "players", add_players,
+	  COLUMNS(PLAIN("GATEWAY", "gateway"), PLAIN("CONN", "conn"), PLAIN("PLAYER", "player"),
+		  PLAIN("BACKEND", "backend"), PLAIN("UUID", "uuid"), PLAIN("ADDRESS", "address"),
+		  PLAIN("BUILD", "build"), PLAIN("PING", "ping"), PLAIN("MUTED", "muted"),
+		  PLAIN("IMPAIRED", "impaired")) },
 	{ "backends", add_table,
 	  COLUMNS(PLAIN("BACKEND", "backend"), PLAIN("STATE", "state"), PLAIN("PLAYERS", "players"),
 		  PLAIN("URL", "url")) },
