@@ -8,12 +8,25 @@
 #include "gateway/notify.h"
 #include "tui/dashboard.h"
 
+/* What the process that this one replaces has handed over, if there is one. */
+static struct hg_handover inherited;
+
+/* False for a signal that asks the gateway to stop. */
+static bool obey(struct hg_gateway *gateway, int number)
+{
+	if (number == SIGHUP)
+		hg_gateway_reload(gateway);
+	else if (number == SIGUSR2)
+		hg_gateway_upgrade(gateway);
+	return number == SIGHUP || number == SIGUSR2;
+}
+
 static void wait_for_stop(struct hg_gateway *gateway, const sigset_t *signals)
 {
 	int number;
 
-	while (!sigwait(signals, &number) && number == SIGHUP)
-		hg_gateway_reload(gateway);
+	while (!sigwait(signals, &number) && obey(gateway, number))
+		continue;
 }
 
 /* It has a thread beside the dashboard's, which a frozen terminal may hold up. */
@@ -22,16 +35,17 @@ struct reloader {
 	atomic_bool must_end;
 };
 
-static void *reload_on_hangup(void *arg)
+static void *obey_signals(void *arg)
 {
 	struct reloader *reloader = arg;
-	sigset_t hangup;
+	sigset_t signals;
 	int number;
 
-	sigemptyset(&hangup);
-	sigaddset(&hangup, SIGHUP);
-	while (!sigwait(&hangup, &number) && !reloader->must_end)
-		hg_gateway_reload(reloader->gateway);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGUSR2);
+	while (!sigwait(&signals, &number) && !reloader->must_end)
+		obey(reloader->gateway, number);
 	return NULL;
 }
 
@@ -46,7 +60,7 @@ static void show_dashboard(struct hg_gateway *gateway, struct hg_problems *probl
 	char title[HG_URL_TEXT_BYTES];
 	struct hg_error err;
 	pthread_t thread;
-	int failure = pthread_create(&thread, NULL, reload_on_hangup, &reloader);
+	int failure = pthread_create(&thread, NULL, obey_signals, &reloader);
 
 	if (failure) {
 		hg_problem(problems, "cannot start a thread: %s", strerror(failure));
@@ -72,7 +86,10 @@ static int serve(const struct hg_args *args, struct hg_config *config, struct hg
 	if (!config->state_dir)
 		hg_problem(problems, "no folder to keep the certificate in; give --state-dir");
 
-	struct hg_gateway_extras extras = { .read_config = hg_read_config_again, .config_source = args };
+	struct hg_gateway_extras extras = { .read_config = hg_read_config_again,
+					    .config_source = args,
+					    .may_upgrade = !has_dashboard,
+					    .inherited = inherited.count ? &inherited : NULL };
 	struct hg_gateway *gateway = hg_gateway_new(config, &extras, problems);
 
 	if (!gateway)
@@ -82,6 +99,7 @@ static int serve(const struct hg_args *args, struct hg_config *config, struct hg
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGUSR2);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	if (has_dashboard)
@@ -94,6 +112,7 @@ static int serve(const struct hg_args *args, struct hg_config *config, struct hg
 
 	bool started = hg_gateway_start(gateway, problems);
 
+	hg_handover_fini(&inherited);
 	if (started) {
 		if (has_dashboard)
 			show_dashboard(gateway, problems);
@@ -113,7 +132,12 @@ static int run(const struct hg_args *args)
 
 	if (hg_args_get(args, "tui") && !hg_dashboard_init(&err))
 		return hg_failure(&err);
-	return hg_with_config(args, HG_NEED_NOTHING, serve);
+
+	int status = hg_handover_inherit(&inherited, &err) ? hg_with_config(args, HG_NEED_NOTHING, serve)
+							   : hg_failure(&err);
+
+	hg_handover_fini(&inherited);
+	return status;
 }
 
 const struct hg_command hg_cmd_run = {
@@ -122,6 +146,7 @@ const struct hg_command hg_cmd_run = {
 	.usage = "[-c FILE] [flags]",
 	.about = "Runs until SIGTERM or Ctrl-C. SIGHUP reloads the configuration and the files that it "
 		 "names.\n"
+		 "SIGUSR2 starts the program that is now at this one's path, and players stay.\n"
 		 "A URL is quic://, tcp:// or tls://HOST:PORT.\n",
 	.example =
 		"  hygate run -c hygate.conf\n"

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -10,6 +11,7 @@
 #include "gateway/config/schemas.h"
 #include "gateway/notify.h"
 #include "gateway/service.h"
+#include "gateway/services/upgrade/upgrade.h"
 #include "gateway/state/database/postgres.h"
 #include "gateway/state/leftovers.h"
 #include "gateway/state/sanctions/import.h"
@@ -91,6 +93,17 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 	return NULL;
 }
 
+/* The old processes' players are known only through the state, so an upgrade cannot move it. */
+static bool inherit_lock(struct hg_gateway *gateway, const char *folder, struct hg_error *err)
+{
+	struct stat named, held;
+
+	gateway->state_lock = hg_handover_take_fd(gateway->extras.inherited, "state", NULL);
+	return (!stat(folder, &named) && !fstat(gateway->state_lock, &held) && named.st_dev == held.st_dev &&
+		named.st_ino == held.st_ino) ||
+	       hg_fail(err, "the state folder is now %s, and changing it takes a restart", folder);
+}
+
 /* The kernel lets go of the lock however the process ends. */
 static bool lock_state_dir(struct hg_gateway *gateway, const char *folder, struct hg_error *err)
 {
@@ -111,7 +124,9 @@ static bool open_certificate(struct hg_gateway *gateway, struct hg_error *err)
 
 	if (!folder) {
 		gateway->certificate = hg_certificate_new(err);
-	} else if (hg_folder_make(folder, err) && lock_state_dir(gateway, folder, err)) {
+	} else if (gateway->extras.inherited
+			   ? inherit_lock(gateway, folder, err)
+			   : hg_folder_make(folder, err) && lock_state_dir(gateway, folder, err)) {
 		char *path = hg_format("%s/certificate.pem", folder);
 
 		gateway->certificate = hg_certificate_open(path, err);
@@ -127,8 +142,16 @@ static bool bind_listeners(struct hg_gateway *gateway, struct hg_error *err)
 	for (size_t i = 0; i < config->listen.count; i++)
 		if (!hg_url_parse(config->listen.items[i], &gateway->urls[i], err))
 			return false;
-	if (!hg_listeners_open(gateway->urls, config->listen.count, config->workers, gateway->listeners,
-			       &gateway->listener_count, err))
+
+	struct hg_bundle bundle;
+
+	hg_upgrade_take_bundle(gateway->extras.inherited, &bundle);
+
+	bool ok = hg_listeners_adopt(&bundle, gateway->urls, config->listen.count, config->workers,
+				     gateway->listeners, &gateway->listener_count, err);
+
+	hg_bundle_fini(&bundle);
+	if (!ok)
 		return false;
 	for (size_t i = 0; i < gateway->listener_count; i++)
 		gateway->urls[i] = *hg_listener_url(gateway->listeners[i]);
@@ -204,6 +227,9 @@ bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems)
 		hg_problem(problems, "%s", err.text);
 	for (size_t i = 0; i < gateway->worker_count && !problems->count; i++)
 		hg_worker_start(&gateway->workers[i], problems);
+	if (!problems->count && gateway->extras.inherited &&
+	    !hg_listeners_switch(gateway->listeners, gateway->listener_count, &err))
+		hg_problem(problems, "%s", err.text);
 	if (problems->count)
 		return false;
 

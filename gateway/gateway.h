@@ -4,6 +4,7 @@
 
 #include "filters/inspector.h"
 #include "gateway/config/config.h"
+#include "gateway/handover.h"
 
 struct hg_gateway;
 
@@ -19,6 +20,11 @@ struct hg_gateway_extras {
 	/* Called on each worker's thread as it starts, after the rules are registered. */
 	void (*setup)(void *user, struct hg_chain *chain);
 	void *user;
+	/* Whether running the process's command again gives a gateway that can take this one's place. */
+	bool may_upgrade;
+	/* What the process that this one replaces has handed over. It is used until the gateway has started.
+	 */
+	struct hg_handover *inherited;
 };
 
 /* Loads everything that the configuration names, and binds and writes nothing. The configuration outlives
@@ -29,6 +35,8 @@ struct hg_gateway *hg_gateway_new(const struct hg_config *config, const struct h
 bool hg_gateway_start(struct hg_gateway *gateway, struct hg_problems *problems);
 /* Reloads a started gateway (gateway/reload.h), and logs how that went. */
 void hg_gateway_reload(struct hg_gateway *gateway);
+/* Begins an upgrade (gateway/services/upgrade/upgrade.h), which logs how it went. It does not wait. */
+void hg_gateway_upgrade(struct hg_gateway *gateway);
 /* Tells the players, and waits for their connections to close: a few seconds at most. */
 void hg_gateway_free(struct hg_gateway *gateway);
 

@@ -1,15 +1,31 @@
 #include "gateway/notify.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <systemd/sd-daemon.h>
 #include <uv.h>
 
 #include "base/buf.h"
 #include "base/text.h"
 
+static atomic_bool has_handed_over;
+
+static void notify(const char *message)
+{
+	if (!has_handed_over)
+		sd_notify(0, message);
+}
+
+void hg_notify_hand_over(pid_t pid)
+{
+	has_handed_over = true;
+	sd_notifyf(0, "MAINPID=%d\nWATCHDOG=1", (int)pid);
+}
+
 void hg_notify_reloading(void)
 {
-	sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, uv_hrtime() / 1000);
+	if (!has_handed_over)
+		sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, uv_hrtime() / 1000);
 }
 
 void hg_notify_ready(size_t rule_count, const struct hg_problems *problems)
@@ -23,13 +39,13 @@ void hg_notify_ready(size_t rule_count, const struct hg_problems *problems)
 		hg_text_escape(&message,
 			       hg_span(problems->lines[0], strnlen(problems->lines[0], SHOWN_BYTES)));
 	}
-	sd_notify(0, hg_buf_text(&message));
+	notify(hg_buf_text(&message));
 	hg_buf_fini(&message);
 }
 
 void hg_notify_stopping(void)
 {
-	sd_notify(0, "STOPPING=1\nSTATUS=");
+	notify("STOPPING=1\nSTATUS=");
 }
 
 uint64_t hg_notify_watchdog_ms(void)
@@ -41,5 +57,5 @@ uint64_t hg_notify_watchdog_ms(void)
 
 void hg_notify_alive(void)
 {
-	sd_notify(0, "WATCHDOG=1");
+	notify("WATCHDOG=1");
 }

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/problems.h"
 
+/* Names the service's new main process. After it, the others here do nothing. */
+void hg_notify_hand_over(pid_t pid);
 void hg_notify_reloading(void);
 /* After the start and after each reload. The first problem, if there is one, stays in `systemctl status`
  * until the next reload. */

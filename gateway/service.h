@@ -24,6 +24,12 @@ struct hg_service {
 	 * found. `why` is the rule's label or the finding's kind. */
 	void (*incident)(void *part, struct hg_conn *conn, const char *why, bool by_rule);
 
+	/* These two are on the admin thread. The first adds what a new process takes over, which finds it in
+	 * `extras.inherited`. The second follows if that process has started: it gives up all that only the
+	 * newest process does, while this one's players stay. */
+	void (*hand_over)(void *state, struct hg_handover *handover);
+	void (*retire)(void *state);
+
 	/* Once this returns it calls on no worker. It is also called if `start` was not. */
 	void (*stop)(void *state);
 	/* On each worker's thread, after its connections were freed. */
@@ -37,7 +43,7 @@ extern const struct hg_service hg_stored_service, hg_alert_service, hg_audit_ser
 	hg_command_service, hg_control_service, hg_effects_service, hg_fallback_service, hg_presence_service,
 	hg_feed_service, hg_history_service, hg_keylog_service, hg_lists_service, hg_metrics_service,
 	hg_mute_service, hg_record_service, hg_slow_service, hg_staff_command_service, hg_trim_service,
-	hg_watchdog_service;
+	hg_upgrade_service, hg_watchdog_service;
 
 /* For one service that uses another. NULL if that does not run. */
 void *hg_service_state(const struct hg_gateway *gateway, const struct hg_service *service);
@@ -49,6 +55,8 @@ void hg_services_attach(struct hg_worker *worker);
 void hg_services_start(struct hg_gateway *gateway);
 void hg_services_reload(struct hg_gateway *gateway, struct hg_problems *problems);
 void hg_services_incident(struct hg_worker *worker, struct hg_conn *conn, const char *why, bool by_rule);
+void hg_services_hand_over(struct hg_gateway *gateway, struct hg_handover *handover);
+void hg_services_retire(struct hg_gateway *gateway);
 void hg_services_stop(struct hg_gateway *gateway);
 void hg_services_detach(struct hg_worker *worker);
 void hg_services_close(struct hg_gateway *gateway);

@@ -182,6 +182,26 @@ struct hg_auth_client *hg_auth_client_new(const struct hg_auth_options *options,
 	return NULL;
 }
 
+struct following {
+	struct hg_credentials *credentials;
+	bool follows, is_at_rest;
+};
+
+static void follow(void *arg)
+{
+	struct following *following = arg;
+
+	following->is_at_rest = hg_credentials_follow(following->credentials, following->follows);
+}
+
+bool hg_auth_client_follow(struct hg_auth_client *client, bool follows)
+{
+	struct following following = { client->credentials, follows, false };
+
+	hg_thread_call(client->thread, follow, &following);
+	return following.is_at_rest;
+}
+
 void hg_auth_client_free(struct hg_auth_client *client)
 {
 	if (client->thread) {

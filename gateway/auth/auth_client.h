@@ -47,6 +47,8 @@ struct hg_auth_client *hg_auth_client_new(const struct hg_auth_options *options,
 					  struct hg_error *err);
 /* Call this after every request was answered or cancelled, while the callers' threads still run. */
 void hg_auth_client_free(struct hg_auth_client *client);
+/* hg_credentials_follow(), from a thread that may wait. */
+bool hg_auth_client_follow(struct hg_auth_client *client, bool follows);
 
 /* These two copy their arguments, and answer within 30 s. The caller bounds the requests under way. */
 

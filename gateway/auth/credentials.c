@@ -33,6 +33,7 @@ struct hg_credentials {
 	void *user;
 
 	bool renewing;
+	bool follows; /* another process renews the session, and this one reads what that stores */
 	int64_t due;
 	int64_t retry_s; /* the last pause after a failure; 0 after a success */
 	/* These two are by the loop's clock. */
@@ -383,9 +384,33 @@ static void on_refresh(void *user, const struct hg_http_response *response)
 	replace_session(c);
 }
 
+static void read_renewed(struct hg_credentials *c)
+{
+	struct hg_game_session stored = { 0 };
+	struct hg_error ignored;
+
+	if (uses_supplied(c) && hg_supplied_load(c->options.state_dir, &c->supplied, &stored, &ignored) &&
+	    is_live(&stored))
+		c->renewed = stored;
+	if ((!uses_supplied(c) || !is_live(c->session)) && adopt_stored(c))
+		c->session = &c->login.session;
+	explicit_bzero(&stored, sizeof stored);
+	finish(c, HG_MAX(c->session->expires - MARGIN_S - time(NULL), FIRST_RETRY_S));
+}
+
+bool hg_credentials_follow(struct hg_credentials *credentials, bool follows)
+{
+	credentials->follows = follows;
+	return !credentials->call && !credentials->login_unsaved && !credentials->supplied_unsaved;
+}
+
 static void attempt(struct hg_credentials *c)
 {
 	c->renewing = true;
+	if (c->follows) {
+		read_renewed(c);
+		return;
+	}
 	if (!uses_supplied(c) && use_adopted(c))
 		return;
 	if (!uses_supplied(c) && !is_live(c->session)) {

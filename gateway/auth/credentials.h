@@ -35,3 +35,6 @@ const char *hg_credentials_identity_token(const struct hg_credentials *credentia
 bool hg_credentials_renewing(const struct hg_credentials *credentials);
 /* The service has refused the session token. Renews now, unless an attempt was made moments ago. */
 void hg_credentials_refused(struct hg_credentials *credentials);
+/* While it follows, it renews nothing, and reads what another process stores. True if no renewal is under way
+ * and all is stored. */
+bool hg_credentials_follow(struct hg_credentials *credentials, bool follows);

@@ -55,6 +55,11 @@ uint64_t hg_roster_next_id(struct hg_roster *roster)
 	return ++roster->last_id;
 }
 
+void hg_roster_skip_ids(struct hg_roster *roster, uint64_t last_id)
+{
+	roster->last_id = last_id;
+}
+
 void hg_roster_set_draining(struct hg_roster *roster, bool is_draining)
 {
 	roster->is_draining = is_draining;

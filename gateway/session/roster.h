@@ -28,6 +28,8 @@ void hg_roster_free(struct hg_roster *roster);
 
 /* A number for a new connection, from 1. */
 uint64_t hg_roster_next_id(struct hg_roster *roster);
+/* Leaves the numbers up to this one to other processes. */
+void hg_roster_skip_ids(struct hg_roster *roster, uint64_t last_id);
 /* While it is draining, nobody new is to be admitted. */
 void hg_roster_set_draining(struct hg_roster *roster, bool is_draining);
 bool hg_roster_is_draining(const struct hg_roster *roster);

@@ -149,6 +149,12 @@ static void end(void *arg)
 	alerts->webhook = NULL;
 }
 
+/* A follower that stayed with an old process would miss the new one's alerts. */
+static void retire(void *alerts)
+{
+	hg_followers_close(&((struct hg_alerts *)alerts)->followers);
+}
+
 static void start(void *alerts)
 {
 	hg_thread_call(((struct hg_alerts *)alerts)->gateway->admin, begin, alerts);
@@ -178,6 +184,9 @@ static void close_alerts(void *state)
 	free(alerts);
 }
 
-const struct hg_service hg_alert_service = {
-	.open = open_alerts, .start = start, .reload = reload, .stop = stop, .close = close_alerts
-};
+const struct hg_service hg_alert_service = { .open = open_alerts,
+					     .start = start,
+					     .retire = retire,
+					     .reload = reload,
+					     .stop = stop,
+					     .close = close_alerts };

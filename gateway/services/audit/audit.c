@@ -71,12 +71,14 @@ static void close_file(struct hg_audit *audit)
 }
 
 /* Someone may have moved or removed the file, and what went to it now would not be found. */
-static bool is_in_place(const struct hg_audit *audit)
+static bool is_in_place(struct hg_audit *audit)
 {
 	struct stat named, held;
 
-	return !stat(audit->path, &named) && !fstat(audit->fd, &held) && named.st_dev == held.st_dev &&
-	       named.st_ino == held.st_ino;
+	if (stat(audit->path, &named) || fstat(audit->fd, &held))
+		return false;
+	audit->file_bytes = held.st_size; /* after an upgrade, another process appends too */
+	return named.st_dev == held.st_dev && named.st_ino == held.st_ino;
 }
 
 static bool rotate(struct hg_audit *audit, struct hg_error *err)

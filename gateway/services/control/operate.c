@@ -4,6 +4,7 @@
 #include "base/version.h"
 #include "gateway/reload.h"
 #include "gateway/services/control/order.h"
+#include "gateway/services/upgrade/upgrade.h"
 
 static void count_session(struct hg_session *session, void *counts)
 {
@@ -47,6 +48,18 @@ void hg_verb_reload(struct hg_order *order)
 		      json_pack("{s:i, s:i}", "rules", (int)hg_rules_count(order->gateway->generation->rules),
 				"errors", (int)order->problems.count),
 		      "%s", summary.text);
+}
+
+void hg_verb_upgrade(struct hg_order *order)
+{
+	pid_t pid = hg_upgrade(order->gateway, order->request.within_us, &order->problems);
+	size_t players = hg_roster_players(order->gateway->roster);
+
+	if (pid)
+		hg_order_done(order, json_pack("{si sI}", "pid", (int)pid, "players", (json_int_t)players),
+			      "Process %d takes new players. The old one exits once its own have %s "
+			      "(players: %zu).",
+			      (int)pid, order->request.within_us ? "left or been moved" : "left", players);
 }
 
 void hg_verb_rules(struct hg_order *order)

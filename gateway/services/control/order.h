@@ -156,6 +156,7 @@ void hg_order_cite_witness(struct hg_order *order, json_t *row);
 /* operate.c */
 void hg_verb_status(struct hg_order *order);
 void hg_verb_reload(struct hg_order *order);
+void hg_verb_upgrade(struct hg_order *order);
 void hg_verb_rules(struct hg_order *order);
 
 /* drain.c */

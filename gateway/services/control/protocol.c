@@ -140,6 +140,11 @@ const struct hg_verb hg_verbs[] = {
 	  .summary = "admit nobody new, and exit when the last player has left",
 	  .about = "With --within the players are told, and it exits then even if some remain.\n",
 	  .example = "--within 10m" },
+	{ "upgrade", "", .run = hg_verb_upgrade, .options = "within",
+	  .summary = "start the program that is now installed, while players stay",
+	  .about = "The old process keeps its players until they leave. With --within it then moves\n"
+		   "those who remain. If the new program does not start, nothing changes.\n",
+	  .example = "--within 1h" },
 	{ "resume", "[BACKEND]", hg_verb_resume, .max_args = 1, .reach = HG_REACH_ALL,
 	  .summary = "call off a drain or a restart",
 	  .about = "Without a BACKEND it calls off the drain and every restart.\n", .example = "lobby" },
@@ -157,7 +162,7 @@ const struct hg_option hg_options[] = {
 	{ "delay", OPTION(TIME, "what impair adds to the round trip, such as 200ms", delay_us) },
 	{ "jitter", OPTION(TIME, "how far that delay varies up and down, such as 50ms", jitter_us) },
 	{ "loss", OPTION(PERCENT, "how many datagrams impair loses each way, such as 5%", loss_percent) },
-	{ "within", OPTION(TIME, "how long drain waits for players to leave, such as 10m", within_us) },
+	{ "within", OPTION(TIME, "how long drain or upgrade waits for players, such as 10m", within_us) },
 	{ "file", OPTION(PATH, "where record start or record dump writes", file) },
 	{ 0 },
 };

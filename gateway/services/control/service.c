@@ -12,6 +12,7 @@
 #include "gateway/services/control/order.h"
 #include "gateway/services/control/socket.h"
 #include "gateway/services/feed/feed.h"
+#include "gateway/services/upgrade/upgrade.h"
 
 enum {
 	MAX_CLIENTS = 64,
@@ -38,6 +39,7 @@ struct hg_control {
 	char *path; /* NULL without a socket file */
 	int fd;     /* the listener's, once it is started */
 	bool started, drained;
+	bool is_inherited;          /* the file stays the old process's until this one has started */
 	uint64_t drain_deadline_ms; /* by the loop's clock, or 0 */
 	uv_pipe_t listener;
 	uv_async_t mail; /* another process has sent a request */
@@ -172,6 +174,11 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *room)
 		drop(client);
 }
 
+static bool is_empty(const struct hg_gateway *gateway)
+{
+	return !hg_roster_players(gateway->roster) && !hg_upgrade_has_predecessors(gateway);
+}
+
 static void on_watch(uv_timer_t *timer)
 {
 	struct hg_control *control = timer->data;
@@ -183,7 +190,7 @@ static void on_watch(uv_timer_t *timer)
 		if (uv_now(timer->loop) >= client->deadline_ms)
 			drop(client);
 	}
-	if (draining && !control->drained && (is_late || !hg_roster_players(control->gateway->roster))) {
+	if (draining && !control->drained && (is_late || is_empty(control->gateway))) {
 		control->drained = true;
 		hg_log(HG_INFO, "drained: %s",
 		       is_late ? "the deadline has passed" : "the last player has left");
@@ -324,6 +331,13 @@ static void begin(void *arg)
 	control->mail.data = control;
 	hg_mailbox_on_letter(control->gateway->mailbox, notify_of_mail, &control->mail);
 	control->started = true;
+
+	/* The old process's socket is still on offer only if gateway.control has changed. */
+	const struct hg_handover_item *former =
+		hg_handover_next(control->gateway->extras.inherited, "control", NULL);
+
+	if (former && former->fd >= 0)
+		unlink((const char *)former->value.p);
 	if (!control->path)
 		return;
 
@@ -340,7 +354,7 @@ static void end(void *arg)
 {
 	struct hg_control *control = arg;
 
-	if (control->path)
+	if (control->path && (control->started || !control->is_inherited))
 		unlink(control->path);
 	if (!control->started) {
 		if (control->path)
@@ -349,7 +363,8 @@ static void end(void *arg)
 	}
 	while (!TAILQ_EMPTY(&control->clients))
 		drop(TAILQ_FIRST(&control->clients));
-	uv_close((uv_handle_t *)&control->listener, NULL);
+	if (!uv_is_closing((uv_handle_t *)&control->listener))
+		uv_close((uv_handle_t *)&control->listener, NULL);
 	uv_close((uv_handle_t *)&control->watch, NULL);
 	hg_mailbox_on_letter(control->gateway->mailbox, NULL, NULL);
 	uv_close((uv_handle_t *)&control->mail, NULL);
@@ -361,9 +376,13 @@ static void *open_control(struct hg_gateway *gateway, struct hg_error *err)
 	char *path = hg_control_path(config);
 	struct sockaddr_un address;
 	bool may_lack = path && !config->control && !hg_control_address(path, &address, err);
-	int fd = -1;
+	int fd = path ? hg_handover_take_fd(gateway->extras.inherited, "control", path) : -1;
+	bool is_inherited = fd >= 0;
 
-	if (path && !may_lack) {
+	if (is_inherited && !hg_control_regroup(fd, path, config->control_group, err)) {
+		close(fd);
+		fd = -1;
+	} else if (path && !is_inherited && !may_lack) {
 		errno = 0;
 		fd = hg_control_listen(path, config->control_group, err);
 		may_lack = fd < 0 && hg_file_lacks_room(errno);
@@ -378,7 +397,9 @@ static void *open_control(struct hg_gateway *gateway, struct hg_error *err)
 
 	struct hg_control *control = HG_NEW(struct hg_control);
 
-	*control = (struct hg_control){ .gateway = gateway, .path = path, .fd = fd };
+	*control = (struct hg_control){
+		.gateway = gateway, .path = path, .fd = fd, .is_inherited = is_inherited
+	};
 	TAILQ_INIT(&control->clients);
 	return control;
 }
@@ -386,6 +407,24 @@ static void *open_control(struct hg_gateway *gateway, struct hg_error *err)
 static void start_control(void *control)
 {
 	hg_thread_call(((struct hg_control *)control)->gateway->admin, begin, control);
+}
+
+static void hand_over(void *state, struct hg_handover *handover)
+{
+	const struct hg_control *control = state;
+
+	if (control->path)
+		hg_handover_add(handover, "control", hg_span_of(control->path), control->fd);
+}
+
+/* The clients that it has are still answered, and so are other processes' letters. */
+static void retire(void *state)
+{
+	struct hg_control *control = state;
+
+	uv_close((uv_handle_t *)&control->listener, NULL);
+	free(control->path);
+	control->path = NULL;
 }
 
 static void stop_control(void *control)
@@ -402,6 +441,8 @@ static void close_control(void *control)
 const struct hg_service hg_control_service = {
 	.open = open_control,
 	.start = start_control,
+	.hand_over = hand_over,
+	.retire = retire,
 	.stop = stop_control,
 	.close = close_control,
 };

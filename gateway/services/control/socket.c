@@ -83,6 +83,13 @@ static bool open_up(int fd, const char *path, const char *group, gid_t group_id,
 	return true;
 }
 
+bool hg_control_regroup(int fd, const char *path, const char *group, struct hg_error *err)
+{
+	gid_t group_id = 0;
+
+	return (!group || find_group(group, &group_id, err)) && open_up(fd, path, group, group_id, err);
+}
+
 int hg_control_listen(const char *path, const char *group, struct hg_error *err)
 {
 	struct sockaddr_un address;

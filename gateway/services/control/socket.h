@@ -14,3 +14,5 @@ bool hg_control_address(const char *path, struct sockaddr_un *address, struct hg
 /* A listening socket for our user alone, or for the group too unless that is NULL. It replaces a stale
  * socket, and nothing else. -1 on failure. */
 int hg_control_listen(const char *path, const char *group, struct hg_error *err);
+/* Gives the same access to a socket that listens already. */
+bool hg_control_regroup(int fd, const char *path, const char *group, struct hg_error *err);

@@ -270,13 +270,26 @@ static void begin(void *arg)
 	feed->wake.data = feed->sampler.data = feed;
 }
 
-static void end(void *arg)
+static void drop_viewers(void *arg)
 {
 	struct hg_feed *feed = arg;
 
 	for (size_t slot = 0; slot < HG_FEED_VIEWERS; slot++)
 		if (feed->viewers[slot])
 			drop(feed->viewers[slot]);
+}
+
+/* A dashboard that stayed with an old process would miss every newcomer. */
+static void retire(void *feed)
+{
+	hg_thread_call(((struct hg_feed *)feed)->thread, drop_viewers, feed);
+}
+
+static void end(void *arg)
+{
+	struct hg_feed *feed = arg;
+
+	drop_viewers(feed);
 	uv_close((uv_handle_t *)&feed->wake, NULL);
 	uv_close((uv_handle_t *)&feed->sampler, NULL);
 }
@@ -323,6 +336,7 @@ static void close_feed(void *state)
 const struct hg_service hg_feed_service = {
 	.open = open_feed,
 	.attach = attach,
+	.retire = retire,
 	.detach = detach,
 	.close = close_feed,
 };

@@ -190,6 +190,7 @@ static void stop(void *state)
 
 	if (lists->heartbeat)
 		hg_heartbeat_stop(lists->heartbeat);
+	lists->heartbeat = NULL;
 }
 
 static void detach(void *part)
@@ -208,6 +209,7 @@ const struct hg_service hg_lists_service = { .open = open_lists,
 					     .attach = attach,
 					     .start = start,
 					     .reload = reload,
+					     .retire = stop,
 					     .stop = stop,
 					     .detach = detach,
 					     .close = close_lists };

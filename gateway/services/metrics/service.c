@@ -1,12 +1,14 @@
 /* /metrics and /healthz. Without gateway.metrics nothing is counted. */
 #include "gateway/service.h"
 
+#include <unistd.h>
+
 #include "base/alloc.h"
 #include "gateway/services/metrics/exposition.h"
 #include "gateway/services/metrics/meter.h"
 #include "gateway/services/metrics/web.h"
 
-enum { FOUND = 200, NOT_FOUND = 404, UNAVAILABLE = 503 };
+enum { FOUND = 200, NOT_FOUND = 404, UNAVAILABLE = 503, LAST_ANSWERS_US = 100000 };
 
 struct hg_metrics {
 	struct hg_gateway *gateway;
@@ -94,7 +96,9 @@ static bool is_wanted(const struct hg_config *config)
 
 static void *open_metrics(struct hg_gateway *gateway, struct hg_error *err)
 {
-	struct hg_web *web = hg_web_new(gateway->startup->metrics, err);
+	const char *address = gateway->startup->metrics;
+	struct hg_web *web =
+		hg_web_new(address, hg_handover_take_fd(gateway->extras.inherited, "metrics", address), err);
 
 	if (!web) {
 		hg_error_prefix(err, "gateway.metrics");
@@ -132,6 +136,24 @@ static void stop(void *metrics)
 	hg_web_free(((struct hg_metrics *)metrics)->web);
 }
 
+static void hand_over(void *state, struct hg_handover *handover)
+{
+	struct hg_metrics *metrics = state;
+
+	hg_handover_add(handover, "metrics", hg_span_of(metrics->gateway->startup->metrics),
+			hg_web_fd(metrics->web));
+}
+
+static void retire(void *state)
+{
+	struct hg_metrics *metrics = state;
+
+	hg_web_quiesce(metrics->web);
+	usleep(LAST_ANSWERS_US);
+	hg_web_free(metrics->web);
+	metrics->web = NULL;
+}
+
 static void detach(void *meter)
 {
 	hg_meter_detach(meter);
@@ -153,6 +175,8 @@ const struct hg_service hg_metrics_service = {
 	.open = open_metrics,
 	.attach = attach,
 	.start = start,
+	.hand_over = hand_over,
+	.retire = retire,
 	.stop = stop,
 	.detach = detach,
 	.close = close_metrics,

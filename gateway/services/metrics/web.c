@@ -16,7 +16,7 @@ struct client {
 };
 
 struct hg_web {
-	int fd; /* until the daemon has it */
+	int fd;
 	char *url;
 	struct MHD_Daemon *daemon;
 	hg_page_fn *page;
@@ -56,7 +56,7 @@ static int listen_at(union hg_address *address)
 	return -1;
 }
 
-struct hg_web *hg_web_new(const char *address, struct hg_error *err)
+struct hg_web *hg_web_new(const char *address, int inherited, struct hg_error *err)
 {
 	struct hg_url url;
 	union hg_address bound;
@@ -64,7 +64,10 @@ struct hg_web *hg_web_new(const char *address, struct hg_error *err)
 	if (!parse(address, &url, err) || !hg_url_resolve(&url, &bound, err))
 		return NULL;
 
-	int fd = listen_at(&bound);
+	int fd = inherited >= 0 ? inherited : listen_at(&bound);
+
+	if (inherited >= 0)
+		getsockname(fd, &bound.any, &(socklen_t){ sizeof bound });
 
 	if (fd < 0) {
 		hg_error_set(err, "cannot listen on %s: %s", address, strerror(errno));
@@ -146,16 +149,31 @@ bool hg_web_start(struct hg_web *web, hg_page_fn *page, void *user)
 		MHD_OPTION_LISTEN_SOCKET, web->fd, MHD_OPTION_CONNECTION_LIMIT, 2U * HG_WEB_CONNECTIONS,
 		MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HG_WEB_IDLE_S, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
 		(size_t)CONNECTION_BYTES, MHD_OPTION_NOTIFY_CONNECTION, on_connection, web, MHD_OPTION_END);
-	web->fd = -1;
+	if (!web->daemon)
+		web->fd = -1;
 	return web->daemon;
+}
+
+int hg_web_fd(const struct hg_web *web)
+{
+	return web->fd;
+}
+
+/* This also takes the socket back from the library, which might shut it down for every process. */
+void hg_web_quiesce(struct hg_web *web)
+{
+	if (web->daemon)
+		MHD_quiesce_daemon(web->daemon);
 }
 
 void hg_web_free(struct hg_web *web)
 {
 	if (!web)
 		return;
-	if (web->daemon)
+	if (web->daemon) {
+		hg_web_quiesce(web);
 		MHD_stop_daemon(web->daemon);
+	}
 	if (web->fd >= 0)
 		close(web->fd);
 	free(web->url);

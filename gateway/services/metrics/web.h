@@ -12,9 +12,12 @@ struct hg_web;
 /* On the server's thread, for GET and HEAD. Fills in the body, and returns the status. */
 typedef unsigned hg_page_fn(void *user, const char *path, struct hg_buf *body);
 
-/* Binds HOST:PORT. May wait for DNS. */
-struct hg_web *hg_web_new(const char *address, struct hg_error *err);
+/* Binds HOST:PORT. May wait for DNS. Unless `inherited` is -1, it takes that listening socket instead. */
+struct hg_web *hg_web_new(const char *address, int inherited, struct hg_error *err);
 bool hg_web_start(struct hg_web *web, hg_page_fn *page, void *user);
+int hg_web_fd(const struct hg_web *web);
+/* Accepts no more connections, and goes on answering those that it has. */
+void hg_web_quiesce(struct hg_web *web);
 /* Once it returns, no page is asked for. Takes NULL. */
 void hg_web_free(struct hg_web *web);
 

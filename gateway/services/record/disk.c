@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@ bool hg_disk_create(struct hg_disk_file *file, const char *path, struct hg_error
 		return hg_fail(err, "cannot create %s: %s", path, strerror(errno));
 	/* The umask can only have taken rights away, so a file system that refuses this does no harm. */
 	fchmod(file->fd, 0600);
+	flock(file->fd, LOCK_EX | LOCK_NB);
 	return true;
 }
 

@@ -21,7 +21,8 @@ struct hg_disk_file {
 	off_t bytes;
 };
 
-/* A new file of mode 0600. Fails if the path exists, and errno then has the cause. */
+/* A new file of mode 0600, which is locked while it is open. Fails if the path exists, and errno then has the
+ * cause. */
 bool hg_disk_create(struct hg_disk_file *file, const char *path, struct hg_error *err);
 /* Appends whole records, after the start of a recording if the file is empty. What fails is taken back. */
 bool hg_disk_append(struct hg_disk *disk, struct hg_disk_file *file, const char *path, struct hg_span records,

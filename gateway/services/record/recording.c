@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -70,12 +71,26 @@ static bool is_blank(const char *path)
 	return blank;
 }
 
+/* After an upgrade the old process goes on writing to its file. */
+static bool is_being_written(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+
+	bool is = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+
+	close(fd);
+	return is;
+}
+
 /* A blank file is not kept, or a gateway that restarts again and again would push the good ones out. */
 static bool take_over(struct hg_recording *recording, struct hg_error *err)
 {
 	if (!recording->is_pending)
 		return true;
-	if (is_blank(recording->path))
+	if (!is_being_written(recording->path) && is_blank(recording->path))
 		unlink(recording->path);
 	recording->is_pending =
 		!hg_rotation_shift(recording->path, HG_MAX(recording->disk->max_files - 1, 1), err) ||

@@ -129,7 +129,7 @@ static void await_health(uint16_t port, const char *words)
 static uint16_t free_port(void)
 {
 	struct hg_error err;
-	struct hg_web *web = hg_web_new("127.0.0.1:0", &err);
+	struct hg_web *web = hg_web_new("127.0.0.1:0", -1, &err);
 	uint16_t port = (uint16_t)strtoul(strrchr(hg_web_url(web), ':') + 1, NULL, 10);
 
 	hg_web_free(web);
