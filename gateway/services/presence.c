@@ -98,12 +98,18 @@ void hg_presence_publish(struct hg_gateway *gateway)
 			       hg_service_part(&gateway->workers[i], &hg_presence_service));
 }
 
+static bool is_here(void *roster, const uint8_t uuid[HG_UUID_BYTES])
+{
+	return hg_roster_has_account(roster, uuid);
+}
+
 static void *open_presence(struct hg_gateway *gateway, struct hg_error *err)
 {
 	struct presence *presence = HG_NEW(struct presence);
 
 	(void)err;
 	presence->gateway = gateway;
+	hg_peers_leave_out(gateway->peers, is_here, gateway->roster);
 	hg_peers_tick(gateway->peers);
 	return presence;
 }

@@ -287,6 +287,15 @@ void hg_roster_refer(struct hg_roster *roster, struct hg_seat *seat, const union
 	hg_roster_leave(roster, seat);
 }
 
+bool hg_roster_has_account(struct hg_roster *roster, const uint8_t uuid[HG_UUID_BYTES])
+{
+	pthread_mutex_lock(&roster->lock);
+	bool has = hg_table_get(&roster->seats, hg_span(uuid, HG_UUID_BYTES));
+
+	pthread_mutex_unlock(&roster->lock);
+	return has;
+}
+
 size_t hg_roster_players(struct hg_roster *roster)
 {
 	pthread_mutex_lock(&roster->lock);

@@ -51,6 +51,7 @@ bool hg_roster_has_room(struct hg_roster *roster, const struct hg_config *config
  * a seat, this takes it, and *replaced says whose it was; otherwise replaced->home is NULL. */
 bool hg_roster_seat(struct hg_roster *roster, const struct hg_config *config, struct hg_seat *seat,
 		    const uint8_t *uuid, size_t elsewhere, struct hg_seat *replaced);
+bool hg_roster_has_account(struct hg_roster *roster, const uint8_t uuid[HG_UUID_BYTES]);
 size_t hg_roster_players(struct hg_roster *roster);
 /* At any step. */
 void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat);

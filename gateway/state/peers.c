@@ -46,6 +46,8 @@ struct hg_peers {
 	struct hg_records *records;
 	struct hg_peer self;
 	char machine[96];
+	hg_is_here_fn *is_here; /* or NULL */
+	void *is_here_user;
 	atomic_bool is_announced, is_withdrawn;
 	atomic_size_t part_count;
 	atomic_uint_fast64_t version;
@@ -356,6 +358,12 @@ struct hg_peer *hg_peers_list(struct hg_peers *peers, size_t *count)
 	return list;
 }
 
+void hg_peers_leave_out(struct hg_peers *peers, hg_is_here_fn *is_here, void *user)
+{
+	peers->is_here = is_here;
+	peers->is_here_user = user;
+}
+
 size_t hg_peers_count(struct hg_peers *peers, const char *backend, const uint8_t *except)
 {
 	struct cursor at = { 0 };
@@ -364,7 +372,9 @@ size_t hg_peers_count(struct hg_peers *peers, const char *backend, const uint8_t
 	pthread_mutex_lock(&peers->lock);
 	for (const struct seat *seat; (seat = next_seat(peers, &at));)
 		count += (!backend || !strcmp(seat->backend, backend)) &&
-			 !(except && seat->is_verified && !memcmp(seat->uuid, except, HG_UUID_BYTES));
+			 !(except && seat->is_verified && !memcmp(seat->uuid, except, HG_UUID_BYTES)) &&
+			 !(peers->is_here && seat->is_verified &&
+			   peers->is_here(peers->is_here_user, seat->uuid));
 	pthread_mutex_unlock(&peers->lock);
 	return count;
 }

@@ -47,6 +47,10 @@ void hg_peer_seat_add(json_t *seats, uint64_t conn_id, const char *name, const u
 
 /* The living others, for the caller to free. */
 struct hg_peer *hg_peers_list(struct hg_peers *peers, size_t *count);
+/* Before there are workers. An account that has moved to this process is on its former one's list for a
+ * moment longer, and must not count twice. The function is called with the peers locked. */
+typedef bool hg_is_here_fn(void *user, const uint8_t uuid[HG_UUID_BYTES]);
+void hg_peers_leave_out(struct hg_peers *peers, hg_is_here_fn *is_here, void *user);
 /* Their players: on that backend, or for NULL on any. The account `except`, unless NULL, is left out. */
 size_t hg_peers_count(struct hg_peers *peers, const char *backend, const uint8_t *except);
 /* When the account last came to one of them, in Unix time, or 0 if it is on none. */
