@@ -373,15 +373,20 @@ TEST(moves_and_restarts_lose_nobody)
 	       PLAYERS, network_moves(network), rounds);
 	RIG_UNTIL(network->rig,
 		  (size_t)gauge_descriptors(network->rig->gateway.pid) <= descriptors + PLAYERS / 2);
+	network_stop(network);
+}
 
+/* They share one address, and are more than may log in from it at once. */
+TEST(an_upgrade_with_a_deadline_moves_everyone)
+{
+	enum { PLAYERS = 24 };
+	struct network *network = network_start(PLAYERS);
 	struct lineage lineage = { 0 };
-	uint64_t moves = network_moves(network);
 
 	lineage_upgrade(&lineage, network->rig, "1s");
 	lineage_finish(&lineage, network->rig);
-	RIG_UNTIL(network->rig, network_moves(network) == moves + PLAYERS);
 	network_await_all(network, MAIN);
-	puts("an upgrade with --within moved them all to the new process");
+	assert_int_equal(network_moves(network), PLAYERS);
 	network_stop(network);
 }
 
@@ -389,7 +394,8 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = { cmocka_unit_test(moves_and_restarts_lose_nobody),
 					    cmocka_unit_test(nothing_is_lost_and_nothing_grows),
-					    cmocka_unit_test(upgrades_lose_no_player_and_no_packet) };
+					    cmocka_unit_test(upgrades_lose_no_player_and_no_packet),
+					    cmocka_unit_test(an_upgrade_with_a_deadline_moves_everyone) };
 	char *end = NULL;
 
 	minutes = argc == 2 ? strtol(argv[1], &end, 10) : 0;
