@@ -58,7 +58,7 @@ typedef struct hg_span hg_stray_fn(void *user, const struct hg_url *listener, co
 				   struct hg_span datagram);
 
 /* From now on the QUIC listeners that this net already serves offer `stray` each datagram that has no long
- * header and belongs to no connection. The sender's address is not proven. */
+ * header and belongs to no connection. The sender's address is not proven. hg_net_close() ends the offer. */
 void hg_net_offer_strays(struct hg_net *net, hg_stray_fn *stray, void *user);
 
 /* Never fails at once and never waits: `ready` or `closed` follows within 10 s. It tries each address

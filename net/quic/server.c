@@ -223,7 +223,8 @@ static void greet(struct server *server, struct hg_path *path, struct hg_span da
 
 static bool answer_stray(struct server *server, const struct hg_path *path, struct hg_span datagram)
 {
-	if (!server->stray || !datagram.len || datagram.p[0] & HG_QUIC_LONG_HEADER)
+	if (!server->stray || server->base.net->closing || !datagram.len ||
+	    datagram.p[0] & HG_QUIC_LONG_HEADER)
 		return false;
 	union hg_address player = path->remote;
 
