@@ -210,28 +210,40 @@ static void take_stored_data(struct hg_tickets *tickets, const struct head *head
 	json_decref(stored);
 }
 
-bool hg_ticket_redeem(struct hg_tickets *tickets, struct hg_span data, const uint8_t *uuid, int64_t now_s,
-		      struct hg_ticket *out)
+static int64_t expiry_s(const struct head *head)
+{
+	uint64_t expires;
+
+	memcpy(&expires, head->expires_s, sizeof expires);
+	return (int64_t)be64toh(expires);
+}
+
+bool hg_ticket_is_genuine(struct hg_tickets *tickets, struct hg_span data, int64_t now_s)
 {
 	uint8_t mac[MAC_BYTES];
-	uint64_t expires;
 	struct head head;
 
 	if (data.len < sizeof head + MAC_BYTES)
 		return false;
+	sign(tickets, hg_span(data.p, data.len - MAC_BYTES), mac);
+	memcpy(&head, data.p, sizeof head);
+	return !CRYPTO_memcmp(mac, data.p + data.len - MAC_BYTES, MAC_BYTES) &&
+	       !memcmp(head.magic, MAGIC, sizeof head.magic) && now_s <= expiry_s(&head) &&
+	       now_s >= expiry_s(&head) - HG_TICKET_SECONDS - SKEW_S;
+}
+
+bool hg_ticket_redeem(struct hg_tickets *tickets, struct hg_span data, const uint8_t *uuid, int64_t now_s,
+		      struct hg_ticket *out)
+{
+	struct head head;
+
+	if (!hg_ticket_is_genuine(tickets, data, now_s))
+		return false;
 
 	struct hg_span signed_part = hg_span(data.p, data.len - MAC_BYTES);
 
-	sign(tickets, signed_part, mac);
 	memcpy(&head, data.p, sizeof head);
-	memcpy(&expires, head.expires_s, sizeof expires);
-
-	int64_t expires_s = (int64_t)be64toh(expires);
-
-	if (CRYPTO_memcmp(mac, data.p + signed_part.len, MAC_BYTES) != 0 ||
-	    memcmp(head.magic, MAGIC, sizeof head.magic) != 0 || now_s > expires_s ||
-	    now_s < expires_s - HG_TICKET_SECONDS - SKEW_S ||
-	    (uuid && memcmp(uuid, head.uuid, HG_UUID_BYTES) != 0) || !use_up(tickets, &head, expires_s))
+	if ((uuid && memcmp(uuid, head.uuid, HG_UUID_BYTES) != 0) || !use_up(tickets, &head, expiry_s(&head)))
 		return false;
 	*out = (struct hg_ticket){ .moves = head.moves };
 	memcpy(out->uuid, head.uuid, HG_UUID_BYTES);

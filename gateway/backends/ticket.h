@@ -29,6 +29,8 @@ void hg_ticket_issue(struct hg_tickets *tickets, const struct hg_ticket *ticket,
 		     struct hg_buf *out);
 /* Whether referral data claims to be a ticket, and so is not for a server. */
 bool hg_ticket_is_claimed(struct hg_span data);
+/* Whether this network has signed it, and it has not expired. It may have been used. */
+bool hg_ticket_is_genuine(struct hg_tickets *tickets, struct hg_span data, int64_t now_s);
 /* Uses the ticket up. False if it is forged, old, used or another account's. With NULL for the uuid, any
  * account's will do. On success the caller frees out->data. */
 bool hg_ticket_redeem(struct hg_tickets *tickets, struct hg_span data, const uint8_t *uuid, int64_t now_s,

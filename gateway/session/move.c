@@ -124,7 +124,7 @@ static void refer(struct hg_session *session, const struct hg_backend *backend)
 	hg_session_set_state(session, HG_SESSION_REFERRED);
 	hg_session_set_outcome(session, HG_LOGIN_ABANDONED);
 	/* The next connection may come before this one has gone, and must find its place free. */
-	hg_roster_refer(session->home->roster, &session->seat, hg_link_peer(session->link));
+	hg_roster_refer(session->home->roster, &session->seat);
 	hg_session_after(session, HANG_UP_MS, give_up_waiting);
 	if (!hg_conn_send(conn, HG_OUTBOUND, type, referral, &err))
 		hg_conn_kick(conn, HG_SERVER_TROUBLE, "cannot send its referral: %s", err.text);

@@ -25,11 +25,9 @@ struct hg_roster {
 	int64_t logins;
 	TAILQ_HEAD(, hg_seat) silent; /* the oldest first */
 	struct expected_return {
-		union hg_address address;
-		time_t until_s;
 		uint8_t uuid[HG_UUID_BYTES];
-		time_t seat_until_s; /* how long a verified player's seat is kept for them */
-	} returns[EXPECTED_RETURNS]; /* a ring of the players who have been referred back to the gateway */
+		time_t seat_until_s;
+	} returns[EXPECTED_RETURNS]; /* a ring of the seats that are kept for players in mid-move */
 	size_t referrals;
 };
 
@@ -138,27 +136,16 @@ static void end_login(struct hg_roster *roster, struct hg_seat *seat)
 	seat->logs_in = false;
 }
 
-static bool take_expected_return(struct hg_roster *roster, const union hg_address *address)
-{
-	time_t now_s = time(NULL);
-
-	for (struct expected_return *it = roster->returns; it < roster->returns + EXPECTED_RETURNS; it++) {
-		if (it->until_s >= now_s &&
-		    hg_span_equal(hg_address_bucket_key(&it->address), hg_address_bucket_key(address))) {
-			it->until_s = 0;
-			return true;
-		}
-	}
-	return false;
-}
-
 static bool enter(struct hg_roster *roster, const struct hg_config *config, struct hg_seat *seat,
 		  const union hg_address *address, struct hg_seat *evicted, struct hg_error *err)
 {
 	bool logs_in = config->auth_mode != HG_AUTH_NONE;
 	struct hg_seat *oldest = TAILQ_FIRST(&roster->silent);
 
-	if (!bucket_has_room(roster, config, address, logs_in && !take_expected_return(roster, address), err))
+	/* Players who are moved together return together, and only their Connect can show that. */
+	seat->needs_ticket = !bucket_has_room(roster, config, address, logs_in, err);
+	if (seat->needs_ticket &&
+	    (!config->public_address || !bucket_has_room(roster, config, address, false, err)))
 		return false;
 	if (roster->logins >= config->max_logins) {
 		if (!oldest)
@@ -273,16 +260,15 @@ void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat)
 	pthread_mutex_unlock(&roster->lock);
 }
 
-void hg_roster_refer(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address)
+void hg_roster_refer(struct hg_roster *roster, struct hg_seat *seat)
 {
-	struct expected_return expected = { .address = *address, .until_s = time(NULL) + HG_TICKET_SECONDS };
-
 	pthread_mutex_lock(&roster->lock);
 	if (seat->key_bytes == HG_UUID_BYTES) {
-		memcpy(expected.uuid, seat->key, HG_UUID_BYTES);
-		expected.seat_until_s = expected.until_s;
+		struct expected_return *expected = &roster->returns[roster->referrals++ % EXPECTED_RETURNS];
+
+		memcpy(expected->uuid, seat->key, HG_UUID_BYTES);
+		expected->seat_until_s = time(NULL) + HG_TICKET_SECONDS;
 	}
-	roster->returns[roster->referrals++ % EXPECTED_RETURNS] = expected;
 	pthread_mutex_unlock(&roster->lock);
 	hg_roster_leave(roster, seat);
 }

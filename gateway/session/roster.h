@@ -13,6 +13,9 @@ struct hg_roster;
 struct hg_seat {
 	struct hg_sessions *home;
 	uint64_t conn_id;
+	/* It is past auth.max_logins_per_address, so its owner must refuse it unless its Connect has a
+	 * ticket. */
+	bool needs_ticket;
 
 	/* private */
 	uint8_t key[HG_UUID_BYTES];
@@ -55,6 +58,6 @@ bool hg_roster_has_account(struct hg_roster *roster, const uint8_t uuid[HG_UUID_
 size_t hg_roster_players(struct hg_roster *roster);
 /* At any step. */
 void hg_roster_leave(struct hg_roster *roster, struct hg_seat *seat);
-/* The same for a player who is referred back to the gateway. While their ticket lasts, one login from their
- * address is exempt from auth.max_logins_per_address, and a verified player's seat is kept. */
-void hg_roster_refer(struct hg_roster *roster, struct hg_seat *seat, const union hg_address *address);
+/* The same for a player who is referred back to the gateway. If verified, they keep their seat while the
+ * ticket lasts. */
+void hg_roster_refer(struct hg_roster *roster, struct hg_seat *seat);

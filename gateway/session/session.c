@@ -412,6 +412,26 @@ static const struct hg_link_events link_events = {
 
 /* The inspector's sink */
 
+static void refuse_as_crowded(struct hg_session *session, const char *cause)
+{
+	refuse(session, HG_LOGIN_FULL, "Too many players are connecting. Please try again in a moment.",
+	       cause);
+}
+
+static bool lacks_ticket(struct hg_session *session, const struct hg_packet *packet)
+{
+	if (!session->seat.needs_ticket)
+		return false;
+	session->seat.needs_ticket = false;
+	if (hg_packet_role(packet) == HG_ROLE_CONNECT &&
+	    hg_ticket_is_genuine(session->home->tickets,
+				 hg_view_bytes(hg_view_get(packet->unmasked, "referralData")), time(NULL)))
+		return false;
+	refuse_as_crowded(session,
+			  "too many logins from its address are under way (auth.max_logins_per_address)");
+	return true;
+}
+
 static bool on_take(void *user, const struct hg_packet *packet)
 {
 	struct hg_session *session = user;
@@ -428,6 +448,8 @@ static bool on_take(void *user, const struct hg_packet *packet)
 		return session->state == HG_SESSION_LOGIN && !admit_unverified(session, packet);
 	if ((session->relays[HG_INBOUND].to || hg_session_has_joined(session)) && !of_login)
 		return false;
+	if (lacks_ticket(session, packet))
+		return true;
 	hg_roster_hear(session->home->roster, &session->seat);
 	if (hg_role_is_disconnect(hg_packet_role(packet)))
 		note_goodbye(session, packet);
@@ -595,8 +617,7 @@ void hg_session_accept(void *sessions, struct hg_link *link)
 		});
 	if (!hg_roster_enter(home->roster, config_of(session), &session->seat, hg_link_peer(link), &evicted,
 			     &err))
-		refuse(session, HG_LOGIN_FULL,
-		       "Too many players are connecting. Please try again in a moment.", err.text);
+		refuse_as_crowded(session, err.text);
 	else if (evicted.home)
 		hg_sessions_kick(evicted.home, evicted.conn_id, "The login took too long.",
 				 "it was silent, and had to make room (auth.max_logins)");

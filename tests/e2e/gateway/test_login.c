@@ -318,9 +318,8 @@ TEST(a_full_server_refuses_until_somebody_leaves)
 	rig_stop(rig);
 }
 
-TEST(an_address_gets_only_so_many_logins_at_once)
+static void refuses_a_third_login(struct rig *rig)
 {
-	struct rig *rig = AUTH_RIG(SET("auth.max_logins_per_address=2"));
 	struct rig_player *playing = rig_join(rig, 258, "Ann");
 	struct rig_player *bob = connect_only(rig, 258, "Bob", rig->service->issuer);
 	struct rig_player *cat = connect_only(rig, 258, "Cat", rig->service->issuer);
@@ -336,6 +335,13 @@ TEST(an_address_gets_only_so_many_logins_at_once)
 	hg_bot_leave(bob->bot);
 	await_room(rig, "Dan");
 	rig_stop(rig);
+}
+
+TEST(an_address_gets_only_so_many_logins_at_once)
+{
+	refuses_a_third_login(AUTH_RIG(SET("auth.max_logins_per_address=2")));
+	refuses_a_third_login(AUTH_RIG(.args = ARGS("--set", "auth.max_logins_per_address=2", "--set",
+						    "gateway.public_address=127.0.0.1:5520")));
 }
 
 /* A run that has no credentials, and whose services are all on loopback. */

@@ -187,26 +187,25 @@ TEST(a_draining_gateway_moves_nobody_out_of_the_door)
 	fake_stop();
 }
 
-TEST(each_referred_player_gets_past_the_limit_on_logins_from_one_address)
+TEST(past_the_limit_on_logins_from_one_address_a_ticket_is_needed)
 {
 	struct hg_roster *roster = hg_roster_new();
 	struct hg_config config = { .auth_mode = HG_AUTH_HYTALE,
 				    .max_logins = 9,
 				    .max_logins_per_address = 1 };
 	union hg_address address = { .v4.sin_family = AF_INET };
-	struct hg_seat seats[4] = { 0 }, evicted;
+	struct hg_seat first = { 0 }, second = { 0 }, evicted;
+	char public_address[] = "127.0.0.1:5520";
 	struct hg_error err;
 
-	for (size_t i = 0; i < 2; i++) {
-		assert_true(hg_roster_enter(roster, &config, &seats[i], &address, &evicted, &err));
-		if (!i)
-			assert_true(hg_roster_seat(roster, &config, &seats[i], NULL, 0, &evicted));
-	}
-	hg_roster_refer(roster, &seats[0], &address);
-	assert_true(hg_roster_enter(roster, &config, &seats[2], &address, &evicted, &err));
-	assert_false(hg_roster_enter(roster, &config, &seats[3], &address, &evicted, &err));
-	for (size_t i = 0; i < HG_COUNT(seats); i++)
-		hg_roster_leave(roster, &seats[i]);
+	assert_true(hg_roster_enter(roster, &config, &first, &address, &evicted, &err));
+	assert_false(first.needs_ticket);
+	assert_false(hg_roster_enter(roster, &config, &second, &address, &evicted, &err));
+	config.public_address = public_address;
+	assert_true(hg_roster_enter(roster, &config, &second, &address, &evicted, &err));
+	assert_true(second.needs_ticket);
+	hg_roster_leave(roster, &first);
+	hg_roster_leave(roster, &second);
 	hg_roster_free(roster);
 }
 
@@ -214,12 +213,11 @@ TEST(a_newcomer_cannot_take_the_seat_of_a_player_in_mid_move)
 {
 	struct hg_roster *roster = hg_roster_new();
 	struct hg_config config = { .max_players = 1 };
-	union hg_address address = { .v4.sin_family = AF_INET };
 	const uint8_t mover[HG_UUID_BYTES] = { 1 }, newcomer[HG_UUID_BYTES] = { 2 };
 	struct hg_seat seat = { 0 }, replaced;
 
 	assert_true(hg_roster_seat(roster, &config, &seat, mover, 0, &replaced));
-	hg_roster_refer(roster, &seat, &address);
+	hg_roster_refer(roster, &seat);
 	assert_false(hg_roster_has_room(roster, &config, newcomer, 0));
 	assert_true(hg_roster_seat(roster, &config, &seat, mover, 0, &replaced));
 	hg_roster_leave(roster, &seat);
@@ -235,7 +233,7 @@ int main(void)
 		cmocka_unit_test(a_held_player_returns_when_the_backend_does),
 		cmocka_unit_test(a_hold_ends_after_its_time),
 		cmocka_unit_test(a_draining_gateway_moves_nobody_out_of_the_door),
-		cmocka_unit_test(each_referred_player_gets_past_the_limit_on_logins_from_one_address),
+		cmocka_unit_test(past_the_limit_on_logins_from_one_address_a_ticket_is_needed),
 		cmocka_unit_test(a_newcomer_cannot_take_the_seat_of_a_player_in_mid_move),
 		cmocka_unit_test(a_kick_is_never_a_move),
 		cmocka_unit_test(a_ticket_is_its_accounts_for_a_minute_and_any_change_spoils_it),
