@@ -109,7 +109,7 @@ struct hg_server {
 	size_t share;
 	const struct hg_listener *listener;
 	struct hg_flows *flows; /* the listener's, like the next; QUIC only */
-	struct hg_handover *handover;
+	struct hg_inboxes *inboxes;
 	hg_accept_fn *accept;
 	void *user;
 	void (*retire)(struct hg_server *server);

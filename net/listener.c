@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "net/carrier.h"
 #include "net/proxy/flows.h"
-#include "net/quic/handover.h"
+#include "net/quic/inboxes.h"
 #include "net/quic/steering.h"
 
 static bool add_slot(struct hg_listener *listener, int fd)
@@ -160,7 +160,7 @@ static bool bind_all(struct hg_listener *listener, size_t shares, hg_inherit_fn 
 	/* Even one socket is steered, or the sockets of an upgrade would get datagrams before its switch. */
 	if (!is_inherited && !start_steering(listener, &address))
 		keep_one_share(listener);
-	listener->handover = hg_handover_new(listener->shares);
+	listener->inboxes = hg_inboxes_new(listener->shares);
 	return true;
 }
 
@@ -255,7 +255,7 @@ void hg_listener_free(struct hg_listener *listener)
 		close(listener->dropped[i]);
 	free(listener->dropped);
 	hg_flows_free(listener->flows);
-	hg_handover_free(listener->handover);
+	hg_inboxes_free(listener->inboxes);
 	free(listener);
 }
 
@@ -275,7 +275,7 @@ void hg_net_listen(struct hg_net *net, struct hg_listener *listener, size_t shar
 		.listener = listener,
 		.share = share,
 		.flows = listener->flows,
-		.handover = listener->handover,
+		.inboxes = listener->inboxes,
 		.accept = accept,
 		.user = user,
 		.next = net->servers,

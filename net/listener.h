@@ -30,7 +30,7 @@ struct hg_listener {
 	struct hg_port_slot slots[HG_MAX_SLOTS];
 	uint8_t slot_of[HG_MAX_SLOTS]; /* by share, rising; QUIC only, like the next two */
 	struct hg_flows *flows;
-	struct hg_handover *handover;
+	struct hg_inboxes *inboxes;
 	/* These inherited TCP sockets match no URL, and stop listening at the switch. */
 	int *dropped;
 	size_t dropped_count;

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "net/proxy/flows.h"
 #include "net/proxy/header.h"
-#include "net/quic/handover.h"
+#include "net/quic/inboxes.h"
 #include "net/quic/quic.h"
 #include "net/quic/steering.h"
 
@@ -249,7 +249,7 @@ static bool forward(struct server *server, const struct hg_path *path, struct hg
 		struct hg_forwarded about = { .path = *path };
 
 		if (slot->reader >= 0) {
-			hg_handover_post(listener->handover, slot->share, path, datagram);
+			hg_inboxes_post(listener->inboxes, slot->share, path, datagram);
 			return true;
 		}
 		if (hg_trusted_proxies_cover(&server->base.net->proxies, &path->remote))
@@ -318,7 +318,7 @@ static void steer(void *user, struct hg_path *path, struct hg_span datagram)
 	if (share == server->base.share)
 		route_datagram(server, path, datagram);
 	else
-		hg_handover_post(server->base.handover, share, path, datagram);
+		hg_inboxes_post(server->base.inboxes, share, path, datagram);
 }
 
 /* A header that came alone may still wait in the socket of HEADER_SHARE. So a datagram that starts a
@@ -331,7 +331,7 @@ static void take_without_header(struct server *server, struct hg_path *path, str
 	    (route && hg_address_equal(&route->quic->path.remote, &path->remote)))
 		route_datagram(server, path, datagram);
 	else
-		hg_handover_post(server->base.handover, HEADER_SHARE, path, datagram);
+		hg_inboxes_post(server->base.inboxes, HEADER_SHARE, path, datagram);
 }
 
 static void take_from_proxy(struct server *server, struct hg_path *path, struct hg_span datagram)
@@ -370,11 +370,11 @@ static void on_datagram(void *user, struct hg_path *path, struct hg_span datagra
 static void on_inbox(uv_async_t *inbox)
 {
 	struct server *server = inbox->data;
-	struct hg_buf batch = hg_handover_take(server->base.handover, server->base.share);
+	struct hg_buf batch = hg_inboxes_take(server->base.inboxes, server->base.share);
 
 	if (server->base.share == HEADER_SHARE)
 		hg_udp_read_now(server->udp);
-	hg_handover_deliver(&batch, steer, server);
+	hg_inboxes_deliver(&batch, steer, server);
 	hg_udp_io_flush(server->base.net->udp);
 }
 
@@ -441,7 +441,7 @@ static void server_free(struct hg_server *base)
 	hg_udp_close(server->udp);
 	uv_poll_stop(&server->forwarded);
 	hg_table_fini(&server->routes);
-	hg_handover_attach(base->handover, base->share, NULL);
+	hg_inboxes_attach(base->inboxes, base->share, NULL);
 	uv_close((uv_handle_t *)&server->inbox, on_inbox_closed);
 }
 
@@ -476,6 +476,6 @@ struct hg_server *hg_quic_serve(const struct hg_server *base)
 	derive_reset_key(server);
 	uv_async_init(base->net->loop, &server->inbox, on_inbox);
 	server->inbox.data = server;
-	hg_handover_attach(base->handover, base->share, &server->inbox);
+	hg_inboxes_attach(base->inboxes, base->share, &server->inbox);
 	return &server->base;
 }

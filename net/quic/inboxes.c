@@ -1,4 +1,4 @@
-#include "net/quic/handover.h"
+#include "net/quic/inboxes.h"
 
 #include <pthread.h>
 
@@ -16,47 +16,47 @@ struct inbox {
 	struct hg_buf batch;
 };
 
-struct hg_handover {
+struct hg_inboxes {
 	size_t shares;
 	struct inbox *inboxes;
 };
 
-struct hg_handover *hg_handover_new(size_t shares)
+struct hg_inboxes *hg_inboxes_new(size_t shares)
 {
-	struct hg_handover *handover = HG_NEW(struct hg_handover);
+	struct hg_inboxes *inboxes = HG_NEW(struct hg_inboxes);
 
-	handover->shares = shares;
-	handover->inboxes = hg_alloc(shares, sizeof *handover->inboxes);
+	inboxes->shares = shares;
+	inboxes->inboxes = hg_alloc(shares, sizeof *inboxes->inboxes);
 	for (size_t i = 0; i < shares; i++)
-		pthread_mutex_init(&handover->inboxes[i].lock, NULL);
-	return handover;
+		pthread_mutex_init(&inboxes->inboxes[i].lock, NULL);
+	return inboxes;
 }
 
-void hg_handover_free(struct hg_handover *handover)
+void hg_inboxes_free(struct hg_inboxes *inboxes)
 {
-	if (!handover)
+	if (!inboxes)
 		return;
-	for (size_t i = 0; i < handover->shares; i++) {
-		pthread_mutex_destroy(&handover->inboxes[i].lock);
-		hg_buf_fini(&handover->inboxes[i].batch);
+	for (size_t i = 0; i < inboxes->shares; i++) {
+		pthread_mutex_destroy(&inboxes->inboxes[i].lock);
+		hg_buf_fini(&inboxes->inboxes[i].batch);
 	}
-	free(handover->inboxes);
-	free(handover);
+	free(inboxes->inboxes);
+	free(inboxes);
 }
 
-void hg_handover_attach(struct hg_handover *handover, size_t share, uv_async_t *wake)
+void hg_inboxes_attach(struct hg_inboxes *inboxes, size_t share, uv_async_t *wake)
 {
-	struct inbox *inbox = &handover->inboxes[share];
+	struct inbox *inbox = &inboxes->inboxes[share];
 
 	pthread_mutex_lock(&inbox->lock);
 	inbox->wake = wake;
 	pthread_mutex_unlock(&inbox->lock);
 }
 
-void hg_handover_post(struct hg_handover *handover, size_t share, const struct hg_path *path,
-		      struct hg_span datagram)
+void hg_inboxes_post(struct hg_inboxes *inboxes, size_t share, const struct hg_path *path,
+		     struct hg_span datagram)
 {
-	struct inbox *inbox = &handover->inboxes[share];
+	struct inbox *inbox = &inboxes->inboxes[share];
 	struct envelope envelope = { *path, datagram.len };
 
 	pthread_mutex_lock(&inbox->lock);
@@ -68,9 +68,9 @@ void hg_handover_post(struct hg_handover *handover, size_t share, const struct h
 	pthread_mutex_unlock(&inbox->lock);
 }
 
-struct hg_buf hg_handover_take(struct hg_handover *handover, size_t share)
+struct hg_buf hg_inboxes_take(struct hg_inboxes *inboxes, size_t share)
 {
-	struct inbox *inbox = &handover->inboxes[share];
+	struct inbox *inbox = &inboxes->inboxes[share];
 
 	pthread_mutex_lock(&inbox->lock);
 	struct hg_buf batch = inbox->batch;
@@ -80,7 +80,7 @@ struct hg_buf hg_handover_take(struct hg_handover *handover, size_t share)
 	return batch;
 }
 
-void hg_handover_deliver(struct hg_buf *batch, hg_handover_fn *deliver, void *user)
+void hg_inboxes_deliver(struct hg_buf *batch, hg_inboxes_fn *deliver, void *user)
 {
 	for (struct hg_span rest = hg_buf_span(batch); rest.len;) {
 		struct envelope envelope;
