@@ -30,6 +30,9 @@ int main(void)
 	printf("  each gets %zu kB of tables and %zu sections in %zu kB, which inflate to %.1f MB\n",
 	       traffic->tables.len / 1000, traffic->view.sections, traffic->view.bytes.len / 1000,
 	       (double)traffic->world.join.bytes / 1e6);
+	printf("  of that, the block table is %.1f MB and the item table %.1f MB\n",
+	       (double)traffic->world.join.packets[0].payload.len / 1e6,
+	       (double)traffic->world.join.packets[1].payload.len / 1e6);
 	for (int run = 0; run < runs; run++)
 		for (enum contender it = 0; it < CONTENDERS; it++)
 			if (trial_is_chosen(it))

@@ -1,6 +1,6 @@
 #include "tests/bench/harness/explore.h"
 
-enum { TRAIL_BYTES = 1500 * 1000 };
+enum { TRAIL_BYTES = 3500 * 1000 };
 
 void explore_init(struct explore *explore)
 {

@@ -3,11 +3,24 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/rng.h"
 #include "sim/server/tables.h"
 #include "sim/terrain.h"
 #include "store/terrain/terrain.h"
+#include "tests/bench/harness/assets.h"
 
-enum { BLOCK_TYPES = 5000, SOUNDS = 2000 };
+enum { SOUNDS = 2000 };
+
+/* An array that hygate never looks into. Its length is the game's. It holds runs of one value, as many as
+ * bring a compressed join to the 3 MB of a real one. */
+struct filler {
+	const char *field;
+	uint32_t least_bytes, most_bytes, mean_run;
+};
+
+static const struct filler light = { "globalLight", 16000, 32000, 48 },
+			   environments = { "environments", 2000, 7000, 36 },
+			   tints = { "tintmap", 2000, 3000, 8 };
 
 static struct hg_value *begin(struct world *world, const char *name)
 {
@@ -47,38 +60,74 @@ static void write_table(struct world *world, const char *name, const char *map, 
 	keep(world, &world->join);
 }
 
-/* `cells` is NULL for a section with nothing in it. */
-static void write_section(struct world *world, const char *name, struct hg_place at, const uint8_t *cells,
-			  void (*write)(struct hg_buf *out, const uint8_t *cells))
+static void put_filler(struct hg_value *packet, const struct filler *filler, struct hg_rng *rng)
+{
+	size_t len = filler->least_bytes + hg_rng_below(rng, filler->most_bytes - filler->least_bytes);
+	struct hg_buf bytes = { 0 };
+
+	while (bytes.len < len) {
+		size_t run = 1 + hg_rng_below(rng, 2 * filler->mean_run);
+
+		memset(hg_buf_extend(&bytes, run), (int)hg_rng_below(rng, 16), run);
+	}
+	hg_put_bytes(packet, filler->field, hg_span(bytes.p, len));
+	hg_buf_fini(&bytes);
+}
+
+static struct hg_value *begin_at(struct world *world, const char *name, struct hg_place at)
 {
 	struct hg_value *packet = begin(world, name);
-	struct hg_buf data = { 0 };
 
 	hg_put_int(packet, "x", at.x);
 	hg_put_int(packet, "y", at.y);
 	hg_put_int(packet, "z", at.z);
-	if (cells) {
-		write(&data, cells);
-		hg_put_bytes(packet, "data", hg_buf_span(&data));
-	}
+	return packet;
+}
+
+static void put_cells(struct hg_value *packet, const uint8_t *cells,
+		      void (*write)(struct hg_buf *out, const uint8_t *cells))
+{
+	struct hg_buf data = { 0 };
+
+	write(&data, cells);
+	hg_put_bytes(packet, "data", hg_buf_span(&data));
 	hg_buf_fini(&data);
 }
 
 void world_write_column(struct world *world, int x, int z, void (*take)(struct world *, void *), void *user)
 {
 	static uint8_t cells[HG_SECTION_CELLS];
+	struct hg_place at = { x, 0, z };
 	struct hg_relief relief;
 
 	hg_relief_init(&relief, WORLD_SEED, x, z);
-	for (struct hg_place at = { x, 0, z }; at.y < HG_COLUMN_SECTIONS; at.y++) {
+
+	struct hg_rng rng = { ~relief.salt };
+	struct hg_value *packet = begin_at(world, "SetColumn", at);
+
+	if (packet) {
+		struct hg_value *heights = hg_value_get(packet, "heightmap");
+
+		for (size_t i = 0; i < HG_COUNT(relief.heights); i++)
+			hg_value_set_int(i < hg_value_count(heights) ? hg_value_at(heights, i)
+								     : hg_value_add(heights, NULL),
+					 relief.heights[i]);
+		put_filler(packet, &tints, &rng);
+		take(world, user);
+	}
+	for (; at.y < HG_COLUMN_SECTIONS; at.y++) {
 		bool ground = at.y < HG_TERRAIN_SECTIONS;
 
-		write_section(world, "SetChunk", at,
-			      ground && hg_relief_blocks(&relief, at.y, cells) ? cells : NULL,
-			      hg_section_write_blocks);
+		packet = begin_at(world, "SetChunk", at);
+		if (ground && hg_relief_blocks(&relief, at.y, cells)) {
+			put_cells(packet, cells, hg_section_write_blocks);
+			put_filler(packet, &light, &rng);
+		}
+		take(world, user);
+		put_filler(begin_at(world, "SetChunkEnvironments", at), &environments, &rng);
 		take(world, user);
 		if (ground && hg_relief_fluids(&relief, at.y, cells)) {
-			write_section(world, "SetFluids", at, cells, hg_section_write_fluids);
+			put_cells(begin_at(world, "SetFluids", at), cells, hg_section_write_fluids);
 			take(world, user);
 		}
 	}
@@ -129,7 +178,10 @@ void world_init(struct world *world, const struct hg_schema *schema)
 	*world = (struct world){ .schema = schema };
 	hg_builder_init(&world->builder);
 	hg_sim_entity_layout_init(&world->layout, schema);
-	write_table(world, "UpdateBlockTypes", "blockTypes", "name", BLOCK_TYPES);
+	assets_put_blocks(begin(world, "UpdateBlockTypes"));
+	keep(world, &world->join);
+	assets_put_items(begin(world, "UpdateItems"));
+	keep(world, &world->join);
 	write_table(world, "UpdateSoundEvents", "soundEvents", "id", SOUNDS);
 	write_table(world, "UpdateFluids", "fluids", "id", HG_SIM_FLUIDS);
 	write_table(world, "UpdateEntityStatTypes", "types", "id", HG_SIM_STATS);
