@@ -74,6 +74,12 @@ struct hg_content *hg_content_hold(struct hg_contents *contents, const void *kin
 	return content;
 }
 
+void hg_content_retain(struct hg_content *content)
+{
+	if (content)
+		content->holders++;
+}
+
 void hg_content_release(struct hg_contents *contents, struct hg_content *content)
 {
 	if (!content || --content->holders)

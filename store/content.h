@@ -29,7 +29,8 @@ size_t hg_contents_bytes(const struct hg_contents *contents);
  * addresses, are apart. NULL if a new one would take the total past its bound; the caller may then release
  * some and try again. */
 struct hg_content *hg_content_hold(struct hg_contents *contents, const void *kind, struct hg_span bytes);
-/* Takes NULL. */
+/* These two take NULL. */
+void hg_content_retain(struct hg_content *content);
 void hg_content_release(struct hg_contents *contents, struct hg_content *content);
 /* Once for a content. `bytes` counts toward the total, and free_derived may be NULL. */
 void hg_content_derive(struct hg_contents *contents, struct hg_content *content, void *derived, size_t bytes,

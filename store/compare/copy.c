@@ -201,7 +201,7 @@ static const struct hg_plane *blocks_at(const struct hg_shadow *shadow, struct h
 {
 	const struct hg_section *section = hg_sections_find(shadow->terrain, at);
 
-	return section ? &section->planes[HG_BLOCKS] : NULL;
+	return section ? hg_section_plane(shadow->terrain, section, HG_BLOCKS) : NULL;
 }
 
 static int nearest_first(const void *left, const void *right, void *from)
@@ -265,10 +265,11 @@ static void copy_terrain(const struct hg_terrain *terrain, struct hg_world_copy 
 		     one++)
 			if (one->state == HG_SECTION_LOADED || one->state == HG_SECTION_ABSENT)
 				HG_APPEND(world->sections, world->section_count,
-					  (struct hg_section_copy){ { column->xz[0], one->y, column->xz[1] },
-								    digest_of(&one->planes[HG_BLOCKS]),
-								    one->since_us,
-								    NULL });
+					  (struct hg_section_copy){
+						  { column->xz[0], one->y, column->xz[1] },
+						  digest_of(hg_section_plane(terrain, one, HG_BLOCKS)),
+						  one->since_us,
+						  NULL });
 	if (world->sections)
 		qsort(world->sections, world->section_count, sizeof *world->sections, hg_place_order);
 	copy_edits(&terrain->of_blocks, world);

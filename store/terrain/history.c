@@ -8,7 +8,11 @@
 /* This keeps a history within what readers take. */
 enum { MAX_SECTION_ROWS = 131072 };
 
-static const struct hg_column section_columns[] = { HG_COLUMN(AMOUNT, hg_section, since_us), { 0 } };
+struct section_row {
+	int64_t since_us;
+};
+
+static const struct hg_column section_columns[] = { HG_COLUMN(AMOUNT, section_row, since_us), { 0 } };
 
 static const struct hg_column terrain_columns[] = {
 	HG_COLUMN(AMOUNT, hg_terrain, coverage),
@@ -55,8 +59,10 @@ static json_t *save_sections(const struct hg_terrain *terrain)
 	TAILQ_FOREACH(column, &terrain->by_age, by_age)
 		for (size_t i = 0; i < column->count && json_array_size(rows) < MAX_SECTION_ROWS; i++)
 			if (column->sections[i].state != HG_SECTION_UNKNOWN)
-				json_array_append_new(rows,
-						      hg_row_save(section_columns, &column->sections[i]));
+				json_array_append_new(
+					rows,
+					hg_row_save(section_columns,
+						    &(struct section_row){ column->sections[i].since_us }));
 	return rows;
 }
 
@@ -67,9 +73,12 @@ static void restore_sections(struct hg_terrain *terrain, const json_t *rows)
 
 	TAILQ_FOREACH(column, &terrain->by_age, by_age)
 		for (size_t i = 0; i < column->count; i++)
-			if (column->sections[i].state != HG_SECTION_UNKNOWN)
-				hg_row_restore(section_columns, json_array_get(rows, next++),
-					       &column->sections[i]);
+			if (column->sections[i].state != HG_SECTION_UNKNOWN) {
+				struct section_row row = { 0 };
+
+				hg_row_restore(section_columns, json_array_get(rows, next++), &row);
+				column->sections[i].since_us = row.since_us;
+			}
 }
 
 void hg_terrain_save_history(const struct hg_shadow *shadow, json_t *history)

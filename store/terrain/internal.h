@@ -8,26 +8,15 @@
 #include "store/content.h"
 #include "store/part.h"
 #include "store/tables.h"
-#include "store/terrain/patch.h"
-#include "store/terrain/section_data.h"
+#include "store/terrain/planes.h"
 #include "store/terrain/terrain.h"
 
-struct hg_overlay {
-	size_t count;
-	struct hg_edit edits[]; /* one for a cell at most */
-};
-
-struct hg_plane {
-	struct hg_content *content; /* see section_data.h; NULL if all is zero */
-	struct hg_content *patch;   /* over the content; or NULL */
-	struct hg_overlay *overlay; /* over both; or NULL */
-};
-
+/* A player has thousands, so it takes 16 bytes. */
 struct hg_section {
 	int32_t y;
-	enum hg_section_state state; /* unknown while it has only fluids */
-	int64_t since_us;            /* 0 if it came in a snapshot without history */
-	struct hg_plane planes[HG_PLANES];
+	uint32_t pair;         /* see planes.h */
+	int64_t since_us : 62; /* 0 if it came in a snapshot without history */
+	uint64_t state : 2;    /* an enum hg_section_state; unknown while it has only fluids */
 };
 
 struct hg_terrain_column {
@@ -73,8 +62,9 @@ enum hg_coverage { HG_NOTHING_YET, HG_COMPLETE, HG_PARTIAL };
 struct hg_terrain {
 	const struct hg_terrain_fields *fields;
 	struct hg_table columns;
-	TAILQ_HEAD(, hg_terrain_column)
-	by_age; /* ordered by when each was last sent a section, oldest first */
+	struct hg_plane_pool *pool;
+	/* The columns are ordered by when each was last sent a section, oldest first. */
+	TAILQ_HEAD(hg_terrain_columns, hg_terrain_column) by_age;
 	size_t sections, loaded, edits;
 	enum hg_coverage coverage;
 	bool reported_full;
@@ -101,6 +91,12 @@ static inline struct hg_place hg_section_around(struct hg_place block)
 static inline unsigned hg_cell_index(struct hg_place block)
 {
 	return (block.y & 31) << 10 | (block.z & 31) << 5 | (block.x & 31);
+}
+
+static inline const struct hg_plane *
+hg_section_plane(const struct hg_terrain *terrain, const struct hg_section *section, enum hg_plane_kind kind)
+{
+	return &hg_planes_get(terrain->pool, section->pair)[kind];
 }
 
 static inline const struct hg_packed *hg_plane_packed(const struct hg_plane *plane)

@@ -8,6 +8,7 @@ enum { CACHE_BYTES = 16 << 20, MAX_PAYLOAD_BYTES = 1 << 20 };
 
 struct section_data {
 	struct hg_packed *packed;
+	uint32_t last_pair;
 	/* The rest is for data that lies in a compressed packet. */
 	const struct hg_packet_type *packet;
 	struct cache *cache;
@@ -113,4 +114,9 @@ const uint8_t *hg_section_data_data(const struct hg_content *content)
 const struct hg_packet_type *hg_section_data_packet(const struct hg_content *content)
 {
 	return ((const struct section_data *)content->derived)->packet;
+}
+
+uint32_t *hg_section_data_last_pair(const struct hg_content *content)
+{
+	return &((struct section_data *)content->derived)->last_pair;
 }

@@ -19,3 +19,5 @@ const struct hg_packed *hg_section_data_packed(const struct hg_content *content)
 const uint8_t *hg_section_data_data(const struct hg_content *content);
 /* The packet whose body the content's bytes are, or NULL if they are the data itself. */
 const struct hg_packet_type *hg_section_data_packet(const struct hg_content *content);
+/* Where planes.c notes the pair that it last put the content into. It starts as 0. */
+uint32_t *hg_section_data_last_pair(const struct hg_content *content);

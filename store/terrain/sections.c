@@ -5,6 +5,7 @@
 
 enum {
 	MAX_COLUMN_SECTIONS = 4096,
+	GROWTH_SECTIONS = 5,     /* a column's room is a multiple of this */
 	MAX_OVERLAY_EDITS = 256, /* of a plane; more go into its patch */
 	MAX_PATCH_EDITS = 8192,  /* more are folded into the packed data, which is then much smaller */
 	MAX_EDITS = 65536,       /* in all of a player's overlays */
@@ -13,8 +14,12 @@ enum {
 
 static struct hg_terrain_column *find_column(const struct hg_terrain *terrain, int32_t x, int32_t z)
 {
+	struct hg_terrain_column *newest = TAILQ_LAST(&terrain->by_age, hg_terrain_columns);
 	int32_t xz[2] = { x, z };
 
+	/* A column's sections mostly come together. */
+	if (newest && newest->xz[0] == x && newest->xz[1] == z)
+		return newest;
 	return hg_table_get(&terrain->columns, hg_span(xz, sizeof xz));
 }
 
@@ -54,20 +59,35 @@ static void set_state(struct hg_shadow *shadow, struct hg_section *section, enum
 	section->since_us = shadow->restoring ? 0 : shadow->now_us;
 }
 
-static void set_plane(struct hg_shadow *shadow, struct hg_plane *plane, struct hg_content *content)
+/* For a plane whose overlay is about to go. */
+static void uncount_edits(struct hg_terrain *terrain, const struct hg_section *section,
+			  enum hg_plane_kind kind)
 {
-	shadow->terrain->edits -= plane->overlay ? plane->overlay->count : 0;
-	free(plane->overlay);
-	hg_content_release(hg_shadows_contents(shadow->common), plane->content);
-	hg_content_release(hg_shadows_contents(shadow->common), plane->patch);
-	*plane = (struct hg_plane){ .content = content };
+	if (terrain->edits)
+		terrain->edits -= hg_plane_overlay(hg_section_plane(terrain, section, kind)).count;
+}
+
+static void set_plane(struct hg_terrain *terrain, struct hg_section *section, enum hg_plane_kind kind,
+		      struct hg_content *content)
+{
+	uncount_edits(terrain, section, kind);
+	hg_planes_set(terrain->pool, &section->pair, kind, content);
 }
 
 static void empty_section(struct hg_shadow *shadow, struct hg_section *section, enum hg_section_state state)
 {
-	set_plane(shadow, &section->planes[HG_BLOCKS], NULL);
-	set_plane(shadow, &section->planes[HG_FLUIDS], NULL);
+	uncount_edits(shadow->terrain, section, HG_BLOCKS);
+	uncount_edits(shadow->terrain, section, HG_FLUIDS);
+	hg_planes_release(shadow->terrain->pool, &section->pair);
 	set_state(shadow, section, state);
+}
+
+/* Leaves room for one more section at least. */
+static void fit_room(struct hg_terrain_column *column)
+{
+	column->sections =
+		hg_resize(column->sections, (column->count / GROWTH_SECTIONS + 1) * GROWTH_SECTIONS,
+			  sizeof *column->sections);
 }
 
 static void remove_sections(struct hg_shadow *shadow, struct hg_terrain_column *column,
@@ -81,7 +101,7 @@ static void remove_sections(struct hg_shadow *shadow, struct hg_terrain_column *
 	column->count -= count;
 	if (column->count) {
 		memmove(first, first + count, (column->sections + column->count - first) * sizeof *first);
-		column->sections = hg_resize(column->sections, column->count, sizeof *first);
+		fit_room(column);
 		return;
 	}
 	hg_table_remove(&terrain->columns, hg_span(column->xz, sizeof column->xz));
@@ -169,7 +189,8 @@ static struct hg_section *find_or_add(struct hg_shadow *shadow, struct hg_place 
 
 	size_t i = rank(column, at.y);
 
-	column->sections = hg_resize(column->sections, column->count + 1, sizeof *section);
+	if (column->count % GROWTH_SECTIONS == 0)
+		fit_room(column);
 	section = &column->sections[i];
 	memmove(section + 1, section, (column->count++ - i) * sizeof *section);
 	*section = (struct hg_section){ .y = at.y };
@@ -225,7 +246,7 @@ const struct hg_packed *hg_sections_load(struct hg_shadow *shadow, struct hg_pla
 	struct hg_section *section = find_or_add(shadow, at);
 	const struct hg_packed *packed = hg_section_data_packed(content);
 
-	set_plane(shadow, &section->planes[kind], content);
+	set_plane(shadow->terrain, section, kind, content);
 	if (kind == HG_BLOCKS)
 		set_state(shadow, section, packed && packed->damage ? HG_SECTION_DAMAGED : HG_SECTION_LOADED);
 	else if (!content && section->state == HG_SECTION_UNKNOWN)
@@ -278,7 +299,8 @@ static void overlay_put(struct hg_terrain *terrain, struct hg_plane *plane, cons
 static void fold(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kind kind,
 		 const struct hg_edit *edits, size_t count)
 {
-	const struct hg_plane *plane = &hg_sections_find(shadow->terrain, at)->planes[kind];
+	const struct hg_plane *plane =
+		hg_section_plane(shadow->terrain, hg_sections_find(shadow->terrain, at), kind);
 	struct hg_cell *cells = hg_resize(NULL, HG_CELLS, sizeof *cells);
 	const uint8_t *old = hg_section_data_data(plane->content);
 	struct hg_buf data = { 0 };
@@ -293,7 +315,7 @@ static void fold(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kin
 	struct hg_section *survivor = hg_sections_find(shadow->terrain, at);
 
 	if (survivor)
-		set_plane(shadow, &survivor->planes[kind], content);
+		set_plane(shadow->terrain, survivor, kind, content);
 	else
 		hg_content_release(hg_shadows_contents(shadow->common), content);
 	hg_buf_fini(&data);
@@ -307,22 +329,21 @@ static bool set_patch(struct hg_shadow *shadow, struct hg_plane *plane, const st
 	static const char kind;
 	struct hg_contents *contents = hg_shadows_contents(shadow->common);
 	struct hg_content *patch = hg_content_hold(contents, &kind, hg_span(edits, count * sizeof *edits));
-	struct hg_content *content = plane->content;
 
 	if (!patch || is_over_share(shadow)) {
 		hg_content_release(contents, patch);
 		return false;
 	}
-	plane->content = NULL; /* so that it stays held */
-	set_plane(shadow, plane, content);
-	plane->patch = patch;
+	shadow->terrain->edits -= hg_plane_overlay(plane).count;
+	free(plane->overlay);
+	hg_content_release(contents, plane->patch);
+	*plane = (struct hg_plane){ plane->content, patch, NULL };
 	return true;
 }
 
 static void edit_in_bulk(struct hg_shadow *shadow, struct hg_place at, enum hg_plane_kind kind,
-			 struct hg_edits edits)
+			 struct hg_plane *plane, struct hg_edits edits)
 {
-	struct hg_plane *plane = &hg_sections_find(shadow->terrain, at)->planes[kind];
 	const struct hg_edits lists[] = { hg_plane_patch(plane), hg_plane_overlay(plane), edits };
 	size_t count;
 	struct hg_edit *all = hg_patch_merge(lists, HG_COUNT(lists), &count);
@@ -343,10 +364,10 @@ bool hg_sections_edit(struct hg_shadow *shadow, struct hg_place at, enum hg_plan
 	if (!section || (kind == HG_BLOCKS && section->state != HG_SECTION_LOADED))
 		return false;
 
-	struct hg_plane *plane = &section->planes[kind];
+	struct hg_plane *plane = &hg_planes_own(terrain->pool, &section->pair)[kind];
 
 	if (hg_plane_overlay(plane).count + count > MAX_OVERLAY_EDITS || terrain->edits + count > MAX_EDITS)
-		edit_in_bulk(shadow, at, kind, (struct hg_edits){ edits, count });
+		edit_in_bulk(shadow, at, kind, plane, (struct hg_edits){ edits, count });
 	else
 		for (size_t i = 0; i < count; i++)
 			overlay_put(terrain, plane, &edits[i]);
@@ -382,8 +403,10 @@ bool hg_terrain_block(const struct hg_shadow *shadow, struct hg_place block, str
 	if (!section || section->state != HG_SECTION_LOADED)
 		return false;
 
-	struct hg_cell solid = hg_plane_cell(&section->planes[HG_BLOCKS], hg_cell_index(block));
-	struct hg_cell fluid = hg_plane_cell(&section->planes[HG_FLUIDS], hg_cell_index(block));
+	struct hg_cell solid =
+		hg_plane_cell(hg_section_plane(shadow->terrain, section, HG_BLOCKS), hg_cell_index(block));
+	struct hg_cell fluid =
+		hg_plane_cell(hg_section_plane(shadow->terrain, section, HG_FLUIDS), hg_cell_index(block));
 
 	*out = (struct hg_block_state){ solid.of[HG_LAYER_ID], solid.of[HG_LAYER_FILLER],
 					solid.of[HG_LAYER_ROTATION], fluid.of[HG_LAYER_ID],

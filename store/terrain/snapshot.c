@@ -49,15 +49,16 @@ static void write_plane(struct hg_snapshot *snapshot, struct hg_place at, enum h
 	write_edits(snapshot, at, words, hg_plane_overlay(plane));
 }
 
-static void write_section(struct hg_snapshot *snapshot, struct hg_place at, const struct hg_section *section)
+static void write_section(struct hg_snapshot *snapshot, const struct hg_terrain *terrain, struct hg_place at,
+			  const struct hg_section *section)
 {
 	if (section->state == HG_SECTION_ABSENT)
 		hg_value_set_int(
 			hg_value_add(hg_value_get(begin_at(snapshot, "SetAbsentChunks", at), "ys"), NULL),
 			at.y);
 	else if (section->state != HG_SECTION_UNKNOWN)
-		write_plane(snapshot, at, HG_BLOCKS, &section->planes[HG_BLOCKS]);
-	write_plane(snapshot, at, HG_FLUIDS, &section->planes[HG_FLUIDS]);
+		write_plane(snapshot, at, HG_BLOCKS, hg_section_plane(terrain, section, HG_BLOCKS));
+	write_plane(snapshot, at, HG_FLUIDS, hg_section_plane(terrain, section, HG_FLUIDS));
 }
 
 void hg_terrain_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot)
@@ -66,6 +67,6 @@ void hg_terrain_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *sna
 	     column = TAILQ_NEXT(column, by_age))
 		for (const struct hg_section *one = column->sections; one < column->sections + column->count;
 		     one++)
-			write_section(snapshot, (struct hg_place){ column->xz[0], one->y, column->xz[1] },
-				      one);
+			write_section(snapshot, shadow->terrain,
+				      (struct hg_place){ column->xz[0], one->y, column->xz[1] }, one);
 }

@@ -411,6 +411,7 @@ static void init(struct hg_shadow *shadow)
 
 	shadow->terrain = HG_NEW(struct hg_terrain);
 	shadow->terrain->fields = hg_shadow_resolved(shadow, &fields);
+	shadow->terrain->pool = hg_plane_pool_of(shadow->common);
 	TAILQ_INIT(&shadow->terrain->by_age);
 }
 

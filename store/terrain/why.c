@@ -108,7 +108,7 @@ static void say_state(const struct hg_shadow *shadow, struct hg_place at, const 
 	else if (section->state == HG_SECTION_DAMAGED)
 		hg_buf_printf(out, "is damaged: it was sent %s, but cannot be read (%s).\n",
 			      when(shadow, section->since_us).text,
-			      hg_plane_packed(&section->planes[HG_BLOCKS])->damage);
+			      hg_plane_packed(hg_section_plane(shadow->terrain, section, HG_BLOCKS))->damage);
 	else
 		hg_buf_printf(out, "was loaded %s.\n", when(shadow, section->since_us).text);
 }
@@ -186,12 +186,14 @@ static void say_cell(const struct hg_shadow *shadow, enum hg_plane_kind kind, st
 static void say_value(const struct hg_shadow *shadow, const struct hg_section *section, unsigned index,
 		      struct hg_buf *out)
 {
-	const struct hg_packed *fluids = hg_plane_packed(&section->planes[HG_FLUIDS]);
-	struct hg_cell fluid = hg_plane_cell(&section->planes[HG_FLUIDS], index);
+	const struct hg_packed *fluids =
+		hg_plane_packed(hg_section_plane(shadow->terrain, section, HG_FLUIDS));
+	struct hg_cell fluid = hg_plane_cell(hg_section_plane(shadow->terrain, section, HG_FLUIDS), index);
 
 	if (section->state == HG_SECTION_LOADED) {
 		hg_buf_printf(out, "The block is ");
-		say_cell(shadow, HG_BLOCKS, hg_plane_cell(&section->planes[HG_BLOCKS], index), out);
+		say_cell(shadow, HG_BLOCKS,
+			 hg_plane_cell(hg_section_plane(shadow->terrain, section, HG_BLOCKS), index), out);
 		hg_buf_printf(out, ".\n");
 	}
 	if (fluid.of[HG_LAYER_ID]) {

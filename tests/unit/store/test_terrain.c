@@ -110,6 +110,32 @@ TEST(every_player_who_shares_faulty_data_is_told)
 	shadowed_fini(&it);
 }
 
+TEST(players_share_a_section_until_one_of_them_gets_an_edit)
+{
+	struct shadowed it;
+	struct hg_place at = PLACE(0, 0, 0);
+
+	shadowed_init(&it, 258, NULL);
+	send_one_block(&it, at, 8);
+
+	struct hg_shadow *first = it.shadow;
+
+	it.shadow = hg_shadow_new(it.common, it.schema, NULL);
+	send_one_block(&it, at, 8);
+	assert_int_equal(hg_sections_find(it.shadow->terrain, at)->pair,
+			 hg_sections_find(first->terrain, at)->pair);
+	shadowed_apply(&it, "ServerSetBlock", "{'blockId':3}");
+	assert_int_equal(block_at(it.shadow, at).id, 3);
+	assert_int_equal(block_at(first, at).id, 8);
+	shadowed_apply(&it, "ServerSetFluid", "{'fluidId':2}");
+	send_one_block(&it, at, 8);
+	assert_int_equal(block_at(it.shadow, at).id, 8);
+	assert_int_equal(block_at(it.shadow, at).fluid, 2);
+	assert_int_equal(block_at(first, at).fluid, 0);
+	hg_shadow_free(first);
+	shadowed_fini(&it);
+}
+
 static const char *findings_of_a_stray_edit(struct shadowed *it)
 {
 	shadowed_apply(it, "ServerSetBlock", "{'x':100}");
@@ -455,7 +481,8 @@ TEST(mass_edits_are_kept_as_a_patch_until_packing_is_smaller)
 	shadowed_init(&it, 258, NULL);
 	send_one_block(&it, PLACE(0, 0, 0), 7);
 
-	const struct hg_plane *plane = hg_sections_find(it.shadow->terrain, PLACE(0, 0, 0))->planes;
+	const struct hg_plane *plane = hg_section_plane(
+		it.shadow->terrain, hg_sections_find(it.shadow->terrain, PLACE(0, 0, 0)), HG_BLOCKS);
 	const struct hg_content *sent = plane->content;
 
 	fill(&it, 1, 4000, 1);
@@ -522,6 +549,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(keys_have_the_even_cell_high_and_levels_have_it_low),
 		cmocka_unit_test(every_player_who_shares_faulty_data_is_told),
+		cmocka_unit_test(players_share_a_section_until_one_of_them_gets_an_edit),
 		cmocka_unit_test(only_a_complete_store_faults_an_edit_outside_every_column),
 		cmocka_unit_test(many_lost_edits_do_not_push_out_the_history),
 		cmocka_unit_test(a_full_store_evicts_the_oldest_and_leaves_room_for_tables),
