@@ -7,20 +7,12 @@
 #include <unistd.h>
 #include <utf8proc.h>
 
+#include "base/json_line.h"
 #include "base/text.h"
-
-/* jansson escapes every control character but DEL, which can only be inside a string. */
-static int add_json_text(const char *text, size_t len, void *out)
-{
-	for (const char *del; (del = memchr(text, 0x7f, len)); len -= del + 1 - text, text = del + 1)
-		hg_buf_printf(out, "%.*s\\u007f", (int)(del - text), text);
-	hg_buf_add(out, hg_span(text, len));
-	return 0;
-}
 
 void hg_add_json(struct hg_buf *out, json_t *row)
 {
-	json_dump_callback(row, add_json_text, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
+	hg_json_line(out, row);
 	hg_buf_add(out, hg_span_of("\n"));
 	json_decref(row);
 }
