@@ -4,7 +4,9 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/json_line.h"
 #include "base/runtime/local_time.h"
+#include "base/table.h"
 #include "cli/common/output.h"
 #include "cli/common/reading.h"
 #include "decoders/text/json.h"
@@ -12,24 +14,36 @@
 #include "store/entities/entities.h"
 #include "store/report.h"
 
+struct entity {
+	int32_t id;
+	struct hg_ref ref;
+	json_t *components;     /* as they were last printed, by name */
+	struct hg_buf verbatim; /* the bytes of those that the store keeps as they came */
+};
+
 /* The entities that one connection has and that are the subject. The store's limit bounds their number. */
 struct followed {
-	struct entity {
-		int32_t id;
-		struct hg_ref ref;
-		json_t *components; /* as they were last printed, by name */
-	} * all;
+	struct entity **all; /* in the order in which they were first seen */
 	size_t count;
+	struct hg_table by_id;
 };
 
 static const char followed_key;
+
+static void free_entity(struct entity *entity)
+{
+	json_decref(entity->components);
+	hg_buf_fini(&entity->verbatim);
+	free(entity);
+}
 
 static void free_followed(void *data)
 {
 	struct followed *followed = data;
 
 	for (size_t i = 0; i < followed->count; i++)
-		json_decref(followed->all[i].components);
+		free_entity(followed->all[i]);
+	hg_table_fini(&followed->by_id);
 	free(followed->all);
 	free(followed);
 }
@@ -63,15 +77,41 @@ static json_t *component_json(const struct hg_shadow *shadow, struct hg_ref ref,
 	}
 }
 
-static json_t *components_json(const struct hg_shadow *shadow, struct hg_ref ref)
+/* Returns whether the components that are kept as they came differ from those of the last call. */
+static bool renew_verbatim(const struct hg_shadow *shadow, struct entity *entity)
+{
+	struct hg_mask mask = hg_store_mask(hg_entities_store(shadow), entity->ref);
+	struct hg_buf now = { 0 };
+
+	hg_buf_reserve(&now, entity->verbatim.len);
+	for (int c = hg_mask_next(mask, HG_MERGED_COMPONENTS); c >= 0; c = hg_mask_next(mask, c + 1)) {
+		hg_buf_add(&now, hg_span(&c, sizeof c));
+		hg_buf_add(&now, hg_view_extent(hg_entity_component(shadow, entity->ref, c)));
+	}
+
+	bool differs = !hg_span_equal(hg_buf_span(&now), hg_buf_span(&entity->verbatim));
+
+	hg_buf_fini(&entity->verbatim);
+	entity->verbatim = now;
+	return differs;
+}
+
+/* Most updates only move an entity, so the JSON of its model and the like is made again only if needed. */
+static json_t *components_json(const struct hg_shadow *shadow, struct entity *entity)
 {
 	const struct hg_store *store = hg_entities_store(shadow);
-	struct hg_mask mask = hg_store_mask(store, ref);
-	json_t *all = json_object(), *state = hg_report_entity(shadow, ref);
+	struct hg_mask mask = hg_store_mask(store, entity->ref);
+	json_t *all = json_object(), *state = hg_report_entity(shadow, entity->ref);
+	bool is_renewed = renew_verbatim(shadow, entity);
 
-	for (int c = hg_mask_next(mask, HG_NETWORKED + 1); c >= 0; c = hg_mask_next(mask, c + 1))
-		json_object_set_new(all, hg_registry_component_name(hg_store_registry(store), c),
-				    component_json(shadow, ref, c, state));
+	for (int c = hg_mask_next(mask, HG_NETWORKED + 1); c >= 0; c = hg_mask_next(mask, c + 1)) {
+		const char *name = hg_registry_component_name(hg_store_registry(store), c);
+
+		json_object_set_new(all, name,
+				    c < HG_MERGED_COMPONENTS || is_renewed
+					    ? component_json(shadow, entity->ref, c, state)
+					    : json_incref(json_object_get(entity->components, name)));
+	}
 	json_decref(state);
 	return all;
 }
@@ -97,33 +137,32 @@ static void add_plain(struct hg_buf *out, json_t *value)
 	json_t *member;
 
 	if (json_is_object(value)) {
-		hg_buf_printf(out, "{");
+		hg_buf_add(out, hg_span_of("{"));
 		json_object_foreach(value, key, member) {
 			if (json_is_null(member))
 				continue;
-			hg_buf_printf(out, "%s", space);
+			hg_buf_add(out, hg_span_of(space));
 			hg_add_padded(out, key, 0);
-			hg_buf_printf(out, "=");
+			hg_buf_add(out, hg_span_of("="));
 			add_plain(out, member);
 			space = " ";
 		}
-		hg_buf_printf(out, "}");
+		hg_buf_add(out, hg_span_of("}"));
 	} else if (json_is_array(value)) {
-		hg_buf_printf(out, "[");
+		hg_buf_add(out, hg_span_of("["));
 		for (size_t i = 0; i < json_array_size(value); i++) {
-			hg_buf_printf(out, "%s", i ? " " : "");
+			hg_buf_add(out, hg_span_of(i ? " " : ""));
 			add_plain(out, json_array_get(value, i));
 		}
-		hg_buf_printf(out, "]");
+		hg_buf_add(out, hg_span_of("]"));
 	} else if (json_is_string(value)) {
-		hg_buf_printf(out, "\"");
+		hg_buf_add(out, hg_span_of("\""));
 		hg_add_padded(out, json_string_value(value), 0);
-		hg_buf_printf(out, "\"");
+		hg_buf_add(out, hg_span_of("\""));
 	} else if (json_is_real(value)) {
 		hg_buf_printf(out, "%.2f", json_real_value(value));
 	} else {
-		hg_add_json(out, json_incref(value));
-		out->len--; /* its newline */
+		hg_json_line(out, value);
 	}
 }
 
@@ -141,7 +180,7 @@ static void add_line(struct hg_buf *out, const struct hg_conn *conn, int32_t id,
 		if (!json_is_null(value))
 			add_plain(out, value);
 	}
-	hg_buf_printf(out, "\n");
+	hg_buf_add(out, hg_span_of("\n"));
 }
 
 /* Releases the changes. */
@@ -183,26 +222,32 @@ static bool is_subject(const struct hg_life *life, const struct hg_conn *conn, i
 static void look_at(struct hg_life *life, struct followed *followed, const struct hg_conn *conn, int32_t id)
 {
 	const struct hg_shadow *shadow = hg_conn_shadow(conn);
+	struct entity *entity = hg_table_get(&followed->by_id, hg_span(&id, sizeof id));
+
+	if (!entity && !is_subject(life, conn, id))
+		return;
+
 	struct hg_ref ref = hg_entities_find(shadow, id);
 	const struct hg_networked *networked = hg_store_get(hg_entities_store(shadow), ref, HG_NETWORKED);
-	size_t i = 0;
 
-	while (i < followed->count && followed->all[i].id != id)
-		i++;
-	if (!networked || (i == followed->count && !is_subject(life, conn, id)))
+	if (!networked)
 		return;
-	if (i == followed->count)
-		HG_APPEND(followed->all, followed->count, (struct entity){ .id = id });
+	if (!entity) {
+		entity = HG_NEW(struct entity);
+		entity->id = id;
+		HG_APPEND(followed->all, followed->count, entity);
+		hg_table_put(&followed->by_id, hg_span(&entity->id, sizeof id), entity);
+	}
+	entity->ref = ref;
 
-	struct entity *entity = &followed->all[i];
-	json_t *now = components_json(shadow, ref), *changes = changes_between(entity->components, now);
+	json_t *now = components_json(shadow, entity), *changes = changes_between(entity->components, now);
 	bool spawns = !entity->components && networked->first_us == shadow->now_us;
 
 	if (spawns || json_object_size(changes))
 		print_row(life, conn, id, spawns ? "spawn" : "update", json_incref(changes));
 	json_decref(changes);
 	json_decref(entity->components);
-	*entity = (struct entity){ id, ref, now };
+	entity->components = now;
 }
 
 static void drop_removed(struct hg_life *life, struct followed *followed, const struct hg_conn *conn)
@@ -210,13 +255,14 @@ static void drop_removed(struct hg_life *life, struct followed *followed, const 
 	size_t kept = 0;
 
 	for (size_t i = 0; i < followed->count; i++) {
-		struct entity entity = followed->all[i];
+		struct entity *entity = followed->all[i];
 
-		if (hg_store_has(hg_entities_store(hg_conn_shadow(conn)), entity.ref)) {
+		if (hg_store_has(hg_entities_store(hg_conn_shadow(conn)), entity->ref)) {
 			followed->all[kept++] = entity;
 		} else {
-			print_row(life, conn, entity.id, "remove", json_object());
-			json_decref(entity.components);
+			print_row(life, conn, entity->id, "remove", json_object());
+			hg_table_remove(&followed->by_id, hg_span(&entity->id, sizeof entity->id));
+			free_entity(entity);
 		}
 	}
 	followed->count = kept;
