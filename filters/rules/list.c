@@ -5,10 +5,10 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "base/netmask.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "filters/chat.h"
+#include "filters/rules/ranges.h"
 #include "filters/words/builtin.h"
 
 /* Names, uuids and numbers are shorter. */
@@ -28,8 +28,7 @@ struct hg_list {
 	bool indexed;
 	struct hg_table exact, folded; /* folded has the entries in lower case, and numbers in one form */
 	struct hg_arena keys;
-	struct hg_netmask *ranges;
-	size_t range_count;
+	struct hg_ranges ranges;
 };
 
 void hg_lists_fini(struct hg_lists *lists)
@@ -47,7 +46,7 @@ void hg_lists_fini(struct hg_lists *lists)
 		hg_table_fini(&list->exact);
 		hg_table_fini(&list->folded);
 		hg_arena_fini(&list->keys);
-		free(list->ranges);
+		hg_ranges_fini(&list->ranges);
 		free(list);
 	}
 	free(lists->all);
@@ -394,13 +393,15 @@ static void add_words(struct hg_list *list, struct hg_span entry)
 
 		add_key(list, parse_uuid(word, key) ? hg_span_of(key) : lower(word, key));
 		if (parse_range(word, &range))
-			HG_APPEND(list->ranges, list->range_count, range);
+			hg_ranges_add(&list->ranges, range);
 	}
 }
 
 void hg_list_index(struct hg_list *list)
 {
-	for (size_t i = 0; !list->indexed && i < list->listed.count; i++) {
+	if (list->indexed)
+		return;
+	for (size_t i = 0; i < list->listed.count; i++) {
 		struct hg_span entry = list->listed.all[i];
 		char key[KEY_BYTES], *end;
 
@@ -415,6 +416,7 @@ void hg_list_index(struct hg_list *list)
 			add_key(list, number_key(number, false, key));
 		}
 	}
+	hg_ranges_sort(&list->ranges);
 	list->indexed = true;
 }
 
@@ -434,10 +436,5 @@ bool hg_list_covers(const struct hg_list *list, struct hg_span address)
 {
 	struct hg_netmask parsed;
 
-	if (!hg_netmask_parse(address, &parsed))
-		return false;
-	for (size_t i = 0; i < list->range_count; i++)
-		if (hg_netmask_covers(&list->ranges[i], &parsed))
-			return true;
-	return false;
+	return hg_netmask_parse(address, &parsed) && hg_ranges_cover(&list->ranges, &parsed);
 }

@@ -1,6 +1,7 @@
 /* A rule, as the files that parse, bind and enforce it share it. */
 #pragma once
 
+#include "base/table.h"
 #include <stdatomic.h>
 
 #include "filters/rules/condition.h"
@@ -77,6 +78,7 @@ struct hg_rule_chain {
 };
 
 struct hg_rules {
+	struct hg_table label_counts; /* a size_t for each label */
 	const struct hg_catalog *catalog;
 	struct hg_arena arena;
 	struct hg_lists lists;

@@ -157,6 +157,7 @@ void hg_rules_free(struct hg_rules *rules)
 	for (size_t i = 0; i < rules->count; i++)
 		hg_condition_fini(rules->all[i]->condition);
 	hg_lists_fini(&rules->lists);
+	hg_table_fini(&rules->label_counts);
 	hg_arena_fini(&rules->arena);
 	free(rules->all);
 	free(rules->steps);

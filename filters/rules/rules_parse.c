@@ -145,13 +145,23 @@ static const char *parse_label(struct hg_lexer *lexer, struct hg_lexeme *word)
 	return label;
 }
 
-static uint64_t identity_of(const struct hg_rules *rules, const struct hg_rule *rule)
+/* Tells apart rules that share a label: the first gets 0. */
+static size_t number_namesake(struct hg_rules *rules, const char *label)
+{
+	size_t *count = hg_table_get(&rules->label_counts, hg_span_of(label));
+
+	if (!count) {
+		count = hg_arena_alloc(&rules->arena, 1, sizeof *count);
+		hg_table_put(&rules->label_counts, hg_span_of(label), count);
+	}
+	return (*count)++;
+}
+
+static uint64_t identity_of(struct hg_rules *rules, const struct hg_rule *rule)
 {
 	struct hg_buf text = { 0 };
-	size_t namesakes = 0; /* tells apart rules that share a label */
+	size_t namesakes = number_namesake(rules, rule->label);
 
-	for (size_t i = 0; i < rules->count; i++)
-		namesakes += !strcmp(rules->all[i]->label, rule->label);
 	hg_buf_printf(&text, "%s %zu %zu %lld %s", rule->label, namesakes, rule->count,
 		      (long long)rule->period_us, scopes[rule->scope]);
 
