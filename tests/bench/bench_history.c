@@ -25,6 +25,8 @@ static bool fill(void *user, struct hg_sql *sql)
 			  hg_sql_int(ROWS), hg_sql_int(PLAYERS));
 }
 
+static double longest_slice_ms;
+
 /* Returns the milliseconds for a player's page, or for NULL those of a search that finds nothing. */
 static double ask(struct hg_history *history, const char *uuid)
 {
@@ -34,9 +36,15 @@ static double ask(struct hg_history *history, const char *uuid)
 	struct hg_error err;
 	double start = wall_s();
 
-	if (uuid ? !hg_history_find(history, &subject, &page, &err)
-		 : !hg_history_search(history, "nowhere", &page, &err))
-		bench_fail("%s", err.text);
+	do {
+		double slice_start = wall_s();
+
+		if (uuid ? !hg_history_find(history, &subject, &page, &err)
+			 : !hg_history_search(history, "nowhere", &page, &err))
+			bench_fail("%s", err.text);
+		if (!uuid)
+			longest_slice_ms = HG_MAX(longest_slice_ms, (wall_s() - slice_start) * 1e3);
+	} while (page.resume_us);
 
 	double ms = (wall_s() - start) * 1e3;
 
@@ -71,6 +79,7 @@ int main(void)
 	printf("A history of %d rows\n", ROWS);
 	printf("a player's latest %d, ms: %s\n", PAGE_ROWS, samples_text(&find_ms, 1));
 	printf("a search of all chat, ms: %s\n", samples_text(&search_ms, 0));
+	printf("its longest slice, which other requests wait for, ms: %.0f\n", longest_slice_ms);
 	hg_database_close(history.database);
 	hg_records_free(records);
 	if (samples_median(&find_ms) >= GOAL_MS)

@@ -99,6 +99,7 @@ static struct hg_history_page page_of(const struct hg_order *order)
 		.since_us = request->since_us ? hg_unix_us() - request->since_us : INT64_MIN,
 		.limit = request->limit ? HG_MIN(request->limit, max_rows(order)) : default_rows,
 		.rows = order->rows,
+		.resume_us = order->resume_at,
 	};
 }
 
@@ -151,10 +152,11 @@ void hg_verb_search(struct hg_order *order)
 
 	if (strlen(text) > HG_EVENT_TEXT_BYTES)
 		hg_problem(&order->problems, "the text to find has %d bytes at most", HG_EVENT_TEXT_BYTES);
-	else if (hg_history_search(&events_of(order)->history, text, &page, &err))
-		report_page(order, &page, false, "no chat with");
-	else
+	else if (!hg_history_search(&events_of(order)->history, text, &page, &err))
 		hg_problem(&order->problems, "%s", err.text);
+	else if (!page.resume_us)
+		report_page(order, &page, false, "no chat with");
+	order->resume_at = order->problems.count ? 0 : page.resume_us;
 }
 
 /* A new array with each known account's latest name. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "gateway/services/control/redact.h"
 #include "gateway/services/history/events.h"
 
@@ -121,6 +122,8 @@ json_t *hg_order_run(struct hg_order *order, json_t *request)
 {
 	order->rows = json_array();
 	carry_out(order, request);
+	while (order->resume_at)
+		order->request.verb->run(order);
 	return conclude(order);
 }
 
@@ -140,24 +143,33 @@ enum hg_staff_role hg_order_role_of_user(uid_t uid)
 	return uid == geteuid() || uid == 0 ? HG_STAFF_ADMIN : HG_STAFF_MODERATOR;
 }
 
-json_t *hg_order_answer(struct hg_gateway *gateway, uid_t uid, struct hg_span line)
+struct hg_order *hg_order_begin(struct hg_gateway *gateway, uid_t uid, struct hg_span line)
 {
-	struct hg_order order = { .gateway = gateway,
-				  .role = hg_order_role_of_user(uid),
-				  .rows = json_array() };
+	struct hg_order *order = HG_NEW(struct hg_order);
 	json_error_t why;
-	json_t *json = json_loadb((const char *)line.p, line.len, JSON_REJECT_DUPLICATES, &why);
 
-	order.is_owner = order.role == HG_STAFF_ADMIN;
-	name_user(&order, uid);
+	order->gateway = gateway;
+	order->role = hg_order_role_of_user(uid);
+	order->is_owner = order->role == HG_STAFF_ADMIN;
+	order->rows = json_array();
+	order->json = json_loadb((const char *)line.p, line.len, JSON_REJECT_DUPLICATES, &why);
+	name_user(order, uid);
 	if (line.len >= HG_CONTROL_REQUEST_BYTES)
-		hg_problem(&order.problems, "a request has %d bytes at most", HG_CONTROL_REQUEST_BYTES);
-	else if (!json)
-		hg_problem(&order.problems, "a request is one line of JSON: %s", why.text);
+		hg_problem(&order->problems, "a request has %d bytes at most", HG_CONTROL_REQUEST_BYTES);
+	else if (!order->json)
+		hg_problem(&order->problems, "a request is one line of JSON: %s", why.text);
 	else
-		carry_out(&order, json);
-	json_decref(json);
-	return conclude(&order);
+		carry_out(order, order->json);
+	return order;
+}
+
+json_t *hg_order_end(struct hg_order *order)
+{
+	json_t *answer = conclude(order);
+
+	json_decref(order->json);
+	free(order);
+	return answer;
 }
 
 json_t *hg_order_answer_player(struct hg_gateway *gateway, const struct hg_online *player, json_t *request)

@@ -18,6 +18,10 @@ struct hg_order {
 	bool is_forwarded; /* by another process */
 	bool is_echo;      /* that process has carried it out too, and has written it to the history */
 
+	json_t *json; /* what `request` borrows from, for an order from the socket */
+	/* A verb that takes long does a part and notes its place here. It is run again until this is 0. */
+	int64_t resume_at;
+
 	/* The answer. It has failed if there are problems. */
 	json_t *rows;
 	struct hg_problems problems;
@@ -31,9 +35,11 @@ struct hg_online {
 	char name[64], uuid[HG_UUID_TEXT_BYTES]; /* "" where unknown */
 };
 
-/* Carries out a line from a user of the socket, and returns the answer. */
-json_t *hg_order_answer(struct hg_gateway *gateway, uid_t uid, struct hg_span line);
-/* The same for a request from a player whose login is verified. */
+/* Starts on a line from a user of the socket. Most orders are then done, and have a resume_at of 0. */
+struct hg_order *hg_order_begin(struct hg_gateway *gateway, uid_t uid, struct hg_span line);
+/* Frees that order, and returns its answer so far. */
+json_t *hg_order_end(struct hg_order *order);
+/* Carries out a request from a player whose login is verified, and returns the answer. */
 json_t *hg_order_answer_player(struct hg_gateway *gateway, const struct hg_online *player, json_t *request);
 /* The same for an order whose giver is filled in. */
 json_t *hg_order_run(struct hg_order *order, json_t *request);

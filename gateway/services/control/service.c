@@ -1,5 +1,6 @@
 /* The control socket, on the admin thread. It reads from all clients at once and carries out one order at a
- * time. When there are too many clients the oldest goes, so that those who hang on cannot lock anyone out. */
+ * time, or one part of a long one. When there are too many clients the oldest goes, so that those who hang on
+ * cannot lock anyone out. */
 #include "gateway/service.h"
 
 #include <errno.h>
@@ -30,6 +31,7 @@ struct client {
 	uid_t uid;
 	uint64_t deadline_ms;
 	struct hg_buf request;
+	struct hg_order *order; /* while it is unfinished */
 	char *answer;
 	size_t answer_bytes;
 };
@@ -44,6 +46,7 @@ struct hg_control {
 	uv_pipe_t listener;
 	uv_async_t mail; /* another process has sent a request */
 	uv_timer_t watch;
+	uv_idle_t resume;             /* active while an order is unfinished */
 	TAILQ_HEAD(, client) clients; /* oldest first */
 	size_t client_count, unread_bytes;
 };
@@ -52,6 +55,8 @@ static void free_client(uv_handle_t *handle)
 {
 	struct client *client = handle->data;
 
+	if (client->order)
+		json_decref(hg_order_end(client->order));
 	hg_buf_fini(&client->request);
 	free(client->answer);
 	free(client);
@@ -102,6 +107,41 @@ static void answer(struct client *client, json_t *json)
 		drop(client);
 }
 
+static void answer_if_done(struct client *client)
+{
+	struct hg_order *order = client->order;
+
+	if (order->resume_at)
+		return;
+	client->order = NULL;
+	answer(client, hg_order_end(order));
+}
+
+/* Each turn of the loop does one part of the oldest unfinished order, so new requests come in between. */
+static void on_resume(uv_idle_t *resume)
+{
+	struct client *client = TAILQ_FIRST(&((struct hg_control *)resume->data)->clients);
+
+	while (client && !client->order)
+		client = TAILQ_NEXT(client, entry);
+	if (!client) {
+		uv_idle_stop(resume);
+		return;
+	}
+	client->order->request.verb->run(client->order);
+	answer_if_done(client);
+}
+
+static void begin_order(struct client *client, struct hg_span line)
+{
+	uv_read_stop((uv_stream_t *)&client->pipe);
+	client->deadline_ms = UINT64_MAX;
+	client->order = hg_order_begin(client->control->gateway, client->uid, line);
+	answer_if_done(client);
+	if (client->order)
+		uv_idle_start(&client->control->resume, on_resume);
+}
+
 static bool asks_to_watch(struct hg_span line)
 {
 	json_t *json = json_loadb((const char *)line.p, line.len, JSON_REJECT_DUPLICATES, NULL);
@@ -140,7 +180,7 @@ static void serve(struct client *client, size_t bytes)
 	bool sees_addresses = hg_order_role_of_user(client->uid) == HG_STAFF_ADMIN;
 
 	if (!follows && !asks_to_watch(line))
-		answer(client, hg_order_answer(gateway, client->uid, line));
+		begin_order(client, line);
 	else if (follows ? hg_alerts_follow(gateway, fd, sees_addresses, &err)
 			 : hg_feed_admit(hg_service_state(gateway, &hg_feed_service), fd,
 					 hg_span_skip(hg_buf_span(&client->request), bytes), sees_addresses,
@@ -326,7 +366,8 @@ static void begin(void *arg)
 
 	uv_timer_init(loop, &control->watch);
 	uv_pipe_init(loop, &control->listener, false);
-	control->watch.data = control->listener.data = control;
+	uv_idle_init(loop, &control->resume);
+	control->watch.data = control->resume.data = control->listener.data = control;
 	uv_async_init(loop, &control->mail, on_mail);
 	control->mail.data = control;
 	hg_mailbox_on_letter(control->gateway->mailbox, notify_of_mail, &control->mail);
@@ -366,6 +407,7 @@ static void end(void *arg)
 	if (!uv_is_closing((uv_handle_t *)&control->listener))
 		uv_close((uv_handle_t *)&control->listener, NULL);
 	uv_close((uv_handle_t *)&control->watch, NULL);
+	uv_close((uv_handle_t *)&control->resume, NULL);
 	hg_mailbox_on_letter(control->gateway->mailbox, NULL, NULL);
 	uv_close((uv_handle_t *)&control->mail, NULL);
 }

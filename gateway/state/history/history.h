@@ -39,13 +39,18 @@ struct hg_history_subject {
 struct hg_history_page {
 	int64_t since_us, limit;
 
-	json_t *rows; /* the caller's empty array, which is filled with the oldest first */
-	bool is_cut;  /* there are earlier rows */
+	json_t *rows;      /* the caller's empty array, which is filled with the oldest first */
+	bool is_cut;       /* there are earlier rows */
+	int64_t resume_us; /* a search has yet to read the rows before this time; 0 at its start and end */
 };
 
 bool hg_history_find(struct hg_history *history, const struct hg_history_subject *subject,
 		     struct hg_history_page *page, struct hg_error *err);
-/* Chat that has this valid UTF-8 in it, in any letter case. */
+
+enum { HG_HISTORY_SLICE_ROWS = 20000 };
+
+/* Chat that has this valid UTF-8 in it, in any letter case. So that nothing else waits for long, one call
+ * reads about HG_HISTORY_SLICE_ROWS rows. Call it again with the same page while page->resume_us is not 0. */
 bool hg_history_search(struct hg_history *history, const char *text, struct hg_history_page *page,
 		       struct hg_error *err);
 

@@ -18,6 +18,7 @@ struct match {
 struct query {
 	const struct hg_history_subject *subject;
 	const char *pattern;
+	int64_t slice_start_us; /* 0 for a search's last slice */
 	struct hg_history_page *page;
 	struct match *matches;
 	size_t count;
@@ -60,9 +61,22 @@ static bool select_subject(void *user, struct hg_sql *sql)
 static bool select_chat(void *user, struct hg_sql *sql)
 {
 	struct query *query = user;
+	const struct hg_history_page *page = query->page;
+	int64_t before_us = page->resume_us ? page->resume_us : INT64_MAX;
 
-	return select_latest(query, sql, LATEST("stays = 0 AND folded_text LIKE $1 ESCAPE '!'"),
-			     query->pattern);
+	query->slice_start_us = 0;
+	return HG_SQL_QUERY(sql, hg_sql_store_int, &query->slice_start_us,
+			    "SELECT time_us FROM history WHERE stays = 0 AND time_us < $1 AND time_us >= $2 "
+			    "ORDER BY time_us DESC LIMIT 1 OFFSET $3",
+			    hg_sql_int(before_us), hg_sql_int(page->since_us),
+			    hg_sql_int(HG_HISTORY_SLICE_ROWS)) &&
+	       HG_SQL_QUERY(sql, add_match, query,
+			    "SELECT time_us, id, entry FROM history WHERE stays = 0 AND folded_text LIKE $1 "
+			    "ESCAPE '!' "
+			    "AND time_us >= $2 AND time_us < $3 ORDER BY time_us DESC, id DESC LIMIT $4",
+			    hg_sql_text(query->pattern),
+			    hg_sql_int(query->slice_start_us ? query->slice_start_us : page->since_us),
+			    hg_sql_int(before_us), hg_sql_int(page->limit + 1));
 }
 
 static int compare_matches(const void *left, const void *right)
@@ -116,9 +130,10 @@ bool hg_history_search(struct hg_history *history, const char *text, struct hg_h
 		hg_buf_printf(&pattern, "%s%c", strchr("%_!", *c) ? "!" : "", *c);
 	hg_buf_printf(&pattern, "%%");
 
-	bool ok = fill_page(history, select_chat,
-			    &(struct query){ .pattern = hg_buf_text(&pattern), .page = page }, err);
+	struct query query = { .pattern = hg_buf_text(&pattern), .page = page };
+	bool ok = fill_page(history, select_chat, &query, err);
 
+	page->resume_us = ok && !page->is_cut ? query.slice_start_us : 0;
 	hg_buf_fini(&pattern);
 	free(folded);
 	return ok;

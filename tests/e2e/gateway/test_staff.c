@@ -195,7 +195,7 @@ static void answer_group(void *arg)
 {
 	struct group_order *order = arg;
 	char *line = hg_format("{\"version\":1,\"verb\":%s}", order->request);
-	json_t *answer = hg_order_answer(order->gateway, geteuid() + 1, hg_span_of(line));
+	json_t *answer = hg_order_end(hg_order_begin(order->gateway, geteuid() + 1, hg_span_of(line)));
 
 	order->answer = json_dumps(answer, JSON_COMPACT);
 	json_decref(answer);

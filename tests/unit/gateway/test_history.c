@@ -64,9 +64,11 @@ static const char *texts(const char *uuid, const char *text, int64_t limit)
 	static struct hg_buf out;
 	struct hg_history_page page = { .limit = limit, .rows = json_array() };
 
-	assert_true(
-		uuid ? hg_history_find(&history, &(struct hg_history_subject){ .uuid = uuid }, &page, &err)
-		     : hg_history_search(&history, text, &page, &err));
+	do
+		assert_true(uuid ? hg_history_find(&history, &(struct hg_history_subject){ .uuid = uuid },
+						   &page, &err)
+				 : hg_history_search(&history, text, &page, &err));
+	while (page.resume_us);
 	out.len = 0;
 	hg_buf_printf(&out, "%s", page.is_cut ? "+" : "");
 	for (size_t i = 0; i < json_array_size(page.rows); i++)
@@ -81,6 +83,34 @@ static void await_texts(const char *uuid, const char *expected)
 	for (int i = 0; i < 1000 && strcmp(texts(uuid, NULL, 99), expected) != 0; i++)
 		usleep(10000);
 	assert_string_equal(texts(uuid, NULL, 99), expected);
+}
+
+/* Seven lines share each time, so that equal times lie across the ends of the slices. */
+static bool add_numbered_lines(void *user, struct hg_sql *sql)
+{
+	(void)user;
+	return HG_SQL_RUN(
+		sql,
+		"WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers LIMIT $1) "
+		"INSERT INTO history SELECT 0, 1 + n / 7, n, 0, 'chat', NULL, NULL, NULL, "
+		"iif((n + 2) % $2 < 3, 'edge', 'other'), json_object('text', '' || (n / $2)) FROM numbers",
+		hg_sql_int(INT64_C(3) * HG_HISTORY_SLICE_ROWS), hg_sql_int(HG_HISTORY_SLICE_ROWS));
+}
+
+TEST(a_search_goes_in_slices_and_finds_each_line_once)
+{
+	struct hg_history_page page = { .limit = 1, .rows = json_array() };
+
+	open_history("slices.db", 30, 1 << 20);
+	assert_true(hg_database_write(history.database, add_numbered_lines, NULL, &err));
+	assert_true(hg_history_search(&history, "nowhere", &page, &err));
+	assert_true(page.resume_us > 0);
+	json_decref(page.rows);
+	assert_string_equal(texts(NULL, "nowhere", 9), "");
+	assert_string_equal(texts(NULL, "edge", 9), "0;0;0;1;1;1;2;2;2;");
+	assert_string_equal(texts(NULL, "edge", 8), "+0;0;1;1;1;2;2;2;");
+	assert_string_equal(texts(NULL, "edge", 5), "+1;1;2;2;2;");
+	close_history();
 }
 
 TEST(a_page_has_the_latest_rows_once_each_and_says_if_it_is_cut)
@@ -262,6 +292,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_page_has_the_latest_rows_once_each_and_says_if_it_is_cut),
 		cmocka_unit_test(a_search_is_literal_and_ignores_case_in_any_script),
+		cmocka_unit_test(a_search_goes_in_slices_and_finds_each_line_once),
 		cmocka_unit_test(pruning_goes_by_age_and_by_size_and_spares_sanctions),
 		cmocka_unit_test(a_forgotten_player_is_in_no_file_and_is_nobodys_neighbour),
 		cmocka_unit_test(an_audit_file_is_imported_once_under_any_name_and_up_to_the_first_id),
