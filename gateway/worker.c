@@ -91,7 +91,7 @@ static bool open_net(struct hg_worker *worker, struct hg_error *err)
 	struct hg_net_options options = {
 		.certificate = gateway->certificate,
 		.no_offload = !gateway->startup->offload,
-		.slices = true,
+		.is_gateway = true,
 		.secrets = hg_keylog_service_secrets(hg_service_state(gateway, &hg_keylog_service)),
 		.limiter = gateway->limiter,
 	};

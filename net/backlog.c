@@ -25,7 +25,7 @@ bool hg_backlog_deliver(struct hg_link *link, struct hg_stream *stream, struct h
 {
 	struct hg_net *net = link->net;
 
-	if (!net->slices || !link->dialled || !hg_stream_is_uni(stream->id)) {
+	if (!net->is_gateway || !link->dialled || !hg_stream_is_uni(stream->id)) {
 		link->events->data(link->user, stream->id, bytes);
 		return true;
 	}

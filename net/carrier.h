@@ -86,8 +86,8 @@ struct hg_link {
 	struct hg_buf close_reason;
 
 	uv_timer_t timer;
-	uint64_t deadline; /* of the handshake, or of leaving */
-	uint64_t timer_ms;
+	uint64_t deadline;           /* of the handshake, or of leaving */
+	uint64_t timer_ms, armed_ms; /* when the link wants its turn, and when the timer fires */
 
 	struct hg_dial *dial;             /* until a dialled link is established */
 	struct hg_server *server;         /* of an accepted link */
@@ -125,7 +125,13 @@ struct hg_net {
 	LIST_HEAD(, hg_link) links;
 	TAILQ_HEAD(, hg_link) dirty;
 	size_t dirty_count;
-	bool slices;
+	bool is_gateway;
+	uv_prepare_t before_wait;
+	struct hg_gathering {
+		uint64_t read_at, period_start, messages;
+		bool is_busy;
+	} gathering;
+	LIST_HEAD(, hg_uplink) uplinks;
 	uint64_t slice_ns; /* how much of this turn's slice is spent */
 	TAILQ_HEAD(, hg_link) behind;
 	struct hg_server *servers;
@@ -153,6 +159,11 @@ void hg_backlog_drain(struct hg_link *link, struct hg_stream *stream);
 void hg_backlog_forget(struct hg_link *link);
 /* Starts a slice, and spends it on what waits. Returns whether any is left. */
 bool hg_backlog_work(struct hg_net *net);
+
+/* gather.c */
+
+/* Runs before the loop waits. The handle's data is the net. */
+void hg_gather(uv_prepare_t *handle);
 
 /* net.c */
 

@@ -53,11 +53,28 @@ void hg_link_touch(struct hg_link *link)
 	hg_net_wake(link->net);
 }
 
-static void on_timer(uv_timer_t *timer)
+static void on_timer(uv_timer_t *timer);
+
+static void arm_timer(struct hg_link *link)
 {
-	hg_link_touch(timer->data);
+	uint64_t now_ms = uv_now(link->net->loop);
+
+	link->armed_ms = link->timer_ms;
+	uv_timer_start(&link->timer, on_timer, link->timer_ms > now_ms ? link->timer_ms - now_ms : 1, 0);
 }
 
+static void on_timer(uv_timer_t *timer)
+{
+	struct hg_link *link = timer->data;
+
+	if (uv_now(timer->loop) < link->timer_ms)
+		arm_timer(link);
+	else
+		hg_link_touch(link);
+}
+
+/* Nearly every packet puts the time off. The timer is then left to fire early, which is cheaper than moving
+ * it. */
 void hg_link_wake_at(struct hg_link *link, uint64_t when)
 {
 	when = HG_MIN(when, link->deadline);
@@ -65,11 +82,9 @@ void hg_link_wake_at(struct hg_link *link, uint64_t when)
 		uv_timer_stop(&link->timer);
 		return;
 	}
-	uint64_t due_ms = when / HG_MS + 1, now_ms = uv_now(link->net->loop);
-
-	if (due_ms != link->timer_ms || !uv_is_active((uv_handle_t *)&link->timer))
-		uv_timer_start(&link->timer, on_timer, due_ms > now_ms ? due_ms - now_ms : 1, 0);
-	link->timer_ms = due_ms;
+	link->timer_ms = when / HG_MS + 1;
+	if (link->timer_ms < link->armed_ms || !uv_is_active((uv_handle_t *)&link->timer))
+		arm_timer(link);
 }
 
 void hg_link_take_turn(struct hg_link *link)

@@ -28,7 +28,7 @@ struct hg_net *hg_net_new(uv_loop_t *loop, const struct hg_net_options *options,
 	LIST_INIT(&net->links);
 	TAILQ_INIT(&net->dirty);
 	TAILQ_INIT(&net->behind);
-	net->slices = options->slices;
+	net->is_gateway = options->is_gateway;
 	net->udp = hg_udp_io_new(loop, !options->no_offload);
 	net->quic_tls = hg_quic_tls_new(options->certificate, options->secrets, err);
 	net->tls = net->quic_tls ? hg_tls_context_new(options->certificate, options->secrets, err) : NULL;
@@ -37,13 +37,22 @@ struct hg_net *hg_net_new(uv_loop_t *loop, const struct hg_net_options *options,
 		return NULL;
 	}
 	uv_idle_init(loop, &net->turn);
-	net->turn.data = net;
+	uv_prepare_init(loop, &net->before_wait);
+	net->turn.data = net->before_wait.data = net;
+	uv_unref((uv_handle_t *)&net->before_wait);
+	if (net->is_gateway)
+		uv_prepare_start(&net->before_wait, hg_gather);
 	return net;
+}
+
+static void on_last_closed(uv_handle_t *handle)
+{
+	net_free(handle->data);
 }
 
 static void on_turn_closed(uv_handle_t *turn)
 {
-	net_free(turn->data);
+	uv_close((uv_handle_t *)&((struct hg_net *)turn->data)->before_wait, on_last_closed);
 }
 
 static void wind_down(struct hg_net *net)

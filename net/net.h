@@ -15,8 +15,10 @@ struct hg_listener;
 struct hg_net_options {
 	const struct hg_certificate *certificate; /* outlives the net */
 	bool no_offload;                          /* one datagram a send: no GSO and no GRO */
-	bool slices; /* bulk from a server is handed over in slices of time, so that other streams overtake it
-		      */
+	/* The thread relays many players. Its QUIC links to one server share sockets, a server's bulk is
+	 * handed over in slices of time so that other streams overtake it, and under load datagrams gather
+	 * for up to 1 ms. */
+	bool is_gateway;
 	struct hg_secrets secrets;            /* of QUIC and TLS, dialled and accepted */
 	struct hg_handshake_limiter *limiter; /* outlives the net; NULL for one of its own */
 };

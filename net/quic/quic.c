@@ -1,7 +1,5 @@
 #include "net/quic/quic.h"
 
-#include <errno.h>
-
 #include "base/alloc.h"
 
 enum {
@@ -27,9 +25,9 @@ static void drop(struct hg_link *link)
 	ngtcp2_conn_del(quic->conn);
 	if (quic->tls)
 		gnutls_deinit(quic->tls);
-	if (link->dialled && quic->udp)
-		hg_udp_close(quic->udp);
 	hg_quic_retire_id(quic, NULL);
+	if (quic->uplink)
+		hg_uplink_leave(quic);
 	hg_buf_fini(&quic->close_packet);
 	free(quic);
 }
@@ -331,19 +329,3 @@ bool hg_quic_receive(struct hg_quic *quic, struct hg_path *path, struct hg_span 
 	hg_impairer_receive(quic->impairer, path, datagram);
 	return false;
 }
-
-static void on_datagram(void *user, struct hg_path *path, struct hg_span datagram)
-{
-	hg_quic_receive(user, path, datagram);
-}
-
-static void on_error(void *user, int error)
-{
-	struct hg_link *link = ((struct hg_quic *)user)->link;
-
-	/* A route may come back, but a closed port has lost the connection. */
-	if (error == ECONNREFUSED || (!link->established && error != EMSGSIZE))
-		hg_link_fail(link, hg_socket_error(error));
-}
-
-const struct hg_udp_events hg_quic_dialled_events = { on_datagram, on_error };

@@ -1,6 +1,4 @@
-/* The QUIC carrier, shared by quic.c (a connection's life), setup.c (its parameters and handshake), streams.c
- * (its streams), path.c (its path), memory.c (what ngtcp2 allocates) and server.c (accepting connections and
- * routing datagrams). */
+/* The QUIC carrier's inside, for this folder. Each group of functions names the file that has them. */
 #pragma once
 
 #include <ngtcp2/ngtcp2.h>
@@ -36,7 +34,10 @@ struct hg_quic {
 	gnutls_session_t tls;
 	struct hg_quic_handshake handshake;
 	struct hg_udp *udp;
+	struct hg_uplink *uplink; /* of a dialled link */
+	LIST_ENTRY(hg_quic) in_uplink;
 	struct hg_impairer *impairer; /* or NULL */
+	struct hg_table *route_table; /* its server's or its uplink's */
 	LIST_HEAD(, hg_quic_route) routes;
 	size_t route_count;
 	ngtcp2_mem memory;
@@ -61,7 +62,6 @@ struct hg_quic {
 };
 
 extern const struct hg_carrier hg_quic_carrier;
-extern const struct hg_udp_events hg_quic_dialled_events;
 
 static inline ngtcp2_path hg_quic_path(struct hg_path *path)
 {
@@ -137,5 +137,20 @@ bool hg_quic_issue_id(struct hg_quic *quic, ngtcp2_cid *id, uint8_t *reset_token
  * Leaves *player as it is if the balancer has named nobody. */
 void hg_quic_find_player(const struct hg_quic *quic, const union hg_address *sender,
 			 union hg_address *player);
+
+/* uplink.c, for dialled links */
+
+/* Gives the link a socket to link->peer, and says which path that is. False and errno on failure. */
+bool hg_uplink_join(struct hg_quic *quic, struct hg_path *path);
+/* The link must have no routes left. */
+void hg_uplink_leave(struct hg_quic *quic);
+
+/* routes.c */
+
+/* Empty if the datagram has no destination connection id. */
+struct hg_span hg_quic_id_of(struct hg_span datagram);
+struct hg_quic *hg_quic_find(const struct hg_table *routes, struct hg_span id);
+/* False if the link has too many routes, or the id is taken. */
+bool hg_quic_add_route(struct hg_quic *quic, const ngtcp2_cid *id);
 /* NULL stands for every id of the link. */
 void hg_quic_retire_id(struct hg_quic *quic, const ngtcp2_cid *id);

@@ -8,7 +8,6 @@
 #include "net/quic/steering.h"
 
 enum {
-	MAX_ROUTES = 64, /* of one link, with the retired ids that ngtcp2 still honours */
 	/* The sizes are those of RFC 9000, 10.3. */
 	MIN_RESET_BYTES = NGTCP2_MIN_STATELESS_RESET_RANDLEN + NGTCP2_STATELESS_RESET_TOKENLEN,
 	MAX_RESET_BYTES = 43,
@@ -31,31 +30,9 @@ struct server {
 	void *stray_user;
 };
 
-struct hg_quic_route {
-	ngtcp2_cid id;
-	struct hg_quic *quic;
-	LIST_ENTRY(hg_quic_route) in_link;
-};
-
 static struct server *server_of(const struct hg_quic *quic)
 {
 	return (struct server *)quic->link->server;
-}
-
-static struct hg_span id_bytes(const ngtcp2_cid *id)
-{
-	return hg_span(id->data, id->datalen);
-}
-
-static void add_route(struct hg_quic *quic, const ngtcp2_cid *id)
-{
-	struct hg_quic_route *route = HG_NEW(struct hg_quic_route);
-
-	route->id = *id;
-	route->quic = quic;
-	LIST_INSERT_HEAD(&quic->routes, route, in_link);
-	quic->route_count++;
-	hg_table_put(&server_of(quic)->routes, id_bytes(&route->id), route);
 }
 
 static void make_id(const struct server *server, ngtcp2_cid *id, bool for_initial)
@@ -68,7 +45,7 @@ static void make_id(const struct server *server, ngtcp2_cid *id, bool for_initia
 			id->data[1] = HG_ID_MARK >> 8;
 			id->data[2] = HG_ID_MARK & 0xff;
 		}
-	} while (hg_table_get(&server->routes, id_bytes(id)));
+	} while (hg_quic_find(&server->routes, hg_span(id->data, id->datalen)));
 }
 
 static bool make_reset_token(const struct server *server, const ngtcp2_cid *id, uint8_t *token)
@@ -79,24 +56,9 @@ static bool make_reset_token(const struct server *server, const ngtcp2_cid *id, 
 
 bool hg_quic_issue_id(struct hg_quic *quic, ngtcp2_cid *id, uint8_t *reset_token)
 {
-	if (quic->route_count >= MAX_ROUTES)
-		return false;
+	quic->route_table = &server_of(quic)->routes;
 	make_id(server_of(quic), id, !quic->route_count);
-	add_route(quic, id);
-	return make_reset_token(server_of(quic), id, reset_token);
-}
-
-void hg_quic_retire_id(struct hg_quic *quic, const ngtcp2_cid *id)
-{
-	for (struct hg_quic_route *route = LIST_FIRST(&quic->routes), *next; route; route = next) {
-		next = LIST_NEXT(route, in_link);
-		if (id && !ngtcp2_cid_eq(id, &route->id))
-			continue;
-		hg_table_remove(&server_of(quic)->routes, id_bytes(&route->id));
-		LIST_REMOVE(route, in_link);
-		quic->route_count--;
-		free(route);
-	}
+	return hg_quic_add_route(quic, id) && make_reset_token(server_of(quic), id, reset_token);
 }
 
 /* Writes *player only if it is known. Whoever is no trusted balancer is the player. */
@@ -216,7 +178,7 @@ static void greet(struct server *server, struct hg_path *path, struct hg_span da
 		hg_link_fail(link, "cannot set up a QUIC connection");
 		return;
 	}
-	add_route(link->state, &initial.dcid);
+	hg_quic_add_route(link->state, &initial.dcid);
 	if (hg_quic_receive(link->state, path, datagram))
 		send_retry(server, path, &initial);
 }
@@ -277,10 +239,10 @@ static void route_datagram(void *user, struct hg_path *path, struct hg_span data
 			offer_version(server, path, &ids);
 		return;
 	}
-	const struct hg_quic_route *route = hg_table_get(&server->routes, hg_span(ids.dcid, ids.dcidlen));
+	struct hg_quic *quic = hg_quic_find(&server->routes, hg_span(ids.dcid, ids.dcidlen));
 
-	if (route) {
-		hg_quic_receive(route->quic, path, datagram);
+	if (quic) {
+		hg_quic_receive(quic, path, datagram);
 		return;
 	}
 	if (answer_stray(server, path, datagram) ||
@@ -292,21 +254,11 @@ static void route_datagram(void *user, struct hg_path *path, struct hg_span data
 		send_reset(server, path, &ids, datagram.len);
 }
 
-/* Empty if the datagram has no destination connection id. */
-static struct hg_span id_of(struct hg_span datagram)
-{
-	ngtcp2_version_cid ids;
-
-	if (ngtcp2_pkt_decode_version_cid(&ids, datagram.p, datagram.len, HG_QUIC_ID_BYTES))
-		return hg_span_of("");
-	return hg_span(ids.dcid, ids.dcidlen);
-}
-
 /* Gives a datagram to the share that its connection id names, as the kernel does when it can see the id. */
 static void steer(void *user, struct hg_path *path, struct hg_span datagram)
 {
 	struct server *server = user;
-	struct hg_span id = id_of(datagram);
+	struct hg_span id = hg_quic_id_of(datagram);
 	const struct hg_listener *listener = server->base.listener;
 	int index = hg_steering_slot(datagram, id);
 	size_t share = server->base.share;
@@ -325,10 +277,10 @@ static void steer(void *user, struct hg_path *path, struct hg_span datagram)
  * connection or a path goes by way of that share, which reads its socket first. */
 static void take_without_header(struct server *server, struct hg_path *path, struct hg_span datagram)
 {
-	const struct hg_quic_route *route = hg_table_get(&server->routes, id_of(datagram));
+	const struct hg_quic *quic = hg_quic_find(&server->routes, hg_quic_id_of(datagram));
 
 	if (server->base.share == HEADER_SHARE ||
-	    (route && hg_address_equal(&route->quic->path.remote, &path->remote)))
+	    (quic && hg_address_equal(&quic->path.remote, &path->remote)))
 		route_datagram(server, path, datagram);
 	else
 		hg_inboxes_post(server->base.inboxes, HEADER_SHARE, path, datagram);

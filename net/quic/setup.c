@@ -46,10 +46,27 @@ static int on_new_id(ngtcp2_conn *conn, ngtcp2_cid *id, uint8_t *reset_token, si
 	if (quic->link->dialled) {
 		*id = random_id(len);
 		hg_quic_random(reset_token, NGTCP2_STATELESS_RESET_TOKENLEN);
-	} else if (!hg_quic_issue_id(quic, id, reset_token)) {
-		quic->fault = "the peer used up connection ids too fast";
-		return NGTCP2_ERR_CALLBACK_FAILURE;
 	}
+	if (quic->link->dialled ? hg_quic_add_route(quic, id) : hg_quic_issue_id(quic, id, reset_token))
+		return 0;
+	quic->fault = "the peer used up connection ids too fast";
+	return NGTCP2_ERR_CALLBACK_FAILURE;
+}
+
+/* Routes the stateless reset that belongs to the id that we send to. */
+static int on_server_id(ngtcp2_conn *conn, ngtcp2_connection_id_status_type type, uint64_t sequence,
+			const ngtcp2_cid *id, const uint8_t *reset_token, void *user)
+{
+	ngtcp2_cid key;
+
+	(void)conn, (void)sequence, (void)id;
+	if (!reset_token)
+		return 0;
+	ngtcp2_cid_init(&key, reset_token, NGTCP2_STATELESS_RESET_TOKENLEN);
+	if (type == NGTCP2_CONNECTION_ID_STATUS_TYPE_ACTIVATE)
+		hg_quic_add_route(user, &key);
+	else if (type == NGTCP2_CONNECTION_ID_STATUS_TYPE_DEACTIVATE)
+		hg_quic_retire_id(user, &key);
 	return 0;
 }
 
@@ -182,18 +199,17 @@ const char *hg_quic_dial(struct hg_link *link, const char *host, const char *alp
 {
 	struct setup setup;
 	struct hg_quic *quic = quic_new(link, &setup);
-	struct hg_path path = { .remote = link->peer };
+	struct hg_path path;
 	ngtcp2_cid theirs = random_id(FIRST_ID_BYTES), ours = random_id(HG_QUIC_ID_BYTES);
 
-	quic->udp =
-		hg_udp_connect(link->net->udp, &path, hg_dial_source(link), &hg_quic_dialled_events, quic);
-	if (!quic->udp)
+	setup.callbacks.dcid_status = on_server_id;
+	if (!hg_uplink_join(quic, &path))
 		return hg_socket_error(errno);
 	ngtcp2_path first = hg_quic_path(&path);
 
 	link->peer = quic->path.remote = path.remote;
 	quic->tls = hg_quic_tls_client(link->net->quic_tls, &quic->handshake, host, alpn);
-	if (!quic->tls ||
+	if (!quic->tls || !hg_quic_add_route(quic, &ours) ||
 	    ngtcp2_conn_client_new(&quic->conn, &theirs, &ours, &first, NGTCP2_PROTO_VER_V1, &setup.callbacks,
 				   &setup.settings, &setup.params, &quic->memory, quic)) {
 		quic->conn = NULL;

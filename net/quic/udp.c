@@ -50,6 +50,7 @@ struct input {
 struct hg_udp_io {
 	uv_loop_t *loop;
 	bool offload;
+	struct hg_udp_intake intake;
 	/* The two batches are separate, so that connected sockets do not break up what a listener sends to
 	 * many peers. */
 	struct batch served, connected;
@@ -266,6 +267,8 @@ static void receive(struct hg_udp *udp)
 		}
 		for (int i = 0; i < count; i++) {
 			bytes += io->messages[i].msg_len;
+			io->intake.messages++;
+			io->intake.bytes += io->messages[i].msg_len;
 			deliver(udp, i);
 			arm_input(io, i);
 		}
@@ -317,6 +320,14 @@ struct hg_udp_io *hg_udp_io_new(uv_loop_t *loop, bool offload)
 	return io;
 }
 
+struct hg_udp_intake hg_udp_io_take_intake(struct hg_udp_io *io)
+{
+	struct hg_udp_intake intake = io->intake;
+
+	io->intake = (struct hg_udp_intake){ 0 };
+	return intake;
+}
+
 void hg_udp_io_free(struct hg_udp_io *io)
 {
 	free(io);
@@ -327,14 +338,24 @@ static bool set_option(int fd, int level, int option, int value)
 	return !setsockopt(fd, level, option, &value, sizeof value);
 }
 
-/* Returns what the kernel grants, which it reports doubled. */
-static int grow_buffer(int fd, int option)
+/* The kernel reports it doubled. */
+static int granted_bytes(int fd, int option)
 {
 	int granted = 0;
 
-	set_option(fd, SOL_SOCKET, option, SOCKET_BUFFER_BYTES);
 	getsockopt(fd, SOL_SOCKET, option, &granted, &(socklen_t){ sizeof granted });
 	return granted / 2;
+}
+
+static int grow_buffer(int fd, int option)
+{
+	set_option(fd, SOL_SOCKET, option, SOCKET_BUFFER_BYTES);
+	return granted_bytes(fd, option);
+}
+
+size_t hg_udp_buffer_bytes(const struct hg_udp *udp)
+{
+	return (size_t)granted_bytes(udp->fd, SO_RCVBUF);
 }
 
 void hg_udp_tune(int fd, const union hg_address *address)

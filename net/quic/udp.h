@@ -28,6 +28,13 @@ void hg_udp_io_free(struct hg_udp_io *io);
 /* Sends what has been committed. */
 void hg_udp_io_flush(struct hg_udp_io *io);
 
+struct hg_udp_intake {
+	size_t messages, bytes; /* datagrams that arrive as one batch are one message */
+};
+
+/* What has been read since the last call. */
+struct hg_udp_intake hg_udp_io_take_intake(struct hg_udp_io *io);
+
 /* Sets the options of a new socket that is to be bound or connected to this address. */
 void hg_udp_tune(int fd, const union hg_address *address);
 /* Serves a tuned and bound socket, which stays the caller's. */
@@ -36,6 +43,8 @@ struct hg_udp *hg_udp_serve(struct hg_udp_io *io, int fd, const struct hg_udp_ev
  * NULL and errno on failure. */
 struct hg_udp *hg_udp_connect(struct hg_udp_io *io, struct hg_path *path, const union hg_address *source,
 			      const struct hg_udp_events *events, void *user);
+/* The size of the receive buffer that the kernel has granted. */
+size_t hg_udp_buffer_bytes(const struct hg_udp *udp);
 /* Raises the events of what waits in the socket. It must not be called from one of them. */
 void hg_udp_read_now(struct hg_udp *udp);
 /* Leaves what arrives to another process that has the socket. */

@@ -112,7 +112,7 @@ void wire_start(const char *url, size_t shares, bool no_offload)
 	wire.certificate = hg_certificate_new(&err);
 	struct hg_net_options options = { .certificate = wire.certificate,
 					  .no_offload = no_offload,
-					  .slices = true };
+					  .is_gateway = true };
 
 	if (!wire.certificate || !(wire.dialler = hg_net_new(&wire.loop, &options, &err)) ||
 	    !hg_url_parse(url, &wire.url, &err) ||

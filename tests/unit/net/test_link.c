@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "net/carrier.h"
 #include "tests/support/test.h"
 #include "tests/support/wire.h"
 
@@ -220,6 +221,7 @@ TEST(without_descriptors_newcomers_fail_and_the_others_go_on)
 	struct rlimit usual, tight;
 
 	start();
+	wire.dialler->is_gateway = false; /* so that each QUIC link needs a socket */
 	struct wire_end *old = wire_connect();
 	int lowest_free = dup(STDERR_FILENO);
 

@@ -294,6 +294,33 @@ TEST(a_listener_that_has_forgotten_a_connection_resets_it)
 	wire_stop();
 }
 
+TEST(links_to_one_server_share_a_socket_and_all_hear_that_it_has_died)
+{
+	struct hg_error err;
+
+	wire_start("127.0.0.1:0", 1, false);
+	struct wire_end *clients[] = { wire_connect(), wire_connect() };
+
+	assert_true(hg_address_equal(hg_link_peer(clients[0]->other->link),
+				     hg_link_peer(clients[1]->other->link)));
+	for (size_t i = 0; i < HG_COUNT(clients); i++)
+		transfer(clients[i], 0, 100000);
+	for (size_t i = 0; i < HG_COUNT(clients); i++) {
+		hg_link_free(clients[i]->other->link);
+		clients[i]->other->link = NULL;
+	}
+	hg_net_close(wire.nets[0]);
+	uv_run(&wire.loop, UV_RUN_NOWAIT);
+	hg_listener_free(wire.listener);
+	hg_link_write(clients[0]->link, 0, wire_noise(0, 100));
+	WIRE_UNTIL(clients[0]->closed && clients[1]->closed);
+	assert_contains(hg_buf_text(&clients[1]->reason), hg_socket_error(ECONNREFUSED));
+	wire.listener = hg_listener_new(&wire.url, 1, &err);
+	wire.nets[0] =
+		hg_net_new(&wire.loop, &(struct hg_net_options){ .certificate = wire.certificate }, &err);
+	wire_stop();
+}
+
 TEST(resets_are_smaller_than_their_cause_and_differ_by_id_and_listener)
 {
 	enum { TOKEN = NGTCP2_STATELESS_RESET_TOKENLEN };
@@ -506,6 +533,7 @@ int main(void)
 		cmocka_unit_test(only_a_validated_address_becomes_the_peer),
 		cmocka_unit_test(the_round_trip_leaves_out_held_acknowledgements_and_follows_the_path),
 		cmocka_unit_test(a_listener_that_has_forgotten_a_connection_resets_it),
+		cmocka_unit_test(links_to_one_server_share_a_socket_and_all_hear_that_it_has_died),
 		cmocka_unit_test(resets_are_smaller_than_their_cause_and_differ_by_id_and_listener),
 		cmocka_unit_test(a_tcp_servers_delayed_acknowledgements_are_not_distance),
 		cmocka_unit_test(a_dead_server_is_given_up_and_a_quiet_or_stalled_one_is_not),
