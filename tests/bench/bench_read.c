@@ -1,9 +1,9 @@
-/* `hygate read` against tshark on a QUIC capture of a live world, and its memory at ten times the size.
- * docs/performance.md has the method. */
+/* `hygate read` against tshark on a QUIC capture of a live world, and its other outputs on captures of three
+ * sizes. docs/performance.md has the method. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/mman.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,59 +12,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "tests/bench/harness/bench.h"
-#include "tests/support/captures/studio.h"
+#include "tests/bench/harness/footage.h"
 #include "tests/support/process.h"
 
-enum { RUNS = 3, CAPTURE_BYTES = 100 * 1000 * 1000, TIMES = 10, FAILURES_ALLOWED = 100 };
-enum { BUILD = 258, PLAYERS = 48, CREATURES = 600, VIEW_RADIUS = 8 };
-
-/* The capture. It is made in a child, because a program's peak memory starts at that of its parent. */
-
-struct footage {
-	uint64_t bytes, packets, sections, entity_updates, movements;
-	double seconds;
-};
-
-static void film(FILE *capture, uint64_t bytes, struct footage *footage)
-{
-	static struct hg_studio studio;
-	struct hg_error err;
-	struct hg_catalog *catalog = hg_catalog_new(NULL, &err);
-	double start = wall_s();
-	char name[17];
-
-	if (!catalog)
-		bench_fail("%s", err.text);
-
-	struct hg_sim_options world = hg_sim_defaults(catalog);
-	struct hg_bot_options bot = { .schema = hg_catalog_by_build(catalog, BUILD),
-				      .name = name,
-				      .skim = true };
-
-	world.creatures = CREATURES;
-	world.view_radius = VIEW_RADIUS;
-	if (!hg_studio_init(&studio, &world, capture, &err))
-		bench_fail("%s", err.text);
-	for (int i = 0; i < PLAYERS; i++) {
-		snprintf(name, sizeof name, "Player%d", i + 1);
-		if (!hg_studio_join(&studio, bot, &err))
-			bench_fail("%s", err.text);
-	}
-	while (studio.reel.bytes < bytes && hg_bot_is_playing(studio.bots[0]))
-		hg_studio_play(&studio, 20);
-
-	*footage = (struct footage){ .movements = hg_sim_server_totals(studio.server)->movements };
-	footage->packets = footage->movements;
-	for (size_t i = 0; i < studio.bot_count; i++) {
-		footage->packets += hg_bot_endpoint(studio.bots[i])->packets_in;
-		footage->sections += hg_bot_totals(studio.bots[i])->sections;
-		footage->entity_updates += hg_bot_totals(studio.bots[i])->entity_updates;
-	}
-	if (!hg_studio_fini(&studio, &err))
-		bench_fail("%s", err.text);
-	footage->bytes = studio.reel.bytes;
-	footage->seconds = wall_s() - start;
-}
+enum { RUNS = 3, MB = 1000 * 1000, FAILURES_ALLOWED = 100 };
 
 static int need(int result, const char *what)
 {
@@ -72,29 +23,6 @@ static int need(int result, const char *what)
 		bench_fail("%s: %s", what, strerror(errno));
 	return result;
 }
-
-/* Closes fd. Returns once the capture is complete. */
-static struct footage film_into(int fd, uint64_t bytes)
-{
-	struct footage *shared =
-		mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	int status;
-
-	need(shared == MAP_FAILED ? -1 : 0, "mmap");
-
-	pid_t pid = need(fork(), "fork");
-
-	if (!pid) {
-		film(fdopen(fd, "w"), bytes, shared);
-		_exit(0);
-	}
-	close(fd);
-	if (waitpid(pid, &status, 0) < 0 || status)
-		bench_fail("the capture could not be made");
-	return *shared;
-}
-
-/* The readers */
 
 struct run {
 	const char *program;
@@ -117,7 +45,7 @@ static const char *scratch_text(const char *name)
 	return hg_buf_text(&text);
 }
 
-static struct run start(const char *const *command, int input, const char *out_path)
+static struct run start(const char *const *command, const char *out_path)
 {
 	int out = create(out_path), log = create(scratch_path("log"));
 	struct run run = { command[0], .started_s = wall_s() };
@@ -126,7 +54,6 @@ static struct run start(const char *const *command, int input, const char *out_p
 	memcpy(&plain, &command, sizeof plain); /* execvp does not write to them, but is not declared so */
 	run.pid = need(fork(), "fork");
 	if (!run.pid) {
-		dup2(input, STDIN_FILENO);
 		dup2(out, STDOUT_FILENO);
 		dup2(log, STDERR_FILENO);
 		execvp(plain[0], plain);
@@ -154,7 +81,7 @@ static struct run finish(struct run run)
 
 static struct run run_to(const char *out_path, const char *const *command)
 {
-	return finish(start(command, STDIN_FILENO, out_path));
+	return finish(start(command, out_path));
 }
 
 static uint64_t count_lines(const char *path)
@@ -230,17 +157,16 @@ static void measure(struct contender *contender)
 	samples_add(&contender->peak_mb, run.peak_mb);
 }
 
-/* Returns hygate's peak memory for the listing. */
-static double compare(const char *hygate, const char *capture)
+static void compare(const char *hygate, const char *capture)
 {
 	struct contender contenders[] = {
 		{ .name = "tshark", .out_path = scratch_path("out"), .command = TSHARK(capture) },
 		{ .name = "read --stats",
 		  .out_path = "/dev/null",
 		  .command = ARGS(hygate, "read", "--stats", capture) },
-		{ .name = "read", .out_path = "/dev/null", .command = ARGS(hygate, "read", capture) },
 	};
-	struct contender *tshark = contenders, *end = contenders + HG_COUNT(contenders);
+	struct contender *tshark = contenders, *stats = contenders + 1,
+			 *end = contenders + HG_COUNT(contenders);
 
 	for (int run = 0; run < RUNS; run++) {
 		for (struct contender *it = contenders; it < end; it++)
@@ -253,47 +179,62 @@ static double compare(const char *hygate, const char *capture)
 		printf(", %s s", samples_text(&it->wall_s, 2));
 		printf(", %.0f MB at its peak\n", samples_median(&it->peak_mb));
 	}
-	for (struct contender *it = tshark + 1; it < end; it++)
-		printf("  %s takes %.3f of tshark's CPU time (target: at most 0.100)\n", it->name,
-		       samples_median(&it->cpu_s) / samples_median(&tshark->cpu_s));
-	return samples_median(&end[-1].peak_mb);
+	printf("  that is %.2f of tshark's CPU time (target: 0.3), and %.2f by the clock (target: 0.2)\n",
+	       samples_median(&stats->cpu_s) / samples_median(&tshark->cpu_s),
+	       samples_median(&stats->wall_s) / samples_median(&tshark->wall_s));
 }
 
-/* The same players, for longer. It goes through a pipe as it is played, and never reaches the disk. */
-static void read_longer(const char *hygate, uint64_t bytes, double short_peak_mb)
+/* The time for each megabyte shows whether an output grows faster than its capture. */
+static void time_outputs(const char *hygate, const char *capture, const struct footage *footage)
 {
-	int ends[2];
+	const char *recording = scratch_path("recording");
+	const struct {
+		const char *name, *flag, *value;
+	} outputs[] = {
+		{ "read", NULL, NULL },
+		{ "read -Y", "-Y", "ClientMovement.absolutePosition.x > 5 or Ping" },
+		{ "read --json", "--json", NULL },
+		{ "read -w", "-w", recording },
+		{ "read --entity NAME", "--entity", "Player1" },
+		{ "read --entity Sheep", "--entity", "Sheep" },
+	};
 
-	need(pipe2(ends, O_CLOEXEC), "pipe");
+	for (size_t i = 0; i < HG_COUNT(outputs); i++) {
+		struct run run =
+			run_to("/dev/null", ARGS(hygate, "read", capture, outputs[i].flag, outputs[i].value));
 
-	struct run run = start(ARGS(hygate, "read", "-"), ends[0], "/dev/null");
-
-	close(ends[0]);
-
-	struct footage footage = film_into(ends[1], bytes);
-
-	run = finish(run);
-	check_no_notes();
-	printf("  read - of %.0f MB: %.2f CPU-s, %.0f MB at its peak, %.2f times that of the short capture\n",
-	       (double)footage.bytes / 1e6, run.cpu_s, run.peak_mb, run.peak_mb / short_peak_mb);
+		check_no_notes();
+		printf("  %-19s %5.2f CPU-s, %5.1f ms for each MB, %3.0f MB at its peak\n", outputs[i].name,
+		       run.cpu_s, run.cpu_s * 1000 * MB / (double)footage->bytes, run.peak_mb);
+	}
+	unlink(recording);
 }
 
 int main(void)
 {
+	static const struct scene scenes[] = {
+		{ .build = 51, .players = 1, .play_ms = 1000 },
+		{ .build = 100, .players = 5, .play_ms = 2000 },
+		{ .build = 258, .players = 48, .play_ms = 2000, .bytes = 100 * MB },
+	};
 	const char *hygate = getenv("HYGATE"), *capture = scratch_path("world.pcapng");
 
 	if (!hygate)
 		bench_fail("HYGATE must name the binary; use `make bench T=read`");
 	setvbuf(stdout, NULL, _IOLBF, 0);
+	for (size_t i = 0; i < HG_COUNT(scenes); i++) {
+		struct footage footage = footage_make(capture, scenes[i]);
 
-	struct footage footage = film_into(create(capture), CAPTURE_BYTES);
-
-	printf("Reading a QUIC capture: %.0f MB, %d players and %d creatures for %.0f s, %d runs\n",
-	       (double)footage.bytes / 1e6, PLAYERS, CREATURES, footage.seconds, RUNS);
-	printf("  %" PRIu64 " SetChunk, %" PRIu64 " EntityUpdates, %" PRIu64 " ClientMovement\n",
-	       footage.sections, footage.entity_updates, footage.movements);
+		printf("A QUIC capture of build %d: %.1f MB, %d player(s) and %d creatures for %.0f s\n",
+		       scenes[i].build, (double)footage.bytes / MB, scenes[i].players, SCENE_CREATURES,
+		       footage.seconds);
+		printf("  %" PRIu64 " SetChunk, %" PRIu64 " EntityUpdates, %" PRIu64 " ClientMovement\n",
+		       footage.sections, footage.entity_updates, footage.movements);
+		check_hygate(hygate, capture, &footage);
+		time_outputs(hygate, capture, &footage);
+	}
+	printf("The last capture against tshark, %d runs\n", RUNS);
 	check_tshark(capture);
-	check_hygate(hygate, capture, &footage);
-	read_longer(hygate, TIMES * footage.bytes, compare(hygate, capture));
+	compare(hygate, capture);
 	return 0;
 }

@@ -1,14 +1,22 @@
-/* Seeking in a replay of an hour of one player's traffic. */
+/* Seeking in a replay: in an hour of one player's traffic, and in `hygate replay` with few players and with
+ * many. */
+#include <poll.h>
+#include <pty.h>
 #include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "store/entities/entities.h"
 #include "tests/bench/harness/bench.h"
+#include "tests/bench/harness/footage.h"
 #include "tests/bench/harness/world.h"
 #include "tests/support/captures/indexed.h"
+#include "tests/support/process.h"
 #include "tui/playback.h"
 
 enum { HOUR_TICKS = 3600 * HG_TICKS_PER_S, STRIDE = 13 };
+enum { COLUMNS = 120, ROWS = 40, BAR_ROW = ROWS - 2, QUIET_MS = 100, CLICKS = 12 };
 
 static const int64_t start_us = 1700000000000000;
 
@@ -65,7 +73,7 @@ static void time_seeks(struct hg_record_index *index, const struct hg_index_view
 	hg_playback_free(source);
 }
 
-int main(void)
+static void replay_hour(void)
 {
 	static struct world world;
 	struct hg_error err;
@@ -91,5 +99,89 @@ int main(void)
 	hg_record_index_free(indexed.index);
 	world_fini(&world);
 	hg_catalog_free(catalog);
+}
+
+struct viewer {
+	pid_t pid;
+	int terminal;
+};
+
+/* Types the keys and waits until the program is idle again. Returns the CPU time that it took. */
+static double press(const struct viewer *viewer, const char *keys)
+{
+	double start = cpu_s(viewer->pid), before;
+	char screen[4096];
+	size_t drawn = 0;
+
+	dprintf(viewer->terminal, "%s", keys);
+	do {
+		before = cpu_s(viewer->pid);
+		while (poll(&(struct pollfd){ viewer->terminal, POLLIN, 0 }, 1, QUIET_MS) > 0) {
+			ssize_t n = read(viewer->terminal, screen, sizeof screen);
+
+			if (n <= 0)
+				bench_fail("hygate replay has ended");
+			drawn += (size_t)n;
+		}
+	} while (cpu_s(viewer->pid) - before > 0.002);
+	if (!drawn)
+		bench_fail("hygate replay drew nothing in answer to a key");
+	return cpu_s(viewer->pid) - start;
+}
+
+static struct viewer start_viewer(const char *hygate, const char *capture)
+{
+	struct viewer viewer;
+
+	viewer.pid = forkpty(&viewer.terminal, NULL, NULL, &(struct winsize){ ROWS, COLUMNS, 0, 0 });
+	if (viewer.pid < 0)
+		bench_fail("cannot make a terminal");
+	if (!viewer.pid) {
+		setenv("TERM", "xterm-256color", 1);
+		execl(hygate, hygate, "replay", capture, (char *)NULL);
+		_exit(127);
+	}
+	/* A key that is typed before the dashboard has the terminal would be lost. */
+	poll(&(struct pollfd){ viewer.terminal, POLLIN, 0 }, 1, -1);
+	poll(NULL, 0, QUIET_MS);
+	return viewer;
+}
+
+/* The clicks on the time bar go from the end to the start, so that each has to restore from a key frame. */
+static void replay_crowd(const char *hygate, int players)
+{
+	const char *capture = scratch_path("world.pcapng");
+	struct footage footage =
+		footage_make(capture, (struct scene){ .build = 258, .players = players, .play_ms = 4000 });
+	struct viewer viewer = start_viewer(hygate, capture);
+	struct samples cpu_ms = { 0 };
+	char click[64];
+
+	press(&viewer, " ");
+	printf("hygate replay of %d players, %.0f MB: indexed in %.1f CPU-seconds\n", players,
+	       (double)footage.bytes / 1e6, cpu_s(viewer.pid));
+	for (int i = 0; i < CLICKS; i++) {
+		int column = COLUMNS - 20 - 4 * i;
+
+		snprintf(click, sizeof click, "\x1b[<0;%d;%dM\x1b[<0;%d;%dm", column, BAR_ROW, column,
+			 BAR_ROW);
+		samples_add(&cpu_ms, press(&viewer, click) * 1000);
+	}
+	printf("  a click on the time bar, with its new screen: %s ms of CPU time\n",
+	       samples_text(&cpu_ms, 0));
+	close(viewer.terminal);
+	waitpid(viewer.pid, NULL, 0);
+}
+
+int main(void)
+{
+	const char *hygate = getenv("HYGATE");
+
+	if (!hygate)
+		bench_fail("HYGATE must name the binary; use `make bench T=seek`");
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	replay_hour();
+	replay_crowd(hygate, 10);
+	replay_crowd(hygate, 100);
 	return 0;
 }

@@ -143,10 +143,10 @@ static void capture_a_visit(const char *path, const char *keys)
 	assert_non_null(file);
 	hg_reel_init(&reel, file);
 
-	struct hg_tap *tap = hg_tap_new(&rig->loop, &rig->url, &reel, 1, &err);
+	struct hg_wiretap *tap = hg_wiretap_new(&rig->loop, &rig->url, &reel, 1, &err);
 
 	assert_non_null(tap);
-	rig->url = *hg_tap_url(tap);
+	rig->url = *hg_wiretap_url(tap);
 
 	struct rig_player *ann = rig_join(rig, 258, "Ann");
 
@@ -154,7 +154,7 @@ static void capture_a_visit(const char *path, const char *keys)
 	rig_sync(ann);
 	hg_bot_leave(ann->bot);
 	rig_await_close(&ann->server);
-	hg_tap_close(tap);
+	hg_wiretap_close(tap);
 	rig_stop(rig);
 	hg_reel_fini(&reel);
 	assert_int_equal(fclose(file), 0);

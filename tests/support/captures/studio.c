@@ -12,7 +12,7 @@ static void close_down(struct hg_studio *studio)
 	if (studio->server)
 		hg_sim_server_stop(studio->server);
 	for (size_t i = 0; i < studio->bot_count; i++)
-		hg_tap_close(studio->taps[i]);
+		hg_wiretap_close(studio->taps[i]);
 	uv_run(&studio->loop, UV_RUN_DEFAULT);
 	if (studio->crowd)
 		hg_bot_pool_free(studio->crowd);
@@ -80,11 +80,11 @@ struct hg_bot *hg_studio_join(struct hg_studio *studio, struct hg_bot_options op
 	size_t index = studio->bot_count;
 
 	assert(index < HG_REEL_MAX_CLIENTS);
-	studio->taps[index] =
-		hg_tap_new(&studio->loop, hg_sim_server_url(studio->server), &studio->reel, index + 1, err);
+	studio->taps[index] = hg_wiretap_new(&studio->loop, hg_sim_server_url(studio->server), &studio->reel,
+					     index + 1, err);
 	if (!studio->taps[index])
 		return NULL;
-	options.url = *hg_tap_url(studio->taps[index]);
+	options.url = *hg_wiretap_url(studio->taps[index]);
 	options.seed = studio->seed;
 
 	struct hg_bot *bot = studio->bots[studio->bot_count++] = hg_bot_pool_add(studio->crowd, &options);

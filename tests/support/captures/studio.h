@@ -15,7 +15,7 @@ struct hg_studio {
 	/* private */
 	uv_loop_t loop;
 	struct hg_bot_pool *crowd;
-	struct hg_tap *taps[HG_REEL_MAX_CLIENTS];
+	struct hg_wiretap *taps[HG_REEL_MAX_CLIENTS];
 	uint64_t seed;
 };
 

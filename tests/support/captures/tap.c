@@ -6,7 +6,7 @@ enum { READ_BYTES = 32 << 10, SOCKET_BYTES = 4 << 20 };
 
 /* One direction of TCP. It does not read while it writes, which bounds what it holds. */
 struct lane {
-	struct hg_tap *tap;
+	struct hg_wiretap *tap;
 	enum hg_dir dir;
 	uv_tcp_t from;
 	uv_stream_t *to;
@@ -15,7 +15,7 @@ struct lane {
 	char bytes[READ_BYTES];
 };
 
-struct hg_tap {
+struct hg_wiretap {
 	struct hg_url url;
 	union hg_address server, client;
 	struct hg_reel *reel;
@@ -37,7 +37,7 @@ static void lend(uv_handle_t *handle, size_t wanted, uv_buf_t *buf)
 static void on_datagram(uv_udp_t *door, ssize_t len, const uv_buf_t *buf, const struct sockaddr *sender,
 			unsigned flags)
 {
-	struct hg_tap *tap = ((struct lane *)door->data)->tap;
+	struct hg_wiretap *tap = ((struct lane *)door->data)->tap;
 	union hg_address from;
 
 	if (len <= 0 || flags & UV_UDP_PARTIAL)
@@ -85,7 +85,7 @@ static void on_bytes(uv_stream_t *from, ssize_t len, const uv_buf_t *buf)
 
 static void on_connected(uv_connect_t *connect, int status)
 {
-	struct hg_tap *tap = connect->data;
+	struct hg_wiretap *tap = connect->data;
 	struct lane *back = &tap->lanes[HG_OUTBOUND];
 
 	if (status) {
@@ -99,7 +99,7 @@ static void on_connected(uv_connect_t *connect, int status)
 
 static void on_knock(uv_stream_t *door, int status)
 {
-	struct hg_tap *tap = ((struct lane *)door->data)->tap;
+	struct hg_wiretap *tap = ((struct lane *)door->data)->tap;
 
 	if (status || tap->taken || uv_accept(door, (uv_stream_t *)&tap->lanes[HG_INBOUND].from))
 		return;
@@ -108,7 +108,7 @@ static void on_knock(uv_stream_t *door, int status)
 	uv_tcp_connect(&tap->connect, &tap->lanes[HG_OUTBOUND].from, &tap->server.any, on_connected);
 }
 
-static int open_udp(struct hg_tap *tap, uv_loop_t *loop, union hg_address *address)
+static int open_udp(struct hg_wiretap *tap, uv_loop_t *loop, union hg_address *address)
 {
 	uv_udp_t *door = &tap->door.udp;
 	int failure;
@@ -121,7 +121,7 @@ static int open_udp(struct hg_tap *tap, uv_loop_t *loop, union hg_address *addre
 	return uv_udp_getsockname(door, &address->any, &(int){ sizeof *address });
 }
 
-static int open_tcp(struct hg_tap *tap, uv_loop_t *loop, union hg_address *address)
+static int open_tcp(struct hg_wiretap *tap, uv_loop_t *loop, union hg_address *address)
 {
 	uv_tcp_t *door = &tap->door.tcp;
 	int failure;
@@ -133,7 +133,7 @@ static int open_tcp(struct hg_tap *tap, uv_loop_t *loop, union hg_address *addre
 	return uv_tcp_getsockname(door, &address->any, &(int){ sizeof *address });
 }
 
-static void init_lane(struct hg_tap *tap, uv_loop_t *loop, enum hg_dir dir, enum hg_dir other)
+static void init_lane(struct hg_wiretap *tap, uv_loop_t *loop, enum hg_dir dir, enum hg_dir other)
 {
 	struct lane *lane = &tap->lanes[dir];
 
@@ -145,15 +145,15 @@ static void init_lane(struct hg_tap *tap, uv_loop_t *loop, enum hg_dir dir, enum
 	lane->from.data = lane->write.data = lane;
 }
 
-struct hg_tap *hg_tap_new(uv_loop_t *loop, const struct hg_url *server, struct hg_reel *reel, uint8_t client,
-			  struct hg_error *err)
+struct hg_wiretap *hg_wiretap_new(uv_loop_t *loop, const struct hg_url *server, struct hg_reel *reel,
+				  uint8_t client, struct hg_error *err)
 {
 	union hg_address address;
 
 	if (!hg_url_resolve(server, &address, err))
 		return NULL;
 
-	struct hg_tap *tap = HG_NEW(struct hg_tap);
+	struct hg_wiretap *tap = HG_NEW(struct hg_wiretap);
 
 	tap->url = *server;
 	tap->server = address;
@@ -171,24 +171,24 @@ struct hg_tap *hg_tap_new(uv_loop_t *loop, const struct hg_url *server, struct h
 	if (!failure)
 		return tap;
 	hg_error_set(err, "cannot open a tap: %s", uv_strerror(failure));
-	hg_tap_close(tap);
+	hg_wiretap_close(tap);
 	return NULL;
 }
 
-const struct hg_url *hg_tap_url(const struct hg_tap *tap)
+const struct hg_url *hg_wiretap_url(const struct hg_wiretap *tap)
 {
 	return &tap->url;
 }
 
 static void on_closed(uv_handle_t *handle)
 {
-	struct hg_tap *tap = ((struct lane *)handle->data)->tap;
+	struct hg_wiretap *tap = ((struct lane *)handle->data)->tap;
 
 	if (!--tap->handles)
 		free(tap);
 }
 
-void hg_tap_close(struct hg_tap *tap)
+void hg_wiretap_close(struct hg_wiretap *tap)
 {
 	tap->handles = 1 + HG_COUNT(tap->lanes);
 	uv_close(&tap->door.handle, on_closed);

@@ -7,12 +7,12 @@
 #include "net/address.h"
 #include "tests/support/captures/reel.h"
 
-struct hg_tap;
+struct hg_wiretap;
 
 /* `client` is the connection's number on the reel, from 1. The server is on 127.0.0.1. */
-struct hg_tap *hg_tap_new(uv_loop_t *loop, const struct hg_url *server, struct hg_reel *reel, uint8_t client,
-			  struct hg_error *err);
+struct hg_wiretap *hg_wiretap_new(uv_loop_t *loop, const struct hg_url *server, struct hg_reel *reel,
+				  uint8_t client, struct hg_error *err);
 /* Where to dial. */
-const struct hg_url *hg_tap_url(const struct hg_tap *tap);
+const struct hg_url *hg_wiretap_url(const struct hg_wiretap *tap);
 /* It puts nothing more on the reel, and frees itself as the loop runs on. */
-void hg_tap_close(struct hg_tap *tap);
+void hg_wiretap_close(struct hg_wiretap *tap);
