@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "store/part.h"
 
-enum { OPEN_PINGS = 64 };
+enum { OPEN_PINGS = 64, RING_STEP = HG_PING_SAMPLES / 10 };
 
 struct sample {
 	uint32_t at_ms; /* wraps; only differences are used */
@@ -39,8 +39,8 @@ void hg_pings_add(struct hg_shadow *shadow, enum hg_ping_kind kind, int64_t roun
 
 	if (round_trip_us < 0)
 		return;
-	if (!series->ring)
-		series->ring = hg_alloc(HG_PING_SAMPLES, sizeof *series->ring);
+	if (series->count < HG_PING_SAMPLES && series->count % RING_STEP == 0)
+		series->ring = hg_resize(series->ring, series->count + RING_STEP, sizeof *series->ring);
 	series->ring[series->count++ % HG_PING_SAMPLES] =
 		(struct sample){ (uint32_t)(shadow->now_us / 1000),
 				 (uint32_t)HG_MIN(round_trip_us, UINT32_MAX) };

@@ -1,46 +1,64 @@
 #include "store/recent.h"
 
-static struct hg_range point(const float at[3])
+static struct hg_interval point(float at)
 {
-	return (struct hg_range){ { at[0], at[1], at[2] }, { at[0], at[1], at[2] } };
+	return (struct hg_interval){ at, at };
 }
 
-static void widen(struct hg_range *range, const float low[3], const float high[3])
+static struct hg_interval widen(struct hg_interval a, struct hg_interval b)
 {
-	for (size_t i = 0; i < 3; i++) {
-		range->low[i] = HG_MIN(range->low[i], low[i]);
-		range->high[i] = HG_MAX(range->high[i], high[i]);
-	}
+	return (struct hg_interval){ HG_MIN(a.low, b.low), HG_MAX(a.high, b.high) };
 }
 
-void hg_recent_add(struct hg_recent *recent, const double value[3], int64_t now_us)
+static struct hg_interval interval_of(const struct hg_recent *recent, const struct hg_recent_axis *axis,
+				      int64_t now_us)
 {
-	const float next[3] = { (float)value[0], (float)value[1], (float)value[2] };
+	if (now_us - recent->changed_us >= HG_IN_FLIGHT_US)
+		return point(axis->last);
+	if (now_us - recent->began_us[0] < HG_IN_FLIGHT_US)
+		return widen(axis->periods[0], axis->periods[1]);
+	return axis->periods[0];
+}
 
+void hg_recent_add(struct hg_recent *recent, struct hg_recent_axis *axes, size_t count, const double *value,
+		   int64_t now_us)
+{
+	bool has_changed = false;
+
+	for (size_t i = 0; i < count; i++)
+		has_changed |= (float)value[i] != axes[i].last;
 	if (!recent->changed_us) {
-		recent->ranges[0] = recent->ranges[1] = point(next);
+		for (size_t i = 0; i < count; i++)
+			axes[i].periods[0] = axes[i].periods[1] = point((float)value[i]);
 		recent->began_us[0] = now_us;
-	} else if (next[0] == recent->last[0] && next[1] == recent->last[1] && next[2] == recent->last[2]) {
+	} else if (!has_changed) {
 		return;
 	} else if (now_us - recent->began_us[0] >= HG_IN_FLIGHT_US) {
-		recent->ranges[1] = hg_recent_range(recent, now_us);
-		recent->ranges[0] = point(recent->last);
+		for (size_t i = 0; i < count; i++) {
+			axes[i].periods[1] = interval_of(recent, &axes[i], now_us);
+			axes[i].periods[0] = point(axes[i].last);
+		}
 		recent->began_us[1] = recent->began_us[0];
 		recent->began_us[0] = now_us;
 	}
-	widen(&recent->ranges[0], next, next);
-	memcpy(recent->last, next, sizeof next);
+	for (size_t i = 0; i < count; i++) {
+		axes[i].last = (float)value[i];
+		axes[i].periods[0] = widen(axes[i].periods[0], point(axes[i].last));
+	}
 	recent->changed_us = now_us;
 }
 
-struct hg_range hg_recent_range(const struct hg_recent *recent, int64_t now_us)
+struct hg_range hg_recent_range(const struct hg_recent *recent, const struct hg_recent_axis *axes,
+				size_t count, int64_t now_us)
 {
-	struct hg_range range = recent->ranges[0];
+	struct hg_range range = { 0 };
 
-	if (now_us - recent->changed_us >= HG_IN_FLIGHT_US)
-		return point(recent->last);
-	if (now_us - recent->began_us[0] < HG_IN_FLIGHT_US)
-		widen(&range, recent->ranges[1].low, recent->ranges[1].high);
+	for (size_t i = 0; i < count; i++) {
+		struct hg_interval interval = interval_of(recent, &axes[i], now_us);
+
+		range.low[i] = interval.low;
+		range.high[i] = interval.high;
+	}
 	return range;
 }
 

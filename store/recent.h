@@ -11,17 +11,26 @@ struct hg_range {
 	float low[3], high[3];
 };
 
-/* Zeroed, it has had no value. */
+/* Zeroed, it has had no value. Its owner keeps an axis beside it for each of the value's numbers. */
 struct hg_recent {
 	int64_t changed_us;
 
 	/* private */
 	int64_t began_us[2]; /* the first change of the present period, and of the one before */
-	struct hg_range ranges[2];
-	float last[3];
 };
 
-void hg_recent_add(struct hg_recent *recent, const double value[3], int64_t now_us);
-struct hg_range hg_recent_range(const struct hg_recent *recent, int64_t now_us);
+/* private */
+struct hg_recent_axis {
+	float last;
+	struct hg_interval {
+		float low, high;
+	} periods[2];
+};
+
+void hg_recent_add(struct hg_recent *recent, struct hg_recent_axis *axes, size_t count, const double *value,
+		   int64_t now_us);
+/* The range is 0 beyond `count` axes. */
+struct hg_range hg_recent_range(const struct hg_recent *recent, const struct hg_recent_axis *axes,
+				size_t count, int64_t now_us);
 /* The time of a late change that can no longer be on its way to others, or 0. */
 int64_t hg_recent_settled_us(const struct hg_recent *recent, int64_t now_us);

@@ -58,11 +58,12 @@ const struct hg_edit_copy *hg_copied_edit(const struct hg_world_copy *world, str
 	return latest;
 }
 
-static struct hg_measure measure(const struct hg_recent *recent, const double value[3], int64_t now_us)
+static struct hg_measure measure(const struct hg_recent *recent, const struct hg_recent_axis *axes,
+				 size_t count, const double value[3], int64_t now_us)
 {
 	return (struct hg_measure){ true,
 				    { value[0], value[1], value[2] },
-				    hg_recent_range(recent, now_us),
+				    hg_recent_range(recent, axes, count, now_us),
 				    recent->changed_us,
 				    hg_recent_settled_us(recent, now_us) };
 }
@@ -105,12 +106,14 @@ static void copy_present(const struct hg_shadow *shadow, struct hg_ref ref, int6
 	hg_text_copy(copy->name, sizeof copy->name, entity.name.len ? entity.name : hg_span_of(""));
 	hg_text_copy(copy->model, sizeof copy->model, entity.model.len ? entity.model : hg_span_of(""));
 	if (entity.position)
-		copy->position = measure(&entity.transform->recent, entity.position, now_us);
+		copy->position = measure(&entity.transform->recent, entity.transform->recent_axes, 3,
+					 entity.position, now_us);
 	/* The server does not follow the client's moves while it loads, teleports or steers a mount. */
 	if (is_own && (!entities->ready || entities->teleport_count || entities->mount))
 		copy->position.is_known = false;
 	if (entity.has_health && stats->health.changed_us)
-		copy->health = measure(&stats->health, (const double[3]){ entity.health }, now_us);
+		copy->health = measure(&stats->health, &stats->health_axis, 1,
+				       (const double[3]){ entity.health }, now_us);
 }
 
 static void copy_entities(const struct hg_shadow *shadow, const struct hg_world_copy *subject,
@@ -121,14 +124,14 @@ static void copy_entities(const struct hg_shadow *shadow, const struct hg_world_
 	for (size_t cursor = 0; (record = hg_table_next(&shadow->entities->by_id, &cursor));) {
 		struct hg_entity_copy copy = { .id = record->id,
 					       .is_removed = record->state == HG_REMOVED,
-					       .since_us = record->gone_us,
-					       .withheld_us = record->withheld_us };
+					       .since_us = hg_entity_fate(record)->gone_us,
+					       .withheld_us = hg_entity_fate(record)->withheld_us };
 
 		if (record->state == HG_PRESENT)
 			copy_present(shadow, record->ref, world->now_us, &copy);
 		else if (subject && !hg_copied_entity(subject, record->id))
 			continue;
-		hg_text_copy(copy.rule, sizeof copy.rule, hg_span_of(record->rule));
+		hg_text_copy(copy.rule, sizeof copy.rule, hg_span_of(hg_entity_fate(record)->rule));
 		HG_APPEND(world->entities, world->entity_count, copy);
 	}
 	if (world->entities)
@@ -291,7 +294,8 @@ static struct hg_world_copy outline(struct hg_compared player)
 	hg_entity_read(player.shadow, hg_entities_own(player.shadow), &own);
 	if (!own.position)
 		return world;
-	world.place = measure(&own.transform->recent, own.position, world.now_us);
+	world.place =
+		measure(&own.transform->recent, own.transform->recent_axes, 3, own.position, world.now_us);
 	world.has_settled = world.now_us - own.networked->first_us >= HG_IN_FLIGHT_US;
 	return world;
 }

@@ -30,6 +30,21 @@ void hg_archetypes_sweep(struct hg_store *store)
 	store->archetype_count = kept;
 }
 
+static size_t column_bytes(size_t rows, size_t bytes)
+{
+	return (rows * bytes + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
+}
+
+static void lay_out(const struct hg_store *store, struct hg_archetype *archetype, size_t rows)
+{
+	archetype->chunk_rows = rows;
+	archetype->chunk_bytes = column_bytes(rows, sizeof(struct hg_ref));
+	for (int c = hg_mask_next(archetype->mask, 0); c >= 0; c = hg_mask_next(archetype->mask, c + 1)) {
+		archetype->offsets[c] = archetype->chunk_bytes;
+		archetype->chunk_bytes += column_bytes(rows, store->registry->components[c].bytes);
+	}
+}
+
 static struct hg_archetype *archetype_for(struct hg_store *store, struct hg_mask mask)
 {
 	struct hg_archetype *archetype = hg_table_get(&store->by_mask, key_of(&mask));
@@ -40,12 +55,7 @@ static struct hg_archetype *archetype_for(struct hg_store *store, struct hg_mask
 		hg_archetypes_sweep(store);
 	archetype = HG_NEW(struct hg_archetype);
 	archetype->mask = mask;
-	archetype->chunk_bytes = HG_CHUNK_ROWS * sizeof(struct hg_ref);
-	static_assert(HG_CHUNK_ROWS % alignof(max_align_t) == 0, "every column starts aligned");
-	for (int c = hg_mask_next(mask, 0); c >= 0; c = hg_mask_next(mask, c + 1)) {
-		archetype->offsets[c] = archetype->chunk_bytes;
-		archetype->chunk_bytes += HG_CHUNK_ROWS * store->registry->components[c].bytes;
-	}
+	lay_out(store, archetype, 1);
 	hg_table_put(&store->by_mask, key_of(&archetype->mask), archetype);
 	HG_APPEND(store->archetypes, store->archetype_count, archetype);
 	return archetype;
@@ -69,6 +79,22 @@ static void fill_row(const struct hg_store *store, struct hg_archetype *to, size
 		else
 			memset(hg_archetype_cell(store, to, to_row, c), 0, bytes);
 	}
+}
+
+/* Doubles the archetype's only chunk, which is full. */
+static void grow_chunk(const struct hg_store *store, struct hg_archetype *archetype)
+{
+	struct hg_archetype old = *archetype;
+	uint8_t *old_chunk = archetype->chunks[0];
+
+	old.chunks = &old_chunk;
+	lay_out(store, archetype, 2 * old.chunk_rows);
+	archetype->chunks[0] = hg_resize(NULL, 1, archetype->chunk_bytes);
+	for (size_t row = 0; row < old.chunk_rows; row++) {
+		*ref_at(archetype, row) = *ref_at(&old, row);
+		fill_row(store, archetype, row, &old, row);
+	}
+	free(old_chunk);
 }
 
 void hg_archetype_leave(struct hg_store *store, struct hg_slot *slot)
@@ -96,6 +122,8 @@ void hg_archetype_move(struct hg_store *store, struct hg_ref ref, struct hg_mask
 
 	if (row % HG_CHUNK_ROWS == 0)
 		HG_APPEND(to->chunks, to->chunk_count, hg_resize(NULL, 1, to->chunk_bytes));
+	else if (row == to->chunk_rows)
+		grow_chunk(store, to);
 	*ref_at(to, row) = ref;
 	fill_row(store, to, row, slot->archetype, slot->row);
 	if (slot->archetype)

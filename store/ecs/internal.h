@@ -43,13 +43,14 @@ struct hg_commands {
 };
 
 /* Rows have no gaps: the last one moves into the place of one that leaves. Row r is in chunk r /
- * HG_CHUNK_ROWS. A chunk starts with its refs, so an offset of 0 means that there is no such column. */
+ * HG_CHUNK_ROWS. A chunk starts with its refs, so an offset of 0 means that there is no such column. Most
+ * archetypes have few entities, so the first chunk starts with room for one and doubles. */
 struct hg_archetype {
 	struct hg_mask mask;
-	uint32_t offsets[HG_MAX_COMPONENTS];
-	size_t chunk_bytes;
-	uint8_t **chunks;
+	size_t chunk_bytes, chunk_rows;
 	size_t chunk_count, rows;
+	uint8_t **chunks;
+	uint32_t offsets[HG_MAX_COMPONENTS];
 };
 
 struct hg_slot {

@@ -100,16 +100,25 @@ void *hg_store_get(const struct hg_store *store, struct hg_ref ref, int componen
 	return cell(store, slot_of(store, ref), component);
 }
 
-void hg_store_prefetch(const struct hg_store *store, struct hg_ref ref, const int *components, size_t count)
+/* The slots are asked for first, so that their misses overlap too. */
+void hg_store_prefetch(const struct hg_store *store, const struct hg_ref *refs, size_t count,
+		       struct hg_mask components)
 {
-	const struct hg_slot *slot = slot_of(store, ref);
+	for (size_t i = 0; i < count; i++)
+		if (refs[i].index < store->slot_count)
+			__builtin_prefetch(&store->slots[refs[i].index]);
+	for (int c = hg_mask_next(components, 0); c >= 0; c = hg_mask_next(components, c + 1)) {
+		size_t bytes = store->registry->components[c].bytes;
 
-	for (size_t i = 0; i < count; i++) {
-		const uint8_t *value = cell(store, slot, components[i]);
+		for (size_t i = 0; bytes && i < count; i++) {
+			const uint8_t *value = cell(store, slot_of(store, refs[i]), c);
 
-		for (size_t at = 0; value && at < store->registry->components[components[i]].bytes;
-		     at += CACHE_LINE_BYTES)
-			__builtin_prefetch(value + at, 1);
+			if (!value)
+				continue;
+			for (size_t at = 0; at < bytes; at += CACHE_LINE_BYTES)
+				__builtin_prefetch(value + at, 1);
+			__builtin_prefetch(value + bytes - 1, 1);
+		}
 	}
 }
 

@@ -1,6 +1,6 @@
-/* A store of entities. Those with the same components share an archetype, whose chunks hold 16 of them with a
- * column for each component. Adding or removing anything may move entities, so a pointer to a component lasts
- * only until then; a ref lasts as long as the entity.
+/* A store of entities. Those with the same components share an archetype, whose chunks hold up to 16 of them
+ * with a column for each component. Adding or removing anything may move entities, so a pointer to a
+ * component lasts only until then; a ref lasts as long as the entity.
  *
  * It is bound to its registry's thread, and asserts so. Whoever fills it bounds the number of entities. */
 #pragma once
@@ -38,8 +38,9 @@ bool hg_store_has(const struct hg_store *store, struct hg_ref ref);
 struct hg_mask hg_store_mask(const struct hg_store *store, struct hg_ref ref);
 /* NULL if the entity is gone or lacks it. */
 void *hg_store_get(const struct hg_store *store, struct hg_ref ref, int component);
-/* A hint that these components are about to be written. */
-void hg_store_prefetch(const struct hg_store *store, struct hg_ref ref, const int *components, size_t count);
+/* A hint that these components of these entities are about to be written. */
+void hg_store_prefetch(const struct hg_store *store, const struct hg_ref *refs, size_t count,
+		       struct hg_mask components);
 /* Made on first use. */
 void *hg_store_resource(struct hg_store *store, int resource);
 

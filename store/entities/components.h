@@ -31,6 +31,7 @@ struct hg_transform {
 	double velocity[3];      /* blocks a second, from its latest positions; see hg_transform_speed() */
 	int64_t moved_us;
 	struct hg_recent recent;
+	struct hg_recent_axis recent_axes[3];
 
 	/* private */
 	double sampled[3];
@@ -39,14 +40,14 @@ struct hg_transform {
 
 /* A bit for each flag, by its place among the build's: see hg_movement_flag_name(). */
 struct hg_movement {
-	uint64_t flags, previous;
+	uint64_t flags;
 	int32_t extra_jumps;
 	uint32_t change_count; /* ever; the latest is changes[(change_count - 1) % HG_MOVEMENT_CHANGES] */
 	struct hg_movement_change {
 		int64_t time_us;
 		uint64_t flags, toggled;
 		bool by_server; /* SetMovementStates */
-	} changes[HG_MOVEMENT_CHANGES];
+	} * changes;            /* apart from the rest, since most updates change no flag */
 };
 
 struct hg_modifier {
@@ -65,6 +66,7 @@ struct hg_stats {
 	} * all;
 	size_t count;
 	struct hg_recent health;
+	struct hg_recent_axis health_axis;
 };
 
 struct hg_effects {

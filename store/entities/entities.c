@@ -21,6 +21,7 @@ static void fini(struct hg_shadow *shadow)
 
 	hg_entity_record_forget_all(entities);
 	hg_store_free(entities->store);
+	free(entities->cache);
 	free(entities->teleports);
 	free(entities);
 }

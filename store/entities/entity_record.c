@@ -7,9 +7,34 @@
 
 struct hg_entity_record *hg_entity_record_find(const struct hg_entities *entities, int32_t id)
 {
-	struct hg_entity_record *likely = hg_entity_record_likely(entities, id);
+	return hg_table_get(&entities->by_id, hg_span(&id, sizeof id));
+}
 
-	return likely && likely->id == id ? likely : hg_table_get(&entities->by_id, hg_span(&id, sizeof id));
+static void renew_cache(struct hg_entities *entities, size_t room)
+{
+	free(entities->cache);
+	entities->cache = hg_alloc(room, sizeof *entities->cache);
+	entities->cache_room = room;
+}
+
+const struct hg_entity_fate *hg_entity_fate(const struct hg_entity_record *record)
+{
+	static const struct hg_entity_fate none;
+
+	return record->fate ? record->fate : &none;
+}
+
+struct hg_entity_fate *hg_entity_fate_ensure(struct hg_entity_record *record)
+{
+	if (!record->fate)
+		record->fate = HG_NEW(struct hg_entity_fate);
+	return record->fate;
+}
+
+static void free_record(struct hg_entity_record *record)
+{
+	free(record->fate);
+	free(record);
 }
 
 static void list_as_gone(struct hg_entities *entities, struct hg_entity_record *record)
@@ -19,7 +44,7 @@ static void list_as_gone(struct hg_entities *entities, struct hg_entity_record *
 	if (entities->gone_count == HG_REMEMBERED_ENTITIES) {
 		entities->forgotten_up_to = HG_MAX(entities->forgotten_up_to, oldest->id);
 		TAILQ_REMOVE(&entities->gone, oldest, entry);
-		free(hg_table_remove(&entities->by_id, hg_span(&oldest->id, sizeof oldest->id)));
+		free_record(hg_table_remove(&entities->by_id, hg_span(&oldest->id, sizeof oldest->id)));
 		entities->gone_count--;
 	}
 	TAILQ_INSERT_TAIL(&entities->gone, record, entry);
@@ -42,20 +67,20 @@ struct hg_entity_record *hg_entity_record_get(struct hg_entities *entities, int3
 static void mark_gone(struct hg_shadow *shadow, struct hg_entity_record *record, bool evicted)
 {
 	struct hg_entities *entities = shadow->entities;
+	struct hg_entity_fate *fate = hg_entity_fate_ensure(record);
 	struct hg_entity entity, own;
 
 	hg_entity_read(shadow, record->ref, &entity);
 	hg_entity_read(shadow, hg_entities_own(shadow), &own);
-	hg_text_copy(record->name, sizeof record->name, entity.name.len ? entity.name : entity.model);
-	record->distance = entity.position && own.position ? hg_distance(entity.position, own.position) : NAN;
-	record->had_skin =
+	hg_text_copy(fate->name, sizeof fate->name, entity.name.len ? entity.name : entity.model);
+	fate->distance = entity.position && own.position ? hg_distance(entity.position, own.position) : NAN;
+	fate->had_skin =
 		entity.name.len && hg_store_get(entities->store, record->ref, entities->shared->skin);
-	record->gone_us = shadow->now_us;
+	fate->gone_us = shadow->now_us;
 	hg_store_remove(entities->store, record->ref, evicted ? HG_REASON_UNLOAD : HG_REASON_REMOVE, NULL);
 	record->state = evicted ? HG_EVICTED : HG_REMOVED;
 	record->ref = (struct hg_ref){ 0 };
-	if (entities->by_low_bits[record->id & (HG_LIKELY_IDS - 1)] == record)
-		entities->by_low_bits[record->id & (HG_LIKELY_IDS - 1)] = NULL;
+	*hg_entity_cache_place(entities, record->id) = (struct hg_cached_ref){ 0 };
 	TAILQ_REMOVE(&entities->present, record, entry);
 	list_as_gone(entities, record);
 }
@@ -66,9 +91,11 @@ void hg_entity_record_remove(struct hg_shadow *shadow, struct hg_entity_record *
 		mark_gone(shadow, record, false);
 	} else if (record->state != HG_REMOVED) {
 		/* The client had it, though the store did not. */
+		struct hg_entity_fate *fate = hg_entity_fate_ensure(record);
+
 		record->state = HG_REMOVED;
-		record->gone_us = shadow->now_us;
-		record->distance = NAN;
+		fate->gone_us = shadow->now_us;
+		fate->distance = NAN;
 	}
 }
 
@@ -104,7 +131,8 @@ void hg_entity_record_add(struct hg_shadow *shadow, int32_t id, enum hg_reason r
 	TAILQ_INSERT_TAIL(&entities->present, record, entry);
 	record->ref = hg_store_add(entities->store, &entities->shared->holder, reason);
 	record->state = HG_PRESENT;
-	entities->by_low_bits[id & (HG_LIKELY_IDS - 1)] = record;
+	if (2 * (entities->by_id.count - entities->gone_count) > entities->cache_room)
+		renew_cache(entities, 2 * entities->cache_room);
 }
 
 void hg_entity_record_forget_all(struct hg_entities *entities)
@@ -115,9 +143,9 @@ void hg_entity_record_forget_all(struct hg_entities *entities)
 	TAILQ_FOREACH(record, &entities->present, entry)
 		hg_store_remove(entities->store, record->ref, HG_REASON_UNLOAD, NULL);
 	while ((record = hg_table_next(&entities->by_id, &cursor)))
-		free(record);
+		free_record(record);
 	hg_table_fini(&entities->by_id);
-	memset(entities->by_low_bits, 0, sizeof entities->by_low_bits);
+	renew_cache(entities, 1);
 	TAILQ_INIT(&entities->present);
 	TAILQ_INIT(&entities->gone);
 	entities->gone_count = 0;

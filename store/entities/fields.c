@@ -32,7 +32,7 @@ static void *make_commons(void)
 	const struct hg_data_type merged[HG_MERGED_COMPONENTS] = {
 		[HG_NETWORKED] = { "NetworkId", sizeof(struct hg_networked), NULL, NULL },
 		[HG_TRANSFORM] = { "Transform", sizeof(struct hg_transform), NULL, NULL },
-		[HG_MOVEMENT] = { "MovementStates", sizeof(struct hg_movement), NULL, NULL },
+		[HG_MOVEMENT] = { "MovementStates", sizeof(struct hg_movement), hg_movement_fini, NULL },
 		[HG_STATS] = { "EntityStats", sizeof(struct hg_stats), hg_stats_fini, shared },
 		[HG_EFFECTS] = { "EntityEffects", sizeof(struct hg_effects), hg_effects_fini, NULL },
 	};

@@ -50,12 +50,22 @@ static const struct hg_column motion_columns[] = {
 	HG_COLUMN(REAL, hg_transform, velocity[2]),    { 0 },
 };
 
+struct saved_fate {
+	int32_t id, state;
+	struct hg_entity_fate fate;
+};
+
 static const struct hg_column fate_columns[] = {
-	HG_COLUMN(INT, hg_entity_record, id),          HG_COLUMN(AMOUNT, hg_entity_record, state),
-	HG_COLUMN(AMOUNT, hg_entity_record, gone_us),  HG_COLUMN(REAL, hg_entity_record, distance),
-	HG_COLUMN(TEXT, hg_entity_record, name),       HG_COLUMN(BOOL, hg_entity_record, had_skin),
-	HG_COLUMN(AMOUNT, hg_entity_record, withheld), HG_COLUMN(AMOUNT, hg_entity_record, withheld_us),
-	HG_COLUMN(TEXT, hg_entity_record, rule),       { 0 },
+	HG_COLUMN(INT, saved_fate, id),
+	HG_COLUMN(AMOUNT, saved_fate, state),
+	HG_COLUMN(AMOUNT, saved_fate, fate.gone_us),
+	HG_COLUMN(REAL, saved_fate, fate.distance),
+	HG_COLUMN(TEXT, saved_fate, fate.name),
+	HG_COLUMN(BOOL, saved_fate, fate.had_skin),
+	HG_COLUMN(AMOUNT, saved_fate, fate.withheld),
+	HG_COLUMN(AMOUNT, saved_fate, fate.withheld_us),
+	HG_COLUMN(TEXT, saved_fate, fate.rule),
+	{ 0 },
 };
 
 static size_t present_count(const struct hg_entities *entities)
@@ -83,16 +93,22 @@ static json_t *save_present(const struct hg_entities *entities)
 	return rows;
 }
 
+static json_t *save_fate(const struct hg_entity_record *record)
+{
+	return hg_row_save(fate_columns,
+			   &(struct saved_fate){ record->id, record->state, *hg_entity_fate(record) });
+}
+
 static json_t *save_fates(const struct hg_entities *entities)
 {
 	const struct hg_entity_record *record;
 	json_t *rows = json_array();
 
 	TAILQ_FOREACH(record, &entities->present, entry)
-		if (record->withheld && json_array_size(rows) < MAX_PRESENT_ROWS)
-			json_array_append_new(rows, hg_row_save(fate_columns, record));
+		if (hg_entity_fate(record)->withheld && json_array_size(rows) < MAX_PRESENT_ROWS)
+			json_array_append_new(rows, save_fate(record));
 	TAILQ_FOREACH(record, &entities->gone, entry)
-		json_array_append_new(rows, hg_row_save(fate_columns, record));
+		json_array_append_new(rows, save_fate(record));
 	return rows;
 }
 
@@ -129,7 +145,7 @@ static void restore_present(struct hg_shadow *shadow, const json_t *row)
 /* Only packets make an entity present, or take it away. */
 static void restore_fate(struct hg_entities *entities, const json_t *row)
 {
-	struct hg_entity_record saved = { 0 };
+	struct saved_fate saved = { 0 };
 
 	hg_row_restore(fate_columns, row, &saved);
 
@@ -138,7 +154,9 @@ static void restore_fate(struct hg_entities *entities, const json_t *row)
 	if (saved.state > HG_EVICTED ||
 	    (saved.state == HG_PRESENT) != (record && record->state == HG_PRESENT))
 		return;
-	hg_row_restore(fate_columns, row, hg_entity_record_get(entities, saved.id));
+	record = hg_entity_record_get(entities, saved.id);
+	record->state = saved.state;
+	*hg_entity_fate_ensure(record) = saved.fate;
 }
 
 void hg_entities_restore_history(struct hg_shadow *shadow, const json_t *history)

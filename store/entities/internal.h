@@ -10,7 +10,7 @@
 #include "store/part.h"
 
 enum { HG_MAX_FLAGS = 64, HG_MAX_TELEPORTS = 256, HG_REMEMBERED_ENTITIES = 1024, HG_RECORD_TEXT_BYTES = 48 };
-enum { HG_LIKELY_IDS = 1024, HG_CONFLICTS = 8 };
+enum { HG_CONFLICTS = 8 };
 
 /* What all shadows of one thread share for their entities. */
 struct hg_entity_shared {
@@ -76,13 +76,9 @@ struct hg_entity_fields {
 	} own;
 };
 
-/* What is known of a network id in this world, also after its entity has gone. */
-struct hg_entity_record {
-	int32_t id;
-	enum { HG_NEVER_SENT, HG_PRESENT, HG_REMOVED, HG_EVICTED } state;
-	struct hg_ref ref;   /* zeroed unless it is present */
+/* What befell a network id: its removal, and the updates that were withheld. */
+struct hg_entity_fate {
 	uint64_t removed_by; /* the number of the packet that removed it */
-	TAILQ_ENTRY(hg_entity_record) entry;
 	int64_t gone_us;
 	double distance; /* from the player when it went, or NaN */
 	char name[HG_RECORD_TEXT_BYTES];
@@ -91,6 +87,20 @@ struct hg_entity_record {
 	uint32_t withheld; /* updates and removals */
 	int64_t withheld_us;
 	char rule[HG_RECORD_TEXT_BYTES];
+};
+
+/* What is known of a network id in this world, also after its entity has gone. */
+struct hg_entity_record {
+	int32_t id;
+	enum { HG_NEVER_SENT, HG_PRESENT, HG_REMOVED, HG_EVICTED } state;
+	struct hg_ref ref; /* zeroed unless it is present */
+	TAILQ_ENTRY(hg_entity_record) entry;
+	struct hg_entity_fate *fate; /* NULL for most: see hg_entity_fate() */
+};
+
+struct hg_cached_ref {
+	int32_t id;
+	struct hg_ref ref; /* zeroed in an empty place */
 };
 
 TAILQ_HEAD(hg_entity_records, hg_entity_record);
@@ -108,8 +118,10 @@ struct hg_entities {
 	struct hg_store *store;
 
 	struct hg_table by_id;
-	/* A server counts its ids up, so their low bits find most of those present without hashing. */
-	struct hg_entity_record *by_low_bits[HG_LIKELY_IDS];
+	/* The entities that were looked up lately, by their ids' low bits, since a server counts its ids up.
+	 * An update then touches neither the table nor a record. */
+	struct hg_cached_ref *cache;
+	size_t cache_room; /* a power of two, below four times the most entities that were present */
 	struct hg_entity_records present, gone; /* each oldest first */
 	size_t gone_count;
 	int64_t forgotten_up_to; /* the highest id whose record was dropped */
@@ -158,12 +170,15 @@ void hg_triple_write(const struct hg_triple *triple, struct hg_value *outer, con
 
 /* entity_record.c */
 
-/* A guess at this id's record that touches none of its memory. It may be NULL, or another id's. */
-static inline struct hg_entity_record *hg_entity_record_likely(const struct hg_entities *entities, int32_t id)
+/* The only place in the cache that this id can have. */
+static inline struct hg_cached_ref *hg_entity_cache_place(const struct hg_entities *entities, int32_t id)
 {
-	return entities->by_low_bits[id & (HG_LIKELY_IDS - 1)];
+	return &entities->cache[(uint32_t)id & (entities->cache_room - 1)];
 }
 
+/* All zeros if nothing has befallen it. */
+const struct hg_entity_fate *hg_entity_fate(const struct hg_entity_record *record);
+struct hg_entity_fate *hg_entity_fate_ensure(struct hg_entity_record *record);
 struct hg_entity_record *hg_entity_record_find(const struct hg_entities *entities, int32_t id);
 /* Finds the record, or makes one in the state HG_NEVER_SENT. That may drop the oldest record of an entity
  * that is gone. */
@@ -182,6 +197,7 @@ void hg_transform_move(const struct hg_shadow *shadow, struct hg_transform *tran
 void hg_transform_jump(const struct hg_shadow *shadow, struct hg_transform *transform, const double to[3]);
 
 /* movement.c */
+void hg_movement_fini(void *user, void *value);
 void hg_movement_write(const struct hg_shadow *shadow, const struct hg_movement *movement,
 		       struct hg_value *states);
 /* Both return the flags that changed, for hg_movement_raise(). */

@@ -1,5 +1,6 @@
 #include <strings.h>
 
+#include "base/alloc.h"
 #include "store/entities/internal.h"
 
 const char hg_flag_changed[] = "flag changed";
@@ -39,16 +40,22 @@ void hg_movement_write(const struct hg_shadow *shadow, const struct hg_movement 
 	hg_value_set_int(hg_value_field(states, fields->extra_jumps), movement->extra_jumps);
 }
 
+void hg_movement_fini(void *user, void *value)
+{
+	(void)user;
+	free(((struct hg_movement *)value)->changes);
+}
+
 uint64_t hg_movement_set(const struct hg_shadow *shadow, struct hg_movement *movement, uint64_t flags,
 			 bool by_server)
 {
 	uint64_t toggled = shadow->restoring ? 0 : flags ^ movement->flags;
+	struct hg_movement_change change = { shadow->now_us, flags, toggled, by_server };
 
-	if (toggled) {
-		movement->previous = movement->flags;
-		movement->changes[movement->change_count++ % HG_MOVEMENT_CHANGES] =
-			(struct hg_movement_change){ shadow->now_us, flags, toggled, by_server };
-	}
+	if (toggled && movement->change_count < HG_MOVEMENT_CHANGES)
+		HG_APPEND(movement->changes, movement->change_count, change);
+	else if (toggled)
+		movement->changes[movement->change_count++ % HG_MOVEMENT_CHANGES] = change;
 	movement->flags = flags;
 	return toggled;
 }

@@ -19,9 +19,16 @@ struct hg_store *hg_entities_store(const struct hg_shadow *shadow)
 
 struct hg_ref hg_entities_find(const struct hg_shadow *shadow, int32_t id)
 {
-	const struct hg_entity_record *record = hg_entity_record_find(shadow->entities, id);
+	struct hg_cached_ref *cached = hg_entity_cache_place(shadow->entities, id);
 
-	return record ? record->ref : (struct hg_ref){ 0 };
+	if (cached->id != id || !cached->ref.generation) {
+		const struct hg_entity_record *record = hg_entity_record_find(shadow->entities, id);
+
+		if (!record || record->state != HG_PRESENT)
+			return (struct hg_ref){ 0 };
+		*cached = (struct hg_cached_ref){ id, record->ref };
+	}
+	return cached->ref;
 }
 
 int64_t hg_entities_own_id(const struct hg_shadow *shadow)
@@ -142,6 +149,6 @@ void hg_entities_each_past_player(const struct hg_shadow *shadow, void (*visit)(
 
 	for (const struct hg_entity_record *record;
 	     (record = hg_table_next(&shadow->entities->by_id, &cursor));)
-		if (record->had_skin && record->name[0])
-			visit(user, record->name);
+		if (hg_entity_fate(record)->had_skin && hg_entity_fate(record)->name[0])
+			visit(user, hg_entity_fate(record)->name);
 }

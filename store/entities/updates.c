@@ -69,7 +69,7 @@ void hg_transform_jump(const struct hg_shadow *shadow, struct hg_transform *tran
 	memmove(transform->sampled, to, sizeof transform->sampled);
 	memset(transform->velocity, 0, sizeof transform->velocity);
 	transform->has_position = true;
-	hg_recent_add(&transform->recent, transform->position, shadow->now_us);
+	hg_recent_add(&transform->recent, transform->recent_axes, 3, transform->position, shadow->now_us);
 }
 
 void hg_transform_move(const struct hg_shadow *shadow, struct hg_transform *transform, const double to[3])
@@ -80,7 +80,7 @@ void hg_transform_move(const struct hg_shadow *shadow, struct hg_transform *tran
 	}
 	advance(transform, shadow->now_us);
 	memcpy(transform->position, to, sizeof transform->position);
-	hg_recent_add(&transform->recent, to, shadow->now_us);
+	hg_recent_add(&transform->recent, transform->recent_axes, 3, to, shadow->now_us);
 
 	int64_t us = shadow->now_us - transform->sampled_us;
 
@@ -140,8 +140,8 @@ static void merge_stats(const struct entry *entry, struct hg_view sent)
 	hg_stats_merge(entry->shadow, entry->id, stats, sent);
 	for (size_t i = 0; i < stats->count; i++)
 		if (stats->all[i].index == health)
-			hg_recent_add(&stats->health, (const double[3]){ stats->all[i].value },
-				      entry->shadow->now_us);
+			hg_recent_add(&stats->health, &stats->health_axis, 1,
+				      &(double){ stats->all[i].value }, entry->shadow->now_us);
 }
 
 static void keep_verbatim(const struct entry *entry, int component, struct hg_view update)
@@ -241,26 +241,30 @@ static void arrive(struct entry *entry)
 	entry->ref = hg_entities_find(shadow, entry->id);
 }
 
-static void apply_entry(struct hg_shadow *shadow, struct hg_view view)
+static bool was_just_removed(const struct hg_entities *entities, int32_t id)
+{
+	const struct hg_entity_record *known = hg_entity_record_find(entities, id);
+
+	return known && hg_entity_fate(known)->removed_by == entities->packets;
+}
+
+static void apply_entry(struct hg_shadow *shadow, int32_t id, struct hg_view view, bool after_removals)
 {
 	struct hg_entities *entities = shadow->entities;
 	const struct hg_entity_fields *fields = entities->fields;
-	struct entry entry = { .shadow = shadow,
-			       .id = (int32_t)hg_view_int(hg_view_field(view, fields->id)),
-			       .reason = HG_REASON_LOAD };
-	const struct hg_entity_record *known = hg_entity_record_find(entities, entry.id);
+	struct entry entry = {
+		.shadow = shadow, .id = id, .ref = hg_entities_find(shadow, id), .reason = HG_REASON_LOAD
+	};
 	struct hg_view removed = hg_view_field(view, fields->removed_components);
 
-	if (known && known->removed_by == entities->packets)
+	if (after_removals && was_just_removed(entities, id))
 		hg_finding_raise(
 			shadow, HG_REMOVED_AND_UPDATED, entry.id,
 			"One packet both removes and updates entity %d, which the stock server never does. "
 			"The client may keep a "
 			"part of it. Check for a plugin that writes EntityUpdates itself.",
 			entry.id);
-	if (known && known->state == HG_PRESENT)
-		entry.ref = known->ref;
-	else
+	if (!entry.ref.generation)
 		entry.holder = &entities->shared->holder;
 
 	struct hg_networked *networked = ensure(&entry, HG_NETWORKED);
@@ -298,52 +302,55 @@ static void remove_entity(struct hg_shadow *shadow, int32_t id)
 			id);
 	else
 		hg_entity_record_remove(shadow, known);
-	known->removed_by = entities->packets;
+	hg_entity_fate_ensure(known)->removed_by = entities->packets;
 }
 
 /* With many players a store has left the cache since its last tick. Each step here reads only what the one
  * before asked for, so the misses of all the entries overlap. */
-static void prefetch(const struct hg_entities *entities, const struct hg_view *batch, size_t count)
+static void prefetch(const struct hg_entities *entities, const int32_t *ids, size_t count)
 {
-	const struct hg_entity_record *knowns[BATCH_ENTRIES];
+	static const struct hg_mask written = { { 1u << HG_NETWORKED | 1u << HG_TRANSFORM } };
+	struct hg_ref refs[BATCH_ENTRIES] = { 0 };
 
-	for (size_t i = 0; i < count; i++) {
-		knowns[i] = hg_entity_record_likely(
-			entities, (int32_t)hg_view_int(hg_view_field(batch[i], entities->fields->id)));
-		__builtin_prefetch(knowns[i]);
-	}
 	for (size_t i = 0; i < count; i++)
-		if (knowns[i])
-			hg_store_prefetch(entities->store, knowns[i]->ref,
-					  (const int[]){ HG_NETWORKED, HG_TRANSFORM }, 2);
+		refs[i] = hg_entity_cache_place(entities, ids[i])->ref;
+	hg_store_prefetch(entities->store, refs, count, written);
 }
 
 void hg_updates_apply(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_entities *entities = shadow->entities;
+	bool has_removals = false;
 
 	entities->packets++;
 	if (entities->server_seen_us)
 		hg_info_checks_server_seen(shadow);
 	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, entities->fields->removed));
-	     hg_iter_next(&it);)
+	     hg_iter_next(&it);) {
 		remove_entity(shadow, (int32_t)hg_view_int(it.value));
+		has_removals = true;
+	}
 
 	struct hg_iter it = hg_view_iter(hg_view_field(packet->view, entities->fields->updates));
 	struct hg_view batch[BATCH_ENTRIES];
+	int32_t ids[BATCH_ENTRIES];
 
 	for (size_t count = BATCH_ENTRIES; count == BATCH_ENTRIES;) {
-		for (count = 0; count < BATCH_ENTRIES && hg_iter_next(&it);)
-			batch[count++] = it.value;
-		prefetch(entities, batch, count);
+		for (count = 0; count < BATCH_ENTRIES && hg_iter_next(&it); count++) {
+			batch[count] = it.value;
+			ids[count] = (int32_t)hg_view_int(hg_view_field(it.value, entities->fields->id));
+			__builtin_prefetch(hg_entity_cache_place(entities, ids[count]));
+		}
+		prefetch(entities, ids, count);
 		for (size_t i = 0; i < count; i++)
-			apply_entry(shadow, batch[i]);
+			apply_entry(shadow, ids[i], batch[i], has_removals);
 	}
 }
 
-static struct hg_entity_record *note_withheld(struct hg_shadow *shadow, struct hg_view id, const char *rule)
+static struct hg_entity_fate *note_withheld(struct hg_shadow *shadow, struct hg_view id, const char *rule)
 {
-	struct hg_entity_record *known = hg_entity_record_get(shadow->entities, (int32_t)hg_view_int(id));
+	struct hg_entity_fate *known =
+		hg_entity_fate_ensure(hg_entity_record_get(shadow->entities, (int32_t)hg_view_int(id)));
 
 	known->withheld++;
 	known->withheld_us = shadow->now_us;
@@ -361,7 +368,7 @@ void hg_updates_withheld(struct hg_shadow *shadow, const struct hg_observed_pack
 		note_withheld(shadow, it.value, packet->rule);
 	for (struct hg_iter it = hg_view_iter(hg_view_field(packet->view, fields->updates));
 	     hg_iter_next(&it);) {
-		struct hg_entity_record *known =
+		struct hg_entity_fate *known =
 			note_withheld(shadow, hg_view_field(it.value, fields->id), packet->rule);
 
 		for (struct hg_iter part = hg_view_iter(hg_view_field(it.value, fields->updated_components));

@@ -89,7 +89,7 @@ static void explain_gone(const struct hg_shadow *shadow, const struct hg_entity_
 {
 	int32_t radius = hg_entities_view_radius(shadow);
 
-	add_subject(record->id, hg_span_of(record->name), out);
+	add_subject(record->id, hg_span_of(hg_entity_fate(record)->name), out);
 	if (record->state == HG_NEVER_SENT) {
 		hg_buf_printf(out, " has never reached this player%s.\n",
 			      shadow->saw_join ? " in this world" : " since the store began");
@@ -99,20 +99,20 @@ static void explain_gone(const struct hg_shadow *shadow, const struct hg_entity_
 		hg_buf_printf(
 			out,
 			" was forgotten by the store, which was full, %s. The player may still see it.\n",
-			hg_say_when(record->gone_us, shadow->now_us).text);
+			hg_say_when(hg_entity_fate(record)->gone_us, shadow->now_us).text);
 		return;
 	}
 	hg_buf_printf(out, " was removed by the server %s.\n",
-		      hg_say_when(record->gone_us, shadow->now_us).text);
-	if (record->distance > radius)
+		      hg_say_when(hg_entity_fate(record)->gone_us, shadow->now_us).text);
+	if (hg_entity_fate(record)->distance > radius)
 		hg_buf_printf(out, "It was then %.1f blocks beyond the view radius of %d.\n",
-			      record->distance - radius, radius);
-	else if (isfinite(record->distance))
+			      hg_entity_fate(record)->distance - radius, radius);
+	else if (isfinite(hg_entity_fate(record)->distance))
 		hg_buf_printf(out,
 			      "It was then %.1f blocks away, within the view radius of %d. So it died, was "
 			      "hidden, or was too small to "
 			      "be sent at that distance; the packet does not say which.\n",
-			      record->distance, radius);
+			      hg_entity_fate(record)->distance, radius);
 }
 
 static void explain(const struct hg_shadow *shadow, const struct hg_entity_record *record, struct hg_buf *out)
@@ -123,11 +123,13 @@ static void explain(const struct hg_shadow *shadow, const struct hg_entity_recor
 		explain_present(shadow, record->ref, &entity, out);
 	else
 		explain_gone(shadow, record, out);
-	if (record->withheld) {
-		hg_buf_printf(out, "%" PRIu32 " of its updates %s dropped, the latest by ", record->withheld,
-			      record->withheld == 1 ? "was" : "were");
-		hg_text_escape(out, hg_span_of(record->rule));
-		hg_buf_printf(out, " %s.\n", hg_say_when(record->withheld_us, shadow->now_us).text);
+	if (hg_entity_fate(record)->withheld) {
+		hg_buf_printf(out, "%" PRIu32 " of its updates %s dropped, the latest by ",
+			      hg_entity_fate(record)->withheld,
+			      hg_entity_fate(record)->withheld == 1 ? "was" : "were");
+		hg_text_escape(out, hg_span_of(hg_entity_fate(record)->rule));
+		hg_buf_printf(out, " %s.\n",
+			      hg_say_when(hg_entity_fate(record)->withheld_us, shadow->now_us).text);
 	}
 	for (size_t i = 0; i < shadow->findings->count; i++) {
 		const struct hg_finding *finding = &shadow->findings->all[i];
@@ -160,13 +162,15 @@ static size_t explain_named(const struct hg_shadow *shadow, const char *name, bo
 	TAILQ_FOREACH(record, &entities->present, entry) {
 		hg_entity_read(shadow, record->ref, &entity);
 		if ((resembles(entity.name, name, in_part) || resembles(entity.model, name, in_part) ||
-		     (record->withheld && resembles(hg_span_of(record->name), name, in_part))) &&
+		     (hg_entity_fate(record)->withheld &&
+		      resembles(hg_span_of(hg_entity_fate(record)->name), name, in_part))) &&
 		    count++ < MAX_ANSWERS)
 			explain(shadow, record, out);
 	}
 	for (record = TAILQ_LAST(&entities->gone, hg_entity_records); record;
 	     record = TAILQ_PREV(record, hg_entity_records, entry))
-		if (resembles(hg_span_of(record->name), name, in_part) && count++ < MAX_ANSWERS)
+		if (resembles(hg_span_of(hg_entity_fate(record)->name), name, in_part) &&
+		    count++ < MAX_ANSWERS)
 			explain(shadow, record, out);
 	if (count > MAX_ANSWERS)
 		hg_buf_printf(out, "%zu more have that name; ask for one by its id.\n", count - MAX_ANSWERS);

@@ -11,8 +11,8 @@ static struct hg_event *add_event(struct hg_shadow *shadow, enum hg_event_kind k
 	static const char *const axes[] = { "x", "y", "z" };
 	struct hg_player *player = shadow->player;
 
-	if (!player->events)
-		player->events = hg_alloc(HG_RECENT_EVENTS, sizeof *player->events);
+	if (player->event_count < HG_RECENT_EVENTS)
+		player->events = hg_resize(player->events, player->event_count + 1, sizeof *player->events);
 
 	struct hg_event *event = &player->events[player->event_count++ % HG_RECENT_EVENTS];
 

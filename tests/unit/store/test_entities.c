@@ -250,7 +250,7 @@ TEST(flags_have_a_history_and_raise_events)
 	assert_int_equal(movement->change_count, 3);
 	assert_true(movement->changes[2].by_server);
 	assert_true(hg_movement_has(it.shadow, movement->flags, "Sliding"));
-	assert_false(hg_movement_has(it.shadow, movement->previous, "flying"));
+	assert_false(hg_movement_has(it.shadow, movement->changes[1].flags, "flying"));
 	end_healthy();
 	hg_buf_fini(&heard);
 }
