@@ -1,10 +1,63 @@
-/* CPU time for a crowd that joins at once, and gets the same tables and chunks. docs/performance.md has the
- * method, and trial.h the settings. */
+/* CPU time for a crowd that joins at once, and gets the same tables and chunks, and the longest pause that it
+ * causes for those who play meanwhile. docs/performance.md has the method, and trial.h the settings. */
 #include <stdio.h>
 
-#include "tests/bench/harness/trial.h"
+#include "tests/bench/harness/play.h"
 
 enum { PLAYERS = 50, RUNS = 5 };
+/* So many send a movement every 0.67 ms, so that no longer pause goes unseen. */
+enum { BYSTANDERS = 50, MAX_BURST_S = 15 };
+
+struct bystanders {
+	const struct play *play;
+	struct trial trial;
+	atomic_bool stop;
+	double longest_ms;
+};
+
+static void play_on(void *user)
+{
+	struct bystanders *others = user;
+
+	others->longest_ms = play_until(others->play, &others->trial.load, &others->stop);
+}
+
+/* The bystanders have a thread of their own, since the generator of the burst pauses for longer than the
+ * gateway does. */
+static double measure_pause_ms(enum contender contender, const struct play *play)
+{
+	struct bystanders others = { .play = play, .trial.players = BYSTANDERS };
+	struct trial trial = { .contender = contender, .players = PLAYERS, .bystanders = &others.trial };
+	uv_thread_t thread;
+
+	trial_init(&trial);
+	play_join(play, &others.trial);
+	if (uv_thread_create(&thread, play_on, &others))
+		bench_fail("no thread for the bystanders");
+	trial_join(&trial, 0, PLAYERS, &traffic_get()->view, NULL, ENTITIES);
+	others.stop = true;
+	uv_thread_join(&thread);
+	trial_fini(&trial);
+	return others.longest_ms;
+}
+
+static void print_pauses(int runs)
+{
+	struct samples direct_ms = { 0 }, full_ms = { 0 };
+	struct play play;
+
+	play_init(&play, BYSTANDERS, ENTITIES, MAX_BURST_S);
+	printf("The same burst while %d others play\n", BYSTANDERS);
+	for (int run = 0; run < runs; run++) {
+		if (trial_is_chosen(DIRECT))
+			samples_add(&direct_ms, measure_pause_ms(DIRECT, &play));
+		if (trial_is_chosen(FULL))
+			samples_add(&full_ms, measure_pause_ms(FULL, &play));
+	}
+	trial_judge_figure("direct, their longest pause", &direct_ms, 1, "ms", 0);
+	trial_judge_figure("full, their longest pause", &full_ms, 1, "ms", 5);
+	play_fini(&play);
+}
 
 static void measure(enum contender contender, struct samples *cpu_ms, struct samples *seconds)
 {
@@ -41,6 +94,7 @@ int main(void)
 		trial_print(contender_names[it], &seconds[it], 2, "s until all are in");
 	for (enum contender it = 0; it < CONTENDERS; it++)
 		trial_print(contender_names[it], &cpu_ms[it], 2, "CPU-ms a player");
-	trial_judge("full / nginx", &cpu_ms[FULL], &cpu_ms[NGINX], 1);
+	trial_judge("full / nginx", &cpu_ms[FULL], &cpu_ms[NGINX], 0.8);
+	print_pauses(runs);
 	return 0;
 }

@@ -36,6 +36,11 @@ bool trial_is_chosen(enum contender contender)
 	return found && (contender != OTHER || getenv("BENCH_OTHER"));
 }
 
+bool trial_is_named(enum contender contender)
+{
+	return getenv("BENCH_CONTENDERS") && trial_is_chosen(contender);
+}
+
 static int setting(const char *name, int by_default, int most)
 {
 	const char *text = getenv(name);
@@ -90,6 +95,30 @@ static const char *write_rules(int sets)
 	return path;
 }
 
+/* The bystanders fill a backend of their own, after which the route leads to the main one. Several backends
+ * need a public address, but nobody is sent there. */
+static void start_with_bystanders(struct trial *trial, const struct hg_url *backend)
+{
+	struct trial *others = trial->bystanders;
+	char url[HG_URL_TEXT_BYTES];
+
+	others->proxy.url = *load_init(&others->load, others->players);
+	others->first_name = trial->players;
+	trial->proxy.url = *backend;
+	if (trial->contender == DIRECT)
+		return;
+	hg_url_format(&others->proxy.url, url);
+
+	char *text = hg_format("[gateway]\npublic_address = 127.0.0.1:%u\nroute = others, main\n"
+			       "[backend.others]\nurl = %s\nmax_players = %zu\n",
+			       backend->port, url, others->players);
+
+	proxy_start_hygate(&trial->proxy, backend, 1,
+			   ARGS("--rules", write_rules(0), "--config", scratch_write("bench.conf", text)));
+	others->proxy.url = trial->proxy.url;
+	free(text);
+}
+
 void trial_init(struct trial *trial)
 {
 	fflush(stdout);
@@ -97,7 +126,9 @@ void trial_init(struct trial *trial)
 
 	const struct hg_url *backend = load_init(&trial->load, trial->players);
 
-	if (trial->contender == DIRECT)
+	if (trial->bystanders)
+		start_with_bystanders(trial, backend);
+	else if (trial->contender == DIRECT)
 		trial->proxy.url = *backend;
 	else if (trial->contender == NGINX)
 		proxy_start_nginx(&trial->proxy, backend);
@@ -123,15 +154,24 @@ static void check_metric(struct trial *trial, const char *name, size_t expected)
 void trial_fini(struct trial *trial)
 {
 	bool full = trial->contender == FULL;
+	struct trial *others = trial->bystanders;
+	size_t packets = trial->load.packets;
 
+	if (others) {
+		packets += others->load.packets;
+		trial->entities += others->entities;
+		trial->sections += others->sections;
+	}
 	if (full) {
-		check_metric(trial, "hygate_packets_total", trial->load.packets);
+		check_metric(trial, "hygate_packets_total", packets);
 		check_metric(trial, "hygate_decode_errors_total", 0);
 	}
 	if (full || trial->contender == BARE) {
 		check_metric(trial, "hygate_store_entities", full ? trial->entities : 0);
 		check_metric(trial, "hygate_store_sections", full ? trial->sections : 0);
 	}
+	if (others)
+		load_fini(&others->load);
 	load_fini(&trial->load);
 	child_fini(&trial->proxy.child);
 }
@@ -200,7 +240,7 @@ static void log_in(struct trial *trial, struct group group)
 	traffic_begin("RequestInsecurePlayerOptions");
 	say(group, LANE_DOWN);
 	for (size_t i = group.first; i < group.end; i++)
-		load_send(group.load, i, LANE_UP, identity_frame(i));
+		load_send(group.load, i, LANE_UP, identity_frame(trial->first_name + i));
 	load_settle(group.load);
 	traffic_begin("ConnectAccept");
 	send_all(group, LANE_DOWN, traffic_frame());
@@ -308,6 +348,23 @@ void trial_print(const char *name, const struct samples *samples, int decimals, 
 		printf("  %-7s %s %s\n", name, samples_text(samples, decimals), unit);
 }
 
+static void print_verdict(const struct samples *samples, double limit)
+{
+	if (limit)
+		printf("; the target, at most %g, %s", limit,
+		       samples_median(samples) <= limit ? "holds" : "is MISSED");
+	putchar('\n');
+}
+
+void trial_judge_figure(const char *what, const struct samples *samples, int decimals, const char *unit,
+			double limit)
+{
+	if (!samples->count)
+		return;
+	printf("  %s: %s %s", what, samples_text(samples, decimals), unit);
+	print_verdict(samples, limit);
+}
+
 void trial_judge(const char *what, const struct samples *these, const struct samples *those, double limit)
 {
 	struct samples ratios = { 0 };
@@ -317,8 +374,5 @@ void trial_judge(const char *what, const struct samples *these, const struct sam
 	for (size_t i = 0; i < these->count; i++)
 		samples_add(&ratios, these->values[i] / those->values[i]);
 	printf("  %s: %s", what, samples_text(&ratios, 2));
-	if (limit)
-		printf("; the target, at most %.2f, %s", limit,
-		       samples_median(&ratios) <= limit ? "holds" : "is MISSED");
-	putchar('\n');
+	print_verdict(&ratios, limit);
 }

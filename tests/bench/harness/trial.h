@@ -1,6 +1,7 @@
 /* One run of a workload against one contender: a new proxy process, with a load generator around it.
  *
- *   BENCH_CONTENDERS  Which of a workload's contenders run, such as "bare,full". All by default.
+ *   BENCH_CONTENDERS  Which of a workload's contenders run, such as "bare,full". All by default,
+ *                     but those that are slow to run and that no target needs.
  *   BENCH_RUNS        Runs of each.
  *   BENCH_SECONDS     The length of a run, for the workloads that keep a pace.
  *   BENCH_OTHER       A shell command that becomes the contender "other": one process that relays QUIC from
@@ -18,15 +19,20 @@ enum contender { DIRECT, NGINX, BARE, FULL, OTHER, CONTENDERS };
 extern const char *const contender_names[CONTENDERS];
 
 bool trial_is_chosen(enum contender contender);
+/* For a contender that a workload leaves out unless BENCH_CONTENDERS names it. */
+bool trial_is_named(enum contender contender);
 int trial_runs(int by_default);
 int trial_seconds(int by_default);
 
-/* Fill in the fields down to `rule_sets`. */
+/* Fill in the fields down to `bystanders`. */
 struct trial {
 	enum contender contender;
 	size_t players;
 	int workers;   /* 0 is one */
 	int rule_sets; /* so many times as many rules as the examples have; 0 is once */
+	/* Optional, for "direct" and "full". Players with a generator and a server of their own, who must all
+	 * join before any other. Only its `players` is filled in, and it begins and ends with this trial. */
+	struct trial *bystanders;
 
 	struct load load;
 	struct proxy proxy;
@@ -37,6 +43,7 @@ struct trial {
 
 	/* private */
 	struct child during;
+	size_t first_name; /* the number in the name of its first player */
 };
 
 void trial_init(struct trial *trial);
@@ -57,6 +64,9 @@ void trial_stop_clocks(struct trial *trial);
 
 /* A line of results; nothing if the contender did not run. */
 void trial_print(const char *name, const struct samples *samples, int decimals, const char *unit);
+/* Prints a figure, and whether its median is within the limit; nothing if it was not measured. */
+void trial_judge_figure(const char *what, const struct samples *samples, int decimals, const char *unit,
+			double limit);
 /* Prints the ratios of each run's pair, and whether the target holds; nothing if one side
  * did not run. A limit of 0 is no target. */
 void trial_judge(const char *what, const struct samples *these, const struct samples *those, double limit);
