@@ -28,6 +28,7 @@ import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.cert.CertificateException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
@@ -35,16 +36,19 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 
 /**
- * A server with the game's QUIC settings, which plays a script to one client and ends. It knows
- * frames, but no packet.
+ * A server with the game's QUIC settings, which plays a script to its clients at once and ends. It
+ * knows frames, but no packet.
  *
- * <p>Arguments: the protocol's version, how many streams the client may open, the script, a file
- * for the frames that it reads, and one for the client's certificate. A line of the script is
- * "read" (one frame of stream 0), "send STREAM HEX" or "close CODE HEX".
+ * <p>Arguments: the protocol's version, how many streams a client may open, the script, a file for
+ * the first client's frames, one for its certificate, and the number of clients. A line of the
+ * script is "read" (one frame of stream 0), "send STREAM HEX" or "close CODE HEX".
  */
 public final class NettyServer {
   private static final int IDLE_SECONDS = 60;
@@ -52,29 +56,43 @@ public final class NettyServer {
   private static final int STREAM_WINDOW = 128 << 10;
   private static final int MAX_FRAME_BYTES = 1 << 20;
   private static final int MAX_UNREAD_FRAMES = 500;
+  private static final int MAX_CLIENTS = 64;
+  private static final BlockingQueue<NettyServer> ARRIVALS = new ArrayBlockingQueue<>(MAX_CLIENTS);
 
-  private final CompletableFuture<QuicStreamChannel> firstStream = new CompletableFuture<>();
+  private final QuicChannel connection;
   private final BlockingQueue<byte[]> frames = new ArrayBlockingQueue<>(MAX_UNREAD_FRAMES);
   private final Map<Long, QuicStreamChannel> streams = new HashMap<>();
 
-  private NettyServer() {}
+  private NettyServer(QuicStreamChannel firstStream) {
+    connection = firstStream.parent();
+    streams.put(firstStream.streamId(), firstStream);
+  }
 
   /** Prints its port, and later what the handshake agreed on. */
   public static void main(String[] args) throws Exception {
     EventLoopGroup group = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
+    ExecutorService threads = Executors.newCachedThreadPool();
     try (OutputStream received = Files.newOutputStream(Path.of(args[3]))) {
-      NettyServer server = new NettyServer();
       Channel socket = new Bootstrap()
           .group(group)
           .channel(NioDatagramChannel.class)
-          .handler(server.codec(Integer.parseInt(args[0]), Integer.parseInt(args[1])))
+          .handler(codec(Integer.parseInt(args[0]), Integer.parseInt(args[1])))
           .bind("127.0.0.1", 0).sync().channel();
       System.out.println("Netty " + Version.identify().get("netty-common").artifactVersion()
           + " on Java " + Runtime.version());
       System.out.println("port " + ((InetSocketAddress) socket.localAddress()).getPort());
-      QuicChannel connection = server.accept(Path.of(args[4]));
-      server.play(connection, Files.readAllLines(Path.of(args[2])), received);
+      List<String> script = Files.readAllLines(Path.of(args[2]));
+      List<Callable<Void>> plays = new ArrayList<>();
+      while (plays.size() < Integer.parseInt(args[5])) {
+        NettyServer server = accept(Path.of(args[4]));
+        OutputStream out = plays.isEmpty() ? received : OutputStream.nullOutputStream();
+        plays.add(() -> server.play(script, out));
+      }
+      for (Future<Void> play : threads.invokeAll(plays)) {
+        play.get();
+      }
     } finally {
+      threads.shutdownNow();
       group.shutdownGracefully(0, 1, TimeUnit.SECONDS);
     }
   }
@@ -91,7 +109,7 @@ public final class NettyServer {
         .build();
   }
 
-  private ChannelHandler codec(int version, int clientStreams) throws CertificateException {
+  private static ChannelHandler codec(int version, int clientStreams) throws CertificateException {
     return new QuicServerCodecBuilder()
         .sslContext(tls(version))
         .tokenHandler(null)
@@ -107,8 +125,9 @@ public final class NettyServer {
         .streamHandler(new ChannelInitializer<QuicStreamChannel>() {
           @Override
           protected void initChannel(QuicStreamChannel stream) {
-            stream.pipeline().addLast(framer(), new FrameQueuer());
-            firstStream.complete(stream);
+            NettyServer server = new NettyServer(stream);
+            stream.pipeline().addLast(framer(), server.new FrameQueuer());
+            ARRIVALS.add(server);
           }
         })
         .build();
@@ -127,18 +146,19 @@ public final class NettyServer {
     }
   }
 
-  private QuicChannel accept(Path certificate) throws Exception {
-    QuicStreamChannel stream = firstStream.get(IDLE_SECONDS, TimeUnit.SECONDS);
-    QuicChannel connection = stream.parent();
-    streams.put(stream.streamId(), stream);
+  private static NettyServer accept(Path certificate) throws Exception {
+    NettyServer server =
+        Objects.requireNonNull(ARRIVALS.poll(IDLE_SECONDS, TimeUnit.SECONDS), "no client came");
+    QuicChannel connection = server.connection;
+    System.out.println("from " + ((InetSocketAddress) connection.remoteSocketAddress()).getPort());
     System.out.println("alpn " + connection.sslEngine().getApplicationProtocol());
     Files.write(
         certificate, connection.sslEngine().getSession().getPeerCertificates()[0].getEncoded());
-    return connection;
+    return server;
   }
 
   /** Opens streams until one has that id. */
-  private QuicStreamChannel stream(QuicChannel connection, long id) throws InterruptedException {
+  private QuicStreamChannel stream(long id) throws InterruptedException {
     while (!streams.containsKey(id)) {
       QuicStreamChannel opened =
           connection.createStream(QuicStreamType.UNIDIRECTIONAL, null).sync().getNow();
@@ -147,8 +167,7 @@ public final class NettyServer {
     return streams.get(id);
   }
 
-  private void play(QuicChannel connection, List<String> script, OutputStream received)
-      throws Exception {
+  private Void play(List<String> script, OutputStream received) throws Exception {
     for (String line : script) {
       String[] words = line.split(" ", -1);
       if (words[0].equals("read")) {
@@ -159,10 +178,11 @@ public final class NettyServer {
       int number = Integer.parseInt(words[1]);
       ByteBuf bytes = Unpooled.wrappedBuffer(HexFormat.of().parseHex(words[2]));
       if (words[0].equals("send")) {
-        stream(connection, number).writeAndFlush(bytes);
+        stream(number).writeAndFlush(bytes);
       } else {
         connection.close(true, number, bytes).sync();
       }
     }
+    return null;
   }
 }

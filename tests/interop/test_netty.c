@@ -75,7 +75,7 @@ static void write_script(struct play *play, int build)
 }
 
 /* Returns its port. */
-static long start_netty(struct play *play, const char *client_streams)
+static long start_netty(struct play *play, const char *client_streams, const char *clients)
 {
 	static const char mark[] = "\nport ";
 	const char *script = scratch_write_bytes("script", hg_buf_span(&play->script.lines)), *line;
@@ -84,7 +84,7 @@ static long start_netty(struct play *play, const char *client_streams)
 	snprintf(version, sizeof version, "%d", play->schema->version);
 	child_start_program(&play->netty, "java",
 			    ARGS("NettyServer", version, client_streams, script, scratch_path("received"),
-				 scratch_path("client.der")),
+				 scratch_path("client.der"), clients),
 			    NULL);
 	while (!(line = strstr(child_out(&play->netty), mark)) || !strchr(line + 1, '\n')) {
 		if (child_has_ended(&play->netty))
@@ -207,7 +207,7 @@ static void play_on_netty(int build, const char *client_streams)
 	char backend[HG_URL_TEXT_BYTES];
 
 	write_script(&play, build);
-	snprintf(backend, sizeof backend, "quic://127.0.0.1:%ld", start_netty(&play, client_streams));
+	snprintf(backend, sizeof backend, "quic://127.0.0.1:%ld", start_netty(&play, client_streams, "1"));
 	play.rig = RIG(.auth = true, .backend_url = backend, .password = PASSWORD);
 	play.player = rig_dial(play.rig, build, PLAYER);
 
@@ -249,12 +249,55 @@ TEST(build_258_plays_over_hytale_3)
 	play_on_netty(258, "8");
 }
 
+/* The server waits for all eight, so their connections are open together. */
+TEST(eight_players_share_one_socket)
+{
+	struct play play = { 0 };
+	struct rig_player *players[8];
+	char backend[HG_URL_TEXT_BYTES], name[16];
+
+	write_script(&play, 258);
+	snprintf(backend, sizeof backend, "quic://127.0.0.1:%ld", start_netty(&play, "8", "8"));
+	play.rig = RIG(.auth = true, .backend_url = backend, .password = PASSWORD,
+		       .args = ARGS("--set", "gateway.workers=1"));
+	for (size_t i = 0; i < HG_COUNT(players); i++) {
+		snprintf(name, sizeof name, "Player%zu", i);
+		players[i] = rig_dial(play.rig, 258, name);
+	}
+	for (size_t i = 0; i < HG_COUNT(players); i++) {
+		rig_await(&players[i]->client, "Ping");
+		hg_bot_say(players[i]->bot, "hello");
+	}
+	for (size_t i = 0; i < HG_COUNT(players); i++) {
+		play.player = players[i];
+		for (int n = 0; n < SECTIONS; n++)
+			rig_await(&play.player->client, "SetChunk");
+		hg_bot_say(play.player->bot, "bye");
+		check_client(&play);
+	}
+	if (child_wait(&play.netty))
+		fail_msg("the Netty server failed:\n%s", child_log(&play.netty));
+
+	const char *first = strstr(child_out(&play.netty), "from ");
+	size_t same = 0;
+
+	assert_non_null(first);
+	for (const char *line = first; line; line = strstr(line + 1, "from "))
+		same += !strncmp(line, first, strcspn(first, "\n") + 1);
+	assert_int_equal(same, HG_COUNT(players));
+	rig_stop(play.rig);
+	child_fini(&play.netty);
+	hg_buf_fini(&play.close_reason);
+	script_fini(&play.script);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(build_20_plays_over_hytale_2_with_one_client_stream),
 		cmocka_unit_test(build_100_plays_over_hytale_2),
 		cmocka_unit_test(build_258_plays_over_hytale_3),
+		cmocka_unit_test(eight_players_share_one_socket),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
