@@ -4,8 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "gateway/services/control/protocol.h"
 #include "gateway/services/control/socket.h"
+#include "gateway/state/history/history.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 
@@ -258,6 +260,35 @@ TEST(bad_requests_get_an_error_and_idle_clients_lock_nobody_out)
 		close(idle[i]);
 }
 
+static bool add_lines(void *user, struct hg_sql *sql)
+{
+	(void)user;
+	return HG_SQL_RUN(
+		sql,
+		"WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers LIMIT $1) "
+		"INSERT INTO history SELECT 0, $2 - n, n, 0, 'chat', NULL, NULL, NULL, "
+		"iif(n = $1 - 1, 'needle', 'hay'), json_object('event', 'chat', 'text', 'line ' || n) FROM "
+		"numbers",
+		hg_sql_int(INT64_C(3) * HG_HISTORY_SLICE_ROWS), hg_sql_int(hg_unix_us()));
+}
+
+TEST(a_search_reaches_the_oldest_of_many_slices)
+{
+	struct rig *rig = RIG(0);
+	struct hg_records *records = hg_records_new();
+	struct hg_error err;
+	struct hg_database *database = hg_database_open(scratch_path("state/state.db"), records, &err);
+
+	assert_true(database && hg_database_write(database, add_lines, NULL, &err));
+	hg_database_close(database);
+	hg_records_free(records);
+	assert_contains(ok(CTL("search", "needle")), "line 59999");
+	assert_fails(CTL("search", "thread"), 1, "no chat with");
+	/* A client that leaves, and a gateway that stops, during a search. */
+	close(send_raw(hg_span_of("{\"version\":1,\"verb\":\"search\",\"args\":[\"thread\"]}\n")));
+	rig_stop(rig);
+}
+
 TEST(the_mode_ignores_the_umask)
 {
 	char group[64];
@@ -373,6 +404,7 @@ int main(void)
 		cmocka_unit_test(the_store_answers_questions),
 		cmocka_unit_test(drain_admits_nobody_and_exits_after_the_last_player),
 		cmocka_unit_test(bad_requests_get_an_error_and_idle_clients_lock_nobody_out),
+		cmocka_unit_test(a_search_reaches_the_oldest_of_many_slices),
 		cmocka_unit_test(the_mode_ignores_the_umask),
 		cmocka_unit_test(only_a_stale_socket_is_replaced),
 		cmocka_unit_test(a_default_path_that_is_too_long_costs_only_the_socket),
