@@ -44,10 +44,10 @@ struct hg_movement {
 	int32_t extra_jumps;
 	uint32_t change_count; /* ever; the latest is changes[(change_count - 1) % HG_MOVEMENT_CHANGES] */
 	struct hg_movement_change {
-		int64_t time_us;
 		uint64_t flags, toggled;
-		bool by_server; /* SetMovementStates */
-	} * changes;            /* apart from the rest, since most updates change no flag */
+		int64_t time_us : 63;
+		bool by_server : 1; /* SetMovementStates */
+	} * changes;                /* apart from the rest, since most updates change no flag */
 };
 
 struct hg_modifier {

@@ -50,7 +50,7 @@ uint64_t hg_movement_set(const struct hg_shadow *shadow, struct hg_movement *mov
 			 bool by_server)
 {
 	uint64_t toggled = shadow->restoring ? 0 : flags ^ movement->flags;
-	struct hg_movement_change change = { shadow->now_us, flags, toggled, by_server };
+	struct hg_movement_change change = { flags, toggled, shadow->now_us, by_server };
 
 	if (toggled && movement->change_count < HG_MOVEMENT_CHANGES)
 		HG_APPEND(movement->changes, movement->change_count, change);

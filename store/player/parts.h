@@ -1,7 +1,7 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "base/table.h"
+#include "store/content.h"
 #include "store/part.h"
 #include "store/player/player.h"
 
@@ -12,7 +12,10 @@ struct hg_player {
 	const struct hg_inventory_fields *fields;
 	struct hg_buf sections[HG_INVENTORY_SECTIONS];
 
-	struct hg_table listed;
+	/* Every player is sent the same list, so a thread's shadows share its entries. */
+	struct hg_contents *list_entries;
+	struct hg_content **listed; /* each an hg_listed_player, by rising UUID */
+	size_t listed_count;
 
 	struct hg_event *events; /* a ring */
 	size_t event_count;
@@ -22,6 +25,8 @@ void hg_inventory_init(struct hg_shadow *shadow);
 hg_handler_fn hg_inventory_update;
 void hg_inventory_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot);
 
+void hg_player_list_init(struct hg_shadow *shadow);
+void hg_player_list_fini(struct hg_player *player);
 hg_handler_fn hg_player_list_add, hg_player_list_remove, hg_player_list_move, hg_player_list_ping;
 void hg_player_list_snapshot(const struct hg_shadow *shadow, struct hg_snapshot *snapshot);
 

@@ -6,18 +6,16 @@ static void init(struct hg_shadow *shadow)
 	shadow->player = HG_NEW(struct hg_player);
 	shadow->player->game_mode = "";
 	hg_inventory_init(shadow);
+	hg_player_list_init(shadow);
 }
 
 static void fini(struct hg_shadow *shadow)
 {
 	struct hg_player *player = shadow->player;
-	size_t cursor = 0;
 
 	for (size_t i = 0; i < HG_INVENTORY_SECTIONS; i++)
 		hg_buf_fini(&player->sections[i]);
-	for (void *listed; (listed = hg_table_next(&player->listed, &cursor));)
-		free(listed);
-	hg_table_fini(&player->listed);
+	hg_player_list_fini(player);
 	free(player->events);
 	free(player);
 }

@@ -15,14 +15,15 @@ const char *hg_player_section_name(const struct hg_shadow *shadow, size_t index)
 /* An InventorySection, with `capacity` and the map `items`. Absent if it was never sent. */
 struct hg_view hg_player_section(const struct hg_shadow *shadow, size_t index);
 
+/* It has no padding, since entries are shared by their bytes. */
 struct hg_listed_player {
 	uint8_t uuid[HG_UUID_BYTES], world[HG_UUID_BYTES];
-	bool has_world;
 	char name[64];
+	uint32_t has_world;
 	int32_t ping_ms;
 };
 
-/* The server's list, in no order: start with *cursor 0, and stop at NULL. */
+/* The server's list, by rising UUID: start with *cursor 0, and stop at NULL. */
 const struct hg_listed_player *hg_player_listed(const struct hg_shadow *shadow, size_t *cursor);
 
 enum hg_event_kind { HG_EVENT_SOUND, HG_EVENT_PARTICLES, HG_EVENT_ANIMATION, HG_EVENT_WORLD };

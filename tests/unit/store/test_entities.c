@@ -332,6 +332,39 @@ TEST(a_system_can_read_the_whole_shadow_while_it_is_freed)
 	assert_int_equal(calls, 1);
 }
 
+TEST(ids_with_the_same_low_bits_stay_apart_while_the_store_grows)
+{
+	join(20);
+	for (int32_t i = 1; i <= 40; i++) {
+		shadowed_update(&it, i << 16, AT(1, 2, 3));
+		shadowed_update(&it, 1 << 16, AT(4, 5, 6));
+	}
+	shadowed_apply(&it, "EntityUpdates", "{'removed':[65536]}");
+	assert_int_equal(hg_entities_find(it.shadow, 1 << 16).generation, 0);
+	for (int32_t i = 2; i <= 40; i++) {
+		assert_int_equal(entity(i << 16).networked->id, i << 16);
+		assert_at(i << 16, 1, 2, 3);
+	}
+	end_healthy();
+}
+
+TEST(the_flags_history_keeps_the_latest_changes)
+{
+	join(20);
+	for (int i = 0; i < HG_MOVEMENT_CHANGES + 1; i++)
+		shadowed_update(&it, 5,
+				i % 2 ? AT(1, 2, 3) "," FLAGS("'idle':true")
+				      : AT(1, 2, 3) "," FLAGS("'flying':true"));
+
+	const struct hg_movement *movement = entity(5).movement;
+
+	assert_int_equal(movement->change_count, HG_MOVEMENT_CHANGES + 1);
+	assert_int_equal(movement->changes[0].toggled,
+			 movement->changes[0].flags ^ movement->changes[1].flags);
+	assert_true(hg_movement_has(it.shadow, movement->changes[HG_MOVEMENT_CHANGES - 1].flags, "idle"));
+	end_healthy();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -345,6 +378,8 @@ int main(void)
 		cmocka_unit_test(positions_that_come_in_a_bunch_count_with_the_time_of_the_stall),
 		cmocka_unit_test(velocity_is_derived_and_ends_with_the_movement),
 		cmocka_unit_test(flags_have_a_history_and_raise_events),
+		cmocka_unit_test(ids_with_the_same_low_bits_stay_apart_while_the_store_grows),
+		cmocka_unit_test(the_flags_history_keeps_the_latest_changes),
 		cmocka_unit_test(flags_give_one_readable_state),
 		cmocka_unit_test(systems_hear_why_entities_come_and_go),
 		cmocka_unit_test(a_system_can_read_the_whole_shadow_while_it_is_freed),

@@ -33,6 +33,36 @@ TEST(the_player_list_outlasts_a_world_change)
 	shadowed_fini(&it);
 }
 
+#define NUMBERED "'00000000-0000-0000-0000-0000000000%02x'"
+
+TEST(shadows_share_list_entries_and_change_them_apart)
+{
+	struct shadowed it;
+	size_t cursor = 0, other_cursor = 0;
+
+	shadowed_init(&it, 20, NULL);
+	for (int i = 0; i < 20; i++)
+		shadowed_apply(&it, "AddToServerPlayerList", "{'players':[{'uuid':" NUMBERED ",'ping':%d}]}",
+			       i * 7 % 10, i * 7 % 10);
+
+	struct hg_shadow *other = shadow_rebuilt(it.shadow);
+
+	shadowed_apply(&it, "UpdateServerPlayerListPing", "{'players':[[" NUMBERED ",42]]}", 3);
+	shadowed_apply(&it, "RemoveFromServerPlayerList", "{'players':[" NUMBERED "]}", 6);
+	for (int i = 0; i < 10; i++) {
+		const struct hg_listed_player *kept = hg_player_listed(other, &other_cursor);
+
+		assert_int_equal(kept->ping_ms, i);
+		if (i == 3)
+			assert_int_equal(hg_player_listed(it.shadow, &cursor)->ping_ms, 42);
+		else if (i != 6)
+			assert_ptr_equal(hg_player_listed(it.shadow, &cursor), kept);
+	}
+	assert_null(hg_player_listed(it.shadow, &cursor));
+	hg_shadow_free(other);
+	shadowed_fini(&it);
+}
+
 TEST(only_the_latest_events_are_kept)
 {
 	struct shadowed it;
@@ -56,6 +86,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_inventory_section_is_replaced_only_when_it_is_sent),
 		cmocka_unit_test(the_player_list_outlasts_a_world_change),
+		cmocka_unit_test(shadows_share_list_entries_and_change_them_apart),
 		cmocka_unit_test(only_the_latest_events_are_kept),
 	};
 
