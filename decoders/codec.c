@@ -103,6 +103,10 @@ enum hg_err hg_codec_inflate(struct hg_codec *codec, const struct hg_packet_type
 		return HG_TOOBIG;
 	}
 
+	/* A large content gets a buffer of its own size, which is fit to be taken. */
+	if (len > KEEP_BYTES)
+		hg_buf_fini(&codec->inflated);
+
 	uint8_t *content = hg_buf_reserve(&codec->inflated, len);
 	size_t got = ZSTD_decompressDCtx(codec->decompressor, content, len, body.p, body.len);
 
@@ -113,6 +117,11 @@ enum hg_err hg_codec_inflate(struct hg_codec *codec, const struct hg_packet_type
 	}
 	*payload = hg_span(content, len);
 	return HG_OK;
+}
+
+struct hg_buf *hg_codec_inflated(struct hg_codec *codec)
+{
+	return &codec->inflated;
 }
 
 enum hg_err hg_codec_check(struct hg_codec *codec, const struct hg_type *type, struct hg_span payload,

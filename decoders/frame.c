@@ -1,12 +1,81 @@
 #include "decoders/frame.h"
 
+#include "base/alloc.h"
 #include "decoders/wire.h"
 
 /* There is a framer for every stream of every player, so each keeps little. */
 enum { KEEP_BYTES = 64 << 10 };
 
+enum { MAX_POOLED_BYTES = 8 << 20 };
+
+struct hg_pooled_frame {
+	struct hg_pooled_frame **slot;
+	size_t holders, len; /* len is as far as the foremost holder has come */
+	uint8_t bytes[];
+};
+
+static struct hg_span held_span(const struct hg_framer *framer)
+{
+	return framer->pooled ? hg_span(framer->pooled->bytes, framer->pooled_bytes)
+			      : hg_buf_span(&framer->held);
+}
+
+/* For a framer that holds only a header. It stays out if the pool is full. */
+static void join_pool(struct hg_framer *framer, size_t frame_bytes)
+{
+	struct hg_pooled_frame **vacant = NULL, *frame = NULL;
+
+	for (size_t i = 0; i < HG_COUNT(framer->pool->frames) && !frame; i++) {
+		struct hg_pooled_frame **slot = &framer->pool->frames[i];
+
+		if (!*slot)
+			vacant = slot;
+		else if (!memcmp((*slot)->bytes, framer->held.p, HG_FRAME_HEADER_BYTES))
+			frame = *slot;
+	}
+	if (!frame && !vacant)
+		return;
+	if (!frame) {
+		frame = *vacant = hg_resize(NULL, 1, sizeof *frame + frame_bytes);
+		*frame = (struct hg_pooled_frame){ .slot = vacant, .len = HG_FRAME_HEADER_BYTES };
+		memcpy(frame->bytes, framer->held.p, HG_FRAME_HEADER_BYTES);
+	}
+	frame->holders++;
+	framer->pooled = frame;
+	framer->pooled_bytes = HG_FRAME_HEADER_BYTES;
+	framer->held.len = 0;
+}
+
+static void leave_pool(struct hg_framer *framer)
+{
+	if (framer->pooled && !--framer->pooled->holders) {
+		*framer->pooled->slot = NULL;
+		free(framer->pooled);
+	}
+	framer->pooled = NULL;
+}
+
+/* The bytes do not reach past the frame's end. */
+static void hold(struct hg_framer *framer, struct hg_span bytes)
+{
+	struct hg_pooled_frame *frame = framer->pooled;
+	size_t known = frame ? HG_MIN(frame->len - framer->pooled_bytes, bytes.len) : 0;
+
+	if (frame && !memcmp(frame->bytes + framer->pooled_bytes, bytes.p, known)) {
+		memcpy(frame->bytes + frame->len, bytes.p + known, bytes.len - known);
+		frame->len += bytes.len - known;
+		framer->pooled_bytes += bytes.len;
+		return;
+	}
+	if (frame)
+		hg_buf_add(&framer->held, held_span(framer));
+	leave_pool(framer);
+	hg_buf_add(&framer->held, bytes);
+}
+
 void hg_framer_fini(struct hg_framer *framer)
 {
+	leave_pool(framer);
 	hg_buf_fini(&framer->held);
 	framer->held_is_taken = false;
 }
@@ -38,17 +107,22 @@ enum hg_err hg_framer_next(struct hg_framer *framer, struct hg_span *in, size_t 
 	enum hg_err result;
 	size_t need;
 
-	if (framer->held_is_taken)
+	if (framer->held_is_taken) {
+		leave_pool(framer);
 		hg_buf_clear(held, KEEP_BYTES);
+	}
 	framer->held_is_taken = false;
-	if (!held->len && read_frame(*in, max_bytes, out, &need) == HG_OK) {
+	if (!held_span(framer).len && read_frame(*in, max_bytes, out, &need) == HG_OK) {
 		*in = hg_span_skip(*in, need);
 		return HG_OK;
 	}
-	while ((result = read_frame(hg_buf_span(held), max_bytes, out, &need)) == HG_MORE && in->len) {
-		size_t len = HG_MIN(need - held->len, in->len);
+	while ((result = read_frame(held_span(framer), max_bytes, out, &need)) == HG_MORE && in->len) {
+		size_t len = HG_MIN(need - held_span(framer).len, in->len);
 
-		hg_buf_add(held, hg_span(in->p, len));
+		if (framer->pool && held->len == HG_FRAME_HEADER_BYTES && need > KEEP_BYTES &&
+		    need <= MAX_POOLED_BYTES)
+			join_pool(framer, need);
+		hold(framer, hg_span(in->p, len));
 		*in = hg_span_skip(*in, len);
 	}
 	framer->held_is_taken = result == HG_OK;
@@ -57,7 +131,7 @@ enum hg_err hg_framer_next(struct hg_framer *framer, struct hg_span *in, size_t 
 
 size_t hg_framer_pending(const struct hg_framer *framer)
 {
-	return framer->held_is_taken ? 0 : framer->held.len;
+	return framer->held_is_taken ? 0 : held_span(framer).len;
 }
 
 bool hg_framer_peek(const struct hg_framer *framer, struct hg_frame *out)
@@ -66,8 +140,8 @@ bool hg_framer_peek(const struct hg_framer *framer, struct hg_frame *out)
 
 	if (hg_framer_pending(framer) < HG_FRAME_HEADER_BYTES)
 		return false;
-	read_frame(hg_buf_span(&framer->held), SIZE_MAX, out, &need);
-	out->whole = hg_buf_span(&framer->held);
+	read_frame(held_span(framer), SIZE_MAX, out, &need);
+	out->whole = held_span(framer);
 	out->body = hg_span_skip(out->whole, HG_FRAME_HEADER_BYTES);
 	return true;
 }

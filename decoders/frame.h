@@ -13,10 +13,22 @@ struct hg_frame {
 	struct hg_span body;
 };
 
+/* Players who join together get the same large frames at the same time. The framers of one thread that have a
+ * pool keep such a frame in one buffer, for as long as their bytes agree. Zeroed, it is empty, and it is so
+ * again after its framers. It has at most 8 buffers, each of a frame's stated length and at most 8 MiB. */
+struct hg_frame_pool {
+	struct hg_pooled_frame *frames[8];
+};
+
 /* Cuts one stream into frames. Zeroed, it is at the start of a stream. It holds one unfinished frame at
- * most, grows only as that frame's bytes arrive, and copies no frame that arrives whole. */
+ * most, and copies no frame that arrives whole. Its own buffer grows only as that frame's bytes arrive. */
 struct hg_framer {
+	struct hg_frame_pool *pool; /* optional */
+
+	/* private */
 	struct hg_buf held;
+	struct hg_pooled_frame *pooled; /* its first pooled_bytes then stand for `held` */
+	size_t pooled_bytes;
 	bool held_is_taken;
 };
 

@@ -5,13 +5,14 @@
 #include "base/alloc.h"
 #include "base/table.h"
 
-enum { TAGS = 1 << 16 };
+enum { TAGS = 1 << 16, MAX_COPIED_BYTES = 1 << 20 };
 
 struct entry {
 	TAILQ_ENTRY(entry) by_use;
 	struct entry *sibling; /* the same bytes in another build */
 	const struct hg_packet_type *type;
 	struct hg_span frame, payload;
+	uint8_t *taken; /* the payload, if it does not follow the frame */
 };
 
 struct hg_memo {
@@ -34,6 +35,7 @@ void hg_memo_free(struct hg_memo *memo)
 {
 	for (struct entry *entry = TAILQ_FIRST(&memo->by_use), *next; entry; entry = next) {
 		next = TAILQ_NEXT(entry, by_use);
+		free(entry->taken);
 		free(entry);
 	}
 	hg_table_fini(&memo->by_frame);
@@ -76,25 +78,31 @@ static void evict(struct hg_memo *memo)
 		hg_table_put(&memo->by_frame, first->frame, first);
 	TAILQ_REMOVE(&memo->by_use, oldest, by_use);
 	memo->bytes -= bytes_of(oldest->frame, oldest->payload);
+	free(oldest->taken);
 	free(oldest);
 }
 
 void hg_memo_keep(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
-		  struct hg_span payload)
+		  struct hg_span payload, struct hg_buf *owner)
 {
 	size_t bytes = bytes_of(frame, payload);
 
-	if (bytes > memo->max_bytes / 4 || !payload.len)
+	if (bytes > memo->max_bytes / 4 * 3 || !payload.len)
 		return;
 	while (memo->bytes + bytes > memo->max_bytes)
 		evict(memo);
 
-	struct entry *entry = hg_resize(NULL, 1, bytes);
+	bool takes = owner && payload.len > MAX_COPIED_BYTES && owner->room == payload.len;
+	struct entry *entry = hg_resize(NULL, 1, bytes - (takes ? payload.len : 0));
 	uint8_t *room = (uint8_t *)(entry + 1);
 
 	entry->type = type;
 	entry->frame = hg_span(memcpy(room, frame.p, frame.len), frame.len);
-	entry->payload = hg_span(memcpy(room + frame.len, payload.p, payload.len), payload.len);
+	entry->taken = takes ? owner->p : NULL;
+	entry->payload =
+		hg_span(takes ? owner->p : memcpy(room + frame.len, payload.p, payload.len), payload.len);
+	if (takes)
+		*owner = (struct hg_buf){ 0 };
 	entry->sibling = hg_table_put(&memo->by_frame, entry->frame, entry);
 	TAILQ_INSERT_TAIL(&memo->by_use, entry, by_use);
 	memo->bytes += bytes;

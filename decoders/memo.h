@@ -3,6 +3,7 @@
  * thread. */
 #pragma once
 
+#include "base/buf.h"
 #include "decoders/schema/schema.h"
 
 struct hg_memo;
@@ -12,10 +13,12 @@ struct hg_memo *hg_memo_new(size_t max_bytes);
 void hg_memo_free(struct hg_memo *memo);
 
 /* True, with the checked payload, which is valid until the next hg_memo_keep(). Otherwise *is_repeat says
- * whether the frame seems to have come before. Only then is it worth keeping, so frames that never repeat
+ * whether the frame seems to have come before. Most are worth keeping only then, so frames that never repeat
  * cost one hash. */
 bool hg_memo_find(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
 		  struct hg_span *payload, bool *is_repeat);
-/* Copies both, unless they would take over a quarter of the memo. */
+/* Copies both, unless they would take over three quarters of the memo. If `owner` is not NULL, it is the
+ * buffer that holds the payload. The memo may then take its memory instead, which leaves the payload in
+ * place. */
 void hg_memo_keep(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
-		  struct hg_span payload);
+		  struct hg_span payload, struct hg_buf *owner);

@@ -130,7 +130,11 @@ static struct hg_conn_stream *stream_for(struct hg_conn *conn, enum hg_dir dir, 
 			     id);
 		return NULL;
 	}
-	HG_APPEND(conn->streams[dir], conn->stream_count[dir], (struct hg_conn_stream){ .id = id });
+
+	struct hg_frame_pool *pool = dir == HG_OUTBOUND ? &conn->inspector->frame_pool : NULL;
+
+	HG_APPEND(conn->streams[dir], conn->stream_count[dir],
+		  (struct hg_conn_stream){ .id = id, .framer.pool = pool });
 	return &conn->streams[dir][conn->stream_count[dir] - 1];
 }
 
@@ -226,7 +230,7 @@ void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t id, struct hg_s
 		}
 	}
 	conn->fed = NULL;
-	if (conn->ended_framer.held.p)
+	if (conn->ended_framer.held.p) /* a framer in a pool has held a header there too */
 		hg_framer_fini(&conn->ended_framer);
 }
 

@@ -121,10 +121,9 @@ static enum hg_err decode_or_recall(struct hg_packet *packet, struct hg_span bod
 {
 	const struct hg_packet_type *type = packet->type;
 	struct hg_memo *memo = packet->conn->inspector->memo;
-	bool is_repeat = false;
+	bool is_memoized = type && type->compressed && packet->dir == HG_OUTBOUND, is_repeat = false;
 
-	if (type && type->compressed && packet->dir == HG_OUTBOUND &&
-	    hg_memo_find(memo, type, packet->frame, &packet->payload, &is_repeat)) {
+	if (is_memoized && hg_memo_find(memo, type, packet->frame, &packet->payload, &is_repeat)) {
 		packet->size = packet->payload.len;
 		packet->view = (struct hg_view){ type->type, packet->payload.p };
 		return HG_OK;
@@ -132,8 +131,11 @@ static enum hg_err decode_or_recall(struct hg_packet *packet, struct hg_span bod
 
 	enum hg_err result = decode(packet, body, err);
 
-	if (is_repeat && !result)
-		hg_memo_keep(memo, type, packet->frame, packet->payload);
+	/* A large packet of the set-up is a table or an asset, which the next player is bound to get. */
+	is_repeat |= packet->conn->stage == HG_STAGE_SETUP && packet->size > HG_LARGE_FRAME_BYTES;
+	if (!result && is_memoized && is_repeat)
+		hg_memo_keep(memo, type, packet->frame, packet->payload,
+			     hg_codec_inflated(packet->conn->inspector->codec));
 	return result;
 }
 

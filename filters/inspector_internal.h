@@ -11,6 +11,7 @@ struct hg_inspector {
 	struct hg_inspector_options options;
 	struct hg_codec *codec;
 	struct hg_memo *memo;
+	struct hg_frame_pool frame_pool; /* for servers' frames */
 	struct hg_chain *chain;
 	struct hg_tracker *tracker; /* or NULL */
 	struct hg_moderation moderation;

@@ -153,11 +153,47 @@ TEST(a_value_is_framed_with_its_length_and_id)
 	hg_buf_fini(&out);
 }
 
+TEST(pooled_framers_share_a_frame_only_while_their_bytes_agree)
+{
+	enum { FRAMERS = 12, BYTES = 100000, PIECE_BYTES = 1200 };
+	static uint8_t body[BYTES];
+	struct hg_frame_pool pool = { 0 };
+	struct hg_framer framers[FRAMERS];
+	struct hg_buf streams[FRAMERS] = { 0 };
+	size_t fed[FRAMERS] = { 0 }, done = 0;
+
+	/* The first two agree, the third differs half-way, and the rest are more than the pool takes. */
+	for (size_t i = 0; i < FRAMERS; i++) {
+		framers[i] = (struct hg_framer){ .pool = &pool };
+		body[BYTES / 2] = i == 2;
+		hg_frame_write(&streams[i], i < 3 ? 0 : i, hg_span(body, BYTES));
+	}
+	for (size_t turn = 0; done < FRAMERS; turn++) {
+		size_t i = turn % FRAMERS;
+		struct hg_span in = hg_span_skip(hg_buf_span(&streams[i]), fed[i]);
+		struct hg_frame frame;
+
+		in.len = HG_MIN(in.len, PIECE_BYTES + (turn / FRAMERS + i) % 2 * 500);
+		fed[i] += in.len;
+		for (; hg_framer_next(&framers[i], &in, BYTES, &frame) == HG_OK; done++)
+			assert_true(hg_span_equal(frame.whole, hg_buf_span(&streams[i])));
+		assert_int_equal(hg_framer_pending(&framers[i]), fed[i] % streams[i].len);
+		assert_true(i > 1 || framers[i].held.room < 1024);
+	}
+	for (size_t i = 0; i < FRAMERS; i++) {
+		hg_framer_fini(&framers[i]);
+		hg_buf_fini(&streams[i]);
+	}
+	for (size_t i = 0; i < HG_COUNT(pool.frames); i++)
+		assert_null(pool.frames[i]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(frames_come_out_the_same_wherever_the_stream_is_split),
 		cmocka_unit_test(a_whole_frame_is_not_copied_and_a_claimed_length_reserves_nothing),
+		cmocka_unit_test(pooled_framers_share_a_frame_only_while_their_bytes_agree),
 		cmocka_unit_test(a_bad_length_is_refused_from_its_header_alone),
 		cmocka_unit_test(connect_is_recognised_without_a_schema),
 		cmocka_unit_test(zstd_is_taken_as_the_game_takes_it),
