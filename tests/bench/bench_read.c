@@ -213,9 +213,9 @@ static void time_outputs(const char *hygate, const char *capture, const struct f
 int main(void)
 {
 	static const struct scene scenes[] = {
-		{ .build = 51, .players = 1, .play_ms = 1000 },
-		{ .build = 100, .players = 5, .play_ms = 2000 },
-		{ .build = 258, .players = 48, .play_ms = 2000, .bytes = 100 * MB },
+		{ .build = 51, .players = 1, .creatures = 600, .play_ms = 1000 },
+		{ .build = 100, .players = 5, .creatures = 600, .play_ms = 2000 },
+		{ .build = 258, .players = 48, .creatures = 600, .play_ms = 2000, .bytes = 100 * MB },
 	};
 	const char *hygate = getenv("HYGATE"), *capture = scratch_path("world.pcapng");
 
@@ -226,7 +226,7 @@ int main(void)
 		struct footage footage = footage_make(capture, scenes[i]);
 
 		printf("A QUIC capture of build %d: %.1f MB, %d player(s) and %d creatures for %.0f s\n",
-		       scenes[i].build, (double)footage.bytes / MB, scenes[i].players, SCENE_CREATURES,
+		       scenes[i].build, (double)footage.bytes / MB, scenes[i].players, scenes[i].creatures,
 		       footage.seconds);
 		printf("  %" PRIu64 " SetChunk, %" PRIu64 " EntityUpdates, %" PRIu64 " ClientMovement\n",
 		       footage.sections, footage.entity_updates, footage.movements);

@@ -16,7 +16,7 @@
 #include "tui/playback.h"
 
 enum { HOUR_TICKS = 3600 * HG_TICKS_PER_S, STRIDE = 13 };
-enum { COLUMNS = 120, ROWS = 40, BAR_ROW = ROWS - 2, QUIET_MS = 100, CLICKS = 12 };
+enum { COLUMNS = 120, ROWS = 40, BAR_ROW = ROWS - 2, QUIET_MS = 100, PATIENCE_MS = 10000, CLICKS = 12 };
 
 static const int64_t start_us = 1700000000000000;
 
@@ -106,26 +106,26 @@ struct viewer {
 	int terminal;
 };
 
+static bool has_output(const struct viewer *viewer, int within_ms)
+{
+	return poll(&(struct pollfd){ viewer->terminal, POLLIN, 0 }, 1, within_ms) > 0;
+}
+
 /* Types the keys and waits until the program is idle again. Returns the CPU time that it took. */
 static double press(const struct viewer *viewer, const char *keys)
 {
 	double start = cpu_s(viewer->pid), before;
 	char screen[4096];
-	size_t drawn = 0;
 
 	dprintf(viewer->terminal, "%s", keys);
+	if (!has_output(viewer, PATIENCE_MS))
+		bench_fail("hygate replay drew nothing in answer to a key");
 	do {
 		before = cpu_s(viewer->pid);
-		while (poll(&(struct pollfd){ viewer->terminal, POLLIN, 0 }, 1, QUIET_MS) > 0) {
-			ssize_t n = read(viewer->terminal, screen, sizeof screen);
-
-			if (n <= 0)
+		while (has_output(viewer, QUIET_MS))
+			if (read(viewer->terminal, screen, sizeof screen) <= 0)
 				bench_fail("hygate replay has ended");
-			drawn += (size_t)n;
-		}
 	} while (cpu_s(viewer->pid) - before > 0.002);
-	if (!drawn)
-		bench_fail("hygate replay drew nothing in answer to a key");
 	return cpu_s(viewer->pid) - start;
 }
 
@@ -142,7 +142,7 @@ static struct viewer start_viewer(const char *hygate, const char *capture)
 		_exit(127);
 	}
 	/* A key that is typed before the dashboard has the terminal would be lost. */
-	poll(&(struct pollfd){ viewer.terminal, POLLIN, 0 }, 1, -1);
+	has_output(&viewer, PATIENCE_MS);
 	poll(NULL, 0, QUIET_MS);
 	return viewer;
 }
@@ -151,8 +151,9 @@ static struct viewer start_viewer(const char *hygate, const char *capture)
 static void replay_crowd(const char *hygate, int players)
 {
 	const char *capture = scratch_path("world.pcapng");
-	struct footage footage =
-		footage_make(capture, (struct scene){ .build = 258, .players = players, .play_ms = 4000 });
+	struct footage footage = footage_make(
+		capture,
+		(struct scene){ .build = 258, .players = players, .creatures = 100, .play_ms = 2000 });
 	struct viewer viewer = start_viewer(hygate, capture);
 	struct samples cpu_ms = { 0 };
 	char click[64];

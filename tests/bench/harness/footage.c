@@ -26,7 +26,7 @@ static void film(FILE *capture, struct scene scene, struct footage *footage)
 				      .name = name,
 				      .skim = true };
 
-	world.creatures = SCENE_CREATURES;
+	world.creatures = scene.creatures;
 	world.view_radius = VIEW_RADIUS;
 	if (!hg_studio_init(&studio, &world, capture, &err))
 		bench_fail("%s", err.text);

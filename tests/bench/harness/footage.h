@@ -5,7 +5,7 @@
 
 /* The players join, and play until the capture has at least this size and this much time has passed. */
 struct scene {
-	int build, players;
+	int build, players, creatures;
 	uint64_t bytes, play_ms;
 };
 
@@ -13,8 +13,6 @@ struct footage {
 	uint64_t bytes, packets, sections, entity_updates, movements;
 	double seconds;
 };
-
-enum { SCENE_CREATURES = 600 };
 
 /* It is made in a child, because a program's peak memory starts at that of its parent. */
 struct footage footage_make(const char *path, struct scene scene);
