@@ -9,7 +9,6 @@
 #include "base/alloc.h"
 #include "store/entities/entities.h"
 #include "tests/bench/harness/bench.h"
-#include "tests/bench/harness/footage.h"
 #include "tests/bench/harness/world.h"
 #include "tests/support/captures/indexed.h"
 #include "tests/support/process.h"
@@ -29,7 +28,7 @@ static void frame(const struct world *world, const struct hg_observed_packet *pa
 		bench_fail("%s", err.text);
 }
 
-static void index_hour(struct indexed *indexed, const struct world *world)
+static void index_play(struct indexed *indexed, const struct world *world, int64_t ticks)
 {
 	struct hg_conn *conn = indexed_open(indexed, 1, world->schema);
 	struct hg_buf frames[TICKS] = { 0 };
@@ -40,7 +39,7 @@ static void index_hour(struct indexed *indexed, const struct world *world)
 	}
 	for (size_t tick = 0; tick < TICKS; tick++)
 		frame(world, &world->ticks.packets[tick], &frames[tick]);
-	for (int64_t tick = 0; tick < HOUR_TICKS; tick++)
+	for (int64_t tick = 0; tick < ticks; tick++)
 		indexed_feed(indexed, conn, hg_buf_span(&frames[tick % TICKS]),
 			     start_us + tick * 1000000 / HG_TICKS_PER_S);
 	for (size_t tick = 0; tick < TICKS; tick++)
@@ -73,22 +72,16 @@ static void time_seeks(struct hg_record_index *index, const struct hg_index_view
 	hg_playback_free(source);
 }
 
-static void replay_hour(void)
+static void replay_hour(const struct hg_catalog *catalog, const struct world *world)
 {
-	static struct world world;
-	struct hg_error err;
-	struct hg_catalog *catalog = hg_catalog_new(NULL, &err);
 	struct indexed indexed;
 	struct hg_index_view view;
 
-	if (!catalog)
-		bench_fail("%s", err.text);
-	world_init(&world, hg_catalog_by_build(catalog, 258));
 	indexed_init(&indexed, catalog, HG_INDEX_BYTES);
 
 	double start = cpu_s(0);
 
-	index_hour(&indexed, &world);
+	index_play(&indexed, world, HOUR_TICKS);
 	hg_record_index_view(indexed.index, &view);
 	if (view.warning.text[0])
 		bench_fail("%s", view.warning.text);
@@ -97,8 +90,6 @@ static void replay_hour(void)
 	       ENTITIES, cpu_s(0) - start, (double)view.end / 1e6, view.key_count - 1);
 	time_seeks(indexed.index, &view, catalog);
 	hg_record_index_free(indexed.index);
-	world_fini(&world);
-	hg_catalog_free(catalog);
 }
 
 struct viewer {
@@ -147,20 +138,54 @@ static struct viewer start_viewer(const char *hygate, const char *capture)
 	return viewer;
 }
 
-/* The clicks on the time bar go from the end to the start, so that each has to restore from a key frame. */
-static void replay_crowd(const char *hygate, int players)
+/* Writes a recording in which each player is sent the same, and returns its size. */
+static long record_crowd(const char *path, const struct hg_catalog *catalog, const struct world *world,
+			 int players)
 {
-	const char *capture = scratch_path("world.pcapng");
-	struct footage footage = footage_make(
-		capture,
-		(struct scene){ .build = 258, .players = players, .creatures = 100, .play_ms = 2000 });
+	FILE *file = fopen(path, "we");
+	struct hg_buf blocks = { 0 };
+	struct indexed indexed;
+	struct hg_index_view view;
+
+	if (!file)
+		bench_fail("cannot create %s", path);
+	indexed_init(&indexed, catalog, HG_INDEX_BYTES);
+	index_play(&indexed, world, TICKS);
+	hg_record_index_view(indexed.index, &view);
+	hg_record_stream_begin(&blocks);
+	for (struct hg_index_entry entry = { 0 }; entry.end < view.end;) {
+		entry = hg_record_index_at(indexed.index, entry.end);
+		if (entry.is_key)
+			continue;
+		do
+			hg_record_append(&blocks, &entry.record);
+		while (entry.record.conn && ++entry.record.conn <= (uint64_t)players);
+		fwrite(blocks.p, 1, blocks.len, file);
+		blocks.len = 0;
+	}
+
+	long bytes = ftell(file);
+
+	if (ferror(file) || fclose(file))
+		bench_fail("cannot write %s", path);
+	hg_buf_fini(&blocks);
+	hg_record_index_free(indexed.index);
+	return bytes;
+}
+
+/* The clicks on the time bar go from the end to the start, so that each has to restore from a key frame. */
+static void replay_crowd(const char *hygate, const struct hg_catalog *catalog, const struct world *world,
+			 int players)
+{
+	const char *capture = scratch_path("crowd.pcapng");
+	long bytes = record_crowd(capture, catalog, world, players);
 	struct viewer viewer = start_viewer(hygate, capture);
 	struct samples cpu_ms = { 0 };
 	char click[64];
 
 	press(&viewer, " ");
 	printf("hygate replay of %d players, %.0f MB: indexed in %.1f CPU-seconds\n", players,
-	       (double)footage.bytes / 1e6, cpu_s(viewer.pid));
+	       (double)bytes / 1e6, cpu_s(viewer.pid));
 	for (int i = 0; i < CLICKS; i++) {
 		int column = COLUMNS - 20 - 4 * i;
 
@@ -177,12 +202,20 @@ static void replay_crowd(const char *hygate, int players)
 int main(void)
 {
 	const char *hygate = getenv("HYGATE");
+	static struct world world;
+	struct hg_error err;
+	struct hg_catalog *catalog = hg_catalog_new(NULL, &err);
 
+	if (!catalog)
+		bench_fail("%s", err.text);
 	if (!hygate)
 		bench_fail("HYGATE must name the binary; use `make bench T=seek`");
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	replay_hour();
-	replay_crowd(hygate, 10);
-	replay_crowd(hygate, 100);
+	world_init(&world, hg_catalog_by_build(catalog, 258));
+	replay_hour(catalog, &world);
+	replay_crowd(hygate, catalog, &world, 10);
+	replay_crowd(hygate, catalog, &world, 100);
+	world_fini(&world);
+	hg_catalog_free(catalog);
 	return 0;
 }
