@@ -49,7 +49,10 @@ static struct hg_comparison *gather(struct hg_order *order, uint64_t subject, co
 	hg_visit_connection(order->gateway, subject, begin, &tour);
 	if (!tour.comparison)
 		return NULL;
-	hg_visit_players(order, other, add, &tour);
+	if (other)
+		hg_visit_players(order, other, add, &tour);
+	else
+		hg_visit_players_in_turns(order->gateway, add, &tour);
 	hg_visit_connection(order->gateway, subject, complete, &tour);
 	return tour.comparison;
 }

@@ -6,10 +6,13 @@
 #include "base/clock.h"
 #include "gateway/services/control/order.h"
 
+enum { TURNS = 64, TURNS_US = 300000 };
+
 struct round {
 	struct hg_worker *worker;
 	uint64_t conn_id; /* or 0 for all */
 	bool joined_only;
+	uint64_t spared_turns; /* a bit for each remainder of a connection's id by TURNS */
 	hg_visit_fn *visit;
 	void *user;
 	size_t visited;
@@ -25,7 +28,7 @@ static void go_round(void *arg)
 	     (session = hg_sessions_next(&round->worker->sessions, session));) {
 		struct hg_conn *conn = hg_session_conn(session);
 
-		if (conn->over ||
+		if (round->spared_turns >> conn->id % TURNS & 1 || conn->over ||
 		    (round->joined_only &&
 		     (!hg_session_has_joined(session) || hg_session_state(session) == HG_SESSION_REFERRED)) ||
 		    (round->conn_id && conn->id != round->conn_id))
@@ -61,6 +64,19 @@ size_t hg_visit_players(struct hg_order *order, const struct hg_online *only, hg
 	if (only && !count)
 		hg_problem(&order->problems, "%s has just left", order->request.args[0]);
 	return count;
+}
+
+void hg_visit_players_in_turns(struct hg_gateway *gateway, hg_visit_fn *visit, void *user)
+{
+	int64_t until_us = hg_steady_us() + TURNS_US;
+
+	for (uint64_t left = UINT64_MAX, due; left; left &= ~due) {
+		due = hg_steady_us() < until_us ? left & -left : left;
+		call_workers(gateway, (struct round){ .joined_only = true,
+						      .spared_turns = ~due,
+						      .visit = visit,
+						      .user = user });
+	}
 }
 
 void hg_visit_connection(struct hg_gateway *gateway, uint64_t conn_id, hg_visit_fn *visit, void *user)

@@ -84,6 +84,10 @@ void hg_visit_sessions(struct hg_order *order, hg_visit_fn *visit, void *user);
  * a problem if that one has left. */
 size_t hg_visit_players(struct hg_order *order, const struct hg_online *only, hg_visit_fn *visit, void *user);
 
+/* Everyone who has joined, for a costly visit: a few at a time, so that the workers relay in between. After
+ * 0.3 s the rest are visited at once, so that all are seen at nearly the same moment. */
+void hg_visit_players_in_turns(struct hg_gateway *gateway, hg_visit_fn *visit, void *user);
+
 /* That connection, if it is still there. */
 void hg_visit_connection(struct hg_gateway *gateway, uint64_t conn_id, hg_visit_fn *visit, void *user);
 
