@@ -113,10 +113,10 @@ static void measure(int count, const char *what, const char *rules, const char *
 
 	assert_int_equal(run_hygate(ARGS("ctl", "reload", "--state-dir", scratch_path("state")), NULL).status,
 			 0);
-	say_batch(player);
 	printf("  %6d %-20s %8.0f %9.0f %9.1f\n", count, what, start_s * 1e3, (cpu_s(pid) - played_s) * 1e3,
 	       (played_s - joined_s) * 1e6 / lines);
 	fflush(stdout);
+	say_batch(player);
 	rig_stop(rig);
 }
 
