@@ -5,7 +5,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
-enum { BATCH_BYTES = 128 << 10, KEEP_BYTES = 1 << 20 };
+/* Scratch space is kept up to the size of a join's largest table, since fresh pages are dear. */
+enum { BATCH_BYTES = 128 << 10, KEEP_BYTES = 4 << 20 };
 
 static struct hg_record_writer *writer_for(const struct hg_tap_sink *sink)
 {

@@ -33,9 +33,11 @@ static void write_edits(struct hg_snapshot *snapshot, struct hg_place at, const 
 		write_edit(hg_value_add(commands, NULL), words, edits.p[i]);
 }
 
+/* Whoever takes the packets may feed another shadow, which can move the pool. So this works on a copy. */
 static void write_plane(struct hg_snapshot *snapshot, struct hg_place at, enum hg_plane_kind kind,
-			const struct hg_plane *plane)
+			const struct hg_plane *pooled)
 {
+	const struct hg_plane copy = *pooled, *plane = &copy;
 	const struct hg_plane_names *words = &hg_plane_names[kind];
 
 	if (plane->content && hg_section_data_packet(plane->content))
