@@ -1,5 +1,5 @@
 # make            build/hygate              make test    unit and end-to-end tests
-# make demo       see it work               make bench   the figures of docs/performance.md
+# make demo       see it work               make bench   the figures of docs/operate/performance.md
 # make install    under PREFIX, in DESTDIR  make deb     a Debian package, in build/
 # make format     rewrite with clang-format make lint    clang-format, clang-tidy and the other linters
 #

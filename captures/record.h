@@ -1,6 +1,6 @@
 /* The record stream: what a gateway saw and did, as a sequence of records. A recording is these in pcapng,
- * and needs no keys. docs/recording.md gives the format, which has a version; readers skip kinds and JSON
- * keys that they do not know. */
+ * and needs no keys. docs/debug/recording.md gives the format, which has a version; readers skip kinds and
+ * JSON keys that they do not know. */
 #pragma once
 
 #include "base/buf.h"

@@ -1,4 +1,4 @@
-/* What a peer can make the inspector hold or inflate. docs/limits.md lists these. */
+/* What a peer can make the inspector hold or inflate. docs/reference/limits.md lists these. */
 #pragma once
 
 enum {

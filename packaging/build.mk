@@ -1,4 +1,4 @@
-# make install, make uninstall and make deb: docs/install.md.
+# make install, make uninstall and make deb: docs/start/install.md.
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*HG_VERSION "\(.*\)"/\1/p' base/version.h)
 COMPLETIONS := $(addprefix $(B)/completions/hygate.,bash zsh fish)

@@ -1,5 +1,5 @@
 /* Sync faults that the stand-ins commit on request, against one player. Each has the name of the finding that
- * it should raise, and raises no other. docs/sim.md says what is sent for each. */
+ * it should raise, and raises no other. docs/start/sim.md says what is sent for each. */
 #pragma once
 
 #include "sim/bots/bot.h"

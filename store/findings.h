@@ -1,4 +1,4 @@
-/* What looks wrong in what a player was sent. docs/sync.md describes each kind. */
+/* What looks wrong in what a player was sent. docs/debug/sync.md describes each kind. */
 #pragma once
 
 #include "store/shadow.h"

@@ -1,4 +1,5 @@
-/* A shadow as JSON and as sentences. docs/sync.md gives the keys. Each JSON result is a new reference. */
+/* A shadow as JSON and as sentences. docs/debug/sync.md gives the keys. Each JSON result is a new reference.
+ */
 #pragma once
 
 #include <jansson.h>

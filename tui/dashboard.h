@@ -1,4 +1,4 @@
-/* The dashboard (docs/dashboard.md). */
+/* The dashboard (docs/debug/dashboard.md). */
 #pragma once
 
 #include "tui/source.h"

@@ -1,4 +1,4 @@
-/* A Wireshark dissector in Lua (docs/wireshark.md): the schemas as tables, then frames.lua, which shows
+/* A Wireshark dissector in Lua (docs/debug/wireshark.md): the schemas as tables, then frames.lua, which shows
  * one frame, and streams.lua and records.lua, which find the frames in a capture and in a recording. */
 #pragma once
 

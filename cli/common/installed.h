@@ -1,4 +1,5 @@
-/* How a command that is not told which gateway is meant finds the system's service (docs/install.md). */
+/* How a command that is not told which gateway is meant finds the system's service (docs/start/install.md).
+ */
 #pragma once
 
 #include "cli/command.h"

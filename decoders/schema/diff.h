@@ -1,4 +1,4 @@
-/* What changed between two schemas, as text for an operator (docs/schemas.md). */
+/* What changed between two schemas, as text for an operator (docs/extend/schemas.md). */
 #pragma once
 
 #include "base/buf.h"

@@ -1,4 +1,4 @@
-/* A schema: every packet of one game build, compiled from its layout file (docs/schemas.md). It never
+/* A schema: every packet of one game build, compiled from its layout file (docs/extend/schemas.md). It never
  * changes once it is made, so any thread may read it. Everything that it points to lives as long as it. */
 #pragma once
 

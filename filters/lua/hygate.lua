@@ -1,5 +1,5 @@
 ---@meta
--- The API of docs/lua.md, for editors that use lua-language-server. hygate does not load this file.
+-- The API of docs/extend/lua.md, for editors that use lua-language-server. hygate does not load this file.
 
 ---A struct, an array (from 1) or a map inside a packet. Valid until its callback returns.
 ---@class hygate.Part

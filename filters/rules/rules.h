@@ -1,4 +1,4 @@
-/* Rules (docs/rules.md). Once loaded they never change, and serve every thread. */
+/* Rules (docs/moderate/rules.md). Once loaded they never change, and serve every thread. */
 #pragma once
 
 #include "base/problems.h"

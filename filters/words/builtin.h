@@ -1,5 +1,5 @@
-/* The word lists that are part of the binary. Their data is in filters/words/lists, and docs/lists.md has
- * their rates. */
+/* The word lists that are part of the binary. Their data is in filters/words/lists, and
+ * docs/moderate/lists.md has their rates. */
 #pragma once
 
 #include "filters/words/words.h"

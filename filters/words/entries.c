@@ -1,4 +1,4 @@
-/* List files as people write them. docs/chat.md has the forms. */
+/* List files as people write them. docs/moderate/chat.md has the forms. */
 #include <ctype.h>
 
 #include "base/alloc.h"

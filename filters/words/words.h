@@ -1,5 +1,5 @@
-/* Word lists that see through disguises. docs/chat.md says what matches. A list never changes once it is
- * made, so any thread may use it, each with a matcher of its own. */
+/* Word lists that see through disguises. docs/moderate/chat.md says what matches. A list never changes once
+ * it is made, so any thread may use it, each with a matcher of its own. */
 #pragma once
 
 #include "base/buf.h"

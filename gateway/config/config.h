@@ -1,4 +1,5 @@
-/* The configuration: defaults, then a file, then flags. docs/configuration.md describes every key. */
+/* The configuration: defaults, then a file, then flags. docs/reference/configuration.md describes every key.
+ */
 #pragma once
 
 #include "base/arena.h"

@@ -40,7 +40,7 @@ static void check_backend(const struct hg_backend *backend, const struct hg_conf
 			   "backend.%s.source = player needs a route that brings the server's answers to the "
 			   "gateway; run `ip %s route add local default dev lo table 100`, and add the `ip "
 			   "rule` "
-			   "from docs/balancers.md",
+			   "from docs/operate/balancers.md",
 			   backend->name, v6 ? "-6" : "-4");
 	if (takes_other_family(config, family))
 		hg_log(HG_WARNING,

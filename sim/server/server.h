@@ -1,5 +1,5 @@
 /* A stand-in for a game server in insecure mode, with one seeded world that players of every build of a
- * catalog share. It lives on the caller's loop. docs/sim.md says what it sends and what it checks. */
+ * catalog share. It lives on the caller's loop. docs/start/sim.md says what it sends and what it checks. */
 #pragma once
 
 #include "game/io/endpoint.h"

@@ -1,5 +1,5 @@
-/* The share of a core that one worker takes for 1,000 players at play. docs/performance.md has the method,
- * and trial.h the settings. */
+/* The share of a core that one worker takes for 1,000 players at play. docs/operate/performance.md has the
+ * method, and trial.h the settings. */
 #include <stdio.h>
 
 #include "tests/bench/harness/play.h"

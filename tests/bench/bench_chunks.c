@@ -1,5 +1,5 @@
-/* CPU time for chunks that never repeat, beside that of inflating them. docs/performance.md has the method,
- * and trial.h the settings. */
+/* CPU time for chunks that never repeat, beside that of inflating them. docs/operate/performance.md has the
+ * method, and trial.h the settings. */
 #include <stdio.h>
 #include <zstd.h>
 

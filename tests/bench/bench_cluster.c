@@ -1,5 +1,5 @@
 /* Four gateways on one PostgreSQL: its load under 1,000 players, and the time from a ban on one gateway to
- * the kick on another. docs/performance.md has the method. */
+ * the kick on another. docs/operate/performance.md has the method. */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>

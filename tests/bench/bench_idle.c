@@ -1,5 +1,5 @@
-/* Memory for each of 1,000 players who have joined and do nothing. docs/performance.md has the method, and
- * trial.h the settings. */
+/* Memory for each of 1,000 players who have joined and do nothing. docs/operate/performance.md has the
+ * method, and trial.h the settings. */
 #include <stdio.h>
 
 #include "tests/bench/harness/trial.h"

@@ -1,5 +1,6 @@
 /* CPU time for a crowd that joins at once, and gets the same tables and chunks, and the longest pause that it
- * causes for those who play meanwhile. docs/performance.md has the method, and trial.h the settings. */
+ * causes for those who play meanwhile. docs/operate/performance.md has the method, and trial.h the settings.
+ */
 #include <stdio.h>
 
 #include "tests/bench/harness/play.h"

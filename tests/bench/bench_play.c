@@ -1,5 +1,5 @@
-/* CPU time and delay for each packet of ordinary play. docs/performance.md has the method, and trial.h the
- * settings.
+/* CPU time and delay for each packet of ordinary play. docs/operate/performance.md has the method, and
+ * trial.h the settings.
  *
  *   make bench T=play
  *   BENCH_CONTENDERS=full BENCH_RUNS=1 BENCH_SECONDS=5 BENCH_DURING='perf record -g -p $PID' make bench

@@ -1,5 +1,5 @@
 /* `hygate read` against tshark on a QUIC capture of a live world, and its other outputs on captures of three
- * sizes. docs/performance.md has the method. */
+ * sizes. docs/operate/performance.md has the method. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

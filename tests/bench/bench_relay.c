@@ -1,4 +1,5 @@
-/* CPU time per byte of relaying bulk uncompressed frames over QUIC. docs/performance.md has the method. */
+/* CPU time per byte of relaying bulk uncompressed frames over QUIC. docs/operate/performance.md has the
+ * method. */
 #include <stdio.h>
 
 #include "base/alloc.h"

@@ -1,4 +1,5 @@
-/* How long a crowd takes to come back after a backend's restart. docs/performance.md has the method. */
+/* How long a crowd takes to come back after a backend's restart. docs/operate/performance.md has the method.
+ */
 #include <stdio.h>
 
 #include "tests/bench/harness/bench.h"

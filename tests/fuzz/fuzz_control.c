@@ -192,7 +192,7 @@ void fuzz_make_seeds(void)
 	struct hg_buf lines = { 0 };
 
 	seed_tables();
-	seed_each_quoted("docs/configuration.md", "```", seed_configuration);
+	seed_each_quoted("docs/reference/configuration.md", "```", seed_configuration);
 	for (size_t i = 0; i < HG_COUNT(words); i++)
 		seed(WORD, words[i]);
 	seed(BANS, "{'format':1,'sanctions':[{'kind':'mute','target':'Bob','uuid':'" SIGNER_UUID "',"

@@ -167,8 +167,8 @@ void fuzz_make_seeds(void)
 		seed_file(examples[i]);
 		seed_packets();
 	}
-	seed_each_quoted("docs/rules.md", "```", seed_block);
-	seed_each_quoted("docs/rules.md", "`", seed_phrase);
+	seed_each_quoted("docs/moderate/rules.md", "```", seed_block);
+	seed_each_quoted("docs/moderate/rules.md", "`", seed_phrase);
 	for (size_t i = 0; i < schema->packet_count; i++)
 		for (size_t j = 0; j < schema->packets[i].type->field_count; j++)
 			seed_field(&schema->packets[i], &schema->packets[i].type->fields[j]);

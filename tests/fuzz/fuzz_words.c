@@ -58,5 +58,5 @@ static void seed_example(struct hg_span text)
 
 void fuzz_make_seeds(void)
 {
-	seed_each_quoted("docs/chat.md", "`", seed_example);
+	seed_each_quoted("docs/moderate/chat.md", "`", seed_example);
 }

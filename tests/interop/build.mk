@@ -1,4 +1,4 @@
-# `make interop` plays through the gateway to a server on Netty's QUIC codec. See docs/interop.md.
+# `make interop` plays through the gateway to a server on Netty's QUIC codec. See docs/contribute/interop.md.
 INTEROP := $(B)/tests/interop
 
 .PHONY: interop interop-packages lint-java

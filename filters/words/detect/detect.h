@@ -1,5 +1,5 @@
-/* The built-in lists that find a form instead of words: `address` and `contact` (docs/lists.md). A detector
- * never changes once it is made, so any thread may use it. */
+/* The built-in lists that find a form instead of words: `address` and `contact` (docs/moderate/lists.md). A
+ * detector never changes once it is made, so any thread may use it. */
 #pragma once
 
 #include "base/buf.h"

@@ -1,5 +1,5 @@
 /* Alerts: what staff should hear of at once. Each goes to the staff who are online, to `ctl events` and to
- * the webhook (docs/alerts.md). */
+ * the webhook (docs/moderate/alerts.md). */
 #pragma once
 
 #include "base/error.h"

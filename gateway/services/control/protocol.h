@@ -1,4 +1,4 @@
-/* What `hygate ctl` and the gateway say to each other (docs/control.md): one JSON line each way, on a
+/* What `hygate ctl` and the gateway say to each other (docs/operate/control.md): one JSON line each way, on a
  * connection of its own. */
 #pragma once
 

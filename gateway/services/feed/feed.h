@@ -1,5 +1,6 @@
 /* The dashboard's feed: the record stream, live, for those who asked the control socket to watch
- * (docs/control.md). It has a thread of its own, so neither a slow request nor a slow viewer holds it up. */
+ * (docs/operate/control.md). It has a thread of its own, so neither a slow request nor a slow viewer holds it
+ * up. */
 #pragma once
 
 #include "base/error.h"

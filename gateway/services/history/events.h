@@ -1,5 +1,5 @@
-/* The one way for an event to reach the audit log and the history. docs/logs.md has the events and their
- * keys.
+/* The one way for an event to reach the audit log and the history. docs/operate/logs.md has the events and
+ * their keys.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The figures in Prometheus's text format. docs/monitoring.md describes each metric. */
+/* The figures in Prometheus's text format. docs/operate/monitoring.md describes each metric. */
 #pragma once
 
 #include "gateway/services/metrics/figures.h"

@@ -1,5 +1,6 @@
 /* The history: what players said and what became of them, as rows in the database. A row is an entry in the
- * form of the audit log's (docs/logs.md). A sanction stays for good, and every other row is pruned. */
+ * form of the audit log's (docs/operate/logs.md). A sanction stays for good, and every other row is pruned.
+ */
 #pragma once
 
 #include <stdatomic.h>

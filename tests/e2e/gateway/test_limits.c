@@ -1,4 +1,4 @@
-/* The bounds of docs/limits.md that span streams, connections or workers. */
+/* The bounds of docs/reference/limits.md that span streams, connections or workers. */
 #include <stdio.h>
 
 #include "base/alloc.h"

@@ -325,12 +325,12 @@ TEST(the_jobs_go_as_their_pages_say)
 	unsetenv("HYTALE_SERVER_SESSION_TOKEN");
 	unsetenv("HYTALE_SERVER_IDENTITY_TOKEN");
 	assert_int_equal(chdir(scratch_path("")), 0);
-	follow("docs/howto-filter.md");
-	follow("docs/howto-debug.md");
-	follow("docs/howto-replay.md");
-	follow("docs/howto-network.md");
+	follow("docs/moderate/howto-filter.md");
+	follow("docs/debug/howto-debug.md");
+	follow("docs/debug/howto-replay.md");
+	follow("docs/operate/howto-network.md");
 	postgres_init(&postgres);
-	follow("docs/howto-cluster.md");
+	follow("docs/operate/howto-cluster.md");
 	postgres_fini(&postgres);
 	free(checkout);
 }

@@ -10,7 +10,7 @@
 #include "tests/support/scrape.h"
 #include "tests/support/test.h"
 
-#define COMMANDS_MD "docs/commands.md"
+#define COMMANDS_MD "docs/reference/commands.md"
 #define MAN "docs/man/hygate.1"
 #define MAN_CONF "docs/man/hygate.conf.5"
 #define MAN_RULES "docs/man/hygate.rules.5"
@@ -76,7 +76,9 @@ static struct names markdown_pages(void)
 	struct names pages = { 0 };
 
 	names_glob(&pages, "README.md");
-	names_glob(&pages, "docs/*.md");
+	names_glob(&pages, "CONTRIBUTING.md");
+	names_glob(&pages, "docs/README.md");
+	names_glob(&pages, "docs/*/*.md");
 	names_glob(&pages, "captures/samples/*.md");
 	return pages;
 }
@@ -168,7 +170,7 @@ TEST(verbs_are_documented)
 			continue;
 		assert_int_equal(page.count, 1);
 
-		const char *path = names_format("docs/%s", page.all[0]);
+		const char *path = names_format("docs/reference/%s", page.all[0]);
 		const char *tables = names_cut(names_read(path), "^\\| Verb \\|.*\\n((?:\\|.*\\n)+)");
 		const char *kind = names_format("%s verb", command);
 
@@ -263,7 +265,7 @@ static void require_in(const char *page, const char *entry, const char *key, con
 
 TEST(keys_are_documented_with_their_flags_and_defaults)
 {
-	const char *md = "docs/configuration.md", *table = md_section(md, "Keys"),
+	const char *md = "docs/reference/configuration.md", *table = md_section(md, "Keys"),
 		   *man = names_read(MAN_CONF);
 	struct names keys = { 0 };
 
@@ -299,7 +301,7 @@ TEST(keys_are_documented_with_their_flags_and_defaults)
 
 TEST(findings_are_documented_with_their_severity)
 {
-	const char *md = "docs/sync.md", *tables = md_section(md, "Findings");
+	const char *md = "docs/debug/sync.md", *tables = md_section(md, "Findings");
 	static const char *const columns[] = { "Information", "Warning" };
 	static const char *const headings[] = { "Ss Information", "Ss Warnings" };
 	struct names kinds[2] = { 0 };
@@ -321,7 +323,7 @@ TEST(metrics_are_documented)
 {
 	struct rig *rig = RIG(.args = ARGS("--metrics", "127.0.0.1:0"));
 	struct names metrics = names_in(scrape_fetch(scrape_port(rig), "GET /metrics"), "^# TYPE (\\w+)");
-	const char *md = "docs/monitoring.md";
+	const char *md = "docs/operate/monitoring.md";
 	const char *table = names_cut(names_read(md), "^\\| Metric \\|.*\\n((?:\\|.*\\n)+)");
 
 	rig_stop(rig);
@@ -388,7 +390,7 @@ static struct names keywords(void)
 
 TEST(rule_keywords_are_documented)
 {
-	const char *md = "docs/rules.md", *word = "(?<![\\w.])([a-z]+|[=!<>]=|[<>~])(?![\\w.])";
+	const char *md = "docs/moderate/rules.md", *word = "(?<![\\w.])([a-z]+|[=!<>]=|[<>~])(?![\\w.])";
 	const char *tables = names_cut(names_read(md), "^\\| (?:Action|Test) \\|.*\\n((?:\\|.*\\n)+)");
 	struct names in_md = names_in(first_column(tables), word);
 
@@ -401,7 +403,7 @@ TEST(rule_keywords_are_documented)
 
 TEST(rule_variables_are_documented)
 {
-	const char *md = "docs/rules.md", *variable = "((?:player|packet)\\.[a-z_.]+)";
+	const char *md = "docs/moderate/rules.md", *variable = "((?:player|packet)\\.[a-z_.]+)";
 	const char *tables = names_cut(names_read(md), "^\\| Variable \\|.*\\n((?:\\|.*\\n)+)");
 	struct names variables = rule_table("variables", "\\{ \"(.*?)\"");
 
@@ -513,7 +515,7 @@ static struct names anchors_of(const char *path)
 
 TEST(links_resolve)
 {
-	const char *readme = names_read("README.md");
+	const char *contents = names_read("docs/README.md");
 
 	FOR_EACH(page, markdown_pages()) {
 		const char *slash = strrchr(page, '/');
@@ -527,8 +529,9 @@ TEST(links_resolve)
 			    (link[len] && !names_have(anchors_of(path), link + len + 1)))
 				MISMATCH("%s: the link to %s leads nowhere", page, link);
 		}
-		if (slash && !strstr(page, "README") && !strstr(readme, names_format("](%s)", page)))
-			MISMATCH("README.md does not link %s", page);
+		if (slash && !strstr(page, "README") &&
+		    !strstr(contents, names_format("](%s)", strchr(page, '/') + 1)))
+			MISMATCH("docs/README.md does not link %s", page);
 	}
 	conclude();
 }
@@ -537,7 +540,7 @@ TEST(pages_name_real_files_and_functions)
 {
 	const char *source = "`((?:base|captures|game|net|records|replay|cli|decoders|filters|gateway|sim|"
 			     "store|tests|tui)/[\\w/]+\\.[ch])`";
-	const char *architecture = "docs/architecture.md";
+	const char *architecture = "docs/contribute/architecture.md";
 	struct names defined = { 0 };
 
 	FOR_EACH(page, markdown_pages()) {
