@@ -18,7 +18,10 @@ enum {
 	INPUT_BYTES = 64 << 10,
 
 	INPUTS = 32,
-	MAX_READS = 4, /* of one socket in one turn */
+	/* Reads of one socket in one turn. A listener carries as many players as all the connected sockets
+	 * together, and with an equal share it would overflow first. */
+	CONNECTED_READS = 4,
+	SERVED_READS = 64,
 	BATCH_TRAINS = 64,
 	BATCH_BYTES = 4 * MAX_TRAIN_BYTES,
 };
@@ -254,9 +257,9 @@ static void receive(struct hg_udp *udp)
 {
 	struct hg_udp_io *io = udp->io;
 	size_t bytes = 0;
-	int error = 0;
+	int error = 0, max_reads = udp->connected ? CONNECTED_READS : SERVED_READS;
 
-	for (int reads = 0; reads < MAX_READS && bytes < BATCH_BYTES && !udp->closed; reads++) {
+	for (int reads = 0; reads < max_reads && bytes < BATCH_BYTES && !udp->closed; reads++) {
 		int count = recvmmsg(udp->fd, io->messages, INPUTS, 0, NULL);
 
 		/* The kernel reports an error ahead of the queued datagrams, which may hold the peer's
