@@ -211,8 +211,12 @@ void play_run(const struct play *play, struct trial trial, struct play_result *r
 	trial_fini(&trial);
 	samples_add(&result->proxy_us, trial.proxy_cpu_s * 1e6 / (double)trial.packets);
 	samples_add(&result->load_us, trial.load_cpu_s * 1e6 / (double)trial.packets);
-	samples_add(&result->proxy_share, 100 * trial.proxy_cpu_s / trial.wall_s);
-	samples_add(&result->load_share, 100 * trial.load_cpu_s / trial.wall_s);
+
+	/* By the game's clock: a proxy that falls behind must not look cheaper for taking longer. */
+	double game_s = (double)(play->ticks - WARM_TICKS) / HG_TICKS_PER_S;
+
+	samples_add(&result->proxy_share, 100 * trial.proxy_cpu_s / game_s);
+	samples_add(&result->load_share, 100 * trial.load_cpu_s / game_s);
 }
 
 bool play_is_valid(const struct play_result *result)

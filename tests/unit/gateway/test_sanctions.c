@@ -124,7 +124,8 @@ TEST(a_ban_from_another_process_is_announced)
 	int calls = 0;
 
 	hg_sanctions_on_ban(all, count_call, &calls);
-	hg_records_merge(records, &(struct hg_stored_record){ "ban", "name:eve", "{\"target\":\"Eve\"}", 1 });
+	hg_records_merge(records,
+			 &(struct hg_stored_record){ "ban", "name:eve", "{\"target\":\"Eve\"}", 1, false });
 	assert_int_equal(calls, 1);
 	assert_true(is_banned("::1", "Eve", others));
 }
