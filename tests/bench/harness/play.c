@@ -213,7 +213,7 @@ void play_run(const struct play *play, struct trial trial, struct play_result *r
 	samples_add(&result->load_us, trial.load_cpu_s * 1e6 / (double)trial.packets);
 
 	/* By the game's clock: a proxy that falls behind must not look cheaper for taking longer. */
-	double game_s = (double)(play->ticks - WARM_TICKS) / HG_TICKS_PER_S;
+	double game_s = (double)play->ticks / HG_TICKS_PER_S;
 
 	samples_add(&result->proxy_share, 100 * trial.proxy_cpu_s / game_s);
 	samples_add(&result->load_share, 100 * trial.load_cpu_s / game_s);
