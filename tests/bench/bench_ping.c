@@ -1,5 +1,5 @@
 /* Round trips of Ping and Pong while that player and others each get 3 MB/s of new chunks.
- * docs/operate/performance.md has the method, and trial.h the settings. */
+ * docs/contribute/benchmarks.md has the method, and trial.h the settings. */
 #include <stdio.h>
 
 #include "base/alloc.h"

@@ -1,4 +1,4 @@
-/* CPU time per byte of relaying bulk uncompressed frames over QUIC. docs/operate/performance.md has the
+/* CPU time per byte of relaying bulk uncompressed frames over QUIC. docs/contribute/benchmarks.md has the
  * method. */
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
-/* Play through "full" with ten times the players, the entities or the rules. docs/operate/performance.md has
- * the method, and trial.h the settings. */
+/* Play through "full" with ten times the players, the entities or the rules. docs/contribute/benchmarks.md
+ * has the method, and trial.h the settings. */
 #include <stdio.h>
 
 #include "tests/bench/harness/play.h"

@@ -1,5 +1,5 @@
 /* Two workers against one, on chunks that never repeat: the work that costs the gateway most for what it
- * costs the load generator. docs/operate/performance.md has the method, and trial.h the settings. */
+ * costs the load generator. docs/contribute/benchmarks.md has the method, and trial.h the settings. */
 #include <stdio.h>
 #include <unistd.h>
 

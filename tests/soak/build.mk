@@ -1,4 +1,4 @@
-# `make soak` plays for MINUTES through the real binary. docs/operate/performance.md has the method.
+# `make soak` plays for MINUTES through the real binary. docs/contribute/benchmarks.md has the method.
 MINUTES ?= 30
 
 $(B)/tests/soak/soak: $(call objects,$(call sources,tests/soak)) $(B)/tests/libsupport.a $(B)/libhygate.a

@@ -1,5 +1,5 @@
 /* The course of a soak: the gateway, who comes when, reloads, the server's restarts, upgrades, and the
- * verdict. docs/operate/performance.md has the method. */
+ * verdict. docs/contribute/benchmarks.md has the method. */
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
