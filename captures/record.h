@@ -1,5 +1,5 @@
 /* The record stream: what a gateway saw and did, as a sequence of records. A recording is these in pcapng,
- * and needs no keys. docs/debug/recording.md gives the format, which has a version; readers skip kinds and
+ * and needs no keys. docs/contribute/formats.md gives the format, which has a version; readers skip kinds and
  * JSON keys that they do not know. */
 #pragma once
 

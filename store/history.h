@@ -1,5 +1,5 @@
 /* A snapshot's history: what a shadow knows that no packet can say, as JSON. It holds what the checks rest
- * on, the findings so far, and what `why` tells of the past. docs/debug/recording.md gives the format. */
+ * on, the findings so far, and what `why` tells of the past. docs/contribute/formats.md gives the format. */
 #pragma once
 
 #include <jansson.h>
