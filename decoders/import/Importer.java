@@ -12,7 +12,12 @@ import java.util.TreeMap;
  * The part of "hygate schema import" that runs on the JVM: {@code Importer JAR REPORT}.
  *
  * <p>The report is one JSON object, which draft.h describes. It is only a draft: hygate's own codec
- * must then agree with the samples in it.
+ * must then agree with the samples in it, at least 19 for each packet and struct.
+ *
+ * <p>The protocol is found by its class ProtocolSettings, in any package. Reflection gives the
+ * names, types and block sizes. Changing one field at a time gives its place and null bit, and
+ * values that the serializer refuses give its limits. A limit that only the decoder checks is not
+ * learnt: builds 20, 92 and 100 have one, of 64, on arrays inside maps.
  */
 final class Importer {
   private static final List<String> CHANNELS = List.of("Default", "Chunks", "WorldMap", "Voice");

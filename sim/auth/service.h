@@ -1,5 +1,11 @@
 /* A stand-in for the game's session service, with one server's account: HTTP on a loopback port, on a
- * thread of its own. Bots go to its issuer directly. */
+ * thread of its own. Bots go to its issuer directly.
+ *
+ * It serves the key, grants, access tokens, new and renewed sessions, and the calls of `hygate login`,
+ * which it approves at once. Except for the key and OAuth, a call needs the server's session token as its
+ * bearer, or gets 403. A bad token or grant in the body gets 400. Tokens live for an hour. Grants and
+ * sessions are signed tokens too, so it stores nothing for a player, and a grant can be redeemed more than
+ * once. */
 #pragma once
 
 #include "sim/auth/issuer.h"

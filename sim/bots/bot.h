@@ -1,5 +1,10 @@
 /* Stand-in players. A pool is any number of bots on the caller's loop. A bot logs in, answers pings and
- * teleports, roams the seeded terrain and chats. */
+ * teleports, roams the seeded terrain and chats.
+ *
+ * A bot moves 30 times a second and chats about twice a minute. With an issuer it logs in as a release
+ * client does. It then counts a violation and leaves if the server's token is not bound to the certificate
+ * that it saw, if a packet of the insecure login comes, or if set-up begins first. Its uuid follows from
+ * its name, and its skin's haircut is its name. */
 #pragma once
 
 #include "game/io/host.h"

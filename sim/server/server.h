@@ -1,5 +1,18 @@
 /* A stand-in for a game server in insecure mode, with one seeded world that players of every build of a
- * catalog share. It lives on the caller's loop. docs/start/sim.md says what it sends and what it checks. */
+ * catalog share. It lives on the caller's loop.
+ *
+ * It holds up to 1,024 players and 20,000 creatures. The login, the join's order, pings and teleports come
+ * from game/server.h. At the join it sends the id tables, an inventory and a map tile, and then the
+ * terrain of 32 by 32 columns, nearest first, 4 a tick unless the stream is backed up. At 30 ticks a
+ * second it sends each entity in full as it enters the view, and then its changes, with effects for one
+ * that is hurt. It pings each second, edits a block every 20 ticks and teleports each player about every
+ * 20 s. The seed decides the terrain and the creatures' paths. Tables, columns and updates are encoded
+ * once for each build.
+ *
+ * A violation is a packet that is malformed, out of its stage, on the wrong stream or in the wrong
+ * direction; a Pong out of order; a wrong teleport acknowledgement; a position that is not finite; an
+ * empty chat line; or more than 2,000 packets a second, with bursts of 500. The server counts them and
+ * keeps the first one's text. */
 #pragma once
 
 #include "game/io/endpoint.h"

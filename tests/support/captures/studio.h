@@ -1,5 +1,10 @@
 /* The stand-in server and bots on a loop of their own, with each connection tapped: a capture of a game,
- * with its secrets embedded. Logins are insecure, so it holds no token. */
+ * with its secrets embedded. Logins are insecure, so it holds no token.
+ *
+ * It needs no privileges, because each of its up to 254 bots dials a relay on loopback (tap.h). Payloads
+ * and times are real, and the IP, UDP and TCP headers are made up (reel.h): bot N is 192.0.2.N, and the
+ * server is 198.51.100.1:5520. `make samples` writes a capture for each scene of
+ * tests/samples/make_samples.c, and T=NAME picks one. */
 #pragma once
 
 #include "sim/bots/bot.h"
