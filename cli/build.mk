@@ -24,3 +24,5 @@ $(B)/gen/Importer.java: $(filter %/Importer.java,$(IMPORTER_SOURCES)) $(IMPORTER
 $(B)/gen/importer.jar: $(IMPORTER_SOURCES)
 	$(call say,JAVAC,$@)
 	$(Q)rm -rf $@.classes && $(JAVAC) --release 17 -d $@.classes $^ && $(JAVAC:javac=jar) -c -f $@ -e Importer -C $@.classes .
+
+$(B)/cli/cmd_init.o: docs/examples/family.rules

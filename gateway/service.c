@@ -8,7 +8,7 @@ static const struct hg_service *const services[] = {
 	&hg_presence_service, &hg_feed_service,          &hg_keylog_service,  &hg_metrics_service,
 	&hg_command_service,  &hg_staff_command_service, &hg_mute_service,    &hg_slow_service,
 	&hg_record_service,   &hg_stored_service,        &hg_trim_service,    &hg_watchdog_service,
-	&hg_lists_service,
+	&hg_lists_service,    &hg_fidelity_service,
 };
 
 _Static_assert(HG_COUNT(services) <= HG_MAX_SERVICES, "the gateway and each worker have a slot for each");

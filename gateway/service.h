@@ -41,9 +41,9 @@ struct hg_service {
 
 extern const struct hg_service hg_stored_service, hg_alert_service, hg_audit_service, hg_ban_service,
 	hg_command_service, hg_control_service, hg_effects_service, hg_fallback_service, hg_presence_service,
-	hg_feed_service, hg_history_service, hg_keylog_service, hg_lists_service, hg_metrics_service,
-	hg_mute_service, hg_record_service, hg_slow_service, hg_staff_command_service, hg_trim_service,
-	hg_upgrade_service, hg_watchdog_service;
+	hg_feed_service, hg_fidelity_service, hg_history_service, hg_keylog_service, hg_lists_service,
+	hg_metrics_service, hg_mute_service, hg_record_service, hg_slow_service, hg_staff_command_service,
+	hg_trim_service, hg_upgrade_service, hg_watchdog_service;
 
 /* For one service that uses another. NULL if that does not run. */
 void *hg_service_state(const struct hg_gateway *gateway, const struct hg_service *service);

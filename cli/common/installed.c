@@ -71,10 +71,16 @@ static bool act_as_owner(const char *folder, struct hg_problems *problems)
 	return false;
 }
 
+const char *hg_service_config_path(void)
+{
+	const char *given = getenv("HYGATE_SERVICE_CONFIG");
+
+	return given ? given : "/etc/hygate/hygate.conf";
+}
+
 static bool read_service_config(enum hg_need need, struct hg_config *config, struct hg_problems *problems)
 {
-	const char *given = getenv("HYGATE_SERVICE_CONFIG"),
-		   *path = given ? given : "/etc/hygate/hygate.conf";
+	const char *path = hg_service_config_path();
 
 	if (!access(path, R_OK)) {
 		hg_config_read(config, path, problems);

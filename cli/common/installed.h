@@ -13,6 +13,9 @@ enum hg_need {
 	HG_NEED_STATE, /* the private files of the state folder */
 };
 
+/* It is empty if no service is to be looked for. */
+const char *hg_service_config_path(void);
+
 /* Reads the file of -c into a configuration that has only its defaults. Without -c it reads the service's,
  * unless a flag or the user's own state folder says that another gateway is meant. With the service's and
  * HG_NEED_STATE, root becomes the service's user for good. False if the service is closed to this user, which

@@ -112,6 +112,9 @@ void hg_verb_backends(struct hg_order *order);
 void hg_verb_move(struct hg_order *order);
 void hg_verb_restart(struct hg_order *order);
 
+/* fidelity.c */
+void hg_verb_fidelity(struct hg_order *order);
+
 /* staff.c */
 void hg_verb_staff_add(struct hg_order *order);
 void hg_verb_staff_remove(struct hg_order *order);

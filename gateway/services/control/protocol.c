@@ -100,6 +100,9 @@ const struct hg_verb hg_verbs[] = {
 	{ "ping", "[PLAYER]", hg_verb_ping, .max_args = 1, .access = HG_FOR_MODERATORS,
 	  .reach = HG_REACH_LIST, .summary = "round trips over the last minute, in milliseconds",
 	  .about = PLAYER_IS, .example = "Ann" },
+	{ "fidelity", "", .run = hg_verb_fidelity, .access = HG_FOR_MODERATORS,
+	  .summary = "how many packets of each type decoded, and why others did not",
+	  .about = "It holds nothing personal, so you can paste it into a bug report.\n" },
 	{ "impair", "PLAYER [off]", hg_verb_impair, 1, 2, .options = "delay jitter loss for",
 	  .reach = HG_REACH_PLAYER, .summary = "give one player lag and loss, or lift them",
 	  .about = "It replaces the player's earlier impairment, and ends after 10 minutes unless --for\n"
