@@ -41,8 +41,9 @@ struct watch {
 };
 
 struct hg_http {
-	CURLM *multi;  /* NULL once closed */
-	char *ca_file; /* NULL for the system's */
+	CURLM *multi;    /* NULL once closed */
+	char *ca_file;   /* NULL for the system's */
+	char *http2_url; /* of the latest call that was answered over HTTP/2, or NULL */
 	uv_timer_t timer;
 	LIST_HEAD(, hg_http_call) calls;
 	LIST_HEAD(, watch) watches;
@@ -242,6 +243,19 @@ static void finish(struct hg_http_call *call, CURLcode result)
 	free_call(call);
 }
 
+static void note_http2(struct hg_http *http, CURL *easy)
+{
+	char *url = NULL;
+	long version = 0;
+
+	curl_easy_getinfo(easy, CURLINFO_HTTP_VERSION, &version);
+	curl_easy_getinfo(easy, CURLINFO_EFFECTIVE_URL, &url);
+	if (version != CURL_HTTP_VERSION_2_0 || !url)
+		return;
+	free(http->http2_url);
+	http->http2_url = hg_strdup(url);
+}
+
 static void advance(struct hg_http *http, curl_socket_t socket, int events)
 {
 	const CURLMsg *message;
@@ -253,6 +267,7 @@ static void advance(struct hg_http *http, curl_socket_t socket, int events)
 		char *call;
 
 		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &call);
+		note_http2(http, message->easy_handle);
 		finish((struct hg_http_call *)call, message->data.result);
 	}
 }
@@ -354,6 +369,7 @@ void hg_http_close(struct hg_http *http)
 	curl_multi_cleanup(http->multi);
 	http->multi = NULL;
 	free(http->ca_file);
+	free(http->http2_url);
 	uv_close((uv_handle_t *)&http->timer, free_owner);
 }
 
@@ -421,10 +437,12 @@ static int limit_silence(void *user, curl_socket_t socket, curlsocktype purpose)
 	return CURL_SOCKOPT_OK;
 }
 
-/* libcurl keeps the parsed bundle of authorities only if it has no folder of them to search as well. The
- * handshake shows whether calls can share a connection, so they wait for it before they open their own. */
-static void share_tls(struct hg_http_call *call)
+/* libcurl keeps the parsed bundle of authorities only if it has no folder of them to search as well.
+ * Calls wait to share a connection only where that is known to work: libcurl 8.14 makes them wait for an
+ * HTTP/1.1 server's first answer, however long that takes. */
+static void share_tls(struct hg_http_call *call, struct hg_span base)
 {
+	const char *http2_url = call->http->http2_url;
 	char *bundle = call->http->ca_file;
 
 	if (!bundle)
@@ -434,7 +452,8 @@ static void share_tls(struct hg_http_call *call)
 		curl_easy_setopt(call->easy, CURLOPT_CAPATH, NULL);
 	}
 	curl_easy_setopt(call->easy, CURLOPT_CA_CACHE_TIMEOUT, (long)CA_CACHE_S);
-	curl_easy_setopt(call->easy, CURLOPT_PIPEWAIT, 1L);
+	curl_easy_setopt(call->easy, CURLOPT_PIPEWAIT,
+			 (long)(http2_url && !strncasecmp(http2_url, (const char *)base.p, base.len)));
 }
 
 /* A call that is left without a URL fails on the loop's next turn, and reports its problem then. */
@@ -451,7 +470,7 @@ static void aim(struct hg_http_call *call, const struct hg_http_request *request
 		base_len--;
 	call->title = hg_format("%s %.*s%s", request->method, (int)base_len, request->base, request->path);
 	if (!strncasecmp(request->base, "https:", strlen("https:")))
-		share_tls(call);
+		share_tls(call, hg_span(request->base, base_len));
 	if (loopback)
 		curl_easy_setopt(call->easy, CURLOPT_PROXY, "");
 	if (!request->bearer || add_bearer(call, request->bearer))

@@ -282,7 +282,7 @@ TEST(a_certificate_needs_a_trusted_authority_and_the_right_name)
 	end();
 }
 
-TEST(calls_that_wait_for_a_handshake_outlive_the_call_that_began_it)
+TEST(calls_outlive_one_that_is_cancelled_in_its_handshake)
 {
 	struct result first = { 0 }, waiting[3] = { 0 };
 
@@ -336,7 +336,7 @@ int main(void)
 		cmocka_unit_test(a_held_call_delays_no_other_and_can_be_ended),
 		cmocka_unit_test(a_busy_service_is_asked_again_and_no_sooner_than_it_says),
 		cmocka_unit_test(a_refusal_or_a_long_pause_is_not_tried_again),
-		cmocka_unit_test(calls_that_wait_for_a_handshake_outlive_the_call_that_began_it),
+		cmocka_unit_test(calls_outlive_one_that_is_cancelled_in_its_handshake),
 		cmocka_unit_test(retries_come_to_an_end_and_can_be_cancelled),
 		cmocka_unit_test(a_certificate_needs_a_trusted_authority_and_the_right_name),
 		cmocka_unit_test(the_authorities_are_read_once_for_a_crowd_and_a_held_call_delays_no_other),
