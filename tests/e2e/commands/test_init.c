@@ -1,4 +1,5 @@
 /* The commands of a first set-up: `init`, and `check` on rules alone. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -95,4 +96,17 @@ TEST(rules_alone_are_checked_without_a_backend)
 	assert_contains(bad.log, "bad.rules:2:");
 	assert_int_equal(run_hygate(ARGS("check", "--rules", good), NULL).status, 0);
 	assert_contains(run_hygate(ARGS("check", "--rules", good, "--workers", "1"), NULL).log, "no server");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(init_writes_a_private_configuration_that_loads_and_prints_its_password),
+		cmocka_unit_test(init_overwrites_nothing),
+		cmocka_unit_test(init_refuses_a_server_on_the_gateways_own_port),
+		cmocka_unit_test(init_lets_the_services_group_read_what_it_writes_in_the_services_folder),
+		cmocka_unit_test(rules_alone_are_checked_without_a_backend),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,5 +36,16 @@ TEST(fidelity_sums_all_players_even_those_who_left_and_shows_nothing_of_their_pa
 			     "\"reason\":\"cut short: needs N bytes at byte N, and N are left\"}");
 	assert_null(strstr(out, "secret"));
 	assert_null(strstr(out, "Annabel"));
+	assert_contains(run_hygate(ARGS("ctl", "--control", socket, "fidelity"), NULL).out, "cut short");
 	rig_stop(rig);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(
+			fidelity_sums_all_players_even_those_who_left_and_shows_nothing_of_their_packets),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }
