@@ -151,5 +151,5 @@ bool hg_cache_update(struct hg_cache *cache)
 
 bool hg_cache_erase(struct hg_cache *cache)
 {
-	return hg_cache_update(cache) && (!cache->sql || hg_sql_run(cache->sql, cache->sql->driver->erase));
+	return hg_cache_update(cache) && (!cache->sql || hg_sql_erase(cache->sql));
 }

@@ -67,6 +67,7 @@ struct hg_database {
 	struct hg_error trouble; /* why it cannot be written, or empty */
 	bool is_damaged;
 	uint64_t retry_ms;
+	uint64_t erase_ms; /* when an erasure that failed is tried again, or 0 */
 	struct task *tasks;
 	size_t task_count;
 };
@@ -314,6 +315,17 @@ static bool run_task(struct hg_database *database, struct task *task)
 	return false;
 }
 
+static bool erase(void *user, struct hg_sql *sql)
+{
+	struct hg_database *database = user;
+	bool ok = database->cache && !hg_cache_erase(database->cache)
+			  ? hg_fail(&sql->err, "its local copy cannot be written")
+			  : hg_sql_erase(sql);
+
+	database->erase_ms = ok ? 0 : now_ms() + 5 * RETRY_MS;
+	return ok;
+}
+
 static void work(struct hg_database *database)
 {
 	bool ok = now_ms() >= database->retry_ms && synchronize(database);
@@ -321,6 +333,8 @@ static void work(struct hg_database *database)
 	for (size_t i = 0; ok && i < database->task_count; i++)
 		if (now_ms() >= database->tasks[i].due_ms)
 			ok = run_task(database, &database->tasks[i]);
+	if (ok && database->erase_ms && now_ms() >= database->erase_ms && erase(database, database->sql))
+		hg_log(HG_INFO, "%s no longer holds a copy of what was deleted", database->name);
 	if (database->cache)
 		hg_cache_update(database->cache);
 	if (database->news)
@@ -413,15 +427,6 @@ bool hg_database_write(struct hg_database *database, hg_database_fn *job, void *
 	return call_thread(
 		run_job,
 		(struct call){ .database = database, .job = job, .user = user, .writes = true, .err = err });
-}
-
-static bool erase(void *user, struct hg_sql *sql)
-{
-	struct hg_cache *cache = ((struct hg_database *)user)->cache;
-
-	if (cache && !hg_cache_erase(cache))
-		return hg_fail(&sql->err, "its local copy cannot be written");
-	return !sql->driver->erase || hg_sql_run(sql, sql->driver->erase);
 }
 
 bool hg_database_erase(struct hg_database *database, struct hg_error *err)

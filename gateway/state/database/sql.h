@@ -76,3 +76,17 @@ static inline void hg_sql_store_int(void *number, const struct hg_sql_value *col
 {
 	*(int64_t *)number = columns[0].number;
 }
+
+/* Runs the driver's `erase`. SQLite reports a blocked checkpoint in its row, and not as an error. */
+static inline bool hg_sql_erase(struct hg_sql *sql)
+{
+	int64_t is_blocked = 0;
+
+	if (sql->driver->erase &&
+	    !sql->driver->run(sql, sql->driver->erase, NULL, 0, hg_sql_store_int, &is_blocked))
+		return false;
+	if (!is_blocked)
+		return true;
+	sql->failure = HG_SQL_UNAVAILABLE;
+	return hg_fail(&sql->err, "another program is using it");
+}

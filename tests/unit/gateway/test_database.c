@@ -84,6 +84,38 @@ TEST(a_change_is_in_force_while_the_database_is_locked_and_is_saved_afterwards)
 	stop(process);
 }
 
+static bool log_holds(const char *name, const char *text)
+{
+	struct hg_buf bytes = { 0 };
+	bool holds = hg_file_read(scratch_path(name), 1 << 24, &bytes, &err) &&
+		     hg_span_contains(hg_buf_span(&bytes), hg_span_of(text));
+
+	hg_buf_fini(&bytes);
+	return holds;
+}
+
+TEST(an_erasure_that_a_reader_blocks_fails_and_is_finished_afterwards)
+{
+	struct process process = start("read.db");
+
+	hg_records_put(process.records, "test", "a", json_string("private words"));
+	assert_true(hg_database_save(process.database, &err));
+
+	sqlite3 *reader = run_outside("read.db", "BEGIN; SELECT * FROM records");
+
+	hg_records_put(process.records, "test", "a", NULL);
+	assert_false(hg_database_erase(process.database, &err));
+	assert_contains(err.text, "another program");
+	assert_true(log_holds("read.db-wal", "private words"));
+	/* The reader stays connected, since the last connection to close would empty the log itself. */
+	assert_int_equal(sqlite3_exec(reader, "COMMIT", NULL, NULL, NULL), SQLITE_OK);
+	for (int i = 0; i < 600 && log_holds("read.db-wal", "private words"); i++)
+		sqlite3_sleep(50);
+	assert_false(log_holds("read.db-wal", "private words"));
+	sqlite3_close(reader);
+	stop(process);
+}
+
 static void assert_left_alone(const char *name)
 {
 	struct hg_buf before = { 0 }, after = { 0 };
@@ -138,6 +170,7 @@ int main(void)
 		cmocka_unit_test(a_name_means_the_account_that_last_had_it),
 		cmocka_unit_test(two_processes_take_up_each_others_changes_and_the_later_one_wins),
 		cmocka_unit_test(a_change_is_in_force_while_the_database_is_locked_and_is_saved_afterwards),
+		cmocka_unit_test(an_erasure_that_a_reader_blocks_fails_and_is_finished_afterwards),
 		cmocka_unit_test(a_damaged_file_and_one_of_a_later_version_are_named_and_left_alone),
 	};
 
