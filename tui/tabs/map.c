@@ -18,6 +18,8 @@ enum {
 	LABEL_CELLS = 16,
 	MOST_LABELS = 64,
 	CLICK_CELLS = 4,
+	/* With more entities than this on the map, their trails would hide the ground and each other. */
+	MOST_TRAILS = 12,
 };
 
 struct footprint {
@@ -105,14 +107,29 @@ static unsigned colour_of(const struct hg_ui_state *ui, int32_t id)
 	return id == hg_entities_own_id(hg_ui_shadow(ui)) ? HG_CYAN : id == ui->entity ? HG_YELLOW : HG_PLAIN;
 }
 
+static bool is_crowded(const struct hg_map_view *view, const struct hg_ui_state *ui)
+{
+	size_t count, shown = 0;
+	struct hg_shown_entity *all = hg_shown_entities(ui, &count);
+	int y, x;
+
+	for (size_t i = 0; i < count; i++)
+		shown += find_entity(view, &all[i], &y, &x);
+	free(all);
+	return shown > MOST_TRAILS;
+}
+
+/* In a crowd, only the player and the selected entity leave a trail. */
 static void draw_trails(const struct map *map, const struct hg_ui_state *ui)
 {
+	bool shows_all = !is_crowded(&map->view, ui);
 	int y, x;
 
 	for (size_t i = 0; i < HG_MIN(map->print_count, (size_t)FOOTPRINTS); i++) {
 		const struct footprint *print = &map->prints[i];
 
 		if (ui->model->now_us - print->time_us < TRAIL_US &&
+		    (shows_all || colour_of(ui, print->entity) != HG_PLAIN) &&
 		    find_cell(&map->view, print->x, print->z, &y, &x))
 			hg_draw(map->view.area, y, x, colour_of(ui, print->entity),
 				hg_span_of(hg_glyph("•", "*")));
@@ -136,36 +153,59 @@ static const char *arrow_of(const struct hg_transform *transform)
 	return hg_glyph(unicode[lround(turns * 8) % 8], ascii[lround(turns * 4) % 4]);
 }
 
+enum { ARROW = 1, RESERVED };
+
 /* The cells that arrows and labels have taken, so that no label covers another. */
 struct labels {
-	bool *taken;
+	char *cells; /* 0, ARROW or RESERVED */
 	size_t count;
 };
 
-static void draw_label(const struct hg_map_view *view, struct labels *labels,
-		       const struct hg_shown_entity *entity, unsigned style)
+/* Brackets tell the player and the selected entity from the rest where there is no colour. */
+static const char *brackets_of(const struct hg_ui_state *ui, const struct hg_shown_entity *entity)
+{
+	return entity->is_own ? "[]" : entity->id == ui->entity ? "()" : NULL;
+}
+
+/* A blank at a label's far end parts it from the ground and from the next arrow. A label in brackets may
+ * cover other entities' arrows, so that a crowd does not hide it. */
+static void draw_label(const struct hg_map_view *view, const struct hg_ui_state *ui, struct labels *labels,
+		       const struct hg_shown_entity *entity)
 {
 	struct hg_area area = view->area;
+	const char *brackets = brackets_of(ui, entity);
+	unsigned style = colour_of(ui, entity->id) | HG_BOLD;
 	struct hg_buf text = { 0 };
 	int y, x;
 
 	if (labels->count == MOST_LABELS || !find_entity(view, entity, &y, &x))
 		return;
+	if (!brackets && labels->cells[y * area.columns + x] != ARROW)
+		return;
 	hg_put_entity_label(&text, entity);
 
-	int cells = HG_MIN(hg_text_cells(hg_buf_span(&text)), LABEL_CELLS);
+	int name_cells = HG_MIN(hg_text_cells(hg_buf_span(&text)), LABEL_CELLS);
+	int cells = name_cells + (brackets ? 2 : 0) + 1;
 	const int starts[] = { x + 1, x - cells };
 
 	for (size_t i = 0; i < HG_COUNT(starts); i++) {
 		if (starts[i] < 0 || starts[i] + cells > area.columns)
 			continue;
 
-		bool *place = &labels->taken[y * area.columns + starts[i]];
+		char *place = &labels->cells[y * area.columns + starts[i]];
+		struct hg_area label = { area.y + y, area.x + starts[i], 1, cells };
+		int at = starts[i] < x;
 
-		if (memchr(place, true, (size_t)cells))
+		if (memchr(place, RESERVED, (size_t)cells) ||
+		    (!brackets && memchr(place, ARROW, (size_t)cells)))
 			continue;
-		memset(place, true, (size_t)cells);
-		hg_draw((struct hg_area){ area.y + y, area.x + starts[i], 1, cells }, 0, 0, style,
+		memset(place, RESERVED, (size_t)cells);
+		hg_drawf(label, 0, 0, HG_PLAIN, "%*s", cells, "");
+		if (brackets) {
+			hg_drawf(label, 0, at++, style, "%c", brackets[0]);
+			hg_drawf(label, 0, at + name_cells, style, "%c", brackets[1]);
+		}
+		hg_draw((struct hg_area){ label.y, label.x + at, 1, name_cells }, 0, 0, style,
 			hg_buf_span(&text));
 		labels->count++;
 		break;
@@ -181,8 +221,8 @@ static void draw_arrow(const struct hg_map_view *view, const struct hg_ui_state 
 
 	if (!find_entity(view, entity, &y, &x))
 		return;
-	labels->taken[y * view->area.columns + x] = true;
-	if (entity->is_own || entity->id == ui->entity)
+	labels->cells[y * view->area.columns + x] = brackets_of(ui, entity) ? RESERVED : ARROW;
+	if (brackets_of(ui, entity))
 		style |= HG_REVERSE;
 	hg_draw(view->area, y, x, style, hg_span_of(arrow_of(entity->it.transform)));
 }
@@ -192,7 +232,7 @@ static void draw_entities(const struct hg_map_view *view, const struct hg_ui_sta
 {
 	size_t count;
 	struct hg_shown_entity *all = hg_shown_entities(ui, &count);
-	struct labels labels = { .taken = hg_alloc((size_t)view->area.rows, (size_t)view->area.columns) };
+	struct labels labels = { .cells = hg_alloc((size_t)view->area.rows, (size_t)view->area.columns) };
 
 	for (int pass = 0; pass < 4; pass++) {
 		for (size_t i = 0; i < count; i++) {
@@ -203,10 +243,10 @@ static void draw_entities(const struct hg_map_view *view, const struct hg_ui_sta
 			if (pass < 2)
 				draw_arrow(view, ui, &labels, &all[i]);
 			else if (all[i].it.name.len || colour != HG_PLAIN)
-				draw_label(view, &labels, &all[i], colour | HG_BOLD);
+				draw_label(view, ui, &labels, &all[i]);
 		}
 	}
-	free(labels.taken);
+	free(labels.cells);
 	free(all);
 }
 
@@ -241,9 +281,9 @@ static void draw_legend(const struct map *map, struct hg_area *area)
 		line = hg_area_bottom(area, 1);
 	}
 
-	int x = hg_map_legend_entry(line, 0, HG_CYAN | HG_BOLD | HG_REVERSE, arrow, "player");
+	int x = hg_map_legend_entry(line, 0, HG_CYAN | HG_BOLD, "[name]", "player");
 
-	x = hg_map_legend_entry(line, x, HG_YELLOW | HG_BOLD | HG_REVERSE, arrow, "selected");
+	x = hg_map_legend_entry(line, x, HG_YELLOW | HG_BOLD, "(name)", "selected");
 	x = hg_map_legend_entry(line, x, HG_BOLD, arrow, "entity");
 	x = hg_map_legend_entry(line, x, HG_PLAIN, hg_glyph("•", "*"), "trail");
 	x = hg_map_legend_entry(line, x, HG_MAGENTA, "o", radius);

@@ -1,7 +1,8 @@
 /* The first screen: the players, and below them the selected one's entities. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <strings.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "tui/tabs/entities.h"
@@ -44,10 +45,22 @@ static double number_in(const struct hg_model_player *player, size_t column)
 	}
 }
 
+/* Numbers count by value, so that Bot2 comes before Bot10, and letter case does not count. */
+static int compare_names(const struct hg_conn *a, const struct hg_conn *b)
+{
+	char left[sizeof a->name], right[sizeof b->name];
+
+	for (size_t i = 0; i < sizeof left; i++) {
+		left[i] = (char)tolower((unsigned char)a->name[i]);
+		right[i] = (char)tolower((unsigned char)b->name[i]);
+	}
+	return strverscmp(left, right);
+}
+
 static int compare_column(const struct hg_model_player *a, const struct hg_model_player *b, size_t column)
 {
 	if (column == NAME)
-		return strcasecmp(a->conn->name, b->conn->name);
+		return compare_names(a->conn, b->conn);
 	if (column == BACKEND)
 		return strverscmp(a->conn->backend, b->conn->backend);
 	if (column == ADDRESS)
@@ -236,6 +249,10 @@ static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 	int rows = HG_MIN((int)table.count + 1, tab->is_zoomed ? area.rows : HG_MAX(2, area.rows * 2 / 5));
 
 	draw_table(tab, &table, hg_area_top(&area, rows));
+	if (!tab->is_zoomed && (int)table.count >= rows)
+		hg_drawf(hg_area_top(&area, 1), 0, 0, HG_DIM,
+			 "%d of %zu players are shown. Press z to see more, or / to find one.", rows - 1,
+			 table.count);
 	if (table.count) {
 		hg_ui_select(ui, table.rows[tab->list.cursor]->id);
 		if (!tab->is_zoomed)

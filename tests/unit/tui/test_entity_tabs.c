@@ -3,6 +3,7 @@
 #include <locale.h>
 
 #include "base/alloc.h"
+#include "store/entities/entities.h"
 #include "tests/support/shadowed.h"
 #include "tests/support/test.h"
 #include "tests/support/updates.h"
@@ -220,9 +221,50 @@ TEST(a_click_on_the_map_selects_and_a_move_leaves_a_trail)
 		model.now_us = it.now_us;
 		hg_map_tab.watch(tab_state, &ui);
 	}
-	assert_contains(picture(), "***@Fox");
+	assert_contains(picture(), "***@(Fox) ");
 	press(HG_KEY_LEFT);
 	assert_contains(picture(), "Panned at x -18");
+	end();
+}
+
+TEST(a_crowd_hides_neither_the_player_nor_the_selected_entity_and_leaves_no_trails)
+{
+	begin(HG_TAB_MAP);
+	shadowed_update(&it, hg_entities_own_id(it.shadow), AT(0, 100, 0));
+	for (int step = 0; step < 4; step++) {
+		shadowed_wait(&it, 300);
+		for (int i = 1; i <= 20; i++)
+			shadowed_apply(&it, "EntityUpdates",
+				       "{'updates':[{'networkId':%d,'updates':[" AT(% d, 100, % d) "]}]}",
+				       100 + i, i % 2 ? 2 * i : -2 * i, 12 - 4 * step);
+		model.now_us = it.now_us;
+		hg_map_tab.watch(tab_state, &ui);
+	}
+	ui.entity = 5;
+	assert_contains(picture(), "[Alice] ");
+	assert_contains(picture(), "@(Fox) ");
+	assert_int_equal(row_of("*"), row_of("* trail"));
+	end();
+}
+
+TEST(many_players_are_in_the_order_of_their_numbers_and_those_out_of_sight_are_counted)
+{
+	struct hg_conn bots[12];
+	struct hg_model_player rows[HG_COUNT(bots)], *all[HG_COUNT(bots)];
+
+	begin(HG_TAB_PLAYERS);
+	assert_null(strstr(picture(), "are shown"));
+	for (size_t i = 0; i < HG_COUNT(bots); i++) {
+		bots[i] = conns[1];
+		snprintf(bots[i].name, sizeof bots[i].name, "%s%zu", i % 2 ? "Bot" : "bot", i + 1);
+		rows[i] = (struct hg_model_player){ .id = i + 1, .conn = &bots[i] };
+		all[i] = &rows[i];
+	}
+	model.players = all;
+	model.player_count = HG_COUNT(all);
+	assert_contains(picture(), "7 of 12 players are shown");
+	press('z');
+	assert_int_equal(row_of("bot9") + 1, row_of("Bot10"));
 	end();
 }
 
@@ -294,6 +336,10 @@ int main(void)
 		cmocka_unit_test(sorting_and_searching_keep_a_shown_entity_selected),
 		cmocka_unit_test(why_offers_the_selected_entity_even_once_it_is_gone),
 		cmocka_unit_test(a_click_on_the_map_selects_and_a_move_leaves_a_trail),
+		cmocka_unit_test(
+			a_crowd_hides_neither_the_player_nor_the_selected_entity_and_leaves_no_trails),
+		cmocka_unit_test(
+			many_players_are_in_the_order_of_their_numbers_and_those_out_of_sight_are_counted),
 		cmocka_unit_test(the_map_shows_a_section_as_soon_as_it_comes),
 		cmocka_unit_test(a_paused_map_draws_on_until_all_ground_and_every_edit_shows),
 		cmocka_unit_test(any_position_and_any_size_are_harmless),
