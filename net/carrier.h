@@ -29,17 +29,6 @@ enum {
 #define HG_SILENCE_TEXT "timed out: the peer fell silent"
 #define HG_BAD_HEADER_TEXT "sent a PROXY header that is not valid"
 
-/* A rate limit of `burst` events at once, and then one each `interval`. *busy_until starts at 0. */
-static inline bool hg_rate_allows(uint64_t *busy_until, uint64_t interval, uint64_t burst)
-{
-	uint64_t now = uv_hrtime(), next = HG_MAX(*busy_until, now) + interval;
-
-	if (next > now + burst * interval)
-		return false;
-	*busy_until = next;
-	return true;
-}
-
 /* A stream's state, which lasts as long as its link. */
 struct hg_stream {
 	int64_t id;

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/rate.h"
 #include "net/carrier.h"
 
 enum { LINGER_MS = 2000, MAX_REASON_BYTES = 1000, REFUSAL_LOG_BURST = 5, REFUSAL_LOG_INTERVAL_MS = 10000 };

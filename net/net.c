@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/rate.h"
 #include "net/carrier.h"
 #include "net/quic/tls.h"
 #include "net/quic/udp.h"

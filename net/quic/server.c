@@ -1,6 +1,7 @@
 #include <gnutls/crypto.h>
 
 #include "base/alloc.h"
+#include "base/rate.h"
 #include "net/proxy/flows.h"
 #include "net/proxy/header.h"
 #include "net/quic/inboxes.h"

@@ -2,11 +2,11 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/rate.h"
 #include "gateway/auth/heartbeat.h"
 #include "gateway/service.h"
 #include "gateway/services/lists/lists.h"
 #include "gateway/services/lists/query.h"
-#include "net/carrier.h"
 
 enum { ANSWERS_A_SECOND = 1000, ANSWERS_A_SECOND_PER_ADDRESS = 20, SLOT_BITS = 12 };
 
