@@ -1,12 +1,16 @@
 #include "base/runtime/rotation.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
+
+#define LOCK_NAME "%s.hygate-lock"
 
 char *hg_rotation_name(const char *path, size_t age)
 {
@@ -50,4 +54,32 @@ bool hg_rotation_shift(const char *path, size_t kept, struct hg_error *err)
 		free(to);
 	}
 	return ok;
+}
+
+/* The holder removes the lock's file, so whoever waited on that file starts again. */
+int hg_rotation_lock(const char *path)
+{
+	char *name = hg_format(LOCK_NAME, path);
+	struct stat status;
+	int lock;
+
+	while ((lock = open(name, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600)) >= 0 &&
+	       !TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) && !fstat(lock, &status) && !status.st_nlink)
+		close(lock);
+	free(name);
+	return lock;
+}
+
+void hg_rotation_unlock(const char *path, int lock)
+{
+	if (lock < 0)
+		return;
+
+	int failure = errno;
+	char *name = hg_format(LOCK_NAME, path);
+
+	unlink(name);
+	close(lock);
+	free(name);
+	errno = failure;
 }

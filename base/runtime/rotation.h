@@ -8,5 +8,10 @@ char *hg_rotation_name(const char *path, size_t age);
 /* Makes each an age older, and keeps at most `kept` of them. They move only as far as the first free name, so
  * a shift that is tried again loses no more. It logs what it deletes, and waits for the disk. */
 bool hg_rotation_shift(const char *path, size_t kept, struct hg_error *err);
+/* After an upgrade two processes write to one path, so each holds this lock from a shift until it has made
+ * the new file. It waits for the other process. Where no lock can be made, as on a full disk, it returns -1
+ * and the caller goes on without one. Unlocking takes -1, and keeps errno. */
+int hg_rotation_lock(const char *path);
+void hg_rotation_unlock(const char *path, int lock);
 /* For files that make way for newer ones by another scheme. */
 void hg_rotation_log_deleted(const char *path);

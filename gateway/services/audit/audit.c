@@ -81,12 +81,16 @@ static bool is_in_place(struct hg_audit *audit)
 	return named.st_dev == held.st_dev && named.st_ino == held.st_ino;
 }
 
+/* Another process may have rotated the file while this one waited for the lock. */
 static bool rotate(struct hg_audit *audit, struct hg_error *err)
 {
-	if (!hg_rotation_shift(audit->path, audit->max_files - 1, err))
-		return false;
-	close_file(audit);
-	return true;
+	int lock = hg_rotation_lock(audit->path);
+	bool ok = !is_in_place(audit) || hg_rotation_shift(audit->path, audit->max_files - 1, err);
+
+	hg_rotation_unlock(audit->path, lock);
+	if (ok)
+		close_file(audit);
+	return ok;
 }
 
 static bool make_room(struct hg_audit *audit, struct hg_error *err)

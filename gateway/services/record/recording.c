@@ -90,11 +90,15 @@ static bool take_over(struct hg_recording *recording, struct hg_error *err)
 {
 	if (!recording->is_pending)
 		return true;
+
+	int lock = hg_rotation_lock(recording->path);
+
 	if (!is_being_written(recording->path) && is_blank(recording->path))
 		unlink(recording->path);
 	recording->is_pending =
 		!hg_rotation_shift(recording->path, HG_MAX(recording->disk->max_files - 1, 1), err) ||
 		!hg_disk_create(&recording->newest, recording->path, err);
+	hg_rotation_unlock(recording->path, lock);
 	return !recording->is_pending;
 }
 
@@ -208,19 +212,22 @@ static bool mark_gap(struct hg_recording *recording, struct hg_disk_file *file, 
 	return ok;
 }
 
-/* After a failure the next batch takes up where this left off. */
+/* After a failure the next batch tries again. It shifts again too, since another process may have made a file
+ * at the path meanwhile. */
 static bool rotate(struct hg_recording *recording, uint64_t number, struct hg_error *err)
 {
-	if (recording->newest.fd >= 0) {
-		if (!hg_rotation_shift(recording->path, recording->disk->max_files - 1, err))
-			return false;
+	int lock = hg_rotation_lock(recording->path);
+	bool ok = hg_rotation_shift(recording->path, recording->disk->max_files - 1, err);
+
+	if (ok && recording->newest.fd >= 0) {
 		hg_disk_close(&recording->previous);
 		recording->previous = recording->newest;
 	}
-	if (!hg_disk_create(&recording->newest, recording->path, err))
-		return false;
-	recording->newest_number = number;
-	return true;
+	ok = ok && hg_disk_create(&recording->newest, recording->path, err);
+	hg_rotation_unlock(recording->path, lock);
+	if (ok)
+		recording->newest_number = number;
+	return ok;
 }
 
 static bool put(struct hg_recording *recording, const struct hg_recording_batch *batch, struct hg_error *err)

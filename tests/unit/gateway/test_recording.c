@@ -1,0 +1,58 @@
+/* Two recordings on one path, as two processes have during an upgrade. */
+#include <unistd.h>
+
+#include "base/runtime/rotation.h"
+#include "gateway/services/record/recording.h"
+#include "tests/support/process.h"
+#include "tests/support/test.h"
+
+enum { WRITERS = 2, ROUNDS = 40 };
+
+static void submit_a_full_file(struct hg_recording *recording)
+{
+	struct hg_recording_batch *batch = hg_recording_new_batch(recording);
+
+	assert_non_null(batch);
+	hg_buf_printf(&batch->content.bytes, "record");
+	batch->content.records = 1;
+	hg_recording_submit(batch);
+}
+
+TEST(rotations_at_the_same_instant_lose_no_file)
+{
+	struct hg_async_writer_options options = { .thread_name = "disk", .max_bytes = HG_DISK_QUEUE_BYTES };
+	struct hg_disk disks[WRITERS] = { { .max_file_bytes = 2, .max_files = 1000 },
+					  { .max_file_bytes = 2, .max_files = 1000 } };
+	struct hg_recording *recordings[WRITERS];
+	const char *path = scratch_path("traffic");
+	struct hg_error err;
+
+	for (size_t i = 0; i < WRITERS; i++) {
+		disks[i].writer = hg_async_writer_new(&options, &err);
+		recordings[i] = hg_recording_new(&disks[i], path, true, &err);
+		assert_non_null(recordings[i]);
+	}
+	for (size_t round = 0; round < ROUNDS; round++)
+		for (size_t i = 0; i < WRITERS; i++)
+			submit_a_full_file(recordings[i]);
+	for (size_t i = 0; i < WRITERS; i++) {
+		hg_recording_free(recordings[i]);
+		hg_async_writer_free(disks[i].writer);
+		assert_int_equal(disks[i].lost_records, 0);
+	}
+	for (size_t age = 0; age < (size_t)WRITERS * ROUNDS; age++) {
+		char *name = hg_rotation_name(path, age);
+
+		assert_int_equal(access(name, F_OK), 0);
+		free(name);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(rotations_at_the_same_instant_lose_no_file),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
