@@ -38,6 +38,7 @@ struct upgrade {
 
 	int predecessors[MAX_PREDECESSORS];
 	size_t predecessor_count;
+	size_t steered_count; /* how many there were when the kernel was last told where datagrams go */
 
 	struct hg_successor successor; /* its pid is 0 while this process is the newest */
 	int64_t deadline_us;           /* by the steady clock, or 0 */
@@ -75,6 +76,24 @@ bool hg_upgrade_has_predecessors(const struct hg_gateway *gateway)
 {
 	forget_ended(upgrade_of(gateway));
 	return upgrade_of(gateway)->predecessor_count;
+}
+
+/* The kernel would go on sending datagrams to the sockets of a process that has crashed. Once they come here,
+ * its players get a stateless reset and need not wait for a timeout. That is done a tick after its channel
+ * has closed, so that its other descriptors have closed too. */
+static void watch_predecessors(uv_timer_t *timer)
+{
+	struct upgrade *upgrade = timer->data;
+	struct hg_gateway *gateway = upgrade->gateway;
+	struct hg_error err;
+
+	if (upgrade->steered_count != upgrade->predecessor_count &&
+	    !hg_listeners_switch(gateway->listeners, gateway->listener_count, &err))
+		hg_log(HG_WARNING, "%s", err.text);
+	upgrade->steered_count = upgrade->predecessor_count;
+	if (!upgrade->predecessor_count)
+		uv_timer_stop(timer);
+	forget_ended(upgrade);
 }
 
 /* An old process */
@@ -335,6 +354,8 @@ static void take_over(struct upgrade *upgrade, struct hg_handover *inherited)
 	while (upgrade->predecessor_count < MAX_PREDECESSORS &&
 	       (channel = hg_handover_take_fd(inherited, "channel", NULL)) >= 0)
 		upgrade->predecessors[upgrade->predecessor_count++] = channel;
+	upgrade->steered_count = upgrade->predecessor_count;
+	uv_timer_start(&upgrade->timer, watch_predecessors, TICK_MS, TICK_MS);
 	hg_presence_publish(upgrade->gateway);
 	hg_database_save(upgrade->gateway->database, &ignored);
 	hg_successor_report_ready(inherited, upgrade->predecessors[upgrade->predecessor_count - 1]);

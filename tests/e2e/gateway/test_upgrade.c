@@ -104,6 +104,23 @@ static void a_deadline_reaches_every_old_process(void **state)
 	rig_stop(rig);
 }
 
+/* Without a reset the player would wait for longer than the rig does. */
+static void the_player_of_an_old_process_that_crashed_is_told_at_once(void **state)
+{
+	struct rig *rig = start();
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+
+	(void)state;
+	newest = pid_in(CTL("upgrade", "--json"));
+	kill(rig->gateway.pid, SIGKILL);
+	RIG_UNTIL(rig, child_has_ended(&rig->gateway));
+	rig->gateway.status = 0; /* rig_stop() would fail on the signal */
+	rig_send(&ann->client, "ChatMessage", "{'message': 'anyone?'}");
+	rig_await_close(&ann->client);
+	rig_sync(rig_join(rig, 258, "Bob"));
+	rig_stop(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -111,6 +128,8 @@ int main(void)
 		cmocka_unit_test_teardown(a_failed_start_shows_its_error_and_stopping_the_newest_stops_all,
 					  stop_newest),
 		cmocka_unit_test_teardown(a_deadline_reaches_every_old_process, stop_newest),
+		cmocka_unit_test_teardown(the_player_of_an_old_process_that_crashed_is_told_at_once,
+					  stop_newest),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
