@@ -104,7 +104,6 @@ static void a_deadline_reaches_every_old_process(void **state)
 	rig_stop(rig);
 }
 
-/* Without a reset the player would wait for longer than the rig does. */
 static void the_player_of_an_old_process_that_crashed_is_told_at_once(void **state)
 {
 	struct rig *rig = start();
@@ -116,7 +115,7 @@ static void the_player_of_an_old_process_that_crashed_is_told_at_once(void **sta
 	RIG_UNTIL(rig, child_has_ended(&rig->gateway));
 	rig->gateway.status = 0; /* rig_stop() would fail on the signal */
 	rig_send(&ann->client, "ChatMessage", "{'message': 'anyone?'}");
-	rig_await_close(&ann->client);
+	assert_span_is(rig_await_close(&ann->client)->reason, "the peer no longer knows this connection");
 	rig_sync(rig_join(rig, 258, "Bob"));
 	rig_stop(rig);
 }
