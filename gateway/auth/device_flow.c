@@ -32,8 +32,9 @@ static void keep_answer(void *user, const struct hg_http_response *response)
 
 	json_decref(caller->answer.json);
 	snprintf(caller->summary, sizeof caller->summary, "%s", response->summary);
-	caller->answer = (struct hg_http_response){ response->status, json_incref(response->json),
-						    caller->summary, response->retry_after_ms };
+	caller->answer =
+		(struct hg_http_response){ response->status, json_incref(response->json), caller->summary,
+					   response->retry_after_ms, response->date_s };
 	uv_stop(&caller->loop);
 }
 

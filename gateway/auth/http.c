@@ -178,7 +178,10 @@ bool hg_http_is_busy(const struct hg_http_response *response)
 static void read_status(const struct hg_http_call *call, struct hg_http_response *response)
 {
 	curl_off_t seconds = 0;
+	struct curl_header *date;
 
+	if (!curl_easy_header(call->easy, "Date", 0, CURLH_HEADER, -1, &date))
+		response->date_s = HG_MAX(curl_getdate(date->value, NULL), 0);
 	curl_easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &response->status);
 	curl_easy_getinfo(call->easy, CURLINFO_RETRY_AFTER, &seconds);
 	if (hg_http_is_busy(response) && seconds > 0)

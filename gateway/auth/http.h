@@ -34,6 +34,7 @@ struct hg_http_response {
 	/* For the log, whatever the outcome: "POST URL answered 500", or why nothing did. Holds no secret. */
 	const char *summary;
 	int64_t retry_after_ms; /* the pause that a busy service asks for, or 0 */
+	int64_t date_s;         /* the Unix time of its Date header, or 0 */
 };
 
 typedef void hg_http_fn(void *user, const struct hg_http_response *response);

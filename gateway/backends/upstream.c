@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "decoders/stream.h"
-#include "game/client.h"
 #include "gateway/backends/close_reason.h"
 #include "net/net.h"
 
@@ -21,6 +20,7 @@ struct hg_upstream {
 	struct hg_link *link; /* NULL once it has closed */
 
 	struct hg_client client;
+	enum hg_client_result result; /* of the last packet that the client took */
 	struct hg_framer framer;
 	struct hg_error fault; /* why the login cannot go on, or empty */
 	struct hg_timer timer; /* a step's deadline, or the wait before it is freed */
@@ -51,9 +51,15 @@ struct hg_link *hg_upstream_link(const struct hg_upstream *upstream)
 	return upstream->link;
 }
 
+const struct hg_client *hg_upstream_client(const struct hg_upstream *upstream)
+{
+	return &upstream->client;
+}
+
 static void lose(struct hg_upstream *upstream, int kind, const struct hg_close *close)
 {
-	struct hg_upstream_loss loss = { kind, &upstream->url, close, upstream->fault.text };
+	struct hg_upstream_loss loss = { kind, &upstream->url, close, upstream->fault.text,
+					 upstream->result };
 
 	hg_upstream_close(upstream, &(struct hg_close){ .kind = HG_CLOSE_APPLICATION });
 	upstream->options.events->lost(upstream->options.user, &loss);
@@ -175,6 +181,7 @@ static void take_frame(struct hg_upstream *upstream, const struct hg_frame *fram
 
 	enum hg_client_result result = hg_client_take(&upstream->client, type, view);
 
+	upstream->result = result;
 	if (result == HG_CLIENT_DISCONNECTED && !hg_close_reason_outage(hg_view_get(view, "reason")))
 		log_refusal(upstream, view);
 	if (result == HG_CLIENT_DISCONNECTED || result == HG_CLIENT_REFERRED) {

@@ -6,6 +6,7 @@
 #include "base/runtime/timers.h"
 #include "decoders/codec.h"
 #include "filters/conn.h"
+#include "game/client.h"
 #include "gateway/backends/exposure.h"
 #include "gateway/config/config.h"
 #include "net/link.h"
@@ -40,6 +41,7 @@ struct hg_upstream_loss {
 	const struct hg_url *url;
 	const struct hg_close *close; /* for the first two */
 	const char *cause;            /* for the last two */
+	enum hg_client_result login;  /* what came of the last packet of the login */
 };
 
 /* All but the first and the last are those of net/link.h, and come only once it is ready. */
@@ -75,3 +77,5 @@ struct hg_upstream *hg_upstream_open(const struct hg_upstream_options *options);
 void hg_upstream_close(struct hg_upstream *upstream, const struct hg_close *close);
 /* For writing and pausing, once it is ready. */
 struct hg_link *hg_upstream_link(const struct hg_upstream *upstream);
+/* How far the login has come. */
+const struct hg_client *hg_upstream_client(const struct hg_upstream *upstream);

@@ -31,6 +31,24 @@ static bool read_version(struct hg_sql *sql, int64_t *version)
 			    hg_sql_text("version"));
 }
 
+static bool is_known(struct hg_sql *sql, int64_t version)
+{
+	int64_t latest = steps[HG_COUNT(steps) - 1].version;
+
+	if (version <= latest)
+		return true;
+	sql->failure = HG_SQL_DAMAGED;
+	return hg_fail(&sql->err, "it is of version %" PRId64 ", and this hygate knows up to %" PRId64,
+		       version, latest);
+}
+
+bool hg_migration_is_possible(struct hg_sql *sql)
+{
+	int64_t version = 0;
+
+	return read_version(sql, &version) && is_known(sql, version);
+}
+
 static bool apply_steps(struct hg_sql *sql, int64_t latest)
 {
 	int64_t version = 0;
@@ -38,14 +56,8 @@ static bool apply_steps(struct hg_sql *sql, int64_t latest)
 	if (!hg_sql_run(
 		    sql,
 		    "CREATE TABLE IF NOT EXISTS counters (name TEXT PRIMARY KEY, value BIGINT NOT NULL)") ||
-	    !read_version(sql, &version))
+	    !read_version(sql, &version) || !is_known(sql, version))
 		return false;
-	if (version > latest) {
-		sql->failure = HG_SQL_DAMAGED;
-		return hg_fail(&sql->err,
-			       "it is of version %" PRId64 ", and this hygate knows up to %" PRId64, version,
-			       latest);
-	}
 	for (size_t i = 0; i < HG_COUNT(steps); i++)
 		if (steps[i].version > version && !hg_sql_run(sql, steps[i].statement))
 			return false;

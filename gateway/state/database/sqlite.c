@@ -93,15 +93,36 @@ static void close_sqlite(struct hg_sql *sql)
 	free(sqlite);
 }
 
+static const struct hg_sql_driver driver = {
+	.begin = "BEGIN IMMEDIATE",
+	.shrink = "PRAGMA incremental_vacuum(4096)",
+	.erase = "PRAGMA wal_checkpoint(TRUNCATE)",
+	.run = run,
+	.close = close_sqlite,
+};
+
+/* A connection that may write removes the log that it makes, but would also fold in one that it finds. */
+struct hg_sql *hg_sqlite_inspect(const char *path)
+{
+	struct sqlite *sqlite = HG_NEW(struct sqlite);
+	char *log = hg_format("%s-wal", path);
+	struct stat status;
+	int mode = stat(log, &status) ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+	int code = sqlite3_open_v2(path, &sqlite->db, mode | SQLITE_OPEN_NOMUTEX, NULL);
+
+	free(log);
+	sqlite->sql.driver = &driver;
+	if (!code) {
+		sqlite3_busy_timeout(sqlite->db, BUSY_MS);
+		code = sqlite3_exec(sqlite->db, "PRAGMA query_only = ON", NULL, NULL, NULL);
+	}
+	if (code)
+		fail(sqlite, code);
+	return &sqlite->sql;
+}
+
 struct hg_sql *hg_sqlite_open(const char *path, bool only_reads)
 {
-	static const struct hg_sql_driver driver = {
-		.begin = "BEGIN IMMEDIATE",
-		.shrink = "PRAGMA incremental_vacuum(4096)",
-		.erase = "PRAGMA wal_checkpoint(TRUNCATE)",
-		.run = run,
-		.close = close_sqlite,
-	};
 	/* What is deleted is overwritten, since `forget` promises that it is gone. */
 	static const char for_writing[] = "PRAGMA journal_mode = WAL; "
 					  "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; "

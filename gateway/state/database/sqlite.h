@@ -9,3 +9,5 @@
  * file cannot be used. A connection that only reads needs no room on the disk, but keeps other processes out.
  */
 struct hg_sql *hg_sqlite_open(const char *path, bool only_reads);
+/* The same for a look at a file that a gateway may be using. It neither makes nor changes the file. */
+struct hg_sql *hg_sqlite_inspect(const char *path);

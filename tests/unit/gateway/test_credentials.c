@@ -191,8 +191,8 @@ TEST(a_session_ends_at_the_earlier_of_its_two_times)
 		json_t *json = json_pack("{ss ss ss}", "sessionToken", "s", "identityToken", token,
 					 "expiresAt", cases[i].stated);
 
-		assert_true(
-			hg_game_session_read(&session, &(struct hg_http_response){ 201, json, "", 0 }, &err));
+		assert_true(hg_game_session_read(&session, &(struct hg_http_response){ 201, json, "", 0, 0 },
+						 &err));
 		assert_int_equal(session.expires,
 				 cases[i].expires ? cases[i].expires : hg_secret_expiry(token));
 		json_decref(json);
