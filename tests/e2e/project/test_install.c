@@ -120,6 +120,18 @@ TEST(the_operators_files_outlast_install_and_uninstall)
 			    "again/etc/hygate/hygate.conf\nagain/etc/hygate/hygate.rules\nmine\n");
 }
 
+TEST(the_package_brings_samples_once_and_leaves_them_alone_until_a_purge)
+{
+	assert_string_equal(
+		shell("export DPKG_ROOT=$PWD/root; D=$TOP/packaging/debian; E=root/etc/hygate; "
+		      "mkdir -p $E root/usr/share/hygate tools; PATH=$PWD/tools:$PATH; "
+		      "for tool in sysusers tmpfiles; do ln -s /bin/true tools/systemd-$tool; done; "
+		      "cp stage/etc/hygate/* root/usr/share/hygate; sh $D/postinst configure; ls $E; "
+		      "echo mine >$E/hygate.conf; rm $E/hygate.rules; sh $D/postinst configure 0.1.0; "
+		      "sh $D/postrm remove; cat $E/*; sh $D/postrm purge; ls root/etc"),
+		"hygate.conf\nhygate.rules\nmine\n");
+}
+
 /* Starts the installed program as systemd would, and returns the socket that it notifies. */
 static int start_service(struct child *service, const char *config)
 {
@@ -222,6 +234,7 @@ int main(void)
 		cmocka_unit_test(the_default_configuration_has_every_key_with_its_default),
 		cmocka_unit_test(bash_completes_commands_verbs_flags_and_values),
 		cmocka_unit_test(the_operators_files_outlast_install_and_uninstall),
+		cmocka_unit_test(the_package_brings_samples_once_and_leaves_them_alone_until_a_purge),
 		cmocka_unit_test(the_service_is_found_and_tells_of_its_start_its_reloads_and_its_stop),
 		cmocka_unit_test(a_state_folder_that_is_yet_to_be_made_is_the_services_too),
 		cmocka_unit_test(a_gateway_of_ones_own_comes_before_the_service),
