@@ -8,11 +8,24 @@
 
 #include "captures/record.h"
 
+bool hg_disk_fail_to_create(const char *path, struct hg_error *err)
+{
+	int cause = errno;
+
+	hg_error_set(err, "cannot create %s: %s%s", path, strerror(cause),
+		     cause == EACCES || cause == EROFS
+			     ? "; the gateway writes it as its own user, so name a file in its state folder, "
+			       "which ctl does without --file"
+			     : "");
+	errno = cause;
+	return false;
+}
+
 bool hg_disk_create(struct hg_disk_file *file, const char *path, struct hg_error *err)
 {
 	*file = (struct hg_disk_file){ .fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) };
 	if (file->fd < 0)
-		return hg_fail(err, "cannot create %s: %s", path, strerror(errno));
+		return hg_disk_fail_to_create(path, err);
 	/* The umask can only have taken rights away, so a file system that refuses this does no harm. */
 	fchmod(file->fd, 0600);
 	flock(file->fd, LOCK_EX | LOCK_NB);

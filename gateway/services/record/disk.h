@@ -21,6 +21,8 @@ struct hg_disk_file {
 	off_t bytes;
 };
 
+/* Describes errno, which it keeps, with the remedy if the gateway may not write there. Returns false. */
+bool hg_disk_fail_to_create(const char *path, struct hg_error *err);
 /* A new file of mode 0600, which is locked while it is open. Fails if the path exists, and errno then has the
  * cause. */
 bool hg_disk_create(struct hg_disk_file *file, const char *path, struct hg_error *err);

@@ -105,8 +105,7 @@ static bool take_over(struct hg_recording *recording, struct hg_error *err)
 static bool check_folder(const char *path, struct hg_error *err)
 {
 	char *folder = hg_path_beside(path, ".");
-	bool ok =
-		!eaccess(folder, W_OK | X_OK) || hg_fail(err, "cannot create %s: %s", path, strerror(errno));
+	bool ok = !eaccess(folder, W_OK | X_OK) || hg_disk_fail_to_create(path, err);
 
 	free(folder);
 	return ok;

@@ -443,6 +443,11 @@ TEST(an_unwritable_path_is_an_error_at_the_start)
 	assert_int_equal(done.status, 1);
 	assert_contains(done.log, "record.file: cannot create");
 	assert_contains(done.log, path);
+	/* Not even root may create a file in /sys. */
+	done = run_hygate(ARGS("run", "--listen", "quic://127.0.0.1:0", "--backend", "quic://127.0.0.1:9",
+			       "--auth", "none", "--record", "/sys/game.pcapng"),
+			  NULL);
+	assert_contains(done.log, "writes it as its own user");
 }
 
 int main(void)
