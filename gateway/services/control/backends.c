@@ -14,14 +14,12 @@ void hg_verb_backends(struct hg_order *order)
 
 	for (const struct hg_backend *backend = set->all; backend < set->all + set->count; backend++) {
 		struct hg_backend_status status = hg_health_of(order->gateway->health, backend->name);
+		size_t players = status.players + hg_peers_count(order->gateway->peers, backend->name, NULL);
 
-		json_array_append_new(
-			order->rows,
-			json_pack("{ss ss ss sI}", "backend", backend->name, "url",
-				  hg_url_format(&backend->url, url), "state",
-				  hg_backend_state_name(status.state), "players",
-				  (json_int_t)(status.players +
-					       hg_peers_count(order->gateway->peers, backend->name, NULL))));
+		json_array_append_new(order->rows, json_pack("{ss ss ss sI}", "backend", backend->name, "url",
+							     hg_url_format(&backend->url, url), "state",
+							     hg_backend_state_name(status.state), "players",
+							     (json_int_t)players));
 	}
 }
 
