@@ -251,7 +251,7 @@ static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 	draw_table(tab, &table, hg_area_top(&area, rows));
 	if (!tab->is_zoomed && (int)table.count >= rows)
 		hg_drawf(hg_area_top(&area, 1), 0, 0, HG_DIM,
-			 "%d of %zu players are shown. Press z to see more, or / to find one.", rows - 1,
+			 "%d of %zu rows are shown. Press z to see more, or / to find a player.", rows - 1,
 			 table.count);
 	if (table.count) {
 		hg_ui_select(ui, table.rows[tab->list.cursor]->id);

@@ -262,7 +262,7 @@ TEST(many_players_are_in_the_order_of_their_numbers_and_those_out_of_sight_are_c
 	}
 	model.players = all;
 	model.player_count = HG_COUNT(all);
-	assert_contains(picture(), "7 of 12 players are shown");
+	assert_contains(picture(), "7 of 12 rows are shown");
 	press('z');
 	assert_int_equal(row_of("bot9") + 1, row_of("Bot10"));
 	end();
