@@ -344,12 +344,13 @@ static const struct hg_login_events login_events = {
 static void on_data(void *user, int64_t stream, struct hg_span bytes)
 {
 	struct hg_session *session = user;
+	int64_t arrived_us = hg_unix_us(); /* first, so that any stall which it includes is seen below */
 	uint64_t now_ms = hg_timers_now_ms(session->home->timers);
 	uint64_t delayed_ms = HG_MAX(hg_budget_stalled_ms(session->home->budget, now_ms), session->held_ms);
 
 	session->conn->has_backlog = hg_relay_is_holding(&session->relays[HG_INBOUND]) ||
 				     (delayed_ms && now_ms - delayed_ms < BACKLOG_MS);
-	hg_conn_feed(session->conn, HG_INBOUND, stream, bytes, hg_unix_us());
+	hg_conn_feed(session->conn, HG_INBOUND, stream, bytes, arrived_us);
 }
 
 static void on_ended(void *session, int64_t stream, bool reset, uint64_t code)

@@ -1,6 +1,7 @@
 /* Many slow, silent or noisy connections cost the others nothing. */
 #include <signal.h>
 #include <stdio.h>
+#include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "tests/support/rig.h"
@@ -119,6 +120,8 @@ TEST(a_backlog_that_the_gateway_caused_is_no_flood)
 	uint64_t until_ns = uv_hrtime() + 1000000000;
 
 	assert_int_equal(kill(rig->gateway.pid, SIGSTOP), 0);
+	/* Until the signal has been taken, a worker would still read, and rightly see a flood. */
+	assert_int_equal(waitpid(rig->gateway.pid, NULL, WUNTRACED), rig->gateway.pid);
 	chat(ann, 1500);
 	RIG_UNTIL(rig, uv_hrtime() > until_ns);
 	assert_int_equal(kill(rig->gateway.pid, SIGCONT), 0);
