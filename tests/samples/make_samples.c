@@ -3,8 +3,8 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "sim/walker.h"
 #include "sim/faults.h"
+#include "sim/walker.h"
 #include "tests/support/captures/studio.h"
 
 enum { MAX_BYTES = 150000, CREATURES = 6, VIEW_RADIUS = 1, BEAT_MS = 200, GHOST_ID = 777 };
