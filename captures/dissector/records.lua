@@ -1,5 +1,6 @@
--- Shows hygate's recordings, whose format docs/contribute/formats.md gives. The first pass goes in order and keeps what each
--- captured packet needs of the earlier ones: its connection's build and player, and the parts of a large record.
+-- Shows hygate's recordings, whose format docs/contribute/formats.md gives. The first pass goes in order and keeps
+-- what each captured packet needs of the earlier ones: its connection's build and player, and the parts of a large
+-- record.
 
 ---@class ws.Party
 ---@field build? ws.Build
