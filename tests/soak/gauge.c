@@ -44,9 +44,9 @@ static long resident_kib(pid_t pid)
 	return strtol(resident, NULL, 10) * (sysconf(_SC_PAGESIZE) / 1024);
 }
 
-void gauge_sample(struct gauge *gauge, pid_t pid, size_t connections)
+void gauge_sample(struct gauge *gauge, pid_t pid)
 {
-	struct gauge_sample sample = { { resident_kib(pid), gauge_descriptors(pid) - (long)connections } };
+	struct gauge_sample sample = { { resident_kib(pid), gauge_descriptors(pid) } };
 
 	HG_APPEND(gauge->samples, gauge->count, sample);
 }
@@ -79,7 +79,6 @@ bool gauge_is_flat(const struct gauge *gauge, enum gauge_kind kind, long allowed
 	long later = gauge_median(gauge, kind, 2 * third, gauge->count);
 
 	printf("%s: %ld in the middle third, %ld in the last; %+ld, of %ld allowed\n",
-	       kind == GAUGE_KIB ? "resident KiB" : "other descriptors", earlier, later, later - earlier,
-	       allowed);
+	       kind == GAUGE_KIB ? "resident KiB" : "descriptors", earlier, later, later - earlier, allowed);
 	return later - earlier <= allowed;
 }

@@ -7,7 +7,7 @@
 
 enum gauge_kind {
 	GAUGE_KIB,
-	GAUGE_DESCRIPTORS, /* beside the one of each connection to the server */
+	GAUGE_DESCRIPTORS,
 	GAUGE_KINDS,
 };
 
@@ -23,7 +23,7 @@ void gauge_fini(struct gauge *gauge);
 
 long gauge_descriptors(pid_t pid);
 /* At even intervals. */
-void gauge_sample(struct gauge *gauge, pid_t pid, size_t connections);
+void gauge_sample(struct gauge *gauge, pid_t pid);
 /* Of the samples from `from` to just before `to`. */
 long gauge_median(const struct gauge *gauge, enum gauge_kind kind, size_t from, size_t to);
 /* The first third of the samples is the warm-up. Prints the medians of the other two, and returns whether

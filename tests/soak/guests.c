@@ -381,15 +381,6 @@ bool guests_are_joining(const struct guests *guests)
 	return false;
 }
 
-size_t guests_at_server(const struct guests *guests)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < guests->count; i++)
-		count += is_at_server(guests->all[i]);
-	return count;
-}
-
 void guests_lose_server(struct guests *guests, enum fate fate)
 {
 	for (size_t i = 0; i < guests->count; i++) {

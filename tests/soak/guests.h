@@ -46,7 +46,6 @@ size_t guests_count(const struct guests *guests, unsigned fates);
 /* Whether someone is not through the join yet. */
 bool guests_are_joining(const struct guests *guests);
 /* How many connections the server has. */
-size_t guests_at_server(const struct guests *guests);
 
 /* For hg_sim_options.accepted. */
 void guests_accept(void *guests, struct hg_sim_player *at_server);

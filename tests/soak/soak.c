@@ -156,9 +156,9 @@ static void report_minute(struct soak *soak)
 	double sections = scrape_value(soak->metrics, "hygate_store_sections");
 
 	if (gauge->count == 60)
-		puts("minute  resident KiB  descriptors  other descriptors  joins   packets  entities  "
+		puts("minute  resident KiB  descriptors  their median  joins   packets  entities  "
 		     "sections");
-	printf("%6zu  %12ld  %11ld  %17ld  %5" PRIu64 "  %8" PRIu64 "  %8.0f  %8.0f\n", gauge->count / 60,
+	printf("%6zu  %12ld  %11ld  %12ld  %5" PRIu64 "  %8" PRIu64 "  %8.0f  %8.0f\n", gauge->count / 60,
 	       gauge_median(gauge, GAUGE_KIB, gauge->count - 60, gauge->count),
 	       gauge_descriptors(soak->rig->gateway.pid),
 	       gauge_median(gauge, GAUGE_DESCRIPTORS, gauge->count - 60, gauge->count), soak->guests.joins,
@@ -169,7 +169,7 @@ static void report_minute(struct soak *soak)
 
 static void each_second(struct soak *soak)
 {
-	gauge_sample(&soak->gauge, soak->rig->gateway.pid, guests_at_server(&soak->guests));
+	gauge_sample(&soak->gauge, soak->rig->gateway.pid);
 	if (soak->gauge.count % RELOAD_EVERY_S == 0)
 		reload(soak);
 	if (soak->gauge.count % 60 == 0)
