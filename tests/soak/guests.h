@@ -45,7 +45,6 @@ void guests_tick(struct guests *guests);
 size_t guests_count(const struct guests *guests, unsigned fates);
 /* Whether someone is not through the join yet. */
 bool guests_are_joining(const struct guests *guests);
-/* How many connections the server has. */
 
 /* For hg_sim_options.accepted. */
 void guests_accept(void *guests, struct hg_sim_player *at_server);
