@@ -168,7 +168,7 @@ static bool start_auth_client(struct hg_gateway *gateway, struct hg_error *err)
 	return gateway->auth;
 }
 
-/* Each player takes a socket to the server, and the usual soft limit is 1,024. */
+/* Each TCP or TLS connection takes a descriptor, and the usual soft limit is 1,024. */
 static void raise_descriptor_limit(void)
 {
 	struct rlimit limit;
