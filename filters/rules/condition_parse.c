@@ -1,3 +1,4 @@
+#include "base/alloc.h"
 #include "filters/rules/condition_tree.h"
 
 enum { MAX_NESTING = 64, MAX_TESTS = 1024 };
@@ -42,14 +43,13 @@ static void compile_pattern(struct hg_lexer *lexer, struct hg_condition_node *te
 	PCRE2_SIZE offset;
 	int code;
 
-	test->pattern = pcre2_compile(text.p, text.len,
-				      PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF | PCRE2_AUTO_CALLOUT,
-				      &code, &offset, NULL);
+	test->pattern = pcre2_compile(text.p, text.len, HG_PATTERN_OPTIONS, &code, &offset, NULL);
 	if (test->pattern) {
 		uint32_t last_reference;
 
 		pcre2_pattern_info(test->pattern, PCRE2_INFO_BACKREFMAX, &last_reference);
 		test->refers_back = last_reference;
+		test->literals = hg_literals_of_pattern(test->pattern, text);
 		pcre2_jit_compile(test->pattern, PCRE2_JIT_COMPLETE);
 		return;
 	}
@@ -72,6 +72,8 @@ static void parse_literal(struct hg_lexer *lexer, struct hg_condition_node *test
 		hg_lexer_fail(lexer, &test->object, "%s takes a number", test->sign.text.p);
 	else if (test->op == HG_OP_MATCHES)
 		compile_pattern(lexer, test);
+	else if (test->op == HG_OP_CONTAINS)
+		test->literals = hg_literals_of_text(test->literal.text);
 	else if (test->op == HG_OP_COMPARE && test->variable && test->variable->is_address &&
 		 !hg_netmask_parse(test->literal.text, &test->range))
 		hg_lexer_fail(lexer, &test->object, "expected an address, or a range such as \"10.0.0.0/8\"");
@@ -90,6 +92,8 @@ static void parse_object(struct parser *parser, struct hg_condition_node *test)
 	test->list = hg_lists_parse(parser->lists, parser->lexer);
 	if (test->list && test->op == HG_OP_HAS)
 		test->words = hg_list_words(parser->lists, test->list);
+	else if (test->list && test->variable && test->variable->is_address)
+		hg_list_index_ranges(test->list);
 	else if (test->list)
 		hg_list_index(test->list);
 	if (test->list && test->op == HG_OP_IN && test->variable)
@@ -226,8 +230,10 @@ struct hg_condition *hg_condition_parse(struct hg_lexer *lexer, struct hg_lists 
 void hg_condition_fini(struct hg_condition *condition)
 {
 	for (struct hg_condition_node *test = condition ? condition->tests : NULL; test;
-	     test = test->next_test)
+	     test = test->next_test) {
 		pcre2_code_free(test->pattern);
+		free(test->literals.keys);
+	}
 }
 
 bool hg_condition_needs_store(const struct hg_condition *condition)

@@ -1,11 +1,9 @@
 /* What the files that parse, bind and test a condition share. */
 #pragma once
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
 #include "base/netmask.h"
 #include "filters/rules/condition.h"
+#include "filters/rules/literals.h"
 #include "filters/rules/variable.h"
 
 enum hg_operator {
@@ -34,7 +32,8 @@ struct hg_condition_node {
 	struct hg_scalar literal;
 	struct hg_netmask range; /* compare, for an address */
 	pcre2_code *pattern;
-	bool refers_back; /* the pattern has a back reference */
+	bool refers_back;            /* the pattern has a back reference */
+	struct hg_literals literals; /* contains, matches */
 	struct hg_list *list;
 	const struct hg_words *words;
 	struct hg_path_use use;

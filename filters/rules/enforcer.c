@@ -23,6 +23,7 @@ struct hg_enforcer {
 	struct hg_registration *registration;
 	const struct hg_rules *rules;
 	struct hg_tester *tester;
+	struct hg_trigram_set trigrams; /* of the current packet */
 	struct hg_buf text;
 };
 
@@ -199,28 +200,39 @@ static void take_effect(const struct hg_rule *rule, struct hg_packet *packet)
 			    &(struct hg_cause){ by.text, rule->label, rule->reply, packet });
 }
 
-static const struct hg_bound_rule *first_rule(const struct hg_rules *rules, const struct hg_schema *schema,
-					      const struct hg_packet_type *type, enum hg_dir dir)
+/* NULL if there are none. */
+static const struct hg_prefilter *rules_for(const struct hg_rules *rules, const struct hg_schema *schema,
+					    const struct hg_packet_type *type, enum hg_dir dir)
 {
 	for (size_t s = 0; rules && s < hg_catalog_total(rules->catalog); s++)
-		if (rules->catalog->schemas[s] == schema)
-			return rules->chains[s][2 * type->index + dir].first;
+		if (rules->catalog->schemas[s] == schema && rules->chains[s][2 * type->index + dir].last)
+			return &rules->chains[s][2 * type->index + dir].rules;
 	return NULL;
 }
 
 static enum hg_verdict filter(void *user, struct hg_packet *packet)
 {
 	struct hg_enforcer *enforcer = user;
+	const struct hg_prefilter *rules =
+		rules_for(enforcer->rules, packet->conn->schema, packet->type, packet->dir);
+	bool may_have_changed = true;
 
 	hg_tester_allow(enforcer->tester, searched_bytes(packet));
-	for (const struct hg_bound_rule *bound =
-		     first_rule(enforcer->rules, packet->conn->schema, packet->type, packet->dir);
-	     bound; bound = bound->next) {
+	for (size_t cursor = 0; rules && cursor < rules->count;) {
+		if (may_have_changed)
+			hg_prefilter_read(rules, packet, &enforcer->trigrams);
+
+		const struct hg_bound_rule *bound = hg_prefilter_next(rules, &enforcer->trigrams, &cursor);
+
+		if (!bound)
+			break;
+
 		const struct hg_rule *rule = bound->rule;
 		enum hg_rule_action action = rule->action;
+		bool holds = condition_holds(enforcer, bound, packet);
+		bool acted = holds && apply(enforcer, bound, packet);
 
-		bool acted = condition_holds(enforcer, bound, packet) && apply(enforcer, bound, packet);
-
+		may_have_changed = holds && (action == HG_ACT_CENSOR || action == HG_ACT_SET);
 		if (hg_tester_overdraft(enforcer->tester)) {
 			if (refuse(enforcer, rule, packet))
 				return HG_DROP;
@@ -247,7 +259,7 @@ static enum hg_verdict filter(void *user, struct hg_packet *packet)
 static bool wants(void *user, const struct hg_schema *schema, const struct hg_packet_type *type,
 		  enum hg_dir dir)
 {
-	return first_rule(((struct hg_enforcer *)user)->rules, schema, type, dir);
+	return rules_for(((struct hg_enforcer *)user)->rules, schema, type, dir);
 }
 
 struct hg_enforcer *hg_enforcer_new(struct hg_inspector *inspector)

@@ -25,7 +25,7 @@ struct hg_list {
 	size_t file_count;
 	struct hg_words *words;
 
-	bool indexed;
+	bool indexed, has_ranges;
 	struct hg_table exact, folded; /* folded has the entries in lower case, and numbers in one form */
 	struct hg_arena keys;
 	struct hg_ranges ranges;
@@ -388,12 +388,9 @@ void hg_list_check(const struct hg_lists *lists, const struct hg_list *list, con
 static void add_words(struct hg_list *list, struct hg_span entry)
 {
 	for (struct hg_span word; hg_chat_next_word(&entry, &word);) {
-		struct hg_netmask range;
 		char key[KEY_BYTES];
 
 		add_key(list, parse_uuid(word, key) ? hg_span_of(key) : lower(word, key));
-		if (parse_range(word, &range))
-			hg_ranges_add(&list->ranges, range);
 	}
 }
 
@@ -416,8 +413,21 @@ void hg_list_index(struct hg_list *list)
 			add_key(list, number_key(number, false, key));
 		}
 	}
-	hg_ranges_sort(&list->ranges);
 	list->indexed = true;
+}
+
+void hg_list_index_ranges(struct hg_list *list)
+{
+	struct hg_netmask range;
+
+	if (list->has_ranges)
+		return;
+	for (size_t i = 0; i < list->listed.count; i++)
+		for (struct hg_span rest = list->listed.all[i], word; hg_chat_next_word(&rest, &word);)
+			if (parse_range(word, &range))
+				hg_ranges_add(&list->ranges, range);
+	hg_ranges_sort(&list->ranges);
+	list->has_ranges = true;
 }
 
 bool hg_list_holds(const struct hg_list *list, const struct hg_scalar *value)

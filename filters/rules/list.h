@@ -26,8 +26,9 @@ struct hg_list *hg_lists_parse(struct hg_lists *lists, struct hg_lexer *lexer);
 
 /* Made on first use, which is while the file is loaded. */
 const struct hg_words *hg_list_words(struct hg_lists *lists, struct hg_list *list);
-/* The same for the calls below. */
+/* The same for hg_list_holds(), and for hg_list_covers(). */
 void hg_list_index(struct hg_list *list);
+void hg_list_index_ranges(struct hg_list *list);
 
 /* For a list that a player's name, uuid or address is looked up in. Its files may mix the three, but anything
  * else in them, or a lack of the variable's own kind, is an error at `at`. */

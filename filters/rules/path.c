@@ -74,6 +74,15 @@ const struct hg_field_path *hg_path_bind(struct hg_arena *arena, const struct hg
 	return bound;
 }
 
+bool hg_path_equal(const struct hg_field_path *a, const struct hg_field_path *b)
+{
+	for (size_t i = 0; a->depth == b->depth && i < a->depth; i++)
+		if (a->steps[i].count != b->steps[i].count ||
+		    memcmp(a->steps[i].fields, b->steps[i].fields, a->steps[i].count * sizeof(void *)) != 0)
+			return false;
+	return a->depth == b->depth;
+}
+
 struct hg_value *hg_trail_edit(struct hg_trail *trail, struct hg_packet *packet)
 {
 	if (!trail->parent)

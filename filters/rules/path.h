@@ -26,6 +26,7 @@ struct hg_path_miss {
 /* NULL if the type has no such path. Names may differ in case. An empty path is the packet itself. */
 const struct hg_field_path *hg_path_bind(struct hg_arena *arena, const struct hg_type *type,
 					 struct hg_span path, struct hg_path_miss *miss);
+bool hg_path_equal(const struct hg_field_path *a, const struct hg_field_path *b);
 
 /* What an array or a map holds, however deep; any other type itself. */
 const struct hg_type *hg_type_innermost(const struct hg_type *type);

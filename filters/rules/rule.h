@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "filters/rules/condition.h"
+#include "filters/rules/prefilter.h"
 #include "filters/rules/rules.h"
 
 enum hg_rule_action {
@@ -67,14 +68,14 @@ struct hg_bound_field {
 
 /* A rule for one packet type and direction. */
 struct hg_bound_rule {
-	struct hg_bound_rule *next;
 	const struct hg_rule *rule;
 	const struct hg_condition_binding *condition; /* NULL if it always holds */
 	struct hg_bound_field *fields; /* censor, set: one for each target that covers the type */
 };
 
 struct hg_rule_chain {
-	struct hg_bound_rule *first, *last;
+	struct hg_prefilter rules;
+	struct hg_bound_rule *last;
 };
 
 struct hg_rules {

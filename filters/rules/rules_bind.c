@@ -172,7 +172,7 @@ static void bind_target(const struct binder *binder, struct hg_target *target,
 		struct hg_bound_rule *kept = hg_arena_alloc(arena, 1, sizeof *kept);
 
 		*kept = bound;
-		*(chain->last ? &chain->last->next : &chain->first) = kept;
+		hg_prefilter_add(&chain->rules, arena, kept, kept->condition);
 		chain->last = kept;
 	}
 	if (path)

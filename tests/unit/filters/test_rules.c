@@ -352,6 +352,31 @@ TEST(a_costly_pattern_has_room_for_a_full_chat_line)
 	end();
 }
 
+TEST(rules_that_are_skipped_for_lack_of_a_literal_could_not_have_held)
+{
+	static const struct {
+		const char *rules, *line, *passed;
+	} cases[] = {
+		{ "drop ChatMessage if message ~ \"gold|gems\" or message contains \"coin\"", "a coin", "" },
+		{ "drop ChatMessage if message ~ \"gold\" or message ~ \"\\d\"", "4", "" },
+		{ "drop ChatMessage if not message ~ \"gold\"", "gems", "" },
+		{ "drop ChatMessage if message ~ \"gold\" or player.name ~ \"(?i)ALICE\"", "gems", "" },
+		{ "drop ChatMessage if message ~ \".\" and message ~ \"gems\"", "gems", "" },
+		{ "drop ChatMessage if message ~ \"gold\"", "GOLD", "GOLD" },
+		{ "pass ChatMessage if message ~ \"gold\"\ndrop ChatMessage", "gold", "gold" },
+		{ "limit ChatMessage 1 per 1s if message ~ \"gold|gems\"", "gold gems", "gold gems" },
+		{ "censor ChatMessage.message with [\"gold\"]\ndrop ChatMessage if message contains \"***\"",
+		  "gold", "" },
+	};
+
+	begin(258);
+	for (size_t i = 0; i < HG_COUNT(cases); i++) {
+		use(cases[i].rules);
+		assert_string_equal(say(cases[i].line), cases[i].passed);
+	}
+	end();
+}
+
 TEST(padding_hides_nothing_from_a_pattern)
 {
 	begin(20);
@@ -572,6 +597,7 @@ int main(void)
 		cmocka_unit_test(a_line_that_a_pattern_gives_up_on_is_not_let_through),
 		cmocka_unit_test(patterns_share_one_allowance_for_each_packet),
 		cmocka_unit_test(a_costly_pattern_has_room_for_a_full_chat_line),
+		cmocka_unit_test(rules_that_are_skipped_for_lack_of_a_literal_could_not_have_held),
 		cmocka_unit_test(padding_hides_nothing_from_a_pattern),
 		cmocka_unit_test(a_line_too_long_to_search_is_not_let_through),
 		cmocka_unit_test(a_servers_packet_too_long_to_search_is_dropped_with_a_line_in_the_log),
