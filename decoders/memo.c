@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/table.h"
+#include "decoders/frame.h"
 
 enum { TAGS = 1 << 16, MAX_COPIED_BYTES = 1 << 20 };
 
@@ -11,13 +12,16 @@ struct entry {
 	TAILQ_ENTRY(entry) by_use;
 	struct entry *sibling; /* the same bytes in another build */
 	const struct hg_packet_type *type;
-	struct hg_span frame, payload;
-	uint8_t *taken; /* the payload, if it does not follow the frame */
+	struct hg_blob *body;
+	uint64_t hash;
+	struct hg_span payload;
+	uint8_t *taken; /* the payload, if it does not follow the entry */
 };
 
 struct hg_memo {
 	size_t bytes, max_bytes;
-	struct hg_table by_frame;
+	struct hg_table by_body;
+	struct hg_shareable present; /* the body of the frame that was looked up last */
 	TAILQ_HEAD(, entry) by_use;
 	uint32_t tags[TAGS]; /* of recent frames, each at a place that its hash gives */
 };
@@ -31,23 +35,57 @@ struct hg_memo *hg_memo_new(size_t max_bytes)
 	return memo;
 }
 
+static void free_entry(struct entry *entry)
+{
+	hg_blob_release(entry->body);
+	free(entry->taken);
+	free(entry);
+}
+
 void hg_memo_free(struct hg_memo *memo)
 {
 	for (struct entry *entry = TAILQ_FIRST(&memo->by_use), *next; entry; entry = next) {
 		next = TAILQ_NEXT(entry, by_use);
-		free(entry->taken);
-		free(entry);
+		free_entry(entry);
 	}
-	hg_table_fini(&memo->by_frame);
+	hg_memo_end_frame(memo);
+	hg_table_fini(&memo->by_body);
 	free(memo);
+}
+
+struct hg_shareable *hg_memo_body(struct hg_memo *memo, struct hg_span frame)
+{
+	struct hg_span body = memo->present.bytes;
+
+	return body.p && body.len + HG_FRAME_HEADER_BYTES == frame.len &&
+			       body.p == frame.p + HG_FRAME_HEADER_BYTES
+		       ? &memo->present
+		       : NULL;
+}
+
+void hg_memo_end_frame(struct hg_memo *memo)
+{
+	hg_blob_release(memo->present.blob);
+	memo->present = (struct hg_shareable){ 0 };
+}
+
+static void begin_frame(struct hg_memo *memo, struct hg_span frame)
+{
+	hg_memo_end_frame(memo);
+	memo->present.bytes = hg_span_skip(frame, HG_FRAME_HEADER_BYTES);
+	memo->present.hash = hg_hash(memo->present.bytes);
 }
 
 bool hg_memo_find(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
 		  struct hg_span *payload, bool *is_repeat)
 {
-	uint64_t hash = hg_hash(frame);
-	struct entry *entry = hg_table_get_hashed(&memo->by_frame, frame, hash);
+	begin_frame(memo, frame);
 
+	uint64_t hash = memo->present.hash;
+	struct entry *entry = hg_table_get_hashed(&memo->by_body, memo->present.bytes, hash);
+
+	if (entry)
+		memo->present.blob = hg_blob_retain(entry->body);
 	while (entry && entry->type != type)
 		entry = entry->sibling;
 	if (!entry) {
@@ -61,31 +99,41 @@ bool hg_memo_find(struct hg_memo *memo, const struct hg_packet_type *type, struc
 	return true;
 }
 
-static size_t bytes_of(struct hg_span frame, struct hg_span payload)
+static size_t bytes_of(size_t body_bytes, struct hg_span payload)
 {
-	return sizeof(struct entry) + frame.len + payload.len;
+	return sizeof(struct entry) + sizeof(struct hg_blob) + body_bytes + payload.len;
+}
+
+/* Returns the entry that it replaces, or NULL. */
+static struct entry *put(struct hg_memo *memo, struct entry *entry)
+{
+	return hg_table_put_hashed(&memo->by_body, hg_blob_span(entry->body), entry->hash, entry);
 }
 
 static void evict(struct hg_memo *memo)
 {
-	struct entry *oldest = TAILQ_FIRST(&memo->by_use),
-		     *first = hg_table_remove(&memo->by_frame, oldest->frame), **place = &first;
+	struct entry *oldest = TAILQ_FIRST(&memo->by_use);
+	struct entry *first =
+		hg_table_remove_hashed(&memo->by_body, hg_blob_span(oldest->body), oldest->hash);
+	struct entry **place = &first;
 
 	while (*place != oldest)
 		place = &(*place)->sibling;
 	*place = oldest->sibling;
 	if (first)
-		hg_table_put(&memo->by_frame, first->frame, first);
+		put(memo, first);
 	TAILQ_REMOVE(&memo->by_use, oldest, by_use);
-	memo->bytes -= bytes_of(oldest->frame, oldest->payload);
-	free(oldest->taken);
-	free(oldest);
+	memo->bytes -= bytes_of(oldest->body->len, oldest->payload);
+	free_entry(oldest);
 }
 
 void hg_memo_keep(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
 		  struct hg_span payload, struct hg_buf *owner)
 {
-	size_t bytes = bytes_of(frame, payload);
+	if (!hg_memo_body(memo, frame))
+		begin_frame(memo, frame);
+
+	size_t bytes = bytes_of(memo->present.bytes.len, payload);
 
 	if (bytes > memo->max_bytes / 4 * 3 || !payload.len)
 		return;
@@ -93,17 +141,16 @@ void hg_memo_keep(struct hg_memo *memo, const struct hg_packet_type *type, struc
 		evict(memo);
 
 	bool takes = owner && payload.len > MAX_COPIED_BYTES && owner->room == payload.len;
-	struct entry *entry = hg_resize(NULL, 1, bytes - (takes ? payload.len : 0));
-	uint8_t *room = (uint8_t *)(entry + 1);
+	struct entry *entry = hg_resize(NULL, 1, sizeof *entry + (takes ? 0 : payload.len));
 
 	entry->type = type;
-	entry->frame = hg_span(memcpy(room, frame.p, frame.len), frame.len);
+	entry->body = hg_blob_retain(hg_shareable_blob(&memo->present));
+	entry->hash = memo->present.hash;
 	entry->taken = takes ? owner->p : NULL;
-	entry->payload =
-		hg_span(takes ? owner->p : memcpy(room + frame.len, payload.p, payload.len), payload.len);
+	entry->payload = hg_span(takes ? owner->p : memcpy(entry + 1, payload.p, payload.len), payload.len);
 	if (takes)
 		*owner = (struct hg_buf){ 0 };
-	entry->sibling = hg_table_put(&memo->by_frame, entry->frame, entry);
+	entry->sibling = put(memo, entry);
 	TAILQ_INSERT_TAIL(&memo->by_use, entry, by_use);
 	memo->bytes += bytes;
 }

@@ -58,7 +58,7 @@ static void note_stage(const struct hg_packet *packet)
 	}
 }
 
-void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet *packet)
+void hg_inspector_conclude(const struct hg_route *route, struct hg_packet *packet)
 {
 	struct hg_conn *conn = packet->conn;
 
@@ -68,9 +68,11 @@ void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet 
 		conn->joined = true;
 		hg_inspector_announce(conn, true, true);
 	}
+	packet->shareable = hg_memo_body(conn->inspector->memo, packet->frame);
 	hg_route_watch(route, packet);
 	if (hg_packet_is_delivered(packet) && conn->sink)
 		conn->sink->deliver(conn->user, packet);
+	hg_memo_end_frame(conn->inspector->memo);
 }
 
 static void inject(const struct hg_deferred *what)

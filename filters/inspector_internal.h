@@ -46,7 +46,7 @@ void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, 
 void hg_inspector_note_unread(struct hg_conn *conn);
 
 /* deliver.c. Shows a packet whose verdict is final to the watchers, and delivers it if it passed. */
-void hg_inspector_conclude(const struct hg_route *route, const struct hg_packet *packet);
+void hg_inspector_conclude(const struct hg_route *route, struct hg_packet *packet);
 /* What `what` points to must lie in the arena. */
 void hg_inspector_defer(struct hg_inspector *inspector, struct hg_deferred what);
 /* Unless the inspector is busy, carries out what was deferred and resets the arena. */

@@ -25,6 +25,9 @@ struct hg_packet {
 	size_t unread_bytes;     /* of a body that was relayed in pieces and that `frame` therefore lacks */
 	struct hg_view original; /* as it came; absent if it was not decoded */
 	struct hg_view view;     /* with the edits so far */
+	/* For watchers that keep the body of `frame`: see base/blob.h. Only a server's compressed packet has
+	 * it. */
+	struct hg_shareable *shareable;
 
 	enum hg_verdict verdict;
 	const char *rule;   /* the label of what gave the verdict, or NULL. A filter may set it */

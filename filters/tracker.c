@@ -100,6 +100,7 @@ static void watch(void *user, const struct hg_packet *packet)
 		.view = packet->view,
 		.payload = edited ? hg_view_extent(packet->view) : packet->payload,
 		.deflated = edited ? hg_span(NULL, 0) : deflated(packet),
+		.shareable = edited ? NULL : packet->shareable,
 		.time_us = conn->now_us,
 		.is_snapshot = packet->snapshot,
 		.rule = packet->rule,

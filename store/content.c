@@ -3,7 +3,9 @@
 #include <assert.h>
 
 #include "base/alloc.h"
+#include "base/blob.h"
 #include "base/table.h"
+#include "store/shadow.h"
 
 struct shelf {
 	const void *kind;
@@ -52,26 +54,57 @@ static struct hg_table *table_of(struct hg_contents *contents, const void *kind)
 	return &contents->shelves[contents->shelf_count - 1].table;
 }
 
-struct hg_content *hg_content_hold(struct hg_contents *contents, const void *kind, struct hg_span bytes)
+/* The blob has the content's bytes, and takes the place of its present copy. */
+static void use_blob(struct hg_table *table, struct hg_content *content, struct hg_blob *blob)
+{
+	struct hg_blob *old = content->blob;
+
+	content->blob = hg_blob_retain(blob);
+	content->bytes = hg_blob_span(blob);
+	hg_table_put_hashed(table, content->bytes, content->hash, content);
+	hg_blob_release(old);
+}
+
+static struct hg_content *hold(struct hg_contents *contents, const void *kind, struct hg_span bytes,
+			       struct hg_shareable *shareable)
 {
 	struct hg_table *table = table_of(contents, kind);
-	uint64_t hash = hg_hash(bytes);
-	struct hg_content *content = hg_table_get_hashed(table, bytes, hash);
-	size_t charge = sizeof *content + bytes.len;
+	struct hg_blob *blob = shareable ? shareable->blob : NULL;
+	uint64_t hash = shareable ? shareable->hash : hg_hash(bytes);
+	/* The table need not compare a key that lies in the content's own blob. */
+	struct hg_content *content = hg_table_get_hashed(table, blob ? hg_blob_span(blob) : bytes, hash);
+	size_t charge = sizeof *content + bytes.len + (shareable ? sizeof *blob : 0);
 
 	if (!content) {
 		if (contents->bytes + charge > contents->max_bytes)
 			return NULL;
-		content = hg_resize(NULL, 1, charge);
+		content = hg_resize(NULL, 1, shareable ? sizeof *content : charge);
 		*content = (struct hg_content){ hg_span(content + 1, bytes.len), .kind = kind, .hash = hash,
 						.charge = charge };
-		if (bytes.len)
-			memcpy(content + 1, bytes.p, bytes.len);
-		hg_table_put_hashed(table, content->bytes, hash, content);
+		if (shareable) {
+			use_blob(table, content, hg_shareable_blob(shareable));
+		} else {
+			if (bytes.len)
+				memcpy(content + 1, bytes.p, bytes.len);
+			hg_table_put_hashed(table, content->bytes, hash, content);
+		}
 		contents->bytes += charge;
+	} else if (blob && content->blob && content->blob != blob) {
+		use_blob(table, content, blob);
 	}
 	content->holders++;
 	return content;
+}
+
+struct hg_content *hg_content_hold(struct hg_contents *contents, const void *kind, struct hg_span bytes)
+{
+	return hold(contents, kind, bytes, NULL);
+}
+
+struct hg_content *hg_content_hold_deflated(struct hg_contents *contents,
+					    const struct hg_observed_packet *packet)
+{
+	return hold(contents, packet->type, packet->deflated, packet->shareable);
 }
 
 void hg_content_retain(struct hg_content *content)
@@ -88,6 +121,7 @@ void hg_content_release(struct hg_contents *contents, struct hg_content *content
 	contents->bytes -= content->charge;
 	if (content->free_derived)
 		content->free_derived(content->derived);
+	hg_blob_release(content->blob);
 	free(content);
 }
 

@@ -5,6 +5,7 @@
 #include "base/span.h"
 
 struct hg_contents;
+struct hg_observed_packet;
 
 struct hg_content {
 	struct hg_span bytes;
@@ -13,6 +14,7 @@ struct hg_content {
 
 	/* private */
 	const void *kind;
+	struct hg_blob *blob; /* NULL if the bytes follow this struct */
 	uint64_t hash;
 	size_t holders, charge;
 	void (*free_derived)(void *derived);
@@ -29,6 +31,10 @@ size_t hg_contents_bytes(const struct hg_contents *contents);
  * addresses, are apart. NULL if a new one would take the total past its bound; the caller may then release
  * some and try again. */
 struct hg_content *hg_content_hold(struct hg_contents *contents, const void *kind, struct hg_span bytes);
+/* The same for a packet's compressed bytes, with its type as their kind. They are shared with whoever else
+ * keeps the packet, and so may move at the next such call. */
+struct hg_content *hg_content_hold_deflated(struct hg_contents *contents,
+					    const struct hg_observed_packet *packet);
 /* These two take NULL. */
 void hg_content_retain(struct hg_content *content);
 void hg_content_release(struct hg_contents *contents, struct hg_content *content);

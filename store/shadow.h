@@ -59,8 +59,9 @@ struct hg_observed_packet {
 	const struct hg_packet_type *type;
 	enum hg_dir dir;
 	struct hg_view view;
-	struct hg_span payload;  /* the view's bytes, perhaps with trailing ones */
-	struct hg_span deflated; /* the zstd bytes that the payload came as, or empty */
+	struct hg_span payload;         /* the view's bytes, perhaps with trailing ones */
+	struct hg_span deflated;        /* the zstd bytes that the payload came as, or empty */
+	struct hg_shareable *shareable; /* the same bytes, or NULL */
 	int64_t time_us;
 	bool is_snapshot;
 	const char *rule; /* what dropped the packet, if it was withheld */

@@ -152,7 +152,7 @@ static void forget(struct hg_shadow *shadow, struct table *table)
 static struct hg_content *hold_packet(struct hg_contents *contents, const struct hg_observed_packet *packet)
 {
 	if (packet->deflated.len)
-		return hg_content_hold(contents, packet->type, packet->deflated);
+		return hg_content_hold_deflated(contents, packet);
 	return hg_content_hold(contents, packet->type->type, packet->payload);
 }
 

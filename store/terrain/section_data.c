@@ -59,7 +59,7 @@ struct hg_content *hg_section_data_hold(struct hg_shadows *shadows, enum hg_plan
 	bool deflated = packet && packet->deflated.len && packet->deflated.len < data.len &&
 			packet->payload.len <= MAX_PAYLOAD_BYTES &&
 			(uintptr_t)data.p - (uintptr_t)packet->payload.p < packet->payload.len;
-	struct hg_content *content = deflated ? hg_content_hold(contents, packet->type, packet->deflated)
+	struct hg_content *content = deflated ? hg_content_hold_deflated(contents, packet)
 					      : hg_content_hold(contents, &plain_kinds[kind], data);
 
 	*is_new = content && !content->derived;

@@ -1,6 +1,9 @@
 #include "decoders/memo.h"
 #include "tests/support/test.h"
 
+/* The memo does not read a header. */
+#define FRAME(body) hg_span_of("-header-" body)
+
 static const struct hg_packet_type in_one_build, in_another;
 
 /* As the inspector does. Returns the payload that was remembered, or "". */
@@ -21,27 +24,29 @@ TEST(a_frame_is_kept_from_its_second_time_and_for_its_own_build)
 {
 	struct hg_memo *memo = hg_memo_new(4096);
 
-	assert_span_is(see(memo, &in_one_build, hg_span_of("frame"), "one"), "");
-	assert_span_is(see(memo, &in_one_build, hg_span_of("frame"), "one"), "");
-	assert_span_is(see(memo, &in_another, hg_span_of("frame"), "another"), "");
-	assert_span_is(see(memo, &in_one_build, hg_span_of("frame"), "-"), "one");
-	assert_span_is(see(memo, &in_another, hg_span_of("frame"), "-"), "another");
+	assert_span_is(see(memo, &in_one_build, FRAME("frame"), "one"), "");
+	assert_span_is(see(memo, &in_one_build, FRAME("frame"), "one"), "");
+	assert_span_is(see(memo, &in_another, FRAME("frame"), "another"), "");
+	assert_span_is(see(memo, &in_one_build, FRAME("frame"), "-"), "one");
+	assert_span_is(see(memo, &in_another, FRAME("frame"), "-"), "another");
 	hg_memo_free(memo);
 }
 
 TEST(what_is_used_stays_while_the_rest_makes_room)
 {
 	struct hg_memo *memo = hg_memo_new(1024);
-	int first = 0;
+	int32_t first[3] = { 0 };
 
-	hg_memo_keep(memo, &in_one_build, hg_span_of("busy"), hg_span_of("kept"), NULL);
-	hg_memo_keep(memo, &in_another, hg_span_of("busy"), hg_span_of("idle"), NULL);
-	for (int i = first; i < 100; i++) {
-		hg_memo_keep(memo, &in_one_build, hg_span(&i, sizeof i), hg_span_of("passing"), NULL);
-		assert_span_is(see(memo, &in_one_build, hg_span_of("busy"), "-"), "kept");
+	hg_memo_keep(memo, &in_one_build, FRAME("busy"), hg_span_of("kept"), NULL);
+	hg_memo_keep(memo, &in_another, FRAME("busy"), hg_span_of("idle"), NULL);
+	for (int32_t i = 0; i < 100; i++) {
+		int32_t frame[] = { 0, 0, i };
+
+		hg_memo_keep(memo, &in_one_build, hg_span(frame, sizeof frame), hg_span_of("passing"), NULL);
+		assert_span_is(see(memo, &in_one_build, FRAME("busy"), "-"), "kept");
 	}
-	assert_span_is(see(memo, &in_one_build, hg_span(&first, sizeof first), "-"), "");
-	assert_span_is(see(memo, &in_another, hg_span_of("busy"), "-"), "");
+	assert_span_is(see(memo, &in_one_build, hg_span(first, sizeof first), "-"), "");
+	assert_span_is(see(memo, &in_another, FRAME("busy"), "-"), "");
 	hg_memo_free(memo);
 }
 
@@ -52,10 +57,31 @@ TEST(a_large_payload_is_taken_from_its_buffer_and_not_copied)
 	struct hg_buf owner = { 0 };
 	struct hg_span payload = hg_span(hg_buf_extend(&owner, BYTES), BYTES);
 
-	hg_memo_keep(memo, &in_one_build, hg_span_of("table"), payload, &owner);
+	hg_memo_keep(memo, &in_one_build, FRAME("table"), payload, &owner);
 	assert_null(owner.p);
-	assert_ptr_equal(see(memo, &in_one_build, hg_span_of("table"), "-").p, payload.p);
+	assert_ptr_equal(see(memo, &in_one_build, FRAME("table"), "-").p, payload.p);
 	hg_memo_free(memo);
+}
+
+TEST(those_who_keep_a_repeated_body_share_a_copy_that_outlasts_the_memo)
+{
+	struct hg_memo *memo = hg_memo_new(4096);
+	struct hg_span frame = FRAME("frame");
+	struct hg_blob *kept[3];
+
+	for (size_t i = 0; i < HG_COUNT(kept); i++) {
+		see(memo, &in_one_build, frame, "one");
+		assert_null(hg_memo_body(memo, FRAME("other")));
+		kept[i] = hg_blob_retain(hg_shareable_blob(hg_memo_body(memo, frame)));
+		hg_memo_end_frame(memo);
+		assert_null(hg_memo_body(memo, frame));
+	}
+	hg_memo_free(memo);
+	assert_ptr_equal(kept[1], kept[2]);
+	for (size_t i = 0; i < HG_COUNT(kept); i++) {
+		assert_span_is(hg_blob_span(kept[i]), "frame");
+		hg_blob_release(kept[i]);
+	}
 }
 
 int main(void)
@@ -64,6 +90,7 @@ int main(void)
 		cmocka_unit_test(a_frame_is_kept_from_its_second_time_and_for_its_own_build),
 		cmocka_unit_test(a_large_payload_is_taken_from_its_buffer_and_not_copied),
 		cmocka_unit_test(what_is_used_stays_while_the_rest_makes_room),
+		cmocka_unit_test(those_who_keep_a_repeated_body_share_a_copy_that_outlasts_the_memo),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
