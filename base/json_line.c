@@ -1,6 +1,9 @@
 /* jansson decodes a string one character at a time, which is nearly all the cost of a packet whose bytes are
- * given in hex. So what needs no escape is copied here, and jansson writes the rest. */
+ * given in hex. So what needs no escape is copied here, usual numbers go through base/decimal.h, and jansson
+ * writes the rest. */
 #include "base/json_line.h"
+
+#include "base/decimal.h"
 
 enum { DEL = 0x7f, STRIDE = 64 };
 
@@ -42,16 +45,18 @@ static void add_char(struct hg_buf *out, char c)
 	out->len++;
 }
 
-static void add_string(struct hg_buf *out, const char *text, size_t len)
+void hg_json_line_string(struct hg_buf *out, struct hg_span text)
 {
-	if (is_plain(hg_span(text, len))) {
-		add_char(out, '"');
-		hg_buf_add(out, hg_span(text, len));
-		add_char(out, '"');
+	if (is_plain(text)) {
+		uint8_t *room = hg_buf_reserve(out, text.len + 2);
+
+		room[0] = room[text.len + 1] = '"';
+		memcpy(room + 1, text.p, text.len);
+		out->len += text.len + 2;
 		return;
 	}
 
-	json_t *string = json_stringn_nocheck(text, len);
+	json_t *string = json_stringn_nocheck((const char *)text.p, text.len);
 
 	add_by_jansson(out, string);
 	json_decref(string);
@@ -67,7 +72,7 @@ static void add_object(struct hg_buf *out, json_t *object)
 	json_object_keylen_foreach(object, key, key_len, member) {
 		if (count++)
 			add_char(out, ',');
-		add_string(out, key, key_len);
+		hg_json_line_string(out, hg_span(key, key_len));
 		add_char(out, ':');
 		hg_json_line(out, member);
 	}
@@ -92,11 +97,13 @@ void hg_json_line(struct hg_buf *out, json_t *value)
 	else if (json_is_array(value))
 		add_array(out, value);
 	else if (json_is_string(value))
-		add_string(out, json_string_value(value), json_string_length(value));
+		hg_json_line_string(out, hg_span(json_string_value(value), json_string_length(value)));
 	else if (json_is_null(value))
 		hg_buf_add(out, hg_span_of("null"));
 	else if (json_is_boolean(value))
 		hg_buf_add(out, hg_span_of(json_is_true(value) ? "true" : "false"));
-	else
+	else if (json_is_integer(value))
+		hg_decimal_add_int(out, json_integer_value(value));
+	else if (!json_is_real(value) || !hg_decimal_add_exact(out, json_real_value(value)))
 		add_by_jansson(out, value);
 }

@@ -158,11 +158,16 @@ bool hg_text_duration_is_ambiguous(const char *text)
 	return false;
 }
 
-static void to_hex(char *out, const uint8_t *bytes, size_t len)
+static inline char hex_digit(uint8_t nibble)
+{
+	return (char)(nibble + (nibble > 9 ? 'a' - 10 : '0'));
+}
+
+static inline void to_hex(char *restrict out, const uint8_t *restrict bytes, size_t len)
 {
 	for (size_t i = 0; i < len; i++) {
-		*out++ = "0123456789abcdef"[bytes[i] >> 4];
-		*out++ = "0123456789abcdef"[bytes[i] & 15];
+		out[2 * i] = hex_digit(bytes[i] >> 4);
+		out[2 * i + 1] = hex_digit(bytes[i] & 15);
 	}
 }
 
@@ -178,7 +183,16 @@ static bool from_hex(uint8_t *out, const uint8_t *hex, size_t len)
 
 void hg_hex_encode(struct hg_buf *out, struct hg_span bytes)
 {
-	to_hex((char *)hg_buf_extend(out, 2 * bytes.len), bytes.p, bytes.len);
+	/* The compiler converts a stride of fixed length at once. */
+	enum { STRIDE = 32 };
+	char *room = (char *)hg_buf_reserve(out, 2 * bytes.len);
+	size_t at = 0;
+
+	for (; bytes.len - at > STRIDE; at += STRIDE)
+		to_hex(room + 2 * at, bytes.p + at, STRIDE);
+	if (bytes.len)
+		to_hex(room + 2 * at, bytes.p + at, bytes.len - at);
+	out->len += 2 * bytes.len;
 }
 
 bool hg_hex_decode(struct hg_buf *out, struct hg_span hex)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/json_line.h"
 #include "cli/common/output.h"
 #include "cli/common/reading.h"
 #include "decoders/text/json.h"
@@ -30,43 +31,68 @@ static json_t *effects_json(const struct hg_packet *packet)
 	return names;
 }
 
+static void add_key(struct hg_buf *line, const char *key)
+{
+	hg_buf_add(line, hg_span_of(","));
+	hg_json_line_string(line, hg_span_of(key));
+	hg_buf_add(line, hg_span_of(":"));
+}
+
+/* Releases the value. */
+static void add_member(struct hg_buf *line, const char *key, json_t *value)
+{
+	add_key(line, key);
+	hg_json_line(line, value);
+	json_decref(value);
+}
+
+static void add_view(struct hg_buf *line, const char *key, struct hg_view view)
+{
+	add_key(line, key);
+	hg_json_add_view(line, view);
+}
+
 static void add_json(struct hg_listing *listing, const struct hg_packet *packet)
 {
 	const struct hg_conn *conn = packet->conn;
 	struct hg_span comment = hg_reading_comment(conn);
-	json_t *row =
+	struct hg_buf *line = &listing->line;
+	json_t *head =
 		json_pack("{s:f, s:I, s:o, s:s, s:I, s:i, s:s?, s:I}", "time", (double)conn->now_us / 1e6,
 			  "conn", (json_int_t)conn->id, "player", hg_json_text(conn->name), "dir",
 			  hg_dir_name(packet->dir), "stream", (json_int_t)packet->stream, "id", packet->id,
 			  "name", packet->type ? packet->type->name : NULL, "size", (json_int_t)packet->size);
 
-	hg_reading_add_log_conn(conn, row);
+	hg_reading_add_log_conn(conn, head);
+	hg_json_line(line, head);
+	json_decref(head);
+	line->len--; /* The object stays open for the other members. */
 	if (conn->backend[0])
-		json_object_set_new(row, "backend", hg_json_text(conn->backend));
+		add_member(line, "backend", hg_json_text(conn->backend));
 	if (hg_packet_is_opaque(packet))
-		json_object_set_new(row, "opaque", json_true());
+		add_member(line, "opaque", json_true());
 	if (packet->error)
-		json_object_set_new(row, "error", hg_json_text(packet->error));
+		add_member(line, "error", hg_json_text(packet->error));
 	else
-		json_object_set_new(row, "value",
-				    hg_json_from_view(hg_packet_shown(packet, packet->original)));
-	json_object_set_new(row, "verdict", json_string(hg_verdict_name(packet->verdict)));
-	json_object_set_new(row, "rule", hg_json_text(packet->rule));
+		add_view(line, "value", hg_packet_shown(packet, packet->original));
+	add_member(line, "verdict", json_string(hg_verdict_name(packet->verdict)));
+	add_member(line, "rule", hg_json_text(packet->rule));
 	if (packet->effects)
-		json_object_set_new(row, "effects", effects_json(packet));
+		add_member(line, "effects", effects_json(packet));
 	if (packet->injected)
-		json_object_set_new(row, "injected", json_true());
+		add_member(line, "injected", json_true());
 	if (packet->verdict == HG_EDIT)
-		json_object_set_new(row, "edited", hg_json_from_view(hg_packet_shown(packet, packet->view)));
-	if (comment.len)
-		json_object_set_new(row, "comment",
-				    json_stringn((const char *)comment.p, hg_utf8_valid_bytes(comment)));
-	if (listing->bytes) {
-		hg_hex_encode(&listing->line, hg_packet_shown_bytes(packet));
-		json_object_set_new(row, "hex", json_string(hg_buf_text(&listing->line)));
-		listing->line.len = 0;
+		add_view(line, "edited", hg_packet_shown(packet, packet->view));
+	if (comment.len) {
+		add_key(line, "comment");
+		hg_json_line_string(line, hg_span(comment.p, hg_utf8_valid_bytes(comment)));
 	}
-	hg_add_json(&listing->line, row);
+	if (listing->bytes) {
+		hg_buf_add(line, hg_span_of(",\"hex\":\""));
+		hg_hex_encode(line, hg_packet_shown_bytes(packet));
+		hg_buf_add(line, hg_span_of("\""));
+	}
+	hg_buf_add(line, hg_span_of("}\n"));
 }
 
 /* An empty colour is the plain one. */

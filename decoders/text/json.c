@@ -7,8 +7,6 @@
 #include "decoders/tree.h"
 #include "decoders/wire.h"
 
-static const char member_key[] = "$type";
-
 static json_t *take_string(struct hg_buf *text)
 {
 	json_t *json = json_stringn_nocheck(hg_buf_text(text), text->len);
@@ -62,7 +60,7 @@ static json_t *from_struct(const struct hg_type *declared, struct hg_view view)
 	json_t *object = json_object();
 
 	if (declared->kind == HG_UNION)
-		json_object_set_new_nocheck(object, member_key, json_string_nocheck(view.type->name));
+		json_object_set_new_nocheck(object, HG_JSON_MEMBER_KEY, json_string_nocheck(view.type->name));
 	for (size_t i = 0; i < view.type->field_count; i++) {
 		const struct hg_field *field = &view.type->fields[i];
 
@@ -211,7 +209,7 @@ static bool choose_member(json_t *name, struct hg_value *value, struct hg_error 
 	if (!name && hg_value_type(value) != value->declared)
 		return true;
 	if (!json_is_string(name))
-		return hg_fault(err, "expected \"%s\" to name a member of %s", member_key,
+		return hg_fault(err, "expected \"%s\" to name a member of %s", HG_JSON_MEMBER_KEY,
 				value->declared->name);
 	if (!member)
 		return no_such_name(value->declared, "member", text_of(name), err);
@@ -226,12 +224,12 @@ static bool to_struct(json_t *json, struct hg_value *value, struct hg_error *err
 
 	if (!json_is_object(json))
 		return hg_fault(err, "expected an object");
-	if (is_union && !choose_member(json_object_get(json, member_key), value, err))
+	if (is_union && !choose_member(json_object_get(json, HG_JSON_MEMBER_KEY), value, err))
 		return false;
 	json_object_foreach(json, name, item) {
 		const struct hg_field *field = hg_type_field(hg_value_type(value), name);
 
-		if (is_union && !strcmp(name, member_key))
+		if (is_union && !strcmp(name, HG_JSON_MEMBER_KEY))
 			continue;
 		if (!field)
 			return no_such_name(hg_value_type(value), "field", hg_span_of(name), err);

@@ -5,6 +5,11 @@
 
 #include "decoders/value.h"
 
+#define HG_JSON_MEMBER_KEY "$type"
+
+/* Appends what hg_json_line() makes of hg_json_from_view(), in a fraction of the time. */
+void hg_json_add_view(struct hg_buf *out, struct hg_view view);
+
 /* Each gives a new reference. */
 json_t *hg_json_from_view(struct hg_view view);
 /* A string for one that is not finite. */

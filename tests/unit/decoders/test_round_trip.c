@@ -1,5 +1,6 @@
 /* Seeded properties, over every packet of every bundled build and every type of the toy schema. */
 #include "base/alloc.h"
+#include "base/json_line.h"
 #include "decoders/schema/catalog.h"
 #include "decoders/text/json.h"
 #include "tests/support/random_value.h"
@@ -56,6 +57,17 @@ static void open_at_random(struct hg_value *value, struct hg_view view)
 			open_at_random(hg_value_at(value, it.index), it.value);
 }
 
+static void assert_text_is_that_of_tree(struct hg_view view, json_t *tree)
+{
+	struct hg_buf direct = { 0 }, expected = { 0 };
+
+	hg_json_add_view(&direct, view);
+	hg_json_line(&expected, tree);
+	assert_string_equal(hg_buf_text(&direct), hg_buf_text(&expected));
+	hg_buf_fini(&direct);
+	hg_buf_fini(&expected);
+}
+
 static void round_trip(const struct hg_type *type)
 {
 	struct hg_buf payload = encode(random_value(&rng, &arena, type));
@@ -64,6 +76,7 @@ static void round_trip(const struct hg_type *type)
 	json_t *json = hg_json_from_view(view);
 
 	assert_int_equal(hg_view_extent(view).len, payload.len);
+	assert_text_is_that_of_tree(view, json);
 	assert_gives(edited, &payload);
 	open_at_random(edited, view);
 	assert_gives(edited, &payload);
@@ -83,6 +96,7 @@ static void assert_survives_encoding(struct hg_view view, size_t len)
 	assert_true(canonical.len <= len);
 	assert_int_equal(hg_view_extent(view).len, canonical.len);
 	assert_true(json_equal(before, after));
+	assert_text_is_that_of_tree(view, before);
 	assert_gives(hg_value_of(&arena, again), &canonical);
 	json_decref(before);
 	json_decref(after);
