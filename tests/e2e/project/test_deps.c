@@ -75,12 +75,14 @@ TEST(an_old_ngtcp2_is_never_used)
 }
 
 #define BUILT(version)                                                                                       \
-	"ngtcp2 0.12.1; mkdir out; touch out/{libngtcp2.a,COPYING}; echo " version " >out/version; "
+	"ngtcp2 0.12.1; mkdir out; touch out/{libngtcp2.a,COPYING}; echo " version " >out/version; "         \
+	"sed -n 's/^options=//p' ngtcp2 >out/options; "
 
-TEST(an_earlier_build_is_used_again_unless_it_is_too_old)
+TEST(an_earlier_build_is_used_again_unless_it_is_too_old_or_has_other_options)
 {
 	assert_contains(on_system(BUILT("1.22.1") "run ./ngtcp2 out").out, "QUIC_LIBS := out/libngtcp2.a\n");
 	assert_int_equal(on_system(BUILT("1.4.0") "run ./ngtcp2 out").status, 1);
+	assert_int_equal(on_system(BUILT("1.22.1") "rm out/options; run ./ngtcp2 out").status, 1);
 }
 
 TEST(a_mirror_without_signatures_is_refused)
@@ -113,7 +115,7 @@ int main(void)
 		cmocka_unit_test(a_library_that_is_still_too_old_after_apt_is_an_error),
 		cmocka_unit_test(a_system_ngtcp2_that_is_new_enough_is_used_as_it_is),
 		cmocka_unit_test(an_old_ngtcp2_is_never_used),
-		cmocka_unit_test(an_earlier_build_is_used_again_unless_it_is_too_old),
+		cmocka_unit_test(an_earlier_build_is_used_again_unless_it_is_too_old_or_has_other_options),
 		cmocka_unit_test(a_mirror_without_signatures_is_refused),
 	};
 
