@@ -26,6 +26,7 @@ struct hg_list {
 	struct hg_words *words;
 
 	bool indexed, has_ranges;
+	bool has_other_words;          /* than ranges; known once it has_ranges */
 	struct hg_table exact, folded; /* folded has the entries in lower case, and numbers in one form */
 	struct hg_arena keys;
 	struct hg_ranges ranges;
@@ -372,6 +373,8 @@ void hg_list_check(const struct hg_lists *lists, const struct hg_list *list, con
 	if (strcmp(variable, "player.name") != 0 && strcmp(variable, "player.uuid") != 0 &&
 	    strcmp(variable, "player.ip") != 0)
 		return;
+	if (!strcmp(variable, "player.ip") && list->ranges.count && !list->has_other_words)
+		return;
 	for (size_t i = 0; i < list->listed.count; i++)
 		for (struct hg_span rest = list->listed.all[i], word; hg_chat_next_word(&rest, &word);) {
 			const char *own = variable_for(word);
@@ -426,6 +429,8 @@ void hg_list_index_ranges(struct hg_list *list)
 		for (struct hg_span rest = list->listed.all[i], word; hg_chat_next_word(&rest, &word);)
 			if (parse_range(word, &range))
 				hg_ranges_add(&list->ranges, range);
+			else
+				list->has_other_words = true;
 	hg_ranges_sort(&list->ranges);
 	list->has_ranges = true;
 }
