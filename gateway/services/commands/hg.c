@@ -30,6 +30,7 @@ struct line {
 	struct queue *queue;
 	struct hg_online player;
 	char *text;
+	struct hg_order *order; /* once it has begun */
 };
 
 /* Answering */
@@ -51,26 +52,39 @@ static void add_help(struct hg_buf *out, enum hg_staff_role role)
 				      verb->usage, verb->summary);
 }
 
-static void add_outcome(struct hg_buf *out, const struct line *line)
+/* Ends the order. */
+static void add_outcome(struct hg_buf *out, struct hg_order *order)
 {
-	struct hg_error err;
-	json_t *request = hg_chat_request_compose(line->text, &err), *error;
+	const struct hg_verb *verb = order->request.verb;
+	json_t *answer = hg_order_end(order), *error;
 	size_t i;
-
-	if (!request) {
-		add_sentence(out, "/hg: ", err.text);
-		return;
-	}
-
-	json_t *answer = hg_order_answer_player(line->queue->gateway, &line->player, request);
 
 	json_array_foreach(json_object_get(answer, "errors"), i, error)
 		add_sentence(out, "/hg: ", json_string_value(error));
-	hg_add_answer(out, json_string_value(json_object_get(request, "verb")),
-		      json_object_get(answer, "rows"));
+	if (verb)
+		hg_add_answer(out, verb->name, json_object_get(answer, "rows"));
 	add_sentence(out, "", json_string_value(json_object_get(answer, "note")));
 	add_sentence(out, "", json_string_value(json_object_get(answer, "warning")));
 	json_decref(answer);
+}
+
+/* It either begins an order, or gives the whole answer. */
+static void begin_line(struct hg_buf *out, struct line *line)
+{
+	struct hg_gateway *gateway = line->queue->gateway;
+	struct hg_error err;
+
+	if (!line->text[0] || !strcasecmp(line->text, "help")) {
+		add_help(out, hg_online_role(gateway, &line->player));
+		return;
+	}
+
+	json_t *request = hg_chat_request_compose(line->text, &err);
+
+	if (request)
+		line->order = hg_order_begin_in_chat(gateway, &line->player, request);
+	else
+		add_sentence(out, "/hg: ", err.text);
 	json_decref(request);
 }
 
@@ -87,19 +101,26 @@ static void tell_lines(struct hg_session *session, void *answer)
 		hg_conn_tell(hg_session_conn(session), "The rest of the answer is too long for chat.");
 }
 
+/* A long order is done in parts, one for each turn of the loop, so that other requests come in between. */
 static void carry_out(void *arg)
 {
 	struct line *line = arg;
 	struct hg_gateway *gateway = line->queue->gateway;
+	bool is_running = line->queue->is_running;
 	struct hg_buf answer = { 0 };
 
-	if (line->queue->is_running) {
-		if (!line->text[0] || !strcasecmp(line->text, "help"))
-			add_help(&answer, hg_online_role(gateway, &line->player));
-		else
-			add_outcome(&answer, line);
-		hg_visit_connection(gateway, line->player.conn_id, tell_lines, &answer);
+	if (is_running && line->order)
+		line->order->request.verb->run(line->order);
+	else if (is_running)
+		begin_line(&answer, line);
+	if (is_running && line->order && line->order->resume_at) {
+		hg_thread_post(gateway->admin, carry_out, line);
+		return;
 	}
+	if (line->order)
+		add_outcome(&answer, line->order);
+	if (is_running)
+		hg_visit_connection(gateway, line->player.conn_id, tell_lines, &answer);
 	line->queue->waiting--;
 	hg_buf_fini(&answer);
 	free(line->text);
@@ -143,7 +164,8 @@ static bool run(struct hg_gateway *gateway, struct hg_conn *conn, struct hg_span
 	struct line *line = HG_NEW(struct line);
 
 	arguments = hg_text_trim(arguments);
-	*line = (struct line){ queue, hg_online_of_conn(conn), hg_format("%.*s", HG_SPAN_ARG(arguments)) };
+	*line = (struct line){ queue, hg_online_of_conn(conn), hg_format("%.*s", HG_SPAN_ARG(arguments)),
+			       NULL };
 	hg_thread_post(gateway->admin, carry_out, line);
 	return true;
 }

@@ -24,7 +24,7 @@ static void add_scalar(struct hg_buf *out, json_t *value)
 	else if (json_is_real(value))
 		hg_buf_printf(out, "%.1f", json_real_value(value));
 	else
-		hg_buf_printf(out, "%s", json_is_true(value) ? "yes" : json_is_false(value) ? "no" : "-");
+		hg_buf_add(out, hg_span_of(json_is_true(value) ? "yes" : json_is_false(value) ? "no" : "-"));
 }
 
 static void add_value(struct hg_buf *out, json_t *value)
@@ -97,44 +97,55 @@ static void add_cell(struct hg_buf *out, const struct column *column, json_t *va
 	(column->format ? column->format : add_value)(out, value);
 }
 
-/* Appends a title or a cell, and returns its width. */
-static size_t add_measured(struct hg_buf *out, const struct column *column, json_t *row)
+static size_t width_of(struct hg_span text)
 {
-	size_t at = out->len, cells = 0;
+	size_t cells = 0;
 
-	if (row)
-		add_cell(out, column, row);
-	else
-		hg_buf_printf(out, "%s", column->title);
-	for (int32_t c; at < out->len; cells += utf8proc_charwidth(c))
-		at += utf8proc_iterate(out->p + at, (utf8proc_ssize_t)(out->len - at), &c);
+	for (size_t at = 0; at < text.len;) {
+		int32_t c = text.p[at];
+
+		at += c < 0x80 ? 1 : utf8proc_iterate(text.p + at, (utf8proc_ssize_t)(text.len - at), &c);
+		cells += c < 0x80 ? 1 : utf8proc_charwidth(c);
+	}
 	return cells;
 }
 
+/* Every field is written once, and padded when the widths of the columns are known. */
 static void add_table(struct hg_buf *out, const struct column *columns, json_t *rows)
 {
-	size_t widths[MAX_COLUMNS] = { 0 }, count = json_array_size(rows), start = out->len;
+	size_t widths[MAX_COLUMNS] = { 0 }, count = json_array_size(rows), field_count = 0;
+	struct field {
+		size_t column, start, len, cells;
+	} *fields = NULL;
+	struct hg_buf text = { 0 };
 
 	for (size_t line = 0; count && line <= count; line++) {
 		for (size_t i = 0; columns[i].title; i++) {
-			size_t cells =
-				add_measured(out, &columns[i], line ? json_array_get(rows, line - 1) : NULL);
+			size_t start = text.len;
+
+			if (line)
+				add_cell(&text, &columns[i], json_array_get(rows, line - 1));
+			else
+				hg_buf_add(&text, hg_span_of(columns[i].title));
+
+			size_t cells = width_of(hg_span_skip(hg_buf_span(&text), start));
 
 			widths[i] = HG_MAX(widths[i], HG_MIN(cells, WIDEST_CELLS));
-			out->len = start;
+			HG_APPEND(fields, field_count, (struct field){ i, start, text.len - start, cells });
 		}
 	}
-	for (size_t line = 0; count && line <= count; line++) {
-		for (size_t i = 0; columns[i].title; i++) {
-			size_t cells =
-				add_measured(out, &columns[i], line ? json_array_get(rows, line - 1) : NULL);
+	for (size_t i = 0; i < field_count; i++) {
+		const struct field *field = &fields[i];
+		size_t width = widths[field->column], gap = width - HG_MIN(field->cells, width) + GAP_CELLS;
 
-			if (columns[i + 1].title)
-				hg_buf_printf(out, "%*s",
-					      (int)(widths[i] - HG_MIN(cells, widths[i]) + GAP_CELLS), "");
-		}
-		hg_buf_printf(out, "\n");
+		hg_buf_add(out, hg_span(text.p + field->start, field->len));
+		if (columns[field->column + 1].title)
+			memset(hg_buf_extend(out, gap), ' ', gap);
+		else
+			hg_buf_add(out, hg_span_of("\n"));
 	}
+	free(fields);
+	hg_buf_fini(&text);
 }
 
 /* The first row, one column a line. */

@@ -172,12 +172,17 @@ json_t *hg_order_end(struct hg_order *order)
 	return answer;
 }
 
-json_t *hg_order_answer_player(struct hg_gateway *gateway, const struct hg_online *player, json_t *request)
+struct hg_order *hg_order_begin_in_chat(struct hg_gateway *gateway, const struct hg_online *player,
+					json_t *request)
 {
-	struct hg_order order = { .gateway = gateway,
-				  .role = hg_online_role(gateway, player),
-				  .conn_id = player->conn_id };
+	struct hg_order *order = HG_NEW(struct hg_order);
 
-	snprintf(order.by, sizeof order.by, "%s", player->name);
-	return hg_order_run(&order, request);
+	order->gateway = gateway;
+	order->role = hg_online_role(gateway, player);
+	order->conn_id = player->conn_id;
+	order->rows = json_array();
+	order->json = json_incref(request);
+	snprintf(order->by, sizeof order->by, "%s", player->name);
+	carry_out(order, request);
+	return order;
 }

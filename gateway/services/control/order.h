@@ -18,7 +18,7 @@ struct hg_order {
 	bool is_forwarded; /* by another process */
 	bool is_echo;      /* that process has carried it out too, and has written it to the history */
 
-	json_t *json; /* what `request` borrows from, for an order from the socket */
+	json_t *json; /* what `request` borrows from, or NULL if the caller owns that */
 	/* A verb that takes long does a part and notes its place here. It is run again until this is 0. */
 	int64_t resume_at;
 
@@ -37,11 +37,12 @@ struct hg_online {
 
 /* Starts on a line from a user of the socket. Most orders are then done, and have a resume_at of 0. */
 struct hg_order *hg_order_begin(struct hg_gateway *gateway, uid_t uid, struct hg_span line);
-/* Frees that order, and returns its answer so far. */
+/* The same for a request from a player whose login is verified. */
+struct hg_order *hg_order_begin_in_chat(struct hg_gateway *gateway, const struct hg_online *player,
+					json_t *request);
+/* Frees such an order, and returns its answer so far. */
 json_t *hg_order_end(struct hg_order *order);
-/* Carries out a request from a player whose login is verified, and returns the answer. */
-json_t *hg_order_answer_player(struct hg_gateway *gateway, const struct hg_online *player, json_t *request);
-/* The same for an order whose giver is filled in. */
+/* Carries out all of an order whose giver is filled in, and returns the answer. */
 json_t *hg_order_run(struct hg_order *order, json_t *request);
 /* An admin for the gateway's own user and root, and a moderator for the socket's group. */
 enum hg_staff_role hg_order_role_of_user(uid_t uid);

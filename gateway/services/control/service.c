@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/json_line.h"
 #include "gateway/services/alerts/alerts.h"
 #include "gateway/services/control/order.h"
 #include "gateway/services/control/socket.h"
@@ -32,8 +33,7 @@ struct client {
 	uint64_t deadline_ms;
 	struct hg_buf request;
 	struct hg_order *order; /* while it is unfinished */
-	char *answer;
-	size_t answer_bytes;
+	struct hg_buf answer;
 };
 
 struct hg_control {
@@ -58,7 +58,7 @@ static void free_client(uv_handle_t *handle)
 	if (client->order)
 		json_decref(hg_order_end(client->order));
 	hg_buf_fini(&client->request);
-	free(client->answer);
+	hg_buf_fini(&client->answer);
 	free(client);
 }
 
@@ -68,7 +68,7 @@ static void drop(struct client *client)
 		return;
 	TAILQ_REMOVE(&client->control->clients, client, entry);
 	client->control->client_count--;
-	client->control->unread_bytes -= client->answer_bytes;
+	client->control->unread_bytes -= client->answer.len;
 	uv_close((uv_handle_t *)&client->pipe, free_client);
 }
 
@@ -83,7 +83,7 @@ static void make_room_for_answer(struct hg_control *control)
 	for (struct client *client = TAILQ_FIRST(&control->clients), *next;
 	     client && control->unread_bytes > UNREAD_BYTES; client = next) {
 		next = TAILQ_NEXT(client, entry);
-		if (client->answer)
+		if (client->answer.len)
 			drop(client);
 	}
 }
@@ -94,16 +94,16 @@ static void answer(struct client *client, json_t *json)
 	struct hg_control *control = client->control;
 
 	make_room_for_answer(control);
-	client->answer = json_dumps(json, JSON_COMPACT);
+	hg_json_line(&client->answer, json);
 	json_decref(json);
-	client->answer_bytes = strlen(client->answer) + 1;
-	client->answer[client->answer_bytes - 1] = '\n';
-	control->unread_bytes += client->answer_bytes;
+	hg_buf_add(&client->answer, hg_span_of("\n"));
+	control->unread_bytes += client->answer.len;
 	uv_update_time(client->pipe.loop);
 	client->deadline_ms = uv_now(client->pipe.loop) + CLIENT_MS;
 	uv_read_stop((uv_stream_t *)&client->pipe);
 	if (uv_write(&client->write, (uv_stream_t *)&client->pipe,
-		     &(uv_buf_t){ .base = client->answer, .len = client->answer_bytes }, 1, on_written))
+		     &(uv_buf_t){ .base = (char *)client->answer.p, .len = client->answer.len }, 1,
+		     on_written))
 		drop(client);
 }
 

@@ -48,7 +48,7 @@ struct hg_history_page {
 bool hg_history_find(struct hg_history *history, const struct hg_history_subject *subject,
 		     struct hg_history_page *page, struct hg_error *err);
 
-enum { HG_HISTORY_SLICE_ROWS = 20000 };
+enum { HG_HISTORY_SLICE_ROWS = 4000 };
 
 /* Chat that has this valid UTF-8 in it, in any letter case. So that nothing else waits for long, one call
  * reads about HG_HISTORY_SLICE_ROWS rows. Call it again with the same page while page->resume_us is not 0. */

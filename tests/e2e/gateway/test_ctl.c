@@ -282,7 +282,7 @@ TEST(a_search_reaches_the_oldest_of_many_slices)
 	assert_true(database && hg_database_write(database, add_lines, NULL, &err));
 	hg_database_close(database);
 	hg_records_free(records);
-	assert_contains(ok(CTL("search", "needle")), "line 59999");
+	assert_contains(ok(CTL("search", "needle")), "line 11999");
 	assert_fails(CTL("search", "thread"), 1, "no chat with");
 	/* A client that leaves, and a gateway that stops, during a search. */
 	close(send_raw(hg_span_of("{\"version\":1,\"verb\":\"search\",\"args\":[\"thread\"]}\n")));

@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "gateway/services/control/order.h"
 #include "gateway/services/feed/feed.h"
+#include "gateway/state/history/history.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
 
@@ -98,6 +100,39 @@ TEST(a_role_bounds_the_verbs_and_whom_they_touch)
 	assert_answer(helper, "/hg whois Eve", "(address)");
 	assert_answer(helper, "/hg history 127.0.0.1", "only an admin");
 	assert_answer(admin, "/hg whois Eve", "127.0.0.1");
+	rig_stop(rig);
+}
+
+static bool add_lines(void *user, struct hg_sql *sql)
+{
+	(void)user;
+	return HG_SQL_RUN(
+		sql,
+		"WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers LIMIT $1) "
+		"INSERT INTO history SELECT 0, $2 - n, n, 0, 'chat', NULL, NULL, NULL, "
+		"iif(n = $1 - 1, 'needle', 'hay'), json_object('text', 'the oldest') FROM numbers",
+		hg_sql_int(INT64_C(20) * HG_HISTORY_SLICE_ROWS), hg_sql_int(hg_unix_us()));
+}
+
+TEST(a_later_command_is_answered_during_a_search_from_chat)
+{
+	struct rig *rig = RIG(.auth = true);
+	struct rig_player *admin = hire(rig, "Ada", "admin");
+	struct hg_records *records = hg_records_new();
+	struct hg_error err;
+	struct hg_database *database = hg_database_open(scratch_path("state/state.db"), records, &err);
+
+	assert_true(database && hg_database_write(database, add_lines, NULL, &err));
+	hg_database_close(database);
+	hg_records_free(records);
+	rig_forget(&admin->client);
+	rig_send(&admin->client, "ChatMessage", "{'message': '/hg search needle'}");
+	rig_send(&admin->client, "ChatMessage", "{'message': '/hg rules'}");
+	RIG_UNTIL(rig, was_told(admin, "the oldest"));
+	assert_contains(rig_json(rig, rig_await(&admin->client, "ServerMessage")->view),
+			"There are no rules");
+	/* The gateway stops during this one. */
+	assert_false(arrives(admin, "/hg search thread"));
 	rig_stop(rig);
 }
 
@@ -268,6 +303,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(hg_is_the_servers_until_there_is_staff),
 		cmocka_unit_test(a_role_bounds_the_verbs_and_whom_they_touch),
+		cmocka_unit_test(a_later_command_is_answered_during_a_search_from_chat),
 		cmocka_unit_test(a_drain_from_chat_ends_the_gateway),
 		cmocka_unit_test(reports_reach_the_staff_within_a_limit),
 		cmocka_unit_test(completion_offers_the_verbs_of_the_role),
