@@ -103,7 +103,33 @@ static json_t *components_of(const struct hg_store *store, struct hg_ref ref)
 	return names;
 }
 
-json_t *hg_report_entity(const struct hg_shadow *shadow, struct hg_ref ref)
+static json_t *transform_of(const struct hg_transform *transform)
+{
+	return json_pack("{s:o, s:o, s:o}", "position",
+			 xyz(transform->has_position ? transform->position : NULL), "body",
+			 angles(transform->has_body, transform->body), "look",
+			 angles(transform->has_look, transform->look));
+}
+
+json_t *hg_report_component(const struct hg_shadow *shadow, struct hg_ref ref, int component)
+{
+	const void *value = hg_store_get(hg_entities_store(shadow), ref, component);
+
+	switch (component) {
+	case HG_TRANSFORM:
+		return transform_of(value);
+	case HG_MOVEMENT:
+		return flag_names(shadow, ((const struct hg_movement *)value)->flags);
+	case HG_STATS:
+		return stats_of(shadow, value);
+	case HG_EFFECTS:
+		return effects_of(shadow, value);
+	default:
+		return hg_json_from_view(hg_entity_component(shadow, ref, component));
+	}
+}
+
+static json_t *entity_of(const struct hg_shadow *shadow, struct hg_ref ref)
 {
 	const struct hg_store *store = hg_entities_store(shadow);
 	struct hg_entity it;
@@ -135,7 +161,7 @@ static json_t *entities_of(const struct hg_shadow *shadow)
 	struct hg_ref *refs = hg_entities_sorted(shadow, &count);
 
 	for (size_t i = 0; i < count; i++)
-		json_array_append_new(all, hg_report_entity(shadow, refs[i]));
+		json_array_append_new(all, entity_of(shadow, refs[i]));
 	free(refs);
 	return all;
 }

@@ -10,8 +10,8 @@
 
 /* All but `conn` and `player`, which the caller knows. */
 json_t *hg_report_state(const struct hg_shadow *shadow);
-/* One of its `entities`, which must exist. */
-json_t *hg_report_entity(const struct hg_shadow *shadow, struct hg_ref ref);
+/* A component after HG_NETWORKED that the entity has. A merged one has the form that it has in `entities`. */
+json_t *hg_report_component(const struct hg_shadow *shadow, struct hg_ref ref, int component);
 json_t *hg_report_pings(const struct hg_shadow *shadow);
 json_t *hg_report_block(const struct hg_shadow *shadow, struct hg_place block);
 json_t *hg_report_finding(const struct hg_finding *finding);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/decimal.h"
 #include "base/json_line.h"
 #include "base/runtime/local_time.h"
 #include "base/table.h"
@@ -13,12 +14,22 @@
 #include "filters/tracker.h"
 #include "store/entities/entities.h"
 #include "store/report.h"
+#include "store/tables.h"
+
+enum { USUAL_ROW_BYTES = 512 };
+
+/* A component as it was last printed. */
+struct part {
+	int component;
+	uint64_t digest;
+	json_t *value;
+};
 
 struct entity {
 	int32_t id;
 	struct hg_ref ref;
-	json_t *components;     /* as they were last printed, by name */
-	struct hg_buf verbatim; /* the bytes of those that the store keeps as they came */
+	struct part *parts; /* by rising component */
+	size_t part_count;
 };
 
 /* The entities that one connection has and that are the subject. The store's limit bounds their number. */
@@ -26,14 +37,17 @@ struct followed {
 	struct entity **all; /* in the order in which they were first seen */
 	size_t count;
 	struct hg_table by_id;
+	uint64_t id_bits; /* a bit for each id that by_id has had, modulo 64, which spares most look-ups */
+	struct hg_buf heading; /* how the rows of the current packet begin, once it has had one */
 };
 
 static const char followed_key;
 
 static void free_entity(struct entity *entity)
 {
-	json_decref(entity->components);
-	hg_buf_fini(&entity->verbatim);
+	for (size_t i = 0; i < entity->part_count; i++)
+		json_decref(entity->parts[i].value);
+	free(entity->parts);
 	free(entity);
 }
 
@@ -44,90 +58,140 @@ static void free_followed(void *data)
 	for (size_t i = 0; i < followed->count; i++)
 		free_entity(followed->all[i]);
 	hg_table_fini(&followed->by_id);
+	hg_buf_fini(&followed->heading);
 	free(followed->all);
 	free(followed);
 }
 
 /* An effect is given as it was sent, since its countdown is no change. */
-static json_t *effects_json(const struct hg_effects *effects, json_t *reported)
+static json_t *component_json(const struct hg_shadow *shadow, struct hg_ref ref, int component)
 {
-	for (size_t i = 0; i < effects->count; i++)
+	json_t *value = hg_report_component(shadow, ref, component);
+	const struct hg_effects *effects =
+		component == HG_EFFECTS ? hg_store_get(hg_entities_store(shadow), ref, component) : NULL;
+
+	for (size_t i = 0; effects && i < effects->count; i++)
 		if (!effects->all[i].infinite)
-			json_object_set_new(json_array_get(reported, i), "remaining",
+			json_object_set_new(json_array_get(value, i), "remaining",
 					    hg_json_from_float(effects->all[i].remaining_s));
-	return json_incref(reported);
+	return value;
 }
 
-static json_t *component_json(const struct hg_shadow *shadow, struct hg_ref ref, int component,
-			      const json_t *state)
+static uint64_t mix(uint64_t digest, struct hg_span bytes)
 {
+	return 31 * digest + hg_hash(bytes);
+}
+
+#define MIX_NUMBERS(digest, ...)                                                                             \
+	mix(digest, hg_span(((double[]){ __VA_ARGS__ }), sizeof((double[]){ __VA_ARGS__ })))
+
+static uint64_t mix_name(uint64_t digest, const char *name)
+{
+	return name ? mix(digest, hg_span_of(name)) : digest;
+}
+
+static uint64_t digest_stats(const struct hg_shadow *shadow, const struct hg_stats *stats)
+{
+	uint64_t digest = 0;
+	float min, max;
+
+	for (size_t i = 0; i < stats->count; i++) {
+		const struct hg_stat *stat = &stats->all[i];
+
+		hg_stat_bounds(shadow, stat, &min, &max);
+		digest = mix_name(MIX_NUMBERS(digest, stat->index, stat->value, min, max),
+				  hg_tables_name(shadow, HG_TABLE_STATS, stat->index));
+	}
+	return digest;
+}
+
+static uint64_t digest_effects(const struct hg_shadow *shadow, const struct hg_effects *effects)
+{
+	uint64_t digest = 0;
+
+	for (size_t i = 0; i < effects->count; i++) {
+		const struct hg_effect *it = &effects->all[i];
+
+		digest = mix_name(MIX_NUMBERS(digest, it->index, it->remaining_s, it->infinite, it->debuff),
+				  hg_tables_name(shadow, HG_TABLE_EFFECTS, it->index));
+	}
+	return digest;
+}
+
+static uint64_t digest_transform(const struct hg_transform *it)
+{
+	return MIX_NUMBERS(0, it->has_position, it->has_body, it->has_look, it->position[0], it->position[1],
+			   it->position[2], it->body[0], it->body[1], it->body[2], it->look[0], it->look[1],
+			   it->look[2]);
+}
+
+/* A hash of all that component_json() is made of. */
+static uint64_t digest_of(const struct hg_shadow *shadow, struct hg_ref ref, int component)
+{
+	const void *value = hg_store_get(hg_entities_store(shadow), ref, component);
+
 	switch (component) {
 	case HG_TRANSFORM:
-		return json_pack("{s:O, s:O, s:O}", "position", json_object_get(state, "position"), "body",
-				 json_object_get(state, "body"), "look", json_object_get(state, "look"));
+		return digest_transform(value);
 	case HG_MOVEMENT:
-		return json_incref(json_object_get(state, "movement"));
+		return ((const struct hg_movement *)value)->flags;
 	case HG_STATS:
-		return json_incref(json_object_get(state, "stats"));
+		return digest_stats(shadow, value);
 	case HG_EFFECTS:
-		return effects_json(hg_store_get(hg_entities_store(shadow), ref, HG_EFFECTS),
-				    json_object_get(state, "effects"));
+		return digest_effects(shadow, value);
 	default:
-		return hg_json_from_view(hg_entity_component(shadow, ref, component));
+		return hg_hash(hg_view_extent(hg_entity_component(shadow, ref, component)));
 	}
 }
 
-/* Returns whether the components that are kept as they came differ from those of the last call. */
-static bool renew_verbatim(const struct hg_shadow *shadow, struct entity *entity)
+/* Most updates only move an entity, so a component's JSON is made again only if its digest has changed. */
+static bool renew_part(const struct hg_shadow *shadow, struct hg_ref ref, struct part *part)
 {
-	struct hg_mask mask = hg_store_mask(hg_entities_store(shadow), entity->ref);
-	struct hg_buf now = { 0 };
+	uint64_t digest = digest_of(shadow, ref, part->component);
 
-	hg_buf_reserve(&now, entity->verbatim.len);
-	for (int c = hg_mask_next(mask, HG_MERGED_COMPONENTS); c >= 0; c = hg_mask_next(mask, c + 1)) {
-		hg_buf_add(&now, hg_span(&c, sizeof c));
-		hg_buf_add(&now, hg_view_extent(hg_entity_component(shadow, entity->ref, c)));
-	}
+	if (part->value && digest == part->digest)
+		return false;
 
-	bool differs = !hg_span_equal(hg_buf_span(&now), hg_buf_span(&entity->verbatim));
+	json_t *value = component_json(shadow, ref, part->component);
+	bool differs = !json_equal(value, part->value);
 
-	hg_buf_fini(&entity->verbatim);
-	entity->verbatim = now;
+	json_decref(part->value);
+	part->value = value;
+	part->digest = digest;
 	return differs;
 }
 
-/* Most updates only move an entity, so the JSON of its model and the like is made again only if needed. */
-static json_t *components_json(const struct hg_shadow *shadow, struct entity *entity)
+/* Returns the components that have changed since the last call, by name. One that was taken away is null. */
+static json_t *renew_parts(const struct hg_shadow *shadow, struct entity *entity)
 {
-	const struct hg_store *store = hg_entities_store(shadow);
-	struct hg_mask mask = hg_store_mask(store, entity->ref);
-	json_t *all = json_object(), *state = hg_report_entity(shadow, entity->ref);
-	bool is_renewed = renew_verbatim(shadow, entity);
+	const struct hg_registry *registry = hg_store_registry(hg_entities_store(shadow));
+	struct hg_mask mask = hg_store_mask(hg_entities_store(shadow), entity->ref), gone = { 0 };
+	json_t *changes = json_object();
+	size_t kept = 0, at = 0;
 
-	for (int c = hg_mask_next(mask, HG_NETWORKED + 1); c >= 0; c = hg_mask_next(mask, c + 1)) {
-		const char *name = hg_registry_component_name(hg_store_registry(store), c);
-
-		json_object_set_new(all, name,
-				    c < HG_MERGED_COMPONENTS || is_renewed
-					    ? component_json(shadow, entity->ref, c, state)
-					    : json_incref(json_object_get(entity->components, name)));
+	for (size_t i = 0; i < entity->part_count; i++) {
+		if (hg_mask_has(mask, entity->parts[i].component)) {
+			entity->parts[kept++] = entity->parts[i];
+		} else {
+			gone = hg_mask_with(gone, entity->parts[i].component);
+			json_decref(entity->parts[i].value);
+		}
 	}
-	json_decref(state);
-	return all;
-}
-
-/* A component that was taken away is null. */
-static json_t *changes_between(json_t *before, json_t *after)
-{
-	json_t *changes = json_object(), *value;
-	const char *name;
-
-	json_object_foreach(after, name, value)
-		if (!json_equal(value, json_object_get(before, name)))
-			json_object_set(changes, name, value);
-	json_object_foreach(before, name, value)
-		if (!json_object_get(after, name))
-			json_object_set_new(changes, name, json_null());
+	entity->part_count = kept;
+	for (int c = hg_mask_next(mask, HG_NETWORKED + 1); c >= 0; c = hg_mask_next(mask, c + 1), at++) {
+		if (at == entity->part_count || entity->parts[at].component != c) {
+			entity->parts =
+				hg_resize(entity->parts, entity->part_count + 1, sizeof *entity->parts);
+			memmove(entity->parts + at + 1, entity->parts + at,
+				(entity->part_count++ - at) * sizeof *entity->parts);
+			entity->parts[at] = (struct part){ .component = c };
+		}
+		if (renew_part(shadow, entity->ref, &entity->parts[at]))
+			json_object_set(changes, hg_registry_component_name(registry, c),
+					entity->parts[at].value);
+	}
+	for (int c = hg_mask_next(gone, 0); c >= 0; c = hg_mask_next(gone, c + 1))
+		json_object_set_new(changes, hg_registry_component_name(registry, c), json_null());
 	return changes;
 }
 
@@ -142,7 +206,7 @@ static void add_plain(struct hg_buf *out, json_t *value)
 			if (json_is_null(member))
 				continue;
 			hg_buf_add(out, hg_span_of(space));
-			hg_add_padded(out, key, 0);
+			hg_buf_add(out, hg_span_of(key)); /* Keys are names from a layout, or ours. */
 			hg_buf_add(out, hg_span_of("="));
 			add_plain(out, member);
 			space = " ";
@@ -160,23 +224,32 @@ static void add_plain(struct hg_buf *out, json_t *value)
 		hg_add_padded(out, json_string_value(value), 0);
 		hg_buf_add(out, hg_span_of("\""));
 	} else if (json_is_real(value)) {
-		hg_buf_printf(out, "%.2f", json_real_value(value));
+		hg_decimal_add_hundredths(out, json_real_value(value));
 	} else {
 		hg_json_line(out, value);
 	}
 }
 
-static void add_line(struct hg_buf *out, const struct hg_conn *conn, int32_t id, const char *event,
-		     json_t *changes)
+static void add_line(struct hg_buf *out, struct followed *followed, const struct hg_conn *conn, int32_t id,
+		     const char *event, json_t *changes)
 {
 	const char *name;
 	json_t *value;
 
-	hg_buf_printf(out, "%s %3" PRIu64 " ", hg_local_time(conn->now_us, HG_WITH_MS).text, conn->id);
-	hg_add_padded(out, conn->name[0] ? conn->name : "-", 16);
-	hg_buf_printf(out, " entity %d %s", id, event);
+	if (!followed->heading.len) {
+		hg_buf_printf(&followed->heading, "%s %3" PRIu64 " ",
+			      hg_local_time(conn->now_us, HG_WITH_MS).text, conn->id);
+		hg_add_padded(&followed->heading, conn->name[0] ? conn->name : "-", 16);
+		hg_buf_add(&followed->heading, hg_span_of(" entity "));
+	}
+	hg_buf_add(out, hg_buf_span(&followed->heading));
+	hg_decimal_add_int(out, id);
+	hg_buf_add(out, hg_span_of(" "));
+	hg_buf_add(out, hg_span_of(event));
 	json_object_foreach(changes, name, value) {
-		hg_buf_printf(out, "  %s %s", name, json_is_null(value) ? "removed" : "");
+		hg_buf_add(out, hg_span_of("  "));
+		hg_buf_add(out, hg_span_of(name));
+		hg_buf_add(out, hg_span_of(json_is_null(value) ? " removed" : " "));
 		if (!json_is_null(value))
 			add_plain(out, value);
 	}
@@ -184,11 +257,12 @@ static void add_line(struct hg_buf *out, const struct hg_conn *conn, int32_t id,
 }
 
 /* Releases the changes. */
-static void print_row(struct hg_life *life, const struct hg_conn *conn, int32_t id, const char *event,
-		      json_t *changes)
+static void print_row(struct hg_life *life, struct followed *followed, const struct hg_conn *conn, int32_t id,
+		      const char *event, json_t *changes)
 {
 	struct hg_buf line = { 0 };
 
+	hg_buf_reserve(&line, USUAL_ROW_BYTES);
 	if (life->json) {
 		json_t *row = json_pack("{s:f, s:I, s:o, s:i, s:s, s:O}", "time", (double)conn->now_us / 1e6,
 					"conn", (json_int_t)conn->id, "player", hg_json_text(conn->name),
@@ -197,7 +271,7 @@ static void print_row(struct hg_life *life, const struct hg_conn *conn, int32_t 
 		hg_reading_add_log_conn(conn, row);
 		hg_add_json(&line, row);
 	} else {
-		add_line(&line, conn, id, event, changes);
+		add_line(&line, followed, conn, id, event, changes);
 	}
 	fwrite_unlocked(line.p, 1, line.len, stdout);
 	hg_buf_fini(&line);
@@ -218,11 +292,22 @@ static bool is_subject(const struct hg_life *life, const struct hg_conn *conn, i
 	       (id == hg_entities_own_id(shadow) && !strcasecmp(conn->name, life->subject));
 }
 
+static uint64_t bit_of(int32_t id)
+{
+	return UINT64_C(1) << (uint32_t)id % 64;
+}
+
+static struct entity *find(const struct followed *followed, int32_t id)
+{
+	return followed->id_bits & bit_of(id) ? hg_table_get(&followed->by_id, hg_span(&id, sizeof id))
+					      : NULL;
+}
+
 /* Prints what has changed of an entity, if it is the subject. */
 static void look_at(struct hg_life *life, struct followed *followed, const struct hg_conn *conn, int32_t id)
 {
 	const struct hg_shadow *shadow = hg_conn_shadow(conn);
-	struct entity *entity = hg_table_get(&followed->by_id, hg_span(&id, sizeof id));
+	struct entity *entity = find(followed, id);
 
 	if (!entity && !is_subject(life, conn, id))
 		return;
@@ -232,22 +317,64 @@ static void look_at(struct hg_life *life, struct followed *followed, const struc
 
 	if (!networked)
 		return;
+
+	bool spawns = !entity && networked->first_us == shadow->now_us;
+
 	if (!entity) {
 		entity = HG_NEW(struct entity);
 		entity->id = id;
+		followed->id_bits |= bit_of(id);
 		HG_APPEND(followed->all, followed->count, entity);
 		hg_table_put(&followed->by_id, hg_span(&entity->id, sizeof id), entity);
 	}
 	entity->ref = ref;
 
-	json_t *now = components_json(shadow, entity), *changes = changes_between(entity->components, now);
-	bool spawns = !entity->components && networked->first_us == shadow->now_us;
+	json_t *changes = renew_parts(shadow, entity);
 
 	if (spawns || json_object_size(changes))
-		print_row(life, conn, id, spawns ? "spawn" : "update", json_incref(changes));
-	json_decref(changes);
-	json_decref(entity->components);
-	entity->components = now;
+		print_row(life, followed, conn, id, spawns ? "spawn" : "update", changes);
+	else
+		json_decref(changes);
+}
+
+static bool has_member(struct hg_view components, const struct hg_type *one, const struct hg_type *other)
+{
+	for (struct hg_iter it = hg_view_iter(components); hg_iter_next(&it);)
+		if (it.value.type == one || it.value.type == other)
+			return true;
+	return false;
+}
+
+static const struct hg_type *member_of(const struct hg_field *components, const char *name)
+{
+	const struct hg_type *element = components ? components->type->element : NULL;
+	const struct hg_choice *choice = element ? hg_type_choice(element, name) : NULL;
+
+	return choice ? choice->type : NULL;
+}
+
+/* An entity becomes the subject by its id, or with a nameplate or a model. Asking the store about each of the
+ * others would cost more than all the rest of the reading. */
+static void look_at_updates(struct hg_life *life, struct followed *followed, const struct hg_conn *conn,
+			    struct hg_view updates)
+{
+	if (!hg_view_is(updates, HG_ARRAY))
+		return;
+
+	const struct hg_field *id_field = hg_type_field(updates.type->element, "networkId"),
+			      *components = hg_type_field(updates.type->element, "updates");
+	const struct hg_type *nameplate = member_of(components, "NameplateUpdate"),
+			     *model = member_of(components, "ModelUpdate");
+	int64_t own_id = hg_entities_own_id(hg_conn_shadow(conn));
+
+	for (struct hg_iter it = hg_view_iter(updates); hg_iter_next(&it);) {
+		int32_t id = (int32_t)hg_view_int(hg_view_field(it.value, id_field));
+
+		if (life->has_id ? id == life->id
+				 : id == own_id || find(followed, id) ||
+					   has_member(hg_view_field(it.value, components), nameplate, model))
+			look_at(life, followed, conn, id);
+	}
 }
 
 static void drop_removed(struct hg_life *life, struct followed *followed, const struct hg_conn *conn)
@@ -260,7 +387,7 @@ static void drop_removed(struct hg_life *life, struct followed *followed, const 
 		if (hg_store_has(hg_entities_store(hg_conn_shadow(conn)), entity->ref)) {
 			followed->all[kept++] = entity;
 		} else {
-			print_row(life, conn, entity->id, "remove", json_object());
+			print_row(life, followed, conn, entity->id, "remove", json_object());
 			hg_table_remove(&followed->by_id, hg_span(&entity->id, sizeof entity->id));
 			free_entity(entity);
 		}
@@ -280,14 +407,12 @@ static void watch(void *life, const struct hg_packet *packet)
 		followed = HG_NEW(struct followed);
 		hg_conn_set_data(conn, &followed_key, followed, free_followed);
 	}
+	followed->heading.len = 0;
 	/* A snapshot empties the store and fills it again, which the player does not see. */
 	if (!packet->snapshot)
 		drop_removed(life, followed, conn);
 	if (!strcmp(packet->type->name, "EntityUpdates"))
-		for (struct hg_iter it = hg_view_iter(hg_view_get(packet->view, "updates"));
-		     hg_iter_next(&it);)
-			look_at(life, followed, conn,
-				(int32_t)hg_view_int(hg_view_get(it.value, "networkId")));
+		look_at_updates(life, followed, conn, hg_view_get(packet->view, "updates"));
 	else if (hg_entities_own_id(shadow) != HG_NO_ENTITY)
 		look_at(life, followed, conn, (int32_t)hg_entities_own_id(shadow));
 }
