@@ -56,6 +56,13 @@ static uint32_t magic_of(struct hg_span bytes)
 	return bytes.len < sizeof(uint32_t) ? 0 : hg_load_i32(bytes.p);
 }
 
+size_t hg_codec_stated_bytes(struct hg_span body)
+{
+	unsigned long long stated = ZSTD_getFrameContentSize(body.p, body.len);
+
+	return stated >= ZSTD_CONTENTSIZE_ERROR ? 0 : HG_MIN(stated, SIZE_MAX);
+}
+
 /* Cuts *body down to its zstd frame, and gives the content size that this states. */
 static bool read_zstd_header(struct hg_span *body, size_t *content_bytes, struct hg_error *err)
 {

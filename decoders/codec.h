@@ -25,6 +25,9 @@ bool hg_codec_fits(const struct hg_packet_type *packet, size_t len, struct hg_er
 enum hg_err hg_codec_inflate(struct hg_codec *codec, const struct hg_packet_type *packet, struct hg_span body,
 			     size_t max_bytes, struct hg_span *payload, struct hg_error *err);
 
+/* The size that a compressed body says it inflates to, or 0 if it states none. Nothing is checked. */
+size_t hg_codec_stated_bytes(struct hg_span body);
+
 /* The buffer that holds the latest content. A caller may take its memory and leave it zeroed. */
 struct hg_buf *hg_codec_inflated(struct hg_codec *codec);
 

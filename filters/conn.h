@@ -35,6 +35,9 @@ struct hg_sink {
 	 * watchers see a packet without a body. Such a frame is always of stream 0. */
 	bool (*admit)(void *user, int64_t stream, bool is_read);
 	void (*pass)(void *user, struct hg_span bytes, bool is_last);
+	/* Optional. A server's stream begins or ceases to wait (filters/inspector.h). What is fed to it
+	 * meanwhile is kept, so the sink is to hold its sender back. */
+	void (*wait)(void *user, int64_t stream, bool is_waiting);
 };
 
 struct hg_conn {
@@ -72,7 +75,8 @@ struct hg_conn {
 	struct hg_conn_stream {
 		int64_t id;
 		struct hg_framer framer;
-		size_t large_bytes; /* of the large frame that has begun, or 0 */
+		size_t large_bytes;         /* of the large frame that has begun, or 0 */
+		struct hg_waiting *waiting; /* or NULL */
 	} * streams[2];
 	size_t stream_count[2];
 	struct hg_conn_stream *fed;       /* during hg_conn_feed(), until that stream is ended */
@@ -97,8 +101,8 @@ void hg_conn_free(struct hg_conn *conn);
 /* From now on the sink is not called. */
 void hg_conn_end(struct hg_conn *conn);
 
-/* The next bytes of one stream, cut anywhere. Each packet that they complete is handled before this returns.
- */
+/* The next bytes of one stream, cut anywhere. Each packet that they complete is handled before this returns,
+ * unless the stream waits (filters/inspector.h). */
 void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t id, struct hg_span bytes, int64_t now_us);
 /* What a recording says of a packet. With HG_PASS, filters judge it afresh, unless a peer did not send it. */
 struct hg_recorded_verdict {
@@ -111,15 +115,18 @@ struct hg_recorded_verdict {
 /* One whole frame of a recording, for a connection that has a schema. Anything else is ignored. */
 void hg_conn_replay(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct hg_span frame,
 		    const struct hg_recorded_verdict *recorded, int64_t now_us);
-/* What is held of frames that are not whole yet. */
+/* Handles at once all that the server's streams have waiting, since their end is about to be relayed. Not
+ * from inside an adapter or a sink. */
+void hg_conn_flush(struct hg_conn *conn, int64_t now_us);
+/* What is held of frames that are not whole yet, or that wait. */
 size_t hg_conn_unfinished_bytes(const struct hg_conn *conn, enum hg_dir dir);
-/* The full size of the server's large frames that are being put together. */
+/* The full size of the server's large frames that are being put together, or that wait. */
 size_t hg_conn_large_bytes(const struct hg_conn *conn);
 /* No more will come on this stream. */
 void hg_conn_end_stream(struct hg_conn *conn, enum hg_dir dir, int64_t stream);
-/* Forgets all streams of one direction with their unfinished frames, because their sender is replaced. A
- * frame that was being passed in pieces is never finished. Inside an adapter or a sink, the present packet
- * stays valid, and the rest of the bytes that were fed in that direction is ignored. */
+/* Forgets all streams of one direction with their unfinished and waiting frames, because their sender is
+ * replaced. A frame that was being passed in pieces is never finished. Inside an adapter or a sink, the
+ * present packet stays valid, and the rest of the bytes that were fed in that direction is ignored. */
 void hg_conn_end_streams(struct hg_conn *conn, enum hg_dir dir);
 
 /* For a connection that is first seen in mid-game, before it is fed. */

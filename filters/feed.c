@@ -7,6 +7,24 @@
 #include "decoders/stream.h"
 #include "filters/inspector_internal.h"
 
+/* One step takes so many of the bytes that have waited. As new chunks they cost about 0.1 ms. */
+enum { STEP_BYTES = 8 << 10 };
+
+/* A server's stream that has stopped at a postponed frame, until it has caught up with what came since. */
+struct hg_waiting {
+	TAILQ_ENTRY(hg_waiting) entry;
+	struct hg_conn *conn;
+	int64_t stream;
+
+	struct hg_postponed postponed; /* zeroed once the frame is handled */
+	struct hg_frame frame;         /* lies in the stream's framer, or in `copy` */
+	struct hg_buf copy;
+	bool is_being_decoded; /* the inspector's `decoding` is of this frame */
+
+	struct hg_buf later; /* the bytes after it */
+	size_t later_taken;
+};
+
 struct hg_conn *hg_conn_new(struct hg_inspector *inspector, uint64_t id, const char *ip,
 			    const struct hg_sink *sink, void *user)
 {
@@ -47,15 +65,26 @@ static struct hg_conn_stream *find_stream(struct hg_conn *conn, enum hg_dir dir,
 	return NULL;
 }
 
-/* The packet in hand may lie in the framer of the stream that is being fed, so hg_conn_feed() frees that. */
+static void free_waiting(struct hg_waiting *waiting)
+{
+	TAILQ_REMOVE(&waiting->conn->inspector->waiting, waiting, entry);
+	hg_buf_fini(&waiting->copy);
+	hg_buf_fini(&waiting->later);
+	free(waiting);
+}
+
+/* The packet in hand may lie in the memory of the stream that is being fed, so whoever feeds it frees that.
+ */
 static void release_stream(struct hg_conn *conn, struct hg_conn_stream *stream)
 {
 	if (conn->fed && stream == conn->fed) {
 		conn->ended_framer = stream->framer;
 		conn->fed = NULL;
-	} else {
-		hg_framer_fini(&stream->framer);
+		return;
 	}
+	hg_framer_fini(&stream->framer);
+	if (stream->waiting)
+		free_waiting(stream->waiting);
 }
 
 void hg_conn_end_stream(struct hg_conn *conn, enum hg_dir dir, int64_t stream)
@@ -88,7 +117,7 @@ static size_t max_frame_bytes(const struct hg_conn *conn, enum hg_dir dir)
 	return hg_conn_has_player(conn) ? HG_PLAYER_FRAME_BYTES : HG_LOGIN_FRAME_BYTES;
 }
 
-size_t hg_conn_unfinished_bytes(const struct hg_conn *conn, enum hg_dir dir)
+static size_t framers_bytes(const struct hg_conn *conn, enum hg_dir dir)
 {
 	size_t bytes = 0;
 
@@ -97,12 +126,29 @@ size_t hg_conn_unfinished_bytes(const struct hg_conn *conn, enum hg_dir dir)
 	return bytes;
 }
 
+size_t hg_conn_unfinished_bytes(const struct hg_conn *conn, enum hg_dir dir)
+{
+	size_t bytes = framers_bytes(conn, dir);
+
+	for (size_t i = 0; i < conn->stream_count[dir]; i++) {
+		const struct hg_waiting *waiting = conn->streams[dir][i].waiting;
+
+		if (waiting)
+			bytes += waiting->frame.whole.len + waiting->later.len;
+	}
+	return bytes;
+}
+
 size_t hg_conn_large_bytes(const struct hg_conn *conn)
 {
 	size_t bytes = 0;
 
-	for (size_t i = 0; i < conn->stream_count[HG_OUTBOUND]; i++)
-		bytes += conn->streams[HG_OUTBOUND][i].large_bytes;
+	for (size_t i = 0; i < conn->stream_count[HG_OUTBOUND]; i++) {
+		const struct hg_conn_stream *stream = &conn->streams[HG_OUTBOUND][i];
+		size_t waiting_bytes = stream->waiting ? stream->waiting->frame.body.len : 0;
+
+		bytes += waiting_bytes > HG_LARGE_FRAME_BYTES ? waiting_bytes : stream->large_bytes;
+	}
 	return bytes;
 }
 
@@ -201,37 +247,154 @@ static struct hg_span pass_unread(struct hg_conn *conn, struct hg_span bytes)
 	return hg_span_skip(bytes, len);
 }
 
-void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t id, struct hg_span bytes, int64_t now_us)
+/* Stops the stream that is being fed at this frame, behind all other streams that wait. */
+static void wait_at(struct hg_conn *conn, const struct hg_frame *frame, bool is_in_framer,
+		    struct hg_postponed postponed)
 {
-	conn->now_us = now_us;
-	conn->fed = conn->over ? NULL : stream_for(conn, dir, id);
+	struct hg_inspector *inspector = conn->inspector;
+	struct hg_waiting *waiting = conn->fed->waiting;
+
+	if (waiting) {
+		TAILQ_REMOVE(&inspector->waiting, waiting, entry);
+	} else {
+		waiting = conn->fed->waiting = HG_NEW(struct hg_waiting);
+		*waiting = (struct hg_waiting){ .conn = conn, .stream = conn->fed->id };
+		if (conn->sink->wait)
+			conn->sink->wait(conn->user, waiting->stream, true);
+	}
+	TAILQ_INSERT_TAIL(&inspector->waiting, waiting, entry);
+	waiting->postponed = postponed;
+	waiting->frame = *frame;
+	if (!is_in_framer) {
+		hg_buf_add(&waiting->copy, frame->whole);
+		waiting->frame.whole = hg_buf_span(&waiting->copy);
+		waiting->frame.body = hg_span_skip(waiting->frame.whole, HG_FRAME_HEADER_BYTES);
+	}
+	inspector->wake(inspector->wake_user);
+}
+
+/* Handles the frames of the stream that is being fed. Returns the bytes that follow a postponed one. */
+static struct hg_span take_frames(struct hg_conn *conn, enum hg_dir dir, int64_t id, struct hg_span bytes,
+				  bool may_wait)
+{
 	if (conn->fed && conn->unread_left && dir == HG_OUTBOUND && id == HG_STREAM_DEFAULT)
 		bytes = pass_unread(conn, bytes);
 	while (conn->fed && !conn->over) {
-		size_t max_bytes = max_frame_bytes(conn, dir);
+		size_t max_bytes = max_frame_bytes(conn, dir), offered = bytes.len;
 		struct hg_frame frame;
 		enum hg_err result = hg_framer_next(&conn->fed->framer, &bytes, max_bytes, &frame);
 
 		if (result == HG_OK) {
+			struct hg_postponed postponed = { 0 };
+
 			conn->fed->large_bytes = 0;
-			if (dir == HG_OUTBOUND || keeps_rate(conn))
-				hg_inspector_handle(conn, dir, id, &frame, NULL);
-		} else if (result != HG_MORE) {
+			if ((dir == HG_INBOUND && !keeps_rate(conn)) ||
+			    hg_inspector_handle(conn, dir, id, &frame, NULL, may_wait ? &postponed : NULL))
+				continue;
+			wait_at(conn, &frame, offered - bytes.len < frame.whole.len, postponed);
+			return bytes;
+		}
+		if (result != HG_MORE)
 			hg_conn_kick(conn, excuses[dir],
 				     "%s announced a frame of %d bytes (id %d); the limit is %zu",
 				     senders[dir], frame.length, frame.id, max_bytes);
-		} else {
-			if (hg_conn_unfinished_bytes(conn, dir) > max_bytes + HG_FRAME_HEADER_BYTES)
-				hg_conn_kick(conn, excuses[dir], "%s has over %zu bytes of unfinished frames",
-					     senders[dir], max_bytes);
-			else if (dir == HG_OUTBOUND)
-				admit_large_frame(conn);
-			break;
-		}
+		else if (framers_bytes(conn, dir) > max_bytes + HG_FRAME_HEADER_BYTES)
+			hg_conn_kick(conn, excuses[dir], "%s has over %zu bytes of unfinished frames",
+				     senders[dir], max_bytes);
+		else if (dir == HG_OUTBOUND)
+			admit_large_frame(conn);
+		break;
 	}
+	return hg_span(NULL, 0);
+}
+
+static void finish_feeding(struct hg_conn *conn)
+{
 	conn->fed = NULL;
 	if (conn->ended_framer.held.p) /* a framer in a pool has held a header there too */
 		hg_framer_fini(&conn->ended_framer);
+}
+
+void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t id, struct hg_span bytes, int64_t now_us)
+{
+	conn->now_us = now_us;
+	conn->fed = conn->over ? NULL : stream_for(conn, dir, id);
+	if (conn->fed && !conn->fed->waiting)
+		bytes = take_frames(conn, dir, id, bytes, conn->inspector->wake);
+	if (conn->fed && conn->fed->waiting)
+		hg_buf_add(&conn->fed->waiting->later, bytes);
+	finish_feeding(conn);
+}
+
+/* Handles the postponed frame, or else the next of the later bytes. False if that frame is still postponed.
+ * The stream may cease to wait, which frees `waiting`. */
+static bool step(struct hg_waiting *waiting, bool may_wait, int64_t now_us)
+{
+	struct hg_conn *conn = waiting->conn;
+	struct hg_span piece = hg_span_skip(hg_buf_span(&waiting->later), waiting->later_taken);
+
+	conn->now_us = now_us;
+	conn->fed = find_stream(conn, HG_OUTBOUND, waiting->stream);
+	if (!conn->over && waiting->postponed.type) {
+		if (!hg_inspector_handle(conn, HG_OUTBOUND, waiting->stream, &waiting->frame, NULL,
+					 may_wait ? &waiting->postponed : NULL)) {
+			finish_feeding(conn);
+			return false;
+		}
+		waiting->postponed = (struct hg_postponed){ 0 };
+		waiting->frame = (struct hg_frame){ 0 };
+		hg_buf_fini(&waiting->copy);
+	} else {
+		/* Even with no bytes, this makes the framer let go of the frame before. */
+		piece.len = HG_MIN(piece.len, STEP_BYTES);
+		waiting->later_taken +=
+			piece.len - take_frames(conn, HG_OUTBOUND, waiting->stream, piece, may_wait).len;
+		if (!waiting->postponed.type && waiting->later_taken == waiting->later.len && conn->fed) {
+			conn->fed->waiting = NULL;
+			if (!conn->over && conn->sink->wait)
+				conn->sink->wait(conn->user, waiting->stream, false);
+		}
+	}
+	if (conn->fed && conn->over)
+		conn->fed->waiting = NULL;
+	if (!conn->fed || !conn->fed->waiting)
+		free_waiting(waiting);
+	finish_feeding(conn);
+	return true;
+}
+
+bool hg_inspector_resume(struct hg_inspector *inspector, int64_t now_us, struct hg_decoding **decoding)
+{
+	struct hg_waiting *waiting = TAILQ_FIRST(&inspector->waiting);
+	struct hg_decoding *finished = inspector->decoding;
+
+	inspector->decoding = NULL;
+	if (waiting) {
+		waiting->postponed.decoded = waiting->is_being_decoded ? finished : NULL;
+		waiting->is_being_decoded = false;
+		if (!step(waiting, true, now_us)) {
+			waiting->is_being_decoded = true;
+			inspector->decoding = hg_decoding_new(waiting->postponed.type, waiting->frame.body,
+							      HG_SERVER_PAYLOAD_BYTES);
+		}
+	}
+	hg_decoding_free(finished);
+	*decoding = inspector->decoding;
+	return waiting;
+}
+
+static struct hg_waiting *any_waiting(const struct hg_conn *conn)
+{
+	for (size_t i = 0; i < conn->stream_count[HG_OUTBOUND]; i++)
+		if (conn->streams[HG_OUTBOUND][i].waiting)
+			return conn->streams[HG_OUTBOUND][i].waiting;
+	return NULL;
+}
+
+void hg_conn_flush(struct hg_conn *conn, int64_t now_us)
+{
+	for (struct hg_waiting *waiting; (waiting = any_waiting(conn));)
+		step(waiting, false, now_us);
 }
 
 void hg_conn_replay(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struct hg_span frame,
@@ -241,5 +404,5 @@ void hg_conn_replay(struct hg_conn *conn, enum hg_dir dir, int64_t stream, struc
 
 	conn->now_us = now_us;
 	if (!conn->over && hg_frame_read(frame, &whole))
-		hg_inspector_handle(conn, dir, stream, &whole, recorded);
+		hg_inspector_handle(conn, dir, stream, &whole, recorded, NULL);
 }

@@ -13,12 +13,14 @@ struct hg_inspector *hg_inspector_new(const struct hg_inspector_options *options
 	inspector->memo = hg_memo_new(options->memo_bytes);
 	inspector->chain = hg_chain_new();
 	inspector->last = &inspector->first;
+	TAILQ_INIT(&inspector->waiting);
 	return inspector;
 }
 
 void hg_inspector_free(struct hg_inspector *inspector)
 {
 	hg_codec_free(inspector->codec);
+	hg_decoding_free(inspector->decoding);
 	hg_memo_free(inspector->memo);
 	hg_chain_free(inspector->chain);
 	hg_arena_fini(&inspector->arena);
@@ -44,6 +46,12 @@ void hg_inspector_configure(struct hg_inspector *inspector, const struct hg_insp
 	inspector->options = *options;
 	inspector->options.zstd_level = old.zstd_level;
 	inspector->options.memo_bytes = old.memo_bytes;
+}
+
+void hg_inspector_allow_waiting(struct hg_inspector *inspector, void (*wake)(void *user), void *user)
+{
+	inspector->wake = wake;
+	inspector->wake_user = user;
 }
 
 struct hg_conn *hg_inspector_next(const struct hg_inspector *inspector, const struct hg_conn *after)
@@ -116,26 +124,54 @@ static enum hg_err decode(struct hg_packet *packet, struct hg_span body, struct 
 	return hg_codec_check(codec, type->type, payload, &packet->view, err);
 }
 
-/* The memo takes only a server's packets, because players send little that repeats and could crowd it out. */
-static enum hg_err decode_or_recall(struct hg_packet *packet, struct hg_span body, struct hg_error *err)
+static enum hg_err adopt(struct hg_packet *packet, const struct hg_decoding *decoded, struct hg_error *err)
+{
+	packet->payload = decoded->payload;
+	packet->size = decoded->payload.len;
+	packet->view = decoded->view;
+	*err = decoded->err;
+	return decoded->result;
+}
+
+static bool is_slow_to_decode(const struct hg_packet_type *type, struct hg_span body)
+{
+	return hg_codec_stated_bytes(body) > HG_LARGE_FRAME_BYTES && type->travels[HG_OUTBOUND] &&
+	       !type->type->opaque;
+}
+
+/* The memo takes only a server's packets, because players send little that repeats and could crowd it out.
+ * HG_MORE means that the frame is postponed. */
+static enum hg_err decode_or_recall(struct hg_packet *packet, struct hg_span body,
+				    struct hg_postponed *postponed, struct hg_error *err)
 {
 	const struct hg_packet_type *type = packet->type;
-	struct hg_memo *memo = packet->conn->inspector->memo;
-	bool is_memoized = type && type->compressed && packet->dir == HG_OUTBOUND, is_repeat = false;
+	struct hg_inspector *inspector = packet->conn->inspector;
+	const struct hg_decoding *decoded = postponed ? postponed->decoded : NULL;
+	bool is_repeat = false;
 
-	if (is_memoized && hg_memo_find(memo, type, packet->frame, &packet->payload, &is_repeat)) {
+	if (!type || !type->compressed || packet->dir != HG_OUTBOUND)
+		return decode(packet, body, err);
+	if (hg_memo_find(inspector->memo, type, packet->frame, &packet->payload, &is_repeat)) {
 		packet->size = packet->payload.len;
 		packet->view = (struct hg_view){ type->type, packet->payload.p };
 		return HG_OK;
 	}
+	/* The memo takes a second look at a frame for a repeat of it. */
+	if (postponed && postponed->type)
+		is_repeat = postponed->is_repeat;
+	if (postponed && !decoded && is_slow_to_decode(type, body)) {
+		*postponed = (struct hg_postponed){ .type = type, .is_repeat = is_repeat };
+		hg_memo_end_frame(inspector->memo);
+		return HG_MORE;
+	}
 
-	enum hg_err result = decode(packet, body, err);
+	enum hg_err result = decoded ? adopt(packet, decoded, err) : decode(packet, body, err);
 
 	/* A large packet of the set-up is a table or an asset, which the next player is bound to get. */
 	is_repeat |= packet->conn->stage == HG_STAGE_SETUP && packet->size > HG_LARGE_FRAME_BYTES;
-	if (!result && is_memoized && is_repeat)
-		hg_memo_keep(memo, type, packet->frame, packet->payload,
-			     hg_codec_inflated(packet->conn->inspector->codec));
+	if (!result && is_repeat)
+		hg_memo_keep(inspector->memo, type, packet->frame, packet->payload,
+			     hg_codec_inflated(decoded ? decoded->codec : inspector->codec));
 	return result;
 }
 
@@ -221,8 +257,8 @@ static void apply_recorded(struct hg_packet *packet, const struct hg_recorded_ve
 	}
 }
 
-static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
-		    const struct hg_recorded_verdict *recorded)
+static bool inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
+		    const struct hg_recorded_verdict *recorded, struct hg_postponed *postponed)
 {
 	struct hg_packet packet = {
 		.conn = conn,
@@ -240,8 +276,10 @@ static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const
 	};
 	const struct hg_route *route = hg_chain_route(conn->inspector->chain, conn->schema, packet.type, dir);
 	struct hg_error err;
-	enum hg_err failure = conn->schema ? decode_or_recall(&packet, frame->body, &err) : HG_OK;
+	enum hg_err failure = conn->schema ? decode_or_recall(&packet, frame->body, postponed, &err) : HG_OK;
 
+	if (failure == HG_MORE)
+		return false;
 	if (failure) {
 		packet.error = err.text;
 		packet.view = (struct hg_view){ 0 };
@@ -263,21 +301,24 @@ static void inspect(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const
 	if (!hg_packet_is_delivered(&packet))
 		packet.out = hg_span(NULL, 0);
 	hg_inspector_conclude(route, &packet);
+	return true;
 }
 
-void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
-			 const struct hg_recorded_verdict *recorded)
+bool hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
+			 const struct hg_recorded_verdict *recorded, struct hg_postponed *postponed)
 {
 	struct hg_inspector *inspector = conn->inspector;
+	bool is_done = true;
 
 	assert(!inspector->busy);
 	inspector->busy = true;
 	if (conn->stops_decoding)
 		conn->schema = NULL;
 	if (conn->stage != HG_STAGE_CONNECT || choose_schema(conn, frame))
-		inspect(conn, dir, stream, frame, recorded);
+		is_done = inspect(conn, dir, stream, frame, recorded, postponed);
 	inspector->busy = false;
 	hg_inspector_settle(inspector);
+	return is_done;
 }
 
 void hg_inspector_note_unread(struct hg_conn *conn)

@@ -41,6 +41,19 @@ void hg_inspector_configure(struct hg_inspector *inspector, const struct hg_insp
 /* The connection after this one, the first for NULL, and NULL after the last. Some may be over. */
 struct hg_conn *hg_inspector_next(const struct hg_inspector *inspector, const struct hg_conn *after);
 
+/* Large frames. Decoding one takes milliseconds, in which the thread's other connections would get nothing.
+ * After this call, a server's stream waits at a frame that inflates to over HG_LARGE_FRAME_BYTES and is not
+ * in the memo. Its packets keep their order and get the same verdicts. `wake` is called when a stream begins
+ * to wait, and must not call the inspector. */
+void hg_inspector_allow_waiting(struct hg_inspector *inspector, void (*wake)(void *user), void *user);
+
+struct hg_decoding;
+
+/* Takes one short step for the stream that has waited longest, or returns false if none waits. If it sets
+ * *decoding to other than NULL, hg_decoding_run() must have finished with that before this is called again or
+ * the inspector is freed. Not from inside an adapter or a sink. */
+bool hg_inspector_resume(struct hg_inspector *inspector, int64_t now_us, struct hg_decoding **decoding);
+
 /* For an adapter's work that no packet set off, such as a timer's. What the job sends, and whom it kicks,
  * takes effect when it returns, so no adapter is called from inside it. */
 void hg_inspector_run(struct hg_inspector *inspector, void (*job)(void *user), void *user);

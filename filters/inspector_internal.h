@@ -2,7 +2,7 @@
  * inject.c, deliver.c, chain.c, packet.c and shown.c, echo.c, encode.c, conn.c. */
 #pragma once
 
-#include "decoders/codec.h"
+#include "decoders/decoding.h"
 #include "decoders/memo.h"
 #include "filters/inspector.h"
 #include "filters/moderation/moderation.h"
@@ -18,6 +18,11 @@ struct hg_inspector {
 	LIST_HEAD(, hg_conn) conns;
 	struct hg_arena arena; /* for one packet and what it leads to */
 	struct hg_buf payload, frame;
+
+	void (*wake)(void *user); /* NULL if no stream may wait */
+	void *wake_user;
+	TAILQ_HEAD(, hg_waiting) waiting;
+	struct hg_decoding *decoding; /* that hg_inspector_resume() gave out last, or NULL */
 
 	/* While adapters run, what they send waits here. So the chain is never entered twice. */
 	bool busy;
@@ -39,9 +44,17 @@ struct hg_deferred {
 	const char *reason, *cause;
 };
 
-/* inspector.c. `recorded` is NULL unless the frame comes from a recording. */
-void hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
-			 const struct hg_recorded_verdict *recorded);
+/* What is known of a server's frame whose decoding is put off. It starts zeroed. */
+struct hg_postponed {
+	const struct hg_packet_type *type;
+	bool is_repeat;              /* what the memo said when the frame came */
+	struct hg_decoding *decoded; /* or NULL */
+};
+
+/* inspector.c. `recorded` is NULL unless the frame comes from a recording. Unless `postponed` is NULL, it may
+ * fill that in and return false. It has then done nothing, and is to be given both again. */
+bool hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, const struct hg_frame *frame,
+			 const struct hg_recorded_verdict *recorded, struct hg_postponed *postponed);
 /* Shows the watchers that the frame which was relayed in pieces has passed. */
 void hg_inspector_note_unread(struct hg_conn *conn);
 

@@ -7,7 +7,8 @@ enum {
 	/* One frame, and also the unfinished frames of all streams together. */
 	HG_PLAYER_FRAME_BYTES = 4 << 20,
 	HG_SERVER_FRAME_BYTES = 32 << 20,
-	/* The sink is asked before a server's frame of more than this is put together. */
+	/* The sink is asked before a server's frame of more than this is put together. One that inflates to
+	 * more may be decoded on another thread. */
 	HG_LARGE_FRAME_BYTES = 256 << 10,
 
 	/* A server's packet that inflates to more is passed on undecoded. */

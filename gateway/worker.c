@@ -136,6 +136,7 @@ static void start(void *arg)
 	uv_timer_init(hg_thread_loop(worker->thread), &worker->alarm);
 	worker->alarm.data = worker;
 	worker->inspector = hg_inspector_new(&options);
+	hg_offload_start(&worker->offload, worker->inspector);
 	worker->sessions = (struct hg_sessions){
 		.generation = generation,
 		.inspector = worker->inspector,
@@ -167,7 +168,7 @@ static void start(void *arg)
 bool hg_worker_init(struct hg_worker *worker, struct hg_gateway *gateway, struct hg_error *err)
 {
 	*worker = (struct hg_worker){ .gateway = gateway, .thread = hg_thread_new("hygate-worker", err) };
-	return worker->thread;
+	return worker->thread && hg_offload_init(&worker->offload, worker->thread, err);
 }
 
 void hg_worker_start(struct hg_worker *worker, struct hg_problems *problems)
@@ -200,6 +201,7 @@ static void stop(void *arg)
 {
 	struct hg_worker *worker = arg;
 
+	hg_offload_stop(&worker->offload);
 	if (!worker->net)
 		return;
 	for (struct hg_session *session; (session = hg_sessions_next(&worker->sessions, NULL));)
@@ -236,6 +238,7 @@ static void finish(void *arg)
 
 void hg_worker_fini(struct hg_worker *worker)
 {
+	hg_offload_fini(&worker->offload);
 	if (worker->inspector)
 		hg_thread_call(worker->thread, finish, worker);
 	if (worker->thread)

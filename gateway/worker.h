@@ -7,6 +7,7 @@
 #include "filters/plugin/host.h"
 #include "filters/tracker.h"
 #include "gateway/gateway.h"
+#include "gateway/offload.h"
 #include "gateway/plugin_port.h"
 #include "gateway/session/session.h"
 #include "gateway/state/accounts.h"
@@ -64,6 +65,7 @@ struct hg_worker {
 	struct hg_timers timers;
 	uv_timer_t alarm; /* wakes the loop for those */
 	struct hg_inspector *inspector;
+	struct hg_offload offload;
 	struct hg_enforcer *enforcer;
 	struct hg_tracker *tracker;
 	struct hg_sessions sessions;

@@ -247,10 +247,17 @@ static void on_data(void *user, int64_t stream, struct hg_span bytes)
 		upstream->options.events->data(upstream->options.user, stream, bytes);
 }
 
+static void raise_ending(const struct hg_upstream *upstream)
+{
+	if (upstream->state == READY && upstream->options.events->ending)
+		upstream->options.events->ending(upstream->options.user);
+}
+
 static void on_ended(void *user, int64_t stream, bool reset, uint64_t code)
 {
 	struct hg_upstream *upstream = user;
 
+	raise_ending(upstream);
 	if (upstream->state == READY)
 		upstream->options.events->ended(upstream->options.user, stream, reset, code);
 }
@@ -276,7 +283,9 @@ static void on_closed(void *user, const struct hg_close *close)
 	struct hg_upstream *upstream = user;
 
 	upstream->link = NULL;
-	lose(upstream, upstream->is_reached ? HG_UPSTREAM_CLOSED : HG_UPSTREAM_UNREACHED, close);
+	raise_ending(upstream);
+	if (upstream->state != CLOSED)
+		lose(upstream, upstream->is_reached ? HG_UPSTREAM_CLOSED : HG_UPSTREAM_UNREACHED, close);
 }
 
 static void start_login(struct hg_upstream *upstream)

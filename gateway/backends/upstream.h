@@ -44,11 +44,14 @@ struct hg_upstream_loss {
 	enum hg_client_result login;  /* what came of the last packet of the login */
 };
 
-/* All but the first and the last are those of net/link.h, and come only once it is ready. */
+/* Those without a comment are as in net/link.h. All but the first and the last come only once it is ready. */
 struct hg_upstream_events {
 	/* The login is over: it is through, or the server's next packet is a disconnect or a referral. */
 	void (*ready)(void *user);
 	void (*data)(void *user, int64_t stream, struct hg_span bytes);
+	/* Optional. A stream has ended or the link has closed, and `ended` or `lost` follows unless this
+	 * closes the upstream. Data that was put off can still be handled here. */
+	void (*ending)(void *user);
 	void (*ended)(void *user, int64_t stream, bool reset, uint64_t code);
 	void (*stopped)(void *user, int64_t stream, uint64_t code);
 	void (*drained)(void *user, int64_t stream);

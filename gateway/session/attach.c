@@ -49,6 +49,17 @@ static void on_data(void *user, int64_t stream, struct hg_span bytes)
 	hg_conn_feed(((struct hg_session *)user)->conn, HG_OUTBOUND, stream, bytes, hg_unix_us());
 }
 
+static void on_ending(void *user)
+{
+	struct hg_session *session = user;
+
+	if (!hg_upstream_link(session->upstream)) {
+		hg_relay_forget_source(&session->relays[HG_OUTBOUND]);
+		hg_relay_forget_target(&session->relays[HG_INBOUND]);
+	}
+	hg_conn_flush(session->conn, hg_unix_us());
+}
+
 static void on_ended(void *session, int64_t stream, bool reset, uint64_t code)
 {
 	hg_session_end_stream(session, HG_OUTBOUND, stream, reset, code);
@@ -159,6 +170,7 @@ static void on_lost(void *user, const struct hg_upstream_loss *loss)
 static const struct hg_upstream_events upstream_events = {
 	.ready = on_ready,
 	.data = on_data,
+	.ending = on_ending,
 	.ended = on_ended,
 	.stopped = on_stopped,
 	.drained = on_drained,

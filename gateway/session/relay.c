@@ -15,6 +15,8 @@ enum {
 	PACER = -1,
 	ROOM = -2,
 	FRAME_END = -3,
+	/* This, less a stream's id, stands for the decoding that the stream waits for. */
+	DECODING = -4,
 };
 
 struct hg_pacing {
@@ -45,6 +47,8 @@ void hg_relay_pace(struct hg_relay *relay, struct hg_timers *timers, int64_t sec
 
 bool hg_relay_forget_source(struct hg_relay *relay)
 {
+	if (relay->from)
+		relay->from_had_streams = hg_link_has_streams(relay->from);
 	relay->from = NULL;
 	relay->hold_count = 0;
 	return !relay->is_inside_frame;
@@ -58,11 +62,16 @@ void hg_relay_forget_target(struct hg_relay *relay)
 	relay->to = NULL;
 }
 
+static bool source_has_streams(const struct hg_relay *relay)
+{
+	return relay->from ? hg_link_has_streams(relay->from) : relay->from_had_streams;
+}
+
 static int64_t target_stream(const struct hg_relay *relay, const struct hg_packet *packet)
 {
 	if (!hg_link_has_streams(relay->to))
 		return HG_STREAM_DEFAULT;
-	if (packet->injected || hg_link_has_streams(relay->from) || !packet->type)
+	if (packet->injected || source_has_streams(relay) || !packet->type)
 		return packet->stream;
 	return hg_stream_for(packet->type, packet->dir);
 }
@@ -130,6 +139,14 @@ void hg_relay_has_room(struct hg_relay *relay)
 	hg_relay_drained(relay, ROOM);
 }
 
+void hg_relay_await_decoding(struct hg_relay *relay, int64_t stream, bool is_waiting)
+{
+	if (is_waiting)
+		hold(relay, stream, DECODING - stream);
+	else
+		hg_relay_drained(relay, DECODING - stream);
+}
+
 static int64_t chunk_stream(const struct hg_link *link)
 {
 	return !link || hg_link_has_streams(link) ? HG_STREAM_CHUNKS : HG_STREAM_DEFAULT;
@@ -170,7 +187,7 @@ static void on_pace(void *user)
 static bool pace(struct hg_relay *relay, const struct hg_packet *packet)
 {
 	struct hg_pacing *pacing = relay->pacing;
-	bool of_chunks = hg_link_has_streams(relay->from)
+	bool of_chunks = source_has_streams(relay)
 				 ? packet->stream == HG_STREAM_CHUNKS
 				 : packet->type && packet->type->channel == HG_CHANNEL_CHUNKS;
 	bool is_section = packet->type && packet->type->role == HG_ROLE_SET_CHUNK;

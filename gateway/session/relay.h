@@ -18,6 +18,7 @@ struct hg_relay {
 		int64_t from, to;
 	} * holds;
 	size_t hold_count;
+	bool from_had_streams;  /* for the last packets of a source that is gone */
 	bool is_inside_frame;   /* stream 0 has been given a part of a frame */
 	struct hg_buf deferred; /* whole frames for stream 0, which wait for the end of that one */
 	size_t giant_bytes;     /* of the giant frames that may still be queued */
@@ -41,6 +42,8 @@ void hg_relay_write_part(struct hg_relay *relay, struct hg_span bytes, bool is_l
 /* Holds a stream of `from` back until hg_relay_has_room(). */
 void hg_relay_await_room(struct hg_relay *relay, int64_t stream);
 void hg_relay_has_room(struct hg_relay *relay);
+/* Holds a stream of `from` back while it waits in the inspector, or lets it go on. */
+void hg_relay_await_decoding(struct hg_relay *relay, int64_t stream, bool is_waiting);
 
 static inline bool hg_relay_is_inside_frame(const struct hg_relay *relay)
 {

@@ -574,6 +574,11 @@ static void on_pass(void *user, struct hg_span bytes, bool is_last)
 	hg_relay_write_part(&((struct hg_session *)user)->relays[HG_OUTBOUND], bytes, is_last);
 }
 
+static void on_wait(void *user, int64_t stream, bool is_waiting)
+{
+	hg_relay_await_decoding(&((struct hg_session *)user)->relays[HG_OUTBOUND], stream, is_waiting);
+}
+
 const struct hg_sink hg_session_sink = {
 	.take = on_take,
 	.deliver = on_deliver,
@@ -581,6 +586,7 @@ const struct hg_sink hg_session_sink = {
 	.dump = on_dump,
 	.admit = on_admit,
 	.pass = on_pass,
+	.wait = on_wait,
 };
 
 void hg_session_accept(void *sessions, struct hg_link *link)

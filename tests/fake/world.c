@@ -240,9 +240,9 @@ void fake_start(int build, const char *const *settings)
 {
 	struct hg_generation *generation = generation_of(settings);
 	bool verifies = generation->config.auth_mode == HG_AUTH_HYTALE;
-	struct hg_inspector_options options = { .catalog = generation->catalog,
-						.verifies = verifies,
-						.zstd_level = 1 };
+	struct hg_inspector_options options = {
+		.memo_bytes = 16 << 20, .catalog = generation->catalog, .verifies = verifies, .zstd_level = 1
+	};
 
 	hg_log_set_level(HG_ERROR);
 	world = (struct fake_world){
