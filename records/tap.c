@@ -58,7 +58,9 @@ static void emit(struct hg_tap_sink *sink, struct hg_tap_conn *conn, enum hg_tap
 {
 	struct hg_buf *scratch = &sink->tap->scratch;
 
-	sink->type->write(sink, conn, &(struct hg_tap_output){ kind, hg_buf_span(scratch), records, NULL });
+	sink->type->write(
+		sink, conn,
+		&(struct hg_tap_output){ .kind = kind, .bytes = hg_buf_span(scratch), .records = records });
 	hg_buf_clear(scratch, KEEP_BYTES);
 }
 
@@ -166,6 +168,26 @@ static void pass_on_history(struct hg_tap *tap, struct hg_tap_conn *conn)
 	}
 }
 
+/* The blocks are made once, for the first sink that needs them. */
+static void write_packet(struct hg_tap_sink *sink, struct hg_tap_conn *conn, const struct hg_packet *packet)
+{
+	struct hg_tap *tap = sink->tap;
+	struct hg_tap_output output = { .kind = HG_TAP_PACKET, .records = 1, .packet = packet };
+	struct hg_record record;
+
+	if (sink->type->encodes_packets) {
+		record = hg_record_of_packet(&tap->writer, packet);
+		output.record = &record;
+	} else {
+		if (!tap->packet.len) {
+			record = hg_record_of_packet(&tap->writer, packet);
+			hg_record_append(&tap->packet, &record);
+		}
+		output.bytes = hg_buf_span(&tap->packet);
+	}
+	sink->type->write(sink, conn, &output);
+}
+
 static void watch(void *user, const struct hg_packet *packet)
 {
 	struct hg_tap *tap = user;
@@ -181,11 +203,7 @@ static void watch(void *user, const struct hg_packet *packet)
 		if (!sink || !sink->type->admit(sink, conn, packet))
 			continue;
 		hg_tap_open(sink, conn);
-		if (!tap->packet.len)
-			hg_record_write_packet(&tap->writer, packet, &tap->packet);
-		sink->type->write(
-			sink, conn,
-			&(struct hg_tap_output){ HG_TAP_PACKET, hg_buf_span(&tap->packet), 1, packet });
+		write_packet(sink, conn, packet);
 	}
 	hg_buf_clear(&tap->packet, KEEP_BYTES);
 }

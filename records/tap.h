@@ -20,6 +20,7 @@ struct hg_sink_state {
 	uint64_t lost;       /* records that the sink has skipped, which the next gap record will count */
 	void *data;          /* the sink's own; the tap frees it */
 	unsigned identity_version;
+	bool is_waiting; /* the sink's own mark for a connection whose turn to be opened has not come */
 };
 
 /* A connection, from its first packet until it closes. */
@@ -46,6 +47,8 @@ struct hg_tap_output {
 	struct hg_span bytes;
 	size_t records;
 	const struct hg_packet *packet; /* or NULL */
+	const struct hg_record
+		*record; /* the packet's, in place of `bytes`, for a sink that encodes packets */
 };
 
 struct hg_tap_sink;
@@ -56,7 +59,7 @@ struct hg_tap_sink_type {
 	void (*write)(struct hg_tap_sink *sink, struct hg_tap_conn *conn, const struct hg_tap_output *output);
 	/* The connection has ended, perhaps without a packet. The sink may call hg_tap_close() and detach. */
 	void (*closed)(struct hg_tap_sink *sink, struct hg_tap_conn *conn);
-	bool opens_with_snapshot, omits_schemas;
+	bool opens_with_snapshot, omits_schemas, encodes_packets;
 };
 
 /* A sink embeds this as its first member. Zeroed, it is not attached. */

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "captures/record.h"
 #include "decoders/secret.h"
 #include "decoders/stream.h"
 #include "filters/inspector.h"
@@ -96,8 +95,7 @@ static int64_t time_of(const struct hg_packet *packet)
 	return now_us - packet->conn->now_us > STALE_US ? now_us : packet->conn->now_us;
 }
 
-void hg_record_write_packet(struct hg_record_writer *writer, const struct hg_packet *packet,
-			    struct hg_buf *out)
+struct hg_record hg_record_of_packet(struct hg_record_writer *writer, const struct hg_packet *packet)
 {
 	static const enum hg_record_verdict verdicts[] = { [HG_PASS] = HG_RECORD_PASS,
 							   [HG_EDIT] = HG_RECORD_EDIT,
@@ -119,7 +117,7 @@ void hg_record_write_packet(struct hg_record_writer *writer, const struct hg_pac
 
 	if (packet->verdict == HG_EDIT)
 		record.out = is_masked ? reframe(writer, packet, left, &writer->out) : packet->out;
-	hg_record_append(out, &record);
+	return record;
 }
 
 /* Takes the facts. */

@@ -1,7 +1,8 @@
-/* Turns connections and their packets into records, as pcapng blocks. Every byte of a recording or a dump
+/* Turns connections and their packets into records, as pcapng blocks. Every record of a recording or a dump
  * is made here, and so this is where secrets are kept out. A writer belongs to one thread. */
 #pragma once
 
+#include "captures/record.h"
 #include "decoders/codec.h"
 #include "filters/conn.h"
 
@@ -16,11 +17,11 @@ struct hg_record_writer {
 void hg_record_writer_init(struct hg_record_writer *writer, bool trusts_guesses);
 void hg_record_writer_fini(struct hg_record_writer *writer);
 
+/* From inside a watcher. The record borrows from the packet, and from the writer until its next use. */
+struct hg_record hg_record_of_packet(struct hg_record_writer *writer, const struct hg_packet *packet);
+
 /* Each of these appends to `out`. */
 
-/* From inside a watcher. */
-void hg_record_write_packet(struct hg_record_writer *writer, const struct hg_packet *packet,
-			    struct hg_buf *out);
 /* An open record and the packets that rebuild the connection's store. Returns the number of records. */
 size_t hg_record_write_snapshot(struct hg_record_writer *writer, const struct hg_conn *conn,
 				struct hg_buf *out);

@@ -1,8 +1,9 @@
 #include "gateway/services/record/flight.h"
 
 #include "base/alloc.h"
+#include "gateway/services/record/flight_log.h"
 
-enum { PAGE_BYTES = 16 << 10, FIRST_PAUSE_MS = 2000, LAST_PAUSE_MS = 64000 };
+enum { FIRST_PAUSE_MS = 2000, LAST_PAUSE_MS = 64000 };
 
 enum {
 	/* A budget that follows the players has this much, and for each a window of the highest fair rate. */
@@ -14,17 +15,9 @@ enum {
 	RATE_MEMORY_MS = 4000,
 };
 
-/* Small pages of one size, so that a segment never moves and what one frees another can use. */
-struct page {
-	struct page *next;
-	size_t len;
-	uint8_t bytes[PAGE_BYTES - 2 * sizeof(size_t)];
-};
-
 struct segment {
 	struct hg_buf opening; /* empty if there is no such segment */
-	struct page *first, *last;
-	size_t page_bytes;
+	struct hg_flight_log log;
 	uint64_t began_ms;
 };
 
@@ -44,16 +37,12 @@ struct hg_flight {
 
 static size_t segment_bytes(const struct segment *segment)
 {
-	return segment->opening.len + segment->page_bytes;
+	return segment->opening.len + segment->log.bytes;
 }
 
 static void drop_segment(struct hg_flight *flight, struct segment *segment)
 {
-	flight->all->bytes -= segment_bytes(segment);
-	for (struct page *page = segment->first, *next; page; page = next) {
-		next = page->next;
-		free(page);
-	}
+	flight->all->bytes -= segment->opening.len + hg_flight_log_fini(&segment->log);
 	hg_buf_fini(&segment->opening);
 	*segment = (struct segment){ 0 };
 }
@@ -117,8 +106,9 @@ size_t hg_flight_bytes(const struct hg_flight *flight)
 }
 
 /* A flight above its share never gets the last quarter, so a flood cannot make another's claim fail. */
-static bool claim(struct hg_flight *flight, size_t bytes)
+static bool claim(void *user, size_t bytes)
 {
+	const struct hg_flight *flight = user;
 	struct hg_flights *all = flight->all;
 	size_t limit = hg_flight_bytes(flight) + bytes <= share_bytes(flight) ? budget_bytes(all)
 									      : soft_limit_bytes(all);
@@ -220,45 +210,37 @@ bool hg_flight_is_paused(const struct hg_flight *flight)
 	return !flight->newer.opening.len;
 }
 
-static void add_page(struct segment *segment)
+static void add(struct hg_flight *flight, const struct hg_flight_item *item, size_t bytes, uint64_t now_ms)
 {
-	struct page *page = hg_resize(NULL, 1, sizeof *page);
-
-	page->next = NULL;
-	page->len = 0;
-	*(segment->last ? &segment->last->next : &segment->first) = page;
-	segment->last = page;
-	segment->page_bytes += sizeof *page;
+	flight->unrated_bytes += bytes;
+	flight->latest_ms = now_ms;
+	while (!hg_flight_is_paused(flight) && !hg_flight_log_add(&flight->newer.log, item, claim, flight))
+		shed(flight, now_ms);
 }
 
 void hg_flight_add(struct hg_flight *flight, struct hg_span records, uint64_t now_ms)
 {
-	struct segment *segment = &flight->newer;
+	add(flight, &(struct hg_flight_item){ .blocks = records }, records.len, now_ms);
+}
 
-	flight->unrated_bytes += records.len;
-	flight->latest_ms = now_ms;
-	while (records.len && !hg_flight_is_paused(flight)) {
-		struct page *page = segment->last;
-		size_t n = page ? HG_MIN(records.len, sizeof page->bytes - page->len) : 0;
-
-		if (n) {
-			memcpy(page->bytes + page->len, records.p, n);
-			page->len += n;
-			records = hg_span_skip(records, n);
-		} else if (claim(flight, sizeof *page)) {
-			add_page(segment);
-		} else {
-			shed(flight, now_ms);
-		}
-	}
+void hg_flight_add_packet(struct hg_flight *flight, const struct hg_record *record, struct hg_shareable *body,
+			  uint64_t now_ms)
+{
+	/* A body that repeats claims nothing, but a copy of the flight has it each time, and must stay
+	 * bounded. */
+	while (body && !hg_flight_is_paused(flight) &&
+	       hg_flight_bytes(flight) + body->bytes.len > soft_limit_bytes(flight->all))
+		shed(flight, now_ms);
+	add(flight, &(struct hg_flight_item){ .record = record, .body = body },
+	    HG_FLIGHT_ENTRY_BYTES + record->frame.len + record->out.len, now_ms);
 }
 
 /* A snapshot is worth its cost only if about as much again can follow it. */
 static bool has_room_for_segment(const struct hg_flight *flight)
 {
 	const struct hg_flights *all = flight->all;
-	size_t need = 2 * flight->snapshot_bytes + PAGE_BYTES;
-	size_t then = all->bytes - segment_bytes(&flight->older) + need;
+	size_t need = 2 * flight->snapshot_bytes + HG_FLIGHT_PAGE_BYTES;
+	size_t held = all->bytes, then = held - HG_MIN(segment_bytes(&flight->older), held) + need;
 
 	return then <= (need <= share_bytes(flight) ? budget_bytes(all) : soft_limit_bytes(all));
 }
@@ -273,16 +255,12 @@ bool hg_flight_tend(struct hg_flight *flight, uint64_t now_ms)
 	if (all->bytes > soft_limit_bytes(all) && hg_flight_bytes(flight) > share)
 		shed(flight, now_ms);
 
-	bool is_long = all->bytes > soft_limit_bytes(all) / 2 && segment_bytes(&flight->newer) > share / 2 &&
-		       flight->newer.page_bytes > flight->snapshot_bytes + PAGE_BYTES;
+	size_t held = all->bytes;
+	bool is_long = HG_MAX(held, hg_flight_bytes(flight)) > soft_limit_bytes(all) / 2 &&
+		       segment_bytes(&flight->newer) > share / 2 &&
+		       flight->newer.log.bytes > flight->snapshot_bytes + HG_FLIGHT_PAGE_BYTES;
 
 	return (is_long || is_due(flight, now_ms)) && has_room_for_segment(flight);
-}
-
-static void copy_pages(const struct segment *segment, struct hg_buf *out)
-{
-	for (const struct page *page = segment->first; page; page = page->next)
-		hg_buf_add(out, hg_span(page->bytes, page->len));
 }
 
 static const struct segment *oldest(const struct hg_flight *flight)
@@ -300,6 +278,6 @@ void hg_flight_copy(const struct hg_flight *flight, struct hg_buf *out)
 {
 	hg_buf_add(out, hg_buf_span(&flight->preface));
 	hg_buf_add(out, hg_buf_span(&oldest(flight)->opening));
-	copy_pages(&flight->older, out);
-	copy_pages(&flight->newer, out);
+	hg_flight_log_copy(&flight->older.log, out);
+	hg_flight_log_copy(&flight->newer.log, out);
 }

@@ -3,19 +3,23 @@
  *
  * When memory is short, segments get shorter; then flights that hold more than their share lose the older
  * one, and then both. Such a flight is paused until there is room for its snapshot. A share follows the
- * flight's traffic, so that all keep about the same time. */
+ * flight's traffic, so that all keep about the same time.
+ *
+ * Flights hold the bodies of compressed packets by reference. The budget counts such a body once, however
+ * many flights have it. A flight's own size counts it in full, since the others may let go at any time. */
 #pragma once
 
 #include <stdatomic.h>
 
-#include "base/buf.h"
+#include "base/blob.h"
+#include "captures/record.h"
 
 /* What the flights of all workers share. A reload may change the limits at any time. */
 struct hg_flights {
 	atomic_size_t max_bytes, window_ms;
 	atomic_bool follows_players; /* the budget grows with the flights, and max_bytes is its ceiling */
 	atomic_size_t bytes, count;
-	atomic_size_t ended_bytes; /* the part of `bytes` that is kept for players who have gone */
+	atomic_size_t ended_bytes; /* the sizes of the flights that are kept for players who have gone */
 
 	/* private */
 	atomic_size_t active, weights; /* of the flights that have not ended */
@@ -33,6 +37,10 @@ void hg_flight_free(struct hg_flight *flight);
 bool hg_flight_is_paused(const struct hg_flight *flight);
 void hg_flight_begin_segment(struct hg_flight *flight, struct hg_span opening, uint64_t now_ms);
 void hg_flight_add(struct hg_flight *flight, struct hg_span records, uint64_t now_ms);
+/* The same for a packet's record. A flight's packets are all of one connection. `body` may be NULL, and is
+ * used only if the record's frame has those very bytes. */
+void hg_flight_add_packet(struct hg_flight *flight, const struct hg_record *record, struct hg_shareable *body,
+			  uint64_t now_ms);
 
 /* Call this a few times a second. It gives up memory if it must, and says whether a new segment is due. */
 bool hg_flight_tend(struct hg_flight *flight, uint64_t now_ms);

@@ -54,6 +54,8 @@ static void write_records(struct hg_tap_sink *sink, struct hg_tap_conn *conn,
 
 	if (output->kind == HG_TAP_OPENING || output->kind == HG_TAP_SNAPSHOT)
 		hg_flight_begin_segment(entry->flight, output->bytes, now_ms);
+	else if (output->record)
+		hg_flight_add_packet(entry->flight, output->record, output->packet->shareable, now_ms);
 	else
 		hg_flight_add(entry->flight, output->bytes, now_ms);
 }
@@ -110,7 +112,11 @@ void hg_flight_sink_init(struct hg_flight_sink *sink, struct hg_tap *tap, struct
 			 const uv_loop_t *loop)
 {
 	static const struct hg_tap_sink_type type = {
-		.admit = admit, .write = write_records, .closed = on_closed, .omits_schemas = true
+		.admit = admit,
+		.write = write_records,
+		.closed = on_closed,
+		.omits_schemas = true,
+		.encodes_packets = true,
 	};
 
 	*sink = (struct hg_flight_sink){ .visits = visits, .loop = loop };

@@ -1,3 +1,4 @@
+#include "decoders/frame.h"
 #include "gateway/services/record/visits.h"
 #include "tests/support/test.h"
 
@@ -58,6 +59,28 @@ TEST(under_pressure_a_flood_leaves_the_others_their_time)
 	assert_true(least[1] >= 2.5);
 }
 
+TEST(a_body_that_repeats_cannot_make_a_dump_larger_than_the_budget)
+{
+	struct hg_flights all = { .max_bytes = 4 << 20, .window_ms = 60000 };
+	struct hg_flight *flight = hg_flight_new(&all);
+	struct hg_record record = { .kind = HG_RECORD_PACKET, .frame = hg_span(zeros, 100000) };
+	struct hg_shareable body = { .bytes = hg_span_skip(record.frame, HG_FRAME_HEADER_BYTES) };
+	struct hg_buf dump = { 0 };
+
+	for (uint64_t now_ms = 0; now_ms < 100000; now_ms += TICK_MS) {
+		if (hg_flight_tend(flight, now_ms))
+			hg_flight_begin_segment(flight, hg_span(zeros, 1000), now_ms);
+		hg_flight_add_packet(flight, &record, &body, now_ms);
+	}
+	hg_flight_copy(flight, &dump);
+	assert_in_range(dump.len, 1 << 20, 4 << 20);
+	assert_true(all.bytes < 200000);
+	hg_flight_free(flight);
+	assert_int_equal(all.bytes, 0);
+	hg_blob_release(body.blob);
+	hg_buf_fini(&dump);
+}
+
 static bool is_anyone(const struct hg_visitor *visitor, const void *user)
 {
 	(void)user;
@@ -96,6 +119,7 @@ int main(void)
 		cmocka_unit_test(the_default_budget_holds_the_window_of_a_crowd_beside_a_flood),
 		cmocka_unit_test(under_pressure_a_busy_player_keeps_about_the_time_of_the_others),
 		cmocka_unit_test(under_pressure_a_flood_leaves_the_others_their_time),
+		cmocka_unit_test(a_body_that_repeats_cannot_make_a_dump_larger_than_the_budget),
 		cmocka_unit_test(a_visit_is_kept_for_five_minutes_if_its_player_had_joined),
 	};
 
