@@ -1,6 +1,9 @@
 #include "gateway/services/record/part.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
+
+enum { SLICE_US = 1000 };
 
 static void flush(struct hg_recording_sink *self)
 {
@@ -32,7 +35,7 @@ static bool admit(struct hg_tap_sink *sink, struct hg_tap_conn *conn, const stru
 	struct hg_recording_sink *self = (struct hg_recording_sink *)sink;
 
 	(void)packet;
-	if (!records(self, conn->conn) || !begin_batch(self))
+	if (!records(self, conn->conn) || hg_tap_state(sink, conn)->is_waiting || !begin_batch(self))
 		return false;
 	if (hg_tap_is_open(sink, conn) || !hg_recording_is_congested(self->recording))
 		return true;
@@ -63,6 +66,7 @@ static void stop(struct hg_recording_sink *self)
 	flush(self);
 	hg_tap_detach(&self->sink);
 	self->recording = NULL;
+	self->next_waiting = NULL;
 }
 
 static void on_closed(struct hg_tap_sink *sink, struct hg_tap_conn *conn)
@@ -70,6 +74,8 @@ static void on_closed(struct hg_tap_sink *sink, struct hg_tap_conn *conn)
 	struct hg_recording_sink *self = (struct hg_recording_sink *)sink;
 	struct hg_recording *recording = self->recording;
 
+	if (conn == self->next_waiting)
+		self->next_waiting = TAILQ_NEXT(conn, entry);
 	if (conn->packets && records(self, conn->conn) && begin_batch(self) &&
 	    (hg_tap_is_open(sink, conn) || hg_tap_state(sink, conn)->lost))
 		hg_tap_close(sink, conn);
@@ -101,12 +107,26 @@ bool hg_recorder_part_start(struct hg_recorder_part *part, size_t slot, struct h
 		return false;
 	*self = (struct hg_recording_sink){ .recording = recording, .conn_id = conn_id };
 	hg_tap_attach(&part->tap, &self->sink, &type);
-	TAILQ_FOREACH(conn, &part->tap.conns, entry) {
+	TAILQ_FOREACH(conn, &part->tap.conns, entry)
+		hg_tap_state(&self->sink, conn)->is_waiting = !conn_id;
+	self->next_waiting = TAILQ_FIRST(&part->tap.conns);
+	return true;
+}
+
+bool hg_recorder_part_open_some(struct hg_recorder_part *part, size_t slot)
+{
+	struct hg_recording_sink *self = &part->recordings[slot];
+
+	for (int64_t end_us = hg_steady_us() + SLICE_US; self->next_waiting && hg_steady_us() < end_us;) {
+		struct hg_tap_conn *conn = self->next_waiting;
+
+		self->next_waiting = TAILQ_NEXT(conn, entry);
+		hg_tap_state(&self->sink, conn)->is_waiting = false;
 		if (admit(&self->sink, conn, NULL))
 			hg_tap_open(&self->sink, conn);
 		flush(self);
 	}
-	return true;
+	return self->next_waiting;
 }
 
 void hg_recorder_part_stop(struct hg_recorder_part *part, size_t slot)

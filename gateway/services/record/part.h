@@ -17,6 +17,7 @@ struct hg_recorder_part {
 		struct hg_recording *recording;   /* NULL if the slot is free */
 		uint64_t conn_id;                 /* 0 for everyone */
 		struct hg_recording_batch *batch; /* or NULL */
+		struct hg_tap_conn *next_waiting; /* or NULL */
 	} recordings[HG_RECORDINGS];
 	uv_timer_t timer;
 };
@@ -26,9 +27,12 @@ struct hg_recorder_part *hg_recorder_part_new(struct hg_worker *worker, struct h
 void hg_recorder_part_free(struct hg_recorder_part *part);
 
 /* Records everyone, for conn_id 0, or one connection, at whose close it ends the recording. Returns false if
- * that connection is not here. `slot` is below HG_RECORDINGS, and not in use. */
+ * that connection is not here. `slot` is below HG_RECORDINGS, and not in use. A recording of everyone
+ * leaves out those who are here already until hg_recorder_part_open_some() has reached them. */
 bool hg_recorder_part_start(struct hg_recorder_part *part, size_t slot, struct hg_recording *recording,
 			    uint64_t conn_id);
+/* Takes the snapshots of waiting connections for about a millisecond. Returns whether any still wait. */
+bool hg_recorder_part_open_some(struct hg_recorder_part *part, size_t slot);
 /* The slot need not be in use. */
 void hg_recorder_part_stop(struct hg_recorder_part *part, size_t slot);
 

@@ -28,7 +28,7 @@ struct request {
 	struct slot entry;
 	struct hg_buf records;
 	double seconds;
-	bool found;
+	bool found, has_more;
 };
 
 static void ask_workers(const struct hg_recorder *recorder, hg_job_fn *job, struct request *request)
@@ -45,6 +45,22 @@ static void start_there(void *arg)
 
 	request->found |= hg_recorder_part_start(request->part, request->slot, request->entry.recording,
 						 request->entry.conn_id);
+}
+
+static void open_some_there(void *arg)
+{
+	struct request *request = arg;
+
+	request->has_more |= hg_recorder_part_open_some(request->part, request->slot);
+}
+
+/* Everyone's snapshots at once would stop a full worker for a second, so it serves its players in between. */
+static void open_everyone(const struct hg_recorder *recorder, struct request *request)
+{
+	do {
+		request->has_more = false;
+		ask_workers(recorder, open_some_there, request);
+	} while (request->has_more);
 }
 
 static void stop_there(void *arg)
@@ -99,6 +115,7 @@ static bool start_at(struct hg_recorder *recorder, struct slot entry, const char
 		unlink(path);
 		return hg_fail(err, "connection %" PRIu64 " has ended", entry.conn_id);
 	}
+	open_everyone(recorder, &request);
 	recorder->slots[request.slot] = request.entry;
 	return true;
 }
