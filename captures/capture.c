@@ -2,11 +2,13 @@
 
 #include <inttypes.h>
 #include <pcap/pcap.h>
+#include <uv.h>
 
 #include "base/alloc.h"
 #include "captures/file/series.h"
 #include "captures/keylog.h"
 #include "captures/quic/tracker.h"
+#include "captures/read_ahead.h"
 #include "captures/recorded.h"
 #include "captures/tcp/tcp.h"
 
@@ -20,7 +22,10 @@ struct hg_capture {
 	struct hg_tcp_tracker *tcp;
 	struct hg_fragments fragments;
 	struct hg_recorded recorded;
-	struct hg_span comment;
+	struct hg_read_ahead *ahead;
+	struct hg_pcap_record record; /* the latest */
+	enum hg_pcap_result result;
+	bool is_left; /* by the second thread, for the caller's to go on with */
 
 	uint64_t snapped_count, unknown_link_count;
 	size_t snap_bytes;
@@ -42,8 +47,10 @@ struct hg_capture *hg_capture_open(const struct hg_capture_options *options,
 	struct hg_capture *capture = HG_NEW(struct hg_capture);
 
 	capture->recorded = (struct hg_recorded){ .events = events, .user = user };
-	capture->quic = hg_quic_tracker_new(events, user);
-	capture->tcp = hg_tcp_tracker_new(options->catalog, options->assumed, events, user);
+	capture->ahead = hg_read_ahead_new(events, user);
+	capture->quic = hg_quic_tracker_new(&hg_read_ahead_events, capture->ahead);
+	capture->tcp =
+		hg_tcp_tracker_new(options->catalog, options->assumed, &hg_read_ahead_events, capture->ahead);
 	if (options->keylog)
 		capture->keylog = hg_keyfile_open(options->keylog, add_keys, capture, err);
 	if (capture->keylog || !options->keylog)
@@ -60,6 +67,7 @@ void hg_capture_free(struct hg_capture *capture)
 {
 	if (!capture)
 		return;
+	hg_read_ahead_free(capture->ahead);
 	hg_series_free(capture->records);
 	hg_keyfile_free(capture->keylog);
 	hg_quic_tracker_free(capture->quic);
@@ -99,25 +107,25 @@ static void take_record(struct hg_capture *capture, const struct hg_pcap_record 
 	}
 }
 
-bool hg_capture_step(struct hg_capture *capture)
+static void fetch_record(struct hg_capture *capture)
 {
-	struct hg_pcap_record record;
+	hg_read_ahead_set_comment(capture->ahead, hg_span(NULL, 0));
+	capture->result = hg_series_next(capture->records, &capture->record);
+}
 
-	capture->comment = hg_span(NULL, 0);
+static void use_record(struct hg_capture *capture)
+{
+	const struct hg_pcap_record *record = &capture->record;
 
-	enum hg_pcap_result result = hg_series_next(capture->records, &record);
-
-	if (result == HG_PCAP_OVER)
-		return false;
-	hg_tcp_tracker_tick(capture->tcp, record.time_us);
-	if (result == HG_PCAP_READ) {
-		capture->comment = record.comment;
-		if (record.follows_rotation)
+	hg_tcp_tracker_tick(capture->tcp, record->time_us);
+	if (capture->result == HG_PCAP_READ) {
+		hg_read_ahead_set_comment(capture->ahead, record->comment);
+		if (record->follows_rotation)
 			hg_recorded_follow_rotation(&capture->recorded);
-		if (record.link_type == HG_RECORD_LINK_TYPE)
-			hg_recorded_feed(&capture->recorded, record.bytes, record.time_us);
+		if (record->link_type == HG_RECORD_LINK_TYPE)
+			hg_recorded_feed(&capture->recorded, record->bytes, record->time_us);
 		else
-			take_record(capture, &record);
+			take_record(capture, record);
 	}
 	if (hg_quic_tracker_lacks_keys(capture->quic)) {
 		/* Only so much can wait for keys, and they may be at the far end of the file. */
@@ -125,6 +133,46 @@ bool hg_capture_step(struct hg_capture *capture)
 		if (capture->keylog)
 			hg_keyfile_poll(capture->keylog);
 	}
+}
+
+/* The second thread ends at a recording, which has nothing to decrypt and may add to the catalog. */
+static bool step_ahead(void *user, double *progress)
+{
+	struct hg_capture *capture = user;
+
+	fetch_record(capture);
+	*progress = hg_series_progress(capture->records);
+	if (capture->result != HG_PCAP_READ || capture->record.link_type == HG_RECORD_LINK_TYPE) {
+		capture->is_left = true;
+		return false;
+	}
+	use_record(capture);
+	return true;
+}
+
+void hg_capture_read_ahead(struct hg_capture *capture)
+{
+	if (hg_series_is_of_files(capture->records) && uv_available_parallelism() > 1)
+		hg_read_ahead_start(capture->ahead, step_ahead, capture);
+}
+
+void hg_capture_catch_up(struct hg_capture *capture)
+{
+	hg_read_ahead_stop(capture->ahead);
+}
+
+bool hg_capture_step(struct hg_capture *capture)
+{
+	if (hg_read_ahead_is_running(capture->ahead)) {
+		hg_read_ahead_take(capture->ahead);
+		return true;
+	}
+	if (!capture->is_left)
+		fetch_record(capture);
+	capture->is_left = false;
+	if (capture->result == HG_PCAP_OVER)
+		return false;
+	use_record(capture);
 	return true;
 }
 
@@ -151,7 +199,7 @@ void hg_capture_finish(struct hg_capture *capture, struct hg_problems *notes)
 {
 	struct hg_problems consequences = { 0 };
 
-	capture->comment = hg_span(NULL, 0);
+	hg_read_ahead_set_comment(capture->ahead, hg_span(NULL, 0));
 	hg_series_explain(capture->records, notes);
 	explain_records(capture, notes);
 	if (capture->keylog)
@@ -180,10 +228,11 @@ void hg_capture_explain_tunnels(const struct hg_capture *capture, struct hg_prob
 
 double hg_capture_progress(const struct hg_capture *capture)
 {
-	return hg_series_progress(capture->records);
+	return hg_read_ahead_is_running(capture->ahead) ? hg_read_ahead_progress(capture->ahead)
+							: hg_series_progress(capture->records);
 }
 
 struct hg_span hg_capture_comment(const struct hg_capture *capture)
 {
-	return capture->comment;
+	return hg_read_ahead_comment(capture->ahead);
 }

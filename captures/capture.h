@@ -30,6 +30,12 @@ void hg_capture_free(struct hg_capture *capture);
 /* Reads one record, and raises the events that it leads to. False at the end, or where the file is cut or
  * damaged. On an interface it returns within a second even if nothing came. */
 bool hg_capture_step(struct hg_capture *capture);
+/* Before the first step. If the capture is of regular files and there is a second core, a second thread reads
+ * and decrypts up to a few megabytes ahead. The events are the same, but a step raises those of many records.
+ */
+void hg_capture_read_ahead(struct hg_capture *capture);
+/* After the last step of such a reading: ends that thread, and raises the events of what it has read. */
+void hg_capture_catch_up(struct hg_capture *capture);
 /* Closes the flows that are still open. Then adds one line for each kind of trouble that was met: a cut file,
  * a short snap length, no keys, wrong keys, a missed handshake or Connect, a gap. Each says what to do. */
 void hg_capture_finish(struct hg_capture *capture, struct hg_problems *notes);

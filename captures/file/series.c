@@ -194,6 +194,14 @@ void hg_series_find_secrets(struct hg_series *series)
 	}
 }
 
+bool hg_series_is_of_files(const struct hg_series *series)
+{
+	for (size_t i = 0; i < series->count; i++)
+		if (!S_ISREG(series->parts[i].status.st_mode))
+			return false;
+	return true;
+}
+
 double hg_series_progress(const struct hg_series *series)
 {
 	const struct hg_pcap *records = series->parts[series->at].records;

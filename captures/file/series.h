@@ -18,3 +18,5 @@ void hg_series_find_secrets(struct hg_series *series);
 double hg_series_progress(const struct hg_series *series);
 /* Also names the older files of a rotation that were not given. */
 void hg_series_explain(struct hg_series *series, struct hg_problems *notes);
+/* Whether all are regular files that were given by name, so that reading never waits for a writer. */
+bool hg_series_is_of_files(const struct hg_series *series);

@@ -11,7 +11,7 @@
 #include "filters/tracker.h"
 #include "gateway/auth/token.h"
 
-enum { STEPS_BETWEEN_LOOKS = 4096, PROGRESS_AFTER_S = 1, MEMO_BYTES = 40 << 20 };
+enum { PROGRESS_AFTER_S = 1, MEMO_BYTES = 40 << 20 };
 
 const struct hg_flag *hg_reading_flags(void)
 {
@@ -215,10 +215,13 @@ static void read_records(struct hg_reading *reading, bool is_live)
 	/* The first Ctrl-C ends the reading in good order; a second ends the program. */
 	sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt, .sa_flags = SA_RESETHAND }, NULL);
 	signal(SIGPIPE, SIG_IGN);
-	for (size_t steps = 1; !interrupted && !ferror(stdout) && step(reading); steps++) {
+	/* With --at, the flows have to end as they were at that moment. */
+	if (reading->moment.kind == HG_TIME_END)
+		hg_capture_read_ahead(reading->capture);
+	while (!interrupted && !ferror(stdout) && step(reading)) {
 		if (is_live)
 			hg_output_flush();
-		if (!shows_progress || steps % STEPS_BETWEEN_LOOKS || time(NULL) <= began + PROGRESS_AFTER_S)
+		if (!shows_progress || time(NULL) <= began + PROGRESS_AFTER_S)
 			continue;
 
 		double progress = hg_capture_progress(reading->capture);
@@ -226,6 +229,7 @@ static void read_records(struct hg_reading *reading, bool is_live)
 		if (progress >= 0 && (int)(100 * progress) != shown)
 			fprintf(stderr, "reading: %d%%\r", shown = (int)(100 * progress));
 	}
+	hg_capture_catch_up(reading->capture);
 	if (shown >= 0)
 		fputs("             \r", stderr);
 }
