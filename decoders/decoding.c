@@ -16,6 +16,8 @@ void hg_decoding_free(struct hg_decoding *decoding)
 {
 	if (!decoding)
 		return;
+	if (decoding->derived)
+		decoding->free_derived(decoding->derived);
 	hg_codec_free(decoding->codec);
 	hg_buf_fini(&decoding->body);
 	free(decoding);
@@ -30,4 +32,6 @@ void hg_decoding_run(struct hg_decoding *decoding)
 	if (!decoding->result)
 		decoding->result = hg_codec_check(decoding->codec, decoding->type->type, decoding->payload,
 						  &decoding->view, &decoding->err);
+	if (!decoding->result && decoding->derive)
+		decoding->derived = decoding->derive(decoding->type, decoding->view);
 }

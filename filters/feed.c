@@ -363,24 +363,32 @@ static bool step(struct hg_waiting *waiting, bool may_wait, int64_t now_us)
 	return true;
 }
 
+static void begin_decoding(struct hg_inspector *inspector, struct hg_waiting *waiting)
+{
+	waiting->is_being_decoded = true;
+	inspector->decoding =
+		hg_decoding_new(waiting->postponed.type, waiting->frame.body, HG_SERVER_PAYLOAD_BYTES);
+	if (inspector->tracker)
+		hg_tracker_prepare(inspector->decoding);
+}
+
 bool hg_inspector_resume(struct hg_inspector *inspector, int64_t now_us, struct hg_decoding **decoding)
 {
 	struct hg_waiting *waiting = TAILQ_FIRST(&inspector->waiting);
-	struct hg_decoding *finished = inspector->decoding;
+	bool has_work = waiting;
 
+	inspector->decoded = inspector->decoding;
 	inspector->decoding = NULL;
-	if (waiting) {
-		waiting->postponed.decoded = waiting->is_being_decoded ? finished : NULL;
+	if (has_work) {
+		waiting->postponed.decoded = waiting->is_being_decoded ? inspector->decoded : NULL;
 		waiting->is_being_decoded = false;
-		if (!step(waiting, true, now_us)) {
-			waiting->is_being_decoded = true;
-			inspector->decoding = hg_decoding_new(waiting->postponed.type, waiting->frame.body,
-							      HG_SERVER_PAYLOAD_BYTES);
-		}
+		if (!step(waiting, true, now_us))
+			begin_decoding(inspector, waiting);
 	}
-	hg_decoding_free(finished);
+	hg_decoding_free(inspector->decoded);
+	inspector->decoded = NULL;
 	*decoding = inspector->decoding;
-	return waiting;
+	return has_work;
 }
 
 static struct hg_waiting *any_waiting(const struct hg_conn *conn)

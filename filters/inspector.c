@@ -133,7 +133,7 @@ static enum hg_err adopt(struct hg_packet *packet, const struct hg_decoding *dec
 	return decoded->result;
 }
 
-static bool is_slow_to_decode(const struct hg_packet_type *type, struct hg_span body)
+static bool is_large(const struct hg_packet_type *type, struct hg_span body)
 {
 	return hg_codec_stated_bytes(body) > HG_LARGE_FRAME_BYTES && type->travels[HG_OUTBOUND] &&
 	       !type->type->opaque;
@@ -151,19 +151,25 @@ static enum hg_err decode_or_recall(struct hg_packet *packet, struct hg_span bod
 
 	if (!type || !type->compressed || packet->dir != HG_OUTBOUND)
 		return decode(packet, body, err);
+	/* Even a frame that the memo knows takes its turn, because passing it on takes a millisecond for each
+	 * MB, and players who join together complete it together. */
+	if (postponed && !postponed->type && is_large(type, body)) {
+		postponed->type = type;
+		return HG_MORE;
+	}
 	if (hg_memo_find(inspector->memo, type, packet->frame, &packet->payload, &is_repeat)) {
 		packet->size = packet->payload.len;
 		packet->view = (struct hg_view){ type->type, packet->payload.p };
 		return HG_OK;
 	}
-	/* The memo takes a second look at a frame for a repeat of it. */
-	if (postponed && postponed->type)
-		is_repeat = postponed->is_repeat;
-	if (postponed && !decoded && is_slow_to_decode(type, body)) {
-		*postponed = (struct hg_postponed){ .type = type, .is_repeat = is_repeat };
+	if (postponed && postponed->type && !decoded) {
+		postponed->is_repeat = is_repeat;
 		hg_memo_end_frame(inspector->memo);
 		return HG_MORE;
 	}
+	/* The memo has mistaken this second look at the frame for a repeat. */
+	if (decoded)
+		is_repeat = postponed->is_repeat;
 
 	enum hg_err result = decoded ? adopt(packet, decoded, err) : decode(packet, body, err);
 

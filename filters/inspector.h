@@ -41,10 +41,10 @@ void hg_inspector_configure(struct hg_inspector *inspector, const struct hg_insp
 /* The connection after this one, the first for NULL, and NULL after the last. Some may be over. */
 struct hg_conn *hg_inspector_next(const struct hg_inspector *inspector, const struct hg_conn *after);
 
-/* Large frames. Decoding one takes milliseconds, in which the thread's other connections would get nothing.
- * After this call, a server's stream waits at a frame that inflates to over HG_LARGE_FRAME_BYTES and is not
- * in the memo. Its packets keep their order and get the same verdicts. `wake` is called when a stream begins
- * to wait, and must not call the inspector. */
+/* Large frames. Each takes milliseconds, in which the thread's other connections would get nothing. After
+ * this call, a server's stream waits for hg_inspector_resume() at a frame that inflates to over
+ * HG_LARGE_FRAME_BYTES. Its packets keep their order and get the same verdicts. `wake` is called when a
+ * stream begins to wait, and must not call the inspector. */
 void hg_inspector_allow_waiting(struct hg_inspector *inspector, void (*wake)(void *user), void *user);
 
 struct hg_decoding;

@@ -23,6 +23,7 @@ struct hg_inspector {
 	void *wake_user;
 	TAILQ_HEAD(, hg_waiting) waiting;
 	struct hg_decoding *decoding; /* that hg_inspector_resume() gave out last, or NULL */
+	struct hg_decoding *decoded;  /* that one, once it is finished and while it is used */
 
 	/* While adapters run, what they send waits here. So the chain is never entered twice. */
 	bool busy;
@@ -44,10 +45,10 @@ struct hg_deferred {
 	const char *reason, *cause;
 };
 
-/* What is known of a server's frame whose decoding is put off. It starts zeroed. */
+/* What is known of a server's frame that is put off. It starts zeroed. */
 struct hg_postponed {
 	const struct hg_packet_type *type;
-	bool is_repeat;              /* what the memo said when the frame came */
+	bool is_repeat;              /* what the memo said before it was decoded */
 	struct hg_decoding *decoded; /* or NULL */
 };
 
@@ -57,6 +58,9 @@ bool hg_inspector_handle(struct hg_conn *conn, enum hg_dir dir, int64_t stream, 
 			 const struct hg_recorded_verdict *recorded, struct hg_postponed *postponed);
 /* Shows the watchers that the frame which was relayed in pieces has passed. */
 void hg_inspector_note_unread(struct hg_conn *conn);
+
+/* tracker.c. Adds the store's slow work on the packet to a decoding. */
+void hg_tracker_prepare(struct hg_decoding *decoding);
 
 /* deliver.c. Shows a packet whose verdict is final to the watchers, and delivers it if it passed. */
 void hg_inspector_conclude(const struct hg_route *route, struct hg_packet *packet);

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "filters/inspector_internal.h"
 #include "store/history.h"
+#include "store/tables.h"
 
 struct hg_tracker {
 	struct hg_inspector *inspector;
@@ -90,6 +91,20 @@ static struct hg_span deflated(const struct hg_packet *packet)
 		       : hg_span(NULL, 0);
 }
 
+void hg_tracker_prepare(struct hg_decoding *decoding)
+{
+	decoding->derive = hg_tables_index_new;
+	decoding->free_derived = hg_tables_index_free;
+}
+
+/* The view of a packet that was edited, or is another one, lies elsewhere. */
+static void **prepared_index(const struct hg_packet *packet)
+{
+	struct hg_decoding *decoded = packet->conn->inspector->decoded;
+
+	return decoded && decoded->derived && decoded->view.p == packet->view.p ? &decoded->derived : NULL;
+}
+
 static void watch(void *user, const struct hg_packet *packet)
 {
 	struct hg_conn *conn = packet->conn;
@@ -101,6 +116,7 @@ static void watch(void *user, const struct hg_packet *packet)
 		.payload = edited ? hg_view_extent(packet->view) : packet->payload,
 		.deflated = edited ? hg_span(NULL, 0) : deflated(packet),
 		.shareable = edited ? NULL : packet->shareable,
+		.table_index = prepared_index(packet),
 		.time_us = conn->now_us,
 		.is_snapshot = packet->snapshot,
 		.rule = packet->rule,

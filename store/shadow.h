@@ -62,6 +62,8 @@ struct hg_observed_packet {
 	struct hg_span payload;         /* the view's bytes, perhaps with trailing ones */
 	struct hg_span deflated;        /* the zstd bytes that the payload came as, or empty */
 	struct hg_shareable *shareable; /* the same bytes, or NULL */
+	/* NULL, or where hg_tables_index_new() of the view is. The store may take that and leave NULL. */
+	void **table_index;
 	int64_t time_us;
 	bool is_snapshot;
 	const char *rule; /* what dropped the packet, if it was withheld */

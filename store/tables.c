@@ -49,7 +49,7 @@ struct hg_tables {
 	int32_t health;
 };
 
-static void index_free(void *memory)
+void hg_tables_index_free(void *memory)
 {
 	struct index *index = memory;
 	size_t cursor = 0;
@@ -143,7 +143,7 @@ static struct entry *read_entry(enum hg_table_kind kind, const struct hg_iter *p
 static void forget(struct hg_shadow *shadow, struct table *table)
 {
 	hg_content_release(hg_shadows_contents(shadow->common), table->first);
-	index_free(table->changed);
+	hg_tables_index_free(table->changed);
 	*table = (struct table){ 0 };
 }
 
@@ -156,6 +156,34 @@ static struct hg_content *hold_packet(struct hg_contents *contents, const struct
 	return hg_content_hold(contents, packet->type->type, packet->payload);
 }
 
+static enum hg_table_kind kind_of(const struct hg_packet_type *type)
+{
+	enum hg_table_kind kind = 0;
+
+	while (kind < HG_TABLE_KINDS - 1 && strcmp(layouts[kind].packet, type->name) != 0)
+		kind++;
+	return kind;
+}
+
+static struct index *read_index(enum hg_table_kind kind, struct hg_view map)
+{
+	struct index *index = HG_NEW(struct index);
+
+	for (struct hg_iter it = hg_view_iter(map); hg_iter_next(&it);)
+		index_put(index, read_entry(kind, &it, false));
+	return index;
+}
+
+void *hg_tables_index_new(const struct hg_packet_type *type, struct hg_view packet)
+{
+	enum hg_table_kind kind = kind_of(type);
+	struct hg_view map = hg_view_get(packet, layouts[kind].map);
+
+	if (strcmp(layouts[kind].packet, type->name) != 0 || hg_view_count(map) > MAX_ENTRIES)
+		return NULL;
+	return read_index(kind, map);
+}
+
 /* Both of these return false if there is no room. */
 static bool share(struct hg_shadow *shadow, enum hg_table_kind kind, const struct hg_observed_packet *packet)
 {
@@ -164,11 +192,12 @@ static bool share(struct hg_shadow *shadow, enum hg_table_kind kind, const struc
 	struct hg_content *content = hg_view_count(map) > MAX_ENTRIES ? NULL : hold_packet(contents, packet);
 
 	if (content && !content->derived) {
-		struct index *index = HG_NEW(struct index);
+		struct index *index = packet->table_index ? *packet->table_index : read_index(kind, map);
 
-		for (struct hg_iter it = hg_view_iter(map); hg_iter_next(&it);)
-			index_put(index, read_entry(kind, &it, false));
-		hg_content_derive(contents, content, index, sizeof *index + index->bytes, index_free);
+		if (packet->table_index)
+			*packet->table_index = NULL;
+		hg_content_derive(contents, content, index, sizeof *index + index->bytes,
+				  hg_tables_index_free);
 	}
 	shadow->tables->of[kind].first = content;
 	return content;
@@ -198,15 +227,6 @@ static int32_t find_health(const struct table *stats)
 		    !strcmp(entry->name, "Health"))
 			health = entry->id;
 	return health;
-}
-
-static enum hg_table_kind kind_of(const struct hg_packet_type *type)
-{
-	enum hg_table_kind kind = 0;
-
-	while (kind < HG_TABLE_KINDS - 1 && strcmp(layouts[kind].packet, type->name) != 0)
-		kind++;
-	return kind;
 }
 
 static void update(struct hg_shadow *shadow, const struct hg_observed_packet *packet)

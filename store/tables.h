@@ -26,3 +26,8 @@ const char *hg_tables_name(const struct hg_shadow *shadow, enum hg_table_kind ta
 const struct hg_stat_type *hg_tables_stat(const struct hg_shadow *shadow, int32_t id);
 /* The index of the stat named Health, or -1. */
 int32_t hg_tables_health(const struct hg_shadow *shadow);
+
+/* Reading a large table takes milliseconds, so any thread may do it ahead, for `table_index` of an
+ * hg_observed_packet. The first returns NULL if the packet is no table to keep, and the second takes NULL. */
+void *hg_tables_index_new(const struct hg_packet_type *type, struct hg_view packet);
+void hg_tables_index_free(void *memory);

@@ -1,6 +1,8 @@
 /* A server's stream that waits while a large frame is decoded elsewhere. */
 #include "base/alloc.h"
 #include "decoders/decoding.h"
+#include "filters/tracker.h"
+#include "store/tables.h"
 #include "tests/fake/world.h"
 #include "tests/support/test.h"
 
@@ -120,8 +122,10 @@ TEST(a_frame_that_waits_on_two_streams_is_decoded_once)
 	assert_int_equal(resume_all(), 1);
 	assert_all_arrived(0);
 	assert_all_arrived(CHUNKS);
-	/* The memo has it now, so it passes at once. */
+	/* The memo has it now, so it only takes its turn. */
 	fake_send_raw(server, 7, hg_buf_span(&sent));
+	assert_int_equal(player->streams[7].written.len, 0);
+	assert_int_equal(resume_all(), 0);
 	assert_all_arrived(7);
 	stop();
 }
@@ -213,6 +217,42 @@ TEST(a_filter_judges_a_frame_that_has_waited)
 	stop();
 }
 
+static enum hg_verdict rename_block(void *user, struct hg_packet *packet)
+{
+	(void)user;
+	hg_value_set_text(
+		hg_value_get(hg_value_at(hg_value_get(hg_packet_edit(packet), "blockTypes"), 0), "name"),
+		"Edited");
+	return HG_PASS;
+}
+
+TEST(the_store_gets_the_table_that_was_delivered)
+{
+	for (int is_edited = 0; is_edited <= 1; is_edited++) {
+		play();
+
+		struct hg_inspector *inspector = world.sessions.inspector;
+		struct hg_tracker *tracker = hg_tracker_new(
+			inspector, &(struct hg_shadow_limits)HG_SHADOW_LIMITS_DEFAULT, NULL, NULL);
+		char *json = hg_format("{'type':'Init','blockTypes':[[7,{'name':'Stone','item':'%0*d'}]]}",
+				       2 * HG_LARGE_FRAME_BYTES, 0);
+
+		if (is_edited)
+			hg_chain_register(hg_inspector_chain(inspector),
+					  &(struct hg_adapter){ .filter = rename_block, .outbound = true });
+		fake_send(server, "UpdateBlockTypes", json);
+		assert_int_equal(resume_all(), 1);
+		assert_string_equal(
+			hg_tables_name(hg_conn_shadow(hg_session_conn(fake_session())), HG_TABLE_BLOCKS, 7),
+			is_edited ? "Edited" : "Stone");
+		fake_hang_up(player, &(struct hg_close){ .kind = HG_CLOSE_APPLICATION });
+		fake_wait(1);
+		hg_tracker_free(tracker);
+		free(json);
+		stop();
+	}
+}
+
 TEST(a_player_may_leave_while_a_stream_waits)
 {
 	play();
@@ -234,6 +274,7 @@ int main(void)
 		cmocka_unit_test(the_last_words_of_a_server_that_closes_are_not_lost_behind_a_large_frame),
 		cmocka_unit_test(a_result_is_not_given_to_another_frame_when_its_own_is_gone),
 		cmocka_unit_test(a_filter_judges_a_frame_that_has_waited),
+		cmocka_unit_test(the_store_gets_the_table_that_was_delivered),
 		cmocka_unit_test(a_player_may_leave_while_a_stream_waits),
 	};
 
