@@ -7,6 +7,9 @@
 #include "decoders/frame.h"
 
 enum { TAGS = 1 << 16, MAX_COPIED_BYTES = 1 << 20 };
+enum { GUESSES = 1 << 15, SAMPLE_BYTES = 64 };
+/* So many bytes that are found pay for one that is kept on its first sight, and little can be saved up. */
+enum { FIRST_SIGHT_PRICE = 4, MAX_CREDIT_BYTES = 1 << 20 };
 
 struct entry {
 	TAILQ_ENTRY(entry) by_use;
@@ -19,11 +22,12 @@ struct entry {
 };
 
 struct hg_memo {
-	size_t bytes, max_bytes;
+	size_t bytes, max_bytes, credit_bytes;
 	struct hg_table by_body;
 	struct hg_shareable present; /* the body of the frame that was looked up last */
 	TAILQ_HEAD(, entry) by_use;
-	uint32_t tags[TAGS]; /* of recent frames, each at a place that its hash gives */
+	uint32_t tags[TAGS];            /* of recent frames, each at a place that its hash gives */
+	struct entry *guesses[GUESSES]; /* each at the place that a sample of its body gives, or NULL */
 };
 
 struct hg_memo *hg_memo_new(size_t max_bytes)
@@ -69,30 +73,60 @@ void hg_memo_end_frame(struct hg_memo *memo)
 	memo->present = (struct hg_shareable){ 0 };
 }
 
-static void begin_frame(struct hg_memo *memo, struct hg_span frame)
+static struct entry **guess_for(struct hg_memo *memo, struct hg_span body)
 {
+	struct hg_span sample = hg_span_skip(body, body.len / 2);
+
+	sample.len = HG_MIN(sample.len, SAMPLE_BYTES);
+	return &memo->guesses[(hg_hash(sample) + body.len) % GUESSES];
+}
+
+/* Makes the frame the present one, and returns its entry or NULL. A right guess saves hashing the whole body.
+ * A peer can make guesses wrong, but that costs only one more comparison. */
+static struct entry *look_up(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame)
+{
+	struct hg_span body = hg_span_skip(frame, HG_FRAME_HEADER_BYTES);
+	struct entry **guess = guess_for(memo, body), *entry = *guess;
+	bool is_right = entry && entry->type == type && hg_span_equal(hg_blob_span(entry->body), body);
+	uint64_t hash = is_right ? entry->hash : hg_hash(body);
+
+	if (!is_right)
+		entry = hg_table_get_hashed(&memo->by_body, body, hash);
 	hg_memo_end_frame(memo);
-	memo->present.bytes = hg_span_skip(frame, HG_FRAME_HEADER_BYTES);
-	memo->present.hash = hg_hash(memo->present.bytes);
+	memo->present = (struct hg_shareable){ body, hash, entry ? hg_blob_retain(entry->body) : NULL };
+	while (entry && entry->type != type)
+		entry = entry->sibling;
+	if (entry)
+		*guess = entry;
+	return entry;
+}
+
+/* While most frames are found, as when a crowd joins, a new one is about to come again. Keeping it at once
+ * saves inflating it a second time. */
+static bool is_likely_to_repeat(struct hg_memo *memo)
+{
+	uint64_t hash = memo->present.hash;
+	size_t price = FIRST_SIGHT_PRICE * memo->present.bytes.len;
+
+	if (memo->tags[hash % TAGS] == hash >> 32)
+		return true;
+	memo->tags[hash % TAGS] = hash >> 32;
+	if (price > memo->credit_bytes)
+		return false;
+	memo->credit_bytes -= price;
+	return true;
 }
 
 bool hg_memo_find(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
 		  struct hg_span *payload, bool *is_repeat)
 {
-	begin_frame(memo, frame);
+	struct entry *entry = look_up(memo, type, frame);
 
-	uint64_t hash = memo->present.hash;
-	struct entry *entry = hg_table_get_hashed(&memo->by_body, memo->present.bytes, hash);
-
-	if (entry)
-		memo->present.blob = hg_blob_retain(entry->body);
-	while (entry && entry->type != type)
-		entry = entry->sibling;
 	if (!entry) {
-		*is_repeat = memo->tags[hash % TAGS] == hash >> 32;
-		memo->tags[hash % TAGS] = hash >> 32;
+		*is_repeat = is_likely_to_repeat(memo);
 		return false;
 	}
+	memo->credit_bytes = HG_MIN(memo->credit_bytes + entry->body->len, MAX_CREDIT_BYTES);
 	TAILQ_REMOVE(&memo->by_use, entry, by_use);
 	TAILQ_INSERT_TAIL(&memo->by_use, entry, by_use);
 	*payload = entry->payload;
@@ -115,8 +149,10 @@ static void evict(struct hg_memo *memo)
 	struct entry *oldest = TAILQ_FIRST(&memo->by_use);
 	struct entry *first =
 		hg_table_remove_hashed(&memo->by_body, hg_blob_span(oldest->body), oldest->hash);
-	struct entry **place = &first;
+	struct entry **place = &first, **guess = guess_for(memo, hg_blob_span(oldest->body));
 
+	if (*guess == oldest)
+		*guess = NULL;
 	while (*place != oldest)
 		place = &(*place)->sibling;
 	*place = oldest->sibling;
@@ -131,7 +167,7 @@ void hg_memo_keep(struct hg_memo *memo, const struct hg_packet_type *type, struc
 		  struct hg_span payload, struct hg_buf *owner)
 {
 	if (!hg_memo_body(memo, frame))
-		begin_frame(memo, frame);
+		look_up(memo, type, frame);
 
 	size_t bytes = bytes_of(memo->present.bytes.len, payload);
 

@@ -15,8 +15,8 @@ void hg_memo_free(struct hg_memo *memo);
 
 /* A frame is whole, with its header, and becomes the present one.
  * True, with the checked payload, which is valid until the next hg_memo_keep(). Otherwise *is_repeat says
- * whether the frame seems to have come before. Most are worth keeping only then, so frames that never repeat
- * cost one hash. */
+ * whether the frame seems to have come before, or is likely to come again because most others do. Most are
+ * worth keeping only then, so frames that never repeat cost one hash. */
 bool hg_memo_find(struct hg_memo *memo, const struct hg_packet_type *type, struct hg_span frame,
 		  struct hg_span *payload, bool *is_repeat);
 /* Copies both, unless they would take over three quarters of the memo. If `owner` is not NULL, it is the

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "decoders/memo.h"
 #include "tests/support/test.h"
 
@@ -84,6 +86,49 @@ TEST(those_who_keep_a_repeated_body_share_a_copy_that_outlasts_the_memo)
 	}
 }
 
+TEST(new_frames_are_kept_at_once_only_while_most_frames_repeat)
+{
+	struct hg_memo *memo = hg_memo_new(1 << 20);
+	int32_t kept = 0;
+
+	for (int i = 0; i < 10; i++)
+		see(memo, &in_one_build, FRAME("same"), "same");
+	for (int32_t i = 0; i < 100; i++) {
+		int32_t frame[] = { 0, 0, i };
+		struct hg_span payload;
+		bool is_repeat;
+
+		assert_false(hg_memo_find(memo, &in_one_build, hg_span(frame, sizeof frame), &payload,
+					  &is_repeat));
+		kept += is_repeat;
+	}
+	assert_int_equal(kept, 2);
+	hg_memo_free(memo);
+}
+
+TEST(frames_that_differ_in_any_one_byte_are_told_apart)
+{
+	struct hg_memo *memo = hg_memo_new(1 << 20);
+	uint8_t frame[300] = { 0 };
+
+	for (int round = 0; round < 3; round++)
+		for (size_t at = 8; at < sizeof frame; at++) {
+			char name[8];
+
+			snprintf(name, sizeof name, "%zu", at);
+			frame[at] = 1;
+			if (round)
+				assert_span_is(see(memo, &in_one_build, hg_span(frame, sizeof frame), "-"),
+					       name);
+			else
+				hg_memo_keep(memo, &in_one_build, hg_span(frame, sizeof frame),
+					     hg_span_of(name), NULL);
+			hg_memo_end_frame(memo);
+			frame[at] = 0;
+		}
+	hg_memo_free(memo);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -91,6 +136,8 @@ int main(void)
 		cmocka_unit_test(a_large_payload_is_taken_from_its_buffer_and_not_copied),
 		cmocka_unit_test(what_is_used_stays_while_the_rest_makes_room),
 		cmocka_unit_test(those_who_keep_a_repeated_body_share_a_copy_that_outlasts_the_memo),
+		cmocka_unit_test(new_frames_are_kept_at_once_only_while_most_frames_repeat),
+		cmocka_unit_test(frames_that_differ_in_any_one_byte_are_told_apart),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
