@@ -204,8 +204,10 @@ static void time_outputs(const char *hygate, const char *capture, const struct f
 			run_to("/dev/null", ARGS(hygate, "read", capture, outputs[i].flag, outputs[i].value));
 
 		check_no_notes();
-		printf("  %-19s %5.2f CPU-s, %5.1f ms for each MB, %3.0f MB at its peak\n", outputs[i].name,
-		       run.cpu_s, run.cpu_s * 1000 * MB / (double)footage->bytes, run.peak_mb);
+		printf("  %-19s %5.2f CPU-s, %5.1f ms for each MB, %5.2f s by the clock, %3.0f MB at its "
+		       "peak\n",
+		       outputs[i].name, run.cpu_s, run.cpu_s * 1000 * MB / (double)footage->bytes, run.wall_s,
+		       run.peak_mb);
 	}
 	unlink(recording);
 }
