@@ -2,12 +2,15 @@
  * worker, so each touches only its own stores and none waits for another. */
 #include "store/compare/compare.h"
 
+#include "base/text.h"
 #include "gateway/services/control/order.h"
+#include "store/entities/entities.h"
 #include "store/report.h"
 
 struct tour {
 	enum hg_compare_scope scope;
 	uint64_t subject;
+	int64_t entity; /* that a witness must see, if `why` gives its id; else HG_NO_ENTITY */
 	struct hg_comparison *comparison;
 };
 
@@ -18,11 +21,22 @@ static struct hg_compared compared(struct hg_conn *conn)
 				     .backend = conn->backend };
 }
 
+/* A world is costly to copy, and only one that has the entity can be a witness to one that lacks it. */
+static bool can_skip(const struct tour *tour, struct hg_conn *conn)
+{
+	if (!conn->schema || tour->entity == HG_NO_ENTITY)
+		return !conn->schema;
+
+	bool has_entity = hg_entities_find(hg_tracker_catch_up(conn), (int32_t)tour->entity).generation;
+
+	return conn->id == tour->subject ? has_entity : !has_entity;
+}
+
 static void begin(struct hg_session *session, void *user)
 {
 	struct tour *tour = user;
 
-	if (hg_session_conn(session)->schema)
+	if (!can_skip(tour, hg_session_conn(session)))
 		tour->comparison = hg_comparison_new(compared(hg_session_conn(session)), tour->scope);
 }
 
@@ -31,7 +45,7 @@ static void add(struct hg_session *session, void *user)
 	struct tour *tour = user;
 	struct hg_conn *conn = hg_session_conn(session);
 
-	if (conn->schema && conn->id != tour->subject)
+	if (conn->id != tour->subject && !can_skip(tour, conn))
 		hg_comparison_add(tour->comparison, compared(conn));
 }
 
@@ -40,12 +54,15 @@ static void complete(struct hg_session *session, void *tour)
 	hg_comparison_complete(((struct tour *)tour)->comparison, hg_conn_shadow(hg_session_conn(session)));
 }
 
-/* NULL if the subject has left, or plays a build that is not decoded. */
+/* NULL if the subject has left, plays a build that is not decoded, or needs no witness. */
 static struct hg_comparison *gather(struct hg_order *order, uint64_t subject, const struct hg_online *other,
 				    enum hg_compare_scope scope)
 {
-	struct tour tour = { scope, subject, NULL };
+	struct tour tour = { scope, subject, HG_NO_ENTITY, NULL };
+	int64_t id;
 
+	if (scope == HG_COMPARE_WITNESS && hg_text_to_int(order->request.args[1], INT32_MIN, INT32_MAX, &id))
+		tour.entity = id;
 	hg_visit_connection(order->gateway, subject, begin, &tour);
 	if (!tour.comparison)
 		return NULL;

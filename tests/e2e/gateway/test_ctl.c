@@ -222,6 +222,23 @@ TEST(the_store_answers_questions)
 	rig_stop(rig);
 }
 
+TEST(why_cites_a_player_who_sees_a_missing_entity)
+{
+	struct rig *rig = RIG(0);
+	struct rig_player *ann = rig_join(rig, 258, "Ann"), *bob = rig_join(rig, 258, "Bob");
+	const char *appears = "{'updates': [{'networkId': 4242, 'updates': [{'$type': 'NameplateUpdate', "
+			      "'text': 'Rex'}]}]}";
+
+	rig_send(&bob->server, "EntityUpdates", appears);
+	rig_sync(bob);
+	assert_contains(ok(CTL("why", "Ann", "4242")), "Bob, ");
+	assert_contains(ok(CTL("why", "Ann", "Rex")), "Bob, ");
+	rig_send(&ann->server, "EntityUpdates", appears);
+	rig_sync(ann);
+	assert_null(strstr(ok(CTL("why", "Ann", "4242")), "Bob, "));
+	rig_stop(rig);
+}
+
 TEST(drain_admits_nobody_and_exits_after_the_last_player)
 {
 	struct rig *rig = RIG(0);
@@ -402,6 +419,7 @@ int main(void)
 		cmocka_unit_test(mute_and_say_are_in_force_on_return),
 		cmocka_unit_test(reload_reports_errors_and_rules_count_hits),
 		cmocka_unit_test(the_store_answers_questions),
+		cmocka_unit_test(why_cites_a_player_who_sees_a_missing_entity),
 		cmocka_unit_test(drain_admits_nobody_and_exits_after_the_last_player),
 		cmocka_unit_test(bad_requests_get_an_error_and_idle_clients_lock_nobody_out),
 		cmocka_unit_test(a_search_reaches_the_oldest_of_many_slices),
