@@ -1,18 +1,25 @@
 /* What an operator waits for, with 10 and with 1,000 players who all see the same place: the verbs of `hygate
  * ctl`, a frame of each tab of `hygate top`, and the start. A third run has 100,000 bans. The figures are CPU
- * time, of the gateway and the command together.
+ * time, of the gateway and the command together. `move` and `restart` get two stand-in servers and
+ * bots that follow referrals, but 200 at most, because 1,000 take minutes to join and to move.
  *
  *   make bench T=operate
  */
+#include <fcntl.h>
+#include <jansson.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
 #include "tests/bench/harness/trial.h"
+#include "tests/support/network.h"
 #include "tests/support/terminal/tmux.h"
 
-enum { JOINING_AT_ONCE = 10, FEW_COLUMNS = 9, FRAMES = 30, MAX_ROWS = 64 };
+enum { JOINING_AT_ONCE = 10, FEW_COLUMNS = 9, FRAMES = 30, MAX_ROWS = 80, MAX_BOTS = 200, POLL_US = 100000 };
 
 static const struct size {
 	size_t players;
@@ -75,7 +82,6 @@ static void time_verb(pid_t gateway, const char *line)
 	free(words);
 }
 
-/* Left out are the verbs that end the process or need a second backend. */
 static void time_verbs(pid_t gateway)
 {
 	static const char *const lines[] = {
@@ -86,6 +92,7 @@ static void time_verbs(pid_t gateway)
 		"findings",
 		"state Player1",
 		"why Player1 5",
+		"why Player1 Nobody",
 		"compare Player1 Player2",
 		"compare Player1",
 		"rules",
@@ -122,10 +129,82 @@ static void time_verbs(pid_t gateway)
 		"unban Player5",
 		"kick Player6",
 		"forget Player6",
+		"drain",
+		"drain --within 1h",
+		"resume",
 	};
 
 	for (size_t i = 0; i < HG_COUNT(lines); i++)
 		time_verb(gateway, lines[i]);
+}
+
+/* The gateway's share includes the ban that raises the alert. */
+static void time_events(pid_t gateway)
+{
+	double before_s = cpu_s(gateway);
+	struct child events;
+
+	child_start(&events, ARGS("ctl", "events"), NULL);
+	while (!child_out(&events)[0]) {
+		usleep(POLL_US);
+		if (child_has_ended(&events) || run_hygate(ARGS("ctl", "ban", "Watched"), NULL).status)
+			bench_fail("ctl events: %s", child_log(&events));
+		usleep(POLL_US);
+	}
+	note("ctl", "events, until its first alert", cpu_s(gateway) - before_s + cpu_s(events.pid));
+	child_fini(&events);
+}
+
+/* The figure includes the new process, which is no child of this one and so is stopped here. */
+static void time_upgrade(pid_t gateway)
+{
+	double before_s = cpu_s(gateway) + ended_children_cpu_s();
+	struct outcome outcome = run_hygate(ARGS("ctl", "upgrade", "--json"), NULL);
+	json_t *row = json_loads(outcome.out, 0, NULL);
+	pid_t successor = (pid_t)json_integer_value(json_object_get(row, "pid"));
+
+	if (successor <= 0)
+		bench_fail("ctl upgrade: %s", outcome.log);
+	note("ctl", "upgrade", cpu_s(gateway) + ended_children_cpu_s() + cpu_s(successor) - before_s);
+	kill(successor, SIGTERM);
+	json_decref(row);
+}
+
+/* Every process of a gateway holds a lock on the state folder. */
+static void await_all_stopped(void)
+{
+	int folder = open(scratch_path(".local/state/hygate"), O_RDONLY | O_CLOEXEC);
+
+	flock(folder, LOCK_EX);
+	close(folder);
+}
+
+static void time_move(struct network *network, const char *name, const char *const *args,
+		      enum network_world goal)
+{
+	pid_t gateway = network->rig->gateway.pid;
+	double before_s = cpu_s(gateway) + ended_children_cpu_s();
+	struct child ctl;
+
+	child_start(&ctl, args, NULL);
+	RIG_UNTIL(network->rig, child_has_ended(&ctl));
+	if (ctl.status)
+		bench_fail("ctl %s: %s", name, child_log(&ctl));
+	note("ctl", name, cpu_s(gateway) + ended_children_cpu_s() - before_s);
+	network_await_all(network, goal);
+	child_fini(&ctl);
+}
+
+static void time_moves(size_t players)
+{
+	struct network *network = network_start(HG_MIN(players, MAX_BOTS));
+	const char *state = scratch_path("state");
+
+	time_move(network, "move all, of 200 players at most",
+		  ARGS("ctl", "move", "all", "second", "--state-dir", state), SECOND);
+	time_move(network, "restart, with 200 players at most",
+		  ARGS("ctl", "restart", "second", "--state-dir", state), MAIN);
+	network_stop(network);
 }
 
 static pid_t dashboard_pid(void)
@@ -203,7 +282,10 @@ static void measure(struct size size)
 	join_all(&trial);
 	time_dashboard(gateway);
 	time_verbs(gateway);
+	time_events(gateway);
+	time_upgrade(gateway);
 	child_fini(&trial.proxy.child);
+	await_all_stopped();
 	load_fini(&trial.load);
 }
 
@@ -211,9 +293,21 @@ int main(void)
 {
 	for (column = 0; column < HG_COUNT(sizes); column++)
 		measure(sizes[column]);
+
+	/* These come last, because their memory would add to the cost of starting each later command. */
+	size_t first_move = row_count;
+
+	for (column = 0; !sizes[column].bans; column++) {
+		row_count = first_move;
+		time_moves(sizes[column].players);
+	}
 	printf("%-50s %10s %13s %12s\n", "Operating, in ms of CPU time", "10 players", "1,000 players",
 	       "100,000 bans");
-	for (const struct row *row = rows; row < rows + row_count; row++)
-		printf("  %-48s %10.1f %13.1f %12.1f\n", row->name, row->ms[0], row->ms[1], row->ms[2]);
+	for (const struct row *row = rows; row->name[0]; row++) {
+		printf("  %-48s %10.1f %13.1f", row->name, row->ms[0], row->ms[1]);
+		if (row->ms[2])
+			printf(" %12.1f", row->ms[2]);
+		putchar('\n');
+	}
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* What large rules and a Lua filter cost: the gateway's CPU time to start, to reload, and for each chat line
- * of one player. No rule matches, so every one is tried.
+ * of one player. No rule matches, so none ends the search early.
  *
  *   make bench T=rules
  */
@@ -51,6 +51,19 @@ static void write_patterns(struct hg_buf *rules, int count)
 		hg_buf_printf(rules, "drop ChatMessage if message ~ \"%s", forms[i % HG_COUNT(forms)][0]);
 		add_word(rules, 7 + draw() % 4);
 		hg_buf_printf(rules, "%s\"\n", forms[i % HG_COUNT(forms)][1]);
+	}
+}
+
+/* These have no plain text by which a line could be ruled out, so each of them runs. */
+static void write_loose_patterns(struct hg_buf *rules, int count)
+{
+	for (int i = 0; i < count; i++) {
+		hg_buf_printf(rules, "drop ChatMessage if message ~ \"(?i)");
+		for (int letter = 0; letter < 8; letter++) {
+			add_word(rules, 1);
+			hg_buf_printf(rules, "\\W*");
+		}
+		hg_buf_printf(rules, "\"\n");
 	}
 }
 
@@ -137,6 +150,8 @@ int main(void)
 		measure_rules(count, "ranges", write_ranges);
 	for (int count = 100; count <= 10000; count *= 10)
 		measure_rules(count, "patterns", write_patterns);
+	for (int count = 100; count <= 10000; count *= 10)
+		measure_rules(count, "loose patterns", write_loose_patterns);
 	for (int count = 1000; count <= 10000; count *= 10)
 		measure(count, "words in Lua", NULL, write_script(count));
 	return 0;
