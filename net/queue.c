@@ -12,6 +12,7 @@ enum {
 
 struct hg_queue_block {
 	struct hg_queue_block *next;
+	struct hg_blob *blob; /* if it has one, that holds its bytes, and it has no room */
 	uint32_t len, room;
 	uint8_t data[];
 };
@@ -35,6 +36,7 @@ static struct hg_queue_block *block_free(struct hg_pool *pool, struct hg_queue_b
 {
 	struct hg_queue_block *next = block->next;
 
+	hg_blob_release(block->blob);
 	if (block->room == LARGE_BYTES && pool->count < MAX_SPARE) {
 		block->next = pool->spare;
 		pool->spare = block;
@@ -61,11 +63,8 @@ void hg_queue_fini(struct hg_queue *queue, struct hg_pool *pool)
 	*queue = (struct hg_queue){ 0 };
 }
 
-static void grow(struct hg_queue *queue, struct hg_pool *pool, size_t wanted)
+static void append(struct hg_queue *queue, struct hg_queue_block *block)
 {
-	bool small = queue->bytes + wanted <= 4 * SMALL_BYTES;
-	struct hg_queue_block *block = block_new(pool, small ? SMALL_BYTES : LARGE_BYTES);
-
 	if (queue->tail)
 		queue->tail->next = block;
 	else
@@ -73,10 +72,18 @@ static void grow(struct hg_queue *queue, struct hg_pool *pool, size_t wanted)
 	queue->tail = block;
 }
 
+/* What follows a blob is often just the header of the next. */
+static void grow(struct hg_queue *queue, struct hg_pool *pool, size_t wanted)
+{
+	bool small = (queue->tail && queue->tail->blob ? 0 : queue->bytes) + wanted <= 4 * SMALL_BYTES;
+
+	append(queue, block_new(pool, small ? SMALL_BYTES : LARGE_BYTES));
+}
+
 void hg_queue_add(struct hg_queue *queue, struct hg_pool *pool, struct hg_span bytes)
 {
 	while (bytes.len) {
-		if (!queue->tail || queue->tail->len == queue->tail->room)
+		if (!queue->tail || queue->tail->len >= queue->tail->room)
 			grow(queue, pool, bytes.len);
 		struct hg_queue_block *tail = queue->tail;
 		size_t n = HG_MIN(bytes.len, tail->room - tail->len);
@@ -89,13 +96,32 @@ void hg_queue_add(struct hg_queue *queue, struct hg_pool *pool, struct hg_span b
 	}
 }
 
+void hg_queue_add_blob(struct hg_queue *queue, struct hg_pool *pool, struct hg_blob *blob)
+{
+	/* A blob leaves the room in the block before it unused, which only a large one makes up for. */
+	if (blob->len < LARGE_BYTES || blob->len > UINT32_MAX) {
+		hg_queue_add(queue, pool, hg_blob_span(blob));
+		return;
+	}
+
+	struct hg_queue_block *block = block_new(pool, 0);
+
+	block->blob = hg_blob_retain(blob);
+	block->len = blob->len;
+	append(queue, block);
+	queue->bytes += blob->len;
+	queue->unsent += blob->len;
+}
+
 size_t hg_queue_peek(const struct hg_queue *queue, struct iovec *parts, size_t room)
 {
 	size_t count = 0, at = queue->cursor_at;
 
 	for (struct hg_queue_block *block = queue->cursor; block && count < room; block = block->next, at = 0)
 		if (at < block->len)
-			parts[count++] = (struct iovec){ block->data + at, block->len - at };
+			parts[count++] =
+				(struct iovec){ (block->blob ? block->blob->bytes : block->data) + at,
+						block->len - at };
 	return count;
 }
 

@@ -7,7 +7,7 @@
 
 #include <sys/uio.h>
 
-#include "base/span.h"
+#include "base/blob.h"
 
 /* One thread's spare large blocks, 4 MiB at most, which keep bulk traffic from the allocator. */
 struct hg_pool {
@@ -26,6 +26,8 @@ void hg_pool_fini(struct hg_pool *pool);
 
 void hg_queue_fini(struct hg_queue *queue, struct hg_pool *pool);
 void hg_queue_add(struct hg_queue *queue, struct hg_pool *pool, struct hg_span bytes);
+/* The same, but a large blob is held and not copied. */
+void hg_queue_add_blob(struct hg_queue *queue, struct hg_pool *pool, struct hg_blob *blob);
 /* Points up to `room` parts at the start of what is unsent, and returns how many. */
 size_t hg_queue_peek(const struct hg_queue *queue, struct iovec *parts, size_t room);
 void hg_queue_mark_sent(struct hg_queue *queue, size_t n);
