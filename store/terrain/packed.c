@@ -1,7 +1,7 @@
 #include "store/terrain/packed.h"
 
 #ifdef __x86_64__
-#include <tmmintrin.h>
+#include <immintrin.h>
 #endif
 
 #include "base/alloc.h"
@@ -74,19 +74,33 @@ bool hg_layer_uses(const struct hg_layer *layer, const uint8_t *data, int32_t ke
 }
 
 #ifdef __x86_64__
-/* Most sections are of this type, and one instruction looks up sixteen cells. */
-__attribute__((target("ssse3"))) static bool all_halves_listed(const uint8_t *keys, const bool listed[16])
+/* Looks up 32 bytes at a time. The valid bytes are a matrix of bits, where a byte's low half picks the row
+ * and its high half the column. A shuffle gives zero for an index whose top bit is set, so each half of the
+ * columns has a table of its own. */
+__attribute__((target("avx2"))) static bool all_bytes_listed(unsigned type, const uint8_t *keys,
+							     const bool *listed)
 {
-	__m128i table = _mm_loadu_si128((const void *)listed), half = _mm_set1_epi8(15),
-		all = _mm_set1_epi8(1);
+	uint8_t rows[2][16] = { 0 };
 
-	for (size_t at = 0; at < HG_CELLS / 2; at += sizeof all) {
-		__m128i pairs = _mm_loadu_si128((const void *)(keys + at));
-
-		all &= _mm_shuffle_epi8(table, pairs & half) &
-		       _mm_shuffle_epi8(table, _mm_srli_epi16(pairs, 4) & half);
+	for (unsigned high = 0; high < 16; high++) {
+		if (type == HALF_BYTE && !listed[high])
+			continue;
+		for (unsigned low = 0; low < 16; low++)
+			rows[high / 8][low] |= listed[type == BYTE ? high << 4 | low : low] << high % 8;
 	}
-	return !_mm_movemask_epi8(_mm_cmpeq_epi8(all, _mm_setzero_si128()));
+
+	__m256i left = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)rows[0]));
+	__m256i right = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)rows[1]));
+	__m256i columns = _mm256_set1_epi64x((long long)0x8040201008040201);
+	__m256i half = _mm256_set1_epi8(15), top = _mm256_set1_epi8(INT8_MIN), missing = { 0 };
+
+	for (size_t at = 0, len = cells_bytes(type); at < len; at += sizeof missing) {
+		__m256i bytes = _mm256_loadu_si256((const void *)(keys + at));
+		__m256i row = _mm256_shuffle_epi8(left, bytes) | _mm256_shuffle_epi8(right, bytes ^ top);
+
+		missing |= ~row & _mm256_shuffle_epi8(columns, _mm256_srli_epi16(bytes, 4) & half);
+	}
+	return _mm256_testz_si256(missing, missing);
 }
 #endif
 
@@ -97,8 +111,8 @@ static bool all_listed(unsigned type, const uint8_t *keys, const bool *listed)
 	bool all = true;
 
 #ifdef __x86_64__
-	if (type == HALF_BYTE && __builtin_cpu_supports("ssse3"))
-		return all_halves_listed(keys, listed);
+	if (type != SHORT && __builtin_cpu_supports("avx2"))
+		return all_bytes_listed(type, keys, listed);
 #endif
 	for (size_t at = 0, len = cells_bytes(type); at < len; at += sizeof word, last = word) {
 		memcpy(&word, keys + at, sizeof word);
