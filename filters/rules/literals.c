@@ -20,7 +20,7 @@ struct trigrams {
 /* What is not plain text ends a literal. */
 static void interrupt(struct trigrams *trigrams)
 {
-	trigrams->reader = (struct hg_trigram_reader){ 0 };
+	trigrams->reader = (struct hg_trigram_reader){ .reads_skeleton = trigrams->reader.reads_skeleton };
 }
 
 static void add_text(struct trigrams *trigrams, struct hg_span text)
@@ -86,11 +86,37 @@ static struct hg_span character_of(struct hg_span item)
 {
 	if (item.len == 2 && item.p[0] == '\\' && item.p[1] < 0x80 && !isalnum(item.p[1]))
 		return hg_span_skip(item, 1);
-	return hg_count_code_points(item) == 1 && !is_one_of(item.p[0], "\\.^$") ? item : hg_span_of("");
+	return hg_count_code_points(item) == 1 && !is_one_of(item.p[0], "\\.^$[(") ? item : hg_span_of("");
+}
+
+/* Whether all that the item can match, whatever its quantifier, is left out of a skeleton. */
+static bool is_separator(struct hg_span item)
+{
+	struct hg_span atom = hg_span(item.p, HG_MIN(item.len, item.p[0] == '\\' ? 2U : 1U));
+	struct hg_span character = character_of(atom);
+
+	return hg_span_is(atom, "\\W") || hg_span_is(atom, "\\s") ||
+	       (character.len && character.p[0] < 0x80 && !isalnum(character.p[0]));
+}
+
+static void add_character(struct trigrams *trigrams, struct hg_span item)
+{
+	if (character_of(item).len)
+		add_text(trigrams, character_of(item));
+	else
+		interrupt(trigrams);
+}
+
+/* A skeleton is the same for `a+` as for `a`. */
+static void add_to_skeleton(struct trigrams *skeleton, struct hg_span item)
+{
+	if (!is_separator(item))
+		add_character(skeleton,
+			      hg_span(item.p, item.len - (item.len > 1 && item.p[item.len - 1] == '+')));
 }
 
 /* Whether the item is like (?i) or (?i: and ends in `last`. These options change no syntax. */
-static bool sets_options(struct hg_span item, char last)
+static bool sets_options(struct hg_span item, uint8_t last)
 {
 	if (item.len < 3 || item.p[1] != '?' || item.p[item.len - 1] != last)
 		return false;
@@ -137,7 +163,7 @@ static struct hg_literals parse_group(struct parser *parser, struct hg_span open
 	return (struct hg_literals){ 0 };
 }
 
-static bool is_at(const struct parser *parser, char sign)
+static bool is_at(const struct parser *parser, uint8_t sign)
 {
 	return parser->next < parser->count && parser->items[parser->next].p[0] == sign;
 }
@@ -145,19 +171,17 @@ static bool is_at(const struct parser *parser, char sign)
 static struct hg_literals parse_sequence(struct parser *parser)
 {
 	struct hg_literals of_groups = { 0 };
-	struct trigrams own = { 0 };
+	struct trigrams exact = { 0 }, skeleton = { .reader.reads_skeleton = true };
 
 	while (parser->next < parser->count && !is_at(parser, '|') && !is_at(parser, ')')) {
-		struct hg_span item = parser->items[parser->next++], character = character_of(item);
+		struct hg_span item = parser->items[parser->next++];
 
 		if (item.p[0] == '(')
 			of_groups = stricter(of_groups, parse_group(parser, item));
-		if (item.p[0] == '(' || !character.len)
-			interrupt(&own);
-		else
-			add_text(&own, character);
+		add_character(&exact, item);
+		add_to_skeleton(&skeleton, item);
 	}
-	return stricter(literals_of(&own), of_groups);
+	return stricter(stricter(literals_of(&exact), literals_of(&skeleton)), of_groups);
 }
 
 static struct hg_literals parse_alternatives(struct parser *parser)

@@ -30,10 +30,13 @@ bool hg_trigram_read(struct hg_trigram_reader *reader, struct hg_span *text, uin
 
 	if (c < 0)
 		return false;
+	*hash = 0;
+	if (reader->reads_skeleton && (!((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9')) ||
+				       (reader->window & ((1U << CODE_POINT_BITS) - 1)) == (uint32_t)c))
+		return true;
 	reader->window = (reader->window << CODE_POINT_BITS | (uint32_t)c) & INT64_MAX;
-	*hash = ++reader->characters < 3
-			? 0
-			: reader->window * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HG_TRIGRAM_HASH_BITS);
+	if (++reader->characters >= 3)
+		*hash = reader->window * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HG_TRIGRAM_HASH_BITS);
 	return true;
 }
 
@@ -47,13 +50,18 @@ void hg_trigram_set_fill(struct hg_trigram_set *set)
 	memset(set, 0xff, sizeof *set);
 }
 
-void hg_trigram_set_add(struct hg_trigram_set *set, struct hg_span text)
+static void add_trigrams(struct hg_trigram_set *set, struct hg_trigram_reader reader, struct hg_span text)
 {
-	struct hg_trigram_reader reader = { 0 };
 	uint16_t hash;
 
 	while (text.len && hg_trigram_read(&reader, &text, &hash))
 		set->words[hash / 64] |= UINT64_C(1) << hash % 64;
 	if (text.len)
 		hg_trigram_set_fill(set);
+}
+
+void hg_trigram_set_add(struct hg_trigram_set *set, struct hg_span text)
+{
+	add_trigrams(set, (struct hg_trigram_reader){ .reads_skeleton = false }, text);
+	add_trigrams(set, (struct hg_trigram_reader){ .reads_skeleton = true }, text);
 }

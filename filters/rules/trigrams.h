@@ -16,8 +16,11 @@ struct hg_trigram_key {
 	uint16_t hashes[HG_KEY_TRIGRAMS];
 };
 
-/* Zeroed, it is at the start of a text. */
+/* A text is read in two ways: as it is, and as its skeleton, which has only its ASCII letters and digits and
+ * none of them twice in a row. So "g.e.e.m" has the trigram "gem". */
 struct hg_trigram_reader {
+	bool reads_skeleton;
+	/* These are 0 at the start of a text. */
 	uint64_t window;
 	size_t characters;
 };

@@ -54,17 +54,28 @@ static void write_patterns(struct hg_buf *rules, int count)
 	}
 }
 
-/* These have no plain text by which a line could be ruled out, so each of them runs. */
-static void write_loose_patterns(struct hg_buf *rules, int count)
+static void write_letters(struct hg_buf *rules, int count, const char *before, const char *after)
 {
 	for (int i = 0; i < count; i++) {
 		hg_buf_printf(rules, "drop ChatMessage if message ~ \"(?i)");
 		for (int letter = 0; letter < 8; letter++) {
+			hg_buf_printf(rules, "%s", before);
 			add_word(rules, 1);
-			hg_buf_printf(rules, "\\W*");
+			hg_buf_printf(rules, "%s", after);
 		}
 		hg_buf_printf(rules, "\"\n");
 	}
+}
+
+static void write_loose_patterns(struct hg_buf *rules, int count)
+{
+	write_letters(rules, count, "", "+\\W*");
+}
+
+/* These have no plain text by which a line could be ruled out, so each of them runs. */
+static void write_classes(struct hg_buf *rules, int count)
+{
+	write_letters(rules, count, "[", "4@]");
 }
 
 static const char *write_script(int count)
@@ -152,6 +163,8 @@ int main(void)
 		measure_rules(count, "patterns", write_patterns);
 	for (int count = 100; count <= 10000; count *= 10)
 		measure_rules(count, "loose patterns", write_loose_patterns);
+	for (int count = 100; count <= 10000; count *= 10)
+		measure_rules(count, "patterns of classes", write_classes);
 	for (int count = 1000; count <= 10000; count *= 10)
 		measure(count, "words in Lua", NULL, write_script(count));
 	return 0;

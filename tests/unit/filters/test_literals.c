@@ -39,6 +39,7 @@ TEST(usual_patterns_rule_out_a_text_without_their_literals)
 		{ "(ab|c){2,3}(?<!x)tail$", "ctcctail", "abab" },
 		{ "(?i:привет)", "ПРИВЕТ", "пока" },
 		{ "(?i)kiss", "\u212Ais\u017f", "miss" },
+		{ "(?i)g+\\W*e+ ?m\\s*s", "GG. e m s", "games" },
 		{ "word", "\xffword", "ward" },
 	};
 
@@ -64,13 +65,13 @@ static void draw(struct hg_rng *rng, const char *const *pieces, size_t count, st
 TEST(a_text_that_matches_is_never_ruled_out)
 {
 	static const char *const syntax[] = {
-		"aba",   "aba",   "bab",   "aab",       "a",      "b",       "A",     " ",
-		"é",     "(",     "(",     ")",         ")",      ")",       "|",     "|",
-		"?",     "*",     "+",     "{0}",       "{2}",    "{0,2}",   "{",     ".",
-		"\\.",   "\\|",   "^",     "$",         "\\b",    "[ab]",    "[|]",   "\\1",
-		"\\Q",   "\\E",   "\\K",   "\\x61",     "(?i)",   "(?-i)",   "(?x)",  "#",
-		"(?:",   "(?i:",  "(?=",   "(?!",       "(?<=",   "(?>",     "(?|",   "(?1)",
-		"(?(1)", "(?#a)", "(?C1)", "(*ACCEPT)", "(*UTF)", "(?(?=a)", "(aba)", "(bab|aab)",
+		"aba",   "aba",   "bab",  "aab",    "a",         "b",     "A",         " ",         "é",
+		"(",     "(",     ")",    ")",      ")",         "|",     "|",         "?",         "*",
+		"+",     "{0}",   "{2}",  "{0,2}",  "{",         ".",     "\\.",       "\\|",       "^",
+		"$",     "\\b",   "[ab]", "[|]",    "\\1",       "\\Q",   "\\E",       "\\K",       "\\x61",
+		"(?i)",  "(?-i)", "(?x)", "#",      "(?:",       "(?i:",  "(?=",       "(?!",       "(?<=",
+		"(?>",   "(?|",   "(?1)", "(?(1)",  "(?#a)",     "(?C1)", "(*ACCEPT)", "(*UTF)",    "(?(?=a)",
+		"(aba)", "\\W",   "\\s",  "a+b+a+", "a\\W*b *a", "\\+",   "b\\.?a",    "(bab|aab)",
 	};
 	static const char *const letters[] = { "aba", "bab", "aab", "a", "b", "A",
 					       " ",   "É",   "é",   ".", "|", "{" };
@@ -109,6 +110,27 @@ static bool has_case(int32_t c)
 
 	return utf8proc_toupper(c) != c || utf8proc_tolower(c) != c ||
 	       about->category == UTF8PROC_CATEGORY_LL || about->category == UTF8PROC_CATEGORY_LU;
+}
+
+TEST(no_separator_is_part_of_a_skeleton)
+{
+	pcre2_code *code = compile(hg_span_of("(?i)^a[\\W\\s]bc"));
+	pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+	struct hg_literals literals = hg_literals_of_text(hg_span_of("abc"));
+
+	for (int32_t c = 0; c < 0x20000; c++) {
+		uint8_t text[8] = "a";
+		size_t len = 1 + utf8proc_encode_char(c, text + 1);
+
+		text[len++] = 'b';
+		text[len++] = 'c';
+		if (pcre2_match(code, text, len, 0, 0, match, NULL) >= 0 &&
+		    !fits(&literals, hg_span(text, len)))
+			fail_msg("U+%04X", (unsigned)c);
+	}
+	free(literals.keys);
+	pcre2_match_data_free(match);
+	pcre2_code_free(code);
 }
 
 TEST(letters_that_pcre2_takes_for_equal_have_equal_trigrams)
@@ -151,6 +173,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(usual_patterns_rule_out_a_text_without_their_literals),
 		cmocka_unit_test(a_text_that_matches_is_never_ruled_out),
+		cmocka_unit_test(no_separator_is_part_of_a_skeleton),
 		cmocka_unit_test(letters_that_pcre2_takes_for_equal_have_equal_trigrams),
 	};
 
