@@ -1,3 +1,5 @@
+#include "captures/record.h"
+#include "tests/support/inspected.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 
@@ -63,6 +65,66 @@ TEST(an_entity_is_followed_for_each_player)
 	assert_refused(ARGS("read", QUIC, "--entity", "Nobody"), 1, "no player was sent");
 }
 
+/* A recording in which entity 9 gets each of these updates in a packet of its own. */
+static const char *record_updates(const char *const *updates)
+{
+	struct hg_buf file = { 0 }, json = { 0 };
+	struct hg_record record = {
+		.kind = HG_RECORD_OPEN, .conn = 1, .time_us = 1000000, .dir = HG_OUTBOUND
+	};
+	struct inspected game;
+
+	inspected_init(&game, 258, NULL);
+	hg_record_stream_begin(&file);
+	hg_buf_printf(&json, "{\"build\":258,\"crc\":%d,\"snapshot\":true}", game.schema->crc);
+	record.body = hg_buf_span(&json);
+	hg_record_append(&file, &record);
+	for (record.kind = HG_RECORD_PACKET; *updates; updates++) {
+		json.len = 0;
+		hg_buf_printf(&json, "{'updates':[{'networkId':9,%s}]}", *updates);
+		record.frame = inspected_frame(&game, "EntityUpdates", hg_buf_text(&json));
+		record.time_us += 1000;
+		hg_record_append(&file, &record);
+	}
+
+	const char *path = scratch_write_bytes("recording", hg_buf_span(&file));
+
+	inspected_fini(&game);
+	hg_buf_fini(&file);
+	hg_buf_fini(&json);
+	return path;
+}
+
+#define MOVE(x) "'updates':[{'$type':'TransformUpdate','transform':{'position':{'x':" #x "}}}]"
+#define NAME(text) "'updates':[{'$type':'NameplateUpdate','text':'" text "'}]"
+#define STAT(value)                                                                                          \
+	"'updates':[{'$type':'EntityStatsUpdate','entityStatUpdates':[[3,[{'op':'Init','value':" #value      \
+	"}]]]}]"
+
+TEST(an_entity_is_followed_from_its_naming_and_only_changes_make_rows)
+{
+	static const char *const rows[] = {
+		"update  Transform {position={x=2.00 y=0.00 z=0.00}}  Nameplate {text=\"Dolly\"}\n",
+		"update  Transform {position={x=3.00 y=0.00 z=0.00}}\n",
+		"update  EntityStats [{id=3 value=5.00}]\n",
+		"update  EntityStats [{id=3 value=6.00}]\n",
+		"update  Nameplate {text=\"Polly\"}\n",
+		"update  Nameplate removed\n",
+	};
+	const char *path =
+		record_updates(ARGS(MOVE(1), MOVE(2), NAME("Dolly"), NAME("Dolly"), MOVE(2), MOVE(3), STAT(5),
+				    STAT(5), STAT(6), NAME("Polly"), "'removed':['Nameplate']"));
+	const char *out = read_well(ARGS("read", path, "--entity", "dolly"));
+
+	for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+		assert_contains(out, " entity 9 ");
+		out = strstr(out, " entity 9 ") + strlen(" entity 9 ");
+		if (strncmp(out, rows[i], strlen(rows[i])) != 0)
+			fail_msg("expected %s, and got %s", rows[i], out);
+	}
+	assert_null(strstr(out, " entity "));
+}
+
 TEST(a_script_is_tried_with_timers_on_the_captures_clock)
 {
 	const char *script = scratch_write(
@@ -96,6 +158,7 @@ int main(void)
 		cmocka_unit_test(a_column_is_one_field_and_never_a_formula),
 		cmocka_unit_test(statistics_end_with_a_total),
 		cmocka_unit_test(an_entity_is_followed_for_each_player),
+		cmocka_unit_test(an_entity_is_followed_from_its_naming_and_only_changes_make_rows),
 		cmocka_unit_test(a_script_is_tried_with_timers_on_the_captures_clock),
 		cmocka_unit_test(a_moment_is_inside_the_capture_and_the_clock_runs_up_to_it),
 	};
