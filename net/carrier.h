@@ -24,6 +24,7 @@ enum {
 	/* A peer that answers nothing for so long, not even keep-alives, is given up. */
 	HG_SERVER_SILENCE_MS = 14000,
 	HG_CLIENT_SILENCE_MS = 60000,
+	HG_WORKING_SET_BLOCKS = 64,
 };
 
 #define HG_SILENCE_TEXT "timed out: the peer fell silent"
@@ -54,29 +55,35 @@ struct hg_carrier {
 	int64_t (*round_trip_us)(const struct hg_link *link);
 };
 
+/* What every packet reads comes first, up to the working set. */
 struct hg_link {
 	struct hg_net *net;
 	const struct hg_carrier *carrier;    /* NULL until a dial has an address */
 	void *state;                         /* the carrier's */
 	const struct hg_link_events *events; /* never NULL */
-	bool behind;                         /* a stream has a backlog */
-	TAILQ_ENTRY(hg_link) in_behind;
 	void *user;
 	struct hg_stream **streams; /* stream 0 is the first */
 	size_t stream_count;
 	size_t library_bytes; /* the memory that ngtcp2 has allocated for this link */
 	enum hg_scheme scheme;
 	bool dialled, established, dirty, gone;
-
+	bool behind; /* a stream has a backlog */
 	/* The user has closed the link or was told of its close, and only the closing handshake is left. */
 	bool leaving;
-	bool hurried; /* the close is sent once, and nothing is waited for */
+	bool hurried;      /* the close is sent once, and nothing is waited for */
+	uint64_t deadline; /* of the handshake, or of leaving */
+	uint64_t timer_ms; /* when the link last asked to have its turn */
+	size_t alarm;      /* its place in the net's alarms */
+	TAILQ_ENTRY(hg_link) in_dirty;
+	struct hg_working_set {
+		uint64_t fetched_ms;
+		size_t count;
+		uint8_t lines[HG_WORKING_SET_BLOCKS];
+		const void *blocks[HG_WORKING_SET_BLOCKS];
+	} working_set;
+
 	struct hg_close close;
 	struct hg_buf close_reason;
-
-	uv_timer_t timer;
-	uint64_t deadline;           /* of the handshake, or of leaving */
-	uint64_t timer_ms, armed_ms; /* when the link wants its turn, and when the timer fires */
 
 	struct hg_dial *dial;             /* until a dialled link is established */
 	struct hg_server *server;         /* of an accepted link */
@@ -86,8 +93,8 @@ struct hg_link {
 	char alpn[HG_ALPN_BYTES];
 	char server_name[256];
 	struct hg_buf peer_certificate;
-	LIST_ENTRY(hg_link) in_net;
-	TAILQ_ENTRY(hg_link) in_dirty;
+	LIST_ENTRY(hg_link) in_net; /* in its net's links, or once it is gone in those to free */
+	TAILQ_ENTRY(hg_link) in_behind;
 };
 
 /* One share of a listener. It is the first member of the QUIC or TCP server. */
@@ -111,7 +118,22 @@ struct hg_server {
 struct hg_net {
 	uv_loop_t *loop;
 	uv_idle_t turn;
-	LIST_HEAD(, hg_link) links;
+	LIST_HEAD(, hg_link) links, gone;
+	size_t leaving_count;
+	struct hg_alarms {
+		uv_timer_t timer;
+		uint64_t armed_ms; /* when it fires, or HG_NEVER */
+		struct hg_alarm {
+			uint64_t due_ms;
+			struct hg_link *link;
+		} * all;
+		size_t count;
+	} alarms;
+	struct hg_deferred {
+		TAILQ_HEAD(, hg_deferred_datagram) queue;
+		size_t bytes;
+		uint64_t spent_ns; /* of this turn's slice for handshakes */
+	} deferred;
 	TAILQ_HEAD(, hg_link) dirty;
 	size_t dirty_count;
 	bool is_gateway;
@@ -137,6 +159,13 @@ struct hg_net {
 	struct hg_tls_context *tls;
 	uint8_t tcp_input[256 << 10];
 };
+
+/* alarms.c */
+
+void hg_alarm_add(struct hg_link *link);
+void hg_alarm_remove(struct hg_link *link);
+/* Asks for a turn at this time. Each turn must ask for the next time anew. */
+void hg_link_wake_at(struct hg_link *link, uint64_t when);
 
 /* backlog.c */
 
@@ -169,9 +198,8 @@ void hg_net_warn_of_proxy(struct hg_net *net, const union hg_address *proxy, con
 /* link.c */
 
 struct hg_link *hg_link_new(struct hg_net *net, enum hg_scheme scheme, bool dialled);
-/* Asks for a turn: now, or at a time. Each turn must ask for the next time anew. */
+/* Asks for a turn before the loop next waits. */
 void hg_link_touch(struct hg_link *link);
-void hg_link_wake_at(struct hg_link *link, uint64_t when);
 void hg_link_take_turn(struct hg_link *link);
 /* NULL if the link has had no such stream. */
 struct hg_stream *hg_link_find_stream(const struct hg_link *link, int64_t id);
@@ -197,6 +225,16 @@ static inline bool hg_stream_is_uni(int64_t id)
 
 /* Describes an errno for the operator. */
 const char *hg_socket_error(int error);
+
+/* working_set.c */
+
+/* Has the caches fetch what the link will need. */
+void hg_link_warm(struct hg_link *link);
+
+/* quic/deferred.c */
+
+/* Starts a slice, and spends it on the handshakes' datagrams that wait. Returns whether any is left. */
+bool hg_deferred_work(struct hg_net *net);
 
 /* dial.c */
 

@@ -6,6 +6,8 @@
 #include "net/carrier.h"
 
 enum { LINGER_MS = 2000, MAX_REASON_BYTES = 1000, REFUSAL_LOG_BURST = 5, REFUSAL_LOG_INTERVAL_MS = 10000 };
+/* As many as the game uses. */
+enum { WARM_STREAMS = 4 };
 
 static void ignore_data(void *user, int64_t stream, struct hg_span bytes)
 {
@@ -28,8 +30,7 @@ struct hg_link *hg_link_new(struct hg_net *net, enum hg_scheme scheme, bool dial
 	link->dialled = dialled;
 	link->events = &nobody;
 	link->deadline = HG_NEVER;
-	uv_timer_init(net->loop, &link->timer);
-	link->timer.data = link;
+	hg_alarm_add(link);
 	hg_link_stream(link, 0);
 	LIST_INSERT_HEAD(&net->links, link, in_net);
 	return link;
@@ -54,40 +55,6 @@ void hg_link_touch(struct hg_link *link)
 	hg_net_wake(link->net);
 }
 
-static void on_timer(uv_timer_t *timer);
-
-static void arm_timer(struct hg_link *link)
-{
-	uint64_t now_ms = uv_now(link->net->loop);
-
-	link->armed_ms = link->timer_ms;
-	uv_timer_start(&link->timer, on_timer, link->timer_ms > now_ms ? link->timer_ms - now_ms : 1, 0);
-}
-
-static void on_timer(uv_timer_t *timer)
-{
-	struct hg_link *link = timer->data;
-
-	if (uv_now(timer->loop) < link->timer_ms)
-		arm_timer(link);
-	else
-		hg_link_touch(link);
-}
-
-/* Nearly every packet puts the time off. The timer is then left to fire early, which is cheaper than moving
- * it. */
-void hg_link_wake_at(struct hg_link *link, uint64_t when)
-{
-	when = HG_MIN(when, link->deadline);
-	if (when == HG_NEVER) {
-		uv_timer_stop(&link->timer);
-		return;
-	}
-	link->timer_ms = when / HG_MS + 1;
-	if (link->timer_ms < link->armed_ms || !uv_is_active((uv_handle_t *)&link->timer))
-		arm_timer(link);
-}
-
 void hg_link_take_turn(struct hg_link *link)
 {
 	uint64_t now = uv_hrtime();
@@ -109,9 +76,11 @@ static void drop_carrier(struct hg_link *link)
 	link->state = NULL;
 }
 
-static void on_timer_closed(uv_handle_t *timer)
+static void start_leaving(struct hg_link *link)
 {
-	free(timer->data);
+	link->net->leaving_count += !link->leaving && !link->gone;
+	link->leaving = true;
+	link->events = &nobody;
 }
 
 void hg_link_free(struct hg_link *link)
@@ -131,9 +100,10 @@ void hg_link_free(struct hg_link *link)
 	hg_backlog_forget(link);
 	link->gone = true;
 	LIST_REMOVE(link, in_net);
-	uv_close((uv_handle_t *)&link->timer, on_timer_closed);
-	if (link->net->closing)
-		hg_net_wake(link->net);
+	LIST_INSERT_HEAD(&link->net->gone, link, in_net);
+	link->net->leaving_count -= link->leaving;
+	hg_alarm_remove(link);
+	hg_net_wake(link->net);
 }
 
 void hg_link_establish(struct hg_link *link)
@@ -163,8 +133,7 @@ void hg_link_report(struct hg_link *link, const struct hg_close *close)
 
 	const struct hg_link_events *events = link->events;
 
-	link->events = &nobody;
-	link->leaving = true;
+	start_leaving(link);
 	events->closed(link->user, close);
 }
 
@@ -231,7 +200,11 @@ struct hg_stream *hg_link_stream(struct hg_link *link, int64_t id)
 	stream = HG_NEW(struct hg_stream);
 	stream->id = id;
 	stream->shut = hg_stream_is_uni(id) && !hg_link_opens(link, id);
+	hg_link_let_cool(link, link->streams);
 	HG_APPEND(link->streams, link->stream_count, stream);
+	hg_link_keep_warm(link, link->streams, link->stream_count * sizeof(void *));
+	if (link->stream_count <= WARM_STREAMS)
+		hg_link_keep_warm(link, stream, sizeof *stream);
 	return stream;
 }
 
@@ -277,6 +250,9 @@ static struct hg_stream *receiving_stream(struct hg_link *link, int64_t id)
 
 void hg_link_write(struct hg_link *link, int64_t id, struct hg_span bytes)
 {
+	if (!link->dirty)
+		hg_link_warm(link);
+
 	struct hg_stream *stream = sending_stream(link, id);
 
 	if (!stream || stream->shut || !bytes.len)
@@ -354,8 +330,7 @@ void hg_link_close(struct hg_link *link, const struct hg_close *close)
 {
 	if (link->leaving)
 		return;
-	link->leaving = true;
-	link->events = &nobody;
+	start_leaving(link);
 	if (close->reason.len <= MAX_REASON_BYTES)
 		hg_buf_add(&link->close_reason, close->reason);
 	link->close = (struct hg_close){ close->kind, close->code, hg_buf_span(&link->close_reason) };

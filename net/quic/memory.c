@@ -1,11 +1,20 @@
-/* Counts what ngtcp2 allocates for a link, so that the gateway's memory budget covers it. */
+/* Counts what ngtcp2 allocates for a link, so that the gateway's memory budget covers it, and keeps the
+ * link's working set up to date. */
 #include <malloc.h>
 
 #include "net/quic/quic.h"
 
-static void *counted(void *block, void *link)
+/* A link's first block is the connection itself. The others are pools and lists, which fill from the front.
+ */
+enum { WARM_BYTES = 640 };
+
+static void *counted(void *block, struct hg_link *link)
 {
-	((struct hg_link *)link)->library_bytes += malloc_usable_size(block);
+	size_t bytes = malloc_usable_size(block);
+
+	if (block)
+		hg_link_keep_warm(link, block, link->library_bytes ? HG_MIN(bytes, WARM_BYTES) : bytes);
+	link->library_bytes += bytes;
 	return block;
 }
 
@@ -22,12 +31,16 @@ static void *on_calloc(size_t count, size_t size, void *link)
 static void on_free(void *block, void *link)
 {
 	((struct hg_link *)link)->library_bytes -= malloc_usable_size(block);
+	hg_link_let_cool(link, block);
 	free(block);
 }
 
 static void *on_realloc(void *block, size_t size, void *link)
 {
 	size_t before = malloc_usable_size(block);
+
+	hg_link_let_cool(link, block);
+
 	void *moved = realloc(block, size);
 
 	if (moved)

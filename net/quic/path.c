@@ -139,6 +139,7 @@ int hg_quic_decrypt(uint8_t *plain, const ngtcp2_crypto_aead *aead, const ngtcp2
 
 	if (error)
 		return error;
+	hg_quic_note_aead(context);
 	reading.authentic = true;
 	reading.has_ack = !(header[0] & HG_QUIC_LONG_HEADER) &&
 			  read_ack_delay(hg_span(plain, len - aead->max_overhead), &reading.ack_delay);
@@ -166,8 +167,10 @@ int hg_quic_read(struct hg_quic *quic, const ngtcp2_path *from, struct hg_span d
 
 	reading.authentic = reading.has_ack = false;
 	ngtcp2_conn_get_conn_info(quic->conn, &before);
+	hg_quic_watch_keys(quic, &quic->receiving_keys);
 	int error = ngtcp2_conn_read_pkt(quic->conn, from, NULL, datagram.p, datagram.len, now);
 
+	hg_quic_watch_keys(NULL, NULL);
 	if (reading.authentic)
 		quic->path.heard_at = now;
 	if (error || !reading.has_ack || !quic->link->established)

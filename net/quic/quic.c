@@ -29,6 +29,7 @@ static void drop(struct hg_link *link)
 	if (quic->uplink)
 		hg_uplink_leave(quic);
 	hg_buf_fini(&quic->close_packet);
+	hg_link_let_cool(link, quic);
 	free(quic);
 }
 
@@ -265,8 +266,11 @@ static void flush(struct hg_link *link, uint64_t now)
 		hg_quic_watch_path(quic, now);
 		hg_quic_settle_streams(quic);
 	}
-	if (!error)
+	if (!error) {
+		hg_quic_watch_keys(quic, &quic->sending_keys);
 		error = write_datagrams(quic, now, &held);
+		hg_quic_watch_keys(NULL, NULL);
+	}
 	if (error)
 		end_with_error(quic, error, now);
 	else if (is_time_to_leave(quic, now))

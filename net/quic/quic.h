@@ -28,6 +28,13 @@ struct hg_quic_path_state {
 	uint64_t heard_at, grace_until;
 };
 
+/* The cipher states of one direction, as keys.c last saw them. */
+struct hg_quic_keys {
+	struct hg_quic_key {
+		const void *handle, *state;
+	} aead, mask;
+};
+
 struct hg_quic {
 	struct hg_link *link;
 	ngtcp2_conn *conn;
@@ -41,6 +48,7 @@ struct hg_quic {
 	LIST_HEAD(, hg_quic_route) routes;
 	size_t route_count;
 	ngtcp2_mem memory;
+	struct hg_quic_keys receiving_keys, sending_keys;
 	struct hg_quic_path_state path;
 	bool confirmed;    /* both ends are through the handshake */
 	const char *fault; /* why a callback ended the connection */
@@ -81,6 +89,13 @@ bool hg_quic_receive(struct hg_quic *quic, struct hg_path *path, struct hg_span 
 /* The same for a datagram that the impairer has let through. */
 bool hg_quic_receive_now(struct hg_quic *quic, struct hg_path *path, struct hg_span datagram);
 
+/* deferred.c */
+
+/* Has `take` called with a handshake's datagram: now, in a later turn, or never if too many wait. */
+void hg_deferred_offer(struct hg_net *net, hg_datagram_fn *take, void *user, struct hg_path *path,
+		       struct hg_span datagram);
+void hg_deferred_forget(struct hg_net *net, const void *user);
+
 /* impair.c */
 
 /* These two lose the datagram, or copy it and pass it on later. */
@@ -113,6 +128,18 @@ int hg_quic_decrypt(uint8_t *plain, const ngtcp2_crypto_aead *aead, const ngtcp2
 int64_t hg_quic_round_trip_us(const struct hg_link *link);
 /* When a server that stays silent is given up, or HG_NEVER. */
 uint64_t hg_quic_silence_deadline(struct hg_quic *quic, uint64_t now);
+
+/* keys.c */
+
+/* Says whose keys this thread's next calls of ngtcp2 will use, or with NULL that those calls are over. */
+void hg_quic_watch_keys(struct hg_quic *quic, struct hg_quic_keys *keys);
+void hg_quic_note_aead(const ngtcp2_crypto_aead_ctx *context);
+/* ngtcp2's callbacks. */
+int hg_quic_encrypt(uint8_t *sealed, const ngtcp2_crypto_aead *aead, const ngtcp2_crypto_aead_ctx *context,
+		    const uint8_t *plain, size_t len, const uint8_t *nonce, size_t nonce_len,
+		    const uint8_t *header, size_t header_len);
+int hg_quic_mask(uint8_t *mask, const ngtcp2_crypto_cipher *cipher, const ngtcp2_crypto_cipher_ctx *context,
+		 const uint8_t *sample);
 
 /* memory.c */
 
@@ -149,6 +176,7 @@ void hg_uplink_leave(struct hg_quic *quic);
 
 /* Empty if the datagram has no destination connection id. */
 struct hg_span hg_quic_id_of(struct hg_span datagram);
+/* Also warms the link that it finds. */
 struct hg_quic *hg_quic_find(const struct hg_table *routes, struct hg_span id);
 /* False if the link has too many routes, or the id is taken. */
 bool hg_quic_add_route(struct hg_quic *quic, const ngtcp2_cid *id);

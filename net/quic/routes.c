@@ -7,6 +7,7 @@ enum { MAX_ROUTES = 64 }; /* of one link, with the retired ids that ngtcp2 still
 struct hg_quic_route {
 	ngtcp2_cid id;
 	struct hg_quic *quic;
+	struct hg_link *link; /* the same as quic->link, without waiting for that memory */
 	LIST_ENTRY(hg_quic_route) in_link;
 };
 
@@ -28,7 +29,10 @@ struct hg_quic *hg_quic_find(const struct hg_table *routes, struct hg_span id)
 {
 	const struct hg_quic_route *route = hg_table_get(routes, id);
 
-	return route ? route->quic : NULL;
+	if (!route)
+		return NULL;
+	hg_link_warm(route->link);
+	return route->quic;
 }
 
 bool hg_quic_add_route(struct hg_quic *quic, const ngtcp2_cid *id)
@@ -40,6 +44,7 @@ bool hg_quic_add_route(struct hg_quic *quic, const ngtcp2_cid *id)
 
 	route->id = *id;
 	route->quic = quic;
+	route->link = quic->link;
 	LIST_INSERT_HEAD(&quic->routes, route, in_link);
 	quic->route_count++;
 	hg_table_put(quic->route_table, id_bytes(&route->id), route);

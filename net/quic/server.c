@@ -224,7 +224,8 @@ static bool forward(struct server *server, const struct hg_path *path, struct hg
 	return listener->is_shared;
 }
 
-static void route_datagram(void *user, struct hg_path *path, struct hg_span datagram)
+/* Answers a datagram of any kind, or gives it to its connection. */
+static void take_datagram(void *user, struct hg_path *path, struct hg_span datagram)
 {
 	struct server *server = user;
 	ngtcp2_version_cid ids;
@@ -253,6 +254,19 @@ static void route_datagram(void *user, struct hg_path *path, struct hg_span data
 		greet(server, path, datagram);
 	else
 		send_reset(server, path, &ids, datagram.len);
+}
+
+static void route_datagram(struct server *server, struct hg_path *path, struct hg_span datagram)
+{
+	bool is_long = datagram.len && datagram.p[0] & HG_QUIC_LONG_HEADER;
+	struct hg_quic *quic = is_long ? NULL : hg_quic_find(&server->routes, hg_quic_id_of(datagram));
+
+	if (quic && quic->link->established)
+		hg_quic_receive(quic, path, datagram);
+	else if (quic || is_long)
+		hg_deferred_offer(server->base.net, take_datagram, server, path, datagram);
+	else
+		take_datagram(server, path, datagram);
 }
 
 /* Gives a datagram to the share that its connection id names, as the kernel does when it can see the id. */
@@ -357,6 +371,8 @@ static void retire(struct hg_server *base)
 
 	/* What came before the switch is still this process's to answer. */
 	hg_udp_read_now(server->udp);
+	while (hg_deferred_work(base->net))
+		continue;
 	hg_udp_io_flush(base->net->udp);
 	if (base->listener->is_unsteered)
 		hg_udp_stop_reading(server->udp);
@@ -391,6 +407,7 @@ static void server_free(struct hg_server *base)
 {
 	struct server *server = (struct server *)base;
 
+	hg_deferred_forget(base->net, server);
 	hg_udp_close(server->udp);
 	uv_poll_stop(&server->forwarded);
 	hg_table_fini(&server->routes);

@@ -137,9 +137,9 @@ static const ngtcp2_callbacks callbacks = {
 	.client_initial = ngtcp2_crypto_client_initial_cb,
 	.recv_client_initial = ngtcp2_crypto_recv_client_initial_cb,
 	.recv_retry = ngtcp2_crypto_recv_retry_cb,
-	.encrypt = ngtcp2_crypto_encrypt_cb,
+	.encrypt = hg_quic_encrypt,
 	.decrypt = hg_quic_decrypt,
-	.hp_mask = ngtcp2_crypto_hp_mask_cb,
+	.hp_mask = hg_quic_mask,
 	.update_key = ngtcp2_crypto_update_key_cb,
 	.delete_crypto_aead_ctx = ngtcp2_crypto_delete_crypto_aead_ctx_cb,
 	.delete_crypto_cipher_ctx = ngtcp2_crypto_delete_crypto_cipher_ctx_cb,
@@ -175,6 +175,7 @@ static struct hg_quic *quic_new(struct hg_link *link, struct setup *setup)
 	quic->granted_streams = 2 * allowance->streams;
 	link->carrier = &hg_quic_carrier;
 	link->state = quic;
+	hg_link_keep_warm(link, quic, sizeof *quic);
 
 	setup->callbacks = callbacks;
 	hg_quic_set_stream_callbacks(&setup->callbacks);

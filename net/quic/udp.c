@@ -53,6 +53,8 @@ struct input {
 struct hg_udp_io {
 	uv_loop_t *loop;
 	bool offload;
+	void (*batch_read)(void *user);
+	void *user;
 	struct hg_udp_intake intake;
 	/* The two batches are separate, so that connected sockets do not break up what a listener sends to
 	 * many peers. */
@@ -275,6 +277,8 @@ static void receive(struct hg_udp *udp)
 			deliver(udp, i);
 			arm_input(io, i);
 		}
+		if (count > 0 && io->batch_read)
+			io->batch_read(io->user);
 		if (count < INPUTS) {
 			if (error && udp->connected && !udp->closed)
 				udp->events->error(udp->user, error);
@@ -312,12 +316,14 @@ static void on_poll(uv_poll_t *poll, int status, int events)
 	hg_udp_io_flush(io);
 }
 
-struct hg_udp_io *hg_udp_io_new(uv_loop_t *loop, bool offload)
+struct hg_udp_io *hg_udp_io_new(uv_loop_t *loop, bool offload, void (*batch_read)(void *user), void *user)
 {
 	struct hg_udp_io *io = HG_NEW(struct hg_udp_io);
 
 	io->loop = loop;
 	io->offload = offload;
+	io->batch_read = batch_read;
+	io->user = user;
 	for (size_t i = 0; i < INPUTS; i++)
 		arm_input(io, i);
 	return io;

@@ -16,14 +16,18 @@ struct hg_path {
 struct hg_udp_io;
 struct hg_udp;
 
+typedef void hg_datagram_fn(void *user, struct hg_path *path, struct hg_span bytes);
+
 /* Either callback may close the socket. */
 struct hg_udp_events {
-	void (*datagram)(void *user, struct hg_path *path, struct hg_span bytes);
+	hg_datagram_fn *datagram;
 	/* An errno from ICMP, after the datagrams that came before it. Connected sockets only. */
 	void (*error)(void *user, int error);
 };
 
-struct hg_udp_io *hg_udp_io_new(uv_loop_t *loop, bool offload);
+/* `batch_read`, unless it is NULL, is called after the events of each batch of datagrams. It may close any
+ * socket. */
+struct hg_udp_io *hg_udp_io_new(uv_loop_t *loop, bool offload, void (*batch_read)(void *user), void *user);
 void hg_udp_io_free(struct hg_udp_io *io);
 /* Sends what has been committed. */
 void hg_udp_io_flush(struct hg_udp_io *io);
