@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "base/working_set.h"
 #include "decoders/frame.h"
 #include "filters/limits.h"
 #include "filters/packet.h"
@@ -60,6 +61,8 @@ struct hg_conn {
 	/* Set by whoever feeds it, while the player's packets may have piled up through no fault of theirs.
 	 * The rate limit then counts all the time that has passed, however long the burst. */
 	bool has_backlog;
+	/* It is fetched before each feed. Adapters may add what they touch for every packet. */
+	struct hg_working_set working_set;
 
 	/* private */
 	LIST_ENTRY(hg_conn) entry;

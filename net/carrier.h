@@ -11,6 +11,7 @@
 
 #include "base/buf.h"
 #include "base/table.h"
+#include "base/working_set.h"
 #include "net/alpn.h"
 #include "net/net.h"
 #include "net/queue.h"
@@ -24,7 +25,6 @@ enum {
 	/* A peer that answers nothing for so long, not even keep-alives, is given up. */
 	HG_SERVER_SILENCE_MS = 14000,
 	HG_CLIENT_SILENCE_MS = 60000,
-	HG_WORKING_SET_BLOCKS = 64,
 };
 
 #define HG_SILENCE_TEXT "timed out: the peer fell silent"
@@ -75,12 +75,7 @@ struct hg_link {
 	uint64_t timer_ms; /* when the link last asked to have its turn */
 	size_t alarm;      /* its place in the net's alarms */
 	TAILQ_ENTRY(hg_link) in_dirty;
-	struct hg_working_set {
-		uint64_t fetched_ms;
-		size_t count;
-		uint8_t lines[HG_WORKING_SET_BLOCKS];
-		const void *blocks[HG_WORKING_SET_BLOCKS];
-	} working_set;
+	struct hg_working_set working_set;
 
 	struct hg_close close;
 	struct hg_buf close_reason;
@@ -198,6 +193,8 @@ void hg_net_warn_of_proxy(struct hg_net *net, const union hg_address *proxy, con
 /* link.c */
 
 struct hg_link *hg_link_new(struct hg_net *net, enum hg_scheme scheme, bool dialled);
+/* Has the caches fetch what the link will need. */
+void hg_link_warm(struct hg_link *link);
 /* Asks for a turn before the loop next waits. */
 void hg_link_touch(struct hg_link *link);
 void hg_link_take_turn(struct hg_link *link);
@@ -225,11 +222,6 @@ static inline bool hg_stream_is_uni(int64_t id)
 
 /* Describes an errno for the operator. */
 const char *hg_socket_error(int error);
-
-/* working_set.c */
-
-/* Has the caches fetch what the link will need. */
-void hg_link_warm(struct hg_link *link);
 
 /* quic/deferred.c */
 

@@ -36,6 +36,25 @@ struct hg_link *hg_link_new(struct hg_net *net, enum hg_scheme scheme, bool dial
 	return link;
 }
 
+enum { HOT_BYTES = offsetof(struct hg_link, working_set) + sizeof(struct hg_working_set) };
+
+void hg_link_warm(struct hg_link *link)
+{
+	hg_prefetch(link, HOT_BYTES);
+	hg_working_set_fetch(&link->working_set, uv_now(link->net->loop));
+}
+
+void hg_link_keep_warm(struct hg_link *link, const void *block, size_t bytes)
+{
+	hg_working_set_add(&link->working_set, block, bytes);
+}
+
+void hg_link_pair(struct hg_link *link, struct hg_link *other)
+{
+	hg_link_keep_warm(link, other, HOT_BYTES);
+	hg_link_keep_warm(other, link, HOT_BYTES);
+}
+
 static void untouch(struct hg_link *link)
 {
 	if (!link->dirty)
@@ -200,11 +219,11 @@ struct hg_stream *hg_link_stream(struct hg_link *link, int64_t id)
 	stream = HG_NEW(struct hg_stream);
 	stream->id = id;
 	stream->shut = hg_stream_is_uni(id) && !hg_link_opens(link, id);
-	hg_link_let_cool(link, link->streams);
+	hg_working_set_remove(&link->working_set, link->streams);
 	HG_APPEND(link->streams, link->stream_count, stream);
-	hg_link_keep_warm(link, link->streams, link->stream_count * sizeof(void *));
+	hg_working_set_add(&link->working_set, link->streams, link->stream_count * sizeof(void *));
 	if (link->stream_count <= WARM_STREAMS)
-		hg_link_keep_warm(link, stream, sizeof *stream);
+		hg_working_set_add(&link->working_set, stream, sizeof *stream);
 	return stream;
 }
 

@@ -51,10 +51,10 @@ void hg_link_write(struct hg_link *link, int64_t id, struct hg_span bytes);
 /* Bytes written that the peer (for TCP, the kernel) has not taken yet. */
 size_t hg_link_queued(const struct hg_link *link, int64_t id);
 size_t hg_link_queued_in_all(const struct hg_link *link);
-/* Names memory that each of the link's packets will touch, so that it is fetched ahead. These are only hints,
- * and the memory is never read. */
+/* Two hints for speed. The first names memory that each of the link's packets will touch, as
+ * base/working_set.h explains. The second says that each link's packets mostly go to the other. */
 void hg_link_keep_warm(struct hg_link *link, const void *block, size_t bytes);
-void hg_link_let_cool(struct hg_link *link, const void *block);
+void hg_link_pair(struct hg_link *link, struct hg_link *other);
 /* What the QUIC library holds for it, data that came out of order included. */
 size_t hg_link_library_bytes(const struct hg_link *link);
 /* End our half of a stream: after what is queued, or at once. These three do nothing without streams. */

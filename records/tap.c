@@ -31,6 +31,7 @@ struct hg_tap_conn *hg_tap_conn(struct hg_tap *tap, struct hg_conn *conn)
 		return tapped;
 	tapped = HG_NEW(struct hg_tap_conn);
 	tapped->conn = conn;
+	hg_working_set_add(&conn->working_set, tapped, sizeof *tapped);
 	TAILQ_INSERT_TAIL(&tap->conns, tapped, entry);
 	hg_conn_set_data(conn, tap, tapped, free_conn);
 	return tapped;

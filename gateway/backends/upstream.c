@@ -342,6 +342,7 @@ struct hg_upstream *hg_upstream_open(const struct hg_upstream_options *options)
 		snprintf(upstream->password_key, sizeof upstream->password_key, "gateway.backend_password");
 	upstream->may_be_open = backend->may_be_open;
 	upstream->link = hg_net_dial(options->dialer->net, &upstream->url, options->alpn, &events, upstream);
+	hg_link_keep_warm(upstream->link, upstream, offsetof(struct hg_upstream, url));
 	if (backend->dials_as_player && options->conn)
 		dial_as_player(upstream);
 	if (options->player)

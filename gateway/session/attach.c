@@ -10,8 +10,13 @@ static const struct hg_close plain_close = { .kind = HG_CLOSE_APPLICATION };
 
 static void attach(struct hg_session *session)
 {
-	session->relays[HG_INBOUND].to = session->relays[HG_OUTBOUND].from =
-		hg_upstream_link(session->upstream);
+	struct hg_link *server = hg_upstream_link(session->upstream);
+
+	if (session->relays[HG_INBOUND].to == server)
+		return;
+	session->relays[HG_INBOUND].to = session->relays[HG_OUTBOUND].from = server;
+	hg_link_pair(session->link, server);
+	hg_session_keep_warm(session, server);
 }
 
 /* What the old server had begun to send is forgotten. False if the player has a part of it already. */

@@ -612,6 +612,7 @@ void hg_session_accept(void *sessions, struct hg_link *link)
 				    hg_address_ip(hg_link_peer(link), ip), &hg_session_sink, session);
 	hg_budget_open(&session->account, home->budget, session->conn, session->relays);
 	hg_link_set_events(link, &link_events, session);
+	hg_session_keep_warm(session, link);
 	await(session, "Connect", CONNECT_MS);
 	if (home->auth)
 		session->login = hg_login_new(&(struct hg_login_options){

@@ -55,6 +55,12 @@ struct hg_session {
 	enum { HG_GOODBYE_NONE, HG_GOODBYE_BY_PLAYER, HG_GOODBYE_BY_SERVER } goodbye;
 };
 
+static inline void hg_session_keep_warm(const struct hg_session *session, struct hg_link *link)
+{
+	hg_link_keep_warm(link, session, sizeof *session);
+	hg_link_keep_warm(link, session->conn, sizeof *session->conn);
+}
+
 /* session.c */
 
 extern const struct hg_sink hg_session_sink;

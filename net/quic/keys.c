@@ -24,12 +24,12 @@ static void note(struct hg_quic_key *key, const void *handle, size_t state_bytes
 
 	struct hg_link *link = current.quic->link;
 
-	hg_link_let_cool(link, key->handle);
-	hg_link_let_cool(link, key->state);
+	hg_working_set_remove(&link->working_set, key->handle);
+	hg_working_set_remove(&link->working_set, key->state);
 	key->handle = handle;
 	memcpy((void *)&key->state, handle, sizeof key->state);
-	hg_link_keep_warm(link, key->handle, HANDLE_BYTES);
-	hg_link_keep_warm(link, key->state, state_bytes);
+	hg_working_set_add(&link->working_set, key->handle, HANDLE_BYTES);
+	hg_working_set_add(&link->working_set, key->state, state_bytes);
 }
 
 void hg_quic_note_aead(const ngtcp2_crypto_aead_ctx *context)

@@ -13,7 +13,8 @@ static void *counted(void *block, struct hg_link *link)
 	size_t bytes = malloc_usable_size(block);
 
 	if (block)
-		hg_link_keep_warm(link, block, link->library_bytes ? HG_MIN(bytes, WARM_BYTES) : bytes);
+		hg_working_set_add(&link->working_set, block,
+				   link->library_bytes ? HG_MIN(bytes, WARM_BYTES) : bytes);
 	link->library_bytes += bytes;
 	return block;
 }
@@ -28,23 +29,26 @@ static void *on_calloc(size_t count, size_t size, void *link)
 	return counted(calloc(count, size), link);
 }
 
-static void on_free(void *block, void *link)
+static void on_free(void *block, void *user)
 {
-	((struct hg_link *)link)->library_bytes -= malloc_usable_size(block);
-	hg_link_let_cool(link, block);
+	struct hg_link *link = user;
+
+	link->library_bytes -= malloc_usable_size(block);
+	hg_working_set_remove(&link->working_set, block);
 	free(block);
 }
 
-static void *on_realloc(void *block, size_t size, void *link)
+static void *on_realloc(void *block, size_t size, void *user)
 {
+	struct hg_link *link = user;
 	size_t before = malloc_usable_size(block);
 
-	hg_link_let_cool(link, block);
+	hg_working_set_remove(&link->working_set, block);
 
 	void *moved = realloc(block, size);
 
 	if (moved)
-		((struct hg_link *)link)->library_bytes -= before;
+		link->library_bytes -= before;
 	return counted(moved, link);
 }
 

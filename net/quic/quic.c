@@ -29,7 +29,7 @@ static void drop(struct hg_link *link)
 	if (quic->uplink)
 		hg_uplink_leave(quic);
 	hg_buf_fini(&quic->close_packet);
-	hg_link_let_cool(link, quic);
+	hg_working_set_remove(&link->working_set, quic);
 	free(quic);
 }
 

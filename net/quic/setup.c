@@ -175,7 +175,7 @@ static struct hg_quic *quic_new(struct hg_link *link, struct setup *setup)
 	quic->granted_streams = 2 * allowance->streams;
 	link->carrier = &hg_quic_carrier;
 	link->state = quic;
-	hg_link_keep_warm(link, quic, sizeof *quic);
+	hg_working_set_add(&link->working_set, quic, sizeof *quic);
 
 	setup->callbacks = callbacks;
 	hg_quic_set_stream_callbacks(&setup->callbacks);

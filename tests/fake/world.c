@@ -51,6 +51,16 @@ size_t hg_link_queued_in_all(const struct hg_link *link)
 	return bytes;
 }
 
+void hg_link_keep_warm(struct hg_link *link, const void *block, size_t bytes)
+{
+	(void)link, (void)block, (void)bytes;
+}
+
+void hg_link_pair(struct hg_link *link, struct hg_link *other)
+{
+	(void)link, (void)other;
+}
+
 size_t hg_link_library_bytes(const struct hg_link *link)
 {
 	(void)link;

@@ -43,8 +43,10 @@ static struct counters *counters_of(const struct hg_feed_part *part, struct hg_t
 {
 	struct hg_sink_state *state = hg_tap_state(&part->counter, conn);
 
-	if (!state->data)
+	if (!state->data) {
 		state->data = HG_NEW(struct counters);
+		hg_working_set_add(&conn->conn->working_set, state->data, sizeof(struct counters));
+	}
 	return state->data;
 }
 

@@ -235,6 +235,11 @@ void hg_flight_add_packet(struct hg_flight *flight, const struct hg_record *reco
 	    HG_FLIGHT_ENTRY_BYTES + record->frame.len + record->out.len, now_ms);
 }
 
+void hg_flight_keep_warm(const struct hg_flight *flight, struct hg_working_set *set)
+{
+	hg_working_set_add(set, flight, sizeof *flight);
+}
+
 /* A snapshot is worth its cost only if about as much again can follow it. */
 static bool has_room_for_segment(const struct hg_flight *flight)
 {

@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 
 #include "base/blob.h"
+#include "base/working_set.h"
 #include "captures/record.h"
 
 /* What the flights of all workers share. A reload may change the limits at any time. */
@@ -41,6 +42,8 @@ void hg_flight_add(struct hg_flight *flight, struct hg_span records, uint64_t no
  * used only if the record's frame has those very bytes. */
 void hg_flight_add_packet(struct hg_flight *flight, const struct hg_record *record, struct hg_shareable *body,
 			  uint64_t now_ms);
+
+void hg_flight_keep_warm(const struct hg_flight *flight, struct hg_working_set *set);
 
 /* Call this a few times a second. It gives up memory if it must, and says whether a new segment is due. */
 bool hg_flight_tend(struct hg_flight *flight, uint64_t now_ms);

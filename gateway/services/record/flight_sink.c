@@ -27,6 +27,8 @@ static struct hg_flight_entry *entry_of(struct hg_flight_sink *self, struct hg_t
 
 	entry->conn = conn;
 	entry->flight = hg_flight_new(&self->visits->flights);
+	hg_working_set_add(&conn->conn->working_set, entry, sizeof *entry);
+	hg_flight_keep_warm(entry->flight, &conn->conn->working_set);
 	entry->visit = hg_visits_begin(self->visits, conn->conn->id, entry->flight);
 	TAILQ_INSERT_TAIL(&self->entries, entry, link);
 	hg_tap_open(&self->sink, conn);
