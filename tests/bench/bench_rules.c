@@ -58,7 +58,7 @@ static void write_letters(struct hg_buf *rules, int count, const char *before, c
 {
 	for (int i = 0; i < count; i++) {
 		hg_buf_printf(rules, "drop ChatMessage if message ~ \"(?i)");
-		for (int letter = 0; letter < 8; letter++) {
+		for (int letter = 0; letter < 11; letter++) {
 			hg_buf_printf(rules, "%s", before);
 			add_word(rules, 1);
 			hg_buf_printf(rules, "%s", after);
