@@ -170,12 +170,13 @@ struct snapshot {
 };
 
 static void add_snapshot_packet(void *user, const struct hg_packet_type *type, enum hg_dir dir,
-				struct hg_span bytes, bool is_deflated)
+				struct hg_span bytes, bool is_deflated, struct hg_blob *blob)
 {
 	struct snapshot *snapshot = user;
 	struct hg_buf *frame = &snapshot->writer->frame;
 	struct hg_error err;
 
+	(void)blob;
 	hg_buf_clear(frame, KEEP_BYTES);
 	if (is_deflated) {
 		hg_frame_write(frame, type->id, bytes);

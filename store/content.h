@@ -9,12 +9,12 @@ struct hg_observed_packet;
 
 struct hg_content {
 	struct hg_span bytes;
+	struct hg_blob *blob; /* that has the bytes, or NULL if they follow this struct */
 	/* What its first holder has worked out from the bytes, for the others. */
 	void *derived;
 
 	/* private */
 	const void *kind;
-	struct hg_blob *blob; /* NULL if the bytes follow this struct */
 	uint64_t hash;
 	size_t holders, charge;
 	void (*free_derived)(void *derived);

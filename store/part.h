@@ -72,6 +72,10 @@ void hg_snapshot_from_player(struct hg_snapshot *snapshot);
 void hg_snapshot_keep(struct hg_snapshot *snapshot, struct hg_buf *frame);
 /* A compressed packet, by the body of its frame. */
 void hg_snapshot_add(struct hg_snapshot *snapshot, const struct hg_packet_type *type, struct hg_span body);
+/* The same for a body that is kept as a content (store/content.h). */
+struct hg_content;
+void hg_snapshot_add_content(struct hg_snapshot *snapshot, const struct hg_packet_type *type,
+			     const struct hg_content *body);
 
 /* The parts that have a history (store/history.h) add their keys to its object, and read them back. */
 void hg_entities_save_history(const struct hg_shadow *shadow, json_t *history);

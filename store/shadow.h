@@ -4,6 +4,7 @@
  * It is made of parts (store/part.h), each with a header of its own for reading it. */
 #pragma once
 
+#include "base/blob.h"
 #include "decoders/schema/support.h"
 #include "decoders/value.h"
 
@@ -83,7 +84,7 @@ void hg_shadow_tick(struct hg_shadow *shadow, int64_t now_us);
 
 /* Gives the packets that rebuild its present state, but not its history (store/history.h), in a new shadow of
  * the same schema. The bytes are valid for the call. They are the payload, or if it is deflated already, the
- * frame's body. */
+ * frame's body. If a blob has them, it is given too, for a caller that would rather hold it than copy. */
 typedef void hg_snapshot_fn(void *user, const struct hg_packet_type *type, enum hg_dir dir,
-			    struct hg_span bytes, bool is_deflated);
+			    struct hg_span bytes, bool is_deflated, struct hg_blob *blob);
 void hg_shadow_snapshot(const struct hg_shadow *shadow, hg_snapshot_fn *emit, void *user);

@@ -1,6 +1,7 @@
 /* Turning what the parts write into a snapshot's packets. */
 #include "base/alloc.h"
 #include "base/log.h"
+#include "store/content.h"
 #include "store/part.h"
 
 struct hg_snapshot {
@@ -16,11 +17,11 @@ struct hg_snapshot {
 };
 
 static void emit_packet(const struct hg_snapshot *snapshot, const struct hg_packet_type *type,
-			struct hg_span bytes, bool is_deflated)
+			struct hg_span bytes, bool is_deflated, struct hg_blob *blob)
 {
 	snapshot->emit(snapshot->user, type,
 		       type->travels[HG_OUTBOUND] && !snapshot->from_player ? HG_OUTBOUND : HG_INBOUND, bytes,
-		       is_deflated);
+		       is_deflated, blob);
 }
 
 /* A compressed packet is also appended to `frame`, unless that is NULL. */
@@ -38,9 +39,9 @@ static void end_packet(struct hg_snapshot *snapshot, struct hg_buf *frame)
 		 hg_codec_frame(snapshot->codec, snapshot->type, hg_buf_span(&snapshot->payload), frame,
 				&err))
 		emit_packet(snapshot, snapshot->type, hg_span_skip(hg_buf_span(frame), HG_FRAME_HEADER_BYTES),
-			    true);
+			    true, NULL);
 	else
-		emit_packet(snapshot, snapshot->type, hg_buf_span(&snapshot->payload), false);
+		emit_packet(snapshot, snapshot->type, hg_buf_span(&snapshot->payload), false, NULL);
 	snapshot->type = NULL;
 	snapshot->from_player = false;
 	hg_arena_reset(&snapshot->arena);
@@ -68,7 +69,14 @@ void hg_snapshot_keep(struct hg_snapshot *snapshot, struct hg_buf *frame)
 void hg_snapshot_add(struct hg_snapshot *snapshot, const struct hg_packet_type *type, struct hg_span body)
 {
 	end_packet(snapshot, NULL);
-	emit_packet(snapshot, type, body, true);
+	emit_packet(snapshot, type, body, true, NULL);
+}
+
+void hg_snapshot_add_content(struct hg_snapshot *snapshot, const struct hg_packet_type *type,
+			     const struct hg_content *body)
+{
+	end_packet(snapshot, NULL);
+	emit_packet(snapshot, type, body->bytes, true, body->blob);
 }
 
 struct hg_snapshot *hg_snapshot_new(const struct hg_shadow *shadow, hg_snapshot_fn *emit, void *user)

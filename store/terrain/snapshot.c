@@ -41,7 +41,7 @@ static void write_plane(struct hg_snapshot *snapshot, struct hg_place at, enum h
 	const struct hg_plane_names *words = &hg_plane_names[kind];
 
 	if (plane->content && hg_section_data_packet(plane->content))
-		hg_snapshot_add(snapshot, hg_section_data_packet(plane->content), plane->content->bytes);
+		hg_snapshot_add_content(snapshot, hg_section_data_packet(plane->content), plane->content);
 	else if (plane->content)
 		hg_value_set_bytes(hg_value_get(begin_at(snapshot, words->set, at), "data"),
 				   plane->content->bytes);

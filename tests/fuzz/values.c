@@ -223,7 +223,7 @@ void fuzz_round_trip(struct hg_view view)
 }
 
 static void restore(void *user, const struct hg_packet_type *type, enum hg_dir dir, struct hg_span payload,
-		    bool is_deflated)
+		    bool is_deflated, struct hg_blob *blob)
 {
 	struct hg_shadow *shadow = user;
 	struct hg_observed_packet packet = {
@@ -231,6 +231,7 @@ static void restore(void *user, const struct hg_packet_type *type, enum hg_dir d
 	};
 	struct hg_error err;
 
+	(void)blob;
 	if (is_deflated)
 		packet.deflated = payload;
 	if ((is_deflated && hg_codec_inflate(fuzz_codec(), type, payload, SIZE_MAX, &packet.payload, &err)) ||

@@ -142,7 +142,7 @@ struct rebuilding {
 };
 
 static void restore(void *user, const struct hg_packet_type *type, enum hg_dir dir, struct hg_span payload,
-		    bool is_deflated)
+		    bool is_deflated, struct hg_blob *blob)
 {
 	struct rebuilding *to = user;
 	struct hg_observed_packet packet = {
@@ -150,6 +150,7 @@ static void restore(void *user, const struct hg_packet_type *type, enum hg_dir d
 	};
 	struct hg_error err;
 
+	(void)blob;
 	if (is_deflated)
 		packet.deflated = payload;
 	if ((is_deflated && hg_codec_inflate(to->codec, type, payload, SIZE_MAX, &packet.payload, &err)) ||

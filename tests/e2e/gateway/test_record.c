@@ -166,6 +166,31 @@ TEST(a_whole_game_a_late_start_and_a_dump_all_read_back_as_the_game)
 	rig_stop(rig);
 }
 
+TEST(a_recording_of_everyone_has_them_all_once_its_command_returns)
+{
+	enum { PLAYERS = 24 };
+	const char *path = scratch_path("all.pcapng");
+	struct rig *rig = RECORDING_RIG(NULL, true, "--workers", "1");
+	struct rig_player *players[PLAYERS];
+	static char names[PLAYERS][16];
+
+	for (int i = 0; i < PLAYERS; i++) {
+		snprintf(names[i], sizeof names[i], "Player%02d", i);
+		players[i] = rig_join(rig, 258, names[i]);
+	}
+	play(rig, players[PLAYERS - 1]);
+	CTL("record", "start", "--file", path);
+	for (int i = PLAYERS - 1; i >= 0; i--)
+		say(players[i], "here");
+	CTL("record", "stop");
+
+	const char *chat = chat_in(path);
+
+	for (int i = 0; i < PLAYERS; i++)
+		assert_contains(chat, names[i]);
+	rig_stop(rig);
+}
+
 TEST(one_players_recording_has_nobody_else_and_ends_with_them)
 {
 	const char *path = scratch_path("ann.pcapng");
@@ -454,6 +479,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_whole_game_a_late_start_and_a_dump_all_read_back_as_the_game),
+		cmocka_unit_test(a_recording_of_everyone_has_them_all_once_its_command_returns),
 		cmocka_unit_test(one_players_recording_has_nobody_else_and_ends_with_them),
 		cmocka_unit_test(rotated_files_stand_alone_and_are_capped),
 		cmocka_unit_test(a_dump_is_right_after_its_window_moved_on_and_when_memory_ran_out),
