@@ -321,6 +321,45 @@ TEST(links_to_one_server_share_a_socket_and_all_hear_that_it_has_died)
 	wire_stop();
 }
 
+static bool share_a_socket(const struct wire_end *a, const struct wire_end *b)
+{
+	return hg_address_equal(hg_link_peer(a->other->link), hg_link_peer(b->other->link));
+}
+
+TEST(those_who_play_share_their_socket_with_one_of_a_crowd)
+{
+	wire_start("127.0.0.1:0", 1, false);
+	struct wire_end *player = wire_connect();
+	uint64_t settled_ms = wire_now_ms() + 1100;
+
+	WIRE_UNTIL(wire_now_ms() > settled_ms);
+	struct wire_end *first = wire_connect(), *second = wire_connect(), *third = wire_connect();
+
+	assert_true(share_a_socket(player, first));
+	assert_false(share_a_socket(player, second));
+	assert_true(share_a_socket(second, third));
+	wire_stop();
+}
+
+static bool has_deferred(void)
+{
+	return wire.nets[0]->deferred.bytes;
+}
+
+TEST(handshakes_that_come_at_once_wait_their_turn_and_all_finish)
+{
+	enum { CROWD = 16 };
+
+	wire_start("127.0.0.1:0", 1, false);
+	for (size_t i = 0; i < CROWD; i++)
+		wire_dial(&wire.url, "hytale/3");
+	WIRE_UNTIL(has_deferred());
+	WIRE_UNTIL(wire.accepted_count == CROWD && !has_deferred());
+	for (size_t i = 0; i < CROWD; i++)
+		assert_true(wire.dialled[i]->ready);
+	wire_stop();
+}
+
 TEST(resets_are_smaller_than_their_cause_and_differ_by_id_and_listener)
 {
 	enum { TOKEN = NGTCP2_STATELESS_RESET_TOKENLEN };
@@ -534,6 +573,8 @@ int main(void)
 		cmocka_unit_test(the_round_trip_leaves_out_held_acknowledgements_and_follows_the_path),
 		cmocka_unit_test(a_listener_that_has_forgotten_a_connection_resets_it),
 		cmocka_unit_test(links_to_one_server_share_a_socket_and_all_hear_that_it_has_died),
+		cmocka_unit_test(those_who_play_share_their_socket_with_one_of_a_crowd),
+		cmocka_unit_test(handshakes_that_come_at_once_wait_their_turn_and_all_finish),
 		cmocka_unit_test(resets_are_smaller_than_their_cause_and_differ_by_id_and_listener),
 		cmocka_unit_test(a_tcp_servers_delayed_acknowledgements_are_not_distance),
 		cmocka_unit_test(a_dead_server_is_given_up_and_a_quiet_or_stalled_one_is_not),
