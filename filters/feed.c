@@ -396,10 +396,11 @@ bool hg_inspector_resume(struct hg_inspector *inspector, int64_t now_us, struct 
 
 static struct hg_waiting *any_waiting(const struct hg_conn *conn)
 {
-	for (size_t i = 0; i < conn->stream_count[HG_OUTBOUND]; i++)
-		if (conn->streams[HG_OUTBOUND][i].waiting)
-			return conn->streams[HG_OUTBOUND][i].waiting;
-	return NULL;
+	struct hg_waiting *waiting = NULL;
+
+	for (size_t i = 0; i < conn->stream_count[HG_OUTBOUND] && !waiting; i++)
+		waiting = conn->streams[HG_OUTBOUND][i].waiting;
+	return waiting; /* NOLINT(clang-analyzer-unix.Malloc): no stream points to one that step() freed */
 }
 
 void hg_conn_flush(struct hg_conn *conn, int64_t now_us)
