@@ -267,6 +267,12 @@ static struct hg_stream *receiving_stream(struct hg_link *link, int64_t id)
 	return hg_link_stream(link, id);
 }
 
+static void note_written(struct hg_link *link, struct hg_stream *stream)
+{
+	stream->high |= stream->queue.bytes >= HG_LINK_LOW_BYTES;
+	hg_link_touch(link);
+}
+
 void hg_link_write(struct hg_link *link, int64_t id, struct hg_span bytes)
 {
 	if (!link->dirty)
@@ -277,8 +283,17 @@ void hg_link_write(struct hg_link *link, int64_t id, struct hg_span bytes)
 	if (!stream || stream->shut || !bytes.len)
 		return;
 	hg_queue_add(&stream->queue, &link->net->pool, bytes);
-	stream->high |= stream->queue.bytes >= HG_LINK_LOW_BYTES;
-	hg_link_touch(link);
+	note_written(link, stream);
+}
+
+void hg_link_write_blob(struct hg_link *link, int64_t id, struct hg_blob *blob)
+{
+	struct hg_stream *stream = sending_stream(link, id);
+
+	if (!stream || stream->shut)
+		return;
+	hg_queue_add_blob(&stream->queue, &link->net->pool, blob);
+	note_written(link, stream);
 }
 
 size_t hg_link_queued(const struct hg_link *link, int64_t id)

@@ -48,6 +48,9 @@ void hg_link_set_events(struct hg_link *link, const struct hg_link_events *event
  * A stream of our own is opened under exactly this id, as soon as the peer allows it. Stream 0 is sent
  * first, and the others take turns. Without streams, everything goes to stream 0. */
 void hg_link_write(struct hg_link *link, int64_t id, struct hg_span bytes);
+/* The same, but the queue holds a large blob and does not copy it. */
+struct hg_blob;
+void hg_link_write_blob(struct hg_link *link, int64_t id, struct hg_blob *blob);
 /* Bytes written that the peer (for TCP, the kernel) has not taken yet. */
 size_t hg_link_queued(const struct hg_link *link, int64_t id);
 size_t hg_link_queued_in_all(const struct hg_link *link);

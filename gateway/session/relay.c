@@ -1,6 +1,8 @@
 #include "gateway/session/relay.h"
 
 #include "base/alloc.h"
+#include "base/blob.h"
+#include "decoders/frame.h"
 #include "decoders/stream.h"
 #include "gateway/session/pacer.h"
 
@@ -8,6 +10,7 @@ enum {
 	/* Nothing holds back what we inject ourselves, so past this much it is left out. */
 	INJECT_BELOW_BYTES = 8 << 20,
 	GIANT_BYTES = 4 << 20,
+	SHARE_FROM_BYTES = 32 << 10,
 	PACE_MS = 25,
 	BACKLOG_MS = 250,
 	/* In a hold, these stand for the pacer's queue, the budget, and the end of a frame that goes in
@@ -97,17 +100,23 @@ static bool must_defer(const struct hg_relay *relay, int64_t to)
 	return relay->is_inside_frame && to == HG_STREAM_DEFAULT;
 }
 
-static void put(struct hg_relay *relay, int64_t to, struct hg_span frame)
+/* `body` is NULL, or a blob that has the frame's body. */
+static void put(struct hg_relay *relay, int64_t to, struct hg_span frame, struct hg_blob *body)
 {
-	if (must_defer(relay, to))
+	if (must_defer(relay, to)) {
 		hg_buf_add(&relay->deferred, frame);
-	else
+	} else if (body) {
+		hg_link_write(relay->to, to, hg_span(frame.p, HG_FRAME_HEADER_BYTES));
+		hg_link_write_blob(relay->to, to, body);
+	} else {
 		hg_link_write(relay->to, to, frame);
+	}
 }
 
-static void forward(struct hg_relay *relay, int64_t from, int64_t to, struct hg_span frame)
+static void forward(struct hg_relay *relay, int64_t from, int64_t to, struct hg_span frame,
+		    struct hg_blob *body)
 {
-	put(relay, to, frame);
+	put(relay, to, frame, body);
 	if (must_defer(relay, to) && from != HG_STREAM_DEFAULT)
 		hold(relay, from, FRAME_END);
 	else if (hg_link_queued(relay->to, to) > high_bytes(relay))
@@ -156,7 +165,7 @@ static void forward_chunks(void *user, struct hg_span frame)
 {
 	struct hg_relay *relay = user;
 
-	forward(relay, chunk_stream(relay->from), chunk_stream(relay->to), frame);
+	forward(relay, chunk_stream(relay->from), chunk_stream(relay->to), frame, NULL);
 }
 
 /* A block's change waits behind the sections, so the server is to feel the pace early. Without streams that
@@ -202,6 +211,14 @@ static bool pace(struct hg_relay *relay, const struct hg_packet *packet)
 	return true;
 }
 
+/* The tables of a join would otherwise be copied into a megabyte of fresh pages for each player. */
+static struct hg_blob *shared_body(const struct hg_packet *packet)
+{
+	return packet->shareable && packet->out.len >= SHARE_FROM_BYTES && packet->out.p == packet->frame.p
+		       ? packet->shareable->blob
+		       : NULL;
+}
+
 void hg_relay_write(struct hg_relay *relay, const struct hg_packet *packet)
 {
 	if (!relay->to)
@@ -213,9 +230,9 @@ void hg_relay_write(struct hg_relay *relay, const struct hg_packet *packet)
 		relay->giant_bytes += packet->out.len;
 	if (packet->injected) {
 		if (hg_link_queued(relay->to, stream) + relay->deferred.len < INJECT_BELOW_BYTES)
-			put(relay, stream, packet->out);
+			put(relay, stream, packet->out, NULL);
 	} else if (!relay->pacing || !pace(relay, packet)) {
-		forward(relay, packet->stream, stream, packet->out);
+		forward(relay, packet->stream, stream, packet->out, shared_body(packet));
 	}
 }
 

@@ -1,6 +1,7 @@
 #include "tests/fake/world.h"
 
 #include "base/alloc.h"
+#include "base/blob.h"
 #include "decoders/text/json.h"
 #include "net/net.h"
 #include "tests/support/test.h"
@@ -35,6 +36,11 @@ void hg_link_write(struct hg_link *link, int64_t id, struct hg_span bytes)
 {
 	hg_buf_add(&stream_of(link, id)->written, bytes);
 	stream_of(link, id)->queued += bytes.len;
+}
+
+void hg_link_write_blob(struct hg_link *link, int64_t id, struct hg_blob *blob)
+{
+	hg_link_write(link, id, hg_blob_span(blob));
 }
 
 size_t hg_link_queued(const struct hg_link *link, int64_t id)
