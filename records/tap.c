@@ -59,10 +59,23 @@ static void emit(struct hg_tap_sink *sink, struct hg_tap_conn *conn, enum hg_tap
 {
 	struct hg_buf *scratch = &sink->tap->scratch;
 
-	sink->type->write(
-		sink, conn,
-		&(struct hg_tap_output){ .kind = kind, .bytes = hg_buf_span(scratch), .records = records });
+	sink->type->write(sink, conn,
+			  &(struct hg_tap_output){ .kind = kind,
+						   .bytes = hg_buf_span(scratch),
+						   .records = records,
+						   .shared = sink->tap->shared });
 	hg_buf_clear(scratch, KEEP_BYTES);
+	free(sink->tap->shared.p);
+	sink->tap->shared = (struct hg_shared_records){ 0 };
+}
+
+/* Returns the number of records. */
+static size_t add_snapshot(struct hg_tap_sink *sink, const struct hg_conn *conn)
+{
+	struct hg_tap *tap = sink->tap;
+
+	return hg_record_write_snapshot(writer_for(sink), conn, &tap->scratch,
+					sink->type->encodes_packets ? &tap->shared : NULL);
 }
 
 /* Schemas are told apart by digest, since a reload may put a new one at the address of an old one. */
@@ -98,7 +111,7 @@ static void open_in_segment(struct hg_tap_sink *sink, struct hg_tap_conn *conn, 
 	add_schema(sink, conn->conn);
 	add_gap(sink, conn);
 	if (with_snapshot)
-		records = hg_record_write_snapshot(writer_for(sink), conn->conn, &tap->scratch);
+		records = add_snapshot(sink, conn->conn);
 	else
 		hg_record_write_identity(writer_for(sink), conn->conn, &tap->scratch);
 	emit(sink, conn, HG_TAP_OPENING, records);
@@ -120,11 +133,8 @@ void hg_tap_open(struct hg_tap_sink *sink, struct hg_tap_conn *conn)
 /* A later snapshot does not count as giving a new name, because readers may skip it. */
 void hg_tap_snapshot(struct hg_tap_sink *sink, struct hg_tap_conn *conn)
 {
-	struct hg_tap *tap = sink->tap;
-
 	if (hg_tap_is_open(sink, conn))
-		emit(sink, conn, HG_TAP_SNAPSHOT,
-		     hg_record_write_snapshot(writer_for(sink), conn->conn, &tap->scratch));
+		emit(sink, conn, HG_TAP_SNAPSHOT, add_snapshot(sink, conn->conn));
 	else
 		open_in_segment(sink, conn, true);
 }

@@ -47,6 +47,8 @@ struct hg_tap_output {
 	struct hg_span bytes;
 	size_t records;
 	const struct hg_packet *packet; /* or NULL */
+	struct hg_shared_records
+		shared; /* what `bytes` lacks of a snapshot, for a sink that encodes packets */
 	const struct hg_record
 		*record; /* the packet's, in place of `bytes`, for a sink that encodes packets */
 };
@@ -84,6 +86,7 @@ struct hg_tap {
 	struct hg_tap_sink *sinks[HG_TAP_SINKS];
 	size_t sink_count; /* the slots from here on are free */
 	struct hg_buf packet, scratch;
+	struct hg_shared_records shared; /* they belong to the scratch buffer */
 };
 
 /* With is_offline the inspector reads a capture: the snapshots in that are recorded too, and so is what a

@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "decoders/secret.h"
 #include "decoders/stream.h"
@@ -166,6 +167,7 @@ struct snapshot {
 	struct hg_record_writer *writer;
 	const struct hg_conn *conn;
 	struct hg_buf *out;
+	struct hg_shared_records *shared;
 	size_t records;
 };
 
@@ -174,9 +176,21 @@ static void add_snapshot_packet(void *user, const struct hg_packet_type *type, e
 {
 	struct snapshot *snapshot = user;
 	struct hg_buf *frame = &snapshot->writer->frame;
+	struct hg_record record = { .kind = HG_RECORD_PACKET,
+				    .conn = snapshot->conn->id,
+				    .time_us = snapshot->conn->now_us,
+				    .dir = dir,
+				    .stream = (uint32_t)hg_stream_for(type, dir),
+				    .snapshot = true };
 	struct hg_error err;
 
-	(void)blob;
+	if (blob && snapshot->shared) {
+		HG_APPEND(snapshot->shared->p, snapshot->shared->count,
+			  (struct hg_shared_record){
+				  snapshot->out->len, record, { (int32_t)blob->len, type->id }, blob });
+		snapshot->records++;
+		return;
+	}
 	hg_buf_clear(frame, KEEP_BYTES);
 	if (is_deflated) {
 		hg_frame_write(frame, type->id, bytes);
@@ -184,13 +198,8 @@ static void add_snapshot_packet(void *user, const struct hg_packet_type *type, e
 		hg_conn_log(snapshot->conn, HG_WARNING, "a snapshot lacks a %s: %s", type->name, err.text);
 		return;
 	}
-	hg_record_append(snapshot->out, &(struct hg_record){ .kind = HG_RECORD_PACKET,
-							     .conn = snapshot->conn->id,
-							     .time_us = snapshot->conn->now_us,
-							     .dir = dir,
-							     .stream = (uint32_t)hg_stream_for(type, dir),
-							     .snapshot = true,
-							     .frame = hg_buf_span(frame) });
+	record.frame = hg_buf_span(frame);
+	hg_record_append(snapshot->out, &record);
 	snapshot->records++;
 }
 
@@ -207,10 +216,10 @@ size_t hg_record_write_history(const struct hg_record_writer *writer, const stru
 }
 
 size_t hg_record_write_snapshot(struct hg_record_writer *writer, const struct hg_conn *conn,
-				struct hg_buf *out)
+				struct hg_buf *out, struct hg_shared_records *shared)
 {
 	const struct hg_shadow *shadow = distrusts(writer, conn) ? NULL : hg_conn_shadow(conn);
-	struct snapshot snapshot = { writer, conn, out, 1 };
+	struct snapshot snapshot = { writer, conn, out, shared, 1 };
 
 	add_open(writer, conn, shadow, out);
 	if (shadow)

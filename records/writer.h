@@ -2,6 +2,7 @@
  * is made here, and so this is where secrets are kept out. A writer belongs to one thread. */
 #pragma once
 
+#include "base/blob.h"
 #include "captures/record.h"
 #include "decoders/codec.h"
 #include "filters/conn.h"
@@ -13,6 +14,17 @@ struct hg_record_writer {
 	bool hides_addresses; /* open records get an empty `ip` */
 };
 
+/* Packets of a snapshot whose bodies are blobs of the store. They are valid until the store changes. */
+struct hg_shared_records {
+	struct hg_shared_record {
+		size_t at;               /* where it belongs among the snapshot's other bytes */
+		struct hg_record record; /* without its frame */
+		int32_t header[2];
+		struct hg_blob *body;
+	} * p; /* the caller frees it */
+	size_t count;
+};
+
 /* A packet that was read with a guessed schema is recorded without its body, unless trusts_guesses. */
 void hg_record_writer_init(struct hg_record_writer *writer, bool trusts_guesses);
 void hg_record_writer_fini(struct hg_record_writer *writer);
@@ -22,9 +34,10 @@ struct hg_record hg_record_of_packet(struct hg_record_writer *writer, const stru
 
 /* Each of these appends to `out`. */
 
-/* An open record and the packets that rebuild the connection's store. Returns the number of records. */
+/* An open record and the packets that rebuild the connection's store. Returns the number of records. Unless
+ * `shared` is NULL, packets that the store has in blobs are listed there, and are left out of `out`. */
 size_t hg_record_write_snapshot(struct hg_record_writer *writer, const struct hg_conn *conn,
-				struct hg_buf *out);
+				struct hg_buf *out, struct hg_shared_records *shared);
 /* The last record of a snapshot, alone. Returns the number of records, which is 0 without a store. */
 size_t hg_record_write_history(const struct hg_record_writer *writer, const struct hg_conn *conn,
 			       struct hg_buf *out);

@@ -16,7 +16,8 @@ enum {
 };
 
 struct segment {
-	struct hg_buf opening; /* empty if there is no such segment */
+	struct hg_buf opening;             /* empty if there is no such segment */
+	struct hg_flight_log opening_rest; /* from its first shared packet on */
 	struct hg_flight_log log;
 	uint64_t began_ms;
 };
@@ -37,12 +38,13 @@ struct hg_flight {
 
 static size_t segment_bytes(const struct segment *segment)
 {
-	return segment->opening.len + segment->log.bytes;
+	return segment->opening.len + segment->opening_rest.bytes + segment->log.bytes;
 }
 
 static void drop_segment(struct hg_flight *flight, struct segment *segment)
 {
-	flight->all->bytes -= segment->opening.len + hg_flight_log_fini(&segment->log);
+	flight->all->bytes -= segment->opening.len + hg_flight_log_fini(&segment->opening_rest) +
+			      hg_flight_log_fini(&segment->log);
 	hg_buf_fini(&segment->opening);
 	*segment = (struct segment){ 0 };
 }
@@ -106,18 +108,23 @@ size_t hg_flight_bytes(const struct hg_flight *flight)
 }
 
 /* A flight above its share never gets the last quarter, so a flood cannot make another's claim fail. */
-static bool claim(void *user, size_t bytes)
+static bool claim_beside(const struct hg_flight *flight, size_t pending_bytes, size_t bytes)
 {
-	const struct hg_flight *flight = user;
 	struct hg_flights *all = flight->all;
-	size_t limit = hg_flight_bytes(flight) + bytes <= share_bytes(flight) ? budget_bytes(all)
-									      : soft_limit_bytes(all);
+	size_t limit = hg_flight_bytes(flight) + pending_bytes + bytes <= share_bytes(flight)
+			       ? budget_bytes(all)
+			       : soft_limit_bytes(all);
 	size_t held = all->bytes;
 
 	while (held + bytes <= limit)
 		if (atomic_compare_exchange_weak(&all->bytes, &held, held + bytes))
 			return true;
 	return false;
+}
+
+static bool claim(void *flight, size_t bytes)
+{
+	return claim_beside(flight, 0, bytes);
 }
 
 /* No flight outweighs all the others together. */
@@ -144,20 +151,70 @@ static struct hg_buf exact_copy(struct hg_span bytes)
 				.room = bytes.len };
 }
 
-/* If the opening does not fit, the present segment goes on. */
-void hg_flight_begin_segment(struct hg_flight *flight, struct hg_span opening, uint64_t now_ms)
+/* A segment that is not yet part of its flight. */
+struct draft {
+	const struct hg_flight *flight;
+	struct segment segment;
+};
+
+static bool claim_for_draft(void *user, size_t bytes)
 {
+	const struct draft *draft = user;
+
+	return claim_beside(draft->flight, segment_bytes(&draft->segment), bytes);
+}
+
+static bool write_opening(struct draft *draft, struct hg_span opening, const struct hg_shared_records *shared)
+{
+	struct hg_flight_log *rest = &draft->segment.opening_rest;
+	size_t count = shared ? shared->count : 0, first_bytes = count ? shared->p[0].at : opening.len;
+
+	if (!claim_for_draft(draft, first_bytes))
+		return false;
+	draft->segment.opening = exact_copy(hg_span(opening.p, first_bytes));
+	for (size_t i = 0; i < count; i++) {
+		const struct hg_shared_record *one = &shared->p[i];
+		struct hg_span blocks =
+			hg_span(opening.p + one->at, (i + 1 < count ? one[1].at : opening.len) - one->at);
+		struct hg_record record = one->record;
+
+		record.frame = hg_span(one->header, sizeof one->header);
+		if (!hg_flight_log_add(rest, &(struct hg_flight_item){ .record = &record, .rest = one->body },
+				       claim_for_draft, draft) ||
+		    (blocks.len && !hg_flight_log_add(rest, &(struct hg_flight_item){ .blocks = blocks },
+						      claim_for_draft, draft)))
+			return false;
+	}
+	return true;
+}
+
+static size_t opening_bytes(struct hg_span opening, const struct hg_shared_records *shared)
+{
+	size_t bytes = opening.len;
+
+	for (size_t i = 0; shared && i < shared->count; i++)
+		bytes += HG_FLIGHT_ENTRY_BYTES + sizeof shared->p[i].header + shared->p[i].body->len;
+	return bytes;
+}
+
+/* If the opening does not fit, the present segment goes on. */
+void hg_flight_begin_segment(struct hg_flight *flight, struct hg_span opening,
+			     const struct hg_shared_records *shared, uint64_t now_ms)
+{
+	struct draft draft = { flight, { .began_ms = now_ms } };
+
 	if (!hg_flight_is_paused(flight) && is_due(flight, now_ms))
 		flight->pause_ms = 0;
 	drop_segment(flight, &flight->older);
-	flight->snapshot_bytes = opening.len;
-	if (!claim(flight, opening.len)) {
+	flight->snapshot_bytes = opening_bytes(opening, shared);
+	if (!write_opening(&draft, opening, shared)) {
+		drop_segment(flight, &draft.segment);
 		if (hg_flight_is_paused(flight))
 			shed(flight, now_ms);
 		return;
 	}
 	flight->older = flight->newer;
-	flight->newer = (struct segment){ .opening = exact_copy(opening), .began_ms = now_ms };
+	flight->newer = draft.segment;
 	flight->began_ms = flight->latest_ms = now_ms;
 }
 
@@ -283,6 +340,7 @@ void hg_flight_copy(const struct hg_flight *flight, struct hg_buf *out)
 {
 	hg_buf_add(out, hg_buf_span(&flight->preface));
 	hg_buf_add(out, hg_buf_span(&oldest(flight)->opening));
+	hg_flight_log_copy(&oldest(flight)->opening_rest, out);
 	hg_flight_log_copy(&flight->older.log, out);
 	hg_flight_log_copy(&flight->newer.log, out);
 }

@@ -11,9 +11,8 @@
 
 #include <stdatomic.h>
 
-#include "base/blob.h"
 #include "base/working_set.h"
-#include "captures/record.h"
+#include "records/writer.h"
 
 /* What the flights of all workers share. A reload may change the limits at any time. */
 struct hg_flights {
@@ -36,7 +35,9 @@ void hg_flight_free(struct hg_flight *flight);
 
 /* A paused flight holds nothing and takes no records. */
 bool hg_flight_is_paused(const struct hg_flight *flight);
-void hg_flight_begin_segment(struct hg_flight *flight, struct hg_span opening, uint64_t now_ms);
+/* `shared` has the packets that the opening lacks, and may be NULL. */
+void hg_flight_begin_segment(struct hg_flight *flight, struct hg_span opening,
+			     const struct hg_shared_records *shared, uint64_t now_ms);
 void hg_flight_add(struct hg_flight *flight, struct hg_span records, uint64_t now_ms);
 /* The same for a packet's record. A flight's packets are all of one connection. `body` may be NULL, and is
  * used only if the record's frame has those very bytes. */

@@ -26,7 +26,8 @@ struct entry {
 	int64_t time_us;
 	uint32_t len;
 	uint16_t stream;
-	uint8_t kind, dir;
+	uint8_t kind;
+	uint8_t dir : 1, is_snapshot : 1;
 };
 
 _Static_assert(sizeof(struct entry) == HG_FLIGHT_ENTRY_BYTES, "the header states this size");
@@ -150,8 +151,8 @@ static bool add_shared(struct hg_flight_log *log, struct entry entry, const uint
 /* Whether an entry can hold all that the record says. */
 static bool is_plain(const struct hg_record *record)
 {
-	return record->verdict == HG_RECORD_PASS && !record->injected && !record->snapshot &&
-	       !record->rule.len && record->stream <= UINT16_MAX;
+	return record->verdict == HG_RECORD_PASS && !record->injected && !record->rule.len &&
+	       record->stream <= UINT16_MAX;
 }
 
 static bool add_as_blocks(struct hg_flight_log *log, const struct hg_record *record,
@@ -177,11 +178,15 @@ bool hg_flight_log_add(struct hg_flight_log *log, const struct hg_flight_item *i
 	if (!is_plain(record))
 		return add_as_blocks(log, record, claim, user);
 
-	struct entry entry = {
-		.time_us = record->time_us, .stream = record->stream, .kind = FRAME, .dir = record->dir
-	};
+	struct entry entry = { .time_us = record->time_us,
+			       .stream = record->stream,
+			       .kind = FRAME,
+			       .is_snapshot = record->snapshot,
+			       .dir = record->dir };
 
 	log->conn_id = record->conn;
+	if (item->rest)
+		return add_shared(log, entry, record->frame.p, item->rest, claim, user);
 	/* The frame of a record that hides a secret is not the one that came. */
 	if (item->body && item->body->bytes.len >= MIN_SHARED_BYTES &&
 	    item->body->bytes.p == record->frame.p + HG_FRAME_HEADER_BYTES)
@@ -244,6 +249,7 @@ void hg_flight_log_copy(const struct hg_flight_log *log, struct hg_buf *out)
 								   .conn = log->conn_id,
 								   .time_us = entry.time_us,
 								   .dir = entry.dir,
+								   .snapshot = entry.is_snapshot,
 								   .stream = entry.stream,
 								   .frame = hg_buf_span(&frame) });
 	}

@@ -1,4 +1,4 @@
-/* The records that follow a flight's snapshot, in less memory than their pcapng blocks take. Most packets
+/* A run of a flight's records, in less memory than their pcapng blocks take. Most packets
  * have a short entry, and a compressed body is a reference to a blob that other players' logs may hold too.
  * The blocks are made when the log is copied. One thread adds to a log; afterwards any may copy or free it.
  */
@@ -25,6 +25,8 @@ struct hg_flight_item {
 	struct hg_span blocks;
 	const struct hg_record *record;
 	struct hg_shareable *body; /* optional: the body of the record's frame as it came */
+	struct hg_blob
+		*rest; /* optional: the body of a snapshot's frame, of which the record has only the header */
 };
 
 /* Asks for memory, which is that of new pages, and of a blob that no log holds yet. */

@@ -55,7 +55,7 @@ static void write_records(struct hg_tap_sink *sink, struct hg_tap_conn *conn,
 	uint64_t now_ms = uv_now(((struct hg_flight_sink *)sink)->loop);
 
 	if (output->kind == HG_TAP_OPENING || output->kind == HG_TAP_SNAPSHOT)
-		hg_flight_begin_segment(entry->flight, output->bytes, now_ms);
+		hg_flight_begin_segment(entry->flight, output->bytes, &output->shared, now_ms);
 	else if (output->record)
 		hg_flight_add_packet(entry->flight, output->record, output->packet->shareable, now_ms);
 	else
@@ -67,7 +67,7 @@ static void copy(struct hg_flight_sink *self, const struct hg_flight_entry *entr
 {
 	hg_record_write_schema(entry->conn->conn, out);
 	if (hg_flight_is_paused(entry->flight))
-		hg_record_write_snapshot(&self->sink.tap->writer, entry->conn->conn, out);
+		hg_record_write_snapshot(&self->sink.tap->writer, entry->conn->conn, out, NULL);
 	else
 		hg_flight_copy(entry->flight, out);
 }
