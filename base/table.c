@@ -6,9 +6,10 @@
 
 #include "base/alloc.h"
 
+/* Each player has several tables, so a slot is small: it keeps only the low half of the hash. */
 struct hg_table_slot {
-	struct hg_span key;
-	uint64_t hash;
+	const uint8_t *key;
+	uint32_t key_bytes, hash;
 	void *value;
 };
 
@@ -31,6 +32,11 @@ void hg_table_fini(struct hg_table *table)
 	*table = (struct hg_table){ 0 };
 }
 
+static struct hg_span key_of(const struct hg_table_slot *slot)
+{
+	return hg_span(slot->key, slot->key_bytes);
+}
+
 /* A key that is being removed is usually the very bytes that were put, which may be long. */
 static bool is_same(struct hg_span a, struct hg_span b)
 {
@@ -38,12 +44,12 @@ static bool is_same(struct hg_span a, struct hg_span b)
 }
 
 /* The key's slot, or the empty one where it would go. */
-static struct hg_table_slot *find(const struct hg_table *table, struct hg_span key, uint64_t hash)
+static struct hg_table_slot *find(const struct hg_table *table, struct hg_span key, uint32_t hash)
 {
 	for (size_t i = hash;; i++) {
 		struct hg_table_slot *slot = &table->slots[i & (table->room - 1)];
 
-		if (!slot->value || (slot->hash == hash && is_same(slot->key, key)))
+		if (!slot->value || (slot->hash == hash && is_same(key_of(slot), key)))
 			return slot;
 	}
 }
@@ -66,7 +72,7 @@ static void grow(struct hg_table *table)
 	table->slots = hg_alloc(table->room, sizeof *table->slots);
 	for (size_t i = 0; i < old.room; i++)
 		if (old.slots[i].value)
-			*find(table, old.slots[i].key, old.slots[i].hash) = old.slots[i];
+			*find(table, key_of(&old.slots[i]), old.slots[i].hash) = old.slots[i];
 	free(old.slots);
 }
 
@@ -77,14 +83,14 @@ void *hg_table_put(struct hg_table *table, struct hg_span key, void *value)
 
 void *hg_table_put_hashed(struct hg_table *table, struct hg_span key, uint64_t hash, void *value)
 {
-	assert(value);
+	assert(value && key.len <= UINT32_MAX);
 	if (4 * (table->count + 1) > 3 * table->room)
 		grow(table);
 
 	struct hg_table_slot *slot = find(table, key, hash);
 	void *old = slot->value;
 
-	*slot = (struct hg_table_slot){ key, hash, value };
+	*slot = (struct hg_table_slot){ key.p, (uint32_t)key.len, (uint32_t)hash, value };
 	table->count += !old;
 	return old;
 }
