@@ -182,7 +182,7 @@ static bool copy_elements(struct encoder *e, struct hg_view view)
 	struct hg_iter it = hg_view_iter(view);
 	size_t bitmap = put_count(e, type, it.count);
 
-	e->read_to = it.next;
+	e->read_to = it.first;
 	for (size_t i = 0; i < it.count; i++) {
 		if (type->sparse && !hg_bit(it.bitmap, i))
 			continue;

@@ -41,14 +41,7 @@ size_t hg_view_count(struct hg_view view)
 	return hg_view_iter(view).count;
 }
 
-static const uint8_t *end_of_variable(struct hg_view view);
-
-static inline const uint8_t *end_of(struct hg_view view)
-{
-	return view.type->fixed ? view.p + view.type->size : end_of_variable(view);
-}
-
-static const uint8_t *end_of_elements(struct hg_view view)
+static inline const uint8_t *end_of_elements(struct hg_view view)
 {
 	const struct hg_type *key = view.type->key, *element = view.type->element;
 	uint32_t count;
@@ -60,14 +53,14 @@ static const uint8_t *end_of_elements(struct hg_view view)
 		return p + (size_t)count * (element->size + (key ? key->size : 0));
 	for (size_t i = 0; i < count; i++) {
 		if (key)
-			p = end_of(hg_view_at(key, p));
+			p = hg_view_end(hg_view_at(key, p));
 		if (!bitmap || hg_bit(bitmap, i))
-			p = end_of(hg_view_at(element, p));
+			p = hg_view_end(hg_view_at(element, p));
 	}
 	return p;
 }
 
-static const uint8_t *end_of_variable(struct hg_view view)
+const uint8_t *hg_view_end_of_variable(struct hg_view view)
 {
 	uint32_t len;
 
@@ -83,49 +76,12 @@ static const uint8_t *end_of_variable(struct hg_view view)
 		const struct hg_field *field = view.type->vars[i];
 
 		if (hg_field_present(field, view.p))
-			return end_of(hg_view_at(field->type, hg_field_start(field, view.p)));
+			return hg_view_end(hg_view_at(field->type, hg_field_start(field, view.p)));
 	}
 	return view.p + view.type->size;
 }
 
 struct hg_span hg_view_extent(struct hg_view view)
 {
-	return view.p ? hg_span(view.p, end_of(view) - view.p) : hg_span("", 0);
-}
-
-struct hg_iter hg_view_iter(struct hg_view view)
-{
-	if (!hg_view_is(view, HG_ARRAY) && !hg_view_is(view, HG_MAP))
-		return (struct hg_iter){ 0 };
-
-	uint32_t count = view.type->limit;
-	const uint8_t *p = view.type->fixed ? view.p : hg_load_varint(view.p, &count);
-
-	return (struct hg_iter){
-		.type = view.type,
-		.count = count,
-		.bitmap = view.type->sparse ? p : NULL,
-		.next = view.type->sparse ? p + hg_bitmap_bytes(count) : p,
-	};
-}
-
-bool hg_iter_next(struct hg_iter *it)
-{
-	if (it->taken == it->count)
-		return false;
-	it->index = it->taken++;
-	if (it->bitmap && !hg_bit(it->bitmap, it->index)) {
-		it->value = (struct hg_view){ it->type->element, NULL };
-		return true;
-	}
-	if (it->type->key) {
-		it->key = hg_view_at(it->type->key, it->next);
-		it->next = end_of(it->key);
-	}
-
-	struct hg_view value = hg_view_at(it->type->element, it->next);
-
-	it->value = value;
-	it->next = end_of(value);
-	return true;
+	return view.p ? hg_span(view.p, hg_view_end(view) - view.p) : hg_span("", 0);
 }

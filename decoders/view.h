@@ -48,13 +48,6 @@ static inline struct hg_view hg_view_field(struct hg_view view, const struct hg_
 struct hg_view hg_view_get(struct hg_view view, const char *path);
 
 bool hg_view_bool(struct hg_view view);
-/* The same of a struct's bool field, which is not NULL, for code that reads dozens in a row. */
-static inline bool hg_view_flag(struct hg_view view, const struct hg_field *field)
-{
-	if (field->null_bit >= 0 || field->owner != view.type || !view.p)
-		return hg_view_bool(hg_view_field(view, field));
-	return view.p[field->offset] & field->type->mask;
-}
 
 /* An integer, or an enum's number. */
 static inline int64_t hg_view_int(struct hg_view view)
@@ -95,9 +88,56 @@ struct hg_iter {
 
 	/* private */
 	const struct hg_type *type;
-	const uint8_t *next, *bitmap;
+	const uint8_t *first, *bitmap;
+	struct hg_view last; /* the latest element that was present, which is walked only to find the next */
 	size_t count, taken;
 };
 
-struct hg_iter hg_view_iter(struct hg_view view);
-bool hg_iter_next(struct hg_iter *it);
+/* For decoders/ alone. What follows a value that is present. */
+const uint8_t *hg_view_end_of_variable(struct hg_view view);
+
+static inline const uint8_t *hg_view_end(struct hg_view view)
+{
+	return view.type->fixed ? view.p + view.type->size : hg_view_end_of_variable(view);
+}
+
+/* These two are always inlined, so that a loop keeps its iterator in registers. */
+__attribute__((always_inline)) static inline struct hg_iter hg_view_iter(struct hg_view view)
+{
+	if (!hg_view_is(view, HG_ARRAY) && !hg_view_is(view, HG_MAP))
+		return (struct hg_iter){ 0 };
+
+	uint32_t count = view.type->limit;
+	const uint8_t *p = view.type->fixed ? view.p : hg_load_varint(view.p, &count);
+
+	return (struct hg_iter){
+		.type = view.type,
+		.count = count,
+		.bitmap = view.type->sparse ? p : NULL,
+		.first = view.type->sparse ? p + hg_bitmap_bytes(count) : p,
+	};
+}
+
+__attribute__((always_inline)) static inline bool hg_iter_next(struct hg_iter *it)
+{
+	if (it->taken == it->count)
+		return false;
+	it->index = it->taken++;
+	if (it->bitmap && !hg_bit(it->bitmap, it->index)) {
+		it->value = (struct hg_view){ it->type->element, NULL };
+		return true;
+	}
+
+	const uint8_t *p = it->last.p ? hg_view_end(it->last) : it->first;
+
+	if (it->type->key) {
+		it->key = hg_view_at(it->type->key, p);
+		p = hg_view_end(it->key);
+	}
+
+	struct hg_view value = hg_view_at(it->type->element, p);
+
+	it->value = value;
+	it->last = value;
+	return true;
+}

@@ -82,11 +82,12 @@ static void fill_row(const struct hg_store *store, struct hg_archetype *to, size
 }
 
 /* Doubles the archetype's only chunk, which is full. */
-static void grow_chunk(const struct hg_store *store, struct hg_archetype *archetype)
+static void grow_chunk(struct hg_store *store, struct hg_archetype *archetype)
 {
 	struct hg_archetype old = *archetype;
 	uint8_t *old_chunk = archetype->chunks[0];
 
+	store->layout++;
 	old.chunks = &old_chunk;
 	lay_out(store, archetype, 2 * old.chunk_rows);
 	archetype->chunks[0] = hg_resize(NULL, 1, archetype->chunk_bytes);
@@ -102,6 +103,7 @@ void hg_archetype_leave(struct hg_store *store, struct hg_slot *slot)
 	struct hg_archetype *archetype = slot->archetype;
 	size_t last = --archetype->rows;
 
+	store->layout++;
 	if (slot->row != last) {
 		struct hg_ref moved = *ref_at(archetype, last);
 

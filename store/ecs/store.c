@@ -1,8 +1,6 @@
 #include "base/alloc.h"
 #include "store/ecs/internal.h"
 
-enum { CACHE_LINE_BYTES = 64 };
-
 struct hg_store *hg_store_new(struct hg_registry *registry, void *user)
 {
 	struct hg_store *store = HG_NEW(struct hg_store);
@@ -10,6 +8,7 @@ struct hg_store *hg_store_new(struct hg_registry *registry, void *user)
 	hg_assert_thread(registry);
 	store->registry = registry;
 	store->user = user;
+	store->layout = 1;
 	STAILQ_INIT(&store->submitted);
 	LIST_INSERT_HEAD(&registry->stores, store, entry);
 	return store;
@@ -100,26 +99,9 @@ void *hg_store_get(const struct hg_store *store, struct hg_ref ref, int componen
 	return cell(store, slot_of(store, ref), component);
 }
 
-/* The slots are asked for first, so that their misses overlap too. */
-void hg_store_prefetch(const struct hg_store *store, const struct hg_ref *refs, size_t count,
-		       struct hg_mask components)
+const uint64_t *hg_store_layout(const struct hg_store *store)
 {
-	for (size_t i = 0; i < count; i++)
-		if (refs[i].index < store->slot_count)
-			__builtin_prefetch(&store->slots[refs[i].index]);
-	for (int c = hg_mask_next(components, 0); c >= 0; c = hg_mask_next(components, c + 1)) {
-		size_t bytes = store->registry->components[c].bytes;
-
-		for (size_t i = 0; bytes && i < count; i++) {
-			const uint8_t *value = cell(store, slot_of(store, refs[i]), c);
-
-			if (!value)
-				continue;
-			for (size_t at = 0; at < bytes; at += CACHE_LINE_BYTES)
-				__builtin_prefetch(value + at, 1);
-			__builtin_prefetch(value + bytes - 1, 1);
-		}
-	}
+	return &store->layout;
 }
 
 void *hg_store_resource(struct hg_store *store, int resource)

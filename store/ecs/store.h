@@ -38,9 +38,9 @@ bool hg_store_has(const struct hg_store *store, struct hg_ref ref);
 struct hg_mask hg_store_mask(const struct hg_store *store, struct hg_ref ref);
 /* NULL if the entity is gone or lacks it. */
 void *hg_store_get(const struct hg_store *store, struct hg_ref ref, int component);
-/* A hint that these components of these entities are about to be written. */
-void hg_store_prefetch(const struct hg_store *store, const struct hg_ref *refs, size_t count,
-		       struct hg_mask components);
+/* A number that is never 0, and that rises whenever an entity moves in memory or leaves. While it stays the
+ * same, pointers to components stay valid. Its address lasts as long as the store. */
+const uint64_t *hg_store_layout(const struct hg_store *store);
 /* Made on first use. */
 void *hg_store_resource(struct hg_store *store, int resource);
 

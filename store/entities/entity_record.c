@@ -10,13 +10,6 @@ struct hg_entity_record *hg_entity_record_find(const struct hg_entities *entitie
 	return hg_table_get(&entities->by_id, hg_span(&id, sizeof id));
 }
 
-static void renew_cache(struct hg_entities *entities, size_t room)
-{
-	free(entities->cache);
-	entities->cache = hg_alloc(room, sizeof *entities->cache);
-	entities->cache_room = room;
-}
-
 const struct hg_entity_fate *hg_entity_fate(const struct hg_entity_record *record)
 {
 	static const struct hg_entity_fate none;
@@ -80,7 +73,7 @@ static void mark_gone(struct hg_shadow *shadow, struct hg_entity_record *record,
 	hg_store_remove(entities->store, record->ref, evicted ? HG_REASON_UNLOAD : HG_REASON_REMOVE, NULL);
 	record->state = evicted ? HG_EVICTED : HG_REMOVED;
 	record->ref = (struct hg_ref){ 0 };
-	*hg_entity_cache_place(entities, record->id) = (struct hg_cached_ref){ 0 };
+	*hg_entity_cache_place(entities, record->id) = (struct hg_cached_entity){ 0 };
 	TAILQ_REMOVE(&entities->present, record, entry);
 	list_as_gone(entities, record);
 }
@@ -131,8 +124,8 @@ void hg_entity_record_add(struct hg_shadow *shadow, int32_t id, enum hg_reason r
 	TAILQ_INSERT_TAIL(&entities->present, record, entry);
 	record->ref = hg_store_add(entities->store, &entities->shared->holder, reason);
 	record->state = HG_PRESENT;
-	if (2 * (entities->by_id.count - entities->gone_count) > entities->cache_room)
-		renew_cache(entities, 2 * entities->cache_room);
+	if (entities->by_id.count - entities->gone_count > entities->cache_room)
+		hg_entity_cache_renew(entities, 2 * entities->cache_room);
 }
 
 void hg_entity_record_forget_all(struct hg_entities *entities)
@@ -145,7 +138,7 @@ void hg_entity_record_forget_all(struct hg_entities *entities)
 	while ((record = hg_table_next(&entities->by_id, &cursor)))
 		free_record(record);
 	hg_table_fini(&entities->by_id);
-	renew_cache(entities, 1);
+	hg_entity_cache_renew(entities, 1);
 	TAILQ_INIT(&entities->present);
 	TAILQ_INIT(&entities->gone);
 	entities->gone_count = 0;

@@ -68,16 +68,16 @@ static struct hg_triple triple_of(const struct hg_schema *schema, const char *na
 	static const char *const names[2][3] = { { "x", "y", "z" }, { "yaw", "pitch", "roll" } };
 	struct hg_triple triple = { .field = hg_schema_field(schema, name) };
 
-	for (size_t i = 0; triple.field && i < 3; i++)
-		triple.parts[i] = hg_type_field(triple.field->type, names[angles][i]);
+	hg_number_run_init(&triple.parts, triple.field ? triple.field->type : NULL, names[angles]);
 	return triple;
 }
 
 void hg_triple_write(const struct hg_triple *triple, struct hg_value *outer, const double values[3])
 {
 	for (size_t i = 0; i < 3; i++)
-		hg_value_set_float(hg_value_field(hg_value_field(outer, triple->field), triple->parts[i]),
-				   values[i]);
+		hg_value_set_float(
+			hg_value_field(hg_value_field(outer, triple->field), triple->parts.fields[i]),
+			values[i]);
 }
 
 static void resolve_stat_ops(struct hg_entity_fields *fields, const struct hg_schema *schema)
@@ -110,9 +110,7 @@ static void resolve(void *memory, const struct hg_schema *schema, struct hg_aren
 	fields->position = triple_of(schema, "ModelTransform.position", false);
 	fields->body = triple_of(schema, "ModelTransform.bodyOrientation", true);
 	fields->look = triple_of(schema, "ModelTransform.lookOrientation", true);
-	for (size_t i = 0; states && i < states->field_count && fields->flag_count < HG_MAX_FLAGS; i++)
-		if (states->fields[i].type->kind == HG_BOOL)
-			fields->flags[fields->flag_count++] = &states->fields[i];
+	hg_flag_run_init(&fields->flags, states);
 	fields->extra_jumps = hg_type_field(states, "extraJumpsUsed");
 	hg_movement_resolve_conflicts(fields);
 	resolve_stat_ops(fields, schema);

@@ -105,6 +105,8 @@ static void check_chunk(void *user, struct hg_store *store, const struct hg_chun
 	const struct hg_transform *own = hg_store_get(store, hg_entities_own(shadow), HG_TRANSFORM);
 
 	(void)user, (void)commands;
+	for (size_t i = 0; transforms && i < chunk->count; i++)
+		__builtin_prefetch(transforms[i].position);
 	for (size_t i = 0; i < chunk->count; i++) {
 		check_position(shadow, &networked[i],
 			       transforms && transforms[i].has_position ? transforms[i].position : NULL,

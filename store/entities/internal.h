@@ -4,12 +4,13 @@
 #include <sys/queue.h>
 
 #include "base/table.h"
+#include "decoders/run.h"
 #include "store/content.h"
 #include "store/entities/entities.h"
 #include "store/findings.h"
 #include "store/part.h"
 
-enum { HG_MAX_FLAGS = 64, HG_MAX_TELEPORTS = 256, HG_REMEMBERED_ENTITIES = 1024, HG_RECORD_TEXT_BYTES = 48 };
+enum { HG_MAX_TELEPORTS = 256, HG_REMEMBERED_ENTITIES = 1024, HG_RECORD_TEXT_BYTES = 48 };
 enum { HG_CONFLICTS = 8 };
 
 /* What all shadows of one thread share for their entities. */
@@ -29,7 +30,8 @@ struct hg_verbatim {
 
 /* Three numbers in a struct, such as a position. */
 struct hg_triple {
-	const struct hg_field *field, *parts[3];
+	const struct hg_field *field;
+	struct hg_number_run parts;
 };
 
 /* What a member of the union ComponentUpdate does. */
@@ -61,8 +63,8 @@ struct hg_entity_fields {
 
 	struct hg_triple position, body, look; /* in a ModelTransform */
 
-	const struct hg_field *flags[HG_MAX_FLAGS], *extra_jumps;
-	size_t flag_count;
+	const struct hg_field *extra_jumps;
+	struct hg_flag_run flags;
 	struct {
 		uint64_t set, unset; /* set is 0 if the build lacks one of its flags */
 	} conflicts[HG_CONFLICTS];
@@ -98,9 +100,15 @@ struct hg_entity_record {
 	struct hg_entity_fate *fate; /* NULL for most: see hg_entity_fate() */
 };
 
-struct hg_cached_ref {
+/* An entity that was looked up lately, and where its merged components lie. */
+struct hg_cached_entity {
 	int32_t id;
 	struct hg_ref ref; /* zeroed in an empty place */
+	/* From `networked` to each merged component. For any other than that, 0 means that the store is
+	 * asked. */
+	uint16_t offsets[HG_MERGED_COMPONENTS];
+	uint8_t *networked;
+	uint64_t layout; /* the store's when those two were found, or 0 */
 };
 
 TAILQ_HEAD(hg_entity_records, hg_entity_record);
@@ -113,36 +121,39 @@ struct hg_teleport {
 };
 
 struct hg_entities {
+	/* Each update and each move reads these, so they lie together. */
 	struct hg_entity_shared *shared;
 	const struct hg_entity_fields *fields;
 	struct hg_store *store;
+	const uint64_t *layout; /* see hg_store_layout() */
+	/* The entities that were looked up lately, by their ids' low bits, since a server counts its ids up.
+	 * An update then goes straight to the components, and touches no table, record or archetype. */
+	struct hg_cached_entity *cache;
+	size_t cache_room; /* a power of two, below twice the most entities that were present */
+	int64_t own_id;
+	uint64_t packets;
+	int64_t checked_us, server_seen_us;
+	size_t teleport_count;
+	uint32_t own_moves; /* the updates since the latest check that the client itself made */
+	int32_t mount;
+	bool ready; /* the server heeds the player's movement */
 
 	struct hg_table by_id;
-	/* The entities that were looked up lately, by their ids' low bits, since a server counts its ids up.
-	 * An update then touches neither the table nor a record. */
-	struct hg_cached_ref *cache;
-	size_t cache_room; /* a power of two, below four times the most entities that were present */
 	struct hg_entity_records present, gone; /* each oldest first */
 	size_t gone_count;
 	int64_t forgotten_up_to; /* the highest id whose record was dropped */
 	bool has_gaps;           /* the store has evicted an entity or missed a packet */
-	uint64_t packets;
 
 	bool in_world;
 	uint8_t world[16];
 	int64_t joined_us;
 	int32_t requested_radius, max_radius, ticks_per_s; /* 0 until they are sent */
 
-	int64_t own_id, named_us;
+	int64_t named_us;
 	bool own_has_had_model;
-	bool ready;         /* the server heeds the player's movement */
-	uint32_t own_moves; /* the updates since the latest check that the client itself made */
-	int32_t mount;
 	struct hg_teleport *teleports;
-	size_t teleport_count;
 	bool teleports_in_step; /* the store has seen every teleport that is not acknowledged yet */
 
-	int64_t checked_us, server_seen_us;
 	double check_interval_s; /* between the latest two checks */
 	unsigned slow_ticks;
 };
@@ -157,24 +168,57 @@ static inline bool hg_entities_saw_all(const struct hg_shadow *shadow)
 extern const struct hg_per_thread hg_entity_shared_key;
 void hg_entity_fields_init(struct hg_shadow *shadow);
 /* False if it is absent. */
-static inline bool hg_triple_read(const struct hg_triple *triple, struct hg_view outer, double out[3])
+__attribute__((always_inline)) static inline bool hg_triple_read(const struct hg_triple *triple,
+								 struct hg_view outer, double out[3])
 {
 	struct hg_view inner = hg_view_field(outer, triple->field);
 
-	for (size_t i = 0; hg_view_present(inner) && i < 3; i++)
-		out[i] = hg_view_float(hg_view_field(inner, triple->parts[i]));
+	if (hg_view_present(inner))
+		hg_number_run_read(&triple->parts, inner, out);
 	return hg_view_present(inner);
 }
 
 void hg_triple_write(const struct hg_triple *triple, struct hg_value *outer, const double values[3]);
 
-/* entity_record.c */
+/* cache.c */
 
 /* The only place in the cache that this id can have. */
-static inline struct hg_cached_ref *hg_entity_cache_place(const struct hg_entities *entities, int32_t id)
+static inline struct hg_cached_entity *hg_entity_cache_place(const struct hg_entities *entities, int32_t id)
 {
 	return &entities->cache[(uint32_t)id & (entities->cache_room - 1)];
 }
+
+/* Empties the cache. The room is a power of two. */
+void hg_entity_cache_renew(struct hg_entities *entities, size_t room);
+const struct hg_cached_entity *hg_entity_cache_fill(const struct hg_entities *entities, int32_t id);
+
+/* NULL if the entity is not present. The result lasts until the next look-up, or the next change of the
+ * store. */
+static inline const struct hg_cached_entity *hg_entity_locate(const struct hg_entities *entities, int32_t id)
+{
+	const struct hg_cached_entity *cached = hg_entity_cache_place(entities, id);
+
+	return cached->id == id && cached->layout == *entities->layout ? cached
+								       : hg_entity_cache_fill(entities, id);
+}
+
+/* As hg_store_ensure(), for the entity with this id. */
+static inline void *hg_entity_ensure(const struct hg_entities *entities, int32_t id, int component)
+{
+	const struct hg_cached_entity *cached = hg_entity_locate(entities, id);
+
+	if (!cached)
+		return NULL;
+	if (component < HG_MERGED_COMPONENTS && cached->networked &&
+	    (component == HG_NETWORKED || cached->offsets[component]))
+		return cached->networked + cached->offsets[component];
+	return hg_store_ensure(entities->store, cached->ref, component);
+}
+
+/* A hint that the entity's merged components in this set of bits are about to be written. */
+void hg_entity_prefetch(const struct hg_entities *entities, int32_t id, unsigned components);
+
+/* entity_record.c */
 
 /* All zeros if nothing has befallen it. */
 const struct hg_entity_fate *hg_entity_fate(const struct hg_entity_record *record);

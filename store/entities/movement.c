@@ -9,7 +9,7 @@ const char *hg_movement_flag_name(const struct hg_shadow *shadow, size_t bit)
 {
 	const struct hg_entity_fields *fields = shadow->entities->fields;
 
-	return bit < fields->flag_count ? fields->flags[bit]->name : NULL;
+	return bit < fields->flags.count ? fields->flags.fields[bit]->name : NULL;
 }
 
 bool hg_movement_has(const struct hg_shadow *shadow, uint64_t flags, const char *name)
@@ -20,23 +20,14 @@ bool hg_movement_has(const struct hg_shadow *shadow, uint64_t flags, const char 
 	return false;
 }
 
-static uint64_t read_flags(const struct hg_shadow *shadow, struct hg_view states)
-{
-	const struct hg_entity_fields *fields = shadow->entities->fields;
-	uint64_t flags = 0;
-
-	for (size_t bit = 0; bit < fields->flag_count; bit++)
-		flags |= (uint64_t)hg_view_flag(states, fields->flags[bit]) << bit;
-	return flags;
-}
-
 void hg_movement_write(const struct hg_shadow *shadow, const struct hg_movement *movement,
 		       struct hg_value *states)
 {
 	const struct hg_entity_fields *fields = shadow->entities->fields;
 
-	for (size_t bit = 0; bit < fields->flag_count; bit++)
-		hg_value_set_bool(hg_value_field(states, fields->flags[bit]), movement->flags >> bit & 1);
+	for (size_t bit = 0; bit < fields->flags.count; bit++)
+		hg_value_set_bool(hg_value_field(states, fields->flags.fields[bit]),
+				  movement->flags >> bit & 1);
 	hg_value_set_int(hg_value_field(states, fields->extra_jumps), movement->extra_jumps);
 }
 
@@ -65,7 +56,8 @@ uint64_t hg_movement_replace(const struct hg_shadow *shadow, struct hg_movement 
 {
 	movement->extra_jumps =
 		(int32_t)hg_view_int(hg_view_field(states, shadow->entities->fields->extra_jumps));
-	return hg_movement_set(shadow, movement, read_flags(shadow, states), false);
+	return hg_movement_set(shadow, movement, hg_flag_run_read(&shadow->entities->fields->flags, states),
+			       false);
 }
 
 void hg_movement_raise(const struct hg_shadow *shadow, struct hg_ref ref, uint64_t flags, uint64_t toggled,
@@ -145,8 +137,8 @@ static const struct row conflicts[HG_CONFLICTS] = {
 
 static uint64_t mask_of(const struct hg_entity_fields *fields, const char *name)
 {
-	for (size_t bit = 0; name && bit < fields->flag_count; bit++)
-		if (!strcasecmp(fields->flags[bit]->name, name))
+	for (size_t bit = 0; name && bit < fields->flags.count; bit++)
+		if (!strcasecmp(fields->flags.fields[bit]->name, name))
 			return UINT64_C(1) << bit;
 	return 0;
 }

@@ -13,7 +13,9 @@ static const double ack_tolerance_squared = 0.001;
 /* NULL while the server has not sent the entity. */
 static void *own_component(const struct hg_shadow *shadow, int component)
 {
-	return hg_store_ensure(shadow->entities->store, hg_entities_own(shadow), component);
+	int64_t id = shadow->entities->own_id;
+
+	return id == HG_NO_ENTITY ? NULL : hg_entity_ensure(shadow->entities, (int32_t)id, component);
 }
 
 static void set_flags(struct hg_shadow *shadow, struct hg_view states, bool by_server)
@@ -209,6 +211,9 @@ void hg_own_move(struct hg_shadow *shadow, const struct hg_observed_packet *pack
 		acknowledge(shadow, (int32_t)hg_view_int(hg_view_get(ack, "teleportId")), absolute);
 	if (!entities->ready)
 		return;
+	if (entities->own_id != HG_NO_ENTITY)
+		hg_entity_prefetch(entities, (int32_t)entities->own_id,
+				   1u << HG_TRANSFORM | 1u << HG_MOVEMENT);
 	count_update(shadow);
 	if (!entities->teleport_count)
 		move(shadow, packet->view, absolute);

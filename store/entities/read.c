@@ -17,20 +17,6 @@ struct hg_store *hg_entities_store(const struct hg_shadow *shadow)
 	return shadow->entities->store;
 }
 
-struct hg_ref hg_entities_find(const struct hg_shadow *shadow, int32_t id)
-{
-	struct hg_cached_ref *cached = hg_entity_cache_place(shadow->entities, id);
-
-	if (cached->id != id || !cached->ref.generation) {
-		const struct hg_entity_record *record = hg_entity_record_find(shadow->entities, id);
-
-		if (!record || record->state != HG_PRESENT)
-			return (struct hg_ref){ 0 };
-		*cached = (struct hg_cached_ref){ id, record->ref };
-	}
-	return cached->ref;
-}
-
 int64_t hg_entities_own_id(const struct hg_shadow *shadow)
 {
 	return shadow->entities->own_id;

@@ -21,10 +21,10 @@ struct entry {
 	uint64_t flags, toggled;
 };
 
-static void *ensure(const struct entry *entry, int component)
+static inline void *ensure(const struct entry *entry, int component)
 {
 	return entry->holder ? hg_holder_ensure(entry->holder, component)
-			     : hg_store_ensure(entry->shadow->entities->store, entry->ref, component);
+			     : hg_entity_ensure(entry->shadow->entities, entry->id, component);
 }
 
 static void drop(const struct entry *entry, int component)
@@ -36,7 +36,7 @@ static void drop(const struct entry *entry, int component)
 }
 
 /* Moves on to the present, and starts a new sample at the previous position if that is due. */
-static void advance(struct hg_transform *transform, int64_t now_us)
+static inline void advance(struct hg_transform *transform, int64_t now_us)
 {
 	int64_t gap_us = now_us - transform->moved_us,
 		sample_us = transform->moved_us - transform->sampled_us;
@@ -93,13 +93,10 @@ static bool is_finite(const double values[3])
 	return isfinite(values[0]) && isfinite(values[1]) && isfinite(values[2]);
 }
 
-bool hg_angles_merge(const struct hg_triple *triple, struct hg_view outer, double angles[3], bool *known)
+static bool merge_odd_angles(const double sent[3], double angles[3], bool *known)
 {
-	double sent[3];
 	bool is_infinite = false;
 
-	if (!hg_triple_read(triple, outer, sent))
-		return true;
 	for (size_t i = 0; i < 3; i++) {
 		if (isnan(sent[i]))
 			continue;
@@ -108,6 +105,21 @@ bool hg_angles_merge(const struct hg_triple *triple, struct hg_view outer, doubl
 		is_infinite |= !isfinite(sent[i]);
 	}
 	return !is_infinite;
+}
+
+bool hg_angles_merge(const struct hg_triple *triple, struct hg_view outer, double angles[3], bool *known)
+{
+	double sent[3];
+
+	if (!hg_triple_read(triple, outer, sent))
+		return true;
+	if (!is_finite(sent))
+		return merge_odd_angles(sent, angles, known);
+	angles[0] = sent[0];
+	angles[1] = sent[1];
+	angles[2] = sent[2];
+	*known = true;
+	return true;
 }
 
 static void merge_transform(const struct entry *entry, struct hg_view sent)
@@ -252,9 +264,11 @@ static void apply_entry(struct hg_shadow *shadow, int32_t id, struct hg_view vie
 {
 	struct hg_entities *entities = shadow->entities;
 	const struct hg_entity_fields *fields = entities->fields;
-	struct entry entry = {
-		.shadow = shadow, .id = id, .ref = hg_entities_find(shadow, id), .reason = HG_REASON_LOAD
-	};
+	const struct hg_cached_entity *cached = hg_entity_locate(entities, id);
+	struct entry entry = { .shadow = shadow,
+			       .id = id,
+			       .ref = cached ? cached->ref : (struct hg_ref){ 0 },
+			       .reason = HG_REASON_LOAD };
 	struct hg_view removed = hg_view_field(view, fields->removed_components);
 
 	if (after_removals && was_just_removed(entities, id))
@@ -305,18 +319,22 @@ static void remove_entity(struct hg_shadow *shadow, int32_t id)
 	hg_entity_fate_ensure(known)->removed_by = entities->packets;
 }
 
-/* With many players a store has left the cache since its last tick. Each step here reads only what the one
- * before asked for, so the misses of all the entries overlap. */
-static void prefetch(const struct hg_entities *entities, const int32_t *ids, size_t count)
+/* Returns a bit for each merged component that the entry updates. */
+static unsigned merged_in(const struct hg_entity_fields *fields, struct hg_view entry)
 {
-	static const struct hg_mask written = { { 1u << HG_NETWORKED | 1u << HG_TRANSFORM } };
-	struct hg_ref refs[BATCH_ENTRIES] = { 0 };
+	unsigned components = 0;
 
-	for (size_t i = 0; i < count; i++)
-		refs[i] = hg_entity_cache_place(entities, ids[i])->ref;
-	hg_store_prefetch(entities->store, refs, count, written);
+	for (struct hg_iter it = hg_view_iter(hg_view_field(entry, fields->updated_components));
+	     hg_iter_next(&it);) {
+		const struct hg_update_member *member = &fields->members[it.value.type->index];
+
+		components |= member->content ? 1u << member->component : 0;
+	}
+	return components;
 }
 
+/* Entries are taken in batches of three steps. Each step reads only what the one before has prefetched, so
+ * the cache misses of a batch overlap. */
 void hg_updates_apply(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_entities *entities = shadow->entities;
@@ -341,7 +359,8 @@ void hg_updates_apply(struct hg_shadow *shadow, const struct hg_observed_packet 
 			ids[count] = (int32_t)hg_view_int(hg_view_field(it.value, entities->fields->id));
 			__builtin_prefetch(hg_entity_cache_place(entities, ids[count]));
 		}
-		prefetch(entities, ids, count);
+		for (size_t i = 0; i < count; i++)
+			hg_entity_prefetch(entities, ids[i], merged_in(entities->fields, batch[i]));
 		for (size_t i = 0; i < count; i++)
 			apply_entry(shadow, ids[i], batch[i], has_removals);
 	}

@@ -348,6 +348,26 @@ TEST(ids_with_the_same_low_bits_stay_apart_while_the_store_grows)
 	end_healthy();
 }
 
+/* A chunk grows, a removal moves the last entity into the gap, and a new component moves one elsewhere. */
+TEST(updates_follow_entities_that_move_in_memory)
+{
+	join(258);
+	for (int32_t id = 2; id <= 20; id++) {
+		shadowed_update(&it, id, AT(1, 2, 3));
+		shadowed_update(&it, 2, id % 2 ? AT(1, 2, 3) : AT(3, 2, 1));
+		assert_at(2, id % 2 ? 1 : 3, 2, id % 2 ? 3 : 1);
+	}
+	shadowed_update(&it, 20, AT(4, 5, 6));
+	shadowed_apply(&it, "EntityUpdates", "{'removed':[3]}");
+	shadowed_update(&it, 20, AT(7, 8, 9));
+	assert_at(20, 7, 8, 9);
+	shadowed_update(&it, 20, NAMED("Moved") "," AT(9, 8, 7));
+	assert_at(20, 9, 8, 7);
+	for (int32_t id = 4; id < 20; id++)
+		assert_at(id, 1, 2, 3);
+	end_healthy();
+}
+
 TEST(the_flags_history_keeps_the_latest_changes)
 {
 	join(20);
@@ -379,6 +399,7 @@ int main(void)
 		cmocka_unit_test(velocity_is_derived_and_ends_with_the_movement),
 		cmocka_unit_test(flags_have_a_history_and_raise_events),
 		cmocka_unit_test(ids_with_the_same_low_bits_stay_apart_while_the_store_grows),
+		cmocka_unit_test(updates_follow_entities_that_move_in_memory),
 		cmocka_unit_test(the_flags_history_keeps_the_latest_changes),
 		cmocka_unit_test(flags_give_one_readable_state),
 		cmocka_unit_test(systems_hear_why_entities_come_and_go),
