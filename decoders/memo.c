@@ -17,14 +17,17 @@ struct entry {
 	const struct hg_packet_type *type;
 	struct hg_blob *body;
 	uint64_t hash;
+	uint64_t queued_at; /* kept_bytes when it last went to the end of the queue */
 	struct hg_span payload;
 	uint8_t *taken; /* the payload, if it does not follow the entry */
 };
 
 struct hg_memo {
 	size_t bytes, max_bytes, credit_bytes;
+	uint64_t kept_bytes; /* of all entries so far */
 	struct hg_table by_body;
 	struct hg_shareable present; /* the body of the frame that was looked up last */
+	bool borrows_blob; /* the present frame has that of an entry, which saves two atomic operations */
 	TAILQ_HEAD(, entry) by_use;
 	uint32_t tags[TAGS];            /* of recent frames, each at a place that its hash gives */
 	struct entry *guesses[GUESSES]; /* each at the place that a sample of its body gives, or NULL */
@@ -69,7 +72,9 @@ struct hg_shareable *hg_memo_body(struct hg_memo *memo, struct hg_span frame)
 
 void hg_memo_end_frame(struct hg_memo *memo)
 {
-	hg_blob_release(memo->present.blob);
+	if (!memo->borrows_blob)
+		hg_blob_release(memo->present.blob);
+	memo->borrows_blob = false;
 	memo->present = (struct hg_shareable){ 0 };
 }
 
@@ -93,7 +98,8 @@ static struct entry *look_up(struct hg_memo *memo, const struct hg_packet_type *
 	if (!is_right)
 		entry = hg_table_get_hashed(&memo->by_body, body, hash);
 	hg_memo_end_frame(memo);
-	memo->present = (struct hg_shareable){ body, hash, entry ? hg_blob_retain(entry->body) : NULL };
+	memo->present = (struct hg_shareable){ body, hash, entry ? entry->body : NULL };
+	memo->borrows_blob = entry;
 	while (entry && entry->type != type)
 		entry = entry->sibling;
 	if (entry)
@@ -127,8 +133,12 @@ bool hg_memo_find(struct hg_memo *memo, const struct hg_packet_type *type, struc
 		return false;
 	}
 	memo->credit_bytes = HG_MIN(memo->credit_bytes + entry->body->len, MAX_CREDIT_BYTES);
-	TAILQ_REMOVE(&memo->by_use, entry, by_use);
-	TAILQ_INSERT_TAIL(&memo->by_use, entry, by_use);
+	/* Moving an entry touches three others, and one near the queue's end is in no danger. */
+	if (memo->kept_bytes - entry->queued_at > memo->max_bytes / 8) {
+		TAILQ_REMOVE(&memo->by_use, entry, by_use);
+		TAILQ_INSERT_TAIL(&memo->by_use, entry, by_use);
+		entry->queued_at = memo->kept_bytes;
+	}
 	*payload = entry->payload;
 	return true;
 }
@@ -173,6 +183,10 @@ void hg_memo_keep(struct hg_memo *memo, const struct hg_packet_type *type, struc
 
 	if (bytes > memo->max_bytes / 4 * 3 || !payload.len)
 		return;
+	/* The lender may be evicted now. */
+	if (memo->borrows_blob)
+		hg_blob_retain(memo->present.blob);
+	memo->borrows_blob = false;
 	while (memo->bytes + bytes > memo->max_bytes)
 		evict(memo);
 
@@ -189,4 +203,5 @@ void hg_memo_keep(struct hg_memo *memo, const struct hg_packet_type *type, struc
 	entry->sibling = put(memo, entry);
 	TAILQ_INSERT_TAIL(&memo->by_use, entry, by_use);
 	memo->bytes += bytes;
+	entry->queued_at = memo->kept_bytes += bytes;
 }

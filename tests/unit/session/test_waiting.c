@@ -96,6 +96,31 @@ TEST(only_its_own_stream_waits_for_a_large_frame)
 	stop();
 }
 
+TEST(a_large_frame_that_repeats_arrives_unchanged_from_its_shared_copy)
+{
+	enum { LIGHT_BYTES = 200000 };
+	char *light = hg_alloc(LIGHT_BYTES + 1, 1);
+	uint32_t noise = 1;
+
+	for (size_t i = 0; i < LIGHT_BYTES; i++)
+		light[i] = (char)('0' + ((noise = noise * 1664525 + 1013904223) >> 29));
+
+	char *json = hg_format("{'x':1,'localLight':'%s'}", light);
+
+	play();
+	for (int i = 0; i < 4; i++) {
+		hg_buf_add(&sent, fake_frame("SetChunk", json));
+		add_pings(i % 2);
+	}
+	assert_true(sent.len > 4 * (size_t)(32 << 10));
+	fake_send_raw(server, CHUNKS, hg_buf_span(&sent));
+	resume_all();
+	assert_all_arrived(CHUNKS);
+	stop();
+	free(json);
+	free(light);
+}
+
 TEST(packets_keep_their_order_however_the_bytes_are_cut)
 {
 	for (size_t piece = 1; piece < 100000; piece *= 7) {
@@ -267,6 +292,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_its_own_stream_waits_for_a_large_frame),
+		cmocka_unit_test(a_large_frame_that_repeats_arrives_unchanged_from_its_shared_copy),
 		cmocka_unit_test(packets_keep_their_order_however_the_bytes_are_cut),
 		cmocka_unit_test(a_frame_that_waits_on_two_streams_is_decoded_once),
 		cmocka_unit_test(a_large_frame_that_does_not_decode_is_counted_and_passed),
