@@ -66,6 +66,12 @@ static struct hg_ref *ref_at(const struct hg_archetype *archetype, size_t row)
 	return (struct hg_ref *)(void *)archetype->chunks[row / HG_CHUNK_ROWS] + row % HG_CHUNK_ROWS;
 }
 
+static void announce_move(struct hg_store *store, const struct hg_archetype *archetype, size_t row)
+{
+	if (store->moving)
+		store->moving(store, *ref_at(archetype, row));
+}
+
 /* from may be NULL. */
 static void fill_row(const struct hg_store *store, struct hg_archetype *to, size_t to_row,
 		     const struct hg_archetype *from, size_t from_row)
@@ -87,7 +93,8 @@ static void grow_chunk(struct hg_store *store, struct hg_archetype *archetype)
 	struct hg_archetype old = *archetype;
 	uint8_t *old_chunk = archetype->chunks[0];
 
-	store->layout++;
+	for (size_t row = 0; row < old.chunk_rows; row++)
+		announce_move(store, archetype, row);
 	old.chunks = &old_chunk;
 	lay_out(store, archetype, 2 * old.chunk_rows);
 	archetype->chunks[0] = hg_resize(NULL, 1, archetype->chunk_bytes);
@@ -103,10 +110,11 @@ void hg_archetype_leave(struct hg_store *store, struct hg_slot *slot)
 	struct hg_archetype *archetype = slot->archetype;
 	size_t last = --archetype->rows;
 
-	store->layout++;
+	announce_move(store, archetype, slot->row);
 	if (slot->row != last) {
 		struct hg_ref moved = *ref_at(archetype, last);
 
+		announce_move(store, archetype, last);
 		fill_row(store, archetype, slot->row, archetype, last);
 		*ref_at(archetype, slot->row) = moved;
 		store->slots[moved.index].row = slot->row;

@@ -63,7 +63,7 @@ struct hg_store {
 	LIST_ENTRY(hg_store) entry;
 	struct hg_registry *registry;
 	void *user;
-	uint64_t layout; /* see hg_store_layout() */
+	void (*moving)(struct hg_store *store, struct hg_ref ref); /* or NULL */
 
 	struct hg_slot *slots;
 	size_t slot_count, entities;

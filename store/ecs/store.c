@@ -8,7 +8,6 @@ struct hg_store *hg_store_new(struct hg_registry *registry, void *user)
 	hg_assert_thread(registry);
 	store->registry = registry;
 	store->user = user;
-	store->layout = 1;
 	STAILQ_INIT(&store->submitted);
 	LIST_INSERT_HEAD(&registry->stores, store, entry);
 	return store;
@@ -99,9 +98,9 @@ void *hg_store_get(const struct hg_store *store, struct hg_ref ref, int componen
 	return cell(store, slot_of(store, ref), component);
 }
 
-const uint64_t *hg_store_layout(const struct hg_store *store)
+void hg_store_on_move(struct hg_store *store, void (*moving)(struct hg_store *store, struct hg_ref ref))
 {
-	return &store->layout;
+	store->moving = moving;
 }
 
 void *hg_store_resource(struct hg_store *store, int resource)

@@ -38,9 +38,9 @@ bool hg_store_has(const struct hg_store *store, struct hg_ref ref);
 struct hg_mask hg_store_mask(const struct hg_store *store, struct hg_ref ref);
 /* NULL if the entity is gone or lacks it. */
 void *hg_store_get(const struct hg_store *store, struct hg_ref ref, int component);
-/* A number that is never 0, and that rises whenever an entity moves in memory or leaves. While it stays the
- * same, pointers to components stay valid. Its address lasts as long as the store. */
-const uint64_t *hg_store_layout(const struct hg_store *store);
+/* Has the function called just before an entity's components move in memory or go, for an owner who keeps
+ * pointers to them. It may call hg_store_get() for that entity, and nothing else of the store. */
+void hg_store_on_move(struct hg_store *store, void (*moving)(struct hg_store *store, struct hg_ref ref));
 /* Made on first use. */
 void *hg_store_resource(struct hg_store *store, int resource);
 

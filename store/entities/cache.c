@@ -39,7 +39,6 @@ const struct hg_cached_entity *hg_entity_cache_fill(const struct hg_entities *en
 
 	if (!cached)
 		return NULL;
-	cached->layout = *entities->layout;
 	cached->networked = hg_store_get(entities->store, cached->ref, HG_NETWORKED);
 	for (int c = HG_NETWORKED + 1; cached->networked && c < HG_MERGED_COMPONENTS; c++) {
 		const uint8_t *value = hg_store_get(entities->store, cached->ref, c);
@@ -48,6 +47,15 @@ const struct hg_cached_entity *hg_entity_cache_fill(const struct hg_entities *en
 		cached->offsets[c] = offset > 0 && offset <= UINT16_MAX ? (uint16_t)offset : 0;
 	}
 	return cached;
+}
+
+void hg_entity_cache_on_move(struct hg_store *store, struct hg_ref ref)
+{
+	const struct hg_shadow *shadow = hg_store_user(store);
+	const struct hg_networked *networked = hg_store_get(store, ref, HG_NETWORKED);
+
+	if (networked)
+		hg_entity_cache_place(shadow->entities, networked->id)->networked = NULL;
 }
 
 static inline void prefetch(const uint8_t *value, size_t bytes)

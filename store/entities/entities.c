@@ -10,7 +10,7 @@ static void init(struct hg_shadow *shadow)
 
 	hg_entity_fields_init(shadow);
 	entities->store = hg_store_new(entities->shared->registry, shadow);
-	entities->layout = hg_store_layout(entities->store);
+	hg_store_on_move(entities->store, hg_entity_cache_on_move);
 	entities->own_id = HG_NO_ENTITY;
 	entities->ready = true;
 	hg_entity_record_forget_all(entities);

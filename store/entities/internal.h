@@ -107,8 +107,7 @@ struct hg_cached_entity {
 	/* From `networked` to each merged component. For any other than that, 0 means that the store is
 	 * asked. */
 	uint16_t offsets[HG_MERGED_COMPONENTS];
-	uint8_t *networked;
-	uint64_t layout; /* the store's when those two were found, or 0 */
+	uint8_t *networked; /* NULL until the components are looked up, and again once they move */
 };
 
 TAILQ_HEAD(hg_entity_records, hg_entity_record);
@@ -125,7 +124,6 @@ struct hg_entities {
 	struct hg_entity_shared *shared;
 	const struct hg_entity_fields *fields;
 	struct hg_store *store;
-	const uint64_t *layout; /* see hg_store_layout() */
 	/* The entities that were looked up lately, by their ids' low bits, since a server counts its ids up.
 	 * An update then goes straight to the components, and touches no table, record or archetype. */
 	struct hg_cached_entity *cache;
@@ -190,6 +188,8 @@ static inline struct hg_cached_entity *hg_entity_cache_place(const struct hg_ent
 
 /* Empties the cache. The room is a power of two. */
 void hg_entity_cache_renew(struct hg_entities *entities, size_t room);
+/* For hg_store_on_move(). */
+void hg_entity_cache_on_move(struct hg_store *store, struct hg_ref ref);
 const struct hg_cached_entity *hg_entity_cache_fill(const struct hg_entities *entities, int32_t id);
 
 /* NULL if the entity is not present. The result lasts until the next look-up, or the next change of the
@@ -198,8 +198,7 @@ static inline const struct hg_cached_entity *hg_entity_locate(const struct hg_en
 {
 	const struct hg_cached_entity *cached = hg_entity_cache_place(entities, id);
 
-	return cached->id == id && cached->layout == *entities->layout ? cached
-								       : hg_entity_cache_fill(entities, id);
+	return cached->id == id && cached->networked ? cached : hg_entity_cache_fill(entities, id);
 }
 
 /* As hg_store_ensure(), for the entity with this id. */

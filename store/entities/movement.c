@@ -41,12 +41,15 @@ uint64_t hg_movement_set(const struct hg_shadow *shadow, struct hg_movement *mov
 			 bool by_server)
 {
 	uint64_t toggled = shadow->restoring ? 0 : flags ^ movement->flags;
-	struct hg_movement_change change = { flags, toggled, shadow->now_us, by_server };
 
-	if (toggled && movement->change_count < HG_MOVEMENT_CHANGES)
-		HG_APPEND(movement->changes, movement->change_count, change);
-	else if (toggled)
-		movement->changes[movement->change_count++ % HG_MOVEMENT_CHANGES] = change;
+	/* An entity that stands still has only its first change, and any other soon fills the ring. */
+	if (toggled && movement->change_count < 2)
+		movement->changes =
+			hg_resize(movement->changes, movement->change_count ? HG_MOVEMENT_CHANGES : 1,
+				  sizeof *movement->changes);
+	if (toggled)
+		movement->changes[movement->change_count++ % HG_MOVEMENT_CHANGES] =
+			(struct hg_movement_change){ flags, toggled, shadow->now_us, by_server };
 	movement->flags = flags;
 	return toggled;
 }

@@ -107,7 +107,8 @@ static bool merge_odd_angles(const double sent[3], double angles[3], bool *known
 	return !is_infinite;
 }
 
-bool hg_angles_merge(const struct hg_triple *triple, struct hg_view outer, double angles[3], bool *known)
+__attribute__((always_inline)) static inline bool
+merge_angles(const struct hg_triple *triple, struct hg_view outer, double angles[3], bool *known)
 {
 	double sent[3];
 
@@ -122,6 +123,11 @@ bool hg_angles_merge(const struct hg_triple *triple, struct hg_view outer, doubl
 	return true;
 }
 
+bool hg_angles_merge(const struct hg_triple *triple, struct hg_view outer, double angles[3], bool *known)
+{
+	return merge_angles(triple, outer, angles, known);
+}
+
 static void merge_transform(const struct entry *entry, struct hg_view sent)
 {
 	const struct hg_entity_fields *fields = entry->shadow->entities->fields;
@@ -129,9 +135,9 @@ static void merge_transform(const struct entry *entry, struct hg_view sent)
 	const char *broken = NULL;
 	double position[3];
 
-	if (!hg_angles_merge(&fields->look, sent, transform->look, &transform->has_look))
+	if (!merge_angles(&fields->look, sent, transform->look, &transform->has_look))
 		broken = "look orientation that is infinite";
-	if (!hg_angles_merge(&fields->body, sent, transform->body, &transform->has_body))
+	if (!merge_angles(&fields->body, sent, transform->body, &transform->has_body))
 		broken = "body orientation that is infinite";
 	if (hg_triple_read(&fields->position, sent, position)) {
 		hg_transform_move(entry->shadow, transform, position);
