@@ -38,6 +38,7 @@ static void ensure_shadow(struct hg_conn *conn)
 		return;
 	conn->shadow = hg_shadow_new(conn->inspector->tracker->shadows, conn->schema, conn);
 	conn->shadow->findings->raised = on_finding;
+	hg_shadow_keep_warm(conn->shadow, &conn->working_set);
 }
 
 static void tick(void *conn)

@@ -3,7 +3,7 @@
  * turns of the loop, with the sockets served in between. Their windows bound what waits. */
 #include "net/carrier.h"
 
-enum { SLICE_NS = 200000, PIECE_BYTES = 2048 };
+enum { SLICE_NS = 200000, PIECE_BYTES = 2048, VISIT_SLICES = 5 };
 
 /* The credit goes out with the link's next turn. */
 static void deliver_piece(struct hg_link *link, struct hg_stream *stream)
@@ -57,25 +57,45 @@ void hg_backlog_forget(struct hg_link *link)
 	link->behind = false;
 }
 
+/* Returns whether the link has more. */
+static bool deliver_pieces(struct hg_link *link)
+{
+	bool has_more = false;
+
+	link->net->is_corking = true;
+	for (size_t i = 0; i < link->stream_count; i++) {
+		if (link->streams[i]->backlog.bytes)
+			deliver_piece(link, link->streams[i]);
+		has_more |= link->streams[i]->backlog.bytes > 0;
+	}
+	link->net->is_corking = false;
+	return has_more;
+}
+
+static void end_visit(struct hg_net *net)
+{
+	net->visit_slices = 0;
+	while (!LIST_EMPTY(&net->corked))
+		hg_link_touch(LIST_FIRST(&net->corked));
+}
+
+/* One link gets several slices in a row, and what it passes on is corked meanwhile, so that it leaves in one
+ * system call. Anything else that asks for a corked link's turn gets it at once. */
 bool hg_backlog_work(struct hg_net *net)
 {
 	struct hg_link *link = TAILQ_FIRST(&net->behind);
 	uint64_t start = link ? uv_hrtime() : 0;
 
-	/* One link gets the whole slice, so that what it passes on leaves in full datagrams. */
 	for (net->slice_ns = 0; link && net->slice_ns < SLICE_NS; net->slice_ns = uv_hrtime() - start) {
-		bool has_more = false;
-
-		for (size_t i = 0; i < link->stream_count; i++) {
-			if (link->streams[i]->backlog.bytes)
-				deliver_piece(link, link->streams[i]);
-			has_more |= link->streams[i]->backlog.bytes > 0;
-		}
-		if (!has_more) {
-			hg_backlog_forget(link);
-			link = TAILQ_FIRST(&net->behind);
-		}
+		if (deliver_pieces(link))
+			continue;
+		hg_backlog_forget(link);
+		end_visit(net);
+		link = TAILQ_FIRST(&net->behind);
 	}
+	if (link && ++net->visit_slices < VISIT_SLICES)
+		return true;
+	end_visit(net);
 	if (link) {
 		TAILQ_REMOVE(&net->behind, link, in_behind);
 		TAILQ_INSERT_TAIL(&net->behind, link, in_behind);

@@ -68,6 +68,7 @@ struct hg_link {
 	enum hg_scheme scheme;
 	bool dialled, established, dirty, gone;
 	bool behind; /* a stream has a backlog */
+	bool corked; /* its turn waits for the end of a visit to a backlog */
 	/* The user has closed the link or was told of its close, and only the closing handshake is left. */
 	bool leaving;
 	bool hurried;      /* the close is sent once, and nothing is waited for */
@@ -90,6 +91,7 @@ struct hg_link {
 	struct hg_buf peer_certificate;
 	LIST_ENTRY(hg_link) in_net; /* in its net's links, or once it is gone in those to free */
 	TAILQ_ENTRY(hg_link) in_behind;
+	LIST_ENTRY(hg_link) in_corked;
 };
 
 /* One share of a listener. It is the first member of the QUIC or TCP server. */
@@ -140,6 +142,9 @@ struct hg_net {
 	LIST_HEAD(, hg_uplink) uplinks;
 	uint64_t slice_ns; /* how much of this turn's slice is spent */
 	TAILQ_HEAD(, hg_link) behind;
+	unsigned visit_slices; /* how many the first of those has had in a row */
+	bool is_corking;
+	LIST_HEAD(, hg_link) corked;
 	struct hg_server *servers;
 	struct hg_handshake_limiter *limiter, *own_limiter;
 	size_t handshakes; /* how many of the limiter's open handshakes are this net's */

@@ -55,8 +55,16 @@ void hg_link_pair(struct hg_link *link, struct hg_link *other)
 	hg_link_keep_warm(other, link, HOT_BYTES);
 }
 
+static void uncork(struct hg_link *link)
+{
+	if (link->corked)
+		LIST_REMOVE(link, in_corked);
+	link->corked = false;
+}
+
 static void untouch(struct hg_link *link)
 {
+	uncork(link);
 	if (!link->dirty)
 		return;
 	link->dirty = false;
@@ -68,6 +76,12 @@ void hg_link_touch(struct hg_link *link)
 {
 	if (link->dirty || link->gone)
 		return;
+	uncork(link);
+	if (link->net->is_corking) {
+		link->corked = true;
+		LIST_INSERT_HEAD(&link->net->corked, link, in_corked);
+		return;
+	}
 	link->dirty = true;
 	TAILQ_INSERT_TAIL(&link->net->dirty, link, in_dirty);
 	link->net->dirty_count++;

@@ -1,7 +1,9 @@
 #include "base/alloc.h"
 #include "store/content.h"
+#include "store/entities/internal.h"
 #include "store/findings.h"
 #include "store/part.h"
+#include "store/player/parts.h"
 
 enum { TICK_US = 250000 };
 
@@ -171,6 +173,13 @@ struct hg_shadow *hg_shadow_new(struct hg_shadows *common, const struct hg_schem
 	for (size_t p = 0; p < HG_COUNT(parts); p++)
 		parts[p]->init(shadow);
 	return shadow;
+}
+
+void hg_shadow_keep_warm(const struct hg_shadow *shadow, struct hg_working_set *set)
+{
+	hg_working_set_add(set, shadow, sizeof *shadow);
+	hg_working_set_add(set, shadow->entities, sizeof *shadow->entities);
+	hg_working_set_add(set, shadow->player, sizeof *shadow->player);
 }
 
 void hg_shadow_free(struct hg_shadow *shadow)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/blob.h"
+#include "base/working_set.h"
 #include "decoders/schema/support.h"
 #include "decoders/value.h"
 
@@ -54,6 +55,8 @@ struct hg_shadow {
 /* The schema outlives the shadows that are common to it. */
 struct hg_shadow *hg_shadow_new(struct hg_shadows *common, const struct hg_schema *schema, void *user);
 void hg_shadow_free(struct hg_shadow *shadow);
+/* Adds what every packet of play touches first. */
+void hg_shadow_keep_warm(const struct hg_shadow *shadow, struct hg_working_set *set);
 
 /* One packet that decodes. */
 struct hg_observed_packet {
