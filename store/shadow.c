@@ -4,6 +4,7 @@
 #include "store/findings.h"
 #include "store/part.h"
 #include "store/player/parts.h"
+#include "store/terrain/internal.h"
 
 enum { TICK_US = 250000 };
 
@@ -179,6 +180,7 @@ void hg_shadow_keep_warm(const struct hg_shadow *shadow, struct hg_working_set *
 {
 	hg_working_set_add(set, shadow, sizeof *shadow);
 	hg_working_set_add(set, shadow->entities, sizeof *shadow->entities);
+	hg_working_set_add(set, &shadow->terrain->coverage, sizeof shadow->terrain->coverage);
 	hg_working_set_add(set, shadow->player, sizeof *shadow->player);
 }
 
