@@ -126,7 +126,7 @@ struct hg_net {
 		} * all;
 		size_t count;
 	} alarms;
-	struct hg_deferred {
+	struct hg_deferred_queue {
 		TAILQ_HEAD(, hg_deferred_datagram) queue;
 		size_t bytes;
 		uint64_t spent_ns; /* of this turn's slice for handshakes */

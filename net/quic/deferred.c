@@ -31,7 +31,7 @@ static void take_timed(struct hg_net *net, hg_datagram_fn *take, void *user, str
 void hg_deferred_offer(struct hg_net *net, hg_datagram_fn *take, void *user, struct hg_path *path,
 		       struct hg_span datagram)
 {
-	struct hg_deferred *deferred = &net->deferred;
+	struct hg_deferred_queue *deferred = &net->deferred;
 	size_t bytes = sizeof(struct hg_deferred_datagram) + datagram.len;
 
 	hg_net_wake(net);
@@ -50,7 +50,7 @@ void hg_deferred_offer(struct hg_net *net, hg_datagram_fn *take, void *user, str
 	deferred->bytes += bytes;
 }
 
-static void unlink_datagram(struct hg_deferred *deferred, struct hg_deferred_datagram *it)
+static void unlink_datagram(struct hg_deferred_queue *deferred, struct hg_deferred_datagram *it)
 {
 	TAILQ_REMOVE(&deferred->queue, it, entry);
 	deferred->bytes -= sizeof *it + it->len;
@@ -58,7 +58,7 @@ static void unlink_datagram(struct hg_deferred *deferred, struct hg_deferred_dat
 
 bool hg_deferred_work(struct hg_net *net)
 {
-	struct hg_deferred *deferred = &net->deferred;
+	struct hg_deferred_queue *deferred = &net->deferred;
 
 	for (deferred->spent_ns = 0; deferred->bytes && deferred->spent_ns < SLICE_NS;) {
 		struct hg_deferred_datagram *it = TAILQ_FIRST(&deferred->queue);

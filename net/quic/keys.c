@@ -6,10 +6,10 @@ enum { HANDLE_BYTES = 128, AEAD_STATE_BYTES = 640, MASK_STATE_BYTES = 256 };
 
 static _Thread_local struct {
 	struct hg_quic *quic;
-	struct hg_quic_keys *keys;
+	struct hg_quic_ciphers *keys;
 } current;
 
-void hg_quic_watch_keys(struct hg_quic *quic, struct hg_quic_keys *keys)
+void hg_quic_watch_keys(struct hg_quic *quic, struct hg_quic_ciphers *keys)
 {
 	current.quic = quic;
 	current.keys = quic && quic->confirmed ? keys : NULL;
@@ -17,7 +17,7 @@ void hg_quic_watch_keys(struct hg_quic *quic, struct hg_quic_keys *keys)
 
 /* A GnuTLS handle starts with a pointer to its cipher's state. If that ever changes, the hint is merely
  * useless, since it is never followed. */
-static void note(struct hg_quic_key *key, const void *handle, size_t state_bytes)
+static void note(struct hg_quic_cipher *key, const void *handle, size_t state_bytes)
 {
 	if (key->handle == handle)
 		return;

@@ -29,8 +29,8 @@ struct hg_quic_path_state {
 };
 
 /* The cipher states of one direction, as keys.c last saw them. */
-struct hg_quic_keys {
-	struct hg_quic_key {
+struct hg_quic_ciphers {
+	struct hg_quic_cipher {
 		const void *handle, *state;
 	} aead, mask;
 };
@@ -48,7 +48,7 @@ struct hg_quic {
 	LIST_HEAD(, hg_quic_route) routes;
 	size_t route_count;
 	ngtcp2_mem memory;
-	struct hg_quic_keys receiving_keys, sending_keys;
+	struct hg_quic_ciphers receiving_keys, sending_keys;
 	struct hg_quic_path_state path;
 	bool confirmed;    /* both ends are through the handshake */
 	const char *fault; /* why a callback ended the connection */
@@ -132,7 +132,7 @@ uint64_t hg_quic_silence_deadline(struct hg_quic *quic, uint64_t now);
 /* keys.c */
 
 /* Says whose keys this thread's next calls of ngtcp2 will use, or with NULL that those calls are over. */
-void hg_quic_watch_keys(struct hg_quic *quic, struct hg_quic_keys *keys);
+void hg_quic_watch_keys(struct hg_quic *quic, struct hg_quic_ciphers *keys);
 void hg_quic_note_aead(const ngtcp2_crypto_aead_ctx *context);
 /* ngtcp2's callbacks. */
 int hg_quic_encrypt(uint8_t *sealed, const ngtcp2_crypto_aead *aead, const ngtcp2_crypto_aead_ctx *context,
