@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 
-enum { LINE_BYTES = 64, FRESH_MS = 2 };
+enum { LINE_BYTES = 64 };
 
 static size_t lines_of(const void *block, size_t bytes)
 {
@@ -40,11 +40,8 @@ void hg_prefetch(const void *block, size_t bytes)
 	prefetch_lines(block, lines_of(block, bytes));
 }
 
-void hg_working_set_fetch(struct hg_working_set *set, uint64_t now_ms)
+void hg_working_set_fetch(const struct hg_working_set *set)
 {
-	if (now_ms - set->fetched_ms < FRESH_MS)
-		return;
-	set->fetched_ms = now_ms;
 	for (size_t i = 0; i < set->count; i++)
 		prefetch_lines(set->blocks[i], set->lines[i]);
 }

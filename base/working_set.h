@@ -12,7 +12,6 @@
 enum { HG_WORKING_SET_BLOCKS = 64 };
 
 struct hg_working_set {
-	uint64_t fetched_ms;
 	size_t count;
 	uint8_t lines[HG_WORKING_SET_BLOCKS];
 	const void *blocks[HG_WORKING_SET_BLOCKS];
@@ -21,7 +20,6 @@ struct hg_working_set {
 /* Does nothing if the set is full. At most the block's first 16 KB count. */
 void hg_working_set_add(struct hg_working_set *set, const void *block, size_t bytes);
 void hg_working_set_remove(struct hg_working_set *set, const void *block);
-/* Prefetches every block, unless that was done a moment ago. */
-void hg_working_set_fetch(struct hg_working_set *set, uint64_t now_ms);
+void hg_working_set_fetch(const struct hg_working_set *set);
 
 void hg_prefetch(const void *block, size_t bytes);

@@ -317,7 +317,7 @@ static void finish_feeding(struct hg_conn *conn)
 
 void hg_conn_feed(struct hg_conn *conn, enum hg_dir dir, int64_t id, struct hg_span bytes, int64_t now_us)
 {
-	hg_working_set_fetch(&conn->working_set, (uint64_t)now_us / 1000);
+	hg_working_set_fetch(&conn->working_set);
 	hg_prefetch(conn->streams[dir], conn->stream_count[dir] * sizeof **conn->streams);
 	hg_prefetch(conn->data, conn->data_count * sizeof *conn->data);
 	conn->now_us = now_us;

@@ -40,8 +40,13 @@ enum { HOT_BYTES = offsetof(struct hg_link, working_set) + sizeof(struct hg_work
 
 void hg_link_warm(struct hg_link *link)
 {
+	static _Thread_local uintptr_t latest; /* bulk brings many datagrams of one link in a row */
+
+	if (latest == (uintptr_t)link)
+		return;
+	latest = (uintptr_t)link;
 	hg_prefetch(link, HOT_BYTES);
-	hg_working_set_fetch(&link->working_set, uv_now(link->net->loop));
+	hg_working_set_fetch(&link->working_set);
 }
 
 void hg_link_keep_warm(struct hg_link *link, const void *block, size_t bytes)
@@ -53,6 +58,8 @@ void hg_link_pair(struct hg_link *link, struct hg_link *other)
 {
 	hg_link_keep_warm(link, other, HOT_BYTES);
 	hg_link_keep_warm(other, link, HOT_BYTES);
+	hg_link_keep_warm(link, other->streams[0], sizeof **other->streams);
+	hg_link_keep_warm(other, link->streams[0], sizeof **link->streams);
 }
 
 static void uncork(struct hg_link *link)
@@ -289,9 +296,6 @@ static void note_written(struct hg_link *link, struct hg_stream *stream)
 
 void hg_link_write(struct hg_link *link, int64_t id, struct hg_span bytes)
 {
-	if (!link->dirty)
-		hg_link_warm(link);
-
 	struct hg_stream *stream = sending_stream(link, id);
 
 	if (!stream || stream->shut || !bytes.len)
