@@ -18,10 +18,14 @@ enum {
 	INPUT_BYTES = 64 << 10,
 
 	INPUTS = 32,
-	/* Reads of one socket in one turn. A listener carries as many players as all the connected sockets
-	 * together, and with an equal share it would overflow first. */
-	CONNECTED_READS = 4,
-	SERVED_READS = 64,
+	READ_BYTES = 2 * MAX_TRAIN_BYTES,
+	/* A server's packet can cost as much as a hundred new entities do. */
+	CONNECTED_INPUTS = 8,
+	/* After this much of one socket, the others are read. A listener carries as many players as all the
+	 * connected sockets together, and with an equal share it would overflow first. */
+	CONNECTED_NS = 500000,
+	SERVED_NS = 2000000,
+	READS_NOW = 64,
 	BATCH_TRAINS = 64,
 	BATCH_BYTES = 4 * MAX_TRAIN_BYTES,
 };
@@ -69,6 +73,7 @@ struct hg_udp {
 	uv_poll_t poll;
 	int fd;
 	bool connected, wildcard, gso, closed, send_only;
+	size_t message_bytes; /* the mean size in the last read */
 	union hg_address local;
 	struct batch *batch;
 	struct batch *backlog; /* what the kernel had no room for */
@@ -255,42 +260,54 @@ static void deliver(struct hg_udp *udp, size_t i)
 	}
 }
 
-static void receive(struct hg_udp *udp)
+/* Returns whether more may be waiting. */
+static bool read_batch(struct hg_udp *udp, int *error)
 {
 	struct hg_udp_io *io = udp->io;
-	size_t bytes = 0;
-	int error = 0, max_reads = udp->connected ? CONNECTED_READS : SERVED_READS;
+	size_t bytes = 0, most = udp->connected ? CONNECTED_INPUTS : INPUTS;
+	/* Under GRO one call could bring 2 MB. */
+	int wanted = (int)HG_MIN(READ_BYTES / (udp->message_bytes + 1) + 1, most);
+	int count = recvmmsg(udp->fd, io->messages, wanted, 0, NULL);
 
-	for (int reads = 0; reads < max_reads && bytes < BATCH_BYTES && !udp->closed; reads++) {
-		int count = recvmmsg(udp->fd, io->messages, INPUTS, 0, NULL);
-
-		/* The kernel reports an error ahead of the queued datagrams, which may hold the peer's
-		 * close. */
-		if (count < 0 && errno != EAGAIN) {
-			error = errno;
-			continue;
-		}
-		for (int i = 0; i < count; i++) {
-			bytes += io->messages[i].msg_len;
-			io->intake.messages++;
-			io->intake.bytes += io->messages[i].msg_len;
-			deliver(udp, i);
-			arm_input(io, i);
-		}
-		if (count > 0 && io->batch_read)
-			io->batch_read(io->user);
-		if (count < INPUTS) {
-			if (error && udp->connected && !udp->closed)
-				udp->events->error(udp->user, error);
-			return;
-		}
+	/* The kernel reports an error ahead of the queued datagrams, which may hold the peer's close. */
+	if (count < 0 && errno != EAGAIN) {
+		*error = errno;
+		return true;
 	}
+	if (count <= 0)
+		return false;
+	for (int i = 0; i < count; i++) {
+		bytes += io->messages[i].msg_len;
+		deliver(udp, i);
+		arm_input(io, i);
+	}
+	io->intake.messages += (size_t)count;
+	io->intake.bytes += bytes;
+	udp->message_bytes = bytes / (size_t)count;
+	if (io->batch_read)
+		io->batch_read(io->user);
+	return count == wanted;
+}
+
+static void receive(struct hg_udp *udp)
+{
+	uint64_t until = uv_hrtime() + (udp->connected ? CONNECTED_NS : SERVED_NS);
+	int error = 0;
+
+	/* An error is worth more time, since it is lost unless the socket is emptied. */
+	while (!udp->closed && read_batch(udp, &error))
+		if (uv_hrtime() >= until + (error ? SERVED_NS : 0))
+			return;
+	if (error && udp->connected && !udp->closed)
+		udp->events->error(udp->user, error);
 }
 
 void hg_udp_read_now(struct hg_udp *udp)
 {
-	if (!udp->send_only)
-		receive(udp);
+	int error = 0;
+
+	for (int reads = 0; reads < READS_NOW && !udp->send_only && read_batch(udp, &error); reads++)
+		continue;
 }
 
 void hg_udp_stop_reading(struct hg_udp *udp)

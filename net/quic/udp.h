@@ -49,7 +49,7 @@ struct hg_udp *hg_udp_connect(struct hg_udp_io *io, struct hg_path *path, const 
 			      const struct hg_udp_events *events, void *user);
 /* The size of the receive buffer that the kernel has granted. */
 size_t hg_udp_buffer_bytes(const struct hg_udp *udp);
-/* Raises the events of what waits in the socket. It must not be called from one of them. */
+/* Raises the events of what waits in a served socket. It must not be called from one of them. */
 void hg_udp_read_now(struct hg_udp *udp);
 /* Leaves what arrives to another process that has the socket. */
 void hg_udp_stop_reading(struct hg_udp *udp);
