@@ -1,10 +1,7 @@
 #include "gateway/state/database/database.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -13,13 +10,11 @@
 #include "base/runtime/thread.h"
 #include "gateway/state/database/cache.h"
 #include "gateway/state/database/changes.h"
-#include "gateway/state/database/migrations.h"
-#include "gateway/state/database/postgres.h"
-#include "gateway/state/database/sqlite.h"
+#include "gateway/state/database/connection.h"
 
 enum {
 	TICK_MS = 200,
-	RETRY_MS = 1000,
+	UPKEEP_RETRY_MS = 5 * HG_CONNECTION_RETRY_MS,
 	/* Of one transaction, so that it keeps no other process waiting for long. */
 	BATCH = 10000,
 	REMOTE_BATCH = 250,
@@ -34,16 +29,7 @@ struct task {
 	uint64_t period_ms, due_ms;
 };
 
-/* It has a descriptor of its own, since the driver may close its one while the loop still polls. */
-struct news_watch {
-	uv_poll_t poll;
-	int fd;
-};
-
 struct hg_database {
-	char *path; /* SQLite's file, or NULL */
-	char *url;  /* PostgreSQL's, or NULL; it has the password */
-	char *name;
 	char *origin;
 	struct hg_records *records;
 	struct hg_thread *thread;
@@ -58,15 +44,10 @@ struct hg_database {
 	atomic_bool is_unusable;
 
 	/* The database thread's. */
-	struct hg_sql *sql;      /* NULL while there is no connection */
-	struct news_watch *news; /* NULL unless a server is connected */
-	struct hg_cache *cache;  /* or NULL */
+	struct hg_connection connection; /* any thread may read its path, URL and name */
+	struct hg_cache *cache;          /* or NULL */
 	uv_timer_t timer;
 	struct rows writing;
-	int64_t seen_change;
-	struct hg_error trouble; /* why it cannot be written, or empty */
-	bool is_damaged;
-	uint64_t retry_ms;
 	uint64_t erase_ms; /* when an erasure that failed is tried again, or 0 */
 	struct task *tasks;
 	size_t task_count;
@@ -77,109 +58,13 @@ static uint64_t now_ms(void)
 	return hg_steady_us() / 1000;
 }
 
-static void on_readable(uv_poll_t *poll, int status, int events)
-{
-	struct hg_database *database = poll->data;
-
-	(void)events;
-	if (status < 0 || database->sql->driver->take_news(database->sql))
-		uv_async_send(&database->wake);
-}
-
-/* If this fails, changes are still fetched at each tick. */
-static void watch_news(struct hg_database *database)
-{
-	struct news_watch *news = HG_NEW(struct news_watch);
-
-	news->fd = fcntl(database->sql->driver->socket(database->sql), F_DUPFD_CLOEXEC, 0);
-	if (news->fd < 0 || uv_poll_init(hg_thread_loop(database->thread), &news->poll, news->fd)) {
-		if (news->fd >= 0)
-			close(news->fd);
-		free(news);
-		return;
-	}
-	news->poll.data = database;
-	uv_poll_start(&news->poll, UV_READABLE, on_readable);
-	database->news = news;
-}
-
-static void free_watch(uv_handle_t *poll)
-{
-	close(((struct news_watch *)poll)->fd);
-	free(poll);
-}
-
-static void disconnect(struct hg_database *database)
-{
-	if (database->news)
-		uv_close((uv_handle_t *)&database->news->poll, free_watch);
-	database->news = NULL;
-	if (database->sql)
-		database->sql->driver->close(database->sql);
-	database->sql = NULL;
-}
-
-/* Closing the connection also rolls its transaction back. Returns false. */
-static bool note_failure(struct hg_database *database)
-{
-	const struct hg_sql *sql = database->sql;
-
-	database->is_damaged = sql->failure == HG_SQL_DAMAGED;
-	if (database->is_damaged)
-		hg_error_set(&database->trouble,
-			     "%s cannot be used (%s) and is left as it is; restore it from a backup, or move "
-			     "it away to "
-			     "start with an empty one",
-			     database->name, sql->err.text);
-	else
-		hg_error_set(&database->trouble, "cannot write %s: %s", database->name, sql->err.text);
-	database->retry_ms = now_ms() + RETRY_MS;
-	if (database->path || database->url)
-		disconnect(database);
-	else
-		hg_sql_run(database->sql, "ROLLBACK");
-	return false;
-}
-
-/* Records */
-
-static void merge_row(void *user, const struct hg_sql_value *columns)
-{
-	struct hg_database *database = user;
-	struct hg_stored_record record = { columns[0].text, columns[1].text, columns[2].text,
-					   columns[3].number, false };
-
-	if (record.kind && record.key)
-		hg_records_merge(database->records, &record);
-	database->seen_change = HG_MAX(database->seen_change, columns[4].number);
-}
-
-static bool fetch_changes(struct hg_database *database)
-{
-	return HG_SQL_QUERY(
-		database->sql, merge_row, database,
-		"SELECT kind, key, value, time_us, change FROM records WHERE change > $1 ORDER BY change",
-		hg_sql_int(database->seen_change));
-}
-
-/* A server may have forgotten deletions while we were away, or have been restored from a backup. */
-static bool refresh(struct hg_database *database)
-{
-	database->seen_change = 0;
-	hg_records_begin_refresh(database->records);
-	if (!fetch_changes(database))
-		return false;
-	hg_records_end_refresh(database->records);
-	return true;
-}
-
 static bool write_records(struct hg_database *database, const struct hg_stored_record *records, size_t count)
 {
 	int64_t change = 0;
-	bool ok = !count || hg_change_begin(database->sql, &change);
+	bool ok = !count || hg_change_begin(database->connection.sql, &change);
 
 	for (size_t i = 0; ok && i < count; i++)
-		ok = hg_change_write(database->sql, change, database->origin, &records[i]);
+		ok = hg_change_write(database->connection.sql, change, database->origin, &records[i]);
 	return ok;
 }
 
@@ -193,28 +78,11 @@ static bool purge_deleted(void *user, struct hg_sql *sql, bool *has_more)
 			  hg_sql_int(before_us));
 }
 
-/* The connection */
-
-static bool ensure_connected(struct hg_database *database)
-{
-	if (database->sql || database->is_damaged)
-		return database->sql;
-	database->sql =
-		database->url ? hg_postgres_open(database->url)
-			      : hg_sqlite_open(database->path ? database->path : HG_SQLITE_IN_MEMORY, false);
-	if (database->sql->err.text[0] || !hg_migrate(database->sql) ||
-	    !(database->url ? refresh(database) : fetch_changes(database)))
-		return note_failure(database);
-	if (database->url)
-		watch_news(database);
-	return true;
-}
-
 static void set_usable(struct hg_database *database, bool is_usable)
 {
 	pthread_mutex_lock(&database->lock);
 	if (!is_usable)
-		database->outage = database->trouble;
+		database->outage = database->connection.trouble;
 	database->is_unusable = !is_usable;
 	pthread_mutex_unlock(&database->lock);
 }
@@ -224,7 +92,7 @@ static bool is_away(struct hg_database *database, struct hg_error *err)
 {
 	pthread_mutex_lock(&database->lock);
 
-	bool is_away = database->url && database->is_unusable;
+	bool is_away = database->connection.url && database->is_unusable;
 
 	if (is_away)
 		*err = database->outage;
@@ -235,8 +103,9 @@ static bool is_away(struct hg_database *database, struct hg_error *err)
 /* Writes one transaction. *has_more says whether that has left something. */
 static bool write_batch(struct hg_database *database, bool *has_more)
 {
-	struct hg_sql *sql = database->sql;
-	size_t record_count, row_count = 0, bytes = 0, batch = database->url ? REMOTE_BATCH : BATCH;
+	struct hg_sql *sql = database->connection.sql;
+	size_t record_count, row_count = 0, bytes = 0,
+			     batch = database->connection.url ? REMOTE_BATCH : BATCH;
 	struct hg_stored_record *records = hg_records_take_unsaved(database->records, batch, &record_count);
 	struct hg_database_row *row = STAILQ_FIRST(&database->writing);
 
@@ -252,7 +121,7 @@ static bool write_batch(struct hg_database *database, bool *has_more)
 	*has_more = row || record_count == batch;
 	hg_records_finish(database->records, records, record_count, ok);
 	if (!ok)
-		return note_failure(database);
+		return hg_connection_fail(&database->connection);
 	while (row_count--) {
 		row = STAILQ_FIRST(&database->writing);
 		STAILQ_REMOVE_HEAD(&database->writing, entry);
@@ -268,7 +137,9 @@ static bool write_batch(struct hg_database *database, bool *has_more)
 /* Takes up other processes' changes, and writes our own. The log hears when that stops or starts to work. */
 static bool synchronize(struct hg_database *database)
 {
-	bool was_troubled = database->trouble.text[0], was_damaged = database->is_damaged, has_more = true;
+	struct hg_connection *connection = &database->connection;
+	bool was_troubled = connection->trouble.text[0], was_damaged = connection->is_damaged,
+	     has_more = true;
 
 	pthread_mutex_lock(&database->lock);
 	STAILQ_CONCAT(&database->writing, &database->queued);
@@ -279,39 +150,41 @@ static bool synchronize(struct hg_database *database)
 	pthread_mutex_unlock(&database->lock);
 	if (dropped)
 		hg_log(HG_WARNING, "%zu rows of history are lost: over %d MiB wait for %s", dropped,
-		       HG_DATABASE_QUEUE_BYTES >> 20, database->name);
+		       HG_DATABASE_QUEUE_BYTES >> 20, connection->name);
 
-	bool ok = ensure_connected(database);
+	bool ok = hg_connection_ensure(connection);
 
 	while (ok && has_more)
-		ok = (fetch_changes(database) || note_failure(database)) && write_batch(database, &has_more);
+		ok = (hg_connection_fetch(connection) || hg_connection_fail(connection)) &&
+		     write_batch(database, &has_more);
 	set_usable(database, ok);
 	if (ok && was_troubled)
-		hg_log(HG_INFO, "%s can be used again, and every change is saved", database->name);
-	else if (!ok && (!was_troubled || was_damaged != database->is_damaged))
-		hg_log(HG_ERROR, "%s; changes are in force, but unsaved", database->trouble.text);
+		hg_log(HG_INFO, "%s can be used again, and every change is saved", connection->name);
+	else if (!ok && (!was_troubled || was_damaged != connection->is_damaged))
+		hg_log(HG_ERROR, "%s; changes are in force, but unsaved", connection->trouble.text);
 	if (ok)
-		database->trouble.text[0] = 0;
+		connection->trouble.text[0] = 0;
 	return ok;
 }
 
 static bool run_task(struct hg_database *database, struct task *task)
 {
-	struct hg_sql *sql = database->sql;
+	struct hg_connection *connection = &database->connection;
+	struct hg_sql *sql = connection->sql;
 	bool has_more = false;
 	bool ok = hg_sql_run(sql, sql->driver->begin) && task->run(task->user, sql, &has_more) &&
 		  hg_sql_run(sql, "COMMIT");
 
-	task->due_ms = now_ms() + (!ok ? 5 * RETRY_MS : has_more ? 0 : task->period_ms);
+	task->due_ms = now_ms() + (!ok ? UPKEEP_RETRY_MS : has_more ? 0 : task->period_ms);
 	if (ok && has_more)
 		uv_async_send(&database->wake);
 	if (ok)
 		return true;
-	note_failure(database);
+	hg_connection_fail(connection);
 	/* Upkeep that has to wait loses nothing, so only damage is trouble. */
-	hg_log(database->is_damaged ? HG_ERROR : HG_DEBUG, "%s", database->trouble.text);
-	if (!database->is_damaged)
-		database->trouble.text[0] = 0;
+	hg_log(connection->is_damaged ? HG_ERROR : HG_DEBUG, "%s", connection->trouble.text);
+	if (!connection->is_damaged)
+		connection->trouble.text[0] = 0;
 	return false;
 }
 
@@ -322,23 +195,23 @@ static bool erase(void *user, struct hg_sql *sql)
 			  ? hg_fail(&sql->err, "its local copy cannot be written")
 			  : hg_sql_erase(sql);
 
-	database->erase_ms = ok ? 0 : now_ms() + 5 * RETRY_MS;
+	database->erase_ms = ok ? 0 : now_ms() + UPKEEP_RETRY_MS;
 	return ok;
 }
 
 static void work(struct hg_database *database)
 {
-	bool ok = now_ms() >= database->retry_ms && synchronize(database);
+	struct hg_connection *connection = &database->connection;
+	bool ok = now_ms() >= connection->retry_ms && synchronize(database);
 
 	for (size_t i = 0; ok && i < database->task_count; i++)
 		if (now_ms() >= database->tasks[i].due_ms)
 			ok = run_task(database, &database->tasks[i]);
-	if (ok && database->erase_ms && now_ms() >= database->erase_ms && erase(database, database->sql))
-		hg_log(HG_INFO, "%s no longer holds a copy of what was deleted", database->name);
+	if (ok && database->erase_ms && now_ms() >= database->erase_ms && erase(database, connection->sql))
+		hg_log(HG_INFO, "%s no longer holds a copy of what was deleted", connection->name);
 	if (database->cache)
 		hg_cache_update(database->cache);
-	if (database->news)
-		on_readable(&database->news->poll, 0, 0);
+	hg_connection_check_news(connection);
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -371,32 +244,34 @@ static void save(void *arg)
 	struct call *call = arg;
 
 	call->ok = !is_away(call->database, call->err) &&
-		   (synchronize(call->database) || hg_fail(call->err, "%s", call->database->trouble.text));
+		   (synchronize(call->database) ||
+		    hg_fail(call->err, "%s", call->database->connection.trouble.text));
 }
 
 static void run_job(void *arg)
 {
 	struct call *call = arg;
 	struct hg_database *database = call->database;
+	struct hg_connection *connection = &database->connection;
 
-	if (now_ms() >= database->retry_ms)
+	if (now_ms() >= connection->retry_ms)
 		synchronize(database);
 	if (is_away(database, call->err))
 		return;
-	if (!ensure_connected(database)) {
-		*call->err = database->trouble;
+	if (!hg_connection_ensure(connection)) {
+		*call->err = connection->trouble;
 		return;
 	}
 
-	struct hg_sql *sql = database->sql;
+	struct hg_sql *sql = connection->sql;
 
 	call->ok = (!call->writes || hg_sql_run(sql, sql->driver->begin)) && call->job(call->user, sql) &&
 		   (!call->writes || hg_sql_run(sql, "COMMIT"));
 	if (call->ok)
 		return;
-	hg_error_set(call->err, "%s: %s", database->name, sql->err.text);
-	note_failure(database);
-	hg_log(HG_ERROR, "%s", database->is_damaged ? database->trouble.text : call->err->text);
+	hg_error_set(call->err, "%s: %s", connection->name, sql->err.text);
+	hg_connection_fail(connection);
+	hg_log(HG_ERROR, "%s", connection->is_damaged ? connection->trouble.text : call->err->text);
 }
 
 static bool call_thread(hg_job_fn *there, struct call call)
@@ -472,52 +347,33 @@ void hg_database_schedule(struct hg_database *database, hg_database_task_fn *tas
 
 /* Opening and closing */
 
-/* A gateway must not start without its bans, so a file that cannot be written is at least read. */
-static bool load_read_only(struct hg_database *database, struct hg_error *err)
-{
-	struct stat status;
-
-	if (stat(database->path, &status) || !status.st_size)
-		return true;
-	database->sql = hg_sqlite_open(database->path, true);
-
-	int64_t tables = 0;
-	bool ok =
-		!database->sql->err.text[0] &&
-		HG_SQL_QUERY(database->sql, hg_sql_store_int, &tables,
-			     "SELECT count(*) FROM sqlite_master WHERE name = $1", hg_sql_text("records")) &&
-		(!tables || fetch_changes(database));
-
-	if (!ok)
-		hg_error_set(err, "cannot read %s: %s", database->path, database->sql->err.text);
-	disconnect(database);
-	return ok;
-}
-
 static bool load_cached(struct hg_database *database, struct hg_error *err)
 {
 	set_usable(database, false);
 	return (database->cache && hg_cache_was_loaded(database->cache)) ||
-	       hg_fail(err, "%s; this gateway has no local copy of it to start from", database->trouble.text);
+	       hg_fail(err, "%s; this gateway has no local copy of it to start from",
+		       database->connection.trouble.text);
 }
 
 static void begin(void *arg)
 {
 	struct call *call = arg;
 	struct hg_database *database = call->database;
+	struct hg_connection *connection = &database->connection;
 	uv_loop_t *loop = hg_thread_loop(database->thread);
 
 	uv_async_init(loop, &database->wake, on_wake);
 	uv_timer_init(loop, &database->timer);
 	database->wake.data = database->timer.data = database;
-	call->ok = ensure_connected(database);
-	if (database->is_damaged || (!call->ok && !database->path && !database->url))
-		*call->err = database->trouble;
+	call->ok = hg_connection_ensure(connection);
+	if (connection->is_damaged || (!call->ok && !connection->path && !connection->url))
+		*call->err = connection->trouble;
 	else if (!call->ok &&
-		 (call->ok = (database->url ? load_cached : load_read_only)(database, call->err)))
+		 (call->ok = connection->url ? load_cached(database, call->err)
+					     : hg_connection_load_read_only(connection, call->err)))
 		hg_log(HG_WARNING, "%s; changes will be in force, and saved as soon as they can be",
-		       database->trouble.text);
-	database->is_damaged |= !call->ok;
+		       connection->trouble.text);
+	connection->is_damaged |= !call->ok;
 	if (call->ok)
 		uv_timer_start(&database->timer, on_timer, TICK_MS, TICK_MS);
 }
@@ -534,10 +390,8 @@ static struct hg_database *open_either(const char *path, const char *url, const 
 	char host[256] = "";
 
 	gethostname(host, sizeof host - 1);
-	database->path = path ? hg_strdup(path) : NULL;
-	database->url = url ? hg_strdup(url) : NULL;
-	database->name = url ? hg_postgres_name(url) : hg_strdup(path ? path : "the database");
-	database->cache = folder ? hg_cache_open(folder, database->name, records) : NULL;
+	hg_connection_init(&database->connection, path, url, records, &database->wake);
+	database->cache = folder ? hg_cache_open(folder, database->connection.name, records) : NULL;
 	database->origin = hg_format("%s/%d", host, (int)getpid());
 	database->records = records;
 	database->thread = thread;
@@ -577,14 +431,14 @@ static void end(void *arg)
 {
 	struct hg_database *database = arg;
 
-	bool has_failed = !database->is_damaged && !synchronize(database);
+	bool has_failed = !database->connection.is_damaged && !synchronize(database);
 	bool is_cached = database->cache && hg_cache_update(database->cache);
 
 	if (has_failed)
-		hg_log(HG_ERROR, "%s; %s", database->trouble.text,
+		hg_log(HG_ERROR, "%s; %s", database->connection.trouble.text,
 		       is_cached ? "unsaved changes are kept for the next start, but unsaved history is lost"
 				 : "any changes that were unsaved are lost");
-	disconnect(database);
+	hg_connection_drop(&database->connection);
 	uv_close((uv_handle_t *)&database->wake, NULL);
 	uv_close((uv_handle_t *)&database->timer, NULL);
 }
@@ -605,8 +459,6 @@ void hg_database_close(struct hg_database *database)
 	free(database->tasks);
 	free(database->origin);
 	hg_cache_close(database->cache);
-	free(database->name);
-	free(database->url);
-	free(database->path);
+	hg_connection_fini(&database->connection);
 	free(database);
 }
