@@ -42,7 +42,7 @@ bool hg_services_open(struct hg_gateway *gateway, struct hg_error *err)
 	for (size_t i = 0; i < HG_COUNT(services); i++) {
 		if (services[i]->is_wanted && !services[i]->is_wanted(gateway->startup))
 			continue;
-		gateway->services[i] = services[i]->open(gateway, err);
+		gateway->services[i] = services[i]->open ? services[i]->open(gateway, err) : gateway;
 		if (!gateway->services[i])
 			return false;
 	}

@@ -4,13 +4,13 @@
 
 #include "gateway/worker.h"
 
-/* In the order of their calls. Each but `open` is optional, and is made for all services before the next. */
+/* In the order of their calls. Each is optional, and is made for all services before the next. */
 struct hg_service {
 	/* Whether it runs with this configuration. One that does not is never called, and its state is NULL.
 	 */
 	bool (*is_wanted)(const struct hg_config *config);
 	/* Before there are workers. The state folder, if there is one, exists and is ours. NULL on failure.
-	 */
+	 * A service without it has the gateway as its state. */
 	void *(*open)(struct hg_gateway *gateway, struct hg_error *err);
 	/* On each worker's thread, before it has connections. */
 	void *(*attach)(void *state, struct hg_worker *worker);

@@ -25,12 +25,6 @@ static bool wants(void *user, const struct hg_schema *schema, const struct hg_pa
 	return type->role == HG_ROLE_SERVER_INFO;
 }
 
-static void *open_fallback(struct hg_gateway *gateway, struct hg_error *err)
-{
-	(void)err;
-	return gateway;
-}
-
 static void *attach(void *gateway, struct hg_worker *worker)
 {
 	struct hg_adapter adapter = {
@@ -41,4 +35,4 @@ static void *attach(void *gateway, struct hg_worker *worker)
 	return hg_chain_register(hg_inspector_chain(worker->inspector), &adapter);
 }
 
-const struct hg_service hg_fallback_service = { .open = open_fallback, .attach = attach };
+const struct hg_service hg_fallback_service = { .attach = attach };

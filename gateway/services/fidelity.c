@@ -147,12 +147,6 @@ void hg_fidelity_list(struct hg_gateway *gateway, json_t *rows)
 	ledger_free(sum);
 }
 
-static void *open_service(struct hg_gateway *gateway, struct hg_error *err)
-{
-	(void)err;
-	return gateway;
-}
-
 static void *attach(void *state, struct hg_worker *worker)
 {
 	struct ledger *ledger = HG_NEW(struct ledger);
@@ -163,6 +157,4 @@ static void *attach(void *state, struct hg_worker *worker)
 	return ledger;
 }
 
-const struct hg_service hg_fidelity_service = { .open = open_service,
-						.attach = attach,
-						.detach = ledger_free };
+const struct hg_service hg_fidelity_service = { .attach = attach, .detach = ledger_free };

@@ -58,12 +58,6 @@ static bool wants(void *user, const struct hg_schema *schema, const struct hg_pa
 	return type->role == HG_ROLE_CHAT_MESSAGE || is_voice(type) || is_marker(type);
 }
 
-static void *open_mutes(struct hg_gateway *gateway, struct hg_error *err)
-{
-	(void)err;
-	return gateway;
-}
-
 static void *attach(void *gateway, struct hg_worker *worker)
 {
 	struct hg_adapter adapter = { .filter = filter,
@@ -76,4 +70,4 @@ static void *attach(void *gateway, struct hg_worker *worker)
 	return hg_chain_register(hg_inspector_chain(worker->inspector), &adapter);
 }
 
-const struct hg_service hg_mute_service = { .open = open_mutes, .attach = attach };
+const struct hg_service hg_mute_service = { .attach = attach };

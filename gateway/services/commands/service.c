@@ -159,12 +159,6 @@ static bool concerns(void *gateway, const struct hg_conn *conn)
 	return false;
 }
 
-static void *open_commands(struct hg_gateway *gateway, struct hg_error *err)
-{
-	(void)err;
-	return gateway;
-}
-
 static void *attach(void *gateway, struct hg_worker *worker)
 {
 	struct hg_adapter adapter = { .filter = filter,
@@ -179,4 +173,4 @@ static void *attach(void *gateway, struct hg_worker *worker)
 	return hg_chain_register(hg_inspector_chain(worker->inspector), &adapter);
 }
 
-const struct hg_service hg_command_service = { .open = open_commands, .attach = attach };
+const struct hg_service hg_command_service = { .attach = attach };
