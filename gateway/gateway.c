@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/runtime/log_once.h"
+#include "gateway/auth_options.h"
 #include "gateway/config/schemas.h"
 #include "gateway/notify.h"
 #include "gateway/service.h"
@@ -16,28 +17,15 @@
 #include "gateway/state/leftovers.h"
 #include "gateway/state/sanctions/import.h"
 
-static const char *variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && value[0] ? value : NULL;
-}
-
 static struct hg_auth_options auth_options(const struct hg_gateway *gateway)
 {
-	const struct hg_gateway_extras *extras = &gateway->extras;
-	const struct hg_config *config = gateway->startup;
+	struct hg_auth_options options = hg_auth_options_of(gateway->startup);
 
-	return (struct hg_auth_options){
-		.session_url = config->session_url,
-		.oauth_url = config->oauth_url,
-		.account_url = config->account_url,
-		.state_dir = config->state_dir,
-		.session_token = extras->session_token ? extras->session_token
-						       : variable("HYTALE_SERVER_SESSION_TOKEN"),
-		.identity_token = extras->session_token ? extras->identity_token
-							: variable("HYTALE_SERVER_IDENTITY_TOKEN"),
-	};
+	if (gateway->extras.session_token) {
+		options.session_token = gateway->extras.session_token;
+		options.identity_token = gateway->extras.identity_token;
+	}
+	return options;
 }
 
 static void check_credentials(const struct hg_gateway *gateway, struct hg_problems *problems)

@@ -1,26 +1,17 @@
 /* What verifying players depends on: the gateway's credentials, the session service and the clock. */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <time.h>
 
 #include "cli/doctor/doctor.h"
-#include "gateway/auth/credentials.h"
 #include "gateway/auth/keys.h"
+#include "gateway/auth_options.h"
 
 /* Tokens are refused from HG_TOKEN_SKEW_S on. A clock that is off by this much is on its way there. */
 enum { MAX_SKEW_S = 60 };
 
 void hg_doctor_check_credentials(struct hg_doctor *doctor)
 {
-	const struct hg_config *config = doctor->config;
-	struct hg_auth_options options = {
-		.session_url = config->session_url,
-		.oauth_url = config->oauth_url,
-		.account_url = config->account_url,
-		.state_dir = config->state_dir,
-		.session_token = getenv("HYTALE_SERVER_SESSION_TOKEN"),
-		.identity_token = getenv("HYTALE_SERVER_IDENTITY_TOKEN"),
-	};
+	struct hg_auth_options options = hg_auth_options_of(doctor->config);
 	struct hg_error err;
 	struct hg_credentials *credentials = hg_credentials_open(&options, &err);
 

@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "cli/doctor/doctor.h"
-#include "decoders/stream.h"
 #include "gateway/backends/close_reason.h"
 #include "gateway/backends/upstream.h"
 #include "gateway/config/schemas.h"
@@ -96,35 +95,17 @@ static void on_ready(void *user)
 	struct trial *trial = user;
 	const struct hg_client *client = hg_upstream_client(trial->upstream);
 
-	if (hg_client_is_logged_in(client))
+	if (hg_client_is_logged_in(client)) {
 		judge_login(trial, client->was_challenged);
-	else
-		hg_timer_start(&trial->timer, trial->dialer->timers, CLOSE_WAIT_MS, on_no_close, trial);
+		return;
+	}
+	hg_buf_add(&trial->refusal, hg_upstream_refusal(trial->upstream));
+	hg_timer_start(&trial->timer, trial->dialer->timers, CLOSE_WAIT_MS, on_no_close, trial);
 }
 
-/* The first bytes are the whole frame that has ended the login. */
-static void on_data(void *user, int64_t stream, struct hg_span bytes)
+static void ignore_data(void *user, int64_t stream, struct hg_span bytes)
 {
-	struct trial *trial = user;
-	struct hg_framer framer = { 0 };
-	struct hg_frame frame;
-	struct hg_span payload;
-	struct hg_view view;
-	struct hg_error err;
-
-	(void)stream;
-	if (!trial->refusal.len && hg_framer_next(&framer, &bytes, HG_LOGIN_FRAME_BYTES, &frame) == HG_OK) {
-		const struct hg_packet_type *type = hg_schema_packet(trial->schema, frame.id);
-		struct hg_codec *codec = trial->dialer->codec;
-
-		if (type && type->role == HG_ROLE_CLIENT_REFERRAL)
-			hg_buf_printf(&trial->refusal, "it refers players to another server");
-		else if (type && hg_role_is_disconnect(type->role) && hg_type_is_known(type->type, &err) &&
-			 !hg_codec_inflate(codec, type, frame.body, HG_LOGIN_FRAME_BYTES, &payload, &err) &&
-			 !hg_codec_check(codec, type->type, payload, &view, &err))
-			hg_close_reason_read(view, &trial->refusal);
-	}
-	hg_framer_fini(&framer);
+	(void)user, (void)stream, (void)bytes;
 }
 
 static void ignore_end(void *user, int64_t stream, bool reset, uint64_t code)
@@ -171,7 +152,7 @@ static void on_lost(void *user, const struct hg_upstream_loss *loss)
 static void try_next_build(void *user)
 {
 	static const struct hg_upstream_events events = { .ready = on_ready,
-							  .data = on_data,
+							  .data = ignore_data,
 							  .ended = ignore_end,
 							  .stopped = ignore_stop,
 							  .drained = ignore_drain,

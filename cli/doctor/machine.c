@@ -11,8 +11,9 @@
 #include "gateway/services/control/protocol.h"
 #include "gateway/services/control/socket.h"
 #include "net/net.h"
+#include "net/quic/udp.h"
 
-enum { UDP_BUFFER_BYTES = 4 << 20, MIN_DESCRIPTORS = 4096, MIN_FREE_MIB = 1024 };
+enum { MIN_DESCRIPTORS = 4096, MIN_FREE_MIB = 1024 };
 
 /* Whether the gateway at the configuration's control socket has this port. */
 static bool gateway_listens_on(const struct hg_config *config, const struct hg_url *url)
@@ -72,17 +73,6 @@ void hg_doctor_check_ports(struct hg_doctor *doctor)
 			check_port(doctor, &url);
 }
 
-/* The kernel reports twice what it grants. */
-static int granted_bytes(int fd, int option)
-{
-	int bytes = UDP_BUFFER_BYTES;
-
-	if (setsockopt(fd, SOL_SOCKET, option, &bytes, sizeof bytes) ||
-	    getsockopt(fd, SOL_SOCKET, option, &bytes, &(socklen_t){ sizeof bytes }))
-		return 0;
-	return bytes / 2;
-}
-
 static void check_buffers(struct hg_doctor *doctor)
 {
 	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -93,18 +83,18 @@ static void check_buffers(struct hg_doctor *doctor)
 		return;
 	}
 
-	int in = granted_bytes(fd, SO_RCVBUF), out = granted_bytes(fd, SO_SNDBUF);
+	int granted = hg_udp_grow_buffers(fd);
 
 	close(fd);
-	if (HG_MIN(in, out) >= UDP_BUFFER_BYTES)
+	if (granted >= HG_UDP_BUFFER_BYTES)
 		hg_doctor_report(doctor, "buffers", true, "the kernel grants UDP buffers of %d MiB",
-				 UDP_BUFFER_BYTES >> 20);
+				 HG_UDP_BUFFER_BYTES >> 20);
 	else
 		hg_doctor_report(
 			doctor, "buffers", false,
 			"the kernel grants UDP buffers of only %d KiB, so bursts may be lost; run `sysctl -w "
 			"net.core.rmem_max=%d net.core.wmem_max=%d`",
-			HG_MIN(in, out) >> 10, UDP_BUFFER_BYTES, UDP_BUFFER_BYTES);
+			granted >> 10, HG_UDP_BUFFER_BYTES, HG_UDP_BUFFER_BYTES);
 }
 
 /* The gateway raises its own limit to the hard one. A player over TCP takes a socket on each side. */

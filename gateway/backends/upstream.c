@@ -22,6 +22,7 @@ struct hg_upstream {
 	struct hg_client client;
 	enum hg_client_result result; /* of the last packet that the client took */
 	struct hg_framer framer;
+	struct hg_buf refusal;
 	struct hg_error fault; /* why the login cannot go on, or empty */
 	struct hg_timer timer; /* a step's deadline, or the wait before it is freed */
 };
@@ -31,6 +32,7 @@ static void free_upstream(void *user)
 	struct hg_upstream *upstream = user;
 
 	hg_framer_fini(&upstream->framer);
+	hg_buf_fini(&upstream->refusal);
 	free(upstream->password);
 	free(upstream);
 }
@@ -54,6 +56,11 @@ struct hg_link *hg_upstream_link(const struct hg_upstream *upstream)
 const struct hg_client *hg_upstream_client(const struct hg_upstream *upstream)
 {
 	return &upstream->client;
+}
+
+struct hg_span hg_upstream_refusal(const struct hg_upstream *upstream)
+{
+	return hg_buf_span(&upstream->refusal);
 }
 
 static void lose(struct hg_upstream *upstream, int kind, const struct hg_close *close)
@@ -126,18 +133,15 @@ static bool is_guarded(struct hg_upstream *upstream)
 }
 
 /* A server that wants a token says so in its first answer. */
-static void log_refusal(const struct hg_upstream *upstream, struct hg_view disconnect)
+static void log_refusal(struct hg_upstream *upstream)
 {
 	const struct hg_client *client = &upstream->client;
 	bool asks_for_options = client->options.schema->by_role[HG_ROLE_INSECURE_OPTIONS];
 	bool is_first = client->stage ==
 			(asks_for_options ? HG_CLIENT_AWAITS_OPTIONS_REQUEST : HG_CLIENT_AWAITS_ACCEPT);
-	struct hg_buf text = { 0 };
 
-	hg_close_reason_read(disconnect, &text);
 	hg_conn_log(upstream->options.conn, HG_WARNING, "the server refused the login (%s)%s",
-		    hg_buf_text(&text), is_first ? "; " INSECURE_HINT : "");
-	hg_buf_fini(&text);
+		    hg_buf_text(&upstream->refusal), is_first ? "; " INSECURE_HINT : "");
 }
 
 /* Absent if it does not decode. */
@@ -182,8 +186,12 @@ static void take_frame(struct hg_upstream *upstream, const struct hg_frame *fram
 	enum hg_client_result result = hg_client_take(&upstream->client, type, view);
 
 	upstream->result = result;
+	if (result == HG_CLIENT_DISCONNECTED)
+		hg_close_reason_read(view, &upstream->refusal);
+	else if (result == HG_CLIENT_REFERRED)
+		hg_buf_printf(&upstream->refusal, "it refers players to another server");
 	if (result == HG_CLIENT_DISCONNECTED && !hg_close_reason_outage(hg_view_get(view, "reason")))
-		log_refusal(upstream, view);
+		log_refusal(upstream);
 	if (result == HG_CLIENT_DISCONNECTED || result == HG_CLIENT_REFERRED) {
 		become_ready(upstream);
 		if (upstream->state == READY)

@@ -82,3 +82,5 @@ void hg_upstream_close(struct hg_upstream *upstream, const struct hg_close *clos
 struct hg_link *hg_upstream_link(const struct hg_upstream *upstream);
 /* How far the login has come. */
 const struct hg_client *hg_upstream_client(const struct hg_upstream *upstream);
+/* Why the server has ended the login with a disconnect or a referral; otherwise empty. */
+struct hg_span hg_upstream_refusal(const struct hg_upstream *upstream);

@@ -11,7 +11,6 @@
 #include "net/transparent.h"
 
 enum {
-	SOCKET_BUFFER_BYTES = 4 << 20,
 	/* The kernel's limits for one message under GSO or GRO. */
 	MAX_SEGMENTS = 64,
 	MAX_TRAIN_BYTES = 65000,
@@ -373,10 +372,14 @@ static int granted_bytes(int fd, int option)
 	return granted / 2;
 }
 
-static int grow_buffer(int fd, int option)
+int hg_udp_grow_buffers(int fd)
 {
-	set_option(fd, SOL_SOCKET, option, SOCKET_BUFFER_BYTES);
-	return granted_bytes(fd, option);
+	set_option(fd, SOL_SOCKET, SO_RCVBUF, HG_UDP_BUFFER_BYTES);
+	set_option(fd, SOL_SOCKET, SO_SNDBUF, HG_UDP_BUFFER_BYTES);
+
+	int in = granted_bytes(fd, SO_RCVBUF), out = granted_bytes(fd, SO_SNDBUF);
+
+	return HG_MIN(in, out);
 }
 
 size_t hg_udp_buffer_bytes(const struct hg_udp *udp)
@@ -387,14 +390,14 @@ size_t hg_udp_buffer_bytes(const struct hg_udp *udp)
 void hg_udp_tune(int fd, const union hg_address *address)
 {
 	static atomic_flag warned = ATOMIC_FLAG_INIT;
-	int in = grow_buffer(fd, SO_RCVBUF), out = grow_buffer(fd, SO_SNDBUF);
+	int granted = hg_udp_grow_buffers(fd);
 	bool v6 = address->any.sa_family == AF_INET6;
 
-	if (HG_MIN(in, out) < SOCKET_BUFFER_BYTES && !atomic_flag_test_and_set(&warned))
+	if (granted < HG_UDP_BUFFER_BYTES && !atomic_flag_test_and_set(&warned))
 		hg_log(HG_WARNING,
 		       "the kernel grants UDP buffers of only %d KiB, so bursts may be lost; "
 		       "run: sysctl -w net.core.rmem_max=%d net.core.wmem_max=%d",
-		       HG_MIN(in, out) >> 10, SOCKET_BUFFER_BYTES, SOCKET_BUFFER_BYTES);
+		       granted >> 10, HG_UDP_BUFFER_BYTES, HG_UDP_BUFFER_BYTES);
 	/* QUIC finds the path's MTU itself, and must not be fragmented. IPv6 sockets carry IPv4 too. */
 	set_option(fd, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
 	if (v6)

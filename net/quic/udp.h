@@ -7,6 +7,8 @@
 
 /* The largest datagram that we send. */
 enum { HG_DATAGRAM_BYTES = 1452 };
+/* What a socket asks of the kernel, in each direction. */
+enum { HG_UDP_BUFFER_BYTES = 4 << 20 };
 
 struct hg_path {
 	union hg_address local, remote;
@@ -39,6 +41,8 @@ struct hg_udp_intake {
 /* What has been read since the last call. */
 struct hg_udp_intake hg_udp_io_take_intake(struct hg_udp_io *io);
 
+/* Asks for both buffers, and returns the size of the smaller that the kernel grants. */
+int hg_udp_grow_buffers(int fd);
 /* Sets the options of a new socket that is to be bound or connected to this address. */
 void hg_udp_tune(int fd, const union hg_address *address);
 /* Serves a tuned and bound socket, which stays the caller's. */
