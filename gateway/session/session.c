@@ -1,5 +1,4 @@
 /* A session's life, and the player's side of it. */
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -16,10 +15,6 @@
 enum {
 	CONNECT_MS = 20000,
 	LAST_WORDS_MS = 2000,
-	/* Some servers refuse an account that is still on, so the older connection gets time to close. */
-	REPLACE_MS = 300,
-	/* Another process must first hear of the new one. */
-	REPLACE_ELSEWHERE_MS = 800,
 	/* A backlog of the player's packets that the gateway caused has this long to arrive. */
 	BACKLOG_MS = 5000,
 	REASON_BYTES = 1024,
@@ -28,11 +23,6 @@ enum {
 enum { TO_SERVER_BYTES = 16 << 20, TO_PLAYER_BYTES = 14 << 20 };
 
 static const struct hg_close plain_close = { .kind = HG_CLOSE_APPLICATION };
-
-static const struct hg_config *config_of(const struct hg_session *session)
-{
-	return &session->home->generation->config;
-}
 
 void hg_session_set_state(struct hg_session *session, enum hg_session_state state)
 {
@@ -183,85 +173,6 @@ void hg_session_end_stream(struct hg_session *session, enum hg_dir dir, int64_t 
 		end_plainly(session);
 }
 
-/* Admission */
-
-static void refuse(struct hg_session *session, enum hg_outcome outcome, const char *reason, const char *cause)
-{
-	hg_session_set_outcome(session, outcome);
-	hg_conn_kick(session->conn, reason, "%s", cause);
-}
-
-static void refuse_as_full(struct hg_session *session)
-{
-	hg_session_set_outcome(session, HG_LOGIN_FULL);
-	hg_conn_kick(session->conn, "The server is full.", "%" PRId64 " players are on (gateway.max_players)",
-		     config_of(session)->max_players);
-}
-
-bool hg_session_enforce_bans(struct hg_session *session)
-{
-	struct hg_conn *conn = session->conn;
-	struct hg_error told;
-
-	if (!hg_sanctions_match(session->home->sanctions, HG_BAN, conn->ip, conn->name, conn->uuid, &told))
-		return false;
-	refuse(session, HG_LOGIN_BANNED, told.text, "banned");
-	return true;
-}
-
-/* An account is named by its login, or with --auth none by a packet that an unknown build may never show. */
-static bool enforce_modes(struct hg_session *session)
-{
-	const struct hg_conn *conn = session->conn;
-	struct hg_error told;
-	const char *mode = hg_modes_refusal(session->home->modes,
-					    conn->name[0] || conn->unknown_build ? conn->uuid : NULL, &told);
-
-	if (mode)
-		refuse(session, HG_LOGIN_REFUSED, told.text, mode);
-	return mode;
-}
-
-/* Each packet of a login is a chance to be refused. The first is Connect, so the player is told in their own
- * build. */
-static bool turn_away(struct hg_session *session)
-{
-	if (session->state != HG_SESSION_LOGIN || !hg_roster_is_draining(session->home->roster))
-		return hg_session_enforce_bans(session) || (!session->login && enforce_modes(session));
-	refuse(session, HG_LOGIN_FULL, "The server is about to restart. Please try again in a few minutes.",
-	       "the gateway is draining");
-	return true;
-}
-
-static void route_verified(void *user)
-{
-	struct hg_session *session = user;
-
-	session->player = *hg_login_player(session->login);
-	hg_route_read_connect(session, session->player.connect);
-	hg_route_begin(session);
-}
-
-/* With --auth none the player's Connect is all that admission takes. True if it is to be relayed as it is. */
-static bool admit_unverified(struct hg_session *session, const struct hg_packet *connect)
-{
-	struct hg_seat replaced;
-
-	if (!hg_roster_seat(session->home->roster, config_of(session), &session->seat, NULL,
-			    hg_peers_count(session->home->peers, NULL, NULL), &replaced)) {
-		refuse_as_full(session);
-		return false;
-	}
-
-	/* The upstream sends a Connect that the session has already, which is one that was rewritten. */
-	bool is_rewritten = hg_route_read_connect(session, connect->unmasked);
-
-	hg_route_begin(session);
-	if (!is_rewritten)
-		hg_buf_add(&session->connect, connect->out);
-	return !is_rewritten && !session->conn->over;
-}
-
 static void note_goodbye(struct hg_session *session, const struct hg_packet *disconnect)
 {
 	if (session->goodbye)
@@ -282,62 +193,6 @@ static void note_goodbye(struct hg_session *session, const struct hg_packet *dis
 		hg_session_explain(session, "left");
 	hg_buf_fini(&reason);
 }
-
-/* The login's events */
-
-static void on_login_awaits(void *session, const char *what)
-{
-	hg_session_await(session, what);
-}
-
-static bool on_login_claims(void *user, const struct hg_identity *identity)
-{
-	struct hg_session *session = user;
-
-	if (hg_roster_has_room(session->home->roster, config_of(session), identity->uuid,
-			       hg_peers_count(session->home->peers, NULL, identity->uuid)))
-		return true;
-	refuse_as_full(session);
-	return false;
-}
-
-/* The server is dialled only after the login has sent ServerAuthToken, so that nothing can overtake it. */
-static bool on_login_verified(void *user, const struct hg_identity *identity)
-{
-	struct hg_session *session = user;
-	struct hg_conn *conn = session->conn;
-	struct hg_seat replaced;
-
-	snprintf(conn->name, sizeof conn->name, "%s", identity->name);
-	memcpy(conn->uuid, identity->uuid, HG_UUID_BYTES);
-	if (hg_session_enforce_bans(session) || enforce_modes(session))
-		return false;
-	if (!hg_roster_seat(session->home->roster, config_of(session), &session->seat, conn->uuid,
-			    hg_peers_count(session->home->peers, NULL, conn->uuid), &replaced)) {
-		refuse_as_full(session);
-		return false;
-	}
-	if (replaced.home)
-		hg_sessions_kick(replaced.home, replaced.conn_id, "You logged in from somewhere else.",
-				 "the same account has logged in again");
-	if (hg_peers_seated_us(session->home->peers, conn->uuid))
-		hg_session_after(session, REPLACE_ELSEWHERE_MS, route_verified);
-	else
-		hg_session_after(session, replaced.home ? REPLACE_MS : 0, route_verified);
-	return true;
-}
-
-static void on_login_unverified(void *session, const char *reason, const char *cause)
-{
-	refuse(session, HG_LOGIN_UNVERIFIED, reason, cause);
-}
-
-static const struct hg_login_events login_events = {
-	.awaits = on_login_awaits,
-	.claims = on_login_claims,
-	.verified = on_login_verified,
-	.unverified = on_login_unverified,
-};
 
 /* The player's link */
 
@@ -373,17 +228,13 @@ static void on_moved(void *user)
 	struct hg_session *session = user;
 	const union hg_address *address = hg_link_peer(session->link);
 	char old[INET6_ADDRSTRLEN];
-	struct hg_error err;
 
 	memcpy(old, session->conn->ip, sizeof old);
 	if (!strcmp(old, hg_address_ip(address, session->conn->ip)))
 		return;
 	if (hg_conn_may_complain(session->conn))
 		hg_conn_log(session->conn, HG_INFO, "moved here from %s", old);
-	if (hg_roster_move(session->home->roster, config_of(session), &session->seat, address, &err))
-		hg_session_enforce_bans(session);
-	else
-		refuse(session, HG_LOGIN_FULL, "Too many players are connected from your address.", err.text);
+	hg_admission_move(session, address);
 }
 
 static void on_closed(void *user, const struct hg_close *close)
@@ -413,26 +264,6 @@ static const struct hg_link_events link_events = {
 
 /* The inspector's sink */
 
-static void refuse_as_crowded(struct hg_session *session, const char *cause)
-{
-	refuse(session, HG_LOGIN_FULL, "Too many players are connecting. Please try again in a moment.",
-	       cause);
-}
-
-static bool lacks_ticket(struct hg_session *session, const struct hg_packet *packet)
-{
-	if (!session->seat.needs_ticket)
-		return false;
-	session->seat.needs_ticket = false;
-	if (hg_packet_role(packet) == HG_ROLE_CONNECT &&
-	    hg_ticket_is_genuine(session->home->tickets,
-				 hg_view_bytes(hg_view_get(packet->unmasked, "referralData")), time(NULL)))
-		return false;
-	refuse_as_crowded(session,
-			  "too many logins from its address are under way (auth.max_logins_per_address)");
-	return true;
-}
-
 static bool on_take(void *user, const struct hg_packet *packet)
 {
 	struct hg_session *session = user;
@@ -443,13 +274,13 @@ static bool on_take(void *user, const struct hg_packet *packet)
 		return (session->login && of_login) || hg_move_take(session, packet);
 	if (session->state >= HG_SESSION_HELD)
 		return true;
-	if (!hg_session_has_joined(session) && turn_away(session))
+	if (!hg_session_has_joined(session) && hg_admission_turn_away(session))
 		return true;
 	if (!session->login)
-		return session->state == HG_SESSION_LOGIN && !admit_unverified(session, packet);
+		return session->state == HG_SESSION_LOGIN && !hg_admission_admit_unverified(session, packet);
 	if ((session->relays[HG_INBOUND].to || hg_session_has_joined(session)) && !of_login)
 		return false;
-	if (lacks_ticket(session, packet))
+	if (hg_admission_lacks_ticket(session, packet))
 		return true;
 	hg_roster_hear(session->home->roster, &session->seat);
 	if (hg_role_is_disconnect(hg_packet_role(packet)))
@@ -460,7 +291,7 @@ static bool on_take(void *user, const struct hg_packet *packet)
 
 static void begin_play(struct hg_session *session)
 {
-	int64_t rate = config_of(session)->chunk_rate;
+	int64_t rate = session->home->generation->config.chunk_rate;
 
 	hg_session_set_state(session, HG_SESSION_PLAYING);
 	stop_awaiting(session);
@@ -594,8 +425,6 @@ void hg_session_accept(void *sessions, struct hg_link *link)
 	struct hg_session *session = HG_NEW(struct hg_session);
 	struct hg_sessions *home = sessions;
 	char ip[INET6_ADDRSTRLEN];
-	struct hg_seat evicted;
-	struct hg_error err;
 
 	*session = (struct hg_session){
 		.home = home,
@@ -614,19 +443,5 @@ void hg_session_accept(void *sessions, struct hg_link *link)
 	hg_link_set_events(link, &link_events, session);
 	hg_session_keep_warm(session, link);
 	await(session, "Connect", CONNECT_MS);
-	if (home->auth)
-		session->login = hg_login_new(&(struct hg_login_options){
-			.conn = session->conn,
-			.certificate = hg_link_peer_certificate(link),
-			.auth = home->auth,
-			.thread = home->thread,
-			.events = &login_events,
-			.user = session,
-		});
-	if (!hg_roster_enter(home->roster, config_of(session), &session->seat, hg_link_peer(link), &evicted,
-			     &err))
-		refuse_as_crowded(session, err.text);
-	else if (evicted.home)
-		hg_sessions_kick(evicted.home, evicted.conn_id, "The login took too long.",
-				 "it was silent, and had to make room (auth.max_logins)");
+	hg_admission_begin(session);
 }

@@ -1,5 +1,6 @@
-/* The inside of a session, for session.c (its life and the player's side), attach.c (the server's side),
- * route.c (choosing a backend for a login) and move.c (referrals and holding). */
+/* The inside of a session, for session.c (its life and the player's side), admission.c (who is let in),
+ * attach.c (the server's side), route.c (choosing a backend for a login) and move.c (referrals and holding).
+ */
 #pragma once
 
 #include "gateway/session/login.h"
@@ -80,6 +81,18 @@ void hg_session_end_stream(struct hg_session *session, enum hg_dir dir, int64_t 
 void hg_session_set_state(struct hg_session *session, enum hg_session_state state);
 /* Calls `then` after so long, in place of the present deadline. With NULL it only ends that. */
 void hg_session_after(struct hg_session *session, uint64_t ms, void (*then)(void *session));
+
+/* admission.c */
+
+/* Starts the login of a new connection, or kicks it if too many are under way. */
+void hg_admission_begin(struct hg_session *session);
+/* The player has a new address, to which bans and limits apply. */
+void hg_admission_move(struct hg_session *session, const union hg_address *address);
+/* These two are shown the packets of a login. True if they have kicked the player. */
+bool hg_admission_turn_away(struct hg_session *session);
+bool hg_admission_lacks_ticket(struct hg_session *session, const struct hg_packet *packet);
+/* With --auth none the player's Connect is all that admission takes. True if it is to be relayed as it is. */
+bool hg_admission_admit_unverified(struct hg_session *session, const struct hg_packet *connect);
 
 /* attach.c */
 
