@@ -21,6 +21,7 @@ struct hg_sink_state {
 	void *data;          /* the sink's own; the tap frees it */
 	unsigned identity_version;
 	bool is_waiting; /* the sink's own mark for a connection whose turn to be opened has not come */
+	bool is_behind;  /* the sink goes on writing it to the earlier segment, so it counts as open */
 };
 
 /* A connection, from its first packet until it closes. */
@@ -110,7 +111,9 @@ static inline struct hg_sink_state *hg_tap_state(const struct hg_tap_sink *sink,
 
 static inline bool hg_tap_is_open(const struct hg_tap_sink *sink, struct hg_tap_conn *conn)
 {
-	return hg_tap_state(sink, conn)->segment_id == sink->segment_id;
+	const struct hg_sink_state *state = hg_tap_state(sink, conn);
+
+	return state->segment_id == sink->segment_id || state->is_behind;
 }
 
 /* Each of these writes to the sink. */

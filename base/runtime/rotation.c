@@ -32,17 +32,44 @@ void hg_rotation_log_deleted(const char *path)
 	hg_log(HG_INFO, "deleted %s, the oldest of its kind, to make room", path);
 }
 
+bool hg_rotation_is_in_use(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+
+	bool is = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+
+	close(fd);
+	return is;
+}
+
+/* The age of the first free name, or of the file that has to make way. */
+static size_t last_age(const char *path, size_t kept)
+{
+	size_t age = 0;
+
+	for (; exists(path, age); age++) {
+		char *name = hg_rotation_name(path, age);
+		bool is_spared = hg_rotation_is_in_use(name);
+
+		free(name);
+		if (!is_spared && !kept--)
+			break;
+	}
+	return age;
+}
+
 bool hg_rotation_shift(const char *path, size_t kept, struct hg_error *err)
 {
-	size_t vacant = 0;
+	size_t vacant = last_age(path, kept);
 	bool ok = true;
 
-	if (!kept && !unlink(path))
+	if (!kept && !vacant && !unlink(path))
 		hg_rotation_log_deleted(path);
-	else if (!kept && errno != ENOENT)
+	else if (!kept && !vacant && errno != ENOENT)
 		return hg_fail(err, "cannot remove %s: %s", path, strerror(errno));
-	while (vacant < kept && exists(path, vacant))
-		vacant++;
 	for (; ok && vacant; vacant--) {
 		char *from = hg_rotation_name(path, vacant - 1), *to = hg_rotation_name(path, vacant);
 		bool replaces = exists(path, vacant);

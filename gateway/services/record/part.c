@@ -5,11 +5,23 @@
 
 enum { SLICE_US = 1000 };
 
+static void submit(struct hg_recording_batch **batch)
+{
+	if (*batch)
+		hg_recording_submit(*batch);
+	*batch = NULL;
+}
+
 static void flush(struct hg_recording_sink *self)
 {
-	if (self->batch)
-		hg_recording_submit(self->batch);
-	self->batch = NULL;
+	submit(&self->earlier_batch);
+	submit(&self->batch);
+}
+
+/* Neither count ever falls, so their sum is different for each segment. */
+static uint64_t id_of(struct hg_recording_segment segment)
+{
+	return 1 + segment.file + segment.losses;
 }
 
 /* Returns false while the recording is paused after a loss. */
@@ -18,11 +30,26 @@ static bool begin_batch(struct hg_recording_sink *self)
 	if (self->batch)
 		return true;
 	self->batch = hg_recording_new_batch(self->recording);
-	/* Neither count ever falls, so their sum is different for each segment. */
-	if (self->batch)
-		hg_tap_begin_segment(&self->sink,
-				     1 + self->batch->segment.file + self->batch->segment.losses);
+	if (self->batch && id_of(self->batch->segment) != self->sink.segment_id) {
+		submit(&self->earlier_batch);
+		self->earlier_segment = self->segment;
+		self->segment = self->batch->segment;
+		if (self->segment.losses != self->earlier_segment.losses)
+			self->resumed_id = id_of(self->segment);
+		hg_tap_begin_segment(&self->sink, id_of(self->segment));
+	}
 	return self->batch;
+}
+
+/* Whether the connection's next record can go to the file before the latest rotation. If so, it will. */
+static bool stay_behind(struct hg_recording_sink *self, struct hg_sink_state *state)
+{
+	if (state->segment_id != id_of(self->earlier_segment))
+		return false;
+	if (!self->earlier_batch)
+		self->earlier_batch = hg_recording_new_earlier_batch(self->recording, self->earlier_segment);
+	state->is_behind = self->earlier_batch;
+	return state->is_behind;
 }
 
 static bool records(const struct hg_recording_sink *self, const struct hg_conn *conn)
@@ -30,16 +57,29 @@ static bool records(const struct hg_recording_sink *self, const struct hg_conn *
 	return self->recording && (!self->conn_id || self->conn_id == conn->id);
 }
 
+/* Everyone needs a snapshot in a new segment, and all at once they would stop a full worker for a second.
+ * Until a connection's turn comes, it stays in the earlier file after a rotation, and its gap goes on after a
+ * loss. */
 static bool admit(struct hg_tap_sink *sink, struct hg_tap_conn *conn, const struct hg_packet *packet)
 {
 	struct hg_recording_sink *self = (struct hg_recording_sink *)sink;
+	struct hg_sink_state *state = hg_tap_state(sink, conn);
 
 	(void)packet;
-	if (!records(self, conn->conn) || hg_tap_state(sink, conn)->is_waiting || !begin_batch(self))
+	state->is_behind = false;
+	if (!records(self, conn->conn) || state->is_waiting || !begin_batch(self))
 		return false;
-	if (hg_tap_is_open(sink, conn) || !hg_recording_is_congested(self->recording))
+	if (hg_tap_is_open(sink, conn))
 		return true;
-	hg_tap_state(sink, conn)->lost++;
+
+	bool has_room = !hg_recording_is_congested(self->recording);
+
+	if (has_room && (!state->segment_id || hg_tap_try_snapshot(sink, conn, &self->budget)))
+		return true;
+	if (stay_behind(self, state) || (has_room && state->segment_id >= self->resumed_id))
+		return true;
+	hg_recording_count_lost(self->recording, 1);
+	state->lost++;
 	return false;
 }
 
@@ -47,11 +87,13 @@ static void write_records(struct hg_tap_sink *sink, struct hg_tap_conn *conn,
 			  const struct hg_tap_output *output)
 {
 	struct hg_recording_sink *self = (struct hg_recording_sink *)sink;
-	bool is_full = hg_record_batch_add(&self->batch->content, output);
+	struct hg_recording_batch **batch =
+		hg_tap_state(sink, conn)->is_behind ? &self->earlier_batch : &self->batch;
+	bool is_full = hg_record_batch_add(&(*batch)->content, output);
 
 	/* A first packet goes out at once, so that connections on different workers keep their order. */
 	if (output->packet && (is_full || conn->packets == 1))
-		flush(self);
+		submit(batch);
 }
 
 static void stop(struct hg_recording_sink *self)
@@ -60,9 +102,11 @@ static void stop(struct hg_recording_sink *self)
 
 	if (!self->recording)
 		return;
-	TAILQ_FOREACH(conn, &self->sink.tap->conns, entry)
+	TAILQ_FOREACH(conn, &self->sink.tap->conns, entry) {
+		hg_tap_state(&self->sink, conn)->is_behind = false;
 		if (hg_tap_state(&self->sink, conn)->lost && begin_batch(self))
 			hg_tap_mark_gap(&self->sink, conn);
+	}
 	flush(self);
 	hg_tap_detach(&self->sink);
 	self->recording = NULL;
@@ -73,11 +117,13 @@ static void on_closed(struct hg_tap_sink *sink, struct hg_tap_conn *conn)
 {
 	struct hg_recording_sink *self = (struct hg_recording_sink *)sink;
 	struct hg_recording *recording = self->recording;
+	struct hg_sink_state *state = hg_tap_state(sink, conn);
 
+	state->is_behind = false;
 	if (conn == self->next_waiting)
 		self->next_waiting = TAILQ_NEXT(conn, entry);
 	if (conn->packets && records(self, conn->conn) && begin_batch(self) &&
-	    (hg_tap_is_open(sink, conn) || hg_tap_state(sink, conn)->lost))
+	    (hg_tap_is_open(sink, conn) || state->lost || stay_behind(self, state)))
 		hg_tap_close(sink, conn);
 	if (self->conn_id == conn->conn->id) {
 		stop(self);
@@ -105,7 +151,10 @@ bool hg_recorder_part_start(struct hg_recorder_part *part, size_t slot, struct h
 
 	if (conn_id && !has_conn(part, conn_id))
 		return false;
-	*self = (struct hg_recording_sink){ .recording = recording, .conn_id = conn_id };
+	*self = (struct hg_recording_sink){ .recording = recording,
+					    .conn_id = conn_id,
+					    .budget = { .one_part_in = 2,
+							.burst_us = 2 * (int64_t)SLICE_US } };
 	hg_tap_attach(&part->tap, &self->sink, &type);
 	TAILQ_FOREACH(conn, &part->tap.conns, entry)
 		hg_tap_state(&self->sink, conn)->is_waiting = !conn_id;

@@ -18,6 +18,10 @@ struct hg_recorder_part {
 		uint64_t conn_id;                 /* 0 for everyone */
 		struct hg_recording_batch *batch; /* or NULL */
 		struct hg_tap_conn *next_waiting; /* or NULL */
+		struct hg_recording_segment segment, earlier_segment;
+		struct hg_recording_batch *earlier_batch; /* for the file before a rotation, or NULL */
+		uint64_t resumed_id;                      /* of the first segment after the latest loss */
+		struct hg_snapshot_budget budget;         /* for opening connections in a new segment */
 	} recordings[HG_RECORDINGS];
 	uv_timer_t timer;
 };

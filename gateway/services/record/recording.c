@@ -71,20 +71,6 @@ static bool is_blank(const char *path)
 	return blank;
 }
 
-/* After an upgrade the old process goes on writing to its file. */
-static bool is_being_written(const char *path)
-{
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-
-	if (fd < 0)
-		return false;
-
-	bool is = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
-
-	close(fd);
-	return is;
-}
-
 /* A blank file is not kept, or a gateway that restarts again and again would push the good ones out. */
 static bool take_over(struct hg_recording *recording, struct hg_error *err)
 {
@@ -93,7 +79,7 @@ static bool take_over(struct hg_recording *recording, struct hg_error *err)
 
 	int lock = hg_rotation_lock(recording->path);
 
-	if (!is_being_written(recording->path) && is_blank(recording->path))
+	if (!hg_rotation_is_in_use(recording->path) && is_blank(recording->path))
 		unlink(recording->path);
 	recording->is_pending =
 		!hg_rotation_shift(recording->path, HG_MAX(recording->disk->max_files - 1, 1), err) ||
@@ -157,7 +143,7 @@ void hg_recording_start(struct hg_recording *recording)
 	hg_async_writer_flush(recording->disk->writer);
 }
 
-static void count_lost(struct hg_recording *recording, size_t records)
+void hg_recording_count_lost(struct hg_recording *recording, size_t records)
 {
 	recording->lost += records;
 	recording->disk->lost_records += records;
@@ -165,7 +151,7 @@ static void count_lost(struct hg_recording *recording, size_t records)
 
 static void leave_out(struct hg_recording *recording, size_t records)
 {
-	count_lost(recording, records);
+	hg_recording_count_lost(recording, records);
 	recording->unmarked += records;
 }
 
@@ -216,11 +202,20 @@ static bool mark_gap(struct hg_recording *recording, struct hg_disk_file *file, 
 static bool rotate(struct hg_recording *recording, uint64_t number, struct hg_error *err)
 {
 	int lock = hg_rotation_lock(recording->path);
+
+	/* A shift spares locked files, which must not include our own. No batch is left for the previous one.
+	 */
+	if (recording->newest.fd >= 0) {
+		hg_disk_close(&recording->previous);
+		flock(recording->newest.fd, LOCK_UN);
+	}
+
 	bool ok = hg_rotation_shift(recording->path, recording->disk->max_files - 1, err);
 
-	if (ok && recording->newest.fd >= 0) {
-		hg_disk_close(&recording->previous);
-		recording->previous = recording->newest;
+	if (recording->newest.fd >= 0) {
+		flock(recording->newest.fd, LOCK_EX | LOCK_NB);
+		if (ok)
+			recording->previous = recording->newest;
 	}
 	ok = ok && hg_disk_create(&recording->newest, recording->path, err);
 	hg_rotation_unlock(recording->path, lock);
@@ -280,20 +275,40 @@ static void write_batch(void *arg)
 	free_batch(batch);
 }
 
+/* The caller holds the lock. */
+static struct hg_recording_batch *new_batch(struct hg_recording *recording,
+					    struct hg_recording_segment segment)
+{
+	struct hg_recording_batch *batch = HG_NEW(struct hg_recording_batch);
+
+	*batch = (struct hg_recording_batch){ .segment = segment,
+					      .recording = recording,
+					      .began_us = hg_unix_us() };
+	recording->filling[segment.file % 2]++;
+	return batch;
+}
+
 struct hg_recording_batch *hg_recording_new_batch(struct hg_recording *recording)
 {
 	struct hg_recording_batch *batch = NULL;
 
 	pthread_mutex_lock(&recording->lock);
-	if (uv_hrtime() >= recording->resume_ns) {
-		batch = HG_NEW(struct hg_recording_batch);
-		*batch = (struct hg_recording_batch){ .segment = recording->segment,
-						      .recording = recording,
-						      .began_us = hg_unix_us() };
-		recording->filling[recording->segment.file % 2]++;
-	} else {
+	if (uv_hrtime() >= recording->resume_ns)
+		batch = new_batch(recording, recording->segment);
+	else
 		leave_out(recording, 1);
-	}
+	pthread_mutex_unlock(&recording->lock);
+	return batch;
+}
+
+struct hg_recording_batch *hg_recording_new_earlier_batch(struct hg_recording *recording,
+							  struct hg_recording_segment segment)
+{
+	struct hg_recording_batch *batch = NULL;
+
+	pthread_mutex_lock(&recording->lock);
+	if (segment.file + 1 == recording->segment.file && segment.losses == recording->segment.losses)
+		batch = new_batch(recording, segment);
 	pthread_mutex_unlock(&recording->lock);
 	return batch;
 }
@@ -338,12 +353,9 @@ void hg_recording_submit(struct hg_recording_batch *batch)
 	pthread_mutex_unlock(&recording->lock);
 }
 
-bool hg_recording_is_congested(struct hg_recording *recording)
+bool hg_recording_is_congested(const struct hg_recording *recording)
 {
-	if (hg_async_writer_queued_bytes(recording->disk->writer) < HG_DISK_QUEUE_BYTES / 2)
-		return false;
-	count_lost(recording, 1);
-	return true;
+	return hg_async_writer_queued_bytes(recording->disk->writer) >= HG_DISK_QUEUE_BYTES / 2;
 }
 
 static void finish(void *arg)

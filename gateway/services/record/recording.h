@@ -35,11 +35,16 @@ void hg_recording_free(struct hg_recording *recording);
 
 /* NULL for a while after a loss; the caller's record is then counted as lost. */
 struct hg_recording_batch *hg_recording_new_batch(struct hg_recording *recording);
+/* A batch for the file before the latest rotation. NULL unless that rotation ended this segment, and nothing
+ * has been lost since. */
+struct hg_recording_batch *hg_recording_new_earlier_batch(struct hg_recording *recording,
+							  struct hg_recording_segment segment);
 /* Takes the batch. */
 void hg_recording_submit(struct hg_recording_batch *batch);
-/* Whether the disk is so far behind that a snapshot had better wait. If so, a record is counted as lost, and
- * the caller is to mark that gap. */
-bool hg_recording_is_congested(struct hg_recording *recording);
+/* Whether the disk is so far behind that a snapshot had better wait. */
+bool hg_recording_is_congested(const struct hg_recording *recording);
+/* The caller marks the gap. */
+void hg_recording_count_lost(struct hg_recording *recording, size_t records);
 /* No batch will follow. */
 void hg_recording_end(struct hg_recording *recording);
 

@@ -231,6 +231,46 @@ TEST(rotated_files_stand_alone_and_are_capped)
 	rig_stop(rig);
 }
 
+TEST(a_crowd_that_moves_to_the_next_file_by_turns_loses_nothing)
+{
+	enum { PLAYERS = 24, ROUNDS = 4 };
+	const char *path = scratch_path("crowd.pcapng"), *older = scratch_path("crowd.pcapng.1");
+	struct rig *rig = RECORDING_RIG(NULL, true, "--workers", "1", "--set", "record.max_megabytes=1",
+					"--set", "record.max_files=100");
+	struct rig_player *players[PLAYERS];
+	static char names[PLAYERS][16];
+	size_t lines = 0;
+	glob_t files;
+
+	for (int i = 0; i < PLAYERS; i++) {
+		snprintf(names[i], sizeof names[i], "Player%02d", i);
+		players[i] = rig_join(rig, 258, names[i]);
+	}
+	play(rig, players[PLAYERS - 1]);
+	CTL("record", "start", "--file", path);
+	for (int round = 0; round < ROUNDS; round++) {
+		flood(players[0], 400);
+		for (int i = 0; i < PLAYERS; i++)
+			hg_bot_say(players[i]->bot, "here");
+		for (int i = 0; i < PLAYERS; i++)
+			rig_sync(players[i]);
+	}
+	CTL("record", "stop");
+	rig_stop(rig);
+	assert_int_equal(access(older, F_OK), 0);
+	assert_int_equal(glob(scratch_path("crowd.pcapng*"), 0, NULL, &files), 0);
+	for (size_t i = 0; i < files.gl_pathc; i++) {
+		struct outcome done =
+			run_hygate(ARGS("read", files.gl_pathv[i], "--json", "-Y", "ChatMessage"), NULL);
+
+		assert_null(strstr(done.log, "record(s)"));
+		for (const char *at = done.out; (at = strstr(at, "\"here\"")); at++)
+			lines++;
+	}
+	globfree(&files);
+	assert_int_equal(lines, PLAYERS * ROUNDS);
+}
+
 static bool dump_holds(struct rig *rig, struct rig_player *player, const char *path, const char *text)
 {
 	play(rig, player);
@@ -482,6 +522,7 @@ int main(void)
 		cmocka_unit_test(a_recording_of_everyone_has_them_all_once_its_command_returns),
 		cmocka_unit_test(one_players_recording_has_nobody_else_and_ends_with_them),
 		cmocka_unit_test(rotated_files_stand_alone_and_are_capped),
+		cmocka_unit_test(a_crowd_that_moves_to_the_next_file_by_turns_loses_nothing),
 		cmocka_unit_test(a_dump_is_right_after_its_window_moved_on_and_when_memory_ran_out),
 		cmocka_unit_test(a_rule_dumps_once_a_minute_with_the_packet_that_set_it_off),
 		cmocka_unit_test(a_ban_by_staff_or_a_rule_saves_a_dump_and_the_player_can_still_be_dumped),
