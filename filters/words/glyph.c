@@ -79,7 +79,7 @@ bool hg_letter_is_unspaced(uint32_t letter)
 				 hg_letter_is_emoji(code));
 }
 
-static size_t decode(struct hg_span text, size_t at, uint32_t *code)
+size_t hg_code_point_at(struct hg_span text, size_t at, uint32_t *code)
 {
 	utf8proc_int32_t decoded = text.p[at];
 	utf8proc_ssize_t bytes = 1;
@@ -96,7 +96,7 @@ size_t hg_count_code_points(struct hg_span text)
 	uint32_t code;
 
 	for (size_t at = 0; at < text.len; count++)
-		at += decode(text, at, &code);
+		at += hg_code_point_at(text, at, &code);
 	return count;
 }
 
@@ -241,7 +241,7 @@ bool hg_cluster_next(struct hg_cluster *cluster, struct hg_span text)
 		if (at == text.len)
 			return false;
 		cluster->start = at;
-		at += decode(text, at, &code);
+		at += hg_code_point_at(text, at, &code);
 	} while (is_attached(code));
 
 	/* A capital I is an l only where no capital belongs, or FAIL would be "fall". */
@@ -253,7 +253,7 @@ bool hg_cluster_next(struct hg_cluster *cluster, struct hg_span text)
 		add_decomposed(cluster, code);
 
 	while (at < text.len && !within(text.p[at], ' ', '~') &&
-	       (bytes = decode(text, at, &code), attach(cluster, code)))
+	       (bytes = hg_code_point_at(text, at, &code), attach(cluster, code)))
 		at += bytes;
 	cluster->end = at;
 	return true;

@@ -46,6 +46,8 @@ static inline bool hg_letter_is_bare_indic(uint32_t letter)
 	return letter >= 0x900 && letter < 0xe00;
 }
 
+/* Returns its length in bytes. A stray byte is read as U+FFFD. */
+size_t hg_code_point_at(struct hg_span text, size_t at, uint32_t *code);
 /* In which each stray byte counts as one. */
 size_t hg_count_code_points(struct hg_span text);
 

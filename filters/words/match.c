@@ -2,6 +2,7 @@
  * the start of an entry. Walkers that agree in all but their start are one, and none is ever dropped for
  * room, so the trie bounds their number. Few are alive at once, because a walker can skip no letter. */
 #include "base/alloc.h"
+#include "filters/words/bidi.h"
 #include "filters/words/context.h"
 #include "filters/words/detect/detect.h"
 #include "filters/words/glyph.h"
@@ -12,6 +13,12 @@ enum { BUCKET_BITS = 8, KEEP_BYTES = 64 << 10 };
 /* A star wakes a walker for each letter that may come next, so a word has few, and only in small alphabets.
  */
 enum { MAX_STARS = 2, ALPHABETS_END = 0x900 };
+
+/* A run of stars is crossed in one search of the trie, which visits so many nodes at most. */
+enum { MAX_RUN_STARS = 16, MAX_RUN_NODES = 2048 };
+
+/* Two stars after a longer word mark a correction or a footnote. */
+enum { MAX_BEFORE_TWO_STARS = 3 };
 
 #define NOWHERE SIZE_MAX
 
@@ -51,7 +58,8 @@ struct walkers {
 
 struct hg_matcher {
 	struct walkers now, next;
-	struct walkers held; /* those that wait for the end of a colour code */
+	struct walkers held;    /* those that wait for the end of a colour code */
+	struct walkers starred; /* those that wait for the end of a run of stars */
 	bool reads_names;
 	uint32_t buckets[1 << BUCKET_BITS]; /* of next, counted from 1; all 0 between glyphs */
 	struct hg_buf matches; /* struct hg_text_range, with rising starts: at most one for each code point */
@@ -65,8 +73,11 @@ struct scan {
 	size_t run_end;              /* of the latest run of one bare letter */
 	uint32_t run_letter;         /* that letter with marks, if it follows the run so; or 0 */
 	struct hg_span text;
-	size_t colour_end;   /* of the colour code that is being read, or 0 */
-	size_t quantity_end; /* of the latest number with a unit */
+	size_t colour_end;      /* of the colour code that is being read, or 0 */
+	size_t quantity_end;    /* of the latest number with a unit */
+	size_t stars;           /* in the run that is being read */
+	size_t starred_letters; /* of the word that this run follows */
+	size_t emphasis;        /* how many stars have opened an emphasis, as in **well done** */
 };
 
 /* One way to take a glyph. */
@@ -90,6 +101,7 @@ void hg_matcher_free(struct hg_matcher *matcher)
 	free(matcher->now.all);
 	free(matcher->next.all);
 	free(matcher->held.all);
+	free(matcher->starred.all);
 	hg_buf_fini(&matcher->matches);
 	free(matcher);
 }
@@ -420,6 +432,16 @@ static void keep_all(struct hg_matcher *matcher, const struct walkers *walkers)
 		keep(matcher, walkers->all[i]);
 }
 
+static void hold(struct walkers *held, const struct walkers *now)
+{
+	if (held->room < now->count) {
+		held->room = now->room;
+		held->all = hg_resize(held->all, held->room, sizeof *held->all);
+	}
+	for (held->count = 0; held->count < now->count; held->count++)
+		held->all[held->count] = now->all[held->count];
+}
+
 /* A colour code is read both as written, for fish&cabbage, and as if it were not there. */
 static void pass_colour_code(struct scan *scan, size_t at)
 {
@@ -439,12 +461,62 @@ static void pass_colour_code(struct scan *scan, size_t at)
 	if (!bytes)
 		return;
 	scan->colour_end = at + bytes;
-	if (held->room < matcher->now.count) {
-		held->room = matcher->now.room;
-		held->all = hg_resize(held->all, held->room, sizeof *held->all);
+	hold(held, &matcher->now);
+}
+
+/* Keeps a walker at each node that so many letters lead to, or at the end of an open entry on the way. */
+static void cross_stars(const struct scan *scan, struct walker walker, size_t stars, size_t *visits)
+{
+	const struct hg_trie_node *nodes = scan->words->nodes, *parent = &nodes[walker.node];
+
+	for (walker.node = parent->first_child; walker.node < parent[1].first_child; walker.node++) {
+		if (hg_letter_rank(nodes[walker.node].letter) >= hg_letter_rank(ALPHABETS_END) ||
+		    ++*visits > MAX_RUN_NODES)
+			return;
+		if (stars == 1 || nodes[walker.node].open_ends >> HG_LISTED & 1)
+			keep(scan->matcher, walker);
+		if (stars > 1)
+			cross_stars(scan, walker, stars - 1, visits);
 	}
-	for (held->count = 0; held->count < matcher->now.count; held->count++)
-		held->all[held->count] = matcher->now.all[held->count];
+}
+
+/* Several stars after a word's first letters stand for one letter each, as in t***. `next` follows them. */
+static void end_stars(struct scan *scan, enum hg_glyph_kind next)
+{
+	struct hg_matcher *matcher = scan->matcher;
+	size_t stars = scan->stars, visits = 0;
+
+	scan->stars = 0;
+	if (stars == scan->emphasis) {
+		scan->emphasis = 0;
+		return;
+	}
+	if (!scan->starred_letters && next <= HG_GLYPH_UNSPACED)
+		scan->emphasis = stars;
+	if (!scan->starred_letters || stars < 2 || stars > MAX_RUN_STARS || next == HG_GLYPH_DIGIT ||
+	    (stars == 2 && scan->starred_letters > MAX_BEFORE_TWO_STARS))
+		return;
+	keep_all(matcher, &matcher->now);
+	for (size_t i = 0; i < matcher->starred.count; i++) {
+		struct walker walker = matcher->starred.all[i];
+
+		if (walker.style > JOINED || walker.evidence != HG_EVIDENCE_SURE || walker.early)
+			continue;
+		walker.style = JOINED;
+		walker.stars = MAX_STARS;
+		cross_stars(scan, walker, stars, &visits);
+	}
+	turn(matcher);
+}
+
+static void add_star(struct scan *scan, size_t at)
+{
+	size_t start = HG_MIN(scan->word_start, at);
+
+	if (scan->stars++)
+		return;
+	scan->starred_letters = hg_count_code_points(hg_span(scan->text.p + start, at - start));
+	hold(&scan->matcher->starred, &scan->matcher->now);
 }
 
 /* The word before may go on all the same, as in TurNip, or be the first of a phrase, as in GoAway. */
@@ -461,8 +533,8 @@ static void start_word_of_name(struct scan *scan)
 	scan->word_start = NOWHERE;
 }
 
-static bool find_matches(const struct hg_words *words, struct hg_matcher *matcher, struct hg_span text,
-			 bool one_is_enough)
+static bool find_in_order(const struct hg_words *words, struct hg_matcher *matcher, struct hg_span text,
+			  bool one_is_enough)
 {
 	struct scan scan = { words, matcher, NOWHERE, { NOWHERE, NOWHERE }, .text = text };
 
@@ -473,6 +545,10 @@ static bool find_matches(const struct hg_words *words, struct hg_matcher *matche
 		enum hg_name_break split =
 			matcher->reads_names ? hg_name_break_at(text, cluster.start) : HG_NAME_UNBROKEN;
 
+		if (first->letter == '*')
+			add_star(&scan, cluster.start);
+		else if (scan.stars)
+			end_stars(&scan, first->kind);
 		settle(&scan, cluster.start, first->kind <= HG_GLYPH_DIGIT && !split ? first->letter : 0);
 		if (one_is_enough && matcher->matches.len)
 			return true;
@@ -485,8 +561,31 @@ static bool find_matches(const struct hg_words *words, struct hg_matcher *matche
 		for (size_t i = 0; i < cluster.count; i++)
 			read_glyph(&scan, &cluster.parts[i], cluster.start, i > 0);
 	}
+	if (scan.stars)
+		end_stars(&scan, HG_GLYPH_SPACE);
 	settle(&scan, text.len, 0);
 	hg_words_detect(words, text, &matcher->matches);
+	return matcher->matches.len;
+}
+
+/* Some screens obey direction controls and others do not, so a text that has them is read both ways. */
+static bool find_matches(const struct hg_words *words, struct hg_matcher *matcher, struct hg_span text,
+			 bool one_is_enough)
+{
+	struct hg_reordered reordered;
+	struct hg_buf turned = { 0 };
+
+	if (!hg_reordered_init(&reordered, text))
+		return find_in_order(words, matcher, text, one_is_enough);
+	find_in_order(words, matcher, hg_buf_span(&reordered.text), one_is_enough);
+	hg_reordered_locate(&reordered, &matcher->matches, &turned);
+	hg_reordered_fini(&reordered);
+	find_in_order(words, matcher, text, one_is_enough);
+	if (turned.len) {
+		hg_buf_add(&matcher->matches, hg_buf_span(&turned));
+		hg_text_ranges_join(&matcher->matches);
+	}
+	hg_buf_fini(&turned);
 	return matcher->matches.len;
 }
 

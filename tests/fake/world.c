@@ -197,7 +197,7 @@ void fake_answer(const char *reason)
 	struct hg_auth_answer answer = {
 		.reason = reason,
 		.cause = "the fake says no",
-		.identity = { .name = "Ann" },
+		.identity = world.identity,
 		.skin = "{\"haircut\":\"Bob\"}",
 		.grant = "grant",
 		.server_identity_token = "identity",
@@ -263,6 +263,7 @@ void fake_start(int build, const char *const *settings)
 	hg_log_set_level(HG_ERROR);
 	world = (struct fake_world){
 		.schema = hg_catalog_by_build(generation->catalog, build),
+		.identity = { .name = "Ann" },
 		.timers = { .now_ms = now_ms, .wake_after = wake_after },
 		.budget = hg_budget_new(1),
 		.now_ms = 1000000,
@@ -333,9 +334,14 @@ void fake_wait(uint64_t ms)
 
 struct hg_link *fake_accept(void)
 {
+	return fake_accept_in(&world.sessions);
+}
+
+struct hg_link *fake_accept_in(struct hg_sessions *sessions)
+{
 	struct hg_link *link = new_link();
 
-	hg_session_accept(&world.sessions, link);
+	hg_session_accept(sessions, link);
 	return link;
 }
 

@@ -26,7 +26,8 @@ struct fake_world {
 	const struct hg_schema *schema;
 	struct hg_link links[FAKE_LINKS]; /* accepted and dialled, in order */
 	size_t link_count;
-	struct hg_asker asker; /* of the question to the auth client that is open, or zeroed */
+	struct hg_asker asker;       /* of the question to the auth client that is open, or zeroed */
+	struct hg_identity identity; /* that the auth client answers with: Ann, unless it is changed */
 
 	/* private */
 	struct hg_records *records;
@@ -45,6 +46,8 @@ void fake_stop(void);
 void fake_wait(uint64_t ms);
 
 struct hg_link *fake_accept(void);
+/* The same for a real worker's sessions. */
+struct hg_link *fake_accept_in(struct hg_sessions *sessions);
 /* The link that was dialled last. Its handshake is done. */
 struct hg_link *fake_server(void);
 struct hg_session *fake_session(void);
@@ -58,7 +61,7 @@ void fake_drain(struct hg_link *link, int64_t stream);
 void fake_send(struct hg_link *from, const char *name, const char *json);
 /* Takes the next frame that was written to stream 0, which must be this packet. */
 struct hg_view fake_next(struct hg_link *link, const char *name);
-/* Answers the open question to the auth client, about the player Ann. A reason refuses her. */
+/* Answers the open question to the auth client, about world.identity. A reason refuses the player. */
 void fake_answer(const char *reason);
 
 /* Takes Ann through her half of a verified login, and returns her link. */

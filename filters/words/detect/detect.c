@@ -80,6 +80,7 @@ struct hg_detector *hg_detector_new(unsigned kinds, const struct hg_span *except
 {
 	struct hg_detector *detector = HG_NEW(struct hg_detector);
 
+	hg_suffixes_load();
 	*detector = (struct hg_detector){ kinds, hg_alloc(except_count + 1, sizeof(char *)), except_count };
 	for (size_t i = 0; i < except_count; i++)
 		detector->except[i] = key_of(except[i]);
@@ -239,7 +240,7 @@ static int compare_ranges(const void *left, const void *right)
 	return (a->start > b->start) - (a->start < b->start);
 }
 
-static void join_ranges(struct hg_buf *ranges)
+void hg_text_ranges_join(struct hg_buf *ranges)
 {
 	struct hg_text_range *all = (struct hg_text_range *)ranges->p;
 	size_t count = ranges->len / sizeof *all, last = 0;
@@ -264,7 +265,7 @@ void hg_detector_find(const struct hg_detector *detector, struct hg_span text, s
 	if (detector->kinds & HG_DETECT_CONTACT)
 		find_all(&search, find_contact);
 	if (ranges->len > before)
-		join_ranges(ranges);
+		hg_text_ranges_join(ranges);
 	hg_buf_fini(&search.key);
 	free(search.text.cells);
 }

@@ -19,6 +19,9 @@ struct hg_text_range {
 	size_t start, end;
 };
 
+/* Sorts an array of them that is not empty, and joins those that overlap. */
+void hg_text_ranges_join(struct hg_buf *ranges);
+
 struct hg_detector;
 
 /* kinds is a set of hg_detected. An exception is a domain, which covers its subdomains, a link, an IP

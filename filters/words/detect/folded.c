@@ -53,7 +53,7 @@ struct hg_folded hg_fold(struct hg_span text)
 		}
 	}
 	return (struct hg_folded){ (struct hg_folded_char *)cells.p,
-				   cells.len / sizeof(struct hg_folded_char) };
+				   cells.len / sizeof(struct hg_folded_char), text };
 }
 
 bool hg_folded_take(const struct hg_folded *text, size_t *at, const char *expected)

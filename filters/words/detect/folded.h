@@ -16,6 +16,7 @@ struct hg_folded_char {
 struct hg_folded {
 	struct hg_folded_char *cells;
 	size_t count;
+	struct hg_span source; /* borrowed */
 };
 
 /* Cells from `start` to before `end`. */

@@ -13,6 +13,9 @@ struct hg_detected_host {
 	size_t count;
 };
 
+/* Reads the public suffix list, once. It may wait for the disk, and comes before any search. */
+void hg_suffixes_load(void);
+
 /* As many labels as there are, whatever they say. */
 void hg_host_read(const struct hg_folded *text, size_t at, struct hg_detected_host *host);
 /* Whether the host starts with a domain, to which it is then cut. With is_announced, as after an at sign,

@@ -53,6 +53,21 @@ TEST(an_address_is_found_whole_in_each_disguise)
 	      "«a.example.com» or «b.example.com»");
 }
 
+TEST(a_bare_domain_is_told_from_a_last_gg_by_its_place)
+{
+	CHECK(HG_DETECT_ADDRESS, "«example.gg»", "> «example.io» is up", "come to «example.gg» now",
+	      "we are on «sample.fun»", "well played.gg", "time to finish.gg", "thanks.gg", "finally.gg",
+	      "niceeee.gg", "Steven.gg wp", "good at mining.gg");
+}
+
+TEST(suffixes_are_looked_up_as_libpsl_wants_them)
+{
+	CHECK(HG_DETECT_ADDRESS, "«play.sample.ONLINE»", "«play.sample.САЙТ»", "«play.sample.भारत»",
+	      "«play.sample.vermögensberatung»", "«sample.xn--p1ai»", "«play.sample.ck»",
+	      "«sample.github.io»", "play.sample.unlisted", "play.sample.xn--zzzz", "ok.thanks.np",
+	      "ok.no.it works");
+}
+
 TEST(ordinary_chat_has_no_address_and_no_contact)
 {
 	CHECK(HG_DETECT_ADDRESS | HG_DETECT_CONTACT, "", "good game.gg", "i know.it is late",
@@ -90,6 +105,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_address_is_found_whole_in_each_disguise),
+		cmocka_unit_test(a_bare_domain_is_told_from_a_last_gg_by_its_place),
+		cmocka_unit_test(suffixes_are_looked_up_as_libpsl_wants_them),
 		cmocka_unit_test(ordinary_chat_has_no_address_and_no_contact),
 		cmocka_unit_test(a_contact_is_found_whole_in_each_disguise),
 		cmocka_unit_test(an_exception_covers_subdomains_and_is_no_cover_for_another_address),

@@ -291,7 +291,38 @@ TEST(a_star_stands_for_an_inner_letter)
 {
 	use("toad\nжаба", "tead");
 	assert_all_masked(ARGS("t*ad", "t**d", "ж*ба", "t*o*a*d"));
-	assert_all_kept(ARGS("****", "toa*", "*oad", "t***", "t* ad", "7*ad"));
+	assert_all_kept(ARGS("****", "toa*", "*oad", "t* ad", "7*ad"));
+}
+
+TEST(a_run_of_stars_stands_for_as_many_letters)
+{
+	use("toad\nturnip\ngrump*\nжаба\ngo away\n*snot*", "");
+	assert_all_masked(
+		ARGS("t***", "TO**", "t****p", "t*****", "g****ier", "g*******", "ж***", "go a***"));
+	assert_becomes("*sigh* you t***!", "*sigh* you ****!");
+	assert_all_kept(ARGS("t**", "t****", "t***s", "t***2", "(***)", "7***", "at***", "**go to**",
+			     "***t***", "casn**"));
+}
+
+/* Spelt as bytes, since a compiler warns of direction controls in its source. */
+#define RLE "\xe2\x80\xab"
+#define PDF "\xe2\x80\xac"
+#define LRO "\xe2\x80\xad"
+#define RLO "\xe2\x80\xae"
+#define RLM "\xe2\x80\x8f"
+
+TEST(a_word_is_read_as_direction_controls_show_it)
+{
+	use("toad\ngo away\nרע", "toad hall");
+	assert_becomes("a " RLO "daot" PDF " sat", "a " RLO "****" PDF " sat");
+	assert_becomes(RLO "!yawa og", RLO "!*******");
+	assert_becomes("t" RLO "a\u0301o" PDF "d toad", "*" RLO "***" PDF "* ****");
+	assert_becomes(RLO "da" LRO "to", RLO "**" LRO "**");
+	assert_becomes(RLE "ad" RLM "to", RLE "*****");
+	assert_becomes(RLO "toad", RLO "****");
+	assert_becomes(LRO "ער", LRO "**");
+	assert_all_kept(
+		ARGS("daot", RLO PDF "daot", RLE "daot", RLO "llah daot", RLO "\ndaot", RLE "ער", RLO));
 }
 
 TEST(a_colour_code_is_read_both_ways)
@@ -376,6 +407,8 @@ int main(void)
 		cmocka_unit_test(an_indic_letter_may_repeat_ahead_of_its_marks),
 		cmocka_unit_test(digits_and_capitals_part_the_words_of_a_name),
 		cmocka_unit_test(a_star_stands_for_an_inner_letter),
+		cmocka_unit_test(a_run_of_stars_stands_for_as_many_letters),
+		cmocka_unit_test(a_word_is_read_as_direction_controls_show_it),
 		cmocka_unit_test(a_colour_code_is_read_both_ways),
 		cmocka_unit_test(korean_endings_and_emoji_match),
 		cmocka_unit_test(quantities_faces_and_ordinary_doubles_are_no_words),
