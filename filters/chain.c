@@ -95,7 +95,7 @@ static bool wants(const struct hg_adapter *adapter, const struct hg_schema *sche
 		return false;
 	if (!type)
 		return adapter->watch && !adapter->wants;
-	if (type->opaque && adapter->filter && !adapter->opaque)
+	if (type->opaque && adapter->filter && !adapter->opaque && dir == HG_OUTBOUND)
 		return false;
 	return !adapter->wants || adapter->wants(adapter->user, schema, type, dir);
 }
@@ -160,15 +160,30 @@ static bool applies(const struct hg_registration *one, const struct hg_packet *p
 	       (!one->adapter.players_only || packet->conn->joined);
 }
 
+static bool concerns(const struct hg_adapter *adapter, const struct hg_conn *conn)
+{
+	return !adapter->concerns || adapter->concerns(adapter->user, conn);
+}
+
 bool hg_route_concerns(const struct hg_route *route, const struct hg_conn *conn)
 {
-	for (size_t i = 0; i < route->filter_count; i++) {
-		const struct hg_adapter *adapter = &route->filters[i]->adapter;
-
-		if (!adapter->concerns || adapter->concerns(adapter->user, conn))
+	for (size_t i = 0; i < route->filter_count; i++)
+		if (concerns(&route->filters[i]->adapter, conn))
 			return true;
-	}
 	return false;
+}
+
+static enum hg_verdict judge(const struct hg_adapter *adapter, struct hg_packet *packet)
+{
+	if (!packet->type->opaque || adapter->opaque)
+		return adapter->filter(adapter->user, packet);
+	if (!concerns(adapter, packet->conn) || hg_packet_is_protected(packet))
+		return HG_PASS;
+	packet->rule = "(opaque)";
+	if (hg_conn_may_complain(packet->conn))
+		hg_conn_log(packet->conn, HG_WARNING, "dropped an opaque %s, which a filter could not read",
+			    packet->type->name);
+	return HG_DROP;
 }
 
 void hg_route_filter(const struct hg_route *route, struct hg_packet *packet)
@@ -179,7 +194,7 @@ void hg_route_filter(const struct hg_route *route, struct hg_packet *packet)
 		if (!applies(one, packet))
 			continue;
 
-		enum hg_verdict verdict = one->adapter.filter(one->adapter.user, packet);
+		enum hg_verdict verdict = judge(&one->adapter, packet);
 
 		if (packet->conn->over)
 			packet->verdict = HG_KICK;

@@ -29,8 +29,8 @@ struct hg_adapter {
 	bool inbound, outbound;
 	/* Only once the connection has a player, not during the login. */
 	bool players_only;
-	/* For a filter: also opaque packets, which it may drop but cannot read or edit. Watchers get them
-	 * anyway. */
+	/* For a filter: also opaque packets, which it may drop but cannot read or edit. Without this, a
+	 * player's opaque packet that it wants is dropped for it. Watchers get them anyway. */
 	bool opaque;
 	/* For a watcher: also the packets of a snapshot. */
 	bool snapshots;

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "filters/inspector_internal.h"
+#include "filters/shown.h"
 
 struct hg_inspector *hg_inspector_new(const struct hg_inspector_options *options)
 {
@@ -62,6 +63,7 @@ struct hg_conn *hg_inspector_next(const struct hg_inspector *inspector, const st
 /* Takes the build from the first frame. False after a kick. */
 static bool choose_schema(struct hg_conn *conn, const struct hg_frame *frame)
 {
+	static const char unsupported[] = "This server does not support your version of the game.";
 	const struct hg_inspector_options *options = &conn->inspector->options;
 
 	if (!hg_connect_peek(frame, &conn->crc, &conn->build)) {
@@ -70,8 +72,16 @@ static bool choose_schema(struct hg_conn *conn, const struct hg_frame *frame)
 	}
 	conn->schema = hg_catalog_by_crc(options->catalog, conn->crc);
 	conn->unknown_build = !conn->schema;
+	if (options->refuse_unknown_build && conn->schema &&
+	    !hg_packet_type_has_line(conn->schema->by_role[HG_ROLE_CHAT_MESSAGE])) {
+		hg_conn_kick(conn, unsupported,
+			     "the schema of build %d has no text ChatMessage.message, so its chat cannot be "
+			     "moderated; mend the schema, or set gateway.unknown_build=pass",
+			     conn->schema->build);
+		return false;
+	}
 	if (conn->unknown_build && options->refuse_unknown_build) {
-		hg_conn_kick(conn, "This server does not support your version of the game.",
+		hg_conn_kick(conn, unsupported,
 			     "no schema has CRC %d (build %d); %s, or set gateway.unknown_build=pass",
 			     conn->crc, conn->build, options->remedy ? options->remedy : "add one");
 		return false;

@@ -43,6 +43,8 @@ void hg_packet_set_view(struct hg_packet *packet, struct hg_view unmasked)
 	packet->view = packet->unmasked = unmasked;
 	if (packet->type->role == HG_ROLE_CHAT_MESSAGE)
 		hg_echo_expect(packet->conn, hg_view_bytes(hg_view_get(unmasked, "message")));
+	else if (packet->type->privacy == HG_PRIVACY_FORM)
+		hg_echo_expect_form(packet->conn, hg_view_bytes(hg_view_get(unmasked, "data")));
 	/* The reason for a disconnect goes to the log and the history, whoever reads it. */
 	if (hg_role_is_disconnect(packet->type->role))
 		packet->view = hg_packet_shown(packet, unmasked);

@@ -8,6 +8,7 @@
 #include "decoders/secret.h"
 #include "decoders/stream.h"
 #include "filters/inspector.h"
+#include "filters/shown.h"
 #include "filters/tracker.h"
 #include "store/history.h"
 
@@ -65,7 +66,7 @@ static bool mask(const struct hg_record_writer *writer, const struct hg_packet *
 		return true;
 
 	bool is_private = !hg_conn_has_player(conn) || (type && hg_packet_type_has_secrets(type));
-	enum hg_privacy privacy = type ? type->privacy : HG_PRIVACY_NONE;
+	enum hg_privacy privacy = hg_packet_privacy(packet);
 
 	if (privacy == HG_PRIVACY_VOICE && hg_inspector_options(conn->inspector)->records_voice)
 		privacy = HG_PRIVACY_NONE;

@@ -38,4 +38,4 @@ hygate.filter("ChatMessage", function(packet, player)
     if is_shouted(text) then
         packet.message = text:lower()
     end
-end, { on_error = "drop" })
+end)

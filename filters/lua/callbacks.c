@@ -15,11 +15,16 @@ struct allowance {
 static const struct allowance reports = { 3, 10000 }, callback_overruns = { 3, 10000 },
 			      script_overruns = { 10, 2000 }, player_overruns = { 3, 10000 };
 
+/* By default a failing filter drops a player's packet, so that making it fail is no way round it. It passes
+ * the server's, which the client may need. */
+enum on_error { ON_ERROR_BY_SENDER, ON_ERROR_PASS, ON_ERROR_DROP };
+
 /* A userdata whose value is the function. While it is registered, the registry has it under its address. */
 struct hg_lua_callback {
 	hygate_handle handle;
 	int line;
-	bool once, drops_on_error;
+	enum on_error on_error;
+	bool once;
 	bool has_finished, has_overrun; /* in any call so far */
 	uint64_t overruns_paid_ms, reports_paid_ms, unreported;
 };
@@ -165,7 +170,7 @@ static bool invoke(struct hg_lua_instance *instance, struct call call)
 {
 	struct hg_lua_callback *callback = call.callback;
 	struct hg_error err;
-	bool drops_unjudged = callback->drops_on_error || filters_players_packet(instance);
+	bool drops_unjudged = callback->on_error == ON_ERROR_DROP || filters_players_packet(instance);
 
 	call.drops = drops_unjudged;
 	/* It may cancel itself, and must outlive the call. */
@@ -178,8 +183,8 @@ static bool invoke(struct hg_lua_instance *instance, struct call call)
 		if (outcome == HG_LUA_OVER_BUDGET)
 			note_overrun(instance, callback);
 		if (outcome != HG_LUA_DONE) {
-			call.drops =
-				outcome == HG_LUA_OVER_BUDGET ? drops_unjudged : callback->drops_on_error;
+			call.drops = drops_unjudged &&
+				     (outcome == HG_LUA_OVER_BUDGET || callback->on_error != ON_ERROR_PASS);
 			if (instance->undo)
 				hg_lua_undo_apply(instance->undo, instance->editable);
 			note_failure(instance, callback, err.text);
@@ -286,7 +291,7 @@ static int cancel(lua_State *L)
 struct options {
 	const char *packets;
 	unsigned flags;
-	bool drops_on_error;
+	enum on_error on_error;
 };
 
 /* Which of two words the option on top is. */
@@ -303,7 +308,8 @@ static struct options read_options(lua_State *L, bool for_filter)
 {
 	const char *packets = hg_lua_check_text(L, 1);
 	struct options options = { strcmp(packets, "*") != 0 ? packets : NULL,
-				   HYGATE_INBOUND | HYGATE_OUTBOUND | HYGATE_PLAYERS_ONLY, false };
+				   HYGATE_INBOUND | HYGATE_OUTBOUND | HYGATE_PLAYERS_ONLY,
+				   ON_ERROR_BY_SENDER };
 
 	if (lua_isnoneornil(L, 3))
 		return options;
@@ -316,11 +322,13 @@ static struct options read_options(lua_State *L, bool for_filter)
 										   : ~HYGATE_OUTBOUND;
 		else if (!strcmp(name, "login"))
 			options.flags &= lua_toboolean(L, -1) ? ~(unsigned)HYGATE_PLAYERS_ONLY : ~0u;
+		else if (!strcmp(name, "secrets"))
+			options.flags |= lua_toboolean(L, -1) ? HYGATE_SECRETS : 0;
 		else if (!strcmp(name, "on_error") && for_filter)
-			options.drops_on_error = is_second(L, name, "pass", "drop");
+			options.on_error = is_second(L, name, "pass", "drop") ? ON_ERROR_DROP : ON_ERROR_PASS;
 		else
 			hg_lua_raise(L, "no option named \"%.40s\"; there are direction%s", name,
-				     for_filter ? ", login and on_error" : " and login");
+				     for_filter ? ", login, secrets and on_error" : ", login and secrets");
 	}
 	return options;
 }
@@ -330,7 +338,7 @@ static int add_filter(lua_State *L)
 	struct options options = read_options(L, true);
 	struct hg_lua_callback *callback = new_callback(L, 2);
 
-	callback->drops_on_error = options.drops_on_error;
+	callback->on_error = options.on_error;
 	return registered(L, callback,
 			  hygate_register_filter(hg_lua_hygate(L), options.flags, options.packets, on_filter,
 						 callback));

@@ -68,9 +68,10 @@
 ---@class hygate.WatchOptions
 ---@field direction? "inbound"|"outbound" Both, unless given.
 ---@field login? boolean Also before the player has joined.
+---@field secrets? boolean Fields show the passwords that players type, as in /login.
 
 ---@class hygate.FilterOptions: hygate.WatchOptions
----@field on_error? "pass"|"drop" What becomes of the packet if the filter fails. An overrun always drops a player's.
+---@field on_error? "pass"|"drop" What becomes of the packet if the filter fails. By default a player's is dropped, and the server's passes.
 
 ---@alias hygate.Filter fun(packet: hygate.Packet, player: hygate.Player): "drop"|"pass"|nil
 ---@alias hygate.Watcher fun(packet: hygate.Packet, player: hygate.Player)

@@ -64,18 +64,54 @@ static bool may_edit(struct hygate *hg, const struct hg_packet *packet)
 	return true;
 }
 
-/* Takes the reference to the JSON. */
-static bool edit(struct hygate_packet *shown, struct change change)
+/* The text at the path as the callback reads it, or nothing if no password in it is masked. */
+static struct hg_span masked_text(const struct hygate_packet *shown, const char *path)
+{
+	struct hg_view masked = shown->view, real = shown->packet->view;
+	struct hg_path_cache *cache = &shown->hg->host->cache;
+	const struct hg_type *declared;
+	struct hg_error ignored; /* the edit itself reports a faulty path */
+
+	if (masked.p == real.p || !hg_view_present(masked) ||
+	    !hg_path_read(&masked, &declared, path, cache, &ignored) ||
+	    !hg_path_read(&real, &declared, path, cache, &ignored) ||
+	    hg_span_equal(hg_view_bytes(masked), hg_view_bytes(real)))
+		return hg_span(NULL, 0);
+	return hg_view_bytes(masked);
+}
+
+/* A mask that is written back must not replace the password behind it. */
+static bool try_edit(struct hygate_packet *shown, const struct change *change)
 {
 	struct hygate *hg = shown->hg;
 	struct hg_packet *packet = shown->editable;
-	bool ok = may_edit(hg, packet) && try_on_copy(hg, packet, &change);
+	struct hg_span masked = masked_text(shown, change->path);
+	struct hg_span text = hg_span(json_string_value(change->json), json_string_length(change->json));
 
-	if (ok) {
-		apply(hg_packet_edit(packet), packet->view, &change, &hg->error);
-		packet->rule = hygate_name(hg);
-		ok = hg_packet_commit(packet) || hg_fail(&hg->error, "it does not encode, and is dropped");
-	}
+	if (masked.len && hg_span_equal(masked, text))
+		return true;
+	if (masked.len && text.len && hg_span_contains(text, hg_span_of("***")))
+		return hg_fail(
+			&hg->error,
+			"%.200s has a masked password, which this edit would lose; to edit it, register "
+			"with secrets = true in Lua, or HYGATE_SECRETS in C",
+			change->path);
+	if (!try_on_copy(hg, packet, change))
+		return false;
+	apply(hg_packet_edit(packet), packet->view, change, &hg->error);
+	packet->rule = hygate_name(hg);
+
+	bool ok = hg_packet_commit(packet) || hg_fail(&hg->error, "it does not encode, and is dropped");
+
+	hg_plugin_set_view(shown);
+	return ok;
+}
+
+/* Takes the reference to the JSON. */
+static bool edit(struct hygate_packet *shown, struct change change)
+{
+	bool ok = may_edit(shown->hg, shown->editable) && try_edit(shown, &change);
+
 	json_decref(change.json);
 	return ok;
 }

@@ -91,6 +91,8 @@ HYGATE_API void hygate_log(struct hygate *hg, enum hygate_level level, const cha
 enum hygate_direction { HYGATE_INBOUND = 1, HYGATE_OUTBOUND = 2 };
 /* Only once the connection has a player. Without it, also during the login. */
 enum { HYGATE_PLAYERS_ONLY = 4 };
+/* Fields show the passwords that players type, as a login command needs them. Since version 3. */
+enum { HYGATE_SECRETS = 8 };
 
 enum hygate_verdict { HYGATE_PASS = 0, HYGATE_DROP = 1, HYGATE_EDIT = 2, HYGATE_KICK = 3 };
 
@@ -103,9 +105,9 @@ typedef void hygate_watcher_fn(struct hygate *hg, const struct hygate_packet *pa
 typedef void hygate_hook_fn(struct hygate *hg, hygate_player player, void *user);
 typedef void hygate_timer_fn(struct hygate *hg, void *user);
 
-/* `flags` has one direction or both, and perhaps HYGATE_PLAYERS_ONLY. `packets` is names of packets or
- * categories with commas between them, in at most 4 KiB, or NULL for all. Fails for a name that no known
- * build has, or that never travels that way. */
+/* `flags` has one direction or both, and perhaps HYGATE_PLAYERS_ONLY and HYGATE_SECRETS. `packets` is names
+ * of packets or categories with commas between them, in at most 4 KiB, or NULL for all. Fails for a name that
+ * no known build has, or that never travels that way. */
 HYGATE_API hygate_handle hygate_register_filter(struct hygate *hg, unsigned flags, const char *packets,
 						hygate_filter_fn *filter, void *user);
 HYGATE_API hygate_handle hygate_register_watcher(struct hygate *hg, unsigned flags, const char *packets,
@@ -150,7 +152,9 @@ HYGATE_API bool hygate_packet_is_protected(const struct hygate_packet *packet);
  *     message.params[name]     a map's value by its key; ["name"] for a key that has a ] or starts with #
  *     message.params[#0]       a map's value by its position
  *
- * Reads see the edits so far. Tokens and passwords read as "***". */
+ * Reads see the edits so far. Tokens and passwords read as "***". Without HYGATE_SECRETS so does what a
+ * player types as one, as in "/login ***". Setting such a text to what it reads as keeps the password, and
+ * setting it to another text with "***" in it fails. */
 
 enum hygate_kind {
 	HYGATE_INVALID = 0, /* a failure: the path is faulty, or this build has no such field */

@@ -116,6 +116,8 @@ struct hygate_packet {
 	struct hygate *hg;
 	const struct hg_packet *packet;
 	struct hg_packet *editable; /* NULL for a watcher */
+	bool shows_secrets;
+	struct hg_view view; /* the packet's, as this callback may read it */
 };
 
 struct hg_plugin_player {
@@ -156,7 +158,9 @@ hygate_handle hg_plugin_adopt(struct hygate *hg, struct hg_plugin_extension *ext
 /* NULL if the handle is anything else. */
 struct hg_plugin_extension *hg_plugin_extension(struct hygate *hg, hygate_handle handle);
 
-/* read.c. A value of at most HG_PLUGIN_JSON_BYTES, lent. `member` may be NULL. */
+/* read.c. Brings `view` up to date. */
+void hg_plugin_set_view(struct hygate_packet *packet);
+/* A value of at most HG_PLUGIN_JSON_BYTES, lent. `member` may be NULL. */
 const char *hg_plugin_lend_json(struct hygate *hg, struct hg_view view, const char *what, const char *member);
 
 /* entities.c. These two give NULL and an error if there is none. */

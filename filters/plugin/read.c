@@ -1,6 +1,13 @@
-/* What a plugin can learn of a packet. Only `view` is read here, since it holds no secrets. */
+/* What a plugin can learn of a packet. Only masked views are read here. */
 #include "base/alloc.h"
 #include "filters/plugin/internal.h"
+#include "filters/shown.h"
+
+void hg_plugin_set_view(struct hygate_packet *packet)
+{
+	packet->view = packet->shows_secrets ? packet->packet->view
+					     : hg_packet_without_passwords(packet->packet, packet->editable);
+}
 
 const char *hygate_packet_name(const struct hygate_packet *packet)
 {
@@ -77,7 +84,7 @@ static bool find(const struct hygate_packet *packet, const char *path, unsigned 
 {
 	const struct hg_type *declared;
 
-	*view = packet->packet->view;
+	*view = packet->view;
 	if (!follow(packet, path, view, &declared))
 		return false;
 	if (!hg_view_present(*view))
@@ -94,7 +101,7 @@ enum hygate_kind hygate_get_kind(const struct hygate_packet *packet, const char 
 		[HG_ENUM] = HYGATE_ENUM, [HG_STRUCT] = HYGATE_STRUCT, [HG_ARRAY] = HYGATE_ARRAY,
 		[HG_MAP] = HYGATE_MAP,
 	};
-	struct hg_view view = packet->packet->view;
+	struct hg_view view = packet->view;
 	const struct hg_type *declared;
 
 	if (!follow(packet, path, &view, &declared))

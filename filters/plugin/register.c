@@ -25,6 +25,7 @@ struct hg_plugin_entry {
 	struct hg_registration *registration; /* a timer has neither of these two */
 	struct hg_plugin_extension *extension;
 	char *packets;
+	bool shows_secrets;
 
 	TAILQ_ENTRY(hg_plugin_entry) queue;
 	uint64_t due_ms, every_ms;
@@ -122,8 +123,9 @@ static enum hg_verdict call_filter(void *user, struct hg_packet *packet)
 {
 	const struct hg_plugin_entry *entry = user;
 	struct hygate *hg = entry->hg;
-	struct hygate_packet shown = { hg, packet, packet };
+	struct hygate_packet shown = { hg, packet, packet, .shows_secrets = entry->shows_secrets };
 
+	hg_plugin_set_view(&shown);
 	hg_plugin_enter(hg);
 	hg->host->leaves_world = hg_packet_role(packet) == HG_ROLE_JOIN_WORLD ? packet->conn : NULL;
 
@@ -140,10 +142,12 @@ static void call_watcher(void *user, const struct hg_packet *packet)
 {
 	const struct hg_plugin_entry *entry = user;
 	struct hygate *hg = entry->hg;
+	struct hygate_packet shown = { hg, packet, .shows_secrets = entry->shows_secrets };
 
+	hg_plugin_set_view(&shown);
 	hg_plugin_enter(hg);
 	hg->host->watches_injected = packet->injected;
-	entry->watcher(hg, &(struct hygate_packet){ hg, packet, NULL }, entry->user);
+	entry->watcher(hg, &shown, entry->user);
 	hg->host->watches_injected = false;
 	hg_plugin_leave(hg);
 }
@@ -229,7 +233,8 @@ static hygate_handle add_for_packets(struct hygate *hg, struct hg_adapter adapte
 	adapter.inbound = flags & HYGATE_INBOUND;
 	adapter.outbound = flags & HYGATE_OUTBOUND;
 	adapter.players_only = flags & HYGATE_PLAYERS_ONLY;
-	if (flags & ~(unsigned)(HYGATE_INBOUND | HYGATE_OUTBOUND | HYGATE_PLAYERS_ONLY))
+	draft.shows_secrets = flags & HYGATE_SECRETS;
+	if (flags & ~(unsigned)(HYGATE_INBOUND | HYGATE_OUTBOUND | HYGATE_PLAYERS_ONLY | HYGATE_SECRETS))
 		return hygate_fail(hg, "%#x has flags that this hygate does not know", flags);
 	if (!adapter.inbound && !adapter.outbound)
 		return hygate_fail(hg, "a direction is missing: inbound, outbound or both");

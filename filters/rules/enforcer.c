@@ -182,6 +182,16 @@ static bool refuse(struct hg_enforcer *enforcer, const struct hg_rule *rule, str
 	return refused;
 }
 
+/* The player may have done nothing wrong, so the rule has no reply and no effects. */
+static enum hg_verdict drop_unread(const struct hg_rule *rule, struct hg_packet *packet)
+{
+	packet->rule = rule->label;
+	if (hg_conn_may_complain(packet->conn))
+		hg_conn_log(packet->conn, HG_WARNING, "dropped an opaque %s, which rule %s could not read",
+			    packet->type->name, rule->label);
+	return HG_DROP;
+}
+
 /* Nobody is punished for a packet that they only receive. */
 static void take_effect(const struct hg_rule *rule, struct hg_packet *packet)
 {
@@ -226,6 +236,8 @@ static enum hg_verdict filter(void *user, struct hg_packet *packet)
 
 		if (!bound)
 			break;
+		if (bound->is_blind)
+			return drop_unread(bound->rule, packet);
 
 		const struct hg_rule *rule = bound->rule;
 		enum hg_rule_action action = rule->action;

@@ -36,6 +36,7 @@ struct hg_disabled {
 	struct hg_disabled *next;
 	const struct hg_schema *schema;
 	const struct hg_packet_type *type;
+	bool drops; /* every such packet from a player */
 };
 
 struct hg_rule {
@@ -71,6 +72,7 @@ struct hg_bound_rule {
 	const struct hg_rule *rule;
 	const struct hg_condition_binding *condition; /* NULL if it always holds */
 	struct hg_bound_field *fields; /* censor, set: one for each target that covers the type */
+	bool is_blind; /* it needs a field of an opaque packet, and drops the packet instead */
 };
 
 struct hg_rule_chain {

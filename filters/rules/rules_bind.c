@@ -105,8 +105,16 @@ bool hg_rule_passes_over(const struct hg_rule *rule, const struct hg_packet_type
 	return changes_packets(rule->action) && hg_packet_type_is_protected(type);
 }
 
+/* A player's packet must not get past a rule that might have stopped or changed it. */
+static bool drops_unread(const struct hg_rule *rule, const struct hg_packet_type *type, enum hg_dir dir)
+{
+	return dir == HG_INBOUND && (changes_packets(rule->action) || rule->action == HG_ACT_KICK) &&
+	       !hg_packet_type_is_protected(type) && !hg_packet_type_may_acknowledge(type);
+}
+
 /* Whether the rule needs a field of this opaque packet. If so, it is noted as disabled there. */
-static bool disable(const struct binder *binder, struct hg_target *target, const struct hg_packet_type *type)
+static bool disable(const struct binder *binder, struct hg_target *target, const struct hg_packet_type *type,
+		    enum hg_dir dir)
 {
 	struct hg_rule *rule = binder->rule;
 	bool is_named = hg_span_is_like(target->name, type->name);
@@ -125,6 +133,8 @@ static bool disable(const struct binder *binder, struct hg_target *target, const
 		*end = hg_arena_alloc(&binder->rules->arena, 1, sizeof **end);
 		**end = (struct hg_disabled){ .schema = binder->schema, .type = type };
 	}
+	if (*end)
+		(*end)->drops |= drops_unread(rule, type, dir);
 	return true;
 }
 
@@ -138,8 +148,18 @@ static void add_field(struct hg_arena *arena, struct hg_bound_rule *bound, const
 	**end = (struct hg_bound_field){ .path = path };
 }
 
+/* A rule is in a chain once, however many of its targets cover the type. */
+static void add_to_chain(struct hg_arena *arena, struct hg_rule_chain *chain, struct hg_bound_rule bound)
+{
+	if (chain->last && chain->last->rule == bound.rule)
+		return;
+	chain->last = hg_arena_alloc(arena, 1, sizeof *chain->last);
+	*chain->last = bound;
+	hg_prefilter_add(&chain->rules, arena, chain->last, bound.condition);
+}
+
 static void bind_target(const struct binder *binder, struct hg_target *target,
-			const struct hg_packet_type *type, struct hg_rule_chain *chain)
+			const struct hg_packet_type *type, enum hg_dir dir, struct hg_rule_chain *chain)
 {
 	struct hg_arena *arena = &binder->rules->arena;
 	const struct hg_rule *rule = binder->rule;
@@ -153,8 +173,11 @@ static void bind_target(const struct binder *binder, struct hg_target *target,
 			      "the connection depends on %s, so no rule may drop or edit it; kick and log "
 			      "work on it",
 			      type->name);
-	if (type->opaque && disable(binder, target, type))
+	if (type->opaque && disable(binder, target, type, dir)) {
+		if (drops_unread(rule, type, dir))
+			add_to_chain(arena, chain, (struct hg_bound_rule){ .rule = rule, .is_blind = true });
 		return;
+	}
 	if (rule->condition)
 		bound.condition = hg_condition_bind(rule->condition, arena, type);
 	if (rule->action == HG_ACT_CENSOR || rule->action == HG_ACT_SET) {
@@ -167,14 +190,7 @@ static void bind_target(const struct binder *binder, struct hg_target *target,
 	}
 	if ((rule->condition && !bound.condition) || hg_rule_passes_over(rule, type))
 		return;
-	/* A rule is in a chain once, however many of its targets cover the type. */
-	if (!chain->last || chain->last->rule != rule) {
-		struct hg_bound_rule *kept = hg_arena_alloc(arena, 1, sizeof *kept);
-
-		*kept = bound;
-		hg_prefilter_add(&chain->rules, arena, kept, kept->condition);
-		chain->last = kept;
-	}
+	add_to_chain(arena, chain, bound);
 	if (path)
 		add_field(arena, chain->last, path);
 }
@@ -229,7 +245,7 @@ static void bind_schemas(struct binder *binder, struct hg_target *target, size_t
 				continue;
 			binder->covers_inbound |= i % 2 == HG_INBOUND;
 			binder->covers_text |= type->opaque || hg_type_has_text_fields(type->type);
-			bind_target(binder, target, type, &binder->rules->chains[s][i]);
+			bind_target(binder, target, type, i % 2, &binder->rules->chains[s][i]);
 		}
 	}
 }

@@ -187,8 +187,8 @@ static void survey_rule(struct survey *survey)
 
 	for (const struct hg_disabled *off = rule->disabled; off; off = off->next)
 		if (off->schema == survey->support->schema)
-			hg_support_lack(survey->support, "%s is opaque, so the rule is disabled for it",
-					off->type->name);
+			hg_support_lack(survey->support, "%s is opaque, so the rule %s", off->type->name,
+					off->drops ? "drops each one from a player" : "is disabled for it");
 	for (const struct hg_target *target = rule->targets; target; target = target->next) {
 		need_packet(survey, target);
 		if (target->path.len)

@@ -18,8 +18,7 @@ static void report_opaque(struct hg_support *support)
 			continue;
 
 		char *line = support->count++ < MAX_OPAQUE_LINES
-				     ? hg_format("build %d: %s is opaque (%s), so it is relayed undecoded "
-						 "and no plugin can filter it",
+				     ? hg_format("build %d: %s is opaque (%s), so no filter can read it",
 						 schema->build, packet->name, packet->opaque)
 				     : hg_format("build %d has more opaque packets; hygate schema list "
 						 "--build %d shows all",
@@ -57,8 +56,9 @@ static void find_in_relay(struct hg_support *support)
 	need_arrival(support, HG_ROLE_WORLD_SETTINGS);
 	hg_support_conclude(support, "the login (its end)");
 	hg_support_need(support, hg_role_name(HG_ROLE_CHAT_MESSAGE), "message:text");
+	hg_support_conclude(support, "moderation, so its players are refused like those of an unknown build");
 	hg_support_need(support, "CreateUserMarker", "? shared:bool");
-	hg_support_conclude(support, "mutes and chat commands");
+	hg_support_conclude(support, "mutes of map markers");
 	need_words(support, HG_ROLE_SERVER_MESSAGE, "message");
 	need_arrival(support, HG_ROLE_SET_CLIENT_ID);
 	hg_support_conclude(support, "chat replies");

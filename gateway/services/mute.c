@@ -1,5 +1,6 @@
 /* The filter that takes out a muted player's chat, voice and shared map markers, ahead of any rule. */
 #include "filters/rules/quota.h"
+#include "filters/shown.h"
 #include "gateway/service.h"
 
 /* Voice comes in many packets a second, so it has a slower reminder. */
@@ -18,9 +19,10 @@ static bool is_marker(const struct hg_packet_type *type)
 static bool reaches_others(const struct hg_packet *packet)
 {
 	if (packet->type->role == HG_ROLE_CHAT_MESSAGE)
-		return hg_chat_speech(&hg_inspector_options(packet->conn->inspector)->commands,
+		return !hg_packet_type_has_line(packet->type) ||
+		       hg_chat_speech(&hg_inspector_options(packet->conn->inspector)->commands,
 				      hg_view_bytes(hg_view_get(packet->view, "message")))
-			.len;
+			       .len;
 	return is_voice(packet->type) || hg_view_bool(hg_view_get(packet->view, "shared"));
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/arena.h"
+#include "base/text.h"
 #include "filters/chat.h"
 
 static const struct hg_option *option_named(struct hg_span name)
@@ -47,6 +48,12 @@ static bool has_no_unknown_flag(const char *const *words, size_t count, struct h
 json_t *hg_chat_request_compose(const char *text, struct hg_error *err)
 {
 	struct hg_span rest = hg_span_of(text), word;
+
+	if (hg_utf8_valid_bytes(rest) != rest.len) {
+		hg_error_set(err, "that line is not UTF-8 text");
+		return NULL;
+	}
+
 	struct hg_arena arena = { 0 };
 	const char **words = NULL;
 	size_t count = 0;

@@ -205,6 +205,8 @@ bool hg_online_find_account(struct hg_order *order, const char *word, struct hg_
 	if (online > 1)
 		hg_problem(&order->problems, "%s", err.text);
 	else
-		hg_problem(&order->problems, "no account \"%s\" has played here", word);
+		hg_problem(&order->problems, "no account \"%s\" has played here%s", word,
+			   strcmp(order->request.verb->name, "staff add") != 0 ? ""
+									       : "; give its uuid instead");
 	return false;
 }

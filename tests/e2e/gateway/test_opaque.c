@@ -22,7 +22,7 @@ TEST(opaque_packets_pass_as_they_came_and_rules_without_fields_work)
 	const char *folder = with_opaque(
 		"relay", ARGS("ChatMessage", "SetActiveSlot", "EntityUpdates", "Connect", "JoinWorld"));
 	struct rig *rig =
-		RIG(.rules = "words: drop ChatMessage if not message == \"x\"\n"
+		RIG(.rules = "words: log ChatMessage if not message == \"x\"\n"
 			     "seen: log ChatMessage\n"
 			     "drop SetActiveSlot if player.name == \"Ann\"\n",
 		    .args = ARGS("--schema-dir", folder, "--set", "gateway.malformed=kick", "--reencode"));
@@ -49,7 +49,7 @@ TEST(opaque_packets_pass_as_they_came_and_rules_without_fields_work)
 	rig_stop(rig);
 }
 
-TEST(a_script_watches_an_opaque_packet_but_cannot_filter_or_send_it)
+TEST(a_players_opaque_packet_is_watched_but_does_not_get_past_a_scripts_filter)
 {
 	const char *script = scratch_write(
 		"opaque.lua", "hygate.filter('ChatMessage', function() error('filtered') end)\n"
@@ -62,8 +62,10 @@ TEST(a_script_watches_an_opaque_packet_but_cannot_filter_or_send_it)
 	struct rig_player *ann = rig_join(rig, 258, "Ann");
 
 	rig_send(&ann->client, "ChatMessage", "{'message':'hunter2'}");
-	assert_string_equal(rig_await_text(&ann->server, "ChatMessage", "message"), "hunter2");
 	rig_await_log(rig, "NetworkTick: it is opaque in this schema (too odd)");
+	rig_send(&ann->client, "SetActiveSlot", "{}");
+	rig_await(&ann->server, "SetActiveSlot");
+	assert_int_equal(rig_count(&ann->server, "ChatMessage"), 0);
 	assert_null(strstr(child_log(&rig->gateway), "filtered"));
 	assert_null(strstr(child_log(&rig->gateway), "hunter2"));
 	rig_stop(rig);
@@ -109,7 +111,7 @@ TEST(a_reload_warns_of_the_gaps_of_a_new_schema)
 	assert_null(strstr(child_log(&rig->gateway), "cannot serve"));
 	with_opaque("reload", ARGS("ViewRadius"));
 	kill(rig->gateway.pid, SIGHUP);
-	rig_await_log(rig, ":1): ViewRadius is opaque, so the rule is disabled for it");
+	rig_await_log(rig, ":1): ViewRadius is opaque, so the rule drops each one from a player");
 	rig_stop(rig);
 }
 
@@ -125,7 +127,7 @@ TEST(the_commands_say_that_it_is_opaque)
 
 	assert_int_equal(done.status, 0);
 	assert_contains(done.log, "check.rules:2): ChatMessage is opaque");
-	assert_contains(done.log, "mutes and chat commands: ChatMessage is opaque");
+	assert_contains(done.log, "refused like those of an unknown build: ChatMessage is opaque");
 	for (const char *const *verb = ARGS("decode", "encode"); *verb; verb++) {
 		done = run_hygate(ARGS(*verb, "--build", "258", "--schema-dir", folder),
 				  "{\"id\":211,\"hex\":\"\",\"value\":{}}\n");
@@ -187,16 +189,51 @@ TEST(a_secret_in_a_renamed_or_reshaped_field_is_neither_logged_nor_recorded)
 	assert_kept_secret(layout, "reshaped", "'identityToken':'hunter2'", "{'message':'/login hunter2'}");
 }
 
+TEST(a_players_opaque_packet_does_not_get_past_a_rule_that_needs_its_fields)
+{
+	struct rig *rig = RIG(.rules = "slots: kick SetActiveSlot if activeSlot > 8\n",
+			      .args = ARGS("--schema-dir", with_opaque("blind", ARGS("SetActiveSlot"))));
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+
+	rig_send(&ann->client, "SetActiveSlot", "{'activeSlot':9}");
+	rig_send(&ann->client, "ChatMessage", "{'message':'still here'}");
+	rig_await(&ann->server, "ChatMessage");
+	assert_int_equal(rig_count(&ann->server, "SetActiveSlot"), 0);
+	rig_await_log(rig, "dropped an opaque SetActiveSlot, which rule slots could not read");
+	rig_stop(rig);
+}
+
+TEST(a_build_that_renames_chat_is_refused_or_else_keeps_its_passwords)
+{
+	json_t *layout = variant_of(258);
+
+	variant_rename(variant_type(layout, "ChatMessage"), "Speak");
+
+	const char *folder = variant_save(layout, "speak");
+	struct rig *rig = RIG(.auth = true, .args = ARGS("--schema-dir", folder));
+
+	assert_contains(rig_await_reason(rig_dial(rig, 258, "Ann")), "does not support your version");
+	rig_await_log(rig, "its chat cannot be moderated");
+	rig_stop(rig);
+
+	rig = RIG(.rules = "log Speak", .args = ARGS("--schema-dir", folder));
+	rig_send(&rig_join(rig, 258, "Ann")->client, "ChatMessage", "{'message':'/login hunter2'}");
+	rig_await_log(rig, "/login ***");
+	rig_stop(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(opaque_packets_pass_as_they_came_and_rules_without_fields_work),
-		cmocka_unit_test(a_script_watches_an_opaque_packet_but_cannot_filter_or_send_it),
+		cmocka_unit_test(a_players_opaque_packet_is_watched_but_does_not_get_past_a_scripts_filter),
 		cmocka_unit_test(a_recording_has_no_body_for_an_opaque_packet_that_may_hold_a_secret),
 		cmocka_unit_test(a_verified_login_ends_at_an_opaque_step_and_names_it),
 		cmocka_unit_test(a_reload_warns_of_the_gaps_of_a_new_schema),
 		cmocka_unit_test(the_commands_say_that_it_is_opaque),
 		cmocka_unit_test(a_secret_in_a_renamed_or_reshaped_field_is_neither_logged_nor_recorded),
+		cmocka_unit_test(a_players_opaque_packet_does_not_get_past_a_rule_that_needs_its_fields),
+		cmocka_unit_test(a_build_that_renames_chat_is_refused_or_else_keeps_its_passwords),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

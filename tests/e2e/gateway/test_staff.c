@@ -67,6 +67,11 @@ TEST(hg_is_the_servers_until_there_is_staff)
 	assert_contains(
 		run_hygate(ARGS("ctl", "--state-dir", scratch_path("state"), "forget", "Ann"), NULL).log,
 		"staff remove");
+	assert_contains(
+		run_hygate(ARGS("ctl", "--state-dir", scratch_path("state"), "staff", "add", "Zed", "admin"),
+			   NULL)
+			.log,
+		"give its uuid");
 	CTL("staff", "remove", "Ann");
 	assert_true(arrives(ann, "/hg players"));
 	rig_stop(rig);

@@ -211,9 +211,13 @@ TEST(a_field_of_another_build_is_nil_and_a_misspelt_one_is_an_error)
 
 TEST(a_failure_takes_back_only_that_calls_edits)
 {
-	start(258, ON_CHAT("packet.message = packet.message .. '1'")
-			   ON_CHAT("packet.message = 'half' error('oops')")
-				   ON_CHAT("packet.message = packet.message .. '3'"));
+	start(258,
+	      ON_CHAT("packet.message = packet.message .. '1'") "hygate.filter('ChatMessage', "
+								"function(packet)\n"
+								"packet.message = 'half' error('oops')\nend, "
+								"{ on_error = 'pass' })" ON_CHAT(
+									"packet.message = packet.message .. "
+									"'3'"));
 	assert_contains(try_chat("a"), "t.lua:4: oops");
 	assert_string_equal(delivered(), CHAT("a13"));
 	stop();
@@ -248,7 +252,10 @@ TEST(mistakes_in_a_callback_are_explained)
 	for (size_t i = 0; i < HG_COUNT(cases); i++) {
 		start(258, cases[i][0]);
 		assert_contains(try_chat("a"), cases[i][1]);
-		assert_string_equal(delivered(), CHAT("a"));
+
+		bool filter_failed = strstr(cases[i][0], "hygate.filter") && !strstr(cases[i][1], "not sent");
+
+		assert_string_equal(delivered(), filter_failed ? "" : CHAT("a"));
 		stop();
 	}
 }
@@ -396,6 +403,47 @@ TEST(the_example_does_what_it_says)
 	stop();
 }
 
+TEST(a_failing_filter_drops_a_players_packet_and_passes_the_servers)
+{
+	start(258, ON("ChatMessage, ServerMessage", "error('oops')"));
+	assert_contains(try_chat("a"), "oops");
+	assert_string_equal(delivered(), "");
+	assert_contains(LOG_OF(inspected_send(&it, "ServerMessage", "{}")), "oops");
+	assert_contains(delivered(), "ServerMessage");
+	stop();
+}
+
+TEST(only_a_callback_that_asks_for_secrets_reads_a_password)
+{
+	start(258, ON_CHAT("print('filter', packet.message) packet.message = packet.message:gsub('!+', "
+			   "'!')") "hygate.watch('ChatMessage', function(p) print('watcher', p.message) "
+				   "end)"
+				   "hygate.watch('ServerMessage', function(p) print(p.message.rawText) end)"
+				   "hygate.filter('CustomPage', function(p) print(p.key) end)"
+				   "hygate.filter('ChatMessage', function(p) print('asked', p.message == "
+				   "'/login hunter2!!') end,"
+				   "{ secrets = true })");
+
+	const char *log = try_chat("/login hunter2!!");
+
+	assert_contains(log, "filter /login ***");
+	assert_contains(log, "watcher /login ***");
+	assert_contains(log, "asked true");
+	assert_string_equal(delivered(), CHAT("/login hunter2!!"));
+	assert_contains(
+		LOG_OF(inspected_send(&it, "ServerMessage", "{'message':{'rawText':'No hunter2!!'}}")),
+		"No ***");
+	assert_contains(LOG_OF(inspected_send(&it, "CustomPage", "{'key':'No hunter2!!'}")), "No ***");
+	/* The server says this line to everyone. */
+	assert_contains(try_chat(" /login rude"), "/login rude");
+	stop();
+
+	start(258, ON_CHAT("packet.message = packet.message:upper()"));
+	assert_contains(try_chat("/login hunter2"), "secrets = true");
+	assert_string_equal(delivered(), "");
+	stop();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -415,6 +463,8 @@ int main(void)
 		cmocka_unit_test(scripts_send_to_both_sides_and_to_everyone),
 		cmocka_unit_test(the_shared_table_keeps_types_over_a_reload),
 		cmocka_unit_test(the_example_does_what_it_says),
+		cmocka_unit_test(a_failing_filter_drops_a_players_packet_and_passes_the_servers),
+		cmocka_unit_test(only_a_callback_that_asks_for_secrets_reads_a_password),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -160,6 +160,8 @@ static void spoil_chat(struct hygate_packet *p)
 	assert_refused(h.hg, hygate_set_absent(p, "message"), "empty chat line");
 	assert_refused(h.hg, set_text(p, "message", big), "at most 255 bytes");
 	assert_string_equal(hygate_get_json(p, ""), "{\"message\":\"/login ***\"}");
+	assert_string_equal(hygate_get_text(p, "message", NULL), "/login ***");
+	assert_true(set_text(p, "message", "/login ***"));
 }
 
 TEST(chat_is_never_blanked_and_its_json_hides_secret_commands)

@@ -105,6 +105,25 @@ TEST(spaces_separate_the_entries_of_a_plain_list)
 	assert_true(is_secret("code key, door", "/key x"));
 }
 
+TEST(a_password_is_hidden_in_any_packet_that_the_server_copies_it_into)
+{
+	begin();
+	inspected_send(&it, "ChatMessage", "{'message':'/login hunter2'}");
+	assert_hidden("CustomPage", "{'key':'menu','commands':[{'data':'Wrong: hunter2'}]}", "Wrong: ***");
+	assert_hidden("EntityUpdates",
+		      "{'updates':[{'updates':[{'$type':'NameplateUpdate','text':'I am hunter2'}]}]}",
+		      "I am ***");
+	inspected_send(&it, "CustomPage", "{'commands':[{'data':'Type /login first'}]}");
+	assert_true(shows("/login first"));
+	end();
+
+	begin();
+	inspected_send(&it, "CustomPageEvent",
+		       "{'type':'Data','data':'{\\'@Password\\':\\'a\\\\\\\\hunter2\\'}'}");
+	assert_hidden("CustomPage", "{'commands':[{'data':'{\\'0\\':\\'a\\\\\\\\hunter2\\'}'}]}", "***");
+	end();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -113,6 +132,7 @@ int main(void)
 		cmocka_unit_test(audio_and_referral_data_are_not_shown),
 		cmocka_unit_test(a_list_names_subcommands_and_adds_to_the_default),
 		cmocka_unit_test(spaces_separate_the_entries_of_a_plain_list),
+		cmocka_unit_test(a_password_is_hidden_in_any_packet_that_the_server_copies_it_into),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

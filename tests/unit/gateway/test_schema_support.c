@@ -64,7 +64,7 @@ TEST(the_store_and_the_login_name_what_they_lack)
 	assert_string_equal(
 		gaps_of(layout, ""),
 		"build 258: NetworkTick is opaque (odd?"
-		"?), so it is relayed undecoded and no plugin can filter it\n"
+		"?), so no filter can read it\n"
 		"build 258 cannot serve the login (the player's token): AuthToken.accessToken is missing\n"
 		"build 258 cannot serve chat replies: FormattedMessage.rawText is missing\n"
 		"build 258 cannot serve the reason of a kick: FormattedMessage.rawText is missing\n"
@@ -99,7 +99,7 @@ TEST(a_rule_is_named_with_what_it_lacks)
 	assert_contains(gaps, "rule my.rules:5: MountNPC.entityId is fixstr(4), which does not fit\n");
 	assert_contains(gaps, "rule my.rules:6: MountNPC.entityId is fixstr(4), which does not fit\n");
 	assert_contains(gaps, "rule my.rules:7: ViewRadius is missing\n");
-	assert_contains(gaps, "mutes and chat commands: ChatMessage.message is missing\n");
+	assert_contains(gaps, "refused like those of an unknown build: ChatMessage.message is missing\n");
 	assert_null(strstr(gaps, "my.rules:8"));
 }
 
@@ -107,20 +107,21 @@ TEST(only_a_rule_that_needs_a_field_of_an_opaque_packet_is_disabled)
 {
 	static const struct {
 		const char *rule, *packet; /* NULL if it works */
+		bool drops;
 	} cases[] = {
-		{ "drop ChatMessage", NULL },
-		{ "kick ChatMessage if packet.size > 9", NULL },
-		{ "log any if NetworkTick", NULL },
-		{ "drop any if not ViewRadius.value == 1 and ViewRadius", "ClientMovement" },
-		{ "log any if not ViewRadius.value == 1", NULL },
-		{ "drop ChatMessage if not message == \"x\"", "ChatMessage" },
-		{ "log any if ChatMessage contains \"x\"", "ChatMessage" },
-		{ "set ChatMessage.message = \"x\"", "ChatMessage" },
-		{ "drop ClientMovement", "ClientMovement" },
+		{ "drop ChatMessage", NULL, false },
+		{ "kick ChatMessage if packet.size > 9", NULL, false },
+		{ "log any if NetworkTick", NULL, false },
+		{ "drop any if not ViewRadius.value == 1 and ViewRadius", "ClientMovement", false },
+		{ "log any if not ViewRadius.value == 1", NULL, false },
+		{ "drop ChatMessage if not message == \"x\"", "ChatMessage", true },
+		{ "log any if ChatMessage contains \"x\"", "ChatMessage", false },
+		{ "set ChatMessage.message = \"x\"", "ChatMessage", true },
+		{ "drop ClientMovement", "ClientMovement", false },
 		/* No other build has this packet. */
-		{ "log NetworkTick if tickDurationMicros > 1", "NetworkTick" },
-		{ "log any if NetworkTick.tickDurationMicros > 1", "NetworkTick" },
-		{ "set NetworkTick.tickDurationMicros = 1", "NetworkTick" },
+		{ "log NetworkTick if tickDurationMicros > 1", "NetworkTick", false },
+		{ "log any if NetworkTick.tickDurationMicros > 1", "NetworkTick", false },
+		{ "set NetworkTick.tickDurationMicros = 1", "NetworkTick", false },
 	};
 
 	for (size_t i = 0; i < HG_COUNT(cases); i++) {
@@ -131,11 +132,11 @@ TEST(only_a_rule_that_needs_a_field_of_an_opaque_packet_is_disabled)
 		variant_make_opaque(layout, "NetworkTick", "odd");
 
 		const char *line = strstr(gaps_of(layout, cases[i].rule), "rule my.rules:1: ");
-		char *wanted =
-			cases[i].packet
-				? hg_format("rule my.rules:1: %s is opaque, so the rule is disabled for it\n",
-					    cases[i].packet)
-				: hg_strdup("");
+		char *wanted = cases[i].packet ? hg_format("rule my.rules:1: %s is opaque, so the rule %s\n",
+							   cases[i].packet,
+							   cases[i].drops ? "drops each one from a player"
+									  : "is disabled for it")
+					       : hg_strdup("");
 
 		assert_string_equal(line ? line : "", wanted);
 		free(wanted);
