@@ -77,7 +77,7 @@ static bool write_and_sync(int fd, struct hg_span content, mode_t mode)
 	return ok && !fsync(fd);
 }
 
-static void sync_folder_of(const char *path)
+void hg_file_sync_folder(const char *path)
 {
 	char *folder = hg_path_beside(path, ".");
 	int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -100,7 +100,7 @@ bool hg_file_write(const char *path, struct hg_span content, mode_t mode, struct
 	bool ok = fd >= 0 && write_and_sync(fd, content, mode) && !rename(temporary, path);
 
 	if (ok) {
-		sync_folder_of(path);
+		hg_file_sync_folder(path);
 	} else {
 		hg_error_set(err, "cannot write %s: %s", path, strerror(errno));
 		if (fd >= 0)
@@ -155,4 +155,11 @@ char *hg_path_typed(const char *file, const char *path, struct hg_error *err)
 		return hg_format("%s%s", home, path + 1);
 	hg_error_set(err, "%s: the home folder is not known; set HOME, or write the whole path", path);
 	return NULL;
+}
+
+const char *hg_temporary_folder(void)
+{
+	const char *folder = getenv("TMPDIR");
+
+	return folder && *folder ? folder : "/var/tmp";
 }

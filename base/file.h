@@ -16,6 +16,10 @@ bool hg_file_write(const char *path, struct hg_span content, mode_t mode, struct
 /* What hg_file_write() adds to a path, followed by six random characters, until the file is whole. It holds
  * flock() on that file for as long as it writes. */
 #define HG_FILE_PARTIAL ".hygate-partial-"
+/* Makes the name of a file that was made, moved or removed survive a power cut, where the folder allows. */
+void hg_file_sync_folder(const char *path);
+/* $TMPDIR, or else /var/tmp, since /tmp is often held in memory. */
+const char *hg_temporary_folder(void);
 /* Whether this errno says that the disk, a quota or the limit on a file's size leaves no room. */
 bool hg_file_lacks_room(int failure);
 /* Makes the folder, and those above it, with mode 0700 where they are missing. */

@@ -1,6 +1,7 @@
 #include "base/log.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <jansson.h>
 #include <limits.h>
 #include <poll.h>
@@ -12,7 +13,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/runtime/async_writer.h"
 #include "base/text.h"
 
@@ -33,8 +36,12 @@ static _Atomic enum hg_log_format line_format = HG_LOG_TEXT;
 static struct {
 	pthread_mutex_t lock;
 	struct hg_async_writer *writer; /* NULL while lines are written directly */
+	atomic_int fd;                  /* where the writer writes */
 	bool is_held, is_stopping;
-	struct hg_buf held;
+	struct hg_buf held; /* the latest lines of a hold, for the terminal */
+	bool is_held_cut;
+	char *held_path;         /* the file that takes all lines of a hold, or NULL */
+	atomic_int held_failure; /* the errno of a failure to make or write that file */
 	struct allowance {
 		double spent; /* a leaky bucket of lines */
 		int64_t at_us;
@@ -42,7 +49,7 @@ static struct {
 	} levels[LEVELS];
 	size_t lost;
 	int64_t report_at_us; /* when to say which lines are missing; 0 while none are */
-} logger = { .lock = PTHREAD_MUTEX_INITIALIZER };
+} logger = { .lock = PTHREAD_MUTEX_INITIALIZER, .fd = STDERR_FILENO };
 
 const char *hg_log_time(char out[HG_LOG_TIME_BYTES])
 {
@@ -86,17 +93,18 @@ static void add_line(struct hg_buf *out, enum hg_level level, const char *text)
 }
 
 /* Keeps the line for the end of the hold, and drops the oldest ones. */
-static void hold_line(enum hg_level level, const char *text)
+static void hold_line(struct hg_span line)
 {
 	struct hg_buf *lines = &logger.held;
 
-	add_line(lines, level, text);
+	hg_buf_add(lines, line);
 
 	size_t excess = lines->len > HELD_BYTES ? lines->len - HELD_BYTES : 0;
 	const uint8_t *end = excess ? memchr(lines->p + excess, '\n', HELD_BYTES) : NULL;
 
 	if (end)
 		hg_buf_drop(lines, end + 1 - lines->p);
+	logger.is_held_cut |= end != NULL;
 }
 
 static void schedule_report(void)
@@ -124,10 +132,11 @@ static bool is_within_rate(enum hg_level level)
 
 static void emit(struct hg_buf *out, enum hg_level level, const char *text)
 {
+	size_t start = out->len;
+
+	add_line(out, level, text);
 	if (logger.is_held && logger.writer)
-		hold_line(level, text);
-	else
-		add_line(out, level, text);
+		hold_line(hg_span_skip(hg_buf_span(out), start));
 }
 
 void hg_log(enum hg_level level, const char *format, ...)
@@ -202,18 +211,56 @@ static bool report(void *unused, size_t refused, struct hg_buf *out)
  * hg_log_stop() can tell a slow reader from a stuck one. */
 static size_t write_lines(void *unused, struct hg_span lines)
 {
+	int fd = logger.fd;
 	ssize_t written;
 
 	(void)unused;
-	while ((written = write(STDERR_FILENO, lines.p, HG_MIN(lines.len, PIPE_BUF))) < 0 &&
+	while ((written = write(fd, lines.p, HG_MIN(lines.len, PIPE_BUF))) < 0 &&
 	       (errno == EAGAIN || errno == EINTR))
-		poll(&(struct pollfd){ .fd = STDERR_FILENO, .events = POLLOUT }, 1, -1);
+		poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+	if (written < 0 && fd >= 0 && fd != STDERR_FILENO)
+		logger.held_failure = errno;
 	return written > 0 ? (size_t)written : lines.len;
 }
 
 void hg_log_hold(void)
 {
-	logger.is_held = isatty(STDERR_FILENO);
+	if (!isatty(STDERR_FILENO))
+		return;
+	logger.is_held = true;
+	logger.held_path = hg_format("%s/hygate-log-XXXXXX", hg_temporary_folder());
+	logger.fd = mkostemp(logger.held_path, O_CLOEXEC);
+	logger.held_failure = logger.fd < 0 ? errno : 0;
+}
+
+/* The file stays only if it has lines that the terminal does not get. */
+static void end_hold(void)
+{
+	bool is_idle = !logger.writer || hg_async_writer_try_flush(logger.writer, PATIENCE_S);
+	char text[LINE_BYTES];
+
+	pthread_mutex_lock(&logger.lock);
+	int fd = atomic_exchange(&logger.fd, STDERR_FILENO);
+
+	if (logger.held_failure)
+		snprintf(text, sizeof text, "earlier lines are lost: cannot write %s: %s", logger.held_path,
+			 strerror(logger.held_failure));
+	else
+		snprintf(text, sizeof text, "these are the last lines; the whole log is in %s",
+			 logger.held_path);
+	if (logger.is_held_cut)
+		add_line(&logger.held, logger.held_failure ? HG_WARNING : HG_INFO, text);
+	else if (fd >= 0)
+		unlink(logger.held_path);
+	if (fd >= 0 && is_idle)
+		close(fd);
+	if (logger.writer)
+		hg_async_writer_append(logger.writer, hg_buf_span(&logger.held));
+	hg_buf_fini(&logger.held);
+	free(logger.held_path);
+	logger.held_path = NULL;
+	logger.is_held = logger.is_held_cut = false;
+	pthread_mutex_unlock(&logger.lock);
 }
 
 void hg_log_start(void)
@@ -234,13 +281,11 @@ void hg_log_start(void)
 
 void hg_log_stop(void)
 {
+	if (logger.is_held)
+		end_hold();
 	pthread_mutex_lock(&logger.lock);
 	struct hg_async_writer *writer = logger.is_stopping ? NULL : logger.writer;
 
-	if (writer)
-		hg_async_writer_append(writer, hg_buf_span(&logger.held));
-	hg_buf_fini(&logger.held);
-	logger.is_held = false;
 	logger.is_stopping = true;
 	pthread_mutex_unlock(&logger.lock);
 	/* A writer that is stuck stays in place, so that later lines do not get their callers stuck too. */

@@ -18,8 +18,9 @@ void hg_log_set_format(enum hg_log_format format);
  * caller waits for a terminal or a disk. Each level has the burst and the rate above. Lines past that, or
  * past 1 MiB of backlog, are left out and counted. */
 void hg_log_start(void);
-/* Before hg_log_start(), for a screen that must not be written over: if standard error is a terminal, nothing
- * is written until hg_log_stop(), and then only the last 64 KiB. */
+/* Before hg_log_start(), for a screen that must not be written over: if standard error is a terminal, lines
+ * go to a temporary file. hg_log_stop() prints the last 64 KiB, and keeps and names the file if it has more.
+ */
 void hg_log_hold(void);
 /* Gives up on a standard error that takes nothing for 2 s; later lines are then discarded. */
 void hg_log_stop(void);

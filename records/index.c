@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 
 enum { BATCH_BYTES = 256 << 10, KEEP_BYTES = 1 << 20 };
 enum { INJECTED = 1, SNAPSHOT = 2, TICK = 4, KEY = 8 };
@@ -62,10 +63,8 @@ static bool open_file(struct hg_record_index *index)
 struct hg_record_index *hg_record_index_new(uint64_t max_bytes, struct hg_error *err)
 {
 	struct hg_record_index *index = HG_NEW(struct hg_record_index);
-	const char *folder = getenv("TMPDIR");
 
-	/* The default is not /tmp, which is often held in memory. */
-	index->folder = hg_strdup(folder && *folder ? folder : "/var/tmp");
+	index->folder = hg_strdup(hg_temporary_folder());
 	index->map = MAP_FAILED;
 	index->max_bytes = HG_MIN(max_bytes, SIZE_MAX / 4);
 	index->keys = hg_alloc(HG_INDEX_KEYS, sizeof *index->keys);

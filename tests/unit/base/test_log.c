@@ -100,9 +100,49 @@ TEST(a_standard_error_that_nobody_reads_does_not_hang_the_exit)
 	close(ends[0]);
 }
 
+TEST(a_hold_on_a_terminal_keeps_the_whole_log_in_a_file)
+{
+	int terminal = posix_openpt(O_RDWR | O_NOCTTY), status;
+	struct hg_buf shown = { 0 }, kept = { 0 };
+	struct hg_error err;
+	char piece[4096];
+
+	assert_true(terminal >= 0 && !unlockpt(terminal));
+
+	int screen = open(ptsname(terminal), O_RDWR | O_NOCTTY);
+	pid_t pid = fork();
+
+	if (!pid) {
+		alarm(30);
+		dup2(screen, STDERR_FILENO);
+		setenv("TMPDIR", scratch_path(""), 1);
+		hg_log_hold();
+		hg_log_start();
+		for (int i = 0; i < 1000; i++)
+			hg_log(HG_INFO, "line %d, %0100d", i, 0);
+		hg_log_stop();
+		_exit(0);
+	}
+	close(screen);
+	for (ssize_t got; (got = read(terminal, piece, sizeof piece)) > 0;)
+		hg_buf_add(&shown, hg_span(piece, (size_t)got));
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_contains(hg_buf_text(&shown), "line 999,");
+	assert_contains(hg_buf_text(&shown), "the whole log is in ");
+	assert_int_equal(sscanf(strstr(hg_buf_text(&shown), "log is in "), "log is in %4095[^\r\n]", piece),
+			 1);
+	assert_true(hg_file_read(piece, 1 << 20, &kept, &err));
+	assert_contains(hg_buf_text(&kept), "line 0,");
+	assert_contains(hg_buf_text(&kept), "line 999,");
+	hg_buf_fini(&shown);
+	hg_buf_fini(&kept);
+	close(terminal);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_hold_on_a_terminal_keeps_the_whole_log_in_a_file),
 		cmocka_unit_test(json_lines_have_time_level_and_an_escaped_message),
 		cmocka_unit_test(a_flood_is_cut_and_counted_and_spares_the_other_levels),
 		cmocka_unit_test(a_standard_error_that_nobody_reads_does_not_hang_the_exit),
