@@ -28,7 +28,8 @@ struct hg_aliases {
 	struct hg_arena arena;
 	struct hg_table terms; /* by their folded characters */
 	struct hg_table uuids;
-	uint32_t numbers[2]; /* the latest alias of each kind */
+	struct hg_table texts; /* by their hash */
+	uint32_t numbers[2];   /* the latest alias of each kind */
 	/* These two save most lookups. The first is indexed by the low byte of a term's first character. */
 	size_t longest[INITIALS];
 	bool has_length[HG_ALIAS_TERM_CHARS + 1];
@@ -44,6 +45,7 @@ void hg_aliases_free(struct hg_aliases *aliases)
 {
 	hg_table_fini(&aliases->terms);
 	hg_table_fini(&aliases->uuids);
+	hg_table_fini(&aliases->texts);
 	hg_arena_fini(&aliases->arena);
 	free(aliases);
 }
@@ -133,6 +135,22 @@ void hg_aliases_replace_uuid(struct hg_aliases *aliases, uint8_t uuid[HG_UUID_BY
 		hg_table_put(&aliases->uuids, hg_span(hg_arena_dup(&aliases->arena, key), key.len), alias);
 	}
 	memcpy(uuid, alias ? alias : nil, HG_UUID_BYTES);
+}
+
+void hg_aliases_replace_whole(struct hg_aliases *aliases, struct hg_span text, struct hg_buf *out)
+{
+	uint64_t hash = hg_hash(text);
+	struct numbered {
+		uint64_t hash;
+		size_t number;
+	} *known = hg_table_get(&aliases->texts, hg_span(&hash, sizeof hash));
+
+	if (!known && aliases->texts.count < HG_ALIAS_COUNT) {
+		known = hg_arena_alloc(&aliases->arena, 1, sizeof *known);
+		*known = (struct numbered){ hash, aliases->texts.count + 1 };
+		hg_table_put(&aliases->texts, hg_span(&known->hash, sizeof hash), known);
+	}
+	hg_buf_printf(out, "[text %zu]", known ? known->number : 0);
 }
 
 /* Each of the next three looks at one place in the text. If it finds something there, it appends the alias

@@ -18,5 +18,8 @@ void hg_aliases_replace_uuid(struct hg_aliases *aliases, uint8_t uuid[HG_UUID_BY
 /* Appends the text with aliases for what was learnt, in any letter case, and for whatever has the form of a
  * uuid or an IP address. A term of under four characters is only replaced as a word of its own. */
 void hg_aliases_replace_text(struct hg_aliases *aliases, struct hg_span text, struct hg_buf *out);
+/* Appends "[text N]", which is the same for equal texts, so that ids still match. Past HG_ALIAS_COUNT texts,
+ * N is 0. */
+void hg_aliases_replace_whole(struct hg_aliases *aliases, struct hg_span text, struct hg_buf *out);
 /* Whether more than HG_ALIAS_COUNT were needed, so that a name may have been missed. */
 bool hg_aliases_overflowed(const struct hg_aliases *aliases);

@@ -56,8 +56,7 @@ static struct hg_span replace_text(struct hg_anonymizer *anonymizer, struct hg_s
 	return hg_buf_span(into);
 }
 
-/* Asset ids must stay even if a player is named like one. Any text that is not listed here may name someone.
- */
+/* Asset ids must stay even if a player is named like one. */
 static bool holds_asset_id(const struct hg_packet_type *packet, const struct hg_field *field)
 {
 	static const char fields[] =
@@ -83,6 +82,29 @@ static bool holds_chat(const struct hg_packet_type *packet, const struct hg_fiel
 	       packet->privacy == HG_PRIVACY_ARGUMENT || !strcmp(packet->name, "OpenChatWithCommand");
 }
 
+/* These keep their text, with aliases in it: the store has the names and nameplates, and a replay needs the
+ * game's own keywords. Any other text may be something that a person wrote. */
+static bool holds_name(const struct hg_field *field, struct hg_span text)
+{
+	static const char keywords[] =
+		" messageId color icon hitDetail placeMode collisionType typeKey argTypeId"
+		" interactionHint sourceNodeName targetNodeName ";
+
+	return is_listed(" username playerNames host ", field->name) ||
+	       is_listed(" Nameplate NameplateUpdate ", field->owner->name) ||
+	       (is_listed(keywords, field->name) && !hg_span_contains(text, hg_span_of(" ")));
+}
+
+/* A server that gets a form or an item's metadata in a replay expects a JSON object there. */
+static struct hg_span replace_whole(struct hg_anonymizer *anonymizer, struct hg_span text)
+{
+	if (text.p[0] == '{')
+		return hg_span_of("{}");
+	hg_buf_clear(&anonymizer->text, KEEP_BYTES);
+	hg_aliases_replace_whole(anonymizer->aliases, text, &anonymizer->text);
+	return hg_buf_span(&anonymizer->text);
+}
+
 /* Bytes cannot be searched for names, so only those of the terrain and the map stay. */
 static bool holds_terrain(const struct hg_field *field)
 {
@@ -99,8 +121,10 @@ static void rewrite_text(struct hg_anonymizer *anonymizer, const struct hg_field
 		return;
 	if (!is_key && holds_chat(anonymizer->packet, field, text))
 		text = hg_span_of("[removed]");
-	else
+	else if (is_key || holds_name(field, text) || hg_span_is(text, "***"))
 		text = replace_text(anonymizer, text, &anonymizer->text);
+	else
+		text = replace_whole(anonymizer, text);
 	if (!hg_value_set_bytes(value, text))
 		hg_value_set_default(value);
 }

@@ -1,5 +1,5 @@
-/* Rewrites records so that they can be shared: aliases replace names, uuids and addresses, and chat, skins
- * and voice are removed. What it does not understand, it leaves out. */
+/* Rewrites records so that they can be shared: aliases replace names, uuids and addresses, and chat, other
+ * free text, skins and voice are removed. What it does not understand, it leaves out. */
 #pragma once
 
 #include "captures/record.h"

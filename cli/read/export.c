@@ -60,19 +60,30 @@ static void setup_learning(void *aliases, struct hg_inspector *inspector)
 									       .user = aliases });
 }
 
-/* A text may name a player who only joins after --at, so files are first read to their end. */
+/* A missing file is reported by the reading. */
+static bool has_pipe(const struct hg_args *args)
+{
+	struct stat file;
+
+	for (size_t i = 0; i < args->word_count; i++)
+		if (!strcmp(args->words[i], "-") ||
+		    (!stat(args->words[i], &file) && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode)))
+			return true;
+	return false;
+}
+
+/* A nameplate may name a player who only joins after --at, so files are first read to their end. */
 static void learn_ahead(const struct job *job, const struct hg_catalog *catalog,
 			const struct hg_schema *assumed)
 {
 	struct hg_args whole = *job->args;
 	struct hg_problems notes = { 0 };
-	struct stat file;
 
-	for (size_t i = 0; i < whole.word_count; i++)
-		if (stat(whole.words[i], &file) || !S_ISREG(file.st_mode))
-			return;
 	if (!whole.word_count || !hg_args_get(&whole, "at"))
 		return;
+	for (size_t i = 0; i < whole.word_count; i++)
+		if (access(whole.words[i], R_OK))
+			return;
 	whole.flags = NULL;
 	whole.flag_count = 0;
 	for (size_t i = 0; i < job->args->flag_count; i++)
@@ -268,6 +279,10 @@ int hg_export(const struct hg_args *args, const struct hg_catalog *catalog, cons
 		return hg_bad_usage(
 			args, "--from takes a time such as 14:03:22.5, Unix seconds, or +90s, not \"%s\"",
 			from);
+	if (hg_args_get(args, "anonymize") && hg_args_get(args, "at") && has_pipe(args))
+		return hg_bad_usage(
+			args, "--anonymize with --at reads the capture twice, to learn the names of those "
+			      "who join later; save the pipe's output to a file, and give that");
 	if (!lstat(job.path, &existing)) {
 		hg_error_set(&err, "%s exists, and -w never overwrites a file", job.path);
 		return hg_failure(&err);

@@ -117,9 +117,42 @@ TEST(a_name_that_only_a_snapshots_history_holds_is_anonymised)
 	assert_false(file_holds(shared, "Zebulon"));
 }
 
+TEST(free_text_is_replaced_and_equal_texts_stay_equal)
+{
+	const char *whole = scratch_path("texts.pcapng"), *shared = scratch_path("textless.pcapng");
+	struct rig *rig = RIG(.args = ARGS("--record", whole));
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+
+	rig_send(&ann->server, "ServerInfo", "{'serverName':'Quince Lane','motd':'Quince Lane'}");
+	rig_send(&ann->server, "CustomPage", "{'commands':[{'type':'Set','text':'Quince lives here'}]}");
+	rig_send(&ann->client, "CustomPageEvent", "{'type':'Data','data':'{\\\"sign\\\":\\\"Quince\\\"}'}");
+	rig_sync(ann);
+	rig_stop(rig);
+	output_of(ARGS("read", whole, "-w", shared, "--anonymize"));
+	assert_contains(output_of(ARGS("read", whole, "--json", "-Y", "CustomPageEvent")), "Quince");
+	assert_null(strstr(output_of(ARGS("read", shared, "--json")), "Quince"));
+	assert_contains(output_of(ARGS("read", shared, "--json", "-Y", "CustomPageEvent")), "\"{}\"");
+
+	const char *name = output_of(ARGS("read", shared, "-Y", "ServerInfo", "-e", "serverName"));
+
+	assert_contains(name, "[text ");
+	assert_string_equal(name, output_of(ARGS("read", shared, "-Y", "ServerInfo", "-e", "motd")));
+}
+
+TEST(a_pipe_is_not_anonymised_from_the_names_of_its_start_alone)
+{
+	const char *path = scratch_path("piped.pcapng");
+
+	assert_contains(run_hygate(ARGS("read", "-", "-w", path, "--at", "+1s", "--anonymize"), NULL).log,
+			"save the pipe's output to a file");
+	assert_int_equal(access(path, F_OK), -1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(free_text_is_replaced_and_equal_texts_stay_equal),
+		cmocka_unit_test(a_pipe_is_not_anonymised_from_the_names_of_its_start_alone),
 		cmocka_unit_test(a_written_file_is_private_and_is_never_overwritten),
 		cmocka_unit_test(a_refusal_leaves_no_file),
 		cmocka_unit_test(a_cut_lacks_the_login_but_knows_the_player),
