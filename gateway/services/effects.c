@@ -11,16 +11,13 @@
 #include "gateway/state/strikes.h"
 #include "store/phrases.h"
 
-enum {
-	UPKEEP_MS = 3600000,
-	/* A flood of packets must not become a flood of audit lines. The strikes count all the same. */
-	AUDITED_STRIKES = 20,
-	AUDIT_PERIOD_US = 10000000,
-};
+enum { UPKEEP_MS = 3600000, TELL_PERIOD_US = 10000000 };
 
+/* The service's state. Each worker has a copy as its part. */
 struct effects {
 	struct hg_gateway *gateway;
 	struct hg_strikes *strikes;
+	struct hg_worker *worker; /* NULL in the state */
 };
 
 static struct effects *effects_of(const struct hg_gateway *gateway)
@@ -53,13 +50,14 @@ static bool add_strikes(void *user, const struct hg_offender *offender, unsigned
 	if (!hg_offender_key(offender, key) ||
 	    !hg_strikes_add(effects->strikes, key, count, offender->now_us))
 		return false;
-	if (!offender->conn ||
-	    hg_quota_take(offender->conn, (uintptr_t)effects, AUDITED_STRIKES, AUDIT_PERIOD_US)) {
-		json_t *event = event_about(offender, cause);
 
-		json_object_set_new(event, "count", json_integer(count));
+	json_t *event = event_about(offender, cause);
+
+	json_object_set_new(event, "count", json_integer(count));
+	if (effects->worker && offender->conn)
+		hg_event_record_folded(effects->worker, offender->conn, cause->by, "strike", event);
+	else
 		hg_event_record(effects->gateway, "strike", event);
-	}
 	return true;
 }
 
@@ -153,7 +151,7 @@ static bool impose(void *user, const struct hg_offender *offender, enum hg_effec
 	/* The ban service kicks only in a later turn, after the packets that have arrived already. */
 	if (conn && kind == HG_BAN)
 		hg_conn_kick(conn, told.text, "banned by %s", cause->by);
-	else if (conn && is_new && hg_quota_take(conn, (uintptr_t)user + 1, 1, AUDIT_PERIOD_US))
+	else if (conn && is_new && hg_quota_take(conn, (uintptr_t)user + 1, 1, TELL_PERIOD_US))
 		hg_conn_tell(conn, told.text);
 	return true;
 }
@@ -259,10 +257,13 @@ static void *open_effects(struct hg_gateway *gateway, struct hg_error *err)
 static void *attach(void *effects, struct hg_worker *worker)
 {
 	struct hg_moderation *moderation = hg_inspector_moderation(worker->inspector);
+	struct effects *part = HG_NEW(struct effects);
 
+	*part = *(struct effects *)effects;
+	part->worker = worker;
 	moderation->ops = &ops;
-	moderation->user = effects;
-	return effects;
+	moderation->user = part;
+	return part;
 }
 
 static void close_effects(void *effects)
@@ -271,6 +272,6 @@ static void close_effects(void *effects)
 	free(effects);
 }
 
-const struct hg_service hg_effects_service = { .open = open_effects,
-					       .attach = attach,
-					       .close = close_effects };
+const struct hg_service hg_effects_service = {
+	.open = open_effects, .attach = attach, .detach = free, .close = close_effects
+};

@@ -51,7 +51,9 @@ static bool prepare_file(struct hg_audit *audit, int fd, struct hg_error *err)
 
 static bool open_file(struct hg_audit *audit, struct hg_error *err)
 {
-	int fd = open(audit->path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0600);
+	/* Each write takes all that has queued, so a burst costs few syncs. */
+	int fd = open(audit->path, O_RDWR | O_CREAT | O_APPEND | O_DSYNC | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
+		      0600);
 
 	if (fd < 0)
 		return cannot_write(audit, err);
@@ -59,6 +61,7 @@ static bool open_file(struct hg_audit *audit, struct hg_error *err)
 		close(fd);
 		return false;
 	}
+	hg_file_sync_folder(audit->path);
 	audit->fd = fd;
 	return true;
 }

@@ -10,6 +10,10 @@
  * history finds it by `uuid`, `ip`, and `player` or `target`. A `control` event with an `action` and one of
  * `uuid`, `player` and `target` is a sanction, and is never pruned. */
 void hg_event_record(struct hg_gateway *gateway, const char *event, json_t *details);
+/* The same on the connection's worker, for an event that a player can cause at will. A flood of one player's
+ * events with one cause, which may be NULL, is folded (floods.h). */
+void hg_event_record_folded(struct hg_worker *worker, const struct hg_conn *conn, const char *cause,
+			    const char *event, json_t *details);
 /* Waits for an attempt to write the events so far, so it is not for a worker. */
 void hg_events_flush(struct hg_gateway *gateway);
 

@@ -11,13 +11,13 @@
 #include "gateway/services/history/floods.h"
 
 /* How many entries keep rows of their own before a flood is folded. */
-enum { DROPS_BURST = 20, ADDRESS_BURST = 10, REFUSALS_BURST = 500 };
+enum { OFFENCES_BURST = 20, ADDRESS_BURST = 10, REFUSALS_BURST = 500 };
 
 #define DAY_US (INT64_C(86400) * 1000000)
 
 struct part {
 	struct hg_events *events;
-	struct hg_floods drops; /* by account and rule */
+	struct hg_floods offences; /* dropped lines and strikes, by account and rule */
 	/* Refused attempts pass through both, since a flood may come from any number of addresses. */
 	struct hg_floods refusals_by_address, refusals;
 };
@@ -46,28 +46,37 @@ static json_t *chat_details(const struct hg_packet *packet)
 	return entry;
 }
 
+static void record_folded(struct part *part, const struct hg_conn *conn, const char *cause, const char *event,
+			  json_t *details)
+{
+	char uuid[HG_UUID_TEXT_BYTES];
+
+	hg_uuid_format(conn->uuid, uuid);
+
+	char *key = hg_format("%s %s %s %s %s", event, uuid, conn->ip, conn->name, cause ? cause : "");
+
+	hg_floods_add(&part->offences, key, hg_events_stamp(part->events, event, details));
+	free(key);
+}
+
+void hg_event_record_folded(struct hg_worker *worker, const struct hg_conn *conn, const char *cause,
+			    const char *event, json_t *details)
+{
+	record_folded(hg_service_part(worker, &hg_history_service), conn, cause, event, details);
+}
+
 static void on_chat(void *user, const struct hg_packet *packet)
 {
 	struct part *part = user;
-	char uuid[HG_UUID_TEXT_BYTES];
 
 	/* A line that a plugin sends in a player's name is not the player's. */
 	if (packet->injected || hg_packet_role(packet) != HG_ROLE_CHAT_MESSAGE)
 		return;
-
-	json_t *entry = hg_events_stamp(part->events, "chat", chat_details(packet));
-
-	if (packet->verdict != HG_DROP) {
-		hg_events_write(part->events, entry, packet->verdict != HG_PASS);
-		return;
-	}
-	hg_uuid_format(packet->conn->uuid, uuid);
-
-	char *key = hg_format("%s %s %s %s", uuid, packet->conn->ip, packet->conn->name,
-			      packet->rule ? packet->rule : "");
-
-	hg_floods_add(&part->drops, key, entry);
-	free(key);
+	if (packet->verdict == HG_DROP)
+		record_folded(part, packet->conn, packet->rule, "chat", chat_details(packet));
+	else
+		hg_events_write(part->events, hg_events_stamp(part->events, "chat", chat_details(packet)),
+				packet->verdict != HG_PASS);
 }
 
 static bool wants_chat(void *part, const struct hg_schema *schema, const struct hg_packet_type *type,
@@ -112,7 +121,7 @@ static void on_close(void *user, struct hg_conn *conn)
 			      hg_events_stamp(part->events, "refused", details));
 }
 
-static void write_drop(void *events, json_t *entry)
+static void write_offence(void *events, json_t *entry)
 {
 	hg_events_write(events, entry, true);
 }
@@ -139,7 +148,10 @@ static void *attach(void *events, struct hg_worker *worker)
 
 	*part = (struct part){
 		.events = events,
-		.drops = { .timers = timers, .burst = DROPS_BURST, .emit = write_drop, .user = events },
+		.offences = { .timers = timers,
+			      .burst = OFFENCES_BURST,
+			      .emit = write_offence,
+			      .user = events },
 		.refusals_by_address = { .timers = timers,
 					 .burst = ADDRESS_BURST,
 					 .emit = fold_among_all,
@@ -158,7 +170,7 @@ static void detach(void *user)
 {
 	struct part *part = user;
 
-	hg_floods_fini(&part->drops);
+	hg_floods_fini(&part->offences);
 	hg_floods_fini(&part->refusals_by_address);
 	hg_floods_fini(&part->refusals);
 	free(part);
