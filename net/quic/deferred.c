@@ -6,8 +6,11 @@
 
 enum {
 	SLICE_NS = 500000,
-	MAX_BYTES =
-		4 << 20, /* as much as a socket holds; beyond it a datagram is lost, as it would be there */
+	/* This is as much as a socket holds. Beyond it a datagram is lost, as it would be there. */
+	MAX_BYTES = 4 << 20,
+	/* Only a server's answers get this further room, so that a flood on a listener cannot make probes and
+	 * moves fail. */
+	DIALLED_BYTES = 1 << 20,
 };
 
 struct hg_deferred_datagram {
@@ -28,8 +31,8 @@ static void take_timed(struct hg_net *net, hg_datagram_fn *take, void *user, str
 	net->deferred.spent_ns += uv_hrtime() - start;
 }
 
-void hg_deferred_offer(struct hg_net *net, hg_datagram_fn *take, void *user, struct hg_path *path,
-		       struct hg_span datagram)
+void hg_deferred_offer(struct hg_net *net, bool is_dialled, hg_datagram_fn *take, void *user,
+		       struct hg_path *path, struct hg_span datagram)
 {
 	struct hg_deferred_queue *deferred = &net->deferred;
 	size_t bytes = sizeof(struct hg_deferred_datagram) + datagram.len;
@@ -39,7 +42,7 @@ void hg_deferred_offer(struct hg_net *net, hg_datagram_fn *take, void *user, str
 		take_timed(net, take, user, path, datagram);
 		return;
 	}
-	if (deferred->bytes + bytes > MAX_BYTES)
+	if (deferred->bytes + bytes > MAX_BYTES + (is_dialled ? DIALLED_BYTES : 0))
 		return;
 
 	struct hg_deferred_datagram *it = hg_resize(NULL, 1, bytes);

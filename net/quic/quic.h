@@ -92,8 +92,8 @@ bool hg_quic_receive_now(struct hg_quic *quic, struct hg_path *path, struct hg_s
 /* deferred.c */
 
 /* Has `take` called with a handshake's datagram: now, in a later turn, or never if too many wait. */
-void hg_deferred_offer(struct hg_net *net, hg_datagram_fn *take, void *user, struct hg_path *path,
-		       struct hg_span datagram);
+void hg_deferred_offer(struct hg_net *net, bool is_dialled, hg_datagram_fn *take, void *user,
+		       struct hg_path *path, struct hg_span datagram);
 void hg_deferred_forget(struct hg_net *net, const void *user);
 
 /* impair.c */

@@ -264,7 +264,7 @@ static void route_datagram(struct server *server, struct hg_path *path, struct h
 	if (quic && quic->link->established)
 		hg_quic_receive(quic, path, datagram);
 	else if (quic || is_long)
-		hg_deferred_offer(server->base.net, take_datagram, server, path, datagram);
+		hg_deferred_offer(server->base.net, false, take_datagram, server, path, datagram);
 	else
 		take_datagram(server, path, datagram);
 }

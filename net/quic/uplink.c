@@ -47,7 +47,7 @@ static void on_datagram(void *uplink, struct hg_path *path, struct hg_span datag
 	if (quic && quic->link->established)
 		hg_quic_receive(quic, path, datagram);
 	else if (quic)
-		hg_deferred_offer(quic->link->net, take_handshake, uplink, path, datagram);
+		hg_deferred_offer(quic->link->net, true, take_handshake, uplink, path, datagram);
 }
 
 /* A route may come back, but a closed port has lost its connections. The last to fail frees the uplink. */

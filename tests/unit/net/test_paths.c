@@ -360,6 +360,28 @@ TEST(handshakes_that_come_at_once_wait_their_turn_and_all_finish)
 	wire_stop();
 }
 
+/* Each datagram that leaves the queue is replaced, so it stays full. */
+static void flood(void *net, struct hg_path *path, struct hg_span datagram)
+{
+	hg_deferred_offer(net, false, flood, net, path, datagram);
+}
+
+TEST(a_flood_of_handshakes_does_not_crowd_out_the_answers_of_a_server)
+{
+	wire_start("127.0.0.1:0", 1, false);
+	struct hg_deferred_queue *deferred = &wire.dialler->deferred;
+	size_t before;
+
+	deferred->spent_ns = HG_NEVER;
+	do {
+		before = deferred->bytes;
+		flood(wire.dialler, &(struct hg_path){ 0 }, hg_span_of("noise"));
+	} while (deferred->bytes > before);
+	assert_true(wire_connect()->ready);
+	hg_deferred_forget(wire.dialler, wire.dialler);
+	wire_stop();
+}
+
 TEST(resets_are_smaller_than_their_cause_and_differ_by_id_and_listener)
 {
 	enum { TOKEN = NGTCP2_STATELESS_RESET_TOKENLEN };
@@ -575,6 +597,7 @@ int main(void)
 		cmocka_unit_test(links_to_one_server_share_a_socket_and_all_hear_that_it_has_died),
 		cmocka_unit_test(those_who_play_share_their_socket_with_one_of_a_crowd),
 		cmocka_unit_test(handshakes_that_come_at_once_wait_their_turn_and_all_finish),
+		cmocka_unit_test(a_flood_of_handshakes_does_not_crowd_out_the_answers_of_a_server),
 		cmocka_unit_test(resets_are_smaller_than_their_cause_and_differ_by_id_and_listener),
 		cmocka_unit_test(a_tcp_servers_delayed_acknowledgements_are_not_distance),
 		cmocka_unit_test(a_dead_server_is_given_up_and_a_quiet_or_stalled_one_is_not),
