@@ -7,18 +7,29 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "decoders/frame.h"
 #include "decoders/stream.h"
 #include "game/io/host.h"
 #include "tests/bench/harness/bench.h"
 
-enum { STALL_MS = 15000, KEEP_BYTES = 16 << 10 };
+enum { STALL_MS = 15000, KEEP_BYTES = 16 << 10, SHOWN_BYTES = 200 };
 
 static const int64_t streams[LANES] = { HG_STREAM_DEFAULT, HG_STREAM_DEFAULT, HG_STREAM_CHUNKS };
 
 size_t load_under_way(const struct load *load, size_t player, enum lane lane)
 {
 	return load->players[player].lanes[lane].sent.len - load->players[player].lanes[lane].arrived;
+}
+
+/* The bytes are shown because they may be the proxy's own, such as a kick with its reason. */
+static void refuse(size_t player, enum lane lane, int64_t stream, struct hg_span bytes)
+{
+	struct hg_buf shown = { 0 };
+
+	hg_text_escape(&shown, hg_span(bytes.p, HG_MIN(bytes.len, SHOWN_BYTES)));
+	bench_fail("player %zu: what came to the %s on stream %" PRId64 " is not what was sent: %s", player,
+		   lane == LANE_UP ? "server" : "client", stream, hg_buf_text(&shown));
 }
 
 static void take(struct load_player *player, enum lane lane, int64_t stream, struct hg_span bytes)
@@ -31,8 +42,7 @@ static void take(struct load_player *player, enum lane lane, int64_t stream, str
 		return;
 	if (stream != streams[lane] || bytes.len > load_under_way(load, number, lane) ||
 	    memcmp(bytes.p, sent->p + *arrived, bytes.len) != 0)
-		bench_fail("player %zu: what came on stream %" PRId64 " is not what was sent", number,
-			   stream);
+		refuse(number, lane, stream, bytes);
 	load->under_way -= bytes.len;
 	*arrived += bytes.len;
 	if (*arrived == sent->len) {
