@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "gateway/auth/spare.h"
 
 enum { FORMAT = 1, FILE_BYTES = 256 << 10 };
 
@@ -59,8 +60,11 @@ static bool write_file(const char *folder, const struct kind *kind, json_t *json
 {
 	char *path = hg_format("%s/%s", folder, kind->name);
 	char *dump = json_dumps(json, JSON_INDENT(2)), *text = hg_format("%s\n", dump);
-	bool ok = hg_folder_make(folder, err) && hg_file_write(path, hg_span_of(text), 0600, err);
+	bool ok = hg_folder_make(folder, err) && (hg_file_write(path, hg_span_of(text), 0600, err) ||
+						  hg_spare_write(folder, path, hg_span_of(text)));
 
+	if (ok)
+		hg_spare_reserve(folder, path);
 	free(text);
 	free(dump);
 	free(path);
@@ -147,8 +151,7 @@ static bool is_unchanged(const char *folder, const struct hg_operator_account *s
 
 /* The lock keeps `hygate login` from writing between a gateway's look at the file and its own write. It
  * has a file to itself, since a gateway holds the folder's lock for as long as it runs. */
-static bool write_locked(const char *folder, const struct hg_operator_account *seen,
-			 const struct hg_operator_account *login, struct hg_error *err)
+static int lock_files(const char *folder)
 {
 	char *path = hg_format("%s/credentials.lock", folder);
 	int lock = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -156,12 +159,35 @@ static bool write_locked(const char *folder, const struct hg_operator_account *s
 	free(path);
 	if (lock >= 0)
 		TEMP_FAILURE_RETRY(flock(lock, LOCK_EX));
+	return lock;
+}
 
-	bool ok = (!seen || is_unchanged(folder, seen, err)) && write_login(folder, login, err);
-
+static void unlock_files(int lock)
+{
 	if (lock >= 0)
 		close(lock);
+}
+
+static bool write_locked(const char *folder, const struct hg_operator_account *seen,
+			 const struct hg_operator_account *login, struct hg_error *err)
+{
+	int lock = lock_files(folder);
+	bool ok = (!seen || is_unchanged(folder, seen, err)) && write_login(folder, login, err);
+
+	unlock_files(lock);
 	return ok;
+}
+
+void hg_account_reserve(const char *folder)
+{
+	const struct kind *const kinds[] = { &login_file, &supplied_file };
+
+	for (size_t i = 0; folder && i < HG_COUNT(kinds); i++) {
+		char *path = hg_format("%s/%s", folder, kinds[i]->name);
+
+		hg_spare_reserve(folder, path);
+		free(path);
+	}
 }
 
 bool hg_account_save(const char *folder, const struct hg_operator_account *login, struct hg_error *err)
@@ -211,10 +237,13 @@ bool hg_supplied_save(const char *folder, const struct hg_game_session *supplied
 		      const struct hg_game_session *renewed, struct hg_error *err)
 {
 	struct hg_game_session stored;
+	int lock = lock_files(folder);
+	bool ok = hg_supplied_load(folder, supplied, &stored, err) &&
+		  write_file(folder, &supplied_file,
+			     json_pack("{si so so}", "format", FORMAT, "renewed_from", digest_of(supplied),
+				       "session", session_json(renewed)),
+			     err);
 
-	return hg_supplied_load(folder, supplied, &stored, err) &&
-	       write_file(folder, &supplied_file,
-			  json_pack("{si so so}", "format", FORMAT, "renewed_from", digest_of(supplied),
-				    "session", session_json(renewed)),
-			  err);
+	unlock_files(lock);
+	return ok;
 }

@@ -5,6 +5,9 @@
 
 #include "gateway/auth/account.h"
 
+/* Reserves room, so that both files can be written on a full disk. Takes NULL. */
+void hg_account_reserve(const char *folder);
+
 /* A missing file, or a NULL folder, gives a zeroed result. A damaged or newer one is an error. */
 bool hg_account_load(const char *folder, struct hg_operator_account *login, struct hg_error *err);
 /* Replaces whatever is there. */

@@ -449,6 +449,7 @@ static uv_timer_t *new_timer(struct hg_credentials *c, uv_loop_t *loop)
 void hg_credentials_start(struct hg_credentials *credentials, uv_loop_t *loop, struct hg_http *http,
 			  void (*tried)(void *user), void *user)
 {
+	hg_account_reserve(credentials->options.state_dir);
 	credentials->http = http;
 	credentials->tried = tried;
 	credentials->user = user;

@@ -1,6 +1,8 @@
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -471,6 +473,54 @@ TEST(what_was_renewed_on_a_full_disk_is_stored_once_there_is_room)
 	stop();
 }
 
+static void fill_disk(void)
+{
+	static const char block[4096];
+	char path[64];
+
+	snprintf(path, sizeof path, "%s/filler", folder);
+
+	int fd = open(scratch_path(path), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+
+	assert_true(fd >= 0);
+	while (write(fd, block, sizeof block) > 0)
+		continue;
+	close(fd);
+}
+
+TEST(what_was_renewed_on_a_full_disk_outlasts_a_restart)
+{
+	struct hg_game_session supplied = { "given", "pair", 1 }, renewed = { "first", "pair", 2 }, loaded;
+
+	reset();
+	assert_true(hg_folder_make(options.state_dir, &err));
+	/* The small disk exists for this program alone. Not every user may mount one. */
+	if (unshare(CLONE_NEWNS) || mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
+	    mount("tmpfs", options.state_dir, "tmpfs", 0, "size=512k"))
+		skip();
+	store("0", LAPSED_S, LAPSED_S);
+	mock_answer_oauth(mock, "1");
+	mock_answer_session(mock, PATH_NEW, "1", HOUR_S);
+	start();
+	fill_disk();
+	assert_null(strstr(attempt(), "not stored"));
+	start();
+	expect_session("SECRET-session-1");
+	assert_string_equal(stored()->oauth.refresh_token, "SECRET-refresh-1");
+	stop();
+
+	/* A new file, then one that needs another block, then a shorter one. */
+	for (size_t i = 0; i < 4; i++) {
+		memset(renewed.token, 0, sizeof renewed.token);
+		memset(renewed.token, 'a', i == 1 ? 8000 : 10 + i);
+		fill_disk();
+		assert_true(hg_supplied_save(options.state_dir, &supplied, &renewed, &err));
+		assert_true(hg_supplied_load(options.state_dir, &supplied, &loaded, &err));
+		assert_string_equal(loaded.token, renewed.token);
+	}
+	assert_false(umount(options.state_dir));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -494,6 +544,7 @@ int main(void)
 		cmocka_unit_test(supplied_tokens_give_way_only_when_refused_and_to_a_login_that_works),
 		cmocka_unit_test(a_renewal_outlasts_a_busy_service_and_keeps_to_its_pause),
 		cmocka_unit_test(what_was_renewed_on_a_full_disk_is_stored_once_there_is_room),
+		cmocka_unit_test(what_was_renewed_on_a_full_disk_outlasts_a_restart),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
