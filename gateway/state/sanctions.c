@@ -8,8 +8,7 @@
 #include "gateway/state/sanctions/index.h"
 #include "store/phrases.h"
 
-/* No clock is taken to stay wrong for this long. */
-enum { CLOCK_FAULT_S = 7 * 86400 };
+enum { LONG_LAPSED_S = 7 * 86400 };
 
 static const char *const kind_names[] = { [HG_BAN] = "ban", [HG_MUTE] = "mute" };
 
@@ -238,8 +237,9 @@ bool hg_sanctions_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind kin
 	return count;
 }
 
-/* The wall clock may have stepped ahead, so the steady clock has to agree that the entry is over. */
-static bool is_over(struct hg_sanction_entry *entry, int64_t steady_us)
+/* The wall clock may have jumped ahead, so the steady clock has to agree that the entry is over. It starts
+ * anew with each process, so where room is short it is enough that the entry has long been lapsed. */
+static bool is_over(struct hg_sanction_entry *entry, int64_t steady_us, bool is_crowded)
 {
 	if (hg_sanction_is_in_force(entry)) {
 		entry->lapsed_us = 0;
@@ -248,7 +248,14 @@ static bool is_over(struct hg_sanction_entry *entry, int64_t steady_us)
 	if (!entry->lapsed_us)
 		entry->lapsed_us = steady_us;
 	return (steady_us - entry->indexed_us) / 1000000 > HG_MAX(entry->expires_s, 0) - entry->time_s ||
-	       (steady_us - entry->lapsed_us) / 1000000 > CLOCK_FAULT_S;
+	       (is_crowded && (steady_us - entry->lapsed_us) / 1000000 > LONG_LAPSED_S);
+}
+
+static bool is_half_full(const struct hg_sanction_index *index, const struct hg_sanction_target *target)
+{
+	return index->by_key.count > HG_MAX_SANCTIONS / 2 ||
+	       (target->form == HG_SANCTION_ON_PATTERN &&
+		index->pattern_count > HG_MAX_SANCTION_PATTERNS / 2);
 }
 
 static void delete_if_lapsed(struct hg_sanctions *sanctions, enum hg_sanction_kind kind,
@@ -289,7 +296,7 @@ static void prune(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, in
 	/* Only the one thread that prunes touches lapsed_us, so look-ups can go on. */
 	pthread_rwlock_rdlock(&sanctions->lock);
 	for (size_t i = 0; (entry = hg_table_next(&index->by_key, &i));)
-		if (is_over(entry, steady_us))
+		if (is_over(entry, steady_us, is_half_full(index, &entry->target)))
 			HG_APPEND(over, count, entry->target);
 	pthread_rwlock_unlock(&sanctions->lock);
 	for (size_t i = 0; i < count; i++)

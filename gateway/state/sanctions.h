@@ -46,7 +46,8 @@ bool hg_sanctions_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind kin
 		       const char *uuid);
 bool hg_sanctions_can_lift(struct hg_sanctions *sanctions, enum hg_sanction_kind kind, const char *target,
 			   const char *uuid);
-/* Deletes those that are over for certain, whatever steps the clock has made. Not for a worker. */
+/* Deletes those that are over for certain, whatever steps the clock has made. Once half the room is taken, it
+ * also deletes those that have been lapsed for a week. Not for a worker. */
 void hg_sanctions_prune(struct hg_sanctions *sanctions, int64_t steady_us);
 
 /* Deletes the account's ban and mute, if they are no longer in force. */

@@ -179,6 +179,23 @@ TEST(a_duration_that_cannot_be_read_is_not_taken_for_a_reason)
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+TEST(a_long_ban_outlasts_a_clock_that_is_wrong_for_a_month)
+{
+	json_int_t now_s = time(NULL), year_s = INT64_C(365) * 86400;
+
+	/* To the gateway, this is how a new ban of a year looks once the clock is two years ahead. */
+	hg_records_put(records, "ban", "name:bob",
+		       json_pack("{ss sI sI}", "target", "Bob", "time", now_s - 2 * year_s, "expires",
+				 now_s - year_s));
+	hg_sanctions_prune(all, hg_steady_us());
+	hg_sanctions_prune(all, hg_steady_us() + year_s / 12 * 1000000);
+
+	json_t *kept = hg_records_get(records, "ban", "name:bob");
+
+	assert_non_null(kept);
+	json_decref(kept);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -191,6 +208,7 @@ int main(void)
 		CASE(imported_bans_keep_their_meaning_and_a_second_import_undoes_nothing),
 		CASE(a_damaged_or_newer_file_is_named),
 		CASE(a_duration_that_cannot_be_read_is_not_taken_for_a_reason),
+		CASE(a_long_ban_outlasts_a_clock_that_is_wrong_for_a_month),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
