@@ -104,6 +104,11 @@ void hg_cache_close(struct hg_cache *cache)
 	free(cache);
 }
 
+const char *hg_cache_path(const struct hg_cache *cache)
+{
+	return cache->path;
+}
+
 bool hg_cache_was_loaded(const struct hg_cache *cache)
 {
 	return cache->was_loaded;

@@ -10,6 +10,7 @@ struct hg_cache;
 struct hg_cache *hg_cache_open(const char *folder, const char *database_name, struct hg_records *records);
 /* Takes NULL. */
 void hg_cache_close(struct hg_cache *cache);
+const char *hg_cache_path(const struct hg_cache *cache);
 bool hg_cache_was_loaded(const struct hg_cache *cache);
 /* Writes what has changed in the records. If it cannot, it warns once, and the next call tries again. */
 bool hg_cache_update(struct hg_cache *cache);

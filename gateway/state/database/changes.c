@@ -21,3 +21,20 @@ bool hg_change_write(struct hg_sql *sql, int64_t change, const char *origin,
 			  hg_sql_int(record->time_us), hg_sql_text(origin), hg_sql_int(!record->value),
 			  hg_sql_int(change));
 }
+
+bool hg_change_copy_history(struct hg_sql *sql, const struct hg_sql_value *columns, int64_t *bytes)
+{
+	if (!sql->driver->run(sql,
+			      "INSERT INTO history VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON "
+			      "CONFLICT DO NOTHING",
+			      columns, HG_HISTORY_COLUMNS, NULL, NULL))
+		return false;
+	*bytes += sql->changes ? columns[HG_HISTORY_BYTES_COLUMN].number : 0;
+	return true;
+}
+
+bool hg_change_count_history(struct hg_sql *sql, int64_t bytes)
+{
+	return HG_SQL_RUN(sql, "UPDATE counters SET value = value + $1 WHERE name = 'history_bytes'",
+			  hg_sql_int(bytes));
+}

@@ -126,9 +126,12 @@ bool hg_connection_fetch(struct hg_connection *connection)
 /* A server may have forgotten deletions while we were away, or have been restored from a backup. */
 static bool refresh(struct hg_connection *connection)
 {
+	struct hg_sql *sql = connection->sql;
+
 	connection->seen_change = 0;
 	hg_records_begin_refresh(connection->records);
-	if (!hg_connection_fetch(connection))
+	if (!hg_sql_run(sql, sql->driver->begin_long_read) || !hg_connection_fetch(connection) ||
+	    !hg_sql_run(sql, "COMMIT"))
 		return false;
 	hg_records_end_refresh(connection->records);
 	return true;

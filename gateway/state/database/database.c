@@ -7,7 +7,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/runtime/settled_clock.h"
 #include "base/runtime/thread.h"
+#include "gateway/state/database/backlog.h"
 #include "gateway/state/database/cache.h"
 #include "gateway/state/database/changes.h"
 #include "gateway/state/database/connection.h"
@@ -20,8 +22,6 @@ enum {
 	REMOTE_BATCH = 250,
 	PURGE_MS = 3600000,
 };
-
-STAILQ_HEAD(rows, hg_database_row);
 
 struct task {
 	hg_database_task_fn *run;
@@ -37,7 +37,7 @@ struct hg_database {
 
 	/* Any thread's. */
 	pthread_mutex_t lock;
-	struct rows queued;
+	struct hg_database_rows queued;
 	size_t queued_bytes, dropped;
 	struct hg_error outage; /* why it is unusable */
 
@@ -46,8 +46,9 @@ struct hg_database {
 	/* The database thread's. */
 	struct hg_connection connection; /* any thread may read its path, URL and name */
 	struct hg_cache *cache;          /* or NULL */
+	struct hg_backlog *backlog;      /* or NULL */
 	uv_timer_t timer;
-	struct rows writing;
+	struct hg_database_rows writing;
 	uint64_t erase_ms; /* when an erasure that failed is tried again, or 0 */
 	struct task *tasks;
 	size_t task_count;
@@ -70,7 +71,7 @@ static bool write_records(struct hg_database *database, const struct hg_stored_r
 
 static bool purge_deleted(void *user, struct hg_sql *sql, bool *has_more)
 {
-	int64_t before_us = hg_unix_us() - HG_TOMBSTONE_US;
+	int64_t before_us = hg_settled_us() - HG_TOMBSTONE_US;
 
 	*has_more = false;
 	hg_records_forget_deleted(((struct hg_database *)user)->records, before_us);
@@ -100,12 +101,83 @@ static bool is_away(struct hg_database *database, struct hg_error *err)
 	return is_away;
 }
 
+static void take_queued(struct hg_database *database)
+{
+	pthread_mutex_lock(&database->lock);
+	STAILQ_CONCAT(&database->writing, &database->queued);
+
+	size_t dropped = database->dropped;
+
+	database->dropped = 0;
+	pthread_mutex_unlock(&database->lock);
+	if (dropped)
+		hg_log(HG_WARNING, "%zu rows of history are lost: over %d MiB wait for %s", dropped,
+		       HG_DATABASE_QUEUE_BYTES >> 20, database->connection.name);
+}
+
+/* Frees the rows that are being written, up to `kept`, which may be NULL. */
+static void free_rows(struct hg_database *database, const struct hg_database_row *kept)
+{
+	size_t bytes = 0;
+
+	for (struct hg_database_row *row; (row = STAILQ_FIRST(&database->writing)) != kept; free(row)) {
+		STAILQ_REMOVE_HEAD(&database->writing, entry);
+		bytes += row->bytes;
+	}
+	pthread_mutex_lock(&database->lock);
+	database->queued_bytes -= bytes;
+	pthread_mutex_unlock(&database->lock);
+}
+
+static size_t batch_size(const struct hg_database *database)
+{
+	return database->connection.url ? REMOTE_BATCH : BATCH;
+}
+
+/* Moves the rows that wait from memory to the backlog, if it takes them. */
+static void defer_rows(struct hg_database *database)
+{
+	take_queued(database);
+	if (database->backlog && !STAILQ_EMPTY(&database->writing) &&
+	    hg_backlog_add(database->backlog, &database->writing))
+		free_rows(database, NULL);
+}
+
+static enum hg_backlog_result move_backlog(struct hg_database *database)
+{
+	return database->backlog
+		       ? hg_backlog_move(database->backlog, database->connection.sql, batch_size(database))
+		       : HG_BACKLOG_EMPTY;
+}
+
+/* A long backlog is written a batch at a time, after whatever else waits. */
+static bool catch_up(struct hg_database *database)
+{
+	enum hg_backlog_result result = move_backlog(database);
+
+	if (result == HG_BACKLOG_MOVED)
+		uv_async_send(&database->wake);
+	return result != HG_BACKLOG_REFUSED || hg_connection_fail(&database->connection);
+}
+
+/* A job that deletes rows must find them all, or those of the backlog would appear after it. */
+static bool empty_backlog(struct hg_database *database)
+{
+	enum hg_backlog_result result;
+
+	do
+		result = move_backlog(database);
+	while (result == HG_BACKLOG_MOVED);
+	if (result == HG_BACKLOG_STUCK)
+		hg_error_set(&database->connection.sql->err, "its backlog cannot be used; see the log");
+	return result == HG_BACKLOG_EMPTY;
+}
+
 /* Writes one transaction. *has_more says whether that has left something. */
 static bool write_batch(struct hg_database *database, bool *has_more)
 {
 	struct hg_sql *sql = database->connection.sql;
-	size_t record_count, row_count = 0, bytes = 0,
-			     batch = database->connection.url ? REMOTE_BATCH : BATCH;
+	size_t record_count, row_count = 0, batch = batch_size(database);
 	struct hg_stored_record *records = hg_records_take_unsaved(database->records, batch, &record_count);
 	struct hg_database_row *row = STAILQ_FIRST(&database->writing);
 
@@ -122,15 +194,7 @@ static bool write_batch(struct hg_database *database, bool *has_more)
 	hg_records_finish(database->records, records, record_count, ok);
 	if (!ok)
 		return hg_connection_fail(&database->connection);
-	while (row_count--) {
-		row = STAILQ_FIRST(&database->writing);
-		STAILQ_REMOVE_HEAD(&database->writing, entry);
-		bytes += row->bytes;
-		free(row);
-	}
-	pthread_mutex_lock(&database->lock);
-	database->queued_bytes -= bytes;
-	pthread_mutex_unlock(&database->lock);
+	free_rows(database, row);
 	return true;
 }
 
@@ -141,22 +205,14 @@ static bool synchronize(struct hg_database *database)
 	bool was_troubled = connection->trouble.text[0], was_damaged = connection->is_damaged,
 	     has_more = true;
 
-	pthread_mutex_lock(&database->lock);
-	STAILQ_CONCAT(&database->writing, &database->queued);
-
-	size_t dropped = database->dropped;
-
-	database->dropped = 0;
-	pthread_mutex_unlock(&database->lock);
-	if (dropped)
-		hg_log(HG_WARNING, "%zu rows of history are lost: over %d MiB wait for %s", dropped,
-		       HG_DATABASE_QUEUE_BYTES >> 20, connection->name);
+	take_queued(database);
 
 	bool ok = hg_connection_ensure(connection);
 
 	while (ok && has_more)
 		ok = (hg_connection_fetch(connection) || hg_connection_fail(connection)) &&
 		     write_batch(database, &has_more);
+	ok = ok && catch_up(database);
 	set_usable(database, ok);
 	if (ok && was_troubled)
 		hg_log(HG_INFO, "%s can be used again, and every change is saved", connection->name);
@@ -211,6 +267,9 @@ static void work(struct hg_database *database)
 		hg_log(HG_INFO, "%s no longer holds a copy of what was deleted", connection->name);
 	if (database->cache)
 		hg_cache_update(database->cache);
+	/* Beside a file, the backlog would take the room that the file itself is waiting for. */
+	if (connection->url && database->is_unusable)
+		defer_rows(database);
 	hg_connection_check_news(connection);
 }
 
@@ -265,8 +324,8 @@ static void run_job(void *arg)
 
 	struct hg_sql *sql = connection->sql;
 
-	call->ok = (!call->writes || hg_sql_run(sql, sql->driver->begin)) && call->job(call->user, sql) &&
-		   (!call->writes || hg_sql_run(sql, "COMMIT"));
+	call->ok = (!call->writes || (empty_backlog(database) && hg_sql_run(sql, sql->driver->begin))) &&
+		   call->job(call->user, sql) && (!call->writes || hg_sql_run(sql, "COMMIT"));
 	if (call->ok)
 		return;
 	hg_error_set(call->err, "%s: %s", connection->name, sql->err.text);
@@ -392,6 +451,8 @@ static struct hg_database *open_either(const char *path, const char *url, const 
 	gethostname(host, sizeof host - 1);
 	hg_connection_init(&database->connection, path, url, records, &database->wake);
 	database->cache = folder ? hg_cache_open(folder, database->connection.name, records) : NULL;
+	if (database->cache || path)
+		database->backlog = hg_backlog_new(path ? path : hg_cache_path(database->cache));
 	database->origin = hg_format("%s/%d", host, (int)getpid());
 	database->records = records;
 	database->thread = thread;
@@ -430,15 +491,18 @@ struct hg_database *hg_database_connect(const char *url, const char *folder, str
 static void end(void *arg)
 {
 	struct hg_database *database = arg;
-
-	bool has_failed = !database->connection.is_damaged && !synchronize(database);
+	struct hg_connection *connection = &database->connection;
+	bool has_failed = !connection->is_damaged && !synchronize(database);
 	bool is_cached = database->cache && hg_cache_update(database->cache);
 
 	if (has_failed)
-		hg_log(HG_ERROR, "%s; %s", database->connection.trouble.text,
-		       is_cached ? "unsaved changes are kept for the next start, but unsaved history is lost"
+		hg_log(HG_ERROR, "%s; %s", connection->trouble.text,
+		       is_cached ? "unsaved changes are kept for the next start"
 				 : "any changes that were unsaved are lost");
-	hg_connection_drop(&database->connection);
+	defer_rows(database);
+	if (!STAILQ_EMPTY(&database->writing))
+		hg_log(HG_ERROR, "the history that still waited for %s is lost", connection->name);
+	hg_connection_drop(connection);
 	uv_close((uv_handle_t *)&database->wake, NULL);
 	uv_close((uv_handle_t *)&database->timer, NULL);
 }
@@ -450,14 +514,12 @@ void hg_database_close(struct hg_database *database)
 	hg_records_on_unsaved(database->records, NULL, NULL);
 	hg_thread_call(database->thread, end, database);
 	hg_thread_free(database->thread);
-	STAILQ_CONCAT(&database->writing, &database->queued);
-	for (struct hg_database_row *row; (row = STAILQ_FIRST(&database->writing));) {
-		STAILQ_REMOVE_HEAD(&database->writing, entry);
-		free(row);
-	}
+	take_queued(database);
+	free_rows(database, NULL);
 	pthread_mutex_destroy(&database->lock);
 	free(database->tasks);
 	free(database->origin);
+	hg_backlog_free(database->backlog);
 	hg_cache_close(database->cache);
 	hg_connection_fini(&database->connection);
 	free(database);

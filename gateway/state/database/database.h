@@ -25,7 +25,7 @@ struct hg_database *hg_database_open(const char *path, struct hg_records *record
  * cache in `folder`, which may be NULL. Without a cache that is an error, since no ban would be known. */
 struct hg_database *hg_database_connect(const char *url, const char *folder, struct hg_records *records,
 					struct hg_error *err);
-/* Writes what waits, if it can. Takes NULL. */
+/* Writes what waits, if it can, and otherwise leaves the rows in the backlog (backlog.h). Takes NULL. */
 void hg_database_close(struct hg_database *database);
 
 /* The start of a heap block that has what `write` needs. `write` gets the block. */
@@ -39,7 +39,7 @@ struct hg_database_row {
 
 /* From any thread, without waiting. The row is written inside a transaction, in order, within a fraction of a
  * second, and then freed. If the answer to a commit is lost it is written again, which must change nothing.
- */
+ * It may be written to the backlog instead, which passes on only the table of history. */
 void hg_database_add(struct hg_database *database, struct hg_database_row *row);
 
 /* From any thread, without waiting: whether the last attempt to write has worked. */

@@ -197,6 +197,23 @@ static void ignore_notice(void *user, const char *message)
 	(void)user, (void)message;
 }
 
+/* A server may warn during the login, which PQconnectdbParams() would print on stderr. Polling a connection
+ * that was only started ignores connect_timeout, so it is PQreset() that waits for it. */
+static PGconn *connect_to(const char *url)
+{
+	/* The URL overrides what stands before it. Of several hosts, libpq would otherwise settle for a
+	 * standby. */
+	const char *const keywords[] = { "connect_timeout", "application_name", "target_session_attrs",
+					 "dbname",          "client_encoding",  NULL };
+	const char *const values[] = { "3", "hygate", "read-write", url, "UTF8", NULL };
+	PGconn *conn = PQconnectStartParams(keywords, values, true);
+
+	PQsetNoticeProcessor(conn, ignore_notice, NULL);
+	if (PQstatus(conn) != CONNECTION_BAD)
+		PQreset(conn);
+	return conn;
+}
+
 struct hg_sql *hg_postgres_open(const char *url)
 {
 	static const struct hg_sql_driver driver = {
@@ -204,23 +221,22 @@ struct hg_sql *hg_postgres_open(const char *url)
 		 * number is "hygate" in ASCII. */
 		.begin =
 			"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(114870634771557)",
+		/* The timeout of a statement includes the time that its rows take to send. */
+		.begin_long_read =
+			"BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '3500ms'; "
+			"SET LOCAL idle_in_transaction_session_timeout = '5min'",
 		.notify = "NOTIFY hygate",
 		.run = run,
 		.socket = socket_of,
 		.take_news = take_news,
 		.close = close_postgres,
 	};
-	/* The URL overrides what stands before it. */
-	const char *const keywords[] = { "connect_timeout", "application_name", "dbname", "client_encoding",
-					 NULL };
-	const char *const values[] = { "3", "hygate", url, "UTF8", NULL };
 	struct postgres *postgres = HG_NEW(struct postgres);
-	PGconn *conn = PQconnectdbParams(keywords, values, true);
+	PGconn *conn = connect_to(url);
 	const char *encoding = PQparameterStatus(conn, "server_encoding");
 
 	postgres->sql.driver = &driver;
 	postgres->conn = conn;
-	PQsetNoticeProcessor(conn, ignore_notice, NULL);
 	if (PQstatus(conn) != CONNECTION_OK || PQsetnonblocking(conn, true))
 		fail(postgres, PQerrorMessage(conn));
 	else if (encoding && strcmp(encoding, "UTF8") != 0 && strcmp(encoding, "SQL_ASCII") != 0)

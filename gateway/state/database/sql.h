@@ -1,6 +1,6 @@
 /* One connection to a database, behind a thin driver. Statements are written once, in the SQL that SQLite and
  * PostgreSQL share, with parameters $1, $2 and so on. Foreign text is only ever a parameter. A connection
- * belongs to one thread, and every call on it ends within a few seconds. */
+ * belongs to one thread, and a call on it ends after a few seconds without progress. */
 #pragma once
 
 #include "base/error.h"
@@ -42,6 +42,8 @@ struct hg_sql {
 struct hg_sql_driver {
 	/* Begins a transaction that will write. */
 	const char *begin;
+	/* NULL, or what begins a transaction that reads for as long as its rows keep coming. */
+	const char *begin_long_read;
 	/* Either may be NULL. Inside a transaction, `shrink` gives some free space back to the disk. Outside
 	 * one, `erase` overwrites the copies of deleted rows that the database's log still has. */
 	const char *shrink, *erase;

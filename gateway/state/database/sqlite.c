@@ -101,6 +101,16 @@ static const struct hg_sql_driver driver = {
 	.close = close_sqlite,
 };
 
+/* Debian's SQLite takes any name that starts with "file:" for a URI, whatever the flags. */
+static int open_file(struct sqlite *sqlite, const char *path, int mode)
+{
+	char *name = hg_format("%s%s", strncmp(path, "file:", strlen("file:")) ? "" : "./", path);
+	int code = sqlite3_open_v2(name, &sqlite->db, mode | SQLITE_OPEN_NOMUTEX, NULL);
+
+	free(name);
+	return code;
+}
+
 /* A connection that may write removes the log that it makes, but would also fold in one that it finds. */
 struct hg_sql *hg_sqlite_inspect(const char *path)
 {
@@ -108,7 +118,7 @@ struct hg_sql *hg_sqlite_inspect(const char *path)
 	char *log = hg_format("%s-wal", path);
 	struct stat status;
 	int mode = stat(log, &status) ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
-	int code = sqlite3_open_v2(path, &sqlite->db, mode | SQLITE_OPEN_NOMUTEX, NULL);
+	int code = open_file(sqlite, path, mode);
 
 	free(log);
 	sqlite->sql.driver = &driver;
@@ -139,7 +149,7 @@ struct hg_sql *hg_sqlite_open(const char *path, bool only_reads)
 		return &sqlite->sql;
 	}
 
-	int code = sqlite3_open_v2(path, &sqlite->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+	int code = open_file(sqlite, path, SQLITE_OPEN_READWRITE);
 
 	if (!code) {
 		sqlite3_busy_timeout(sqlite->db, BUSY_MS);

@@ -10,7 +10,7 @@
 #include "gateway/state/database/postgres.h"
 #include "gateway/state/database/sqlite.h"
 
-enum { PAGE_ROWS = 1000, HISTORY_COLUMNS = 10 };
+enum { PAGE_ROWS = 1000 };
 
 struct end {
 	char *name;
@@ -66,7 +66,6 @@ static bool copy_record_page(struct transfer *transfer)
 static void copy_history_row(void *user, const struct hg_sql_value *columns)
 {
 	struct transfer *transfer = user;
-	struct hg_sql *to = transfer->to;
 
 	if (transfer->has_failed)
 		return;
@@ -74,11 +73,7 @@ static void copy_history_row(void *user, const struct hg_sql_value *columns)
 	transfer->stays = columns[0].number;
 	transfer->time_us = columns[1].number;
 	transfer->id = columns[2].number;
-	transfer->has_failed = !to->driver->run(
-		to,
-		"INSERT INTO history VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING",
-		columns, HISTORY_COLUMNS, NULL, NULL);
-	transfer->history_bytes += to->changes ? columns[3].number : 0;
+	transfer->has_failed = !hg_change_copy_history(transfer->to, columns, &transfer->history_bytes);
 	transfer->counts->history_rows++;
 }
 
@@ -125,11 +120,7 @@ static struct hg_sql *copy_all(struct transfer *transfer)
 			return to;
 	}
 
-	bool ok = HG_SQL_RUN(to, "UPDATE counters SET value = value + $1 WHERE name = 'history_bytes'",
-			     hg_sql_int(transfer->history_bytes)) &&
-		  hg_sql_run(to, "COMMIT");
-
-	return ok ? NULL : to;
+	return hg_change_count_history(to, transfer->history_bytes) && hg_sql_run(to, "COMMIT") ? NULL : to;
 }
 
 /* A mistyped URL must not be taken for a path, which errors would show with its password. */

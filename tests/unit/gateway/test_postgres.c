@@ -186,6 +186,92 @@ TEST(a_url_that_would_show_its_password_is_refused)
 	}
 }
 
+static void add_chat(struct process process, const char *player, int count)
+{
+	struct hg_history history = { .database = process.database, .keep_us = INT64_MAX / 2 };
+	json_t *entry = json_pack("{ss ss ss ss}", "time", "2020-01-01T00:00:00.000Z", "event", "chat",
+				  "player", player, "text", "hello");
+
+	for (int i = 0; i < count; i++)
+		hg_history_add(&history, player[0] * 10000 + i, entry);
+	json_decref(entry);
+}
+
+TEST(history_outlasts_a_stop_during_an_outage_and_can_still_be_forgotten)
+{
+	const char *url = postgres_create(&server, "backlog");
+	json_t *names = json_pack("[s]", "Bob");
+	int64_t forgotten;
+
+	scratch_write("north/empty", "");
+
+	struct process north = start(url, "north");
+
+	put(north, "any");
+	await_saved(north);
+	postgres_stop(&server);
+	add_chat(north, "Ann", 600);
+	stop(north);
+	north = start(url, "north");
+	add_chat(north, "Bob", 600);
+	stop(north);
+
+	postgres_start(&server);
+	north = start(url, "north");
+	assert_true(hg_history_forget(&(struct hg_history){ .database = north.database },
+				      &(struct hg_history_subject){ .names = names }, &forgotten, &err));
+	assert_int_equal(forgotten, 600);
+	stop(north);
+	north = start(url, "north");
+	await_saved(north);
+	assert_int_equal(postgres_number(&server, "backlog", "SELECT count(*) FROM history"), 600);
+	assert_int_equal(postgres_number(&server, "backlog",
+					 "SELECT value - (SELECT sum(bytes) FROM history) FROM counters "
+					 "WHERE name = 'history_bytes'"),
+			 0);
+	stop(north);
+	json_decref(names);
+}
+
+TEST(records_that_take_longer_than_a_statement_may_are_loaded)
+{
+	const char *url = postgres_create(&server, "slow");
+
+	stop(start(url, NULL));
+	/* Each row is larger than the server's buffer, so it is sent at once. */
+	postgres_number(&server, "slow",
+			"DROP TABLE records; CREATE VIEW records AS SELECT 'test' kind, n::text AS key, "
+			"rpad('1' || pg_sleep(1), 20000) AS value, 1 time_us, 0 deleted, n change "
+			"FROM generate_series(1, 4) n ORDER BY n");
+
+	struct process process = start(url, NULL);
+
+	assert_non_null(process.database);
+	assert_true(has(process, "4"));
+	postgres_number(&server, "slow", "DROP VIEW records");
+	stop(process);
+}
+
+TEST(a_host_that_cannot_be_written_is_passed_over)
+{
+	struct postgres standby;
+
+	postgres_init(&standby);
+	postgres_create(&standby, "several");
+	postgres_number(&standby, "postgres",
+			"ALTER DATABASE several SET default_transaction_read_only = on");
+	postgres_create(&server, "several");
+
+	char *url = hg_format("postgresql://hygate:" POSTGRES_PASSWORD "@127.0.0.1:%s,127.0.0.1:%s/several",
+			      standby.port, server.port);
+	struct process process = start(url, NULL);
+
+	postgres_fini(&standby);
+	assert_non_null(process.database);
+	stop(process);
+	free(url);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -194,6 +280,9 @@ int main(void)
 		cmocka_unit_test(a_statement_to_a_frozen_server_ends),
 		cmocka_unit_test(a_history_is_copied_both_ways_and_then_searched_and_pruned),
 		cmocka_unit_test(a_url_that_would_show_its_password_is_refused),
+		cmocka_unit_test(history_outlasts_a_stop_during_an_outage_and_can_still_be_forgotten),
+		cmocka_unit_test(records_that_take_longer_than_a_statement_may_are_loaded),
+		cmocka_unit_test(a_host_that_cannot_be_written_is_passed_over),
 	};
 
 	postgres_init(&server);
