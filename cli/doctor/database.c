@@ -9,12 +9,24 @@
 #include "gateway/state/database/sqlite.h"
 
 /* A database without the table of counters is new, and the gateway makes its tables. */
-static bool has_known_version(struct hg_sql *sql, const char *count_tables)
+static bool has_known_version(struct hg_sql *sql, const char *count_tables, bool *is_new)
 {
 	int64_t tables = 0;
+	bool ok = HG_SQL_QUERY(sql, hg_sql_store_int, &tables, count_tables, hg_sql_text("counters"));
 
-	return HG_SQL_QUERY(sql, hg_sql_store_int, &tables, count_tables, hg_sql_text("counters")) &&
-	       (!tables || hg_migration_is_possible(sql));
+	*is_new = !tables;
+	return ok && (!tables || hg_migration_is_possible(sql));
+}
+
+/* Since PostgreSQL 15, only a database's owner may do so by default. */
+static bool may_create_tables(struct hg_sql *sql)
+{
+	int64_t may = 0;
+
+	return HG_SQL_QUERY(sql, hg_sql_store_int, &may,
+			    "SELECT has_schema_privilege(current_schema(), $1)::int",
+			    hg_sql_text("CREATE")) &&
+	       (may || hg_fail(&sql->err, "the user may not create tables, as the database's owner may"));
 }
 
 static void check_postgres(struct hg_doctor *doctor, const char *url)
@@ -28,14 +40,15 @@ static void check_postgres(struct hg_doctor *doctor, const char *url)
 
 	struct hg_sql *sql = hg_postgres_open(url);
 	char *name = hg_postgres_name(url);
+	bool is_new;
 
-	if (!sql->err.text[0] &&
-	    has_known_version(sql, "SELECT count(*) FROM pg_tables WHERE tablename = $1 AND schemaname = "
-				   "current_schema()"))
+	if (!sql->err.text[0] && has_known_version(sql, "SELECT count(to_regclass($1))", &is_new) &&
+	    (!is_new || may_create_tables(sql)))
 		hg_doctor_report(doctor, "database", true, "%s answers", name);
 	else
-		hg_doctor_report(doctor, "database", false, "%s: %s; check the server and state.database",
-				 name, sql->err.text);
+		hg_doctor_report(doctor, "database", false, "%s: %s; %s", name, sql->err.text,
+				 sql->failure == HG_SQL_DAMAGED ? "upgrade hygate"
+								: "check the server and state.database");
 	free(name);
 	sql->driver->close(sql);
 }
@@ -54,9 +67,10 @@ static void check_sqlite(struct hg_doctor *doctor, const char *path)
 
 	struct hg_sql *sql = hg_sqlite_inspect(path);
 	int64_t faults = 0;
+	bool is_new;
 
 	if (sql->err.text[0] ||
-	    !has_known_version(sql, "SELECT count(*) FROM sqlite_master WHERE name = $1") ||
+	    !has_known_version(sql, "SELECT count(*) FROM sqlite_master WHERE name = $1", &is_new) ||
 	    !HG_SQL_QUERY(sql, hg_sql_store_int, &faults,
 			  "SELECT count(*) FROM pragma_quick_check WHERE quick_check <> $1",
 			  hg_sql_text("ok")) ||
