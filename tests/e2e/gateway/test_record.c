@@ -515,6 +515,22 @@ TEST(an_unwritable_path_is_an_error_at_the_start)
 	assert_contains(done.log, "writes it as its own user");
 }
 
+TEST(a_password_that_the_server_copies_into_a_page_is_not_recorded)
+{
+	const char *path = scratch_path("page.pcapng");
+	struct rig *rig = RIG(.args = ARGS("--record", path));
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+
+	rig_send(&ann->client, "ChatMessage", "{'message':'/login hunter2'}");
+	rig_await(&ann->server, "ChatMessage");
+	rig_send(&ann->server, "CustomPage", "{'key':'Wrong: hunter2'}");
+	assert_string_equal(rig_await_text(&ann->client, "CustomPage", "key"), "Wrong: hunter2");
+	rig_stop(rig);
+
+	/* The recording masks the command too, so its reader cannot be what hides the copy. */
+	assert_contains(run_hygate(ARGS("read", path, "--json", "-Y", "CustomPage"), NULL).out, "Wrong: ***");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -533,6 +549,7 @@ int main(void)
 		cmocka_unit_test(a_full_disk_costs_a_gap_and_no_player),
 		cmocka_unit_test(an_earlier_file_is_kept_and_the_new_one_is_private_and_finished),
 		cmocka_unit_test(an_unwritable_path_is_an_error_at_the_start),
+		cmocka_unit_test(a_password_that_the_server_copies_into_a_page_is_not_recorded),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
