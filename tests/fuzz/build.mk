@@ -20,7 +20,9 @@ $(FUZZERS): %: %.o $(call objects,$(filter-out $(FUZZ_SOURCES),$(wildcard tests/
 	$(Q)$(LINK) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(filter %.a,$^) -lcmocka $(LIBS)
 
 $(B)/tests/fuzz/fuzz_captures: $(call objects,$(filter-out cli/main.c,$(CLI_SOURCES)))
-$(B)/tests/fuzz/fuzz_session: $(B)/tests/fake/world.o
+$(B)/tests/fuzz/fuzz_session $(B)/tests/fuzz/fuzz_staff: $(B)/tests/fake/world.o
+# A whole gateway pulls in the real links and auth client too. The fakes are linked first, so they are used.
+$(B)/tests/fuzz/fuzz_staff: private LIBS += -Wl,--allow-multiple-definition,--wrap=hg_generation_new,--wrap=kill
 $(B)/tests/fuzz/fuzz_rules: private LIBS += -Wl,--wrap=hg_path_typed
 
 $(FUZZERS:=.run): %.run: %

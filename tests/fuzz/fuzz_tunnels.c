@@ -61,6 +61,12 @@ void fuzz_make_seeds(void)
 	seed(0, "3081880b000000010000000100000001ff030021");     /* PPTP */
 	seed(0, "100088be000000011000000000000000" MACS "0800"); /* ERSPAN II */
 	seed(0, "000022eb200000000000000000000000" MACS "0800"); /* ERSPAN III */
+	seed(0, MACS "884700001140");                            /* MPLS */
+	seed(0, "000400010006020000000001000086dd");             /* Linux cooked capture */
+	seed(0, "ff030057");                                     /* PPP */
+	seed(0, "0a0000000008000100000000001c0009");             /* NFLOG, big-endian */
+	seed(0, "b0006558000000000000000100000001" MACS "0800"); /* GRE with every option */
+	seed(4500, "0000100000000001");                          /* IPsec */
 	seed(4789, "0800000000000100" MACS "0800");              /* VXLAN */
 	seed(6081, "010065580000010000000000" MACS "0800");      /* Geneve */
 	seed(51820, "040000000000000000000000");                 /* WireGuard */

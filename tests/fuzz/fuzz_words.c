@@ -53,6 +53,7 @@ static void seed_example(struct hg_span text)
 	seed_next_piece();
 	seed_text("d a r n, D4RRN \uff44\u0430\u0301r\u200bn \ufb01 \u4e16\u754c \U0001d41d ");
 	seed_bytes(text);
+	seed_text(" d*** %snrad", (char[]){ '\xe2', '\x80', '\xae', 0 });
 	seed_end();
 }
 
