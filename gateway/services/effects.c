@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/runtime/settled_clock.h"
 #include "decoders/text/summary.h"
 #include "filters/rules/quota.h"
 #include "gateway/service.h"
@@ -239,7 +240,7 @@ static bool upkeep(void *strikes, struct hg_sql *sql, bool *has_more)
 {
 	(void)sql;
 	*has_more = false;
-	hg_strikes_prune(strikes, hg_unix_us());
+	hg_strikes_prune(strikes, hg_settled_us());
 	return true;
 }
 

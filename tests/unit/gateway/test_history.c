@@ -1,3 +1,4 @@
+#include <sqlite3.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -287,6 +288,22 @@ TEST(a_flood_keeps_its_first_rows_and_its_count_and_hides_no_other_key)
 	json_decref(rows);
 }
 
+TEST(rows_outlast_a_stop_while_another_program_locks_the_database)
+{
+	sqlite3 *other;
+
+	open_history("locked.db", 30, 1 << 20);
+	assert_int_equal(sqlite3_open(scratch_path("locked.db"), &other), SQLITE_OK);
+	sqlite3_busy_timeout(other, 10000);
+	assert_int_equal(sqlite3_exec(other, "BEGIN IMMEDIATE", NULL, NULL, NULL), SQLITE_OK);
+	add(0, "chat", ANN, "kept");
+	close_history();
+	sqlite3_close(other);
+	open_history("locked.db", 30, 1 << 20);
+	await_texts(ANN, "kept;");
+	close_history();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -297,6 +314,7 @@ int main(void)
 		cmocka_unit_test(a_forgotten_player_is_in_no_file_and_is_nobodys_neighbour),
 		cmocka_unit_test(an_audit_file_is_imported_once_under_any_name_and_up_to_the_first_id),
 		cmocka_unit_test(a_flood_keeps_its_first_rows_and_its_count_and_hides_no_other_key),
+		cmocka_unit_test(rows_outlast_a_stop_while_another_program_locks_the_database),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
