@@ -94,9 +94,6 @@ static int on_completed(ngtcp2_conn *conn, void *user)
 	struct hg_link *link = quic->link;
 
 	snprintf(link->alpn, sizeof link->alpn, "%.*s", HG_SPAN_ARG(hg_quic_tls_alpn(quic->tls)));
-	if (!link->dialled)
-		gnutls_server_name_get(quic->tls, link->server_name, &(size_t){ sizeof link->server_name },
-				       &(unsigned){ 0 }, 0);
 	hg_buf_add(&link->peer_certificate, hg_quic_tls_peer_certificate(quic->tls));
 	ngtcp2_conn_set_keep_alive_timeout(conn, KEEP_ALIVE_MS * HG_MS);
 	quic->confirmed |= !link->dialled;
@@ -240,6 +237,8 @@ bool hg_quic_accept(struct hg_link *link, struct hg_udp *udp, struct hg_path *pa
 		setup.params.retry_scid = initial->dcid;
 		setup.params.retry_scid_present = 1;
 	}
+	_Static_assert(sizeof link->server_name == HG_QUIC_NAME_BYTES, "the handshake fills it");
+	quic->handshake.server_name = link->server_name;
 	quic->tls = hg_quic_tls_server(link->net->quic_tls, &quic->handshake);
 	if (!quic->tls || !hg_quic_issue_id(quic, &ours, setup.params.stateless_reset_token) ||
 	    ngtcp2_conn_server_new(&quic->conn, &initial->scid, &ours, &first, initial->version,

@@ -108,13 +108,35 @@ static int set_alpn(gnutls_session_t session, struct hg_span name)
 	return gnutls_alpn_set_protocols(session, &only, 1, GNUTLS_ALPN_MANDATORY);
 }
 
-/* GnuTLS refuses a client that names any other, and does not let its parser of the name be replaced. */
-static bool is_host_name(struct hg_span name)
+static bool is_host_name(struct hg_span name, const char *punctuation)
 {
 	for (size_t i = 0; i < name.len; i++)
-		if (name.p[i] > 0x7f || (!isalnum(name.p[i]) && name.p[i] != '-' && name.p[i] != '.'))
+		if (!name.p[i] || name.p[i] > 0x7f ||
+		    (!isalnum(name.p[i]) && !strchr(punctuation, name.p[i])))
 			return false;
 	return true;
+}
+
+static int ignore_extension(gnutls_session_t session, const unsigned char *data, size_t len)
+{
+	(void)session, (void)data, (void)len;
+	return 0;
+}
+
+/* GnuTLS's parser of the name refuses an underscore, which DNS allows, and it declines a replacement under
+ * the extension's own number. It keeps only 16 bits of a number, however, so this one takes the parser's
+ * place. */
+static bool skip_name_parser(gnutls_session_t session)
+{
+	return !gnutls_session_ext_register(session, "server_name", 0x10000 | NAME_EXTENSION,
+					    GNUTLS_EXT_MANDATORY, ignore_extension, NULL, NULL, NULL, NULL,
+					    GNUTLS_EXT_FLAG_TLS | GNUTLS_EXT_FLAG_CLIENT_HELLO);
+}
+
+/* False if GnuTLS is going to refuse the name. */
+static bool accept_name(gnutls_session_t session, struct hg_span name)
+{
+	return is_host_name(name, "-.") || (is_host_name(name, "-._") && skip_name_parser(session));
 }
 
 struct offer {
@@ -149,7 +171,9 @@ static int on_client_hello(gnutls_session_t session, unsigned type, unsigned whe
 		return status;
 	if (!offer.alpn.len)
 		return GNUTLS_E_NO_APPLICATION_PROTOCOL;
-	if (!is_host_name(offer.name))
+	if (accept_name(session, offer.name))
+		snprintf(handshake->server_name, HG_QUIC_NAME_BYTES, "%.*s", HG_SPAN_ARG(offer.name));
+	else
 		snprintf(handshake->odd_name, sizeof handshake->odd_name, "%.*s", HG_SPAN_ARG(offer.name));
 	return set_alpn(session, offer.alpn);
 }
@@ -174,7 +198,7 @@ gnutls_session_t hg_quic_tls_client(struct hg_quic_tls *tls, struct hg_quic_hand
 	if (!session)
 		return NULL;
 	/* Servers only log the name, so one that GnuTLS would refuse at either end is left out. */
-	if (host && is_host_name(hg_span_of(host)))
+	if (host && is_host_name(hg_span_of(host), "-."))
 		(void)gnutls_server_name_set(session, GNUTLS_NAME_DNS, host, strlen(host));
 	if (!*alpn || !set_alpn(session, hg_span_of(alpn)))
 		return session;
@@ -209,8 +233,8 @@ void hg_quic_tls_explain(gnutls_session_t session, uint8_t alert, struct hg_erro
 	hg_error_set(why, "TLS alert %u (%s)", alert, name ? name : "unknown");
 	if (handshake->odd_name[0])
 		hg_error_prefix(why,
-				"the client dialled \"%s\", and GnuTLS takes only a name of letters, digits, "
-				"hyphens and dots, with no underscore; give players such a name",
+				"the client dialled \"%s\", which GnuTLS does not take as a host name; give "
+				"players one of letters, digits, hyphens and dots",
 				handshake->odd_name);
 	if (!der.size || gnutls_x509_crt_init(&certificate))
 		return;

@@ -10,9 +10,12 @@
 /* What one net's sessions share. */
 struct hg_quic_tls;
 
+enum { HG_QUIC_NAME_BYTES = 256 };
+
 /* What one session's callbacks share. */
 struct hg_quic_handshake {
 	ngtcp2_crypto_conn_ref ref; /* first, because ngtcp2 takes the session's pointer for this */
+	char *server_name;          /* where a server puts the name that was dialled, of HG_QUIC_NAME_BYTES */
 	/* The name in a client's hello, cut short, if it is no host name and GnuTLS has not let it pass. */
 	char odd_name[64];
 };

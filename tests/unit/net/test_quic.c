@@ -212,6 +212,34 @@ TEST(only_the_games_alpns_are_taken)
 	wire_stop();
 }
 
+static struct wire_end *dial_naming(const char *name)
+{
+	struct wire_end *client = wire_dial(&wire.url, "hytale/3");
+
+	/* The dial is begun by hand, because its first turn would send the hello. */
+	uv_ip4_addr("127.0.0.1", wire.url.port, &client->link->peer.v4);
+	assert_null(hg_quic_dial(client->link, NULL, "hytale/3"));
+	assert_false(gnutls_server_name_set(((struct hg_quic *)client->link->state)->tls, GNUTLS_NAME_DNS,
+					    name, strlen(name)));
+	hg_net_wake(wire.dialler);
+	return client;
+}
+
+TEST(the_dialled_name_may_have_an_underscore)
+{
+	static const char *const names[] = { "play.example.net", "my_server.example.net" };
+
+	wire_start("127.0.0.1:0", 1, false);
+	for (size_t i = 0; i < HG_COUNT(names); i++) {
+		struct wire_end *client = dial_naming(names[i]);
+
+		WIRE_UNTIL(wire.accepted_count > i || client->closed);
+		assert_false(client->closed);
+		assert_string_equal(hg_link_server_name(wire.accepted[i]->link), names[i]);
+	}
+	wire_stop();
+}
+
 static gnutls_x509_privkey_t new_key(void)
 {
 	gnutls_x509_privkey_t key;
@@ -456,6 +484,7 @@ int main(void)
 		cmocka_unit_test(finish_reset_and_stop_arrive),
 		cmocka_unit_test(a_stream_waits_until_an_earlier_one_ends),
 		cmocka_unit_test(close_codes_and_raw_reasons_cross_both_ways),
+		cmocka_unit_test(the_dialled_name_may_have_an_underscore),
 		cmocka_unit_test(only_the_games_alpns_are_taken),
 		cmocka_unit_test(a_client_needs_a_certificate_of_any_usage_and_its_key),
 		cmocka_unit_test(a_crowd_gets_in_through_retry),
