@@ -61,16 +61,21 @@ static void end_attempt(struct trial *trial, enum outcome outcome, const char *d
 static void judge_login(struct trial *trial, bool was_challenged)
 {
 	const struct hg_backend *backend = trial->backend;
+	const union hg_address *server = hg_link_peer(hg_upstream_link(trial->upstream));
 
-	if (was_challenged)
+	if (hg_exposure_is_remote(server))
+		end_attempt(trial, MISCONFIGURED,
+			    "its address is public, and a server has no certificate that can be verified, so "
+			    "whoever is on the way can pose as it and enter it as any player; reach it at a "
+			    "private address, through a VPN such as WireGuard");
+	else if (was_challenged)
 		end_attempt(trial, ACCEPTED, "takes the password");
 	else if (backend->password)
 		end_attempt(
 			trial, MISCONFIGURED,
 			"the server asks for no password; set Password in its config.json to the one in the "
 			"gateway's configuration, and restart it");
-	else if (hg_exposure_is_private(&trial->dialer->exposure, backend->url.scheme,
-					hg_link_peer(hg_upstream_link(trial->upstream)),
+	else if (hg_exposure_is_private(&trial->dialer->exposure, backend->url.scheme, server,
 					hg_timers_now_ms(trial->dialer->timers)))
 		end_attempt(trial, ACCEPTED, "has no password, but listens only on loopback");
 	else if (backend->may_be_open || !trial->verifies_players)

@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <uv.h>
 
 #include "base/text.h"
 
@@ -87,4 +88,51 @@ bool hg_exposure_is_private(struct hg_exposure *last, enum hg_scheme scheme, con
 	last->until_ms = now_ms + REMEMBER_MS;
 	last->is_private = census.has_loopback && !census.has_other;
 	return last->is_private;
+}
+
+/* NULL unless it is an IPv4 address, or a mapped one. */
+static const uint8_t *v4_bytes(const union hg_address *address)
+{
+	if (address->any.sa_family == AF_INET)
+		return (const uint8_t *)&address->v4.sin_addr;
+	return IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr) ? address->v6.sin6_addr.s6_addr + 12 : NULL;
+}
+
+bool hg_exposure_is_on_lan(const union hg_address *address)
+{
+	const struct in6_addr *v6 = &address->v6.sin6_addr;
+	const uint8_t *ip = v4_bytes(address);
+
+	if (!ip)
+		return IN6_IS_ADDR_LINKLOCAL(v6) || (v6->s6_addr[0] & 0xfe) == 0xfc;
+	return ip[0] == 10 || (ip[0] == 172 && (ip[1] & 0xf0) == 16) || (ip[0] == 192 && ip[1] == 168) ||
+	       (ip[0] == 169 && ip[1] == 254);
+}
+
+static bool is_of_this_machine(const union hg_address *address)
+{
+	char wanted[INET6_ADDRSTRLEN], ip[INET6_ADDRSTRLEN];
+	uv_interface_address_t *all;
+	bool is_found = false;
+	int count;
+
+	if (uv_interface_addresses(&all, &count))
+		return false;
+	hg_address_ip(address, wanted);
+	for (int i = 0; i < count; i++) {
+		union hg_address own = { .v6 = all[i].address.address6 };
+
+		is_found |= !strcmp(hg_address_ip(&own, ip), wanted);
+	}
+	uv_free_interface_addresses(all, count);
+	return is_found;
+}
+
+bool hg_exposure_is_remote(const union hg_address *server)
+{
+	const uint8_t *ip = v4_bytes(server);
+	bool is_shared = ip && ip[0] == 100 && (ip[1] & 0xc0) == 64; /* RFC 6598's range, which VPNs use */
+
+	return !is_shared && !hg_address_is_loopback(server) && !hg_address_is_wildcard(server) &&
+	       !hg_exposure_is_on_lan(server) && !is_of_this_machine(server);
 }

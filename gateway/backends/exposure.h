@@ -18,3 +18,8 @@ struct hg_exposure {
  * False also if that cannot be found out. */
 bool hg_exposure_is_private(struct hg_exposure *last, enum hg_scheme scheme, const union hg_address *server,
 			    uint64_t now_ms);
+/* Whether it is in a private or link-local range. */
+bool hg_exposure_is_on_lan(const union hg_address *address);
+/* True if the way to the server may cross the internet: its address is neither in a private range nor one of
+ * this machine's. */
+bool hg_exposure_is_remote(const union hg_address *server);

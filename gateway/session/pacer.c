@@ -1,6 +1,7 @@
 #include "gateway/session/pacer.h"
 
 #include "base/alloc.h"
+#include "gateway/backends/exposure.h"
 
 /* The game sends up to 40 sections in a tick at 360 a second: a ninth of a second's worth. */
 enum { LAN_PER_S = 1280, INTERNET_PER_S = 360, BURSTS_PER_S = 9 };
@@ -12,26 +13,11 @@ struct hg_paced {
 	uint8_t bytes[];
 };
 
-static bool is_private_v4(const uint8_t *ip)
-{
-	return ip[0] == 10 || (ip[0] == 172 && (ip[1] & 0xf0) == 16) || (ip[0] == 192 && ip[1] == 168) ||
-	       (ip[0] == 169 && ip[1] == 254);
-}
-
-static bool is_on_lan(const union hg_address *address)
-{
-	const struct in6_addr *v6 = &address->v6.sin6_addr;
-
-	if (address->any.sa_family == AF_INET)
-		return is_private_v4((const uint8_t *)&address->v4.sin_addr);
-	if (IN6_IS_ADDR_V4MAPPED(v6))
-		return is_private_v4(v6->s6_addr + 12);
-	return IN6_IS_ADDR_LINKLOCAL(v6) || (v6->s6_addr[0] & 0xfe) == 0xfc;
-}
-
 int64_t hg_pacer_rate_for(const union hg_address *address)
 {
-	return hg_address_is_loopback(address) ? 0 : is_on_lan(address) ? LAN_PER_S : INTERNET_PER_S;
+	return hg_address_is_loopback(address)  ? 0
+	       : hg_exposure_is_on_lan(address) ? LAN_PER_S
+						: INTERNET_PER_S;
 }
 
 static double burst(const struct hg_pacer *pacer)
