@@ -19,7 +19,7 @@ void hg_close_reason_describe(const struct hg_conn *conn, const struct hg_catalo
 			      const struct hg_close *close, struct hg_buf *out);
 
 /* What is the matter, if the reason of a disconnect packet is a stock server's own for booting or stopping.
- * Otherwise NULL: a stop with a text of its own looks like a kick. */
+ * Otherwise NULL, also for a stop with a text of its own. */
 const char *hg_close_reason_outage(struct hg_view reason);
 /* The same for a close, which can overtake that packet. */
 const char *hg_close_outage(struct hg_codec *codec, const struct hg_schema *schema,

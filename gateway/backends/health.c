@@ -20,6 +20,8 @@ struct entry {
 	bool is_draining, is_probed;
 	uint64_t probed_ms, sent_until_ms;
 	const struct hg_schema *schema;
+	struct hg_url url;         /* at which it was last entered */
+	struct hg_buf certificate; /* that it last showed, or empty */
 };
 
 struct hg_health {
@@ -38,6 +40,8 @@ struct hg_health *hg_health_new(void)
 
 void hg_health_free(struct hg_health *health)
 {
+	for (size_t i = 0; i < HG_COUNT(health->entries); i++)
+		hg_buf_fini(&health->entries[i].certificate);
 	pthread_mutex_destroy(&health->lock);
 	free(health);
 }
@@ -79,12 +83,52 @@ struct hg_backend_status hg_health_of(struct hg_health *health, const char *name
 	return status;
 }
 
+struct hg_backend_report *hg_health_list(struct hg_health *health, const struct hg_backend_set *set,
+					 size_t *count)
+{
+	struct hg_backend_report *all = hg_alloc(set->count + HG_HEALTH_NAMES, sizeof *all), *next = all;
+
+	for (const struct hg_backend *backend = set->all; backend < set->all + set->count;
+	     backend++, next++) {
+		snprintf(next->name, sizeof next->name, "%s", backend->name);
+		next->url = backend->url;
+		next->status = hg_health_of(health, backend->name);
+	}
+	pthread_mutex_lock(&health->lock);
+	for (const struct entry *entry = health->entries; entry < health->entries + health->count; entry++) {
+		const struct hg_backend *named = hg_backend_named(set, hg_span_of(entry->name));
+
+		if (!entry->status.players || (named && !strcmp(named->name, entry->name)))
+			continue;
+		memcpy(next->name, entry->name, sizeof next->name);
+		next->url = entry->url;
+		next->status = entry->status;
+		next++->status.state = HG_BACKEND_DRAINING;
+	}
+	pthread_mutex_unlock(&health->lock);
+	*count = next - all;
+	return all;
+}
+
+/* True if it replaces another. */
+static bool note_certificate(struct entry *entry, struct hg_span certificate)
+{
+	bool had_one = entry->certificate.len;
+
+	if (!certificate.len || hg_span_equal(certificate, hg_buf_span(&entry->certificate)))
+		return false;
+	entry->certificate.len = 0;
+	hg_buf_add(&entry->certificate, certificate);
+	return had_one;
+}
+
 void hg_health_confirm(struct hg_health *health, const char *name, const struct hg_schema *schema,
-		       uint64_t now_ms)
+		       struct hg_span certificate, uint64_t now_ms)
 {
 	struct entry *entry = lock_entry(health, name);
+	bool has_restarted = note_certificate(entry, certificate);
 
-	if (entry->status.is_down) {
+	if (entry->status.is_down || (entry->is_draining && has_restarted)) {
 		hg_log(HG_INFO, "backend %s is up", name);
 		entry->is_draining = false;
 	}
@@ -108,7 +152,12 @@ void hg_health_fail(struct hg_health *health, const char *name, const char *why,
 
 void hg_health_drain(struct hg_health *health, const char *name)
 {
-	lock_entry(health, name)->is_draining = true;
+	struct entry *entry = lock_entry(health, name);
+
+	entry->is_draining = true;
+	/* An empty server may have restarted unseen, so the next probe learns its certificate anew. */
+	if (!entry->status.players)
+		entry->certificate.len = 0;
 	pthread_mutex_unlock(&health->lock);
 }
 
@@ -129,10 +178,12 @@ size_t hg_health_resume(struct hg_health *health, const char *name)
 
 bool hg_health_enter(struct hg_health *health, const struct hg_backend *backend, size_t elsewhere)
 {
-	struct hg_backend_status *status = &lock_entry(health, backend->name)->status;
+	struct entry *entry = lock_entry(health, backend->name);
+	struct hg_backend_status *status = &entry->status;
 	bool has_room = !backend->max_players || status->seats + elsewhere < (size_t)backend->max_players;
 
 	status->seats += has_room;
+	entry->url = backend->url;
 	pthread_mutex_unlock(&health->lock);
 	return has_room;
 }

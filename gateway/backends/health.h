@@ -3,7 +3,7 @@
 #pragma once
 
 #include "decoders/schema/schema.h"
-#include "gateway/config/config.h"
+#include "gateway/config/backends.h"
 
 /* Names in one run of the gateway. A backend whose name would be one more counts as down. */
 enum { HG_HEALTH_NAMES = 256 };
@@ -22,17 +22,28 @@ struct hg_backend_status {
 	uint64_t failed_ms;    /* when it last failed one, or 0 */
 };
 
+struct hg_backend_report {
+	char name[HG_BACKEND_NAME_BYTES + 1];
+	struct hg_url url;
+	struct hg_backend_status status;
+};
+
 struct hg_health *hg_health_new(void);
 void hg_health_free(struct hg_health *health);
 const char *hg_backend_state_name(enum hg_backend_state state);
 
 struct hg_backend_status hg_health_of(struct hg_health *health, const char *name);
-/* It has answered a login or a probe of this build, which may be NULL. That ends a planned restart, if it has
- * been down since that began. */
+/* The set's backends, and then those that a reload has removed but that still have players, as draining. The
+ * caller frees the array. */
+struct hg_backend_report *hg_health_list(struct hg_health *health, const struct hg_backend_set *set,
+					 size_t *count);
+/* It has answered a login or a probe of this build, which may be NULL, and shown this certificate, which may
+ * be empty. That ends a planned restart if it has been down since that began, or if the certificate is
+ * another, since a server makes a new one at each start. */
 void hg_health_confirm(struct hg_health *health, const char *name, const struct hg_schema *schema,
-		       uint64_t now_ms);
+		       struct hg_span certificate, uint64_t now_ms);
 void hg_health_fail(struct hg_health *health, const char *name, const char *why, uint64_t now_ms);
-/* A planned restart: it takes nobody until it has been down and is up again. */
+/* A planned restart: it takes nobody until it has started again. */
 void hg_health_drain(struct hg_health *health, const char *name);
 /* Calls off that backend's planned restart, or for NULL all. Returns how many there were. */
 size_t hg_health_resume(struct hg_health *health, const char *name);

@@ -31,6 +31,7 @@ static void on_ready(void *user)
 	struct hg_probe *probe = user;
 
 	hg_health_confirm(probe->prober->health, probe->backend, probe->schema,
+			  hg_upstream_certificate(probe->upstream),
 			  hg_timers_now_ms(probe->prober->dialer->timers));
 	finish(probe, NULL);
 }

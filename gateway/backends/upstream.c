@@ -58,6 +58,11 @@ const struct hg_client *hg_upstream_client(const struct hg_upstream *upstream)
 	return &upstream->client;
 }
 
+struct hg_span hg_upstream_certificate(const struct hg_upstream *upstream)
+{
+	return upstream && upstream->link ? hg_link_peer_certificate(upstream->link) : hg_span(NULL, 0);
+}
+
 struct hg_span hg_upstream_refusal(const struct hg_upstream *upstream)
 {
 	return hg_buf_span(&upstream->refusal);

@@ -80,6 +80,8 @@ struct hg_upstream *hg_upstream_open(const struct hg_upstream_options *options);
 void hg_upstream_close(struct hg_upstream *upstream, const struct hg_close *close);
 /* For writing and pausing, once it is ready. */
 struct hg_link *hg_upstream_link(const struct hg_upstream *upstream);
+/* The server's, or empty over TCP and once the link has closed. Takes NULL. */
+struct hg_span hg_upstream_certificate(const struct hg_upstream *upstream);
 /* How far the login has come. */
 const struct hg_client *hg_upstream_client(const struct hg_upstream *upstream);
 /* Why the server has ended the login with a disconnect or a referral; otherwise empty. */

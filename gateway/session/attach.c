@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "decoders/stream.h"
 #include "gateway/backends/close_reason.h"
 #include "gateway/session/session_internal.h"
 
@@ -35,6 +36,7 @@ bool hg_session_leave_server(struct hg_session *session)
 
 	hg_upstream_close(session->upstream, &plain_close);
 	session->upstream = NULL;
+	hg_kick_check_fini(&session->kick_check);
 	hg_route_give_up_seat(session);
 	return is_whole;
 }
@@ -65,9 +67,14 @@ static void on_ending(void *user)
 	hg_conn_flush(session->conn, hg_unix_us());
 }
 
-static void on_ended(void *session, int64_t stream, bool reset, uint64_t code)
+static void on_ended(void *user, int64_t stream, bool reset, uint64_t code)
 {
-	hg_session_end_stream(session, HG_OUTBOUND, stream, reset, code);
+	struct hg_session *session = user;
+
+	if (session->kick_check.is_pending && stream == HG_STREAM_DEFAULT)
+		session->kick_check.has_stream_ended = true;
+	else
+		hg_session_end_stream(session, HG_OUTBOUND, stream, reset, code);
 }
 
 static void on_stopped(void *user, int64_t stream, uint64_t code)
@@ -127,7 +134,17 @@ static void follow_close(struct hg_session *session, const struct hg_upstream_lo
 	}
 }
 
-/* A kick or a ban by the server, which is any close that gives no stop as its reason, is never survived. */
+void hg_session_follow_close(struct hg_session *session, const struct hg_upstream_loss *loss)
+{
+	struct hg_buf how = { 0 };
+
+	hg_close_reason_describe(session->conn, session->home->generation->catalog,
+				 hg_link_alpn(session->link), loss->close, &how);
+	follow_close(session, loss, hg_buf_text(&how));
+	hg_buf_fini(&how);
+}
+
+/* A close that gives no stop as its reason may be a kick or a ban, so it is not survived here. */
 static bool survives(struct hg_session *session, const struct hg_upstream_loss *loss)
 {
 	const struct hg_close *close = loss->close;
@@ -152,24 +169,19 @@ static bool survives(struct hg_session *session, const struct hg_upstream_loss *
 static void on_lost(void *user, const struct hg_upstream_loss *loss)
 {
 	struct hg_session *session = user;
-	struct hg_buf how = { 0 };
 
 	session->upstream = NULL;
 	detach(session);
-	if (survives(session, loss))
+	if (survives(session, loss) || hg_kick_check_take_loss(session, loss))
 		return;
 	hg_session_set_outcome(session, loss->kind == HG_UPSTREAM_TIMED_OUT ? HG_LOGIN_TIMED_OUT
 									    : HG_LOGIN_SERVER_FAILED);
-	if (loss->kind == HG_UPSTREAM_TIMED_OUT) {
+	if (loss->kind == HG_UPSTREAM_TIMED_OUT)
 		hg_conn_kick(session->conn, "The login took too long.", "%s", loss->cause);
-	} else if (loss->kind == HG_UPSTREAM_MISCONFIGURED) {
+	else if (loss->kind == HG_UPSTREAM_MISCONFIGURED)
 		hg_conn_kick(session->conn, HG_SERVER_TROUBLE, "%s", loss->cause);
-	} else {
-		hg_close_reason_describe(session->conn, session->home->generation->catalog,
-					 hg_link_alpn(session->link), loss->close, &how);
-		follow_close(session, loss, hg_buf_text(&how));
-		hg_buf_fini(&how);
-	}
+	else
+		hg_session_follow_close(session, loss);
 }
 
 static const struct hg_upstream_events upstream_events = {

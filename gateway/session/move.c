@@ -34,6 +34,11 @@ static bool can_be_referred(const struct hg_session *session)
 	       conn->schema->by_role[HG_ROLE_CLIENT_REFERRAL];
 }
 
+bool hg_move_can_hold(const struct hg_session *session)
+{
+	return session->route.has_world && can_be_referred(session);
+}
+
 void hg_move_fini(struct hg_move_state *move)
 {
 	hg_timer_stop(&move->timer);
@@ -236,6 +241,8 @@ static void step(void *user)
 
 	hg_timer_start(&move->timer, session->home->timers, is_held ? HELD_STEP_MS : STEP_MS, step, session);
 	session->conn->now_us = hg_unix_us();
+	if (session->kick_check.is_pending)
+		return;
 	/* No client is known to take a referral between WorldSettings and JoinWorld. */
 	if ((!session->route.has_world &&
 	     (hg_conn_has_player(session->conn) || move->intent == HG_MOVE_ANYWHERE)) ||
@@ -294,7 +301,7 @@ bool hg_move_survive(struct hg_session *session, const char *outage)
 		hg_health_fail(session->home->health, session->conn->backend, outage, now_ms(session));
 	if (hg_route_fail_over(session))
 		return true;
-	if (session->route.has_world && can_be_referred(session))
+	if (hg_move_can_hold(session))
 		return hold(session, outage ? "is stopping" : "does not answer");
 
 	/* Nobody waits for it, but newcomers should not be sent to a backend that has died. */

@@ -76,7 +76,7 @@ void hg_route_note_admitted(struct hg_session *session)
 	hg_health_admit(home->health, session->conn->backend);
 	hg_health_confirm(home->health, session->conn->backend,
 			  session->conn->unknown_build ? NULL : session->conn->schema,
-			  hg_timers_now_ms(home->timers));
+			  hg_upstream_certificate(session->upstream), hg_timers_now_ms(home->timers));
 }
 
 void hg_route_give_up_seat(struct hg_session *session)

@@ -116,6 +116,7 @@ static void free_session(void *user)
 
 	hg_conn_free(session->conn);
 	hg_login_free(session->login);
+	hg_kick_check_fini(&session->kick_check);
 	hg_buf_fini(&session->connect);
 	free(session->end_reason);
 	free(session);
@@ -137,6 +138,7 @@ void hg_session_end(struct hg_session *session, const struct hg_close *to_player
 	hg_roster_leave(home->roster, &session->seat);
 	hg_route_give_up_seat(session);
 	hg_move_fini(&session->move);
+	hg_timer_stop(&session->kick_check.timer);
 	hg_budget_close(&session->account);
 	attach_ending(session);
 	hg_conn_end(session->conn);
@@ -272,7 +274,7 @@ static bool on_take(void *user, const struct hg_packet *packet)
 
 	if (packet->dir == HG_OUTBOUND)
 		return (session->login && of_login) || hg_move_take(session, packet);
-	if (session->state >= HG_SESSION_HELD)
+	if (session->state >= HG_SESSION_HELD || session->kick_check.is_pending)
 		return true;
 	if (!hg_session_has_joined(session) && hg_admission_turn_away(session))
 		return true;
@@ -365,10 +367,15 @@ static void on_deliver(void *user, const struct hg_packet *packet)
 		time_relayed_login(session, packet);
 	if (packet->dir == HG_OUTBOUND && !packet->injected)
 		note_progress(session, packet);
-	if (role == HG_ROLE_PING)
+	if (role == HG_ROLE_PING) {
 		measure_legs(session);
-	else if (hg_role_is_disconnect(role))
+	} else if (hg_role_is_disconnect(role)) {
+		bool is_kept = hg_kick_check_take_packet(session, packet);
+
 		note_goodbye(session, packet);
+		if (is_kept)
+			return;
+	}
 	hg_relay_write(&session->relays[packet->dir], packet);
 	enforce_queue_bounds(session, packet->dir);
 }

@@ -1,6 +1,6 @@
 /* The inside of a session, for session.c (its life and the player's side), admission.c (who is let in),
- * attach.c (the server's side), route.c (choosing a backend for a login) and move.c (referrals and holding).
- */
+ * attach.c (the server's side), route.c (choosing a backend for a login), move.c (referrals and holding) and
+ * kick_check.c (telling a stop from a kick). */
 #pragma once
 
 #include "gateway/session/login.h"
@@ -22,6 +22,17 @@ struct hg_move_state {
 	char target[HG_BACKEND_NAME_BYTES + 1];
 	struct hg_buf data; /* of the backend's own referral */
 	uint64_t since_ms, held_ms, pinged_ms;
+	struct hg_timer timer;
+};
+
+/* What a server has sent to dismiss the player, while a probe finds out whether it is stopping. */
+struct hg_kick_check {
+	bool is_pending, has_stream_ended;
+	uint64_t since_ms;
+	struct hg_buf packet;  /* the disconnect packet's frame, or empty */
+	struct hg_close close; /* once the upstream is gone; its reason is in `phrase` */
+	struct hg_buf phrase;
+	enum hg_scheme scheme;
 	struct hg_timer timer;
 };
 
@@ -54,6 +65,7 @@ struct hg_session {
 	char *end_reason;      /* or NULL */
 	/* Who sent the first disconnect packet. The gateway's own counts as the server's. */
 	enum { HG_GOODBYE_NONE, HG_GOODBYE_BY_PLAYER, HG_GOODBYE_BY_SERVER } goodbye;
+	struct hg_kick_check kick_check;
 };
 
 static inline void hg_session_keep_warm(const struct hg_session *session, struct hg_link *link)
@@ -99,6 +111,8 @@ bool hg_admission_admit_unverified(struct hg_session *session, const struct hg_p
 /* Closes the upstream, if there is one, and gives its seat back. False if the player has a part of a frame.
  */
 bool hg_session_leave_server(struct hg_session *session);
+/* Ends the session as the server's close asks. */
+void hg_session_follow_close(struct hg_session *session, const struct hg_upstream_loss *loss);
 
 /* route.c */
 
@@ -122,4 +136,14 @@ bool hg_move_take(struct hg_session *session, const struct hg_packet *packet);
 /* The backend has stopped or died. True if the player is passed on, moved or held, and so stays connected.
  * With NULL for `outage`, only this player's link is known to have failed. */
 bool hg_move_survive(struct hg_session *session, const char *outage);
+/* Whether the player could wait for another server. */
+bool hg_move_can_hold(const struct hg_session *session);
 void hg_move_fini(struct hg_move_state *move);
+
+/* kick_check.c */
+
+/* True if they keep the server's disconnect packet, or its close, until it is known whether it is stopping.
+ * The player is then held, or gets both as they came. */
+bool hg_kick_check_take_packet(struct hg_session *session, const struct hg_packet *disconnect);
+bool hg_kick_check_take_loss(struct hg_session *session, const struct hg_upstream_loss *loss);
+void hg_kick_check_fini(struct hg_kick_check *check);

@@ -9,11 +9,13 @@ enum { VERDICT_MS = 2000, POLL_US = 5000 };
 
 void hg_verb_backends(struct hg_order *order)
 {
-	const struct hg_backend_set *set = &order->gateway->generation->backends;
+	size_t count;
+	struct hg_backend_report *all =
+		hg_health_list(order->gateway->health, &order->gateway->generation->backends, &count);
 	char url[HG_URL_TEXT_BYTES];
 
-	for (const struct hg_backend *backend = set->all; backend < set->all + set->count; backend++) {
-		struct hg_backend_status status = hg_health_of(order->gateway->health, backend->name);
+	for (const struct hg_backend_report *backend = all; backend < all + count; backend++) {
+		struct hg_backend_status status = backend->status;
 		size_t players = status.players + hg_peers_count(order->gateway->peers, backend->name, NULL);
 
 		json_array_append_new(order->rows, json_pack("{ss ss ss sI}", "backend", backend->name, "url",
@@ -21,6 +23,7 @@ void hg_verb_backends(struct hg_order *order)
 							     hg_backend_state_name(status.state), "players",
 							     (json_int_t)players));
 	}
+	free(all);
 }
 
 /* NULL after a problem. */
@@ -140,12 +143,17 @@ void hg_verb_restart(struct hg_order *order)
 
 	if (!moving.backend)
 		return;
+
+	uint64_t since_ms = hg_steady_us() / 1000;
+
 	hg_health_drain(order->gateway->health, moving.backend->name);
+	/* The old server's certificate must be known before the operator replaces it. */
+	await_verdict(order->gateway->health, moving.backend->name, since_ms);
 	hg_visit_sessions(order, evacuate, &moving);
 	hg_order_done(
 		order,
 		json_pack("{ss sI}", "backend", moving.backend->name, "players", (json_int_t)moving.moved),
 		"%s takes nobody, and its players are being moved or held (players: %zu). Restart the server "
-		"now; it opens again once it has been down and is up.",
+		"now; it opens again once the new one is ready.",
 		moving.backend->name, moving.moved);
 }

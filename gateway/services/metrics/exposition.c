@@ -117,21 +117,19 @@ static void histogram(struct page *page, const char *kind, const struct hg_histo
 static void expose_backends(struct page *page, struct hg_gateway *gateway)
 {
 	struct hg_generation *generation = hg_gateway_hold_generation(gateway);
-	const struct hg_backend_set *set = &generation->backends;
-	struct hg_backend_status statuses[HG_COUNT(set->all)];
+	size_t count;
+	struct hg_backend_report *all = hg_health_list(gateway->health, &generation->backends, &count);
 
-	declare(page, "hygate_backend_players", "gauge", "Players on each backend.");
-	for (size_t i = 0; i < set->count; i++) {
-		statuses[i] = hg_health_of(gateway->health, set->all[i].name);
-		sample(page, LABELS("backend", set->all[i].name), statuses[i].players);
-	}
-	declare(page, "hygate_backend_state", "gauge", "1 for the state that the backend is in.");
-	for (size_t i = 0; i < set->count; i++)
-		for (enum hg_backend_state state = HG_BACKEND_UP; state <= HG_BACKEND_DRAINING; state++)
-			sample(page,
-			       LABELS("backend", set->all[i].name, "state", hg_backend_state_name(state)),
-			       statuses[i].state == state);
 	hg_generation_release(generation);
+	declare(page, "hygate_backend_players", "gauge", "Players on each backend.");
+	for (size_t i = 0; i < count; i++)
+		sample(page, LABELS("backend", all[i].name), all[i].status.players);
+	declare(page, "hygate_backend_state", "gauge", "1 for the state that the backend is in.");
+	for (size_t i = 0; i < count; i++)
+		for (enum hg_backend_state state = HG_BACKEND_UP; state <= HG_BACKEND_DRAINING; state++)
+			sample(page, LABELS("backend", all[i].name, "state", hg_backend_state_name(state)),
+			       all[i].status.state == state);
+	free(all);
 }
 
 static void expose_gateway(struct page *page, struct hg_gateway *gateway, size_t stuck_workers)

@@ -75,6 +75,28 @@ TEST(a_script_moves_a_player_or_learns_why_not)
 	rig_stop(rig);
 }
 
+TEST(a_removed_backend_is_listed_until_its_last_player_has_left)
+{
+	const char *config = scratch_write("removed.conf", "");
+	struct rig *rig = RIG(.args = ARGS("-c", config, "--metrics", "127.0.0.1:0", "--set",
+					   "gateway.public_address=127.0.0.1:5520"));
+	char url[HG_URL_TEXT_BYTES];
+	struct hg_error section;
+
+	hg_error_set(&section, "[gateway]\nroute = arena\n[backend.arena]\nurl = %s\n",
+		     hg_url_format(hg_sim_server_url(rig->server), url));
+	scratch_write("removed.conf", section.text);
+	ok(CTL("reload"));
+	rig_join(rig, 258, "Ann");
+	scratch_write("removed.conf", "");
+	ok(CTL("reload"));
+	assert_contains(ok(CTL("backends")), "arena    draining  1");
+	scrape_await(rig, "hygate_backend_players{backend=\"arena\"}", 1);
+	ok(CTL("kick", "Ann"));
+	assert_null(strstr(ok(CTL("backends")), "arena"));
+	rig_stop(rig);
+}
+
 TEST(a_drain_ends_at_its_deadline_unless_it_is_resumed)
 {
 	struct rig *rig = RIG(0);
@@ -99,6 +121,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rules_tables_metrics_the_history_and_recordings_have_the_backend),
 		cmocka_unit_test(a_script_moves_a_player_or_learns_why_not),
+		cmocka_unit_test(a_removed_backend_is_listed_until_its_last_player_has_left),
 		cmocka_unit_test(a_drain_ends_at_its_deadline_unless_it_is_resumed),
 	};
 

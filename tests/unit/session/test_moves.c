@@ -142,11 +142,81 @@ TEST(a_kick_is_never_a_move)
 {
 	play();
 	fake_send(server, "ServerDisconnect", "{'reason.rawText':'Stopping server!'}");
-	fake_hang_up(server, &refused);
+	fake_hang_up(server, &(struct hg_close){ .kind = HG_CLOSE_APPLICATION, .code = 4 });
+	fake_wait(1);
+	answer_probe(2);
+	fake_wait(10);
 	fake_next(player, "ServerDisconnect");
 	assert_true(player->was_closed);
+	assert_int_equal(player->close_code, 4);
 	assert_int_equal(hg_health_of(world.sessions.health, "main").state, HG_BACKEND_UP);
 	fake_stop();
+}
+
+TEST(a_kick_stands_if_the_probe_gets_no_answer_and_no_move_overtakes_it)
+{
+	struct hg_error err;
+
+	play();
+	fake_send(server, "ServerDisconnect", "{'reason.rawText':'Banned'}");
+	hg_health_admit(world.sessions.health, "arena");
+	hg_session_move(fake_session(),
+			hg_backend_named(&world.sessions.generation->backends, hg_span_of("arena")), &err);
+	fake_hang_up(server, &(struct hg_close){ .kind = HG_CLOSE_APPLICATION });
+	fake_wait(2010);
+	fake_next(player, "ServerDisconnect");
+	assert_true(player->was_closed);
+	fake_stop();
+}
+
+TEST(a_stop_with_a_text_of_its_own_holds_the_player)
+{
+	for (int way = 0; way < 4; way++) {
+		bool close_overtakes = way & 1, has_exited = way & 2;
+
+		play();
+		if (!close_overtakes)
+			fake_send(server, "ServerDisconnect", "{'reason.rawText':'Back in five'}");
+		fake_hang_up(server, &(struct hg_close){ .kind = HG_CLOSE_APPLICATION });
+		fake_wait(1);
+		if (has_exited)
+			fake_hang_up(last_link(), &refused);
+		else
+			fake_send(fake_server(), "ServerDisconnect",
+				  "{'reason.messageId':'client.general.disconnect.serverShuttingDown'}");
+		fake_wait(10);
+		fake_next(player, "ServerMessage");
+		assert_int_equal(hg_session_state(fake_session()), HG_SESSION_HELD);
+		fake_stop();
+	}
+}
+
+TEST(a_new_certificate_ends_a_planned_restart_that_no_probe_has_seen)
+{
+	play();
+	hg_health_drain(world.sessions.health, "main");
+	hg_prober_start(&world.sessions.prober);
+	fake_wait(1000);
+	answer_probe(2);
+	assert_int_equal(hg_health_of(world.sessions.health, "main").state, HG_BACKEND_DRAINING);
+	fake_wait(1000);
+	last_link()->address.v4.sin_port++; /* a fake link's certificate is its address */
+	answer_probe(2);
+	assert_int_equal(hg_health_of(world.sessions.health, "main").state, HG_BACKEND_UP);
+	fake_stop();
+}
+
+TEST(a_restart_before_the_planned_one_does_not_count)
+{
+	struct hg_health *health = hg_health_new();
+
+	hg_health_confirm(health, "main", NULL, hg_span_of("first"), 1);
+	hg_health_drain(health, "main");
+	hg_health_confirm(health, "main", NULL, hg_span_of("second"), 2);
+	assert_int_equal(hg_health_of(health, "main").state, HG_BACKEND_DRAINING);
+	hg_health_confirm(health, "main", NULL, hg_span_of("third"), 3);
+	assert_int_equal(hg_health_of(health, "main").state, HG_BACKEND_UP);
+	hg_health_free(health);
 }
 
 TEST(a_ticket_is_its_accounts_for_a_minute_and_any_change_spoils_it)
@@ -235,6 +305,10 @@ int main(void)
 		cmocka_unit_test(a_draining_gateway_moves_nobody_out_of_the_door),
 		cmocka_unit_test(past_the_limit_on_logins_from_one_address_a_ticket_is_needed),
 		cmocka_unit_test(a_newcomer_cannot_take_the_seat_of_a_player_in_mid_move),
+		cmocka_unit_test(a_kick_stands_if_the_probe_gets_no_answer_and_no_move_overtakes_it),
+		cmocka_unit_test(a_stop_with_a_text_of_its_own_holds_the_player),
+		cmocka_unit_test(a_new_certificate_ends_a_planned_restart_that_no_probe_has_seen),
+		cmocka_unit_test(a_restart_before_the_planned_one_does_not_count),
 		cmocka_unit_test(a_kick_is_never_a_move),
 		cmocka_unit_test(a_ticket_is_its_accounts_for_a_minute_and_any_change_spoils_it),
 	};
