@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,12 +18,13 @@ struct hg_audit {
 	char *path;
 	size_t max_bytes, max_files;
 	struct hg_async_writer *writer;
+	atomic_bool failing;
 
 	/* Only the writer's thread uses these. */
 	int fd; /* -1 if it could not be opened again */
 	size_t file_bytes;
 	bool is_torn; /* the file ends within a line that an earlier run began */
-	bool mid_line, failing;
+	bool mid_line;
 	int failure; /* the errno of the latest failure to open or write */
 };
 
@@ -231,8 +233,9 @@ void hg_audit_add(struct hg_audit *audit, const json_t *entry)
 	hg_buf_fini(&line);
 }
 
-void hg_audit_flush(struct hg_audit *audit)
+bool hg_audit_flush(struct hg_audit *audit)
 {
 	if (audit)
 		hg_async_writer_flush(audit->writer);
+	return !audit || !audit->failing;
 }

@@ -17,7 +17,8 @@ const char *hg_audit_path(const struct hg_audit *audit);
 /* From any thread, without waiting for the disk. Past 32 MiB of backlog entries are lost, and a `lost` entry
  * counts them. */
 void hg_audit_add(struct hg_audit *audit, const json_t *entry);
-/* Waits until the entries so far are written, so it is not for a worker. */
-void hg_audit_flush(struct hg_audit *audit);
+/* Waits until the entries so far are on the disk, so it is not for a worker. False if they cannot be written.
+ */
+bool hg_audit_flush(struct hg_audit *audit);
 /* Writes what is queued. */
 void hg_audit_close(struct hg_audit *audit);

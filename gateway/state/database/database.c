@@ -13,6 +13,7 @@
 #include "gateway/state/database/cache.h"
 #include "gateway/state/database/changes.h"
 #include "gateway/state/database/connection.h"
+#include "gateway/state/database/erasure.h"
 
 enum {
 	TICK_MS = 200,
@@ -49,7 +50,7 @@ struct hg_database {
 	struct hg_backlog *backlog;      /* or NULL */
 	uv_timer_t timer;
 	struct hg_database_rows writing;
-	uint64_t erase_ms; /* when an erasure that failed is tried again, or 0 */
+	uint64_t erase_ms; /* when the files are next erased, or 0 */
 	struct task *tasks;
 	size_t task_count;
 };
@@ -249,9 +250,20 @@ static bool erase(void *user, struct hg_sql *sql)
 	struct hg_database *database = user;
 	bool ok = database->cache && !hg_cache_erase(database->cache)
 			  ? hg_fail(&sql->err, "its local copy cannot be written")
-			  : hg_sql_erase(sql);
+			  : hg_sql_erase(sql) && hg_erasure_end(sql);
 
 	database->erase_ms = ok ? 0 : now_ms() + UPKEEP_RETRY_MS;
+	return ok;
+}
+
+static bool advance_erasures(void *user, struct hg_sql *sql, bool *has_more)
+{
+	struct hg_database *database = user;
+	bool is_due = false, ok = hg_erasure_advance(sql, hg_unix_us(), &is_due);
+
+	*has_more = false;
+	if (is_due && !database->erase_ms)
+		database->erase_ms = now_ms();
 	return ok;
 }
 
@@ -465,6 +477,7 @@ static struct hg_database *open_either(const char *path, const char *url, const 
 	}
 	hg_records_on_unsaved(records, on_unsaved, database);
 	hg_database_schedule(database, purge_deleted, database, PURGE_MS);
+	hg_database_schedule(database, advance_erasures, database, UPKEEP_RETRY_MS);
 	return database;
 }
 

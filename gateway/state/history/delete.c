@@ -1,6 +1,7 @@
 /* Pruning the history, and forgetting a player. */
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "gateway/state/database/erasure.h"
 #include "gateway/state/history/columns.h"
 #include "gateway/state/history/history.h"
 
@@ -83,16 +84,21 @@ static bool delete_subject(void *user, struct hg_sql *sql)
 	struct deleted *deleted = &((struct forgetting *)user)->deleted;
 	bool ok = HG_SQL_QUERY(sql, count_deleted, deleted,
 			       "DELETE FROM history WHERE uuid = $1 RETURNING bytes",
-			       hg_sql_text(subject->uuid));
+			       hg_sql_text(subject->uuid)) &&
+		  (!subject->uuid || hg_erasure_begin(sql, subject->uuid, hg_unix_us()));
 
 	for (size_t i = 0; ok && i < json_array_size(subject->names); i++) {
 		char *name = hg_history_fold(json_string_value(json_array_get(subject->names, i)));
+		char *sanction = hg_format("name:%s", name ? name : "");
 
-		ok = HG_SQL_QUERY(
-			sql, count_deleted, deleted,
-			subject->uuid ? "DELETE FROM history WHERE name = $1 AND uuid IS NULL RETURNING bytes"
-				      : "DELETE FROM history WHERE name = $1 RETURNING bytes",
-			hg_sql_text(name));
+		ok = hg_erasure_begin(sql, sanction, hg_unix_us()) &&
+		     HG_SQL_QUERY(
+			     sql, count_deleted, deleted,
+			     subject->uuid
+				     ? "DELETE FROM history WHERE name = $1 AND uuid IS NULL RETURNING bytes"
+				     : "DELETE FROM history WHERE name = $1 RETURNING bytes",
+			     hg_sql_text(name));
+		free(sanction);
 		free(name);
 	}
 	return ok && release_space(sql, deleted);

@@ -36,6 +36,9 @@ struct hg_history_subject {
 	const json_t *names; /* an array; of an account, these add the rows that name no account */
 };
 
+/* Whether an entry is one that hg_history_forget() would delete. Takes NULL. */
+bool hg_history_is_about(const json_t *entry, const struct hg_history_subject *subject);
+
 /* The latest rows from a time on. */
 struct hg_history_page {
 	int64_t since_us, limit;
@@ -62,6 +65,7 @@ enum { HG_HISTORY_LIST_ITEMS = 1000 };
 bool hg_history_addresses(struct hg_history *history, const char *uuid, json_t *addresses, json_t *neighbours,
 			  struct hg_error *err);
 
-/* Deletes a player's rows, sanctions included, and counts them. */
+/* Deletes a player's rows, sanctions included, and counts them. It begins the erasure (erasure.h) of their
+ * records, which the caller then deletes. */
 bool hg_history_forget(struct hg_history *history, const struct hg_history_subject *subject, int64_t *count,
 		       struct hg_error *err);

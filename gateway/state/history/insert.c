@@ -88,6 +88,37 @@ static const char *account_of(const json_t *entry, char out[HG_UUID_TEXT_BYTES])
 	return out;
 }
 
+/* The account of someone who has never got in is not known, so they are looked up by name. NULL if the entry
+ * is found by its account alone. The caller frees it. */
+static char *name_of(const json_t *entry, const char *uuid)
+{
+	const char *event = key_of(entry, "event"), *player = key_of(entry, "player");
+	bool needs_name = !uuid || (event && (!strcmp(event, "control") || !strcmp(event, "refused")));
+
+	return needs_name ? hg_history_fold(player ? player : key_of(entry, "target")) : NULL;
+}
+
+bool hg_history_is_about(const json_t *entry, const struct hg_history_subject *subject)
+{
+	char room[HG_UUID_TEXT_BYTES];
+	const char *uuid = account_of(entry, room);
+
+	if (uuid && subject->uuid)
+		return !strcmp(uuid, subject->uuid);
+
+	char *name = name_of(entry, uuid);
+	bool is = false;
+
+	for (size_t i = 0; name && !is && i < json_array_size(subject->names); i++) {
+		char *known = hg_history_fold(json_string_value(json_array_get(subject->names, i)));
+
+		is = known && !strcmp(known, name);
+		free(known);
+	}
+	free(name);
+	return is;
+}
+
 static struct row *pack(const char *const columns[TEXT_COLUMNS])
 {
 	size_t bytes = sizeof(struct row);
@@ -131,8 +162,7 @@ static bool write_row(void *user, struct hg_sql *sql)
 /* NULL for an entry that is not to be kept. */
 static struct row *row_of(const struct hg_history *history, int64_t id, const json_t *entry)
 {
-	const char *event = key_of(entry, "event"), *player = key_of(entry, "player"),
-		   *action = key_of(entry, "action");
+	const char *event = key_of(entry, "event"), *action = key_of(entry, "action");
 	int64_t time_us, keep_us = history->keep_us;
 
 	/* A row about forgetting someone would remember them. */
@@ -146,9 +176,7 @@ static struct row *row_of(const struct hg_history *history, int64_t id, const js
 
 	char room[HG_UUID_TEXT_BYTES];
 	const char *uuid = account_of(entry, room);
-	/* The account of someone who has never got in is not known, so they are looked up by name. */
-	bool needs_name = !uuid || is_control || !strcmp(event, "refused");
-	char *name = needs_name ? hg_history_fold(player ? player : key_of(entry, "target")) : NULL;
+	char *name = name_of(entry, uuid);
 	char *text = strcmp(event, "chat")
 			     ? NULL
 			     : hg_history_fold(json_string_value(json_object_get(entry, "text")));
