@@ -16,6 +16,7 @@
 #include <utf8proc.h>
 #include <uv.h>
 #include <xxhash.h>
+#include <zlib.h>
 #include <zstd.h>
 
 #include "base/version.h"
@@ -42,6 +43,7 @@ static void print_libraries(void)
 	print_library("OpenSSL", OpenSSL_version(OPENSSL_VERSION));
 	print_library("libuv", uv_version_string());
 	print_library("zstd", ZSTD_versionString());
+	print_library("zlib", zlibVersion());
 	print_library("libarchive", archive_version_string() + strlen("libarchive "));
 	print_library("xxHash", xxhash);
 	print_library("libcurl", curl_version_info(CURLVERSION_NOW)->version);

@@ -33,8 +33,6 @@ $(patsubst %.c,$(B)/%,$(TEST_SOURCES)): %: %.o $(B)/tests/libsupport.a $(B)/libh
 
 $(patsubst %.c,$(B)/%,$(wildcard tests/unit/session/*.c)): $(B)/tests/fake/world.o
 
-$(addprefix $(B)/tests/,unit/captures/test_capture_files import/test_import fuzz/fuzz_captures): private LIBS += -lz
-
 # The output is held back, so that programs which run side by side do not mix theirs.
 .SECONDEXPANSION:
 .PHONY: $(TESTS:=.run)

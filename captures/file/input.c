@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/alloc.h"
 #include "base/buf.h"
@@ -22,8 +23,9 @@ struct hg_capture_input {
 	struct hg_buf window;
 	size_t skipped; /* of the window */
 
-	struct archive *archive; /* NULL for a plain capture */
-	struct hg_buf packed;    /* read, and not yet given to libarchive */
+	z_stream *gzip;          /* NULL unless the capture is gzip */
+	struct archive *archive; /* NULL for a plain capture, and for gzip */
+	struct hg_buf packed;    /* read, and not yet given to either */
 	enum hg_capture_input_state packed_state;
 };
 
@@ -44,26 +46,31 @@ static enum hg_capture_input_state read_chunk(struct hg_capture_input *input, st
 	return HG_INPUT_FAILED;
 }
 
-static la_ssize_t give_packed(struct archive *archive, void *user, const void **bytes)
+/* Returns how many bytes `packed` has until the next call, which is 0 at the end. */
+static size_t take_packed(struct hg_capture_input *input)
 {
-	struct hg_capture_input *input = user;
-
-	(void)archive;
 	if (!input->packed.len && !input->packed_state)
 		input->packed_state = read_chunk(input, &input->packed);
 
 	size_t n = input->packed.len;
 
-	*bytes = input->packed.p;
 	input->packed.len = 0;
+	return n;
+}
+
+static la_ssize_t give_packed(struct archive *archive, void *user, const void **bytes)
+{
+	struct hg_capture_input *input = user;
+	size_t n = take_packed(input);
+
+	(void)archive;
+	*bytes = input->packed.p;
 	return (la_ssize_t)n;
 }
 
-/* libarchive has come to the end, or has failed. A failure after the last byte means that more was due. */
-static void end_unpacking(struct hg_capture_input *input, bool failed)
+/* The library has come to the end, or has failed. A failure after the last byte means that more was due. */
+static void end_unpacking(struct hg_capture_input *input, bool failed, const char *why)
 {
-	const char *why = archive_error_string(input->archive);
-
 	if (input->packed_state) {
 		input->state =
 			failed && input->packed_state == HG_INPUT_ENDED ? HG_INPUT_CUT : input->packed_state;
@@ -71,6 +78,33 @@ static void end_unpacking(struct hg_capture_input *input, bool failed)
 	}
 	input->state = failed ? HG_INPUT_FAILED : HG_INPUT_ENDED;
 	hg_error_set(&input->failure, "its compressed data is damaged: %s", why ? why : "no cause given");
+}
+
+/* gzip is left to zlib, because libarchive discards what it has unpacked before a cut, and checks no CRC. */
+static void inflate_chunk(struct hg_capture_input *input)
+{
+	z_stream *z = input->gzip;
+
+	if (!z->avail_in) {
+		z->avail_in = (uInt)take_packed(input);
+		z->next_in = input->packed.p;
+	}
+	/* Zeros may pad the file after a member. */
+	while (!z->total_in && z->avail_in && !*z->next_in) {
+		z->next_in++;
+		if (!--z->avail_in)
+			return;
+	}
+	z->next_out = hg_buf_reserve(&input->window, CHUNK_BYTES);
+	z->avail_out = CHUNK_BYTES;
+
+	int result = inflate(z, Z_NO_FLUSH);
+
+	input->window.len += CHUNK_BYTES - z->avail_out;
+	if (result == Z_STREAM_END)
+		inflateReset(z);
+	else if (result != Z_OK)
+		end_unpacking(input, z->total_in || z->avail_in, z->msg);
 }
 
 static void unpack_chunk(struct hg_capture_input *input)
@@ -83,7 +117,7 @@ static void unpack_chunk(struct hg_capture_input *input)
 	if (result == ARCHIVE_OK)
 		hg_buf_add(&input->window, hg_span(bytes, len));
 	else
-		end_unpacking(input, result != ARCHIVE_EOF);
+		end_unpacking(input, result != ARCHIVE_EOF, archive_error_string(input->archive));
 }
 
 struct hg_span hg_capture_input_peek(struct hg_capture_input *input, size_t n)
@@ -92,7 +126,9 @@ struct hg_span hg_capture_input_peek(struct hg_capture_input *input, size_t n)
 		if (input->skipped)
 			hg_buf_drop(&input->window, input->skipped);
 		input->skipped = 0;
-		if (input->archive)
+		if (input->gzip)
+			inflate_chunk(input);
+		else if (input->archive)
 			unpack_chunk(input);
 		else
 			input->state = read_chunk(input, &input->window);
@@ -105,33 +141,50 @@ void hg_capture_input_skip(struct hg_capture_input *input, size_t n)
 	input->skipped += n;
 }
 
-/* The filters are named one by one, because some of libarchive's others start a program. */
+/* A filter that libarchive was built without would start a program. It warns of that only once the filter is
+ * enabled, so each is tried on a spare reader. */
+static void enable_filters(struct archive *archive)
+{
+	static int (*const filters[])(struct archive *) = {
+		archive_read_support_filter_bzip2,    archive_read_support_filter_xz,
+		archive_read_support_filter_lzma,     archive_read_support_filter_lzip,
+		archive_read_support_filter_lz4,      archive_read_support_filter_zstd,
+		archive_read_support_filter_compress,
+	};
+	struct archive *spare = archive_read_new();
+
+	if (!archive || !spare)
+		abort();
+	for (size_t i = 0; i < HG_COUNT(filters); i++)
+		if (filters[i](spare) == ARCHIVE_OK)
+			filters[i](archive);
+	archive_read_free(spare);
+}
+
 static void start_unpacking(struct hg_capture_input *input)
 {
+	input->packed = input->window;
+	input->window = (struct hg_buf){ 0 };
+	if (!memcmp(input->packed.p, "\x1f\x8b", 2)) {
+		input->gzip = HG_NEW(z_stream);
+		if (inflateInit2(input->gzip, 16 + MAX_WBITS) != Z_OK)
+			abort();
+		return;
+	}
+
 	struct archive *archive = input->archive = archive_read_new();
 	struct archive_entry *entry;
 
-	if (!archive)
-		abort();
-	archive_read_support_filter_gzip(archive);
-	archive_read_support_filter_bzip2(archive);
-	archive_read_support_filter_xz(archive);
-	archive_read_support_filter_lzma(archive);
-	archive_read_support_filter_lzip(archive);
-	archive_read_support_filter_lz4(archive);
-	archive_read_support_filter_zstd(archive);
-	archive_read_support_filter_compress(archive);
+	enable_filters(archive);
 	archive_read_support_format_raw(archive);
 	archive_read_support_format_empty(archive);
-	input->packed = input->window;
-	input->window = (struct hg_buf){ 0 };
 
 	int result = archive_read_open(archive, input, NULL, give_packed, NULL);
 
 	if (result == ARCHIVE_OK)
 		result = archive_read_next_header(archive, &entry);
 	if (result != ARCHIVE_OK)
-		end_unpacking(input, result != ARCHIVE_EOF);
+		end_unpacking(input, result != ARCHIVE_EOF, archive_error_string(input->archive));
 }
 
 static struct hg_capture_input *input_new(int fd)
@@ -180,6 +233,9 @@ void hg_capture_input_free(struct hg_capture_input *input)
 {
 	if (!input)
 		return;
+	if (input->gzip)
+		inflateEnd(input->gzip);
+	free(input->gzip);
 	archive_read_free(input->archive);
 	hg_buf_fini(&input->window);
 	hg_buf_fini(&input->packed);

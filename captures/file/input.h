@@ -1,5 +1,5 @@
-/* The bytes of a capture file or pipe, which libarchive unpacks if they are compressed. Plain bytes that come
- * down a pipe are seen at once, and compressed ones a block at a time. */
+/* The bytes of a capture file or pipe, which are unpacked if they are compressed. Plain and gzip bytes that
+ * come down a pipe are seen at once, and the others a block at a time. */
 #pragma once
 
 #include "base/error.h"

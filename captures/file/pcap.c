@@ -33,7 +33,7 @@ enum {
 	LIVE_WAIT_MS = 250,
 };
 
-#define SALVAGE_ADVICE "copy it again, or unpack what is there, as with `zcat FILE | hygate read -`"
+#define SALVAGE_ADVICE "copy it again, or unpack what is there, as with `xzcat FILE | hygate read -`"
 
 struct hg_pcap {
 	const char *name;

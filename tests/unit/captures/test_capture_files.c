@@ -294,6 +294,27 @@ TEST(a_cut_file_gives_what_came_before_and_says_so)
 	assert_contains(captured_read(NULL), "cut short after record 1,");
 }
 
+TEST(gzip_is_read_up_to_a_cut_and_its_checksum_counts)
+{
+	enum { TRAILER_BYTES = 8 };
+
+	make_classic_pcap();
+	pack_file(GZIP);
+	captured.file.len -= TRAILER_BYTES;
+	assert_contains(captured_read(NULL), "cut short after record 2,");
+	assert_int_equal(captured.got[HG_OUTBOUND].len, captured.sent[HG_OUTBOUND].len);
+
+	make_classic_pcap();
+	pack_file(GZIP);
+	captured.file.p[captured.file.len - TRAILER_BYTES] ^= 1;
+	assert_contains(captured_read(NULL), "incorrect data check");
+
+	make_classic_pcap();
+	pack_file(GZIP);
+	hg_buf_add(&captured.file, hg_span("\0\0\0", 3));
+	assert_captured_whole();
+}
+
 TEST(damage_anywhere_leaves_every_opened_flow_closed)
 {
 	struct hg_rng rng = { 5 };
@@ -342,6 +363,7 @@ int main(void)
 		cmocka_unit_test(loopback_is_read_live_or_the_missing_permission_is_explained),
 		cmocka_unit_test(what_is_no_capture_is_explained),
 		cmocka_unit_test(a_cut_file_gives_what_came_before_and_says_so),
+		cmocka_unit_test(gzip_is_read_up_to_a_cut_and_its_checksum_counts),
 		cmocka_unit_test(damage_anywhere_leaves_every_opened_flow_closed),
 	};
 
