@@ -279,7 +279,17 @@ static void save_dumps(struct hg_order *order, struct subject *subjects, size_t 
 {
 	struct hg_recorder *recorder = hg_service_state(order->gateway, &hg_record_service);
 
-	for (size_t i = 0, dumps = 0; i < count && dumps < HG_BAN_DUMPS_AT_ONCE; i++) {
+	for (size_t i = 0, dumps = 0; i < count; i++) {
+		/* A wave of bans must not push the evidence of all earlier ones out of the folder. */
+		if (dumps == HG_BAN_DUMPS_AT_ONCE) {
+			hg_error_set(&order->warning,
+				     "One command saves at most %d dumps, so there is none for the last %zu "
+				     "of these bans, from %s on. `record dump PLAYER` can save one for five "
+				     "more minutes.",
+				     HG_BAN_DUMPS_AT_ONCE, count - i, subjects[i].text);
+			return;
+		}
+
 		struct hg_sanction ban = sanction_on(&subjects[i], common);
 
 		subjects[i].dump_path =

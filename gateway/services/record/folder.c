@@ -89,10 +89,15 @@ bool hg_record_folder_admits_ban(struct hg_record_folder *folder)
 		folder->bans = 0;
 	}
 
-	bool is_admitted = ++folder->bans <= HG_BAN_DUMPS_AT_ONCE;
+	size_t bans = ++folder->bans;
 
 	pthread_mutex_unlock(&folder->lock);
-	return is_admitted;
+	if (bans == HG_BAN_DUMPS_AT_ONCE + 1)
+		hg_log(HG_WARNING,
+		       "rules and scripts have made over %d bans within a minute; the rest of that minute's "
+		       "get no dump",
+		       HG_BAN_DUMPS_AT_ONCE);
+	return bans <= HG_BAN_DUMPS_AT_ONCE;
 }
 
 bool hg_record_folder_admits(struct hg_record_folder *folder, const struct hg_conn *conn)

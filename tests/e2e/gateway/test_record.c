@@ -357,6 +357,28 @@ TEST(a_ban_by_staff_or_a_rule_saves_a_dump_and_the_player_can_still_be_dumped)
 	free(setting);
 }
 
+TEST(a_command_says_which_of_its_bans_got_no_dump)
+{
+	char *setting = hg_format("record.dir=%s", scratch_path("wave"));
+	struct rig *rig = RECORDING_RIG(NULL, false, "--set", setting);
+	static char names[102][16];
+	struct hg_buf all = { 0 };
+
+	for (size_t i = 0; i < HG_COUNT(names); i++) {
+		snprintf(names[i], sizeof names[i], "Bot%03zu", i);
+		rig_join(rig, 51, names[i]);
+		hg_buf_printf(&all, "%s%s", i ? "," : "", names[i]);
+	}
+
+	struct outcome done = run_hygate(ARGS("ctl", "ban", hg_buf_text(&all), "--control", control), NULL);
+
+	assert_contains(done.log, "none for the last 2 of these bans, from Bot100 on");
+	CTL("record", "dump", "Bot101", "--file", scratch_path("last.pcapng"));
+	hg_buf_fini(&all);
+	free(setting);
+	rig_stop(rig);
+}
+
 TEST(a_warning_dumps_only_when_asked_to)
 {
 	char *setting = hg_format("record.dir=%s", scratch_path("warned")), first[512];
@@ -542,6 +564,7 @@ int main(void)
 		cmocka_unit_test(a_dump_is_right_after_its_window_moved_on_and_when_memory_ran_out),
 		cmocka_unit_test(a_rule_dumps_once_a_minute_with_the_packet_that_set_it_off),
 		cmocka_unit_test(a_ban_by_staff_or_a_rule_saves_a_dump_and_the_player_can_still_be_dumped),
+		cmocka_unit_test(a_command_says_which_of_its_bans_got_no_dump),
 		cmocka_unit_test(a_warning_dumps_only_when_asked_to),
 		cmocka_unit_test(a_schema_that_is_not_bundled_is_in_every_file),
 		cmocka_unit_test(no_secret_is_recorded_however_it_travels),
