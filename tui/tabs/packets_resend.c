@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "decoders/text/json.h"
 #include "tui/tabs/moderation.h"
@@ -95,8 +96,13 @@ static bool resend(struct hg_packet_draft *draft, struct hg_ui_state *ui, uint64
 
 	if (!draft->text.len || draft->number != number)
 		start_draft(draft, number, shown);
+
+	uint64_t opened = hg_hash(hg_buf_span(&draft->text));
+
 	if (!edit(packet.type->name, &draft->text, err))
 		return false;
+	if (hg_hash(hg_buf_span(&draft->text)) == opened)
+		return hg_fail(err, "nothing was changed; add a blank line to send it as it is");
 	if (!hg_text_trim(hg_buf_span(&draft->text)).len) {
 		draft->text.len = 0;
 		return hg_fail(err, "the file was left empty");

@@ -155,6 +155,24 @@ TEST(an_edited_packet_is_sent_again_and_a_mistake_can_be_mended)
 	finish(w);
 }
 
+TEST(a_packet_that_is_left_unchanged_is_not_sent)
+{
+	setenv("EDITOR", "touch", 1);
+
+	struct watched w = watch();
+
+	tmux_keys(w.tmux, ARGS("4"));
+	filter(w.tmux, "ChatMessage");
+	say(w, "first");
+	tmux_await(w.tmux, "ChatMessage.*first");
+	rig_forget(&w.ann->server);
+	tmux_keys(w.tmux, ARGS("e"));
+	tmux_await(w.tmux, "Not sent: nothing was changed");
+	hg_bot_say(w.ann->bot, "second");
+	assert_string_equal(rig_await_text(&w.ann->server, "ChatMessage", "message"), "second");
+	finish(w);
+}
+
 TEST(a_followed_entity_shows_only_its_part_of_each_packet)
 {
 	struct watched w = watch();
@@ -393,6 +411,7 @@ int main(void)
 		cmocka_unit_test(the_packet_list_holds_its_place_pauses_and_resumes),
 		cmocka_unit_test(a_secret_command_shows_neither_as_text_nor_as_bytes),
 		cmocka_unit_test(an_edited_packet_is_sent_again_and_a_mistake_can_be_mended),
+		cmocka_unit_test(a_packet_that_is_left_unchanged_is_not_sent),
 		cmocka_unit_test(a_followed_entity_shows_only_its_part_of_each_packet),
 		cmocka_unit_test(a_kick_gives_the_typed_reason),
 		cmocka_unit_test(a_mute_meant_for_one_who_just_left_spares_the_next),
