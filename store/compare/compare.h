@@ -25,7 +25,7 @@ struct hg_comparison *hg_comparison_new(struct hg_compared subject, enum hg_comp
 void hg_comparison_free(struct hg_comparison *comparison);
 /* Leaves out a player who is elsewhere. */
 void hg_comparison_add(struct hg_comparison *comparison, struct hg_compared other);
-/* After the others: copies the subject's blocks where theirs may differ. */
+/* After the others: copies the subject's terrain where theirs may differ. */
 void hg_comparison_complete(struct hg_comparison *comparison, const struct hg_shadow *subject);
 
 /* A new array of rows with `time`, `kind`, `entity` or `block`, `text`, and `has`: what the subject has and

@@ -43,7 +43,7 @@ struct hg_section_copy *hg_copied_section(const struct hg_world_copy *world, str
 }
 
 const struct hg_edit_copy *hg_copied_edit(const struct hg_world_copy *world, struct hg_place block,
-					  bool dropped)
+					  enum hg_plane_kind plane, bool dropped)
 {
 	struct hg_place section = hg_section_around(block);
 	const struct hg_edit_copy *latest = NULL;
@@ -51,7 +51,8 @@ const struct hg_edit_copy *hg_copied_edit(const struct hg_world_copy *world, str
 	for (size_t i = 0; i < world->edit_count; i++) {
 		const struct hg_edit_copy *edit = &world->edits[i];
 
-		if (!hg_place_order(&edit->at, edit->is_of_section ? &section : &block) &&
+		if (edit->plane == plane &&
+		    !hg_place_order(&edit->at, edit->is_of_section ? &section : &block) &&
 		    dropped == (edit->rule[0] != 0) && (!latest || edit->time_us >= latest->time_us))
 			latest = edit;
 	}
@@ -116,12 +117,26 @@ static void copy_present(const struct hg_shadow *shadow, struct hg_ref ref, int6
 				       (const double[3]){ entity.health }, now_us);
 }
 
-static void copy_entities(const struct hg_shadow *shadow, const struct hg_world_copy *subject,
+/* Another player's record of an absent entity matters only if the subject knows the id. A witness matters
+ * only for what the subject lacks. */
+static bool matters(const struct hg_comparison *comparison, const struct hg_entity_record *record)
+{
+	const struct hg_entity_copy *known = hg_copied_entity(&comparison->subject, record->id);
+
+	if (comparison->scope == HG_COMPARE_WITNESS)
+		return record->state == HG_PRESENT && !(known && known->is_present);
+	return record->state == HG_PRESENT || known;
+}
+
+static void copy_entities(const struct hg_comparison *comparison, const struct hg_shadow *shadow,
 			  struct hg_world_copy *world)
 {
 	const struct hg_entity_record *record;
 
 	for (size_t cursor = 0; (record = hg_table_next(&shadow->entities->by_id, &cursor));) {
+		if (world != &comparison->subject && !matters(comparison, record))
+			continue;
+
 		struct hg_entity_copy copy = { .id = record->id,
 					       .is_removed = record->state == HG_REMOVED,
 					       .since_us = hg_entity_fate(record)->gone_us,
@@ -129,8 +144,6 @@ static void copy_entities(const struct hg_shadow *shadow, const struct hg_world_
 
 		if (record->state == HG_PRESENT)
 			copy_present(shadow, record->ref, world->now_us, &copy);
-		else if (subject && !hg_copied_entity(subject, record->id))
-			continue;
 		hg_text_copy(copy.rule, sizeof copy.rule, hg_span_of(hg_entity_fate(record)->rule));
 		HG_APPEND(world->entities, world->entity_count, copy);
 	}
@@ -138,10 +151,11 @@ static void copy_entities(const struct hg_shadow *shadow, const struct hg_world_
 		qsort(world->entities, world->entity_count, sizeof *world->entities, id_order);
 }
 
-static uint64_t digest_of(const struct hg_plane *plane)
+static uint64_t digest_of(const struct hg_plane *plane, enum hg_plane_kind kind)
 {
 	struct hg_edits overlay = hg_plane_overlay(plane);
 	const uint64_t parts[] = {
+		kind,
 		plane->content ? plane->content->hash : 0,
 		plane->patch ? plane->patch->hash : 0,
 		overlay.count ? hg_hash(hg_span(overlay.p, overlay.count * sizeof *overlay.p)) : 0,
@@ -150,13 +164,14 @@ static uint64_t digest_of(const struct hg_plane *plane)
 	return hg_hash(hg_span(parts, sizeof parts));
 }
 
-static void name_block(const struct hg_shadow *shadow, struct hg_unpacked *blocks, int32_t id)
+static void name_block(const struct hg_shadow *shadow, struct hg_unpacked *blocks, enum hg_plane_kind kind,
+		       int32_t id)
 {
 	for (size_t i = 0; i < blocks->name_count; i++)
 		if (blocks->names[i].id == id)
 			return;
 
-	const char *name = hg_tables_name(shadow, HG_TABLE_BLOCKS, id);
+	const char *name = hg_tables_name(shadow, hg_plane_names[kind].table, id);
 	struct hg_block_name *entry = &blocks->names[blocks->name_count++];
 
 	entry->id = id;
@@ -165,9 +180,9 @@ static void name_block(const struct hg_shadow *shadow, struct hg_unpacked *block
 
 /* Players who hold the same share one result. NULL once there are `most` of them. */
 static const struct hg_unpacked *unpack(struct hg_comparison *comparison, const struct hg_shadow *shadow,
-					const struct hg_plane *plane, size_t most)
+					const struct hg_plane *plane, enum hg_plane_kind kind, size_t most)
 {
-	uint64_t digest = digest_of(plane);
+	uint64_t digest = digest_of(plane, kind);
 
 	for (size_t i = 0; i < comparison->unpacked_count; i++)
 		if (comparison->unpacked[i]->digest == digest)
@@ -191,20 +206,24 @@ static const struct hg_unpacked *unpack(struct hg_comparison *comparison, const 
 					      : hg_packed_cell(packed, data, i);
 
 		blocks->ids[i] = cell.of[HG_LAYER_ID];
-		blocks->rotations[i] = (uint8_t)cell.of[HG_LAYER_ROTATION];
+		if (kind == HG_BLOCKS)
+			blocks->details[i] = (uint8_t)cell.of[HG_LAYER_ROTATION];
+		else if (blocks->ids[i])
+			blocks->details[i] = (uint8_t)cell.of[HG_LAYER_LEVEL];
 		if ((!i || blocks->ids[i] != blocks->ids[i - 1]) && blocks->name_count < HG_MAX_BLOCK_NAMES)
-			name_block(shadow, blocks, blocks->ids[i]);
+			name_block(shadow, blocks, kind, blocks->ids[i]);
 	}
 	free(edits);
 	HG_APPEND(comparison->unpacked, comparison->unpacked_count, blocks);
 	return blocks;
 }
 
-static const struct hg_plane *blocks_at(const struct hg_shadow *shadow, struct hg_place at)
+static const struct hg_plane *plane_at(const struct hg_shadow *shadow, struct hg_place at,
+				       enum hg_plane_kind kind)
 {
 	const struct hg_section *section = hg_sections_find(shadow->terrain, at);
 
-	return section ? hg_section_plane(shadow->terrain, section, HG_BLOCKS) : NULL;
+	return section ? hg_section_plane(shadow->terrain, section, kind) : NULL;
 }
 
 static int nearest_first(const void *left, const void *right, void *from)
@@ -222,7 +241,7 @@ static int nearest_first(const void *left, const void *right, void *from)
 
 /* Unpacks the sections that may differ from the subject's. If they are too many, the nearest count. */
 static void unpack_differing(struct hg_comparison *comparison, const struct hg_shadow *shadow,
-			     const struct hg_world_copy *world)
+			     const struct hg_world_copy *world, enum hg_plane_kind kind)
 {
 	struct hg_place *places = NULL;
 	size_t count = 0;
@@ -231,14 +250,14 @@ static void unpack_differing(struct hg_comparison *comparison, const struct hg_s
 		const struct hg_section_copy *ours = &world->sections[i];
 		const struct hg_section_copy *theirs = hg_copied_section(&comparison->subject, ours->at);
 
-		if (theirs && theirs->digest != ours->digest)
+		if (theirs && theirs->digests[kind] != ours->digests[kind])
 			HG_APPEND(places, count, ours->at);
 	}
 	if (places)
 		qsort_r(places, count, sizeof *places, nearest_first, comparison->subject.place.value);
 	for (size_t i = 0; i < count; i++)
-		hg_copied_section(world, places[i])->blocks =
-			unpack(comparison, shadow, blocks_at(shadow, places[i]), HG_MAX_UNPACKED);
+		hg_copied_section(world, places[i])->cells[kind] =
+			unpack(comparison, shadow, plane_at(shadow, places[i], kind), kind, HG_MAX_UNPACKED);
 	free(places);
 }
 
@@ -246,7 +265,8 @@ static void copy_edits(const struct hg_notes *notes, struct hg_world_copy *world
 {
 	for (size_t i = 0; i < notes->count; i++) {
 		const struct hg_note *note = &notes->ring[i];
-		struct hg_edit_copy edit = { note->place, note->scope == HG_OF_SECTION, note->time_us, "" };
+		struct hg_edit_copy edit = { note->place, note->plane, note->scope == HG_OF_SECTION,
+					     note->time_us, "" };
 
 		if (note->kind == HG_NOTE_EDIT_DROPPED ||
 		    (note->kind == HG_NOTE_DROPPED && edit.is_of_section))
@@ -254,8 +274,7 @@ static void copy_edits(const struct hg_notes *notes, struct hg_world_copy *world
 				     hg_span_of(note->rule ? note->rule : "a filter"));
 		else if (note->kind != HG_NOTE_EDITED)
 			continue;
-		if (note->plane == HG_BLOCKS)
-			HG_APPEND(world->edits, world->edit_count, edit);
+		HG_APPEND(world->edits, world->edit_count, edit);
 	}
 }
 
@@ -270,9 +289,12 @@ static void copy_terrain(const struct hg_terrain *terrain, struct hg_world_copy 
 				HG_APPEND(world->sections, world->section_count,
 					  (struct hg_section_copy){
 						  { column->xz[0], one->y, column->xz[1] },
-						  digest_of(hg_section_plane(terrain, one, HG_BLOCKS)),
 						  one->since_us,
-						  NULL });
+						  { digest_of(hg_section_plane(terrain, one, HG_BLOCKS),
+							      HG_BLOCKS),
+						    digest_of(hg_section_plane(terrain, one, HG_FLUIDS),
+							      HG_FLUIDS) },
+						  { NULL } });
 	if (world->sections)
 		qsort(world->sections, world->section_count, sizeof *world->sections, hg_place_order);
 	copy_edits(&terrain->of_blocks, world);
@@ -308,7 +330,7 @@ static void fill(const struct hg_comparison *comparison, struct hg_compared play
 	hg_text_escape(&name, hg_span_of(player.name[0] ? player.name : "(no name)"));
 	world->name = hg_strdup(hg_buf_text(&name));
 	hg_buf_fini(&name);
-	copy_entities(player.shadow, world == &comparison->subject ? NULL : &comparison->subject, world);
+	copy_entities(comparison, player.shadow, world);
 	if (comparison->scope != HG_COMPARE_WITNESS)
 		copy_terrain(player.shadow->terrain, world);
 }
@@ -341,8 +363,20 @@ void hg_comparison_add(struct hg_comparison *comparison, struct hg_compared othe
 	if (comparison->scope != HG_COMPARE_PAIR && !(world.distance <= subject->radius))
 		return;
 	fill(comparison, other, &world);
-	unpack_differing(comparison, other.shadow, &world);
+	for (enum hg_plane_kind kind = 0; kind < HG_PLANES; kind++)
+		unpack_differing(comparison, other.shadow, &world, kind);
 	HG_APPEND(comparison->others, comparison->other_count, world);
+}
+
+static void unpack_subject(struct hg_comparison *comparison, const struct hg_shadow *subject,
+			   struct hg_place at, enum hg_plane_kind kind)
+{
+	struct hg_section_copy *ours = hg_copied_section(&comparison->subject, at);
+	const struct hg_plane *plane = plane_at(subject, at, kind);
+
+	/* A section that has changed since the first visit has an update on its way. */
+	if (!ours->cells[kind] && plane && digest_of(plane, kind) == ours->digests[kind])
+		ours->cells[kind] = unpack(comparison, subject, plane, kind, 2 * (size_t)HG_MAX_UNPACKED);
 }
 
 void hg_comparison_complete(struct hg_comparison *comparison, const struct hg_shadow *subject)
@@ -350,19 +384,10 @@ void hg_comparison_complete(struct hg_comparison *comparison, const struct hg_sh
 	for (size_t i = 0; i < comparison->other_count; i++) {
 		const struct hg_world_copy *other = &comparison->others[i];
 
-		for (size_t k = 0; k < other->section_count; k++) {
-			if (!other->sections[k].blocks)
-				continue;
-
-			struct hg_section_copy *ours =
-				hg_copied_section(&comparison->subject, other->sections[k].at);
-			const struct hg_plane *plane = blocks_at(subject, ours->at);
-
-			/* A section that has changed since the first visit has an update on its way. */
-			if (!ours->blocks && plane && digest_of(plane) == ours->digest)
-				ours->blocks =
-					unpack(comparison, subject, plane, 2 * (size_t)HG_MAX_UNPACKED);
-		}
+		for (size_t k = 0; k < other->section_count; k++)
+			for (enum hg_plane_kind kind = 0; kind < HG_PLANES; kind++)
+				if (other->sections[k].cells[kind])
+					unpack_subject(comparison, subject, other->sections[k].at, kind);
 	}
 }
 

@@ -91,38 +91,40 @@ static void compare_entities(const struct hg_world_copy *subject, const struct h
 	}
 }
 
-static bool is_being_edited(const struct hg_world_copy *world, struct hg_place block)
+static bool is_being_edited(const struct hg_world_copy *world, struct hg_place block,
+			    enum hg_plane_kind plane)
 {
-	const struct hg_edit_copy *edit = hg_copied_edit(world, block, false);
+	const struct hg_edit_copy *edit = hg_copied_edit(world, block, plane, false);
 
 	return edit && is_recent(world, edit->time_us);
 }
 
 static void compare_section(const struct hg_world_copy *subject, const struct hg_world_copy *other,
-			    const struct hg_section_copy *b, struct hg_mismatches *out)
+			    const struct hg_section_copy *b, enum hg_plane_kind plane,
+			    struct hg_mismatches *out)
 {
 	const struct hg_section_copy *a = hg_copied_section(subject, b->at);
+	const struct hg_unpacked *ours = a->cells[plane], *theirs = b->cells[plane];
 	size_t found = 0;
 
-	if (!a->blocks || is_recent(subject, HG_MAX(a->since_us, subject->edits_from_us)) ||
+	if (!ours || is_recent(subject, HG_MAX(a->since_us, subject->edits_from_us)) ||
 	    is_recent(other, HG_MAX(b->since_us, other->edits_from_us)))
 		return;
 	for (unsigned i = 0; i < HG_CELLS; i++) {
-		if (a->blocks->ids[i] == b->blocks->ids[i] &&
-		    a->blocks->rotations[i] == b->blocks->rotations[i])
+		if (ours->ids[i] == theirs->ids[i] && ours->details[i] == theirs->details[i])
 			continue;
 
 		struct hg_place block = { (int32_t)((uint32_t)b->at.x << 5 | (i & 31)),
 					  (int32_t)((uint32_t)b->at.y << 5 | i >> 10),
 					  (int32_t)((uint32_t)b->at.z << 5 | (i >> 5 & 31)) };
 
-		if (is_being_edited(subject, block) || is_being_edited(other, block))
+		if (is_being_edited(subject, block, plane) || is_being_edited(other, block, plane))
 			continue;
 		if (found++ == HG_MAX_SECTION_DIFFERENCES) {
 			out->is_cut = true;
 			return;
 		}
-		add(out, (struct hg_mismatch){ HG_DIFF_BLOCK, 0, block, other });
+		add(out, (struct hg_mismatch){ HG_DIFF_CELL, 0, block, other, plane });
 	}
 }
 
@@ -133,6 +135,7 @@ void hg_mismatches_find(const struct hg_world_copy *subject, const struct hg_wor
 		return;
 	compare_entities(subject, other, out);
 	for (size_t i = 0; i < other->section_count; i++)
-		if (other->sections[i].blocks)
-			compare_section(subject, other, &other->sections[i], out);
+		for (enum hg_plane_kind plane = 0; plane < HG_PLANES; plane++)
+			if (other->sections[i].cells[plane])
+				compare_section(subject, other, &other->sections[i], plane, out);
 }

@@ -10,7 +10,7 @@ enum {
 	HG_COPIED_TEXT_BYTES = 48,
 	HG_MAX_DIFFERENCES = 1000, /* with one other player, and again of the rows */
 	HG_MAX_SECTION_DIFFERENCES = 16,
-	HG_MAX_UNPACKED = 96, /* sections of the others; the subject's may be as many again */
+	HG_MAX_UNPACKED = 96, /* planes of the others; the subject's may be as many again */
 	HG_MAX_BLOCK_NAMES = 256,
 };
 
@@ -35,15 +35,15 @@ struct hg_entity_copy {
 
 struct hg_section_copy {
 	struct hg_place at;
-	uint64_t digest; /* equal digests mean equal blocks, but not the reverse */
 	int64_t since_us;
-	const struct hg_unpacked *blocks; /* NULL unless they may differ from another player's */
+	uint64_t digests[HG_PLANES];                /* equal digests mean equal cells, but not the reverse */
+	const struct hg_unpacked *cells[HG_PLANES]; /* NULL unless they may differ from another player's */
 };
 
 struct hg_unpacked {
 	uint64_t digest;
 	int32_t ids[HG_CELLS];
-	uint8_t rotations[HG_CELLS];
+	uint8_t details[HG_CELLS]; /* a block's rotation, or a fluid's level */
 	size_t name_count;
 	struct hg_block_name {
 		int32_t id;
@@ -54,6 +54,7 @@ struct hg_unpacked {
 /* An edit, or a dropped packet. */
 struct hg_edit_copy {
 	struct hg_place at;
+	enum hg_plane_kind plane;
 	bool is_of_section;
 	int64_t time_us;
 	char rule[HG_COPIED_TEXT_BYTES]; /* "" if it was delivered */
@@ -85,13 +86,14 @@ struct hg_comparison {
 	bool is_cut;
 };
 
-enum hg_mismatch_kind { HG_DIFF_MISSING, HG_DIFF_POSITION, HG_DIFF_HEALTH, HG_DIFF_MODEL, HG_DIFF_BLOCK };
+enum hg_mismatch_kind { HG_DIFF_MISSING, HG_DIFF_POSITION, HG_DIFF_HEALTH, HG_DIFF_MODEL, HG_DIFF_CELL };
 
 struct hg_mismatch {
 	enum hg_mismatch_kind kind;
 	int32_t entity;
 	struct hg_place block;
 	const struct hg_world_copy *other;
+	enum hg_plane_kind plane;
 };
 
 struct hg_mismatches {
@@ -105,7 +107,7 @@ const struct hg_entity_copy *hg_copied_entity(const struct hg_world_copy *world,
 struct hg_section_copy *hg_copied_section(const struct hg_world_copy *world, struct hg_place at);
 /* The latest edit of a block that was delivered, or the latest packet for it that was dropped. */
 const struct hg_edit_copy *hg_copied_edit(const struct hg_world_copy *world, struct hg_place block,
-					  bool dropped);
+					  enum hg_plane_kind plane, bool dropped);
 int hg_place_order(const void *left, const void *right);
 
 /* differences.c */

@@ -7,7 +7,7 @@
 
 enum { NAMED_PLAYERS = 3 };
 
-static const char *const kinds[] = { "missing_entity", "position", "health", "model", "block" };
+static const char *const kinds[] = { "missing_entity", "position", "health", "model" };
 
 /* One player's part in a difference. */
 struct side {
@@ -16,20 +16,22 @@ struct side {
 	const char *rule;
 };
 
-static void describe_block(const struct hg_world_copy *world, struct hg_place block, struct side *side)
+static void describe_block(const struct hg_world_copy *world, struct hg_place block, enum hg_plane_kind plane,
+			   struct side *side)
 {
 	const struct hg_section_copy *section = hg_copied_section(world, hg_section_around(block));
-	const struct hg_edit_copy *edit = hg_copied_edit(world, block, false);
-	const struct hg_edit_copy *dropped = hg_copied_edit(world, block, true);
-	const struct hg_unpacked *blocks = section->blocks;
+	const struct hg_edit_copy *edit = hg_copied_edit(world, block, plane, false);
+	const struct hg_edit_copy *dropped = hg_copied_edit(world, block, plane, true);
+	const struct hg_unpacked *blocks = section->cells[plane];
 	unsigned cell = hg_cell_index(block);
 
 	for (size_t i = 0; i < blocks->name_count; i++)
 		if (blocks->names[i].id == blocks->ids[cell])
 			hg_text_escape(&side->has, hg_span_of(blocks->names[i].text));
 	hg_buf_printf(&side->has, "%s(id %d)", side->has.len ? " " : "", blocks->ids[cell]);
-	if (blocks->rotations[cell])
-		hg_buf_printf(&side->has, " with rotation %d", blocks->rotations[cell]);
+	if (blocks->details[cell])
+		hg_buf_printf(&side->has, " with %s %d", plane == HG_BLOCKS ? "rotation" : "level",
+			      blocks->details[cell]);
 	side->since_us = HG_MAX(section->since_us, edit ? edit->time_us : 0);
 	if (dropped) {
 		side->rule = dropped->rule;
@@ -68,8 +70,8 @@ static json_t *say_side(const struct hg_world_copy *world, const struct hg_misma
 	const struct hg_entity_copy *entity = hg_copied_entity(world, difference->entity), none = { 0 };
 	struct side side = { .rule = "" };
 
-	if (difference->kind == HG_DIFF_BLOCK)
-		describe_block(world, difference->block, &side);
+	if (difference->kind == HG_DIFF_CELL)
+		describe_block(world, difference->block, difference->plane, &side);
 	else
 		describe_entity(entity ? entity : &none, difference->kind, &side);
 	hg_buf_printf(out, " %s has %s", world->name, hg_buf_text(&side.has));
@@ -110,7 +112,7 @@ static void say_entity(const struct hg_entity_copy *entity, struct hg_buf *out)
 static bool confirms(const struct hg_world_copy *world, const struct hg_world_copy *subject,
 		     const struct hg_mismatch *difference)
 {
-	if (difference->kind == HG_DIFF_BLOCK)
+	if (difference->kind == HG_DIFF_CELL)
 		return hg_copied_section(world, hg_section_around(difference->block));
 	if (present(subject, difference->entity))
 		return present(world, difference->entity);
@@ -151,16 +153,18 @@ static json_t *row_of(const struct hg_comparison *comparison, const struct hg_mi
 {
 	const struct hg_world_copy *subject = &comparison->subject;
 	const struct hg_entity_copy *entity = present(subject, group->entity);
-	json_t *row =
-		json_pack("{s:f, s:s}", "time", (double)subject->now_us / 1e6, "kind", kinds[group->kind]);
+	const char *kind =
+		group->kind == HG_DIFF_CELL ? hg_plane_names[group->plane].noun : kinds[group->kind];
+	json_t *row = json_pack("{s:f, s:s}", "time", (double)subject->now_us / 1e6, "kind", kind);
 	json_t *has = json_array();
 	struct hg_buf text = { 0 };
 
-	if (group->kind == HG_DIFF_BLOCK) {
+	if (group->kind == HG_DIFF_CELL) {
 		json_object_set_new(row, "block",
 				    json_pack("{s:i, s:i, s:i}", "x", group->block.x, "y", group->block.y,
 					      "z", group->block.z));
-		hg_buf_printf(&text, "Block %d,%d,%d", HG_PLACE_ARGS(group->block));
+		hg_buf_printf(&text, "%s %d,%d,%d", group->plane == HG_BLOCKS ? "Block" : "Fluid at",
+			      HG_PLACE_ARGS(group->block));
 	} else {
 		entity = entity ? entity : present(group->other, group->entity);
 		json_object_set_new(row, "entity", json_integer(group->entity));
@@ -184,6 +188,8 @@ static int subject_order(const struct hg_mismatch *a, const struct hg_mismatch *
 {
 	if (a->kind != b->kind)
 		return a->kind < b->kind ? -1 : 1;
+	if (a->plane != b->plane)
+		return a->plane < b->plane ? -1 : 1;
 	if (a->entity != b->entity)
 		return a->entity < b->entity ? -1 : 1;
 	return hg_place_order(&a->block, &b->block);

@@ -93,6 +93,7 @@ static void set_rate(struct hg_shadow *shadow, const struct hg_observed_packet *
 static void set_mount(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	shadow->entities->mount = number(packet, "entityId");
+	shadow->entities->rider_reports = false;
 }
 
 static void tick(struct hg_shadow *shadow)
@@ -145,6 +146,8 @@ static const struct hg_handler handlers[] = {
 	{ "ViewRadius", set_radius, NULL, "value:int" },
 	{ "SetUpdateRate", set_rate, NULL, "updatesPerSecond:int" },
 	{ "MountNPC", set_mount, NULL, "entityId:int" },
+	{ "MountMovement", hg_own_steer, NULL,
+	  "? movementStates:struct absolutePosition.x,y,z:number bodyOrientation.yaw,pitch,roll:number" },
 	{ "DismountNPC", set_mount, NULL, "" },
 	{ "Ping", hg_info_checks_server_tick, NULL, "" },
 	{ "NetworkTick", hg_info_checks_server_tick, NULL, "? tickDurationMicros:int" },

@@ -115,6 +115,8 @@ static void resolve(void *memory, const struct hg_schema *schema, struct hg_aren
 	hg_movement_resolve_conflicts(fields);
 	resolve_stat_ops(fields, schema);
 
+	fields->mount.position = triple_of(schema, "MountMovement.absolutePosition", false);
+	fields->mount.body = triple_of(schema, "MountMovement.bodyOrientation", true);
 	fields->own.states = hg_schema_field(schema, "ClientMovement.movementStates");
 	fields->own.ack = hg_schema_field(schema, "ClientMovement.teleportAck");
 	fields->own.mounted_to = hg_schema_field(schema, "ClientMovement.mountedTo");

@@ -76,6 +76,9 @@ struct hg_entity_fields {
 		const struct hg_field *states, *ack, *mounted_to;
 		struct hg_triple absolute, relative, body, look;
 	} own;
+	struct { /* in a MountMovement */
+		struct hg_triple position, body;
+	} mount;
 };
 
 /* What befell a network id: its removal, and the updates that were withheld. */
@@ -134,7 +137,8 @@ struct hg_entities {
 	size_t teleport_count;
 	uint32_t own_moves; /* the updates since the latest check that the client itself made */
 	int32_t mount;
-	bool ready; /* the server heeds the player's movement */
+	bool rider_reports; /* the client has said where the player is on this mount */
+	bool ready;         /* the server heeds the player's movement */
 
 	struct hg_table by_id;
 	struct hg_entity_records present, gone; /* each oldest first */
@@ -269,7 +273,7 @@ void hg_effects_write(const struct hg_shadow *shadow, const struct hg_effects *e
 		      struct hg_value *operations);
 
 /* own.c */
-hg_handler_fn hg_own_move, hg_own_teleport, hg_own_set_states;
+hg_handler_fn hg_own_move, hg_own_teleport, hg_own_set_states, hg_own_steer;
 void hg_own_missed_move(struct hg_entities *entities);
 void hg_own_tick(struct hg_shadow *shadow);
 void hg_own_write_teleports(const struct hg_shadow *shadow, struct hg_snapshot *snapshot);

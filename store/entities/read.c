@@ -123,9 +123,13 @@ double hg_distance(const double a[3], const double b[3])
 
 double hg_transform_speed(const struct hg_shadow *shadow, const struct hg_transform *transform)
 {
-	return shadow->now_us - transform->moved_us > AT_REST_US
-		       ? 0
-		       : hg_distance(transform->velocity, (const double[3]){ 0 });
+	if (shadow->now_us - transform->moved_us > AT_REST_US)
+		return 0;
+
+	double speed = hg_distance(transform->velocity, (const double[3]){ 0 });
+
+	/* A snapshot's history does not tell an infinite velocity from NaN. */
+	return isfinite(speed) ? speed : NAN;
 }
 
 void hg_entities_each_past_player(const struct hg_shadow *shadow, void (*visit)(void *user, const char *name),

@@ -3,6 +3,8 @@
 #include "store/findings.h"
 #include "store/terrain/internal.h"
 
+enum { SENT_TOGETHER_US = 250000 };
+
 enum {
 	MAX_COLUMN_SECTIONS = 4096,
 	GROWTH_SECTIONS = 5,     /* a column's room is a multiple of this */
@@ -247,6 +249,16 @@ const struct hg_packed *hg_sections_load(struct hg_shadow *shadow, struct hg_pla
 	const struct hg_packed *packed = hg_section_data_packed(content);
 
 	set_plane(shadow->terrain, section, kind, content);
+	/* A section's time is that of its blocks, so fluids that come apart from them count as an edit. */
+	if (kind == HG_FLUIDS && !shadow->restoring && section->state != HG_SECTION_UNKNOWN &&
+	    shadow->now_us - section->since_us > SENT_TOGETHER_US)
+		hg_notes_add(shadow,
+			     (struct hg_note){ .packet = packet->type,
+					       .place = at,
+					       .kind = HG_NOTE_EDITED,
+					       .scope = HG_OF_SECTION,
+					       .plane = kind },
+			     NULL);
 	if (kind == HG_BLOCKS)
 		set_state(shadow, section, packed && packed->damage ? HG_SECTION_DAMAGED : HG_SECTION_LOADED);
 	else if (!content && section->state == HG_SECTION_UNKNOWN)

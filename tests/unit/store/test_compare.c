@@ -70,6 +70,30 @@ TEST(each_kind_differs_once_it_is_no_longer_on_its_way)
 	part();
 }
 
+TEST(fluids_differ_by_kind_and_level_once_they_have_arrived)
+{
+	static const char water[] = "{'x':1,'y':100,'z':2,'fluidId':2,'fluidLevel':%d}";
+
+	meet();
+	shadowed_apply(&players[ANN], "ServerSetFluid", water, 8);
+	shadowed_withhold(&players[BOB], "dry", "ServerSetFluid", "{'x':1,'y':100,'z':2,'fluidId':2}");
+	assert_string_equal(of_pair("kind"), "");
+	wait_ms(2000);
+	assert_string_equal(of_pair("kind"), "fluid ");
+	assert_contains(of_pair("text"), "An update for Bob was dropped by dry");
+	shadowed_apply(&players[BOB], "ServerSetFluid", water, 3);
+	wait_ms(2000);
+	assert_contains(of_pair("text"), "(id 2) with level 3");
+	shadowed_apply(&players[BOB], "ServerSetFluid", water, 8);
+	wait_ms(2000);
+	assert_string_equal(of_pair("kind"), "");
+	shadowed_apply(&players[BOB], "SetFluids", "{'x':0,'y':3,'z':0}");
+	assert_string_equal(of_pair("kind"), "");
+	wait_ms(2000);
+	assert_string_equal(of_pair("kind"), "fluid ");
+	part();
+}
+
 static void run_to(size_t who, int x)
 {
 	shadowed_apply(&players[who], "EntityUpdates",
@@ -142,6 +166,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_kind_differs_once_it_is_no_longer_on_its_way),
+		cmocka_unit_test(fluids_differ_by_kind_and_level_once_they_have_arrived),
 		cmocka_unit_test(a_runner_may_lag_but_not_keep_an_offset),
 		cmocka_unit_test(what_is_out_of_view_or_on_another_backend_is_no_difference),
 		cmocka_unit_test(a_crowd_names_the_odd_one_out_and_a_witness),
