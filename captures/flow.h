@@ -45,4 +45,6 @@ struct hg_flow_events {
 	/* Of a recording, and not its closes. flow is NULL for one that concerns none. facts is its JSON, or
 	 * NULL. */
 	void (*record)(void *user, struct hg_flow *flow, const struct hg_record *record, const json_t *facts);
+	/* Optional. Whether to pass over a recording's record of this time, even if it is a close. */
+	bool (*skips)(void *user, int64_t time_us);
 };

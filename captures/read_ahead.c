@@ -155,7 +155,7 @@ static void on_closed(void *user, struct hg_flow *flow)
 	give_event(user, event_of(CLOSED, flow, HG_INBOUND, 0), hg_span(NULL, 0));
 }
 
-const struct hg_flow_events hg_read_ahead_events = { on_opened, on_data, on_broken, on_closed, NULL };
+const struct hg_flow_events hg_read_ahead_events = { on_opened, on_data, on_broken, on_closed, NULL, NULL };
 
 void hg_read_ahead_set_comment(struct hg_read_ahead *ahead, struct hg_span comment)
 {

@@ -111,7 +111,9 @@ void hg_recorded_feed(struct hg_recorded *recorded, struct hg_span data, int64_t
 		return;
 	}
 
-	if (record.kind == HG_RECORD_STATISTICS)
+	if (record.kind == HG_RECORD_STATISTICS ||
+	    (record.kind != HG_RECORD_SCHEMA && recorded->events->skips &&
+	     recorded->events->skips(recorded->user, record.time_us)))
 		return;
 
 	bool has_json = (record.kind == HG_RECORD_OPEN || record.kind == HG_RECORD_GAP) &&

@@ -13,6 +13,7 @@
 
 struct job {
 	const struct hg_args *args;
+	struct hg_inspector *inspector;
 	const char *filter;
 	struct hg_selector *selector;
 	struct hg_listing listing;
@@ -43,12 +44,20 @@ static void setup(void *user, struct hg_inspector *inspector)
 {
 	struct job *job = user;
 
+	job->inspector = inspector;
 	if (job->query.kind == HG_QUERY_ENTITY)
 		hg_life_watch(&job->life, inspector);
 	else if (!job->query.kind)
 		hg_chain_register(hg_inspector_chain(inspector),
 				  &(struct hg_adapter){
 					  .watch = watch, .inbound = true, .outbound = true, .user = user });
+}
+
+static void exhausted(void *user)
+{
+	struct job *job = user;
+
+	hg_read_query_prepare(&job->query, job->inspector);
 }
 
 static void ended(void *user, uint64_t number, const struct hg_flow *flow, struct hg_conn *conn)
@@ -115,6 +124,7 @@ static int read_capture(const struct hg_args *args, const struct hg_catalog *cat
 	struct hg_reading_hooks hooks = {
 		.setup = setup,
 		.ended = ended,
+		.exhausted = exhausted,
 		.rebind = rebind,
 		.finished = finished,
 		.needs_store = job.query.kind || hg_selector_needs_store(job.selector) ||

@@ -443,7 +443,7 @@ void hg_quic_tracker_free(struct hg_quic_tracker *tracker)
 		return;
 	/* Whoever listened may be gone by now. */
 	tracker->commons.sink.events =
-		(struct hg_flow_events){ ignore_flow, ignore_data, ignore_broken, ignore_flow, NULL };
+		(struct hg_flow_events){ ignore_flow, ignore_data, ignore_broken, ignore_flow, NULL, NULL };
 	drop_all(tracker);
 	hg_table_fini(&tracker->paths);
 	hg_table_fini(&tracker->servers);

@@ -171,6 +171,20 @@ static void on_record(void *user, struct hg_flow *flow, const struct hg_record *
 		hooks->gap(hooks->user, flow ? ((struct hg_visit *)flow->user)->conn : NULL, record);
 }
 
+/* A recording is in the order of time only for each connection: workers write in batches, and players move to
+ * the next file by turns. So it is read on for a while after the moment of --at. */
+static bool skips(void *user, int64_t time_us)
+{
+	enum { DISORDER_US = 30000000 };
+	struct hg_reading *reading = user;
+
+	if (!reading->until_us || time_us <= reading->until_us)
+		return false;
+	hg_reading_reaches(reading, time_us);
+	reading->may_have_more = time_us - reading->until_us < DISORDER_US;
+	return true;
+}
+
 static volatile sig_atomic_t interrupted;
 
 static void on_interrupt(int number)
@@ -187,8 +201,8 @@ bool hg_reading_was_interrupted(void)
 /* A file is read on past a moment before its start, so that the error can give its end. */
 static bool step(struct hg_reading *reading)
 {
-	if (reading->is_past &&
-	    (reading->until_us >= reading->span.first_us || hg_capture_progress(reading->capture) < 0))
+	if (reading->is_past && ((reading->until_us >= reading->span.first_us && !reading->may_have_more) ||
+				 hg_capture_progress(reading->capture) < 0))
 		return false;
 	reading->is_whole = !hg_capture_step(reading->capture);
 	return !reading->is_whole;
@@ -270,7 +284,8 @@ static int conclude(struct hg_reading *reading)
 
 static int read_with(const struct hg_args *args, struct hg_reading *reading)
 {
-	static const struct hg_flow_events events = { on_opened, on_data, on_broken, on_closed, on_record };
+	static const struct hg_flow_events events = { on_opened, on_data,   on_broken,
+						      on_closed, on_record, skips };
 	const char *keylog = hg_args_get(args, "keylog"), *usual = getenv("SSLKEYLOGFILE");
 	struct hg_capture_options options = {
 		.paths = (const char *const *)args->words,

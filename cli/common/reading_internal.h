@@ -27,6 +27,7 @@ struct hg_reading {
 	struct hg_capture_time moment;
 	int64_t until_us; /* 0 until the first flow */
 	bool is_past;
+	bool may_have_more; /* records up to the moment may still follow */
 	struct hg_capture_span span;
 	bool is_whole, misses_moment;
 };

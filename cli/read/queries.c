@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "cli/common/output.h"
 #include "cli/common/reading.h"
 #include "filters/tracker.h"
+#include "store/compare/compare.h"
 #include "store/phrases.h"
 #include "store/report.h"
 
@@ -80,13 +82,51 @@ static void add_findings(const struct hg_conn *conn, const struct hg_findings *f
 	}
 }
 
-static void add_why(const struct hg_read_query *query, const struct hg_conn *conn,
-		    const struct hg_shadow *shadow, struct hg_buf *out)
+static const char witness_key;
+
+static struct hg_compared compared(const struct hg_conn *conn)
+{
+	return (struct hg_compared){ hg_conn_shadow(conn), conn->name, conn->backend, 0 };
+}
+
+/* A line on the nearest player who sees the entity, or "". The connection keeps it. */
+static const char *witness_of(const struct hg_read_query *query, struct hg_conn *conn)
+{
+	char *line = hg_conn_data(conn, &witness_key);
+	struct hg_place block;
+
+	if (line || !hg_conn_shadow(conn) || hg_place_parse(query->subject, &block))
+		return line ? line : "";
+
+	struct hg_comparison *comparison = hg_comparison_new(compared(conn), HG_COMPARE_WITNESS);
+	struct hg_buf text = { 0 };
+
+	for (struct hg_conn *other = NULL; (other = hg_inspector_next(conn->inspector, other));)
+		if (other != conn && hg_conn_shadow(other))
+			hg_comparison_add(comparison, compared(other));
+	hg_comparison_witness(comparison, query->subject, &text);
+	line = hg_strdup(hg_buf_text(&text));
+	hg_conn_set_data(conn, &witness_key, line, free);
+	hg_buf_fini(&text);
+	hg_comparison_free(comparison);
+	return line;
+}
+
+void hg_read_query_prepare(const struct hg_read_query *query, struct hg_inspector *inspector)
+{
+	for (struct hg_conn *conn = NULL;
+	     query->kind == HG_QUERY_WHY && (conn = hg_inspector_next(inspector, conn));)
+		witness_of(query, conn);
+}
+
+static void add_why(const struct hg_read_query *query, struct hg_conn *conn, const struct hg_shadow *shadow,
+		    struct hg_buf *out)
 {
 	struct hg_buf answer = { 0 };
 	struct hg_span rest, line;
 
 	hg_report_why(shadow, query->subject, &answer);
+	hg_buf_printf(&answer, "%s", witness_of(query, conn));
 	if (query->json) {
 		add_row(out, conn,
 			json_pack("{s:f, s:o}", "time", (double)shadow->now_us / 1e6, "text",

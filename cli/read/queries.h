@@ -21,5 +21,8 @@ struct hg_read_query {
 
 /* False after reporting bad usage. */
 bool hg_read_query_parse(const struct hg_args *args, struct hg_read_query *query);
+/* At the end of the input, before the open connections end one by one: notes what each needs of the others.
+ */
+void hg_read_query_prepare(const struct hg_read_query *query, struct hg_inspector *inspector);
 /* Appends the answer. The connection has a schema. */
 void hg_read_query_answer(const struct hg_read_query *query, struct hg_conn *conn, struct hg_buf *out);

@@ -202,6 +202,60 @@ TEST(a_moment_can_be_pasted_from_the_log_or_from_ctl)
 	unsetenv("TZ");
 }
 
+static void add_player(uint64_t conn, const char *name, int x, bool sees_sheep)
+{
+	char *open = hg_format("{\"build\":258,\"crc\":%d,\"player\":\"%s\"}", maker.schema->crc, name);
+	char *own = hg_format("{'updates':[{'networkId':1,'updates':[{'$type':'TransformUpdate','transform':{"
+			      "'position':{'x':%d}}}]}]}",
+			      x);
+	struct hg_record record = { .conn = conn };
+
+	add((struct hg_record){ .kind = HG_RECORD_OPEN, .conn = conn, .body = hg_span_of(open) });
+	add_packet(record, "JoinWorld", "{'clearWorld':true}");
+	add_packet(record, "SetClientId", "{'clientId':1}");
+	add_packet(record, "EntityUpdates", own);
+	if (sees_sheep)
+		add_packet(record, "EntityUpdates", "{'updates':[{'networkId':7}]}");
+	free(open);
+	free(own);
+}
+
+TEST(why_cites_a_neighbour_whichever_connection_ends_first)
+{
+	begin();
+	add_player(1, "Ann", 0, false);
+	add_player(2, "Bob", 3, true);
+	add_player(3, "Cy", 8, false);
+
+	const char *out = run_hygate(ARGS("read", save(), "--why", "7"), NULL).out;
+
+	assert_contains(out, "Bob, 3 blocks away, sees it");
+	assert_contains(out, "Bob, 5 blocks away, sees it");
+}
+
+TEST(a_moment_includes_records_that_were_written_after_later_ones)
+{
+	begin();
+	add_player(1, "Ann", 0, false);
+	hg_record_append(&file, &(struct hg_record){ .kind = HG_RECORD_PACKET,
+						     .conn = 1,
+						     .time_us = INT64_C(1800000002000000),
+						     .dir = HG_INBOUND,
+						     .frame = inspected_frame(&maker, "ChatMessage",
+									      "{'message':'late'}") });
+	hg_record_append(&file, &(struct hg_record){ .kind = HG_RECORD_CLOSE,
+						     .conn = 1,
+						     .time_us = INT64_C(1800000003000000) });
+	add_player(2, "Bob", 3, true);
+
+	const char *path = save(), *out = run_hygate(ARGS("read", path, "--at", "+1s"), NULL).out;
+
+	assert_contains(out, "Bob");
+	assert_null(strstr(out, "ChatMessage"));
+	assert_contains(run_hygate(ARGS("read", path, "--at", "+1s", "--why", "7"), NULL).out,
+			"Bob, 3 blocks away");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -213,6 +267,8 @@ int main(void)
 		cmocka_unit_test(a_later_format_is_named),
 		cmocka_unit_test(a_connection_has_its_number_in_the_log_too),
 		cmocka_unit_test(a_moment_can_be_pasted_from_the_log_or_from_ctl),
+		cmocka_unit_test(why_cites_a_neighbour_whichever_connection_ends_first),
+		cmocka_unit_test(a_moment_includes_records_that_were_written_after_later_ones),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -134,7 +134,7 @@ static void on_closed(void *user, struct hg_flow *flow)
 
 struct hg_capture *captured_open(struct hg_capture_options options)
 {
-	static const struct hg_flow_events events = { on_opened, on_data, on_broken, on_closed, NULL };
+	static const struct hg_flow_events events = { on_opened, on_data, on_broken, on_closed, NULL, NULL };
 	struct hg_error err;
 
 	captured.got[0].len = captured.got[1].len = 0;

@@ -41,7 +41,7 @@ static void closed(void *user, struct hg_flow *flow)
 
 void stage_init(struct stage *stage)
 {
-	static const struct hg_flow_events events = { opened, data, broken, closed, NULL };
+	static const struct hg_flow_events events = { opened, data, broken, closed, NULL, NULL };
 
 	*stage = (struct stage){ .tracker = hg_quic_tracker_new(&events, stage) };
 }

@@ -92,7 +92,8 @@ static void make_capture(void)
 
 static void open_capture(bool reads_ahead)
 {
-	static const struct hg_flow_events events = { on_opened, on_data, on_broken, on_closed, on_record };
+	static const struct hg_flow_events events = { on_opened, on_data,   on_broken,
+						      on_closed, on_record, NULL };
 	static const char *path;
 	struct hg_error err;
 
