@@ -207,7 +207,7 @@ void fuzz_run(struct hg_span *pieces, size_t count)
 {
 	enum hg_staff_role role = fuzz_take(pieces, 1) % (HG_STAFF_ADMIN + 1);
 	struct hg_config config;
-	struct visit visit = { start_gateway(&config) };
+	struct visit visit = { .gateway = start_gateway(&config) };
 	struct hg_gateway *gateway = visit.gateway;
 
 	hg_staff_set(gateway->staff, (uint8_t[HG_UUID_BYTES]){ ANN }, role);
