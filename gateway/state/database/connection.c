@@ -81,6 +81,7 @@ void hg_connection_drop(struct hg_connection *connection)
 	if (connection->sql)
 		connection->sql->driver->close(connection->sql);
 	connection->sql = NULL;
+	connection->is_open = false;
 }
 
 /* Closing the connection also rolls its transaction back. */
@@ -145,7 +146,8 @@ bool hg_connection_ensure(struct hg_connection *connection)
 		connection->url
 			? hg_postgres_open(connection->url)
 			: hg_sqlite_open(connection->path ? connection->path : HG_SQLITE_IN_MEMORY, false);
-	if (connection->sql->err.text[0] || !hg_migrate(connection->sql) ||
+	connection->is_open = !connection->sql->err.text[0];
+	if (!connection->is_open || !hg_migrate(connection->sql) ||
 	    !(connection->url ? refresh(connection) : hg_connection_fetch(connection)))
 		return hg_connection_fail(connection);
 	if (connection->url)

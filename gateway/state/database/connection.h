@@ -2,6 +2,7 @@
  * and is dropped after a failure. For database.c only. */
 #pragma once
 
+#include <stdatomic.h>
 #include <uv.h>
 
 #include "gateway/state/database/records.h"
@@ -15,6 +16,8 @@ struct hg_connection {
 	char *name;
 	struct hg_records *records;
 	uv_async_t *wake; /* is sent when the server has news, or has gone */
+
+	atomic_bool is_open; /* for any thread; it is set before the first record is loaded */
 
 	struct hg_sql *sql;      /* NULL while there is no connection */
 	struct hg_error trouble; /* why it cannot be written, or empty */

@@ -89,12 +89,13 @@ static void set_usable(struct hg_database *database, bool is_usable)
 	pthread_mutex_unlock(&database->lock);
 }
 
-/* From any thread. A server that is away is tried by the timer alone, since each attempt may take seconds. */
+/* From any thread. A server that is away is tried by the timer alone, since each attempt may take seconds.
+ * Once it answers, a call waits for the catching up, whose effects its caller may have seen already. */
 static bool is_away(struct hg_database *database, struct hg_error *err)
 {
 	pthread_mutex_lock(&database->lock);
 
-	bool is_away = database->connection.url && database->is_unusable;
+	bool is_away = database->connection.url && database->is_unusable && !database->connection.is_open;
 
 	if (is_away)
 		*err = database->outage;

@@ -272,6 +272,28 @@ TEST(a_host_that_cannot_be_written_is_passed_over)
 	free(url);
 }
 
+TEST(a_call_waits_for_a_database_whose_changes_are_in_force_already)
+{
+	struct process process = start(postgres_create(&server, "returned"), NULL);
+
+	/* The trigger prolongs the time between loading the records and being done. */
+	postgres_number(&server, "returned",
+			"CREATE FUNCTION nap() RETURNS trigger LANGUAGE plpgsql AS "
+			"'BEGIN PERFORM pg_sleep(1); RETURN NULL; END'; "
+			"CREATE TRIGGER nap AFTER INSERT ON history EXECUTE FUNCTION nap()");
+	postgres_stop(&server);
+	assert_false(hg_database_save(process.database, &err));
+	add_chat(process, "Ann", 1);
+	hg_records_merge(process.records, &(struct hg_stored_record){ "test", "stale", "true", 1, false });
+	postgres_start(&server);
+	for (int i = 0; has(process, "stale"); i++) {
+		assert_true(i < 3000);
+		usleep(10000);
+	}
+	assert_true(hg_database_save(process.database, &err));
+	stop(process);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -283,6 +305,7 @@ int main(void)
 		cmocka_unit_test(history_outlasts_a_stop_during_an_outage_and_can_still_be_forgotten),
 		cmocka_unit_test(records_that_take_longer_than_a_statement_may_are_loaded),
 		cmocka_unit_test(a_host_that_cannot_be_written_is_passed_over),
+		cmocka_unit_test(a_call_waits_for_a_database_whose_changes_are_in_force_already),
 	};
 
 	postgres_init(&server);
