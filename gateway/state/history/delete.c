@@ -1,6 +1,7 @@
 /* Pruning the history, and forgetting a player. */
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/runtime/settled_clock.h"
 #include "gateway/state/database/erasure.h"
 #include "gateway/state/history/columns.h"
 #include "gateway/state/history/history.h"
@@ -48,7 +49,7 @@ static bool prune(void *user, struct hg_sql *sql, bool *has_more)
 {
 	const struct hg_history *history = user;
 	int64_t keep_us = history->keep_us;
-	struct cutoff cutoff = { .before_us = keep_us ? hg_unix_us() - keep_us : INT64_MAX };
+	struct cutoff cutoff = { .before_us = keep_us ? hg_settled_us() - keep_us : INT64_MAX };
 	struct deleted deleted = { 0 };
 
 	if (!HG_SQL_QUERY(sql, hg_sql_store_int, &cutoff.excess_bytes,
