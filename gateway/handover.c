@@ -125,6 +125,18 @@ bool hg_handover_receive(int channel, struct hg_handover *handover)
 	return true;
 }
 
+static bool await_item(int channel, struct hg_handover *handover)
+{
+	int ready;
+
+	do
+		ready = poll(&(struct pollfd){ .fd = channel, .events = POLLIN }, 1, PATIENCE_MS);
+	while (ready < 0 && errno == EINTR);
+	if (!ready)
+		errno = ETIMEDOUT;
+	return ready > 0 && hg_handover_receive(channel, handover);
+}
+
 bool hg_handover_inherit(struct hg_handover *handover, struct hg_error *err)
 {
 	const char *text = getenv(HG_HANDOVER_VARIABLE);
@@ -136,13 +148,10 @@ bool hg_handover_inherit(struct hg_handover *handover, struct hg_error *err)
 		return hg_fail(err, HG_HANDOVER_VARIABLE " names no open descriptor; a wrapper must leave "
 							 "descriptors open");
 	unsetenv(HG_HANDOVER_VARIABLE);
-
-	struct pollfd channel = { .fd = (int)number, .events = POLLIN };
-
 	do {
-		if (poll(&channel, 1, PATIENCE_MS) <= 0 || !hg_handover_receive(channel.fd, handover))
+		if (!await_item((int)number, handover))
 			return hg_fail(err, "cannot take over from the running process: %s", strerror(errno));
 	} while (strcmp(handover->items[handover->count - 1].name, "end") != 0);
-	hg_handover_add(handover, "channel", hg_span_of(""), channel.fd);
+	hg_handover_add(handover, "channel", hg_span_of(""), (int)number);
 	return true;
 }

@@ -1,6 +1,8 @@
 #include "gateway/plugin_port.h"
 
 #include "base/alloc.h"
+#include "filters/plugin/message.h"
+#include "gateway/services/bulletins.h"
 #include "gateway/services/stored.h"
 #include "gateway/worker.h"
 
@@ -69,6 +71,13 @@ static bool broadcast(void *user, struct hg_span bytes)
 		message->deliveries[i] = (struct delivery){ message, &gateway->workers[i] };
 		hg_thread_post(gateway->workers[i].thread, deliver, &message->deliveries[i]);
 	}
+
+	/* What is for everyone stays here, since each process runs the timers that send such things. */
+	struct hg_span line;
+	const char *player = hg_plugin_message_addressee(bytes, &line);
+
+	if (player)
+		hg_bulletins_post_line(gateway, player, line);
 	return true;
 }
 

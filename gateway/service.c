@@ -1,14 +1,16 @@
 #include "gateway/service.h"
 
+#include "gateway/services/bulletins.h"
+
 /* The history uses the audit log when it opens, and the control socket uses the history. The upgrade stops
  * first, since one that is under way holds the admin thread up. */
 static const struct hg_service *const services[] = {
-	&hg_upgrade_service,  &hg_audit_service,         &hg_history_service, &hg_alert_service,
-	&hg_ban_service,      &hg_effects_service,       &hg_control_service, &hg_fallback_service,
-	&hg_presence_service, &hg_feed_service,          &hg_keylog_service,  &hg_metrics_service,
-	&hg_command_service,  &hg_staff_command_service, &hg_mute_service,    &hg_slow_service,
-	&hg_record_service,   &hg_stored_service,        &hg_trim_service,    &hg_watchdog_service,
-	&hg_lists_service,    &hg_fidelity_service,
+	&hg_upgrade_service,  &hg_audit_service,    &hg_history_service,       &hg_alert_service,
+	&hg_bulletin_service, &hg_ban_service,      &hg_effects_service,       &hg_control_service,
+	&hg_fallback_service, &hg_presence_service, &hg_feed_service,          &hg_keylog_service,
+	&hg_metrics_service,  &hg_command_service,  &hg_staff_command_service, &hg_mute_service,
+	&hg_slow_service,     &hg_record_service,   &hg_stored_service,        &hg_trim_service,
+	&hg_watchdog_service, &hg_lists_service,    &hg_fidelity_service,
 };
 
 _Static_assert(HG_COUNT(services) <= HG_MAX_SERVICES, "the gateway and each worker have a slot for each");

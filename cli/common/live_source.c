@@ -18,6 +18,7 @@ enum {
 	PUMP_MS = 20,
 	IDLE_MS = 250,
 	RETRY_MS = 500,
+	STATUS_MS = 2000,
 	ANSWER_POLL_MS = 20,
 	ANSWER_MS = 60000,
 	READ_BYTES = 64 << 10,
@@ -49,6 +50,8 @@ struct live {
 	int order_fd;        /* or -1 while no action is under way */
 	uint64_t order_deadline_ms;
 	struct hg_buf answer;
+	bool asks_status;   /* the request under way is no action of the user's */
+	uint64_t status_ms; /* when to ask for the players whom the feed lacks, or 0 once there are none */
 };
 
 static uint64_t now_ms(void)
@@ -133,6 +136,7 @@ static enum hg_err take_block(struct live *live, struct hg_model *model)
 	if (block.type == HG_PCAPNG_SECTION) {
 		live->has_header = true;
 		live->source.warning[0] = 0;
+		live->status_ms = live->options->path ? now_ms() : 0;
 		hg_model_reset(model);
 	}
 	if (block.type != HG_PCAPNG_PACKET)
@@ -259,6 +263,39 @@ static void send_orders(struct live *live)
 	}
 }
 
+static void ask_status(struct live *live)
+{
+	struct hg_error ignored;
+
+	if (!live->status_ms || now_ms() < live->status_ms || live->order_fd >= 0 || !is_attached(live))
+		return;
+	live->order_fd =
+		ask(live, json_pack("{si ss}", "version", HG_CONTROL_VERSION, "verb", "status"), &ignored);
+	live->asks_status = live->order_fd >= 0;
+	live->order_deadline_ms = now_ms() + ANSWER_MS;
+	live->status_ms = now_ms() + STATUS_MS;
+}
+
+/* The feed has only the newest process's players, and after an upgrade that may be nobody. */
+static void note_status(struct live *live)
+{
+	json_t *answer = json_loadb((const char *)live->answer.p, live->answer.len, 0, NULL);
+	json_int_t absent = json_integer_value(
+		json_object_get(json_array_get(json_object_get(answer, "rows"), 0), "old_process_players"));
+
+	if (live->has_header && absent) {
+		snprintf(live->source.warning, sizeof live->source.warning,
+			 "Not shown: %" JSON_INTEGER_FORMAT
+			 " online since before the upgrade; see `hygate ctl players`",
+			 absent);
+	} else if (live->has_header && answer) {
+		live->source.warning[0] = 0;
+		live->status_ms = 0;
+	}
+	live->asks_status = false;
+	json_decref(answer);
+}
+
 /* Returns whether the action is over. */
 static bool read_answer(struct live *live)
 {
@@ -272,9 +309,11 @@ static bool read_answer(struct live *live)
 	}
 
 	char result[sizeof live->result];
-	bool ok = tell_answer(hg_buf_span(&live->answer), result, sizeof result);
 
-	finish_order(live, ok, result);
+	if (live->asks_status)
+		note_status(live);
+	else
+		finish_order(live, tell_answer(hg_buf_span(&live->answer), result, sizeof result), result);
 	close(live->order_fd);
 	live->order_fd = -1;
 	live->answer.len = 0;
@@ -296,6 +335,7 @@ static bool pump(struct hg_source *source, struct hg_model *model)
 
 	changed |= live->order_fd >= 0 && read_answer(live);
 	send_orders(live);
+	ask_status(live);
 	return changed;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "filters/plugin/internal.h"
+#include "filters/plugin/message.h"
 
 enum { HELD_BYTES = 64 << 10 };
 
@@ -353,4 +354,12 @@ void hg_plugin_host_receive(struct hg_plugin_host *host, struct hg_span message)
 	host->broadcast_round = message.p[0];
 	deliver(host, hg_span_skip(message, 1));
 	host->broadcast_round = 0;
+}
+
+const char *hg_plugin_message_addressee(struct hg_span message, struct hg_span *line)
+{
+	const char *name = (const char *)message.p + 1;
+
+	*line = hg_span_skip(message, 1 + strlen(name) + 1);
+	return *name == TO_ONE ? name + 1 : NULL;
 }

@@ -1,4 +1,4 @@
-/* A letter's key is TO/FROM/NUMBER. */
+/* A letter's key is TO/FROM/NUMBER. The numbers go round, because a deleted record is remembered for days. */
 #include "gateway/state/mailbox.h"
 
 #include <inttypes.h>
@@ -7,8 +7,11 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
 
 #define KIND "letter"
+
+enum { NUMBERS = 1 << 16 };
 
 struct hg_mailbox {
 	struct hg_records *records;
@@ -18,6 +21,7 @@ struct hg_mailbox {
 	pthread_mutex_t lock;
 	char (*keys)[HG_LETTER_KEY_BYTES]; /* a ring, of the letters that have come */
 	size_t first, count;
+	size_t dropped; /* since a letter was last taken */
 	void (*notify)(void *user);
 	void *user;
 };
@@ -34,6 +38,8 @@ static void on_letter(void *user, const char *key, const json_t *value)
 	if (mailbox->count < HG_MAILBOX_LETTERS)
 		snprintf(mailbox->keys[(mailbox->first + mailbox->count++) % HG_MAILBOX_LETTERS],
 			 HG_LETTER_KEY_BYTES, "%s", key);
+	else
+		mailbox->dropped++;
 	pthread_mutex_unlock(&mailbox->lock);
 }
 
@@ -69,7 +75,8 @@ void hg_mailbox_on_letter(struct hg_mailbox *mailbox, void (*notify)(void *user)
 void hg_mailbox_send(struct hg_mailbox *mailbox, const char *to, json_t *letter,
 		     char key[HG_LETTER_KEY_BYTES])
 {
-	snprintf(key, HG_LETTER_KEY_BYTES, "%.16s/%s/%" PRIu64, to, mailbox->id, (uint64_t)++mailbox->sent);
+	snprintf(key, HG_LETTER_KEY_BYTES, "%.16s/%s/%" PRIu64, to, mailbox->id,
+		 (uint64_t)++mailbox->sent % NUMBERS);
 	hg_records_put(mailbox->records, KIND, key, letter);
 }
 
@@ -83,13 +90,20 @@ static bool take_key(struct hg_mailbox *mailbox, char key[HG_LETTER_KEY_BYTES])
 	pthread_mutex_lock(&mailbox->lock);
 
 	bool has_one = mailbox->count;
+	size_t dropped = mailbox->dropped;
 
+	mailbox->dropped = 0;
 	if (has_one) {
 		memcpy(key, mailbox->keys[mailbox->first], HG_LETTER_KEY_BYTES);
 		mailbox->first = (mailbox->first + 1) % HG_MAILBOX_LETTERS;
 		mailbox->count--;
 	}
 	pthread_mutex_unlock(&mailbox->lock);
+	if (dropped)
+		hg_log(HG_WARNING,
+		       "%zu orders, answers or alerts from other processes were dropped, because %d were "
+		       "waiting",
+		       dropped, HG_MAILBOX_LETTERS);
 	return has_one;
 }
 

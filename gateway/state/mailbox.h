@@ -4,7 +4,7 @@
 
 #include "gateway/state/peers.h"
 
-/* Letters that wait to be taken. More are left in the records. */
+/* Letters that wait to be taken. More are dropped, which is logged. */
 enum { HG_MAILBOX_LETTERS = 1024, HG_LETTER_KEY_BYTES = 64 };
 
 struct hg_mailbox;

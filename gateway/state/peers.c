@@ -1,5 +1,5 @@
-/* A `process` record has the process's id as its key, and `gateway`, `machine`, `pid` and `time`. A `seats`
- * record has the key ID/PART, and an array of [conn, name, uuid, backend, since]. */
+/* A `process` record has the process's id as its key, and `gateway`, `lineage`, `retired`, `machine`, `pid`
+ * and `time`. A `seats` record has the key ID/PART, and an array of [conn, name, uuid, backend, since]. */
 #include "gateway/state/peers.h"
 
 #include <errno.h>
@@ -126,6 +126,9 @@ static void on_process(void *user, const char *key, const json_t *value)
 		process->peer.pid = (pid_t)json_integer_value(json_object_get(value, "pid"));
 		process->peer.is_local = process->peer.pid > 0 && peers->machine[0] &&
 					 !strcmp(text_of(json_object_get(value, "machine")), peers->machine);
+		process->peer.is_retired = json_is_true(json_object_get(value, "retired"));
+		hg_text_copy(process->peer.lineage, sizeof process->peer.lineage,
+			     hg_span_of(text_of(json_object_get(value, "lineage"))));
 		hg_text_copy(process->peer.gateway, sizeof process->peer.gateway,
 			     hg_span_of(text_of(json_object_get(value, "gateway"))));
 	} else if (process) {
@@ -199,6 +202,7 @@ struct hg_peers *hg_peers_new(struct hg_records *records, const char *gateway_na
 	peers->records = records;
 	peers->self = (struct hg_peer){ .pid = getpid(), .is_local = true };
 	snprintf(peers->self.id, sizeof peers->self.id, "%016" PRIx64, id);
+	memcpy(peers->self.lineage, peers->self.id, sizeof peers->self.lineage);
 	if (gateway_name)
 		hg_text_copy(peers->self.gateway, sizeof peers->self.gateway, hg_span_of(gateway_name));
 	else
@@ -247,8 +251,23 @@ static void delete_records(struct hg_peers *peers, const char *id, size_t part_c
 static void beat(struct hg_peers *peers)
 {
 	hg_records_put(peers->records, "process", peers->self.id,
-		       json_pack("{ss ss si sI}", "gateway", peers->self.gateway, "machine", peers->machine,
-				 "pid", (int)peers->self.pid, "time", (json_int_t)hg_unix_us()));
+		       json_pack("{ss ss sb ss si sI}", "gateway", peers->self.gateway, "lineage",
+				 peers->self.lineage, "retired", peers->self.is_retired, "machine",
+				 peers->machine, "pid", (int)peers->self.pid, "time",
+				 (json_int_t)hg_unix_us()));
+}
+
+void hg_peers_join_lineage(struct hg_peers *peers, const char *lineage)
+{
+	hg_text_copy(peers->self.lineage, sizeof peers->self.lineage, hg_span_of(lineage));
+	if (peers->is_announced)
+		beat(peers);
+}
+
+void hg_peers_retire(struct hg_peers *peers)
+{
+	peers->self.is_retired = true;
+	beat(peers);
 }
 
 void hg_peers_announce(struct hg_peers *peers)
@@ -358,25 +377,54 @@ struct hg_peer *hg_peers_list(struct hg_peers *peers, size_t *count)
 	return list;
 }
 
+static bool is_sibling(const struct hg_peers *peers, const struct hg_peer *peer)
+{
+	return !strcmp(peer->lineage, peers->self.lineage);
+}
+
+struct hg_peer *hg_peers_list_siblings(struct hg_peers *peers, size_t *count)
+{
+	size_t all;
+	struct hg_peer *list = hg_peers_list(peers, &all);
+
+	*count = 0;
+	for (size_t i = 0; i < all; i++)
+		if (is_sibling(peers, &list[i]))
+			list[(*count)++] = list[i];
+	return list;
+}
+
 void hg_peers_leave_out(struct hg_peers *peers, hg_is_here_fn *is_here, void *user)
 {
 	peers->is_here = is_here;
 	peers->is_here_user = user;
 }
 
-size_t hg_peers_count(struct hg_peers *peers, const char *backend, const uint8_t *except)
+static size_t count_seats(struct hg_peers *peers, const char *backend, const uint8_t *except,
+			  bool siblings_only)
 {
 	struct cursor at = { 0 };
 	size_t count = 0;
 
 	pthread_mutex_lock(&peers->lock);
 	for (const struct seat *seat; (seat = next_seat(peers, &at));)
-		count += (!backend || !strcmp(seat->backend, backend)) &&
+		count += (!siblings_only || is_sibling(peers, &seat->process->peer)) &&
+			 (!backend || !strcmp(seat->backend, backend)) &&
 			 !(except && seat->is_verified && !memcmp(seat->uuid, except, HG_UUID_BYTES)) &&
 			 !(peers->is_here && seat->is_verified &&
 			   peers->is_here(peers->is_here_user, seat->uuid));
 	pthread_mutex_unlock(&peers->lock);
 	return count;
+}
+
+size_t hg_peers_count(struct hg_peers *peers, const char *backend, const uint8_t *except)
+{
+	return count_seats(peers, backend, except, false);
+}
+
+size_t hg_peers_count_on_siblings(struct hg_peers *peers, const char *backend)
+{
+	return count_seats(peers, backend, NULL, true);
 }
 
 static void index_accounts(struct hg_peers *peers)

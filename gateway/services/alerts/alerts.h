@@ -2,6 +2,8 @@
  * the webhook (docs/moderate/alerts.md). */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/error.h"
 #include "base/span.h"
 
@@ -30,6 +32,10 @@ struct hg_alert {
 /* From any thread, without waiting. The texts are copied, each up to HG_ALERT_TEXT_BYTES, and the arguments
  * of secret commands are taken out of them. */
 void hg_alert_raise(struct hg_gateway *gateway, const struct hg_alert *alert);
+
+/* On the admin thread: shows an alert to this process's staff and followers. It may be another process's, so
+ * any JSON is taken. */
+void hg_alerts_show(struct hg_gateway *gateway, const json_t *alert);
 
 /* On the admin thread, for `ctl events`: answers the request on this control socket, and from then on sends
  * each alert as a line of JSON. The caller still closes its descriptor. */

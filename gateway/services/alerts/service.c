@@ -8,6 +8,7 @@
 #include "gateway/services/alerts/format.h"
 #include "gateway/services/alerts/staff_chat.h"
 #include "gateway/services/alerts/webhook.h"
+#include "gateway/services/bulletins.h"
 #include "gateway/services/control/protocol.h"
 
 enum { MAX_WAITING = 4096 };
@@ -41,6 +42,20 @@ static json_t *take_waiting(struct hg_alerts *alerts)
 	return taken;
 }
 
+void hg_alerts_show(struct hg_gateway *gateway, const json_t *alert)
+{
+	struct hg_alerts *alerts = hg_service_state(gateway, &hg_alert_service);
+
+	if (!alerts->webhook || !json_is_string(json_object_get(alert, "kind")))
+		return;
+
+	json_t *without_addresses = hg_alert_without_addresses(alert);
+
+	hg_staff_chat_send(&alerts->staff_chat, alert, without_addresses);
+	hg_followers_send(&alerts->followers, alert, without_addresses);
+	json_decref(without_addresses);
+}
+
 static void hand_out(void *arg)
 {
 	struct hg_alerts *alerts = arg;
@@ -56,8 +71,8 @@ static void hand_out(void *arg)
 
 		json_t *without_addresses = hg_alert_without_addresses(alert);
 
-		hg_staff_chat_send(&alerts->staff_chat, alert, without_addresses);
-		hg_followers_send(&alerts->followers, alert, without_addresses);
+		hg_alerts_show(alerts->gateway, alert);
+		hg_bulletins_post_alert(alerts->gateway, alert);
 		hg_webhook_add(alerts->webhook, without_addresses);
 		json_decref(without_addresses);
 	}
@@ -149,7 +164,7 @@ static void end(void *arg)
 	alerts->webhook = NULL;
 }
 
-/* A follower that stayed with an old process would miss the new one's alerts. */
+/* A follower that stayed with an old process would be cut off at some later time, when that exits. */
 static void retire(void *alerts)
 {
 	hg_followers_close(&((struct hg_alerts *)alerts)->followers);

@@ -74,14 +74,48 @@ static struct hg_comparison *gather(struct hg_order *order, uint64_t subject, co
 	return tour.comparison;
 }
 
+/* A player's store is in the memory of their process. */
+static bool find_other(struct hg_order *order, struct hg_online *other)
+{
+	const char *const *words = order->request.args;
+	struct hg_peer holder;
+
+	if (hg_online_count(order, words[1], other) ||
+	    !hg_peers_locate(order->gateway->peers, words[1], &holder))
+		return hg_online_find(order, words[1], other);
+	hg_problem(&order->problems,
+		   "%s is on %s (pid %d), and only players of one process can be compared; "
+		   "`why` and `state` work for each",
+		   words[1], holder.gateway, (int)holder.pid);
+	return false;
+}
+
+static void name_backend(struct hg_session *session, void *name)
+{
+	hg_error_set(name, "%s", hg_session_conn(session)->backend);
+}
+
+static void warn_of_absent(struct hg_order *order, uint64_t subject)
+{
+	struct hg_error backend = { "" }, before = order->warning;
+
+	hg_visit_connection(order->gateway, subject, name_backend, &backend);
+
+	size_t absent = hg_peers_count(order->gateway->peers, backend.text, NULL);
+
+	if (absent)
+		hg_error_set(&order->warning,
+			     "%s%sPlayers of this backend on other processes were left out: %zu.",
+			     before.text, before.text[0] ? " " : "", absent);
+}
+
 void hg_verb_compare(struct hg_order *order)
 {
 	const char *const *words = order->request.args;
 	struct hg_online subject, other;
 	struct hg_buf note = { 0 };
 
-	if (!hg_online_find(order, words[0], &subject) ||
-	    (words[1] && !hg_online_find(order, words[1], &other)))
+	if (!hg_online_find(order, words[0], &subject) || (words[1] && !find_other(order, &other)))
 		return;
 	if (words[1] && subject.conn_id == other.conn_id) {
 		hg_problem(&order->problems, "\"%s\" and \"%s\" are the same player", words[0], words[1]);
@@ -98,6 +132,8 @@ void hg_verb_compare(struct hg_order *order)
 	json_decref(order->rows);
 	order->rows = hg_comparison_rows(comparison, &note);
 	hg_error_set(json_array_size(order->rows) ? &order->warning : &order->note, "%s", hg_buf_text(&note));
+	if (!words[1])
+		warn_of_absent(order, subject.conn_id);
 	hg_buf_fini(&note);
 	hg_comparison_free(comparison);
 }

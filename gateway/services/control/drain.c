@@ -45,6 +45,11 @@ void hg_verb_drain(struct hg_order *order)
 		      limit.text, players);
 }
 
+void hg_finish_drain(struct hg_order *order)
+{
+	hg_forward_sum_rows(order, "action", "by");
+}
+
 static void resume_backend(struct hg_order *order, const char *name)
 {
 	struct hg_error err;

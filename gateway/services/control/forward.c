@@ -1,11 +1,13 @@
 /* Orders that concern other processes' players. They go as letters through the database, so the same code
  * serves an old process after an upgrade and another gateway. A request has `from`, `number`, `request`,
- * `by`, `role`, `owner`, `chat` and `echo`. Its answer has `number`, `from` and `answer`. */
+ * `by`, `role`, `owner`, `chat` and `echo`. Its answer has `number`, `from` and `answer`. Other letters
+ * have `bulletins`. */
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "gateway/services/bulletins.h"
 #include "gateway/services/control/order.h"
 
 enum { ANSWER_MS = 5000, POLL_US = 10000 };
@@ -68,6 +70,8 @@ static void read_letters(struct hg_gateway *gateway, struct round *round)
 	for (json_t *letter; (letter = hg_mailbox_take(gateway->mailbox)); json_decref(letter)) {
 		if (json_object_get(letter, "request"))
 			serve(gateway, letter);
+		else if (json_object_get(letter, "bulletins"))
+			hg_bulletins_read(gateway, json_object_get(letter, "bulletins"));
 		else
 			note_answer(round, letter);
 	}
@@ -157,10 +161,16 @@ static void report_unreached(struct hg_order *order, const char *what)
 		hg_problem(&order->problems, "%s", what);
 }
 
+static struct hg_peer *list_reached(const struct hg_order *order, size_t *count)
+{
+	return (order->request.verb->is_per_gateway ? hg_peers_list_siblings
+						    : hg_peers_list)(order->gateway->peers, count);
+}
+
 static void ask_everyone(struct hg_order *order, json_t *request)
 {
 	struct round round = { 0 };
-	struct hg_peer *peers = hg_peers_list(order->gateway->peers, &round.count);
+	struct hg_peer *peers = list_reached(order, &round.count);
 	struct hg_error err;
 
 	round.calls = hg_alloc(round.count + 1, sizeof *round.calls);
@@ -207,7 +217,67 @@ static bool ask_holder(struct hg_order *order, json_t *request)
 	return true;
 }
 
-void hg_forward_run(struct hg_order *order, json_t *request)
+static void ask_newest(struct hg_order *order, json_t *request)
+{
+	size_t count;
+	struct hg_peer *siblings = hg_peers_list_siblings(order->gateway->peers, &count);
+	struct call call = { 0 };
+	struct hg_error err;
+
+	for (size_t i = 0; i < count; i++)
+		if (!siblings[i].is_retired)
+			call.peer = siblings[i];
+	free(siblings);
+	if (call.peer.id[0])
+		ask(order, request, false, &(struct round){ .calls = &call, .count = 1 }, &err);
+	if (call.answer)
+		merge(order, &call, false);
+	else
+		hg_problem(&order->problems, "the gateway's newest process has not answered");
+	json_decref(call.answer);
+}
+
+static void add_row(json_t *sum, json_t *row, const char *key, const char *other_key)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(row, name, value) {
+		json_t *before = json_object_get(sum, name);
+
+		if (json_is_integer(before) && strcmp(name, key) != 0 && strcmp(name, other_key) != 0)
+			json_integer_set(before, (json_int_t)((uint64_t)json_integer_value(before) +
+							      json_integer_value(value)));
+		else if (json_is_null(before))
+			json_object_set(sum, name, value);
+	}
+}
+
+void hg_forward_sum_rows(struct hg_order *order, const char *key, const char *other_key)
+{
+	json_t *sums = json_object(), *row;
+	const char *name;
+	size_t i;
+
+	json_array_foreach(order->rows, i, row) {
+		json_t *pair =
+			json_pack("[O?O?]", json_object_get(row, key), json_object_get(row, other_key));
+		char *identity = json_dumps(pair, JSON_COMPACT);
+
+		if (json_object_get(sums, identity))
+			add_row(json_object_get(sums, identity), row, key, other_key);
+		else
+			json_object_set_new(sums, identity, json_deep_copy(row));
+		free(identity);
+		json_decref(pair);
+	}
+	json_array_clear(order->rows);
+	json_object_foreach(sums, name, row)
+		json_array_append(order->rows, row);
+	json_decref(sums);
+}
+
+static void run_in_reach(struct hg_order *order, json_t *request)
 {
 	const struct hg_verb *verb = order->request.verb;
 	const char *first = order->request.args[0];
@@ -216,8 +286,9 @@ void hg_forward_run(struct hg_order *order, json_t *request)
 	size_t peer_count = 0;
 	struct hg_error ignored;
 
-	if (verb->reach != HG_REACH_HERE && !order->is_forwarded)
-		free(hg_peers_list(order->gateway->peers, &peer_count));
+	if (verb->reach != HG_REACH_HERE && verb->reach != HG_REACH_NEWEST)
+		free(is_for_all ? list_reached(order, &peer_count)
+				: hg_peers_list(order->gateway->peers, &peer_count));
 	if (!peer_count) {
 		verb->run(order);
 		return;
@@ -230,4 +301,20 @@ void hg_forward_run(struct hg_order *order, json_t *request)
 	verb->run(order);
 	if (is_for_all && !order->problems.count)
 		ask_everyone(order, request);
+}
+
+void hg_forward_run(struct hg_order *order, json_t *request)
+{
+	const struct hg_verb *verb = order->request.verb;
+
+	if (order->is_forwarded) {
+		verb->run(order);
+		return;
+	}
+	if (verb->reach == HG_REACH_NEWEST && hg_peers_self(order->gateway->peers)->is_retired)
+		ask_newest(order, request);
+	else
+		run_in_reach(order, request);
+	if (verb->finish)
+		verb->finish(order);
 }

@@ -35,6 +35,8 @@ void hg_verb_status(struct hg_order *order)
 				  : json_null(),
 			  "rules", (int)hg_gateway_rule_count(gateway), "draining",
 			  (int)hg_roster_is_draining(gateway->roster)));
+	json_object_set_new(json_array_get(order->rows, 0), "old_process_players",
+			    json_integer((json_int_t)hg_peers_count_on_siblings(gateway->peers, NULL)));
 	json_object_update_new(json_array_get(order->rows, 0), hg_modes_json(gateway->modes));
 }
 
@@ -76,4 +78,9 @@ void hg_verb_rules(struct hg_order *order)
 	}
 	if (!json_array_size(order->rows))
 		hg_error_set(&order->note, "There are no rules.");
+}
+
+void hg_finish_rules(struct hg_order *order)
+{
+	hg_forward_sum_rows(order, "rule", "line");
 }

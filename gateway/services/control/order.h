@@ -105,6 +105,8 @@ bool hg_control_resume(struct hg_gateway *gateway);
 
 /* forward.c. Runs the order's verb here, in the process that has its player, or everywhere. */
 void hg_forward_run(struct hg_order *order, json_t *request);
+/* Makes one of the rows that agree in both keys. Their other integers are added up, and nulls filled in. */
+void hg_forward_sum_rows(struct hg_order *order, const char *key, const char *other_key);
 /* Carries out what other processes have asked for. */
 void hg_forward_serve(struct hg_gateway *gateway);
 
@@ -115,6 +117,7 @@ void hg_verb_restart(struct hg_order *order);
 
 /* fidelity.c */
 void hg_verb_fidelity(struct hg_order *order);
+void hg_finish_fidelity(struct hg_order *order);
 
 /* staff.c */
 void hg_verb_staff_add(struct hg_order *order);
@@ -172,13 +175,16 @@ void hg_verb_status(struct hg_order *order);
 void hg_verb_reload(struct hg_order *order);
 void hg_verb_upgrade(struct hg_order *order);
 void hg_verb_rules(struct hg_order *order);
+void hg_finish_rules(struct hg_order *order);
 
 /* drain.c */
 void hg_verb_drain(struct hg_order *order);
+void hg_finish_drain(struct hg_order *order);
 void hg_verb_resume(struct hg_order *order);
 
 /* record.c */
 void hg_verb_record_start(struct hg_order *order);
 void hg_verb_record_stop(struct hg_order *order);
+void hg_finish_record_stop(struct hg_order *order);
 void hg_verb_record_dump(struct hg_order *order);
 void hg_verb_record_list(struct hg_order *order);

@@ -32,7 +32,11 @@ struct hg_verb {
 		HG_REACH_PLAYER_OR_ALL, /* the same, and everywhere for the word `all` */
 		HG_REACH_LIST, /* like HG_REACH_PLAYER, but it only looks, so a part of the answer will do */
 		HG_REACH_ALL,
+		HG_REACH_NEWEST, /* in the process of this gateway that takes new players */
 	} reach;
+	bool is_per_gateway; /* "everywhere" then means this gateway's processes */
+	/* Optional. It completes the answer once every process has had its turn. */
+	void (*finish)(struct hg_order *order);
 
 	/* For --help: one line; whole lines, or NULL; the arguments of an example, or NULL. */
 	const char *summary, *about, *example;

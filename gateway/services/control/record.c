@@ -33,8 +33,8 @@ void hg_verb_record_start(struct hg_order *order)
 	if (!find_subject(order, &player))
 		return;
 
-	char *path =
-		hg_recorder_start(recorder_of(order), player.conn_id, order->request.file, order->role, &err);
+	char *path = hg_recorder_start(recorder_of(order), player.conn_id, order->request.file,
+				       order->is_echo, order->role, &err);
 
 	if (path)
 		hg_order_done(order, entry_for(&player, path), "Recording %s to %s", word ? word : "everyone",
@@ -103,7 +103,6 @@ void hg_verb_record_dump(struct hg_order *order)
 
 void hg_verb_record_stop(struct hg_order *order)
 {
-	const char *word = order->request.args[0];
 	struct hg_online player;
 
 	if (!find_subject(order, &player))
@@ -121,12 +120,18 @@ void hg_verb_record_stop(struct hg_order *order)
 	if (spared && !i)
 		hg_order_deny(order,
 			      "you may not stop a recording that higher staff or the configuration started");
-	else if (!i)
-		hg_problem(&order->problems, "there is no recording%s%s to stop", word ? " of " : "",
-			   word ? word : "");
 	else
 		order->note.text[0] = 0; /* it names only the last */
 	json_decref(paths);
+}
+
+void hg_finish_record_stop(struct hg_order *order)
+{
+	const char *word = order->request.args[0];
+
+	if (!json_array_size(order->rows) && !order->problems.count)
+		hg_problem(&order->problems, "there is no recording%s%s to stop", word ? " of " : "",
+			   word ? word : "");
 }
 
 void hg_verb_record_list(struct hg_order *order)

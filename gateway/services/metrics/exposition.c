@@ -1,6 +1,7 @@
 #include "gateway/services/metrics/exposition.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "base/version.h"
@@ -123,7 +124,8 @@ static void expose_backends(struct page *page, struct hg_gateway *gateway)
 	hg_generation_release(generation);
 	declare(page, "hygate_backend_players", "gauge", "Players on each backend.");
 	for (size_t i = 0; i < count; i++)
-		sample(page, LABELS("backend", all[i].name), all[i].status.players);
+		sample(page, LABELS("backend", all[i].name),
+		       all[i].status.players + hg_peers_count_on_siblings(gateway->peers, all[i].name));
 	declare(page, "hygate_backend_state", "gauge", "1 for the state that the backend is in.");
 	for (size_t i = 0; i < count; i++)
 		for (enum hg_backend_state state = HG_BACKEND_UP; state <= HG_BACKEND_DRAINING; state++)
@@ -144,11 +146,19 @@ static void expose_gateway(struct page *page, struct hg_gateway *gateway, size_t
 	       stuck_workers);
 }
 
-static void expose_connections(struct page *page, const struct hg_totals *totals)
+static void expose_connections(struct page *page, struct hg_peers *peers, const struct hg_totals *totals)
 {
+	size_t old_processes, old_players = hg_peers_count_on_siblings(peers, NULL);
+
+	free(hg_peers_list_siblings(peers, &old_processes));
+	single(page, "hygate_old_processes", "gauge", "Processes that an upgrade has replaced.",
+	       old_processes);
+	single(page, "hygate_old_process_players", "gauge",
+	       "Their players, whom only the gauges of players and connections include.", old_players);
 	single(page, "hygate_connections", "gauge", "Open connections, logins included.",
-	       totals->connections);
-	single(page, "hygate_players", "gauge", "Connections that have joined.", totals->players);
+	       totals->connections + old_players);
+	single(page, "hygate_players", "gauge", "Connections that have joined.",
+	       totals->players + old_players);
 	single(page, "hygate_connections_accepted_total", "counter", "Connections accepted.",
 	       totals->accepted);
 	declare(page, "hygate_logins_total", "counter", "Logins that have ended, by how.");
@@ -259,7 +269,7 @@ void hg_expose(struct hg_buf *out, struct hg_gateway *gateway, const char *const
 	struct page page = { .out = out };
 
 	expose_gateway(&page, gateway, stuck_workers);
-	expose_connections(&page, &figures->totals);
+	expose_connections(&page, gateway->peers, &figures->totals);
 	expose_packets(&page, names, figures);
 	expose_delays(&page, &figures->totals);
 	expose_store(&page, &figures->totals);

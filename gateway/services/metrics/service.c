@@ -140,8 +140,9 @@ static void hand_over(void *state, struct hg_handover *handover)
 {
 	struct hg_metrics *metrics = state;
 
-	hg_handover_add(handover, "metrics", hg_span_of(metrics->gateway->startup->metrics),
-			hg_web_fd(metrics->web));
+	if (metrics->web)
+		hg_handover_add(handover, "metrics", hg_span_of(metrics->gateway->startup->metrics),
+				hg_web_fd(metrics->web));
 }
 
 static void retire(void *state)

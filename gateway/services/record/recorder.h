@@ -13,8 +13,9 @@
 struct hg_recorder;
 
 /* Records everyone, for conn_id 0, or one connection from now until it ends. Without a path it makes one up
- * in record.dir. Returns the path, which the caller frees, or NULL. It never overwrites a file. */
-char *hg_recorder_start(struct hg_recorder *recorder, uint64_t conn_id, const char *path,
+ * in record.dir. Returns the path, which the caller frees, or NULL. It never overwrites a file. With
+ * is_shared another process has that path, so this one adds its pid to the name. */
+char *hg_recorder_start(struct hg_recorder *recorder, uint64_t conn_id, const char *path, bool is_shared,
 			enum hg_staff_role role, struct hg_error *err);
 /* Finishes that connection's recording, or for 0 all recordings. Returns a new array of their paths. Those
  * that a higher role started go on, and are counted in *spared. The configuration counts as an admin. */

@@ -18,6 +18,8 @@ struct hg_recorder {
 		uint64_t conn_id;
 		bool is_configured;      /* record.file asked for it */
 		enum hg_staff_role role; /* of whoever started it */
+		char *asked_path; /* of `record start` for everyone, which goes on after an upgrade; or NULL
+				   */
 	} slots[HG_RECORDINGS];
 	char *file; /* the value of record.file that is in force, or NULL */
 };
@@ -82,6 +84,7 @@ static void vacate(struct slot *entry)
 {
 	if (entry->recording)
 		hg_recording_free(entry->recording);
+	free(entry->asked_path);
 	*entry = (struct slot){ 0 };
 }
 
@@ -94,7 +97,8 @@ static void reap(struct hg_recorder *recorder)
 			vacate(&recorder->slots[slot]);
 }
 
-static bool start_at(struct hg_recorder *recorder, struct slot entry, const char *path, struct hg_error *err)
+static bool start_at(struct hg_recorder *recorder, struct slot entry, const char *path,
+		     const char *asked_path, struct hg_error *err)
 {
 	struct request request = { .entry = entry };
 
@@ -116,20 +120,39 @@ static bool start_at(struct hg_recorder *recorder, struct slot entry, const char
 		return hg_fail(err, "connection %" PRIu64 " has ended", entry.conn_id);
 	}
 	open_everyone(recorder, &request);
+	request.entry.asked_path = asked_path ? hg_strdup(asked_path) : NULL;
 	recorder->slots[request.slot] = request.entry;
 	return true;
 }
 
-char *hg_recorder_start(struct hg_recorder *recorder, uint64_t conn_id, const char *path,
+/* game.pcapng becomes game-1234.pcapng. */
+static char *path_with_pid(const char *path)
+{
+	const char *dot = strrchr(path, '.');
+
+	if (!dot || strchr(dot, '/'))
+		dot = path + strlen(path);
+	return hg_format("%.*s-%d%s", (int)(dot - path), path, (int)getpid(), dot);
+}
+
+char *hg_recorder_start(struct hg_recorder *recorder, uint64_t conn_id, const char *path, bool is_shared,
 			enum hg_staff_role role, struct hg_error *err)
 {
-	char *name =
+	char *asked =
 		path ? hg_strdup(path) : hg_record_folder_name(&recorder->folder, "recording", conn_id, err);
 
-	if (name && start_at(recorder, (struct slot){ .conn_id = conn_id, .role = role }, name, err))
-		return name;
-	free(name);
-	return NULL;
+	if (!asked)
+		return NULL;
+
+	char *name = is_shared ? path_with_pid(asked) : hg_strdup(asked);
+
+	if (!start_at(recorder, (struct slot){ .conn_id = conn_id, .role = role }, name,
+		      conn_id ? NULL : asked, err)) {
+		free(name);
+		name = NULL;
+	}
+	free(asked);
+	return name;
 }
 
 /* A path may hold any bytes, but a JSON string must be UTF-8. */
@@ -320,6 +343,44 @@ static bool open_file(struct hg_recorder *recorder, const char *path, struct hg_
 	return recorder->slots[0].recording || hg_fail_in(err, "record.file");
 }
 
+/* An item is the role of whoever started the recording, as one byte, and then its path. */
+static void hand_over(void *state, struct hg_handover *handover)
+{
+	struct hg_recorder *recorder = state;
+
+	for (const struct slot *entry = recorder->slots; entry < recorder->slots + HG_RECORDINGS; entry++) {
+		if (!entry->asked_path)
+			continue;
+
+		char *item = hg_format("%c%s", '0' + entry->role, entry->asked_path);
+
+		hg_handover_add(handover, "recording", hg_span_of(item), -1);
+		free(item);
+	}
+}
+
+/* They are opened before the workers start, so that no newcomer is missed. */
+static bool inherit_recordings(struct hg_recorder *recorder, struct hg_error *err)
+{
+	struct slot *entry = recorder->slots + (recorder->file != NULL);
+
+	for (const struct hg_handover_item *item = NULL;
+	     (item = hg_handover_next(recorder->gateway->extras.inherited, "recording", item)); entry++) {
+		if (entry == recorder->slots + HG_RECORDINGS || !item->value.len)
+			return hg_fail(err, "cannot go on with every recording; `record stop` ends them");
+		entry->role = item->value.p[0] - '0';
+		entry->asked_path = hg_span_dup(hg_span_skip(item->value, 1));
+
+		char *path = path_with_pid(entry->asked_path);
+
+		entry->recording = hg_recording_new(&recorder->disk, path, true, err);
+		free(path);
+		if (!entry->recording)
+			return hg_fail_in(err, "cannot go on with a recording, which `record stop` ends");
+	}
+	return true;
+}
+
 static void *open_recorder(struct hg_gateway *gateway, struct hg_error *err)
 {
 	static const struct hg_async_writer_options options = { .thread_name = "hygate-record",
@@ -332,7 +393,9 @@ static void *open_recorder(struct hg_gateway *gateway, struct hg_error *err)
 	hg_visits_init(&recorder->visits, &recorder->folder);
 	apply_limits(recorder, config);
 	recorder->disk.writer = hg_async_writer_new(&options, err);
-	if (recorder->disk.writer && (!config->record_file || open_file(recorder, config->record_file, err)))
+	if (recorder->disk.writer &&
+	    (!config->record_file || open_file(recorder, config->record_file, err)) &&
+	    inherit_recordings(recorder, err))
 		return recorder;
 	close_recorder(recorder);
 	return NULL;
@@ -367,7 +430,7 @@ static bool change_file(struct hg_recorder *recorder, const char *path, struct h
 	if (writing)
 		return writing->is_configured ||
 		       hg_fail(err, "%s is being recorded already; stop that recording first", path);
-	if (path && !start_at(recorder, (struct slot){ .is_configured = true }, path, err))
+	if (path && !start_at(recorder, (struct slot){ .is_configured = true }, path, NULL, err))
 		return false;
 	if (old < HG_RECORDINGS) {
 		ask_workers(recorder, stop_there, &(struct request){ .slot = old });
@@ -398,17 +461,24 @@ static void *attach(void *state, struct hg_worker *worker)
 	struct hg_recorder *recorder = state;
 	struct hg_recorder_part *part = hg_recorder_part_new(worker, &recorder->visits);
 
-	if (recorder->slots[0].recording)
-		hg_recorder_part_start(part, 0, recorder->slots[0].recording, 0);
+	for (size_t slot = 0; slot < HG_RECORDINGS && recorder->slots[slot].recording; slot++)
+		hg_recorder_part_start(part, slot, recorder->slots[slot].recording, 0);
 	return part;
+}
+
+/* On the admin thread, which may be carrying out orders by now. */
+static void start_opened(void *state)
+{
+	struct hg_recorder *recorder = state;
+
+	for (size_t slot = 0; slot < HG_RECORDINGS; slot++)
+		if (recorder->slots[slot].recording)
+			hg_recording_start(recorder->slots[slot].recording);
 }
 
 static void start(void *state)
 {
-	struct hg_recorder *recorder = state;
-
-	if (recorder->gateway->startup->record_file && recorder->slots[0].recording)
-		hg_recording_start(recorder->slots[0].recording);
+	hg_thread_call(((struct hg_recorder *)state)->gateway->admin, start_opened, state);
 }
 
 static void incident(void *state, struct hg_conn *conn, const char *why, bool by_rule)
@@ -429,5 +499,6 @@ const struct hg_service hg_record_service = { .open = open_recorder,
 					      .start = start,
 					      .reload = reload,
 					      .incident = incident,
+					      .hand_over = hand_over,
 					      .detach = detach,
 					      .close = close_recorder };

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,8 +22,10 @@ enum {
 	TICK_MS = 100,
 	SETTLE_MS = 10000, /* for a renewal of the credentials, or an import, that is under way */
 	SETTLE_STEP_MS = 10,
-	MOVE_MS = 30000, /* from the deadline until those who have not moved are disconnected */
-	STOP_MS = 10000, /* for the old processes to stop with the newest */
+	MOVE_MS = 30000,   /* from the deadline until those who have not moved are disconnected */
+	STOP_MS = 10000,   /* for the old processes to stop with the newest */
+	REPLACE_MS = 1000, /* from a crash of the newest process until another is started */
+	RETRY_MS = 5000,   /* from a failure of that until the next attempt */
 	CONN_RANGE = 1000000,
 };
 
@@ -42,7 +43,11 @@ struct upgrade {
 
 	struct hg_successor successor; /* its pid is 0 while this process is the newest */
 	int64_t deadline_us;           /* by the steady clock, or 0 */
+	int64_t replace_us;            /* when to replace the newest process, or 0 unless that has crashed */
+	bool has_failed_to_replace;
 };
+
+static bool start_successor(struct upgrade *upgrade, struct hg_problems *problems);
 
 static struct upgrade *upgrade_of(const struct hg_gateway *gateway)
 {
@@ -120,7 +125,12 @@ static void hear_newest(struct upgrade *upgrade)
 	struct hg_error summary;
 	int64_t deadline_us;
 
-	if (!hg_handover_receive(upgrade->successor.channel, &heard) && errno == EPIPE)
+	if (!hg_handover_receive(upgrade->successor.channel, &heard) && errno == EPIPE) {
+		hg_log(HG_ERROR, "the newest process has crashed; process %d keeps its players",
+		       (int)getpid());
+		upgrade->replace_us = hg_steady_us() + REPLACE_MS * INT64_C(1000);
+	}
+	if (hg_handover_text(&heard, "stop"))
 		leave(upgrade, "the newest process has stopped");
 	if (hg_handover_text(&heard, "reload"))
 		hg_reload(upgrade->gateway, &logged, &summary);
@@ -143,11 +153,53 @@ static void collect_child(struct hg_successor *successor)
 	}
 }
 
+static void replace_newest(struct upgrade *upgrade)
+{
+	struct hg_successor crashed = upgrade->successor;
+	struct hg_problems problems = { 0 };
+
+	forget_ended(upgrade);
+	upgrade->has_failed_to_replace = !start_successor(upgrade, &problems);
+	if (upgrade->has_failed_to_replace) {
+		hg_log(HG_ERROR, "nobody can join until a new process starts: %s", problems.lines[0]);
+		upgrade->successor = crashed;
+		upgrade->replace_us = hg_steady_us() + RETRY_MS * INT64_C(1000);
+	} else {
+		hg_notify_hand_over(upgrade->successor.pid);
+		hg_log(HG_INFO, "recovered: process %d takes new players", (int)upgrade->successor.pid);
+		upgrade->replace_us = 0;
+		close(crashed.channel);
+		if (crashed.child)
+			waitpid(crashed.child, NULL, WNOHANG);
+	}
+	hg_problems_fini(&problems);
+}
+
+/* Nobody is moved while there is no process to move to. A draining gateway needs none. */
+static void outlast_crash(struct upgrade *upgrade)
+{
+	bool is_draining = hg_roster_is_draining(upgrade->gateway->roster);
+
+	if ((is_draining || upgrade->has_failed_to_replace) &&
+	    !hg_remainder_tend(upgrade->gateway, HG_REMAINDER_STAYS))
+		leave(upgrade, "its last player has left");
+	else if (!is_draining && hg_steady_us() >= upgrade->replace_us)
+		replace_newest(upgrade);
+}
+
 static void on_tick(uv_timer_t *timer)
 {
 	struct upgrade *upgrade = timer->data;
 
+	if (upgrade->is_exiting)
+		return;
+	if (upgrade->replace_us) {
+		outlast_crash(upgrade);
+		return;
+	}
 	hear_newest(upgrade);
+	if (upgrade->replace_us)
+		return;
 	collect_child(&upgrade->successor);
 
 	int64_t late_ms = upgrade->deadline_us ? (hg_steady_us() - upgrade->deadline_us) / 1000 : -1;
@@ -164,9 +216,7 @@ static void retire(struct upgrade *upgrade, int64_t within_us)
 	hg_notify_hand_over(upgrade->successor.pid);
 	hg_remainder_begin(gateway);
 	hg_services_retire(gateway);
-	if (gateway->state_lock >= 0)
-		close(gateway->state_lock);
-	gateway->state_lock = -1;
+	hg_peers_retire(gateway->peers);
 	if (within_us) {
 		set_deadline(upgrade, hg_steady_us() + within_us);
 
@@ -175,8 +225,6 @@ static void retire(struct upgrade *upgrade, int64_t within_us)
 		tell_predecessors(upgrade, "deadline", deadline);
 		free(deadline);
 	}
-	while (upgrade->predecessor_count)
-		close(upgrade->predecessors[--upgrade->predecessor_count]);
 	uv_update_time(upgrade->timer.loop);
 	uv_timer_start(&upgrade->timer, on_tick, TICK_MS, TICK_MS);
 }
@@ -247,6 +295,7 @@ static void pack(const struct upgrade *upgrade, const struct hg_bundle *bundle, 
 
 	hg_successor_note_command(handover, &upgrade->command);
 	hg_handover_add(handover, "last conn", hg_span_of(last_conn), -1);
+	hg_handover_add(handover, "lineage", hg_span_of(hg_peers_self(gateway->peers)->lineage), -1);
 	hg_handover_add(handover, "state", hg_span_of(""), gateway->state_lock);
 	hg_handover_add(handover, "listeners", hg_span_of(bundle->text), -1);
 	for (size_t i = 0; i < bundle->fd_count; i++)
@@ -333,12 +382,15 @@ static void *open_upgrade(struct hg_gateway *gateway, struct hg_error *err)
 {
 	struct upgrade *upgrade = HG_NEW(struct upgrade);
 	const char *last_conn = hg_handover_text(gateway->extras.inherited, "last conn");
+	const char *lineage = hg_handover_text(gateway->extras.inherited, "lineage");
 	int64_t number;
 
 	(void)err;
 	upgrade->gateway = gateway;
 	upgrade->successor.channel = -1;
 	hg_successor_note_command(&upgrade->command, gateway->extras.inherited);
+	if (lineage)
+		hg_peers_join_lineage(gateway->peers, lineage);
 	if (last_conn && hg_text_to_int(last_conn, 0, INT64_MAX, &number))
 		hg_roster_skip_ids(gateway->roster, number);
 	return upgrade;
@@ -380,7 +432,8 @@ static void start(void *state)
 static void reload(void *upgrade, const struct hg_config *config, struct hg_problems *problems)
 {
 	(void)config, (void)problems;
-	tell_predecessors(upgrade, "reload", "");
+	if (!((struct upgrade *)upgrade)->successor.pid)
+		tell_predecessors(upgrade, "reload", "");
 }
 
 static void end(void *state)
@@ -389,8 +442,8 @@ static void end(void *state)
 
 	if (upgrade->is_started)
 		uv_close((uv_handle_t *)&upgrade->timer, NULL);
-	for (size_t i = 0; i < upgrade->predecessor_count; i++)
-		shutdown(upgrade->predecessors[i], SHUT_WR);
+	if (!upgrade->successor.pid)
+		tell_predecessors(upgrade, "stop", "");
 }
 
 static void stop(void *state)
@@ -405,7 +458,7 @@ static void stop(void *state)
 static void close_upgrade(void *state)
 {
 	struct upgrade *upgrade = state;
-	int64_t deadline_us = hg_steady_us() + STOP_MS * INT64_C(1000);
+	int64_t deadline_us = upgrade->successor.pid ? 0 : hg_steady_us() + STOP_MS * INT64_C(1000);
 
 	for (size_t i = 0; i < upgrade->predecessor_count; i++) {
 		has_hung_up(upgrade->predecessors[i], (int)HG_MAX((deadline_us - hg_steady_us()) / 1000, 0));

@@ -1,6 +1,7 @@
 /* Replacing the running program while players stay. The old process hands its sockets to a new one, keeps its
  * players, and exits after the last. The newest process holds a socket to each old one, over which it passes
- * on reloads and deadlines. When that socket closes, the old one stops. */
+ * on reloads, deadlines and the word to stop. Each process in between keeps a copy of that socket, so after a
+ * crash it closes only for the latest survivor, which starts a replacement. */
 #pragma once
 
 #include "gateway/service.h"
