@@ -107,7 +107,8 @@ bool hg_handover_receive(int channel, struct hg_handover *handover)
 	int fd = -1;
 
 	if (count <= 0) {
-		if (!count || errno == ECONNRESET)
+		/* ECONNRESET comes once, ahead of the items that the other end sent before it closed. */
+		if (!count)
 			errno = EPIPE;
 		return false;
 	}

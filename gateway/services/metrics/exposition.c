@@ -153,8 +153,7 @@ static void expose_connections(struct page *page, struct hg_peers *peers, const 
 	free(hg_peers_list_siblings(peers, &old_processes));
 	single(page, "hygate_old_processes", "gauge", "Processes that an upgrade has replaced.",
 	       old_processes);
-	single(page, "hygate_old_process_players", "gauge",
-	       "Their players, whom only the gauges of players and connections include.", old_players);
+	single(page, "hygate_old_process_players", "gauge", "Players of those processes.", old_players);
 	single(page, "hygate_connections", "gauge", "Open connections, logins included.",
 	       totals->connections + old_players);
 	single(page, "hygate_players", "gauge", "Connections that have joined.",
@@ -263,16 +262,24 @@ static void expose_process(struct page *page, struct hg_gateway *gateway)
 	end_with_seconds(page, in_us(usage.ru_utime) + in_us(usage.ru_stime));
 }
 
+void hg_expose_counts(struct hg_buf *out, struct hg_gateway *gateway, const char *const *names,
+		      const struct hg_figures *figures)
+{
+	struct page page = { .out = out };
+
+	expose_connections(&page, gateway->peers, &figures->totals);
+	expose_packets(&page, names, figures);
+	expose_delays(&page, &figures->totals);
+	expose_store(&page, &figures->totals);
+}
+
 void hg_expose(struct hg_buf *out, struct hg_gateway *gateway, const char *const *names,
 	       const struct hg_figures *figures, size_t stuck_workers)
 {
 	struct page page = { .out = out };
 
 	expose_gateway(&page, gateway, stuck_workers);
-	expose_connections(&page, gateway->peers, &figures->totals);
-	expose_packets(&page, names, figures);
-	expose_delays(&page, &figures->totals);
-	expose_store(&page, &figures->totals);
+	hg_expose_counts(out, gateway, names, figures);
 	expose_recorder(&page, hg_service_state(gateway, &hg_record_service));
 	expose_process(&page, gateway);
 }

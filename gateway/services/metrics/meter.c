@@ -177,6 +177,7 @@ void hg_meter_attach(struct hg_meter *meter, struct hg_worker *worker)
 
 void hg_meter_detach(struct hg_meter *meter)
 {
+	publish(meter, uv_hrtime()); /* an old process has yet to report its last counts */
 	uv_close((uv_handle_t *)&meter->timer, NULL);
 }
 

@@ -1,9 +1,10 @@
 /* /metrics and /healthz. Without gateway.metrics nothing is counted. */
-#include "gateway/service.h"
+#include "gateway/services/metrics/metrics.h"
 
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "gateway/services/metrics/counts.h"
 #include "gateway/services/metrics/exposition.h"
 #include "gateway/services/metrics/meter.h"
 #include "gateway/services/metrics/web.h"
@@ -14,6 +15,11 @@ struct hg_metrics {
 	struct hg_gateway *gateway;
 	struct hg_web *web;
 	struct hg_packet_names names;
+
+	pthread_mutex_t lock; /* for `rises` */
+	json_t *rises;        /* what old processes have counted since this one started */
+	json_t *reported;     /* how far the newest process knows this one's counts */
+	int channel;          /* to the newest process, or -1 */
 };
 
 static struct hg_meter *meter_of(const struct hg_gateway *gateway, size_t worker)
@@ -30,7 +36,7 @@ static size_t stuck_workers(const struct hg_gateway *gateway)
 	return count;
 }
 
-static unsigned metrics_page(struct hg_metrics *metrics, struct hg_buf *body)
+static void write_own_page(struct hg_metrics *metrics, struct hg_buf *body, bool counts_only)
 {
 	struct hg_gateway *gateway = metrics->gateway;
 	struct hg_figures sum;
@@ -42,10 +48,63 @@ static unsigned metrics_page(struct hg_metrics *metrics, struct hg_buf *body)
 	/* After the figures, so that each of their slots has its name. */
 	const char **names = hg_packet_names_copy(&metrics->names);
 
-	hg_expose(body, gateway, names, &sum, stuck_workers(gateway));
+	if (counts_only)
+		hg_expose_counts(body, gateway, names, &sum);
+	else
+		hg_expose(body, gateway, names, &sum, stuck_workers(gateway));
 	free(names);
 	hg_figures_fini(&sum);
+}
+
+static unsigned metrics_page(struct hg_metrics *metrics, struct hg_buf *body)
+{
+	struct hg_buf own = { 0 };
+
+	write_own_page(metrics, &own, false);
+	pthread_mutex_lock(&metrics->lock);
+	hg_counts_add_to_page(body, hg_buf_span(&own), metrics->rises);
+	pthread_mutex_unlock(&metrics->lock);
+	hg_buf_fini(&own);
 	return FOUND;
+}
+
+/* Without a channel the report is only noted as known. */
+static bool send_report(void *metrics, const char *report)
+{
+	int channel = ((struct hg_metrics *)metrics)->channel;
+
+	return channel < 0 || hg_handover_send(channel, "count", hg_span_of(report), -1);
+}
+
+static void report_counts(struct hg_metrics *metrics)
+{
+	struct hg_buf own = { 0 };
+
+	write_own_page(metrics, &own, true);
+	hg_counts_report(metrics->reported, hg_buf_span(&own), send_report, metrics);
+	hg_buf_fini(&own);
+}
+
+void hg_metrics_send_counts(struct hg_gateway *gateway, int channel)
+{
+	struct hg_metrics *metrics = hg_service_state(gateway, &hg_metrics_service);
+
+	if (!metrics)
+		return;
+	metrics->channel = channel;
+	report_counts(metrics);
+}
+
+void hg_metrics_take_counts(struct hg_gateway *gateway, const struct hg_handover *heard)
+{
+	struct hg_metrics *metrics = hg_service_state(gateway, &hg_metrics_service);
+
+	if (!metrics)
+		return;
+	pthread_mutex_lock(&metrics->lock);
+	for (const struct hg_handover_item *item = NULL; (item = hg_handover_next(heard, "count", item));)
+		hg_counts_take(metrics->rises, (const char *)item->value.p);
+	pthread_mutex_unlock(&metrics->lock);
 }
 
 static unsigned health_page(const struct hg_gateway *gateway, struct hg_buf *body)
@@ -109,6 +168,10 @@ static void *open_metrics(struct hg_gateway *gateway, struct hg_error *err)
 
 	metrics->gateway = gateway;
 	metrics->web = web;
+	metrics->rises = json_object();
+	metrics->reported = json_object();
+	metrics->channel = -1;
+	pthread_mutex_init(&metrics->lock, NULL);
 	hg_packet_names_init(&metrics->names);
 	return metrics;
 }
@@ -153,6 +216,8 @@ static void retire(void *state)
 	usleep(LAST_ANSWERS_US);
 	hg_web_free(metrics->web);
 	metrics->web = NULL;
+	/* What was counted so far has been scraped here, and would count twice. */
+	report_counts(metrics);
 }
 
 static void detach(void *meter)
@@ -164,10 +229,15 @@ static void close_metrics(void *state)
 {
 	struct hg_metrics *metrics = state;
 
+	if (metrics->channel >= 0)
+		report_counts(metrics);
 	for (size_t i = 0; i < metrics->gateway->worker_count; i++)
 		if (meter_of(metrics->gateway, i))
 			hg_meter_free(meter_of(metrics->gateway, i));
 	hg_packet_names_fini(&metrics->names);
+	json_decref(metrics->rises);
+	json_decref(metrics->reported);
+	pthread_mutex_destroy(&metrics->lock);
 	free(metrics);
 }
 

@@ -13,6 +13,7 @@
 #include "gateway/reload.h"
 #include "gateway/services/control/order.h"
 #include "gateway/services/history/events.h"
+#include "gateway/services/metrics/metrics.h"
 #include "gateway/services/presence.h"
 #include "gateway/services/upgrade/remainder.h"
 #include "gateway/services/upgrade/successor.h"
@@ -67,10 +68,25 @@ static bool has_hung_up(int channel, int wait_ms)
 	return poll(&(struct pollfd){ .fd = channel, .events = POLLRDHUP }, 1, wait_ms) > 0;
 }
 
+static void hear_predecessor(struct upgrade *upgrade, int channel)
+{
+	struct hg_handover heard = { 0 };
+
+	while (hg_handover_receive(channel, &heard))
+		continue;
+	hg_metrics_take_counts(upgrade->gateway, &heard);
+	hg_handover_fini(&heard);
+}
+
+/* The newest process first reads what each has sent. */
 static void forget_ended(struct upgrade *upgrade)
 {
 	for (size_t i = upgrade->predecessor_count; i--;) {
-		if (has_hung_up(upgrade->predecessors[i], 0)) {
+		bool has_ended = has_hung_up(upgrade->predecessors[i], 0);
+
+		if (!upgrade->successor.pid)
+			hear_predecessor(upgrade, upgrade->predecessors[i]);
+		if (has_ended) {
 			close(upgrade->predecessors[i]);
 			upgrade->predecessors[i] = upgrade->predecessors[--upgrade->predecessor_count];
 		}
@@ -168,6 +184,7 @@ static void replace_newest(struct upgrade *upgrade)
 		hg_notify_hand_over(upgrade->successor.pid);
 		hg_log(HG_INFO, "recovered: process %d takes new players", (int)upgrade->successor.pid);
 		upgrade->replace_us = 0;
+		hg_metrics_send_counts(upgrade->gateway, upgrade->successor.channel);
 		close(crashed.channel);
 		if (crashed.child)
 			waitpid(crashed.child, NULL, WNOHANG);
@@ -201,6 +218,7 @@ static void on_tick(uv_timer_t *timer)
 	if (upgrade->replace_us)
 		return;
 	collect_child(&upgrade->successor);
+	hg_metrics_send_counts(upgrade->gateway, upgrade->successor.channel);
 
 	int64_t late_ms = upgrade->deadline_us ? (hg_steady_us() - upgrade->deadline_us) / 1000 : -1;
 	enum hg_remainder_policy policy = late_ms < MOVE_MS ? HG_REMAINDER_MOVES : HG_REMAINDER_GOES;

@@ -215,21 +215,25 @@ static void staff_on_an_old_process_hear_of_and_act_on_the_whole_gateway(void **
 
 static void figures_include_old_processes_or_say_that_they_do_not(void **state)
 {
-	struct rig *rig = RIG(.rules = "drop ChatMessage",
+	struct rig *rig = RIG(.rules = "all: drop ChatMessage",
 			      .args = ARGS("--state-dir", scratch_path("state"), "--metrics", "127.0.0.1:0"));
 	struct rig_player *ann = rig_join(rig, 258, "Ann");
 
 	(void)state;
+	scrape_await(rig, "hygate_connections_accepted_total", 1);
 	newest = pid_in(CTL("upgrade", "--json"));
 	scrape_await(rig, "hygate_players", 1);
+	say(ann, "one");
+	scrape_await(rig, "hygate_verdicts_total{rule=\"all\",verdict=\"drop\"}", 1);
 
 	struct rig_player *bob = rig_join(rig, 258, "Bob");
 
-	say(ann, "one");
 	say(bob, "two");
 	rig_sync(ann);
 	rig_sync(bob);
 	scrape_await(rig, "hygate_players", 2);
+	scrape_await(rig, "hygate_verdicts_total{rule=\"all\",verdict=\"drop\"}", 2);
+	scrape_await(rig, "hygate_connections_accepted_total", 1);
 	scrape_await(rig, "hygate_old_process_players", 1);
 	assert_contains(CTL("status", "--json").out, "\"old_process_players\":1");
 	assert_contains(CTL("rules", "--json").out, "\"hits\":2");
@@ -240,8 +244,11 @@ static void figures_include_old_processes_or_say_that_they_do_not(void **state)
 	struct tmux *top = TMUX(.args = ARGS("top", "--state-dir", scratch_path("state")), .rig = rig);
 
 	tmux_await(top, "Not shown: 1 online");
+	say(ann, "last");
+	rig_sync(ann);
 	assert_int_equal(CTL("kick", "Ann").status, 0);
 	tmux_await_gone(top, "Not shown");
+	scrape_await(rig, "hygate_verdicts_total{rule=\"all\",verdict=\"drop\"}", 3);
 	tmux_quit(top);
 	rig_stop(rig);
 }
