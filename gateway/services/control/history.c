@@ -3,9 +3,12 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "gateway/service.h"
+#include "gateway/services/audit/redact.h"
 #include "gateway/services/control/order.h"
 #include "gateway/services/effects.h"
 #include "gateway/services/history/events.h"
+#include "gateway/services/record/recorder.h"
 #include "gateway/state/sanctions/target.h"
 
 enum { DEFAULT_ROWS = 200, DEFAULT_CHAT_ROWS = 20, MAX_CHAT_ROWS = 90, MAX_ROWS = 20000 };
@@ -217,39 +220,72 @@ void hg_verb_whois(struct hg_order *order)
 	json_decref(lookup.names);
 }
 
-static void forget(struct hg_order *order, const struct lookup *lookup)
+struct forgotten {
+	int64_t rows, entries, dumps;
+};
+
+/* The audit entry and the log's line have only the counts, or they would remember the player. */
+static void report_forgotten(struct hg_order *order, const struct lookup *lookup, struct forgotten count)
 {
 	const char *word = order->request.args[0];
-	struct hg_history *history = &events_of(order)->history;
 	struct hg_online player;
-	struct hg_error err;
-	int64_t rows;
+	struct hg_error counts;
+	bool is_shared = order->gateway->startup->database;
 
-	if (!hg_history_forget(history, &lookup->subject, &rows, &err)) {
-		hg_problem(&order->problems, "%s", err.text);
+	hg_error_set(&counts, "%" PRId64 " row%s of history, %" PRId64 " audit entr%s and %" PRId64 " dump%s",
+		     count.rows, count.rows == 1 ? "" : "s", count.entries, count.entries == 1 ? "y" : "ies",
+		     count.dumps, count.dumps == 1 ? "" : "s");
+	hg_order_done(order,
+		      json_pack("{sI sI sI}", "rows", (json_int_t)count.rows, "audit_entries",
+				(json_int_t)count.entries, "dumps", (json_int_t)count.dumps),
+		      "Forgot a player, with %s.", counts.text);
+	json_object_update_new(json_array_get(order->rows, json_array_size(order->rows) - 1),
+			       json_pack("{so so}", "player",
+					 hg_order_text(lookup->is_known ? lookup->account.names[0] : word),
+					 "uuid", hg_order_text(lookup->uuid)));
+	hg_error_set(
+		&order->note,
+		"Forgot %s: %s. What remains: a ban or mute in force, recordings, dumps saved with --file, "
+		"the gateway's log, what scripts have stored, and mentions in other players' entries and "
+		"dumps.%s%s%s%s",
+		word, counts.text,
+		is_shared ? " Each other gateway has its own audit log and dumps; there, run `forget " : "",
+		!is_shared        ? ""
+		: lookup->uuid[0] ? lookup->uuid
+				  : word,
+		is_shared ? "`." : "",
+		lookup->is_known && hg_online_count(order, lookup->uuid, &player)
+			? " The player is online, and what they do from now on is kept."
+			: "");
+}
+
+/* The account goes last, so that after a failure its name still finds what is left. */
+static void forget(struct hg_order *order, const struct lookup *lookup)
+{
+	struct hg_gateway *gateway = order->gateway;
+	struct hg_history *history = &events_of(order)->history;
+	struct forgotten count;
+	struct hg_error err;
+
+	if (!hg_history_forget(history, &lookup->subject, &count.rows, &err) ||
+	    !hg_audit_redact(hg_service_state(gateway, &hg_audit_service), gateway->startup->audit_files,
+			     &lookup->subject, &count.entries, &err) ||
+	    !hg_recorder_forget(hg_service_state(gateway, &hg_record_service), &lookup->subject, &count.dumps,
+				&err)) {
+		hg_problem(&order->problems, "%s; run `forget` again once that is fixed", err.text);
 		return;
 	}
-	if (!rows && !lookup->is_known) {
-		hg_problem(&order->problems, "the database has nothing about \"%s\"", word);
+	if (!count.rows && !count.entries && !count.dumps && !lookup->is_known) {
+		hg_problem(&order->problems, "the database has nothing about \"%s\"", order->request.args[0]);
 		return;
 	}
 	if (lookup->is_known)
-		hg_accounts_forget(order->gateway->accounts, lookup->account.uuid);
-	hg_effects_forget(order->gateway, lookup->uuid);
-	hg_sanctions_forget(order->gateway->sanctions, lookup->uuid);
+		hg_accounts_forget(gateway->accounts, lookup->account.uuid);
+	hg_effects_forget(gateway, lookup->uuid);
+	hg_sanctions_forget(gateway->sanctions, lookup->uuid);
 	if (!hg_database_erase(history->database, &err))
 		hg_problem(&order->problems, "%s; the rest is deleted as soon as that is fixed", err.text);
-	hg_order_done(order,
-		      json_pack("{so so sI}", "player",
-				hg_order_text(lookup->is_known ? lookup->account.names[0] : word), "uuid",
-				hg_order_text(lookup->uuid), "rows", (json_int_t)rows),
-		      "Forgot %s and %" PRId64
-		      " row%s of history. A ban or mute in force stays, and the audit "
-		      "log and recordings are left as they are.%s",
-		      word, rows, rows == 1 ? "" : "s",
-		      lookup->is_known && hg_online_count(order, lookup->uuid, &player)
-			      ? " The player is online, and what they do from now on is kept."
-			      : "");
+	report_forgotten(order, lookup, count);
 }
 
 void hg_verb_forget(struct hg_order *order)

@@ -10,6 +10,7 @@
 #include "gateway/state/sanctions.h"
 #include "gateway/state/staff.h"
 
+struct hg_history_subject;
 struct hg_recorder;
 
 /* Records everyone, for conn_id 0, or one connection from now until it ends. Without a path it makes one up
@@ -28,6 +29,10 @@ char *hg_recorder_dump(struct hg_recorder *recorder, uint64_t conn_id, const cha
 /* A new array with an object for each recording in progress: `path`, `conn` (null for everyone), `bytes`,
  * `lost`. */
 json_t *hg_recorder_status(struct hg_recorder *recorder);
+
+/* Deletes a player's dumps from record.dir, and counts them. */
+bool hg_recorder_forget(struct hg_recorder *recorder, const struct hg_history_subject *subject,
+			int64_t *count, struct hg_error *err);
 
 /* The rest is for any thread, and does not wait. */
 

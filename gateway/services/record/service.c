@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "gateway/service.h"
+#include "gateway/services/record/dumps.h"
 #include "gateway/services/record/part.h"
 #include "gateway/services/record/recorder.h"
 
@@ -217,6 +218,12 @@ char *hg_recorder_dump(struct hg_recorder *recorder, uint64_t conn_id, const cha
 		return name;
 	free(name);
 	return NULL;
+}
+
+bool hg_recorder_forget(struct hg_recorder *recorder, const struct hg_history_subject *subject,
+			int64_t *count, struct hg_error *err)
+{
+	return hg_dumps_delete(&recorder->folder, subject, count, err);
 }
 
 bool hg_recorder_find(struct hg_recorder *recorder, hg_visitor_match_fn *matches, const void *user,

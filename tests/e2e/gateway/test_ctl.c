@@ -116,7 +116,7 @@ TEST(a_player_is_found_by_name_uuid_or_connection)
 	assert_contains(ok(CTL("history", "bob")), "reason: take a break");
 	assert_contains(ok(CTL("history", "127.0.0.1")), ": take a break\n");
 	assert_contains(ok(CTL("whois", uuid, "--json")), "\"names\":[\"Ann\"]");
-	assert_contains(ok(CTL("forget", "ann")), "the audit log and recordings are left");
+	assert_contains(ok(CTL("forget", "ann")), "What remains: a ban or mute in force, recordings");
 	assert_fails(CTL("whois", uuid), 1, "is known");
 	assert_fails(CTL("history", "Ann"), 1, "nothing about");
 	assert_fails(CTL("history", "Nobody"), 1, "Nobody");
