@@ -116,7 +116,7 @@ static void let_players_in(void *arg)
 	/* A move waits for its backend's next answer, and no fake server answers a probe. */
 	for (size_t i = 0; i < worker->sessions.generation->backends.count; i++)
 		hg_health_confirm(visit->gateway->health, worker->sessions.generation->backends.all[i].name,
-				  NULL, hg_steady_us() / 1000 + INPUT_MS);
+				  NULL, (struct hg_span){ 0 }, hg_steady_us() / 1000 + INPUT_MS);
 }
 
 static void say(void *arg)
