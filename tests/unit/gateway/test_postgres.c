@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "gateway/state/database/database.h"
+#include "gateway/state/database/erasure.h"
 #include "gateway/state/database/postgres.h"
 #include "gateway/state/database/transfer.h"
 #include "gateway/state/history/history.h"
@@ -105,6 +107,36 @@ TEST(the_cache_keeps_unsaved_changes_and_revives_nothing)
 	assert_false(has(east, "lifted"));
 	assert_int_equal(
 		postgres_number(&server, "cached", "SELECT count(*) FROM records WHERE key = 'unsaved'"), 1);
+	stop(east);
+}
+
+static bool begin_old_erasure(void *key, struct hg_sql *sql)
+{
+	return hg_erasure_begin(sql, key, 1);
+}
+
+TEST(an_erasure_removes_only_the_deletions_under_its_key)
+{
+	static const char *const keys[] = { "u1", "u1/7", "account:u1", "u12", "u12/7" };
+	const char *url = postgres_create(&server, "erased");
+	struct process east = start(url, NULL);
+	char key[] = "u1";
+
+	for (size_t i = 0; i < HG_COUNT(keys); i++)
+		hg_records_put_as_of(east.records, "test", keys[i], NULL, hg_unix_us() - 60000000);
+	put(east, "u1/8");
+	assert_true(hg_database_write(east.database, begin_old_erasure, key, &err));
+	stop(east);
+	east = start(url, NULL);
+	for (int i = 0;
+	     postgres_number(&server, "erased", "SELECT count(*) FROM counters WHERE name LIKE 'erasure%'");
+	     i++) {
+		assert_true(i < 600);
+		usleep(50000);
+	}
+	assert_int_equal(
+		postgres_number(&server, "erased", "SELECT count(*) FROM records WHERE kind = 'test'"), 3);
+	assert_true(has(east, "u1/8"));
 	stop(east);
 }
 
@@ -297,6 +329,7 @@ TEST(a_call_waits_for_a_database_whose_changes_are_in_force_already)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_erasure_removes_only_the_deletions_under_its_key),
 		cmocka_unit_test(a_change_reaches_another_process),
 		cmocka_unit_test(the_cache_keeps_unsaved_changes_and_revives_nothing),
 		cmocka_unit_test(a_statement_to_a_frozen_server_ends),
