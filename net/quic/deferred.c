@@ -66,6 +66,7 @@ bool hg_deferred_work(struct hg_net *net)
 	for (deferred->spent_ns = 0; deferred->bytes && deferred->spent_ns < SLICE_NS;) {
 		struct hg_deferred_datagram *it = TAILQ_FIRST(&deferred->queue);
 
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): TAILQ_REMOVE() has moved the head on */
 		unlink_datagram(deferred, it);
 		take_timed(net, it->take, it->user, &it->path, hg_span(it->bytes, it->len));
 		free(it);
