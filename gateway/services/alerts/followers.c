@@ -96,7 +96,7 @@ bool hg_followers_add(struct hg_followers *followers, uv_loop_t *loop, int fd, b
 		failure = uv_read_start((uv_stream_t *)&follower->pipe, give_room, on_read);
 	if (failure)
 		drop(follower);
-	else
+	else if (greeting)
 		send_line(follower, greeting);
 	return !failure || hg_fail(err, "cannot keep the connection: %s", uv_strerror(failure));
 }
@@ -107,6 +107,29 @@ void hg_followers_send(struct hg_followers *followers, const json_t *alert, cons
 		next = LIST_NEXT(follower, entry);
 		send_line(follower, follower->sees_addresses ? alert : without_addresses);
 	}
+}
+
+/* One with a backlog may have half a line, which the new process could not finish. */
+void hg_followers_hand_over(const struct hg_followers *followers, struct hg_handover *handover)
+{
+	const struct hg_follower *follower;
+	uv_os_fd_t fd;
+
+	LIST_FOREACH(follower, &followers->all, entry)
+		if (!uv_stream_get_write_queue_size((const uv_stream_t *)&follower->pipe) &&
+		    !uv_fileno((const uv_handle_t *)&follower->pipe, &fd))
+			hg_handover_add(handover, "follower",
+					hg_span_of(follower->sees_addresses ? "admin" : ""), fd);
+}
+
+void hg_followers_inherit(struct hg_followers *followers, uv_loop_t *loop,
+			  const struct hg_handover *inherited)
+{
+	struct hg_error ignored; /* the client sees that it was hung up on */
+
+	for (const struct hg_handover_item *item = NULL;
+	     (item = hg_handover_next(inherited, "follower", item));)
+		hg_followers_add(followers, loop, item->fd, hg_span_is(item->value, "admin"), NULL, &ignored);
 }
 
 void hg_followers_close(struct hg_followers *followers)

@@ -148,6 +148,8 @@ static void begin(void *arg)
 
 	alerts->webhook = hg_webhook_new(hg_thread_loop(alerts->gateway->admin));
 	hg_webhook_set_url(alerts->webhook, alerts->gateway->generation->config.webhook);
+	hg_followers_inherit(&alerts->followers, hg_thread_loop(alerts->gateway->admin),
+			     alerts->gateway->extras.inherited);
 	set_running(alerts, true);
 	hand_out(alerts);
 }
@@ -164,7 +166,11 @@ static void end(void *arg)
 	alerts->webhook = NULL;
 }
 
-/* A follower that stayed with an old process would be cut off at some later time, when that exits. */
+static void hand_over(void *alerts, struct hg_handover *handover)
+{
+	hg_followers_hand_over(&((struct hg_alerts *)alerts)->followers, handover);
+}
+
 static void retire(void *alerts)
 {
 	hg_followers_close(&((struct hg_alerts *)alerts)->followers);
@@ -201,6 +207,7 @@ static void close_alerts(void *state)
 
 const struct hg_service hg_alert_service = { .open = open_alerts,
 					     .start = start,
+					     .hand_over = hand_over,
 					     .retire = retire,
 					     .reload = reload,
 					     .stop = stop,

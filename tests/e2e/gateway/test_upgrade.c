@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "gateway/services/control/protocol.h"
 #include "tests/support/scrape.h"
 #include "tests/support/terminal/tmux.h"
 #include "tests/support/test.h"
@@ -253,6 +254,38 @@ static void figures_include_old_processes_or_say_that_they_do_not(void **state)
 	rig_stop(rig);
 }
 
+static bool has_heard(int fd, struct hg_buf *heard, const char *text)
+{
+	ssize_t count = read(fd, hg_buf_reserve(heard, 4096), 4096);
+
+	heard->len += HG_MAX(count, 0);
+	return strstr(hg_buf_text(heard), text);
+}
+
+static void events_go_on_after_an_upgrade_and_include_the_old_process(void **state)
+{
+	struct rig *rig = start();
+	json_t *request = json_pack("{si ss}", "version", HG_CONTROL_VERSION, "verb", "events");
+	struct hg_buf heard = { 0 };
+	struct hg_error err;
+
+	(void)state;
+	rig_join(rig, 258, "Ann");
+
+	int fd = hg_control_dial(scratch_path("state/control.sock"), &err);
+
+	assert_true(hg_control_send(fd, request, &err));
+	RIG_UNTIL(rig, has_heard(fd, &heard, "errors"));
+	newest = pid_in(CTL("upgrade", "--json"));
+	/* The old process raises this alert just before it exits. */
+	assert_int_equal(CTL("ban", "Ann", "Burnt my house").status, 0);
+	RIG_UNTIL(rig, has_heard(fd, &heard, "Burnt my house"));
+	close(fd);
+	hg_buf_fini(&heard);
+	json_decref(request);
+	rig_stop(rig);
+}
+
 static void assert_recorded(const char *name, pid_t pid, const char *line)
 {
 	char file[64];
@@ -303,6 +336,8 @@ int main(void)
 		cmocka_unit_test_teardown(staff_on_an_old_process_hear_of_and_act_on_the_whole_gateway,
 					  stop_newest),
 		cmocka_unit_test_teardown(figures_include_old_processes_or_say_that_they_do_not, stop_newest),
+		cmocka_unit_test_teardown(events_go_on_after_an_upgrade_and_include_the_old_process,
+					  stop_newest),
 		cmocka_unit_test_teardown(a_recording_of_everyone_covers_every_process, stop_newest),
 	};
 
