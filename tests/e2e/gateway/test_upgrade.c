@@ -270,7 +270,7 @@ static void events_go_on_after_an_upgrade_and_include_the_old_process(void **sta
 	struct hg_error err;
 
 	(void)state;
-	rig_join(rig, 258, "Ann");
+	rig_join(rig, 258, "Eve");
 
 	int fd = hg_control_dial(scratch_path("state/control.sock"), &err);
 
@@ -278,7 +278,7 @@ static void events_go_on_after_an_upgrade_and_include_the_old_process(void **sta
 	RIG_UNTIL(rig, has_heard(fd, &heard, "errors"));
 	newest = pid_in(CTL("upgrade", "--json"));
 	/* The old process raises this alert just before it exits. */
-	assert_int_equal(CTL("ban", "Ann", "Burnt my house").status, 0);
+	assert_int_equal(CTL("ban", "Eve", "Burnt my house").status, 0);
 	RIG_UNTIL(rig, has_heard(fd, &heard, "Burnt my house"));
 	close(fd);
 	hg_buf_fini(&heard);
