@@ -1,5 +1,9 @@
 /* Rewrites records so that they can be shared: aliases replace names, uuids and addresses, and chat, other
- * free text, skins and voice are removed. What it does not understand, it leaves out. */
+ * free text, skins and voice are removed. What it does not understand, it leaves out.
+ *
+ * Names come from logins, player lists and the nameplates of entities with a skin. They are found in any
+ * letter case, but one of under four characters only as a word of its own. Equal free texts get the same
+ * number, and a JSON object becomes `{}`. */
 #pragma once
 
 #include "captures/record.h"

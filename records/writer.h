@@ -1,5 +1,9 @@
 /* Turns connections and their packets into records, as pcapng blocks. Every record of a recording or a dump
- * is made here, and so this is where secrets are kept out. A writer belongs to one thread. */
+ * is made here, and so this is where secrets are kept out. A writer belongs to one thread.
+ *
+ * A server's text that quotes a secret command or a form's password is kept up to the quote, and a recent
+ * argument of four bytes or more is found even without its command. Form data that is not JSON is hidden
+ * whole if it has a secret word. A ChatMessage whose schema has no text field `message` keeps only its id. */
 #pragma once
 
 #include "base/blob.h"

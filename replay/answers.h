@@ -1,4 +1,6 @@
-/* What a server sent one client, in a capture or live, kept so that the two can be compared. */
+/* What a server sent one client, in a capture or live, kept so that the two can be compared.
+ *
+ * The login is not counted, nor is the join if the capture begins in mid-game. */
 #pragma once
 
 #include "base/buf.h"

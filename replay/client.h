@@ -1,5 +1,9 @@
 /* A live client that plays one track. It joins and answers its server through game/client (client.c), and
- * sends the track's packets by a clock that runs only while it is in a world (playback.c). */
+ * sends the track's packets by a clock that runs only while it is in a world (playback.c).
+ *
+ * It joins with the captured version, language, skin and view radius, requests no assets, and accepts any
+ * certificate. Voice is sent only over QUIC. A player who reconnects waits for their earlier connection to
+ * end, and a referral ends a connection. A track without a valid name plays as `Player` and its number. */
 #pragma once
 
 #include "game/client.h"

@@ -1,5 +1,8 @@
 /* A Wireshark dissector in Lua (docs/debug/wireshark.md): the schemas as tables, then frames.lua, which shows
- * one frame, and streams.lua and records.lua, which find the frames in a capture and in a recording. */
+ * one frame, and streams.lua and records.lua, which find the frames in a capture and in a recording.
+ *
+ * A frame appears once, in the captured packet that completes it. It is a post-dissector, so Decode As does
+ * not list it, and sharkd shows its fields only after one `frames` request. */
 #pragma once
 
 #include "base/buf.h"

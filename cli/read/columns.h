@@ -1,4 +1,7 @@
-/* `hygate read -e`: a row for each packet, with a tab between its fields. */
+/* `hygate read -e`: a row for each packet, with a tab between its fields.
+ *
+ * There is no header row. A missing field is empty, several values are joined with commas, and numbers and
+ * structures are written as JSON. */
 #pragma once
 
 #include "cli/command.h"

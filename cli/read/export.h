@@ -1,4 +1,7 @@
-/* `read -w`: a capture, or a part of it, written as a recording. */
+/* `read -w`: a capture, or a part of it, written as a recording.
+ *
+ * The file has mode 0600. With --anonymize and --at the capture is first read to its end, to learn everyone's
+ * name, so a pipe is refused. */
 #pragma once
 
 #include "cli/command.h"

@@ -1,4 +1,7 @@
-/* `hygate read --entity`: a row for each change of one entity, as each player was told it. */
+/* `hygate read --entity`: a row for each change of one entity, as each player was told it.
+ *
+ * A name, in any letter case, follows the entity until it is removed or the world changes. In JSON, `changes`
+ * maps each changed component to its new value, or to null if it was removed. */
 #pragma once
 
 #include "filters/inspector.h"

@@ -1,4 +1,7 @@
-/* `hygate read --stats`: each connection's packets, counted by type. */
+/* `hygate read --stats`: each connection's packets, counted by type.
+ *
+ * The counts obey -Y. `stream_bytes` covers both directions, without retransmissions, and `alpn` is null for
+ * TCP. A QUIC connection that decrypts but is not the game's gets a row too. */
 #pragma once
 
 #include "captures/flow.h"

@@ -1,5 +1,8 @@
 /* Where one player's world differs from that of others who should see the same. A comparison copies what it
- * needs and keeps no pointer into a shadow, so it can be taken to each player's thread in turn. */
+ * needs and keeps no pointer into a shadow, so it can be taken to each player's thread in turn.
+ *
+ * What is too far away for a player to be sent does not count. A block differs by its id or rotation, and a
+ * fluid by its id or level. A missing player may be one whom the server hides on purpose. */
 #pragma once
 
 #include <jansson.h>

@@ -1,6 +1,8 @@
 /* Checks for conditions that are normal for a moment, and become informational findings only when they last.
  * Entities are checked once a second.
- */
+ *
+ * A silence is reported when it ends, or after LONGEST_LOAD_US. One that ends in JoinWorld is an instance
+ * loading, and is not reported. A slow tick takes over three times its length. */
 #include <math.h>
 #include <stdlib.h>
 

@@ -1,6 +1,9 @@
 /* Recordings, and the flight recorder. These calls wait for the workers and the disk, so they are for one
  * thread that is not a worker. A conn_id is that of a connection that was there a moment ago; it may be gone.
- */
+ *
+ * A start returns when all players are in the file. A configured recording that was stopped stays stopped
+ * until record.file changes. A ban is dumped once its connection has closed, and the ban of a pattern or a
+ * range saves the latest visit that it covers. */
 #pragma once
 
 #include <jansson.h>

@@ -1,7 +1,11 @@
 /* One recording's files. Workers fill batches of records, and the background writer writes them.
  *
  * Each batch belongs to a segment: a stretch of one file in which nothing was lost. A rotation or a loss
- * begins a new segment. */
+ * begins a new segment.
+ *
+ * Records reach the file within about 0.2 s. Snapshots are taken a few at a time, so after a rotation each
+ * player stays in FILE.1 until their turn, and large ones can take a file over its size limit. Files that the
+ * other process of an upgrade is writing are kept besides record.max_files. */
 #pragma once
 
 #include "gateway/services/record/disk.h"
