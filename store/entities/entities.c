@@ -93,7 +93,6 @@ static void set_rate(struct hg_shadow *shadow, const struct hg_observed_packet *
 static void set_mount(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	shadow->entities->mount = number(packet, "entityId");
-	shadow->entities->rider_reports = false;
 }
 
 static void tick(struct hg_shadow *shadow)

@@ -19,7 +19,6 @@ static const struct hg_column scene_columns[] = {
 	HG_COLUMN(AMOUNT, hg_entities, server_seen_us),
 	HG_COLUMN(AMOUNT, hg_entities, slow_ticks),
 	HG_COLUMN(AMOUNT, hg_entities, own_moves),
-	HG_COLUMN(BOOL, hg_entities, rider_reports),
 	{ 0 },
 };
 

@@ -137,8 +137,7 @@ struct hg_entities {
 	size_t teleport_count;
 	uint32_t own_moves; /* the updates since the latest check that the client itself made */
 	int32_t mount;
-	bool rider_reports; /* the client has said where the player is on this mount */
-	bool ready;         /* the server heeds the player's movement */
+	bool ready; /* the server heeds the player's movement */
 
 	struct hg_table by_id;
 	struct hg_entity_records present, gone; /* each oldest first */

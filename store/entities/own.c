@@ -176,13 +176,8 @@ static void move(struct hg_shadow *shadow, struct hg_view sent, const double *ab
 		return;
 	hg_angles_merge(&fields->own.body, sent, own->body, &own->has_body);
 	hg_angles_merge(&fields->own.look, sent, own->look, &own->has_look);
-
-	int64_t mount = hg_view_int(hg_view_field(sent, fields->own.mounted_to));
-
-	if (!is_on_its_mount(shadow, mount))
+	if (!is_on_its_mount(shadow, hg_view_int(hg_view_field(sent, fields->own.mounted_to))))
 		return;
-	if (mount && (absolute || hg_view_present(hg_view_field(sent, fields->own.relative.field))))
-		shadow->entities->rider_reports = true;
 	if (absolute) {
 		hg_transform_move(shadow, own, absolute);
 	} else if (own->has_position && hg_triple_read(&fields->own.relative, sent, step)) {
@@ -225,8 +220,8 @@ void hg_own_move(struct hg_shadow *shadow, const struct hg_observed_packet *pack
 	set_flags(shadow, hg_view_field(packet->view, fields->own.states), false);
 }
 
-/* The client steers the NPC that it rides, so it has the mount where it says. The rider goes along, unless
- * the client reports the rider's own place. */
+/* The client steers the NPC that it rides, so it has the mount where it says. The rider's own place
+ * comes from ClientMovement alone. */
 void hg_own_steer(struct hg_shadow *shadow, const struct hg_observed_packet *packet)
 {
 	struct hg_entities *entities = shadow->entities;
@@ -243,12 +238,6 @@ void hg_own_steer(struct hg_shadow *shadow, const struct hg_observed_packet *pac
 		hg_angles_merge(&entities->fields->mount.body, packet->view, mount->body, &mount->has_body);
 	if (mount && has_position)
 		hg_transform_move(shadow, mount, position);
-
-	bool carries = has_position && !entities->rider_reports && !entities->teleport_count;
-	struct hg_transform *rider = carries ? own_component(shadow, HG_TRANSFORM) : NULL;
-
-	if (rider)
-		hg_transform_move(shadow, rider, position);
 
 	struct hg_movement *movement =
 		hg_view_present(states) ? hg_entity_ensure(entities, entities->mount, HG_MOVEMENT) : NULL;

@@ -179,7 +179,7 @@ TEST(a_rider_moves_only_on_its_own_mount)
 	end_healthy();
 }
 
-TEST(a_steered_mount_moves_and_carries_a_rider_who_reports_no_place)
+TEST(steering_moves_the_mount_alone)
 {
 	static const int builds[] = { 20, 258 };
 
@@ -189,10 +189,11 @@ TEST(a_steered_mount_moves_and_carries_a_rider_who_reports_no_place)
 		shadowed_apply(&it, "MountMovement", "{'absolutePosition':{'x':5}}");
 		assert_at(9, 1, 100, 0);
 		shadowed_apply(&it, "MountNPC", "{'entityId':9}");
+		shadowed_apply(&it, "ClientMovement", "{'absolutePosition':{'x':1,'y':102}}");
 		shadowed_apply(&it, "MountMovement",
 			       "{'absolutePosition':{'x':500,'y':90},'movementStates':{'running':true}}");
 		assert_at(9, 500, 90, 0);
-		assert_at(1, 500, 90, 0);
+		assert_at(1, 1, 102, 0);
 		assert_string_equal(hg_movement_state(it.shadow, entity(9).movement->flags), "running");
 		shadowed_apply(&it, "ClientMovement", "{'mountedTo':9,'absolutePosition':{'x':500,'y':92}}");
 		shadowed_apply(&it, "MountMovement", "{'absolutePosition':{'x':501,'y':90}}");
@@ -417,7 +418,7 @@ int main(void)
 		cmocka_unit_test(the_own_entity_follows_the_client_as_the_server_does),
 		cmocka_unit_test(a_teleports_masks_keep_and_add),
 		cmocka_unit_test(a_rider_moves_only_on_its_own_mount),
-		cmocka_unit_test(a_steered_mount_moves_and_carries_a_rider_who_reports_no_place),
+		cmocka_unit_test(steering_moves_the_mount_alone),
 		cmocka_unit_test(another_world_forgets_the_entities_and_keeps_the_tables),
 		cmocka_unit_test(positions_that_come_in_a_bunch_count_with_the_time_of_the_stall),
 		cmocka_unit_test(velocity_is_derived_and_ends_with_the_movement),
