@@ -203,3 +203,13 @@ struct hg_span wire_noise(uint64_t seed, size_t len)
 		hg_buf_add(&noise, hg_span(&(uint64_t){ hg_rng_next(&rng) }, sizeof(uint64_t)));
 	return hg_span(noise.p, len);
 }
+
+void wire_transfer(struct wire_end *from, int64_t id, size_t len)
+{
+	struct hg_buf *got = &from->other->streams[id].got;
+
+	got->len = 0;
+	hg_link_write(from->link, id, wire_noise(id, len));
+	WIRE_UNTIL(got->len >= len);
+	assert_true(hg_span_equal(hg_buf_span(got), wire_noise(id, len)));
+}

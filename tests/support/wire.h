@@ -57,3 +57,5 @@ uint64_t wire_now_ms(void);
 
 /* Seeded bytes, valid until the next call. */
 struct hg_span wire_noise(uint64_t seed, size_t len);
+/* Writes len bytes to a stream, and fails the test unless the same bytes reach the other end. */
+void wire_transfer(struct wire_end *from, int64_t id, size_t len);

@@ -34,16 +34,6 @@ int setsockopt(int fd, int level, int optname, const void *optval, socklen_t opt
 	return (int)syscall(SYS_setsockopt, fd, level, optname, optval, optlen);
 }
 
-static void transfer(struct wire_end *from, int64_t id, size_t len)
-{
-	struct hg_buf *got = &from->other->streams[id].got;
-
-	got->len = 0;
-	hg_link_write(from->link, id, wire_noise(id, len));
-	WIRE_UNTIL(got->len >= len);
-	assert_true(hg_span_equal(hg_buf_span(got), wire_noise(id, len)));
-}
-
 static void pass_time(uint64_t ms)
 {
 	uint64_t end_ms = wire_now_ms() + ms;
@@ -147,7 +137,7 @@ static struct wire_end *start_behind_nat(size_t shares)
 	struct wire_end *client = wire_connect();
 
 	wire.url.port = direct;
-	transfer(client, 0, 1);
+	wire_transfer(client, 0, 1);
 	return client;
 }
 
@@ -177,12 +167,12 @@ TEST(data_flows_both_ways_after_the_mtu_falls_and_large_datagrams_come_back)
 	find_large_mtu(client);
 	find_large_mtu(server);
 	nat.mtu = 1252;
-	transfer(server, 3, 50000);
-	transfer(client, 0, 50000);
+	wire_transfer(server, 3, 50000);
+	wire_transfer(client, 0, 50000);
 	nat.mtu = 1500;
 	nat.largest_passed = 0;
 	quic_of(server)->path.narrow_until = uv_hrtime();
-	transfer(server, 3, 50000);
+	wire_transfer(server, 3, 50000);
 	assert_true(nat.largest_passed > 1400);
 	stop_with_nat();
 }
@@ -209,7 +199,7 @@ static bool is_seen_at(const struct wire_end *server, size_t port)
 static void move_to(struct wire_end *client, size_t port)
 {
 	nat.port = port;
-	transfer(client, 0, 1000);
+	wire_transfer(client, 0, 1000);
 	WIRE_UNTIL(is_seen_at(client->other, port));
 }
 
@@ -218,7 +208,7 @@ TEST(only_a_validated_address_becomes_the_peer)
 	struct wire_end *client = start_behind_nat(2), *server = client->other;
 
 	nat.port = DEAF_PORT;
-	transfer(client, 0, 100);
+	wire_transfer(client, 0, 100);
 	pass_time(50);
 	assert_true(is_seen_at(server, 0));
 	move_to(client, 0);
@@ -234,7 +224,7 @@ TEST(only_a_validated_address_becomes_the_peer)
 static int64_t measure_ms(struct wire_end *server)
 {
 	for (int i = 0; i < 10; i++) {
-		transfer(server, 0, 10);
+		wire_transfer(server, 0, 10);
 		WIRE_UNTIL(!hg_link_queued(server->link, 0));
 	}
 	return hg_link_round_trip_us(server->link) / 1000;
@@ -279,7 +269,7 @@ TEST(a_listener_that_has_forgotten_a_connection_resets_it)
 	wire_start("127.0.0.1:0", 1, false);
 	struct wire_end *client = wire_connect();
 
-	transfer(client, 0, 1);
+	wire_transfer(client, 0, 1);
 	hg_link_free(client->other->link);
 	client->other->link = NULL;
 	hg_net_close(wire.nets[0]);
@@ -304,7 +294,7 @@ TEST(links_to_one_server_share_a_socket_and_all_hear_that_it_has_died)
 	assert_true(hg_address_equal(hg_link_peer(clients[0]->other->link),
 				     hg_link_peer(clients[1]->other->link)));
 	for (size_t i = 0; i < HG_COUNT(clients); i++)
-		transfer(clients[i], 0, 100000);
+		wire_transfer(clients[i], 0, 100000);
 	for (size_t i = 0; i < HG_COUNT(clients); i++) {
 		hg_link_free(clients[i]->other->link);
 		clients[i]->other->link = NULL;
@@ -543,7 +533,7 @@ TEST(without_ipv6_its_wildcard_takes_ipv4)
 	without_ipv6 = false;
 	assert_string_equal(wire.url.host, "0.0.0.0");
 	wire.url = (struct hg_url){ HG_QUIC, "127.0.0.1", wire.url.port };
-	transfer(wire_connect(), 0, 1000);
+	wire_transfer(wire_connect(), 0, 1000);
 	wire_stop();
 }
 

@@ -16,28 +16,18 @@ static struct wire_end *start(void)
 	return wire_connect();
 }
 
-static void transfer(struct wire_end *from, int64_t id, size_t len)
-{
-	struct hg_buf *got = &from->other->streams[id].got;
-
-	got->len = 0;
-	hg_link_write(from->link, id, wire_noise(id, len));
-	WIRE_UNTIL(got->len >= len);
-	assert_true(hg_span_equal(hg_buf_span(got), wire_noise(id, len)));
-}
-
 TEST(streams_keep_their_ids_in_any_order)
 {
 	struct wire_end *client = start(), *server = client->other;
 
 	hg_link_write(server->link, 8, hg_span_of("early"));
-	transfer(server, 7, 5000);
-	transfer(server, 3, MIB);
-	transfer(server, 5, 10);
-	transfer(client, 5, 10);
-	transfer(client, 6, 10);
+	wire_transfer(server, 7, 5000);
+	wire_transfer(server, 3, MIB);
+	wire_transfer(server, 5, 10);
+	wire_transfer(client, 5, 10);
+	wire_transfer(client, 6, 10);
 	assert_int_equal(client->streams[8].got.len, 0);
-	transfer(client, 8, 10);
+	wire_transfer(client, 8, 10);
 	WIRE_UNTIL(hg_span_is(hg_buf_span(&client->streams[8].got), "early"));
 	wire_stop();
 }
@@ -54,8 +44,8 @@ TEST(impossible_ids_are_discarded)
 		hg_link_reset(client->link, ids[i], 1);
 	}
 	hg_link_stop(client->link, 2, 1);
-	transfer(client, 2, 100);
-	transfer(client->other, 3, 100);
+	wire_transfer(client, 2, 100);
+	wire_transfer(client->other, 3, 100);
 	wire_stop();
 }
 
@@ -63,11 +53,11 @@ TEST(a_paused_stream_stalls_alone)
 {
 	struct wire_end *client = start(), *server = client->other;
 
-	transfer(client, 0, 1);
+	wire_transfer(client, 0, 1);
 	hg_link_pause(client->link, 3, true);
 	hg_link_write(server->link, 3, wire_noise(3, 3 * MIB));
 	WIRE_UNTIL(client->streams[3].got.len >= MIB / 8);
-	transfer(server, 0, 5 * MIB); /* more than the connection's window */
+	wire_transfer(server, 0, 5 * MIB); /* more than the connection's window */
 	assert_int_equal(client->streams[3].got.len, MIB / 8);
 	hg_link_pause(client->link, 3, false);
 	WIRE_UNTIL(client->streams[3].got.len == 3 * MIB);
@@ -79,10 +69,10 @@ TEST(stream_0_goes_first_and_the_others_take_turns)
 {
 	struct wire_end *client = start(), *server = client->other;
 
-	transfer(client, 0, 1);
+	wire_transfer(client, 0, 1);
 	hg_link_write(server->link, 3, wire_noise(3, 4 * MIB));
 	hg_link_write(server->link, 7, wire_noise(7, 4 * MIB));
-	transfer(server, 0, 100000);
+	wire_transfer(server, 0, 100000);
 	assert_true(client->streams[3].got.len < MIB);
 	WIRE_UNTIL(client->streams[3].got.len >= 2 * MIB);
 	assert_true(client->streams[7].got.len >= MIB);
@@ -107,8 +97,8 @@ TEST(a_servers_bulk_lets_others_overtake_and_arrives_whole_before_its_end)
 	enum { BYTES = 100000 };
 	struct wire_end *client = start(), *server = client->other;
 
-	transfer(client, 0, 1);
-	transfer(server, 7, 4 * BYTES); /* so that the congestion window holds it all */
+	wire_transfer(client, 0, 1);
+	wire_transfer(server, 7, 4 * BYTES); /* so that the congestion window holds it all */
 	client->react = dawdle;
 	hg_link_write(server->link, 3, wire_noise(3, BYTES));
 	WIRE_UNTIL(client->streams[0].got.len);
@@ -146,7 +136,7 @@ TEST(finish_reset_and_stop_arrive)
 
 	hg_link_reset(client->link, 2, 5); /* never used */
 	WIRE_UNTIL(server->streams[2].ended);
-	transfer(server, 4, 100);
+	wire_transfer(server, 4, 100);
 	wire_stop();
 }
 
@@ -157,7 +147,7 @@ TEST(a_stream_waits_until_an_earlier_one_ends)
 	for (int64_t id = 2; id < 4 * 20; id += 4)
 		hg_link_write(client->link, id, hg_span_of("x"));
 	WIRE_UNTIL(server->streams[2 + 4 * 7].got.len);
-	transfer(client, 0, 100000);
+	wire_transfer(client, 0, 100000);
 	assert_int_equal(server->streams[2 + 4 * 8].got.len, 0);
 	for (int64_t id = 2; id < 4 * 20; id += 4)
 		hg_link_finish(client->link, id);
@@ -357,7 +347,7 @@ TEST(garbage_changes_nothing_and_another_version_is_offered_ours)
 		assert_int_equal(send(fd, datagram, len, 0), len);
 		uv_run(&wire.loop, UV_RUN_NOWAIT);
 	}
-	transfer(client, 0, 1000);
+	wire_transfer(client, 0, 1000);
 	assert_int_equal(wire.nets[0]->handshakes, 0);
 	while (recv(fd, datagram, sizeof datagram, 0) > 0)
 		assert_false(datagram[0] & HG_QUIC_LONG_HEADER); /* only stateless resets */
@@ -412,14 +402,14 @@ TEST(a_connection_survives_loss_and_changes_of_port)
 
 	wire.url = direct;
 	for (int i = 0; i < 5; i++) {
-		transfer(client, 0, 50000);
-		transfer(client->other, 3, 50000);
+		wire_transfer(client, 0, 50000);
+		wire_transfer(client->other, 3, 50000);
 		uint16_t before = hg_address_port(hg_link_peer(client->other->link));
 		int next = socket_to_listener();
 
 		close(nat.back);
 		nat.back = next;
-		transfer(client, 0, 100);
+		wire_transfer(client, 0, 100);
 		WIRE_UNTIL(hg_address_port(hg_link_peer(client->other->link)) != before);
 	}
 	uv_close((uv_handle_t *)&nat.pump, NULL);
@@ -439,8 +429,8 @@ TEST(bulk_that_was_put_off_arrives_before_the_close)
 	enum { BYTES = 100000 };
 	struct wire_end *client = start(), *server = client->other;
 
-	transfer(client, 0, 1);
-	transfer(server, 7, 4 * BYTES);
+	wire_transfer(client, 0, 1);
+	wire_transfer(server, 7, 4 * BYTES);
 	client->react = take_a_slice;
 	hg_link_write(server->link, 3, wire_noise(3, BYTES));
 	WIRE_UNTIL(!hg_link_queued(server->link, 3));
@@ -460,15 +450,15 @@ TEST(either_end_updates_its_keys_after_the_tls_session_is_gone)
 
 		/* The next keys are made in a read or a write, some time after the last update. */
 		for (uint64_t since_ms = wire_now_ms();;) {
-			transfer(client, 0, 100);
-			transfer(client->other, 0, 100);
+			wire_transfer(client, 0, 100);
+			wire_transfer(client->other, 0, 100);
 			if (!ngtcp2_conn_initiate_key_update(quic->conn, uv_hrtime()))
 				break;
 			wire_step(since_ms, "a key update");
 		}
 		assert_null(quic->tls);
-		transfer(end, 0, 5000);
-		transfer(end->other, 0, 5000);
+		wire_transfer(end, 0, 5000);
+		wire_transfer(end->other, 0, 5000);
 	}
 	wire_stop();
 }
