@@ -1,27 +1,27 @@
 /* Sync faults that the stand-ins commit on request, against one player. Each has the name of the finding that
- * it should raise, and raises no other. docs/start/sim.md says what is sent for each. */
+ * it should raise, and raises no other. A time in brackets is how long a fault must last to be found. */
 #pragma once
 
 #include "sim/bots/bot.h"
 #include "sim/server/server.h"
 
 enum hg_fault {
-	HG_FAULT_NON_FINITE_TRANSFORM,
-	HG_FAULT_REMOVED_AND_UPDATED,
-	HG_FAULT_REMOVED_UNKNOWN_ENTITY,
-	HG_FAULT_SPAWN_WITHOUT_TRANSFORM,
-	HG_FAULT_STAT_BEFORE_INIT,
-	HG_FAULT_UNKNOWN_TABLE_ID,
-	HG_FAULT_BAD_CHUNK_DATA,
-	HG_FAULT_EDIT_IN_UNLOADED_CHUNK,
-	HG_FAULT_TELEPORT_ACK_MISMATCH,
-	HG_FAULT_TELEPORT_UNACKNOWLEDGED,
-	HG_FAULT_EQUIPMENT_BEFORE_MODEL,
-	HG_FAULT_ENTITY_IN_UNLOADED_CHUNK,
-	HG_FAULT_ENTITY_BEYOND_VIEW,
-	HG_FAULT_CONFLICTING_MOVEMENT,
-	HG_FAULT_RAPID_UPDATES,
-	HG_FAULT_TICK_STALL,
+	HG_FAULT_NON_FINITE_TRANSFORM,     /* a sheep's x becomes NaN */
+	HG_FAULT_REMOVED_AND_UPDATED,      /* one packet removes a sheep and updates it */
+	HG_FAULT_REMOVED_UNKNOWN_ENTITY,   /* an id that was never sent is removed */
+	HG_FAULT_SPAWN_WITHOUT_TRANSFORM,  /* a first update has only a name */
+	HG_FAULT_STAT_BEFORE_INIT,         /* Mana is added to a sheep that has none */
+	HG_FAULT_UNKNOWN_TABLE_ID,         /* a sheep gets stat 99 */
+	HG_FAULT_BAD_CHUNK_DATA,           /* the lowest section under the player lacks half of its data */
+	HG_FAULT_EDIT_IN_UNLOADED_CHUNK,   /* a block is placed at 1000, 64, 1000 */
+	HG_FAULT_TELEPORT_ACK_MISMATCH,    /* the bot acknowledges from 3 blocks away */
+	HG_FAULT_TELEPORT_UNACKNOWLEDGED,  /* the bot acknowledges after 6 s (5 s) */
+	HG_FAULT_EQUIPMENT_BEFORE_MODEL,   /* Equipment comes before the player's first update */
+	HG_FAULT_ENTITY_IN_UNLOADED_CHUNK, /* a sheep's column is unloaded for good (15 s) */
+	HG_FAULT_ENTITY_BEYOND_VIEW,       /* a sheep hangs 320 blocks beyond the view radius (10 s) */
+	HG_FAULT_CONFLICTING_MOVEMENT,     /* a sheep is idle and sprinting (5 s) */
+	HG_FAULT_RAPID_UPDATES,            /* a sheep is sent 90 times a second (5 s) */
+	HG_FAULT_TICK_STALL,               /* the default stream and other faults are held back (4 s) */
 	HG_FAULTS
 };
 

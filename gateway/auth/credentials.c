@@ -9,12 +9,12 @@
 #include "gateway/auth/account_store.h"
 
 enum {
-	MARGIN_S = 300,
+	MARGIN_S = 300, /* a session is renewed this long before it ends */
 	FIRST_RETRY_S = 1,
 	MAX_SLEEP_S = 60, /* also bounds how long a suspend or a step of the clock goes unnoticed */
 	MOMENT_MS = 10000,
-	STORE_RETRY_MS = 1000,
-	EXERCISE_S = 86400,
+	STORE_RETRY_MS = 1000, /* renewed tokens that could not be stored are used meanwhile */
+	EXERCISE_S = 86400,    /* the login is renewed daily, because an unused one lapses after 30 days */
 };
 
 #define VARIABLES "HYTALE_SERVER_SESSION_TOKEN and HYTALE_SERVER_IDENTITY_TOKEN"
