@@ -1,8 +1,8 @@
 /* From a frame's body to a checked view, and from a value to a frame. A codec is one thread's scratch
  * memory for that, and serves any schema. In steady use it allocates nothing.
  *
- * It takes what the strictest game build takes (docs/extend/schemas.md), so that a server cannot read a
- * packet differently from the filters. */
+ * It takes what the strictest game build takes (docs/contribute/formats.md), so that a server cannot
+ * read a packet differently from the filters. */
 #pragma once
 
 #include "decoders/frame.h"

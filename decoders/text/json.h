@@ -1,4 +1,4 @@
-/* Packets as JSON, both ways. docs/extend/schemas.md gives the form. */
+/* Packets as JSON, both ways. docs/contribute/formats.md gives the form. */
 #pragma once
 
 #include <jansson.h>

@@ -2,6 +2,8 @@
 -- The API of docs/extend/lua.md, for editors that use lua-language-server. hygate does not load this file.
 
 ---A struct, an array (from 1) or a map inside a packet. Valid until its callback returns.
+---A table that is assigned to a struct changes the fields that it names; a list replaces an array's elements.
+---A part that is assigned or sent is copied without its passwords, even under `secrets`.
 ---@class hygate.Part
 ---@field _type string Of a struct: its type's name, or the member that a union holds.
 ---@field [string|integer] any
@@ -28,7 +30,8 @@
 ---@field movement table<string, boolean>? Each flag of the player's build, such as `flying`.
 ---@field state string? The movement in words, such as "sprint-jumping".
 
----An entity as one player sees it. It reads the store afresh each time, so it can be kept.
+---An entity as one player sees it. It reads the store afresh each time, so it can be kept, though another
+---world may give its id to another entity. Compare entities with `==`, and use `id` as a table's key.
 ---@class hygate.Entity: hygate.Body
 ---@field id integer The network id.
 ---@field present boolean
@@ -37,23 +40,25 @@
 ---@field has fun(self: hygate.Entity, component: string): boolean
 ---@field json fun(self: hygate.Entity, component: string): string?
 
----Once the player has left, only `id` and `connected` can be read.
+---A player is always the same object, and can be a table's key. Once they have left, only `id` and `connected`
+---can be read.
 ---@class hygate.Player: hygate.Body
 ---@field id integer
 ---@field connected boolean
----@field name string
----@field uuid string
+---@field name string Only the client's claim, until they have joined.
+---@field uuid string Only the client's claim, until they have joined.
 ---@field ip string
 ---@field backend string Empty until one is chosen.
 ---@field build integer
 ---@field in_world boolean
----@field data table The script's own, for this player.
+---@field data table The script's own, for this player. It lasts through on_leave.
 ---@field ping number? The latest round trip, in milliseconds.
 ---@field entity_count integer
 ---@field entity fun(self: hygate.Player, id?: integer): hygate.Entity? Their own, without an id.
 ---@field entities fun(self: hygate.Player): hygate.Entity[] By rising id.
 ---@field block fun(self: hygate.Player, x: number, y: number, z: number): string?
----@field tell fun(self: hygate.Player, text: string): boolean, string?
+---@field tell fun(self: hygate.Player, text: string): boolean, string? Cut at 4 KiB, a NUL or invalid UTF-8.
+---Other fields are zero or absent.
 ---@field send fun(self: hygate.Player, packet: string, fields?: table): boolean, string?
 ---@field send_to_server fun(self: hygate.Player, packet: string, fields?: table): boolean, string?
 ---@field strike fun(self: hygate.Player, count?: integer): boolean, string?
@@ -71,13 +76,15 @@
 ---@field secrets? boolean Fields show the passwords that players type, as in /login.
 
 ---@class hygate.FilterOptions: hygate.WatchOptions
----@field on_error? "pass"|"drop" What becomes of the packet if the filter fails. By default a player's is dropped, and the server's passes.
+---What becomes of the packet if the filter fails. By default a player's is dropped, and the server's passes.
+---@field on_error? "pass"|"drop"
 
 ---@alias hygate.Filter fun(packet: hygate.Packet, player: hygate.Player): "drop"|"pass"|nil
 ---@alias hygate.Watcher fun(packet: hygate.Packet, player: hygate.Player)
 ---@alias hygate.EntityHandler fun(player: hygate.Player, entity: hygate.Entity)
 ---@alias hygate.MovementHandler fun(player: hygate.Player, entity: hygate.Entity, flag: string, started: boolean)
 
+---A movement, entity or world callback cannot register another of those.
 ---@class hygate
 ---@field name string The script's file name, without ".lua".
 ---@field worker integer From 1.
@@ -85,26 +92,31 @@
 ---@field settings table<string, string> The keys under [plugin.NAME].
 ---@field shared table<string, string|number|boolean> The same on every worker, and kept over reloads.
 ---@field shared_add fun(key: string, amount?: integer): integer
----@field stored table<string, string|number|boolean> The same on every worker, and kept over restarts.
+---The same on every worker, and kept over restarts. Strings are UTF-8 without NUL, and the later of two
+---assignments wins.
+---@field stored table<string, string|number|boolean>
 ---@field filter fun(packets: string, filter: hygate.Filter, options?: hygate.FilterOptions): hygate.Callback
 ---@field watch fun(packets: string, watcher: hygate.Watcher, options?: hygate.WatchOptions): hygate.Callback
 ---@field on_join fun(hook: fun(player: hygate.Player)): hygate.Callback
 ---@field on_leave fun(hook: fun(player: hygate.Player)): hygate.Callback
----@field on_world_change fun(hook: fun(player: hygate.Player)): hygate.Callback
+---@field on_world_change fun(hook: fun(player: hygate.Player)): hygate.Callback For the first world too.
 ---@field on_movement fun(handler: hygate.MovementHandler): hygate.Callback
 ---@field on_entity_added fun(handler: hygate.EntityHandler): hygate.Callback
+---Before it goes, also with its world, but not when the player leaves.
 ---@field on_entity_removed fun(handler: hygate.EntityHandler): hygate.Callback
----@field on_shutdown fun(hook: fun())
+---@field on_shutdown fun(hook: fun()) Players are out of reach by then.
 ---@field after fun(seconds: number, timer: fun()): hygate.Callback
 ---@field every fun(seconds: number, timer: fun()): hygate.Callback
 ---@field now fun(): number Seconds on a clock that never goes back.
----@field player fun(name_or_uuid: string): hygate.Player?
----@field players fun(): hygate.Player[]
+---@field player fun(name_or_uuid: string): hygate.Player? Of this worker.
+---@field players fun(): hygate.Player[] Of this worker.
 ---@field broadcast fun(packet: string, fields?: table): boolean, string?
 ---@field tell_everyone fun(text: string): boolean, string?
----@field tell fun(name_or_uuid: string, text: string): boolean, string? On any worker.
+---On any worker or gateway. It is no failure if nobody has that name.
+---@field tell fun(name_or_uuid: string, text: string): boolean, string?
 ---@field notify fun(text: string): boolean, string?
----@field has fun(list: string, text: string?): boolean The list is one that the rules name.
+---The list is one that the rules name. One of over 100,000 entries must also be used by a rule.
+---@field has fun(list: string, text: string?): boolean
 ---@field log fun(...: any)
 ---@field warn fun(...: any)
 ---@field error fun(...: any)

@@ -1,4 +1,8 @@
-/* A Lua state that cannot wait, reach outside, or take more than its budgets. It belongs to one thread. */
+/* A Lua state that cannot wait, reach outside, or take more than its budgets. It belongs to one thread.
+ *
+ * Time is checked every 100 instructions and after library calls, so an operation on a string of many
+ * megabytes can overshoot it. A garbage collection is not interrupted either, and chains of weak keys make
+ * one slow. */
 #pragma once
 
 #include <lauxlib.h>

@@ -46,10 +46,12 @@ typedef uint64_t hygate_handle;
 struct hygate_plugin {
 	uint32_t version; /* HYGATE_PLUGIN_VERSION */
 	const char *name; /* 1 to 64 letters, digits, - and _. Its settings are under [plugin.NAME] */
-	/* False stops hygate from starting, with hygate_error() as the reason. */
+	/* Each worker calls it before it takes players, plugin by plugin in the order of loading. False stops
+	 * hygate from starting, with hygate_error() as the reason. The object's constructors have run once
+	 * before, on a thread that is no worker. */
 	bool (*setup)(struct hygate *hg);
 	/* May be NULL. The last callback, also after a setup that failed. By then all that the instance
-	 * registered has been removed, and its players' data released. */
+	 * registered has been removed, and its players' data released. Plugins shut down in reverse order. */
 	void (*shutdown)(struct hygate *hg);
 };
 
@@ -97,8 +99,9 @@ enum { HYGATE_SECRETS = 8 };
 enum hygate_verdict { HYGATE_PASS = 0, HYGATE_DROP = 1, HYGATE_EDIT = 2, HYGATE_KICK = 3 };
 
 /* Returns HYGATE_DROP or HYGATE_PASS; a packet that passes takes its edits along. Filters run after the
- * rules, plugin by plugin, until one drops or disconnects. They get only packets that a peer sent and that
- * decode. */
+ * rules, plugin by plugin and in the order of registering, until one drops or disconnects. They get only
+ * packets that a peer sent and that decode. If a filter wants a player's packet that does not decode, the
+ * player is disconnected; if the packet is opaque, it is dropped unless it is protected. */
 typedef enum hygate_verdict hygate_filter_fn(struct hygate *hg, struct hygate_packet *packet, void *user);
 /* Runs after all filters, also for packets that were dropped or injected, or that do not decode. */
 typedef void hygate_watcher_fn(struct hygate *hg, const struct hygate_packet *packet, void *user);
@@ -107,7 +110,9 @@ typedef void hygate_timer_fn(struct hygate *hg, void *user);
 
 /* `flags` has one direction or both, and perhaps HYGATE_PLAYERS_ONLY and HYGATE_SECRETS. `packets` is names
  * of packets or categories with commas between them, in at most 4 KiB, or NULL for all. Fails for a name that
- * no known build has, or that never travels that way. */
+ * no known build has, or that never travels that way. A packet type that nobody names costs no call.
+ * Players of an unknown build never join, and reach only watchers of all packets without
+ * HYGATE_PLAYERS_ONLY. */
 HYGATE_API hygate_handle hygate_register_filter(struct hygate *hg, unsigned flags, const char *packets,
 						hygate_filter_fn *filter, void *user);
 HYGATE_API hygate_handle hygate_register_watcher(struct hygate *hg, unsigned flags, const char *packets,
@@ -154,7 +159,12 @@ HYGATE_API bool hygate_packet_is_protected(const struct hygate_packet *packet);
  *
  * Reads see the edits so far. Tokens and passwords read as "***". Without HYGATE_SECRETS so does what a
  * player types as one, as in "/login ***". Setting such a text to what it reads as keeps the password, and
- * setting it to another text with "***" in it fails. */
+ * setting it to another text with "***" in it fails. A form's password fields, an argument that is being
+ * completed, and the server's copies of a password are masked in the same way.
+ *
+ * So that players cannot hide text by making it look like a password, a filter reads two things unmasked: a
+ * line that the server will say to everyone, such as "/login" after a space, and the server's packets other
+ * than messages and the interface. */
 
 enum hygate_kind {
 	HYGATE_INVALID = 0, /* a failure: the path is faulty, or this build has no such field */
@@ -208,11 +218,12 @@ HYGATE_API bool hygate_set_json(struct hygate_packet *packet, const char *path, 
 
 /* ---- Sending ----
  * These take effect in order once the callback has returned and its packet is through. Watchers see what is
- * sent; filters do not. */
+ * sent; filters do not. Watchers may answer what was sent for 4 rounds. */
 
 /* `json` has the fields that differ from their defaults, in at most 1 MiB, or is NULL. Fails before the
  * player has joined, for a protected packet or an empty chat line, and past 16 MiB in answer to one packet.
- * Up to 16 ServerMessages of 64 KiB wait for a client that is not in a world yet. */
+ * Up to 16 ServerMessages of 64 KiB wait for a client that is not in a world yet. Any other packet is sent
+ * at once, so ask hygate_player_in_world() first. */
 HYGATE_API bool hygate_send(struct hygate *hg, hygate_player player, enum hygate_direction direction,
 			    const char *packet, const char *json);
 /* To every player on every worker, a moment later. Players whose build cannot hold the packet are left out,
@@ -350,7 +361,8 @@ HYGATE_API bool hygate_ping_ms(struct hygate *hg, hygate_player player, double *
  * What is registered here holds for every store of the worker, and counts among the instance's 256. It cannot
  * be registered from a system, a handler, or the release function of a component or resource. Any callback
  * may hygate_deregister() it; from those three, its values are released later, but before shutdown.
- * Systems and handlers are not called once a connection has ended. */
+ * Systems and handlers are not called once a connection has ended, but its components are still released.
+ * Any plugin can ask for a component by name; only the one with the handle can read or change its values. */
 
 /* A component is `size` bytes on an entity, at most 1 KiB, and a resource is at most 64 KiB in each store.
  * `name` has 1 to 64 letters, digits, - and _. `release`, which may be NULL, gets the address of a value that
@@ -437,7 +449,7 @@ typedef void hygate_parallel_fn(const struct hygate_row *row, void *user);
 /* At each HYGATE_TICK, calls `system` for each entity that has the plugin's own `component` and all of
  * `components`, which may be NULL. The entities are shared among 1 to 64 threads, in runs of 16, and the
  * worker waits for them. Their commands are then carried out in the order that one thread would have given.
- */
+ * Of this file's functions, `system` may call only hygate_commands_set() and hygate_commands_remove(). */
 HYGATE_API hygate_handle hygate_register_parallel_system(struct hygate *hg, hygate_handle component,
 							 const char *components, size_t threads,
 							 hygate_parallel_fn *system, void *user);
