@@ -94,8 +94,11 @@ void hg_terrain_save_history(const struct hg_shadow *shadow, json_t *history)
 
 static bool is_sound(const struct hg_note *note)
 {
+	bool is_late_fluids =
+		note->kind == HG_NOTE_EDITED && note->scope == HG_OF_SECTION && note->plane == HG_FLUIDS;
+
 	return note->kind <= HG_NOTE_DROPPED && note->scope <= HG_OF_WORLD && note->plane < HG_PLANES &&
-	       (note->kind <= HG_NOTE_EDIT_DROPPED) == (note->scope == HG_OF_BLOCK) &&
+	       (is_late_fluids || (note->kind <= HG_NOTE_EDIT_DROPPED) == (note->scope == HG_OF_BLOCK)) &&
 	       (note->packet || note->kind == HG_NOTE_EVICTED);
 }
 

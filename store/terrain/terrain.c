@@ -134,8 +134,11 @@ static void note_dropped(struct hg_shadow *shadow, const struct hg_observed_pack
 			 struct hg_place at, enum hg_scope scope)
 {
 	hg_notes_add(shadow,
-		     (struct hg_note){
-			     .kind = HG_NOTE_DROPPED, .scope = scope, .packet = packet->type, .place = at },
+		     (struct hg_note){ .kind = HG_NOTE_DROPPED,
+				       .scope = scope,
+				       .plane = fields_of(shadow, packet)->plane,
+				       .packet = packet->type,
+				       .place = at },
 		     packet->rule);
 }
 

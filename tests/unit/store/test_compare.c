@@ -1,4 +1,5 @@
 #include "store/compare/compare.h"
+#include "store/history.h"
 #include "tests/support/shadowed.h"
 #include "tests/support/test.h"
 #include "tests/support/updates.h"
@@ -94,6 +95,43 @@ TEST(fluids_differ_by_kind_and_level_once_they_have_arrived)
 	part();
 }
 
+static void flood(void)
+{
+	meet();
+	for (size_t i = 0; i < PLAYERS; i++)
+		shadowed_apply(&players[i], "ServerSetFluid", "{'x':1,'y':100,'z':2,'fluidId':2}");
+	wait_ms(2000);
+	shadowed_apply(&players[ANN], "SetFluids", "{'x':0,'y':3,'z':0}");
+}
+
+TEST(dropped_fluids_explain_a_fluid_and_no_block)
+{
+	flood();
+	shadowed_withhold(&players[BOB], "stay-wet", "SetFluids", "{'x':0,'y':3,'z':0}");
+	wait_ms(2000);
+	assert_contains(of_pair("text"), "An update for Bob was dropped by stay-wet");
+	shadowed_apply(&players[BOB], "SetFluids", "{'x':0,'y':3,'z':0}");
+	shadowed_apply(&players[ANN], "ServerSetBlock", "{'x':1,'y':100,'z':2,'blockId':3}");
+	wait_ms(2000);
+	assert_string_equal(of_pair("kind"), "block ");
+	assert_null(strstr(of_pair("text"), "stay-wet"));
+	part();
+}
+
+TEST(a_history_keeps_that_fluids_are_on_their_way)
+{
+	flood();
+
+	json_t *history = hg_history_save(players[ANN].shadow);
+
+	hg_history_restore(players[ANN].shadow, history);
+	json_decref(history);
+	assert_string_equal(of_pair("kind"), "");
+	wait_ms(2000);
+	assert_string_equal(of_pair("kind"), "fluid ");
+	part();
+}
+
 static void run_to(size_t who, int x)
 {
 	shadowed_apply(&players[who], "EntityUpdates",
@@ -167,6 +205,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_kind_differs_once_it_is_no_longer_on_its_way),
 		cmocka_unit_test(fluids_differ_by_kind_and_level_once_they_have_arrived),
+		cmocka_unit_test(dropped_fluids_explain_a_fluid_and_no_block),
+		cmocka_unit_test(a_history_keeps_that_fluids_are_on_their_way),
 		cmocka_unit_test(a_runner_may_lag_but_not_keep_an_offset),
 		cmocka_unit_test(what_is_out_of_view_or_on_another_backend_is_no_difference),
 		cmocka_unit_test(a_crowd_names_the_odd_one_out_and_a_witness),
