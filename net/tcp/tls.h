@@ -36,7 +36,7 @@ bool hg_tls_wants_write(const struct hg_tls *tls);
 const char *hg_tls_fault(const struct hg_tls *tls);
 
 struct hg_span hg_tls_alpn(const struct hg_tls *tls);
-/* Appends it as DER, if the peer showed one. */
 /* "" if none was given. */
 const char *hg_tls_server_name(const struct hg_tls *tls);
+/* Appends the certificate as DER, if the peer showed one. */
 void hg_tls_peer_certificate(const struct hg_tls *tls, struct hg_buf *out);

@@ -7,9 +7,8 @@ struct shadowed {
 	struct hg_shadows *common;
 	struct hg_shadow *shadow;
 	const struct hg_schema *schema;
-	int64_t now_us;
-	bool deflates;
-	/* compressed packets come with their zstd bytes, as from the wire */ /* of the next packet */
+	int64_t now_us; /* of the next packet */
+	bool deflates;  /* compressed packets come with their zstd bytes, as from the wire */
 	struct hg_buf text;
 };
 
