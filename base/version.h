@@ -1,3 +1,3 @@
 #pragma once
 
-#define HG_VERSION "0.1.0"
+#define HG_VERSION "0.2.0"
