@@ -15,7 +15,8 @@ static const double creature_spacing = 16, player_spacing = 14, widest_spiral = 
 
 static const char *const models[] = { "Sheep", "Wolf", "Kweebec", "Trork", "Deer", "Skeleton" };
 
-struct schema_index {
+/* What the tracker keeps for one game build. */
+struct build {
 	struct hg_sim_entity_layout layout;
 	const struct hg_packet_type *packet;
 	const struct hg_field *removed, *updates;
@@ -24,7 +25,7 @@ struct schema_index {
 
 struct hg_sim_tracker {
 	const struct hg_sim_options *options;
-	struct schema_index *layouts;
+	struct build *builds;
 	struct hg_sim_entity *entities; /* the creatures, then the players */
 	size_t used, room;
 	int32_t last_id;
@@ -59,16 +60,16 @@ struct hg_sim_tracker *hg_sim_tracker_new(const struct hg_sim_options *options)
 	tracker->used = options->creatures;
 	tracker->room = options->creatures + HG_SIM_MAX_PLAYERS;
 	tracker->entities = hg_alloc(tracker->room, sizeof *tracker->entities);
-	tracker->layouts = hg_alloc(options->catalog->count, sizeof *tracker->layouts);
+	tracker->builds = hg_alloc(options->catalog->count, sizeof *tracker->builds);
 	for (size_t i = 0; i < options->catalog->count; i++) {
 		const struct hg_schema *schema = options->catalog->schemas[i];
-		struct schema_index *schema_index = &tracker->layouts[i];
+		struct build *build = &tracker->builds[i];
 
-		hg_sim_entity_layout_init(&schema_index->layout, schema);
-		schema_index->packet = hg_schema_packet_named(schema, "EntityUpdates");
-		schema_index->removed = hg_type_field(hg_schema_type(schema, "EntityUpdates"), "removed");
-		schema_index->updates = hg_type_field(hg_schema_type(schema, "EntityUpdates"), "updates");
-		schema_index->encoded = hg_alloc(tracker->room, sizeof *schema_index->encoded);
+		hg_sim_entity_layout_init(&build->layout, schema);
+		build->packet = hg_schema_packet_named(schema, "EntityUpdates");
+		build->removed = hg_type_field(hg_schema_type(schema, "EntityUpdates"), "removed");
+		build->updates = hg_type_field(hg_schema_type(schema, "EntityUpdates"), "updates");
+		build->encoded = hg_alloc(tracker->room, sizeof *build->encoded);
 	}
 	for (size_t i = 0; i < options->creatures; i++) {
 		struct hg_sim_entity *creature = &tracker->entities[i];
@@ -84,8 +85,8 @@ struct hg_sim_tracker *hg_sim_tracker_new(const struct hg_sim_options *options)
 void hg_sim_tracker_free(struct hg_sim_tracker *tracker)
 {
 	for (size_t i = 0; i < tracker->options->catalog->count; i++)
-		free(tracker->layouts[i].encoded);
-	free(tracker->layouts);
+		free(tracker->builds[i].encoded);
+	free(tracker->builds);
 	free(tracker->entities);
 	hg_arena_fini(&tracker->encodings);
 	hg_builder_fini(&tracker->update_builder);
@@ -94,7 +95,7 @@ void hg_sim_tracker_free(struct hg_sim_tracker *tracker)
 
 const struct hg_motion *hg_sim_tracker_motion(const struct hg_sim_tracker *tracker, size_t schema_index)
 {
-	return &tracker->layouts[schema_index].layout.motion;
+	return &tracker->builds[schema_index].layout.motion;
 }
 
 struct hg_sim_entity *hg_sim_tracker_add(struct hg_sim_tracker *tracker, const char *name,
@@ -129,7 +130,7 @@ void hg_sim_tracker_remove(struct hg_sim_entity *entity, struct hg_sim_visible_s
 void hg_sim_tracker_introduce(struct hg_sim_tracker *tracker, const struct hg_sim_entity *own,
 			      struct hg_endpoint *endpoint, size_t schema_index)
 {
-	const struct schema_index *build = &tracker->layouts[schema_index];
+	const struct build *build = &tracker->builds[schema_index];
 	struct hg_value *packet = hg_builder_begin(endpoint->builder, build->packet);
 
 	hg_sim_entity_put(own, &build->layout, true, true,
@@ -163,19 +164,18 @@ void hg_sim_tracker_step(struct hg_sim_tracker *tracker, uint64_t tick)
 	}
 }
 
-static struct hg_view shared_update(struct hg_sim_tracker *tracker, struct schema_index *schema_index,
-				    size_t slot, bool first)
+static struct hg_view shared_update(struct hg_sim_tracker *tracker, struct build *build, size_t slot,
+				    bool first)
 {
-	const uint8_t **encoded = &schema_index->encoded[slot][first];
+	const uint8_t **encoded = &build->encoded[slot][first];
 
 	if (!*encoded) {
-		hg_sim_entity_put(
-			&tracker->entities[slot], &schema_index->layout, first, false,
-			hg_builder_begin_struct(&tracker->update_builder, schema_index->layout.update));
+		hg_sim_entity_put(&tracker->entities[slot], &build->layout, first, false,
+				  hg_builder_begin_struct(&tracker->update_builder, build->layout.update));
 		*encoded = (uint8_t *)hg_arena_dup(&tracker->encodings,
 						   hg_builder_payload(&tracker->update_builder));
 	}
-	return (struct hg_view){ schema_index->layout.update, *encoded };
+	return (struct hg_view){ build->layout.update, *encoded };
 }
 
 static bool in_range(const struct hg_sim_entity *entity, struct hg_point from, double range)
@@ -219,7 +219,7 @@ void hg_sim_tracker_send(struct hg_sim_tracker *tracker, const struct hg_sim_ent
 			 struct hg_sim_visible_set *visible, int range_blocks, struct hg_endpoint *endpoint,
 			 size_t schema_index)
 {
-	struct schema_index *build = &tracker->layouts[schema_index];
+	struct build *build = &tracker->builds[schema_index];
 	struct hg_value *packet = hg_builder_begin(endpoint->builder, build->packet);
 	bool any = hg_sim_entity_news(own, true);
 
@@ -257,6 +257,6 @@ void hg_sim_tracker_settle(struct hg_sim_tracker *tracker)
 			tracker->entities[i].id = 0;
 	}
 	for (size_t i = 0; i < tracker->options->catalog->count; i++)
-		memset(tracker->layouts[i].encoded, 0, tracker->used * sizeof *tracker->layouts[i].encoded);
+		memset(tracker->builds[i].encoded, 0, tracker->used * sizeof *tracker->builds[i].encoded);
 	hg_arena_reset(&tracker->encodings);
 }

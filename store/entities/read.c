@@ -5,7 +5,7 @@
 #include "store/tables.h"
 #include "store/terrain/terrain.h"
 
-enum { USUAL_WISH_CHUNKS = 6, USUAL_MAX_CHUNKS = 32, AT_REST_US = 1000000 };
+enum { USUAL_REQUESTED_CHUNKS = 6, USUAL_MAX_CHUNKS = 32, AT_REST_US = 1000000 };
 
 struct hg_registry *hg_entities_registry(struct hg_shadows *shadows)
 {
@@ -54,12 +54,12 @@ struct hg_ref *hg_entities_sorted(const struct hg_shadow *shadow, size_t *count)
 int32_t hg_entities_view_radius(const struct hg_shadow *shadow)
 {
 	const struct hg_entities *entities = shadow->entities;
-	int32_t wish = entities->requested_radius > 0
-			       ? (entities->requested_radius - 1) / HG_SECTION_BLOCKS + 1
-			       : USUAL_WISH_CHUNKS;
+	int32_t requested = entities->requested_radius > 0
+				    ? (entities->requested_radius - 1) / HG_SECTION_BLOCKS + 1
+				    : USUAL_REQUESTED_CHUNKS;
 	int32_t most = entities->max_radius > 0 ? entities->max_radius / HG_SECTION_BLOCKS : USUAL_MAX_CHUNKS;
 
-	return HG_MIN(wish, most) * HG_SECTION_BLOCKS;
+	return HG_MIN(requested, most) * HG_SECTION_BLOCKS;
 }
 
 struct hg_view hg_entity_component(const struct hg_shadow *shadow, struct hg_ref ref, int component)
