@@ -6,7 +6,8 @@
 #include "filters/form.h"
 #include "filters/inspector_internal.h"
 
-/* An argument under MIN_WORD_BYTES would be found in harmless text, so it counts only after its command. */
+/* Each kept text costs one pass over a packet. An argument under MIN_WORD_BYTES would be found in harmless
+ * text, so it counts only after its command. */
 enum { KEPT = 16, KEPT_BYTES = 64, MIN_WORD_BYTES = 4, WORDS_PER_LINE = 4 };
 
 struct typed {
@@ -81,7 +82,7 @@ void hg_echo_expect(struct hg_conn *conn, struct hg_span line)
 	size_t name_bytes = line.len - secret.len;
 
 	for (size_t i = 0; i < WORDS_PER_LINE && hg_chat_next_word(&secret, &word); i++) {
-		if (!i)
+		if (!i && word.len < MIN_WORD_BYTES)
 			keep(conn, hg_span(line.p, line.len - secret.len), name_bytes);
 		keep_word(conn, word);
 	}

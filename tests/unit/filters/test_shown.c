@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "filters/chat.h"
 #include "tests/support/inspected.h"
 #include "tests/support/test.h"
@@ -124,6 +126,23 @@ TEST(a_password_is_hidden_in_any_packet_that_the_server_copies_it_into)
 	end();
 }
 
+TEST(each_of_the_latest_passwords_is_remembered_however_short)
+{
+	char line[64];
+
+	begin();
+	inspected_send(&it, "ChatMessage", "{'message':'/login hunter2'}");
+	for (int i = 0; i < 14; i++) {
+		snprintf(line, sizeof line, "{'message':'/login wrong%c'}", 'a' + i);
+		inspected_send(&it, "ChatMessage", line);
+	}
+	inspected_send(&it, "ChatMessage", "{'message':'/login zq'}");
+	assert_hidden("CustomPage", "{'key':'Not login hunter2'}", "Not login ***");
+	inspected_send(&it, "CustomPage", "{'key':'Not login zq'}");
+	assert_true(shows("Not login ***") && !shows("zq"));
+	end();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -133,6 +152,7 @@ int main(void)
 		cmocka_unit_test(a_list_names_subcommands_and_adds_to_the_default),
 		cmocka_unit_test(spaces_separate_the_entries_of_a_plain_list),
 		cmocka_unit_test(a_password_is_hidden_in_any_packet_that_the_server_copies_it_into),
+		cmocka_unit_test(each_of_the_latest_passwords_is_remembered_however_short),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
