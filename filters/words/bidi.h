@@ -1,6 +1,7 @@
 /* The order in which a text is read once its direction controls have acted, as when a word is typed backwards
  * behind a right-to-left override. It follows the explicit levels of Unicode's bidirectional algorithm, and
- * gives a space or a sign the direction of what is before it, which keeps the time linear. */
+ * gives a space or a sign the direction of what is before it, which keeps the time linear. FriBidi is exact,
+ * but its time is quadratic in a text's brackets and isolates, so one line could hold up a worker. */
 #pragma once
 
 #include "base/buf.h"
