@@ -64,20 +64,43 @@ static bool may_edit(struct hygate *hg, const struct hg_packet *packet)
 	return true;
 }
 
-/* The text at the path as the callback reads it, or nothing if no password in it is masked. */
-static struct hg_span masked_text(const struct hygate_packet *shown, const char *path)
+/* The value at the change's path as the callback may have read it, or an absent one if nothing in it is
+ * masked. JSON masks more than fields do. */
+static struct hg_view masked_value(const struct hygate_packet *shown, const struct change *change)
 {
-	struct hg_view masked = shown->view, real = shown->packet->view;
+	const struct hg_packet *packet = shown->packet;
+	struct hg_view masked = change->typed ? shown->view : hg_packet_shown(packet, packet->view);
+	struct hg_view real = packet->unmasked;
 	struct hg_path_cache *cache = &shown->hg->host->cache;
 	const struct hg_type *declared;
 	struct hg_error ignored; /* the edit itself reports a faulty path */
 
 	if (masked.p == real.p || !hg_view_present(masked) ||
-	    !hg_path_read(&masked, &declared, path, cache, &ignored) ||
-	    !hg_path_read(&real, &declared, path, cache, &ignored) ||
-	    hg_span_equal(hg_view_bytes(masked), hg_view_bytes(real)))
-		return hg_span(NULL, 0);
-	return hg_view_bytes(masked);
+	    !hg_path_read(&masked, &declared, change->path, cache, &ignored) ||
+	    !hg_path_read(&real, &declared, change->path, cache, &ignored) || !hg_view_present(masked) ||
+	    !hg_view_present(real) || hg_span_equal(hg_view_extent(masked), hg_view_extent(real)))
+		return (struct hg_view){ 0 };
+	return masked;
+}
+
+static struct hg_span string_of(const json_t *json)
+{
+	return hg_span(json_string_value(json), json_string_length(json));
+}
+
+/* The parser has bounded the depth, at JSON_PARSER_MAX_DEPTH. */
+static bool has_mask(json_t *json)
+{
+	bool has = json_string_length(json) && hg_span_contains(string_of(json), hg_span_of("***"));
+	const char *key;
+	json_t *value;
+	size_t i;
+
+	json_array_foreach(json, i, value)
+		has |= has_mask(value);
+	json_object_foreach(json, key, value)
+		has |= has_mask(value);
+	return has;
 }
 
 /* A mask that is written back must not replace the password behind it. */
@@ -85,17 +108,17 @@ static bool try_edit(struct hygate_packet *shown, const struct change *change)
 {
 	struct hygate *hg = shown->hg;
 	struct hg_packet *packet = shown->editable;
-	struct hg_span masked = masked_text(shown, change->path);
-	struct hg_span text = hg_span(json_string_value(change->json), json_string_length(change->json));
+	struct hg_view masked = has_mask(change->json) ? masked_value(shown, change) : (struct hg_view){ 0 };
 
-	if (masked.len && hg_span_equal(masked, text))
+	if (hg_view_bytes(masked).len && hg_span_equal(hg_view_bytes(masked), string_of(change->json)))
 		return true;
-	if (masked.len && text.len && hg_span_contains(text, hg_span_of("***")))
+	if (hg_view_present(masked))
 		return hg_fail(
-			&hg->error,
-			"%.200s has a masked password, which this edit would lose; to edit it, register "
-			"with secrets = true in Lua, or HYGATE_SECRETS in C",
-			change->path);
+			&hg->error, "%.200s has a masked password, which this edit would lose; %s",
+			*change->path ? change->path : "the packet",
+			change->typed
+				? "to edit it, register with secrets = true in Lua, or HYGATE_SECRETS in C"
+				: "edit its fields one by one");
 	if (!try_on_copy(hg, packet, change))
 		return false;
 	apply(hg_packet_edit(packet), packet->view, change, &hg->error);

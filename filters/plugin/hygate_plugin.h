@@ -159,8 +159,8 @@ HYGATE_API bool hygate_packet_is_protected(const struct hygate_packet *packet);
  *
  * Reads see the edits so far. Tokens and passwords read as "***". Without HYGATE_SECRETS so does what a
  * player types as one, as in "/login ***". Setting such a text to what it reads as keeps the password, and
- * setting it to another text with "***" in it fails. A form's password fields, an argument that is being
- * completed, and the server's copies of a password are masked in the same way.
+ * setting it, or what holds it, to anything else with "***" in it fails. A form's password fields, an
+ * argument that is being completed, and the server's copies of a password are masked in the same way.
  *
  * So that players cannot hide text by making it look like a password, a filter reads two things unmasked: a
  * line that the server will say to everyone, such as "/login" after a space, and the server's packets other

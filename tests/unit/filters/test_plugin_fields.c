@@ -183,6 +183,39 @@ TEST(a_password_is_hidden_and_survives_an_edit)
 			"hunter2");
 }
 
+static const char *copied_path;
+
+static void write_json_back(struct hygate_packet *p)
+{
+	assert_refused(h.hg, hygate_set_json(p, copied_path, hygate_get_json(p, copied_path)), "masked");
+}
+
+static void write_password_back(struct hygate_packet *p)
+{
+	assert_true(set_text(p, "password", "***"));
+	assert_true(hygate_set_json(p, "password", hygate_get_json(p, "password")));
+}
+
+static void write_stars_beside_mask(struct hygate_packet *p)
+{
+	assert_true(hygate_set_json(p, "message.children[0]", "{\"rawText\":\"****\"}"));
+}
+
+TEST(a_mask_that_is_written_back_never_replaces_what_it_hides)
+{
+	static const char hint[] =
+		"{'message':{'children':[{'rawText':'toad'},{'rawText':'Try /login NAME'}]}}";
+
+	copied_path = "";
+	assert_contains(filtered("ChatMessage", "{'message':'/login hunter2'}", write_json_back), "hunter2");
+	assert_contains(filtered("SetServerAccess", "{'password':'hunter2'}", write_json_back), "hunter2");
+	copied_path = "message";
+	assert_contains(filtered("ServerMessage", hint, write_json_back), "/login NAME");
+	assert_contains(filtered("SetServerAccess", "{'password':'hunter2'}", write_password_back),
+			"hunter2");
+	assert_contains(filtered("ServerMessage", hint, write_stars_beside_mask), "****");
+}
+
 static void edit_protected(struct hygate_packet *p)
 {
 	assert_true(hygate_packet_is_protected(p));
@@ -233,6 +266,7 @@ int main(void)
 		cmocka_unit_test(an_edit_that_fails_changes_nothing),
 		cmocka_unit_test(chat_is_never_blanked_and_its_json_hides_secret_commands),
 		cmocka_unit_test(a_password_is_hidden_and_survives_an_edit),
+		cmocka_unit_test(a_mask_that_is_written_back_never_replaces_what_it_hides),
 		cmocka_unit_test(acknowledgements_are_neither_edited_nor_forged),
 		cmocka_unit_test(what_one_callback_reads_and_edits_is_bounded),
 	};
