@@ -4,6 +4,8 @@
 #include <uv.h>
 
 #include "base/alloc.h"
+#include "game/close_code.h"
+#include "game/message.h"
 #include "gateway/backends/close_reason.h"
 
 enum { ROUND_MS = 250 };
@@ -45,6 +47,19 @@ static const struct hg_schema *build_after(const struct hg_catalog *catalog, con
 	return hg_catalog_newest(catalog);
 }
 
+/* A close can overtake the disconnect packet whose reason it repeats. A server that turns the probe away for
+ * a reason of its own is up, whichever of the two comes first. */
+static bool is_refusal(const struct hg_probe *probe, const struct hg_close *close)
+{
+	if (!close || close->kind != HG_CLOSE_APPLICATION || close->code != HG_GAME_NO_ERROR ||
+	    !close->reason.len)
+		return false;
+
+	struct hg_view reason = hg_message_decode(probe->prober->dialer->codec, probe->schema, close->reason);
+
+	return hg_view_present(reason) && !hg_close_reason_outage(reason);
+}
+
 /* A server checks the version first, so a mismatch says nothing of its health. Netty does not even answer an
  * ALPN that it does not know. */
 static void on_lost(void *user, const struct hg_upstream_loss *loss)
@@ -55,6 +70,10 @@ static void on_lost(void *user, const struct hg_upstream_loss *loss)
 	struct hg_error why;
 
 	probe->upstream = NULL;
+	if (is_refusal(probe, loss->close)) {
+		on_ready(probe);
+		return;
+	}
 	if (!loss->close)
 		hg_error_set(&why, "%s", loss->cause);
 	else if (loss->close->kind == HG_CLOSE_FAILURE)

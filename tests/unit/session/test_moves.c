@@ -1,4 +1,5 @@
 /* Routing, tickets, moves and holds. */
+#include "game/message.h"
 #include "tests/fake/world.h"
 #include "tests/support/test.h"
 
@@ -169,6 +170,24 @@ TEST(a_kick_stands_if_the_probe_gets_no_answer_and_no_move_overtakes_it)
 	fake_stop();
 }
 
+TEST(a_kick_stands_if_the_probe_is_refused_by_a_close_that_overtakes_its_packet)
+{
+	struct hg_buf phrase = { 0 };
+
+	play();
+	fake_send(server, "ServerDisconnect", "{'reason.rawText':'Banned'}");
+	fake_hang_up(server, &(struct hg_close){ .kind = HG_CLOSE_APPLICATION });
+	fake_wait(1);
+	hg_message_encode(world.schema, hg_span_of("Members only"), &phrase);
+	fake_hang_up(fake_server(), &(struct hg_close){ HG_CLOSE_APPLICATION, 0, hg_buf_span(&phrase) });
+	fake_wait(10);
+	fake_next(player, "ServerDisconnect");
+	assert_true(player->was_closed);
+	assert_int_equal(hg_health_of(world.sessions.health, "main").state, HG_BACKEND_UP);
+	hg_buf_fini(&phrase);
+	fake_stop();
+}
+
 TEST(a_stop_with_a_text_of_its_own_holds_the_player)
 {
 	for (int way = 0; way < 4; way++) {
@@ -306,6 +325,7 @@ int main(void)
 		cmocka_unit_test(past_the_limit_on_logins_from_one_address_a_ticket_is_needed),
 		cmocka_unit_test(a_newcomer_cannot_take_the_seat_of_a_player_in_mid_move),
 		cmocka_unit_test(a_kick_stands_if_the_probe_gets_no_answer_and_no_move_overtakes_it),
+		cmocka_unit_test(a_kick_stands_if_the_probe_is_refused_by_a_close_that_overtakes_its_packet),
 		cmocka_unit_test(a_stop_with_a_text_of_its_own_holds_the_player),
 		cmocka_unit_test(a_new_certificate_ends_a_planned_restart_that_no_probe_has_seen),
 		cmocka_unit_test(a_restart_before_the_planned_one_does_not_count),
