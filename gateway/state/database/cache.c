@@ -14,6 +14,7 @@ struct hg_cache {
 	struct hg_records *records;
 	struct hg_sql *sql; /* NULL while the file is not open */
 	bool was_loaded, has_warned;
+	bool needs_erasing; /* SQLite's log may still have a record that was deleted */
 };
 
 static bool open_file(struct hg_cache *cache)
@@ -136,8 +137,10 @@ static bool write_all(struct hg_cache *cache, const struct hg_stored_record *rec
 {
 	bool ok = open_file(cache) && hg_sql_run(cache->sql, cache->sql->driver->begin);
 
-	for (size_t i = 0; ok && i < count; i++)
+	for (size_t i = 0; ok && i < count; i++) {
 		ok = write_record(cache->sql, &records[i]);
+		cache->needs_erasing |= !records[i].value;
+	}
 	if (!ok || !hg_sql_run(cache->sql, "COMMIT"))
 		return note_failure(cache);
 	cache->has_warned = false;
@@ -151,6 +154,9 @@ bool hg_cache_update(struct hg_cache *cache)
 	bool ok = !count || write_all(cache, records, count);
 
 	hg_records_finish_caching(cache->records, records, count, ok);
+	/* A deletion may be that of a player whom another gateway was told to forget. */
+	if (ok && cache->needs_erasing && cache->sql)
+		cache->needs_erasing = !hg_sql_erase(cache->sql);
 	return ok;
 }
 

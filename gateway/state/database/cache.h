@@ -14,5 +14,5 @@ const char *hg_cache_path(const struct hg_cache *cache);
 bool hg_cache_was_loaded(const struct hg_cache *cache);
 /* Writes what has changed in the records. If it cannot, it warns once, and the next call tries again. */
 bool hg_cache_update(struct hg_cache *cache);
-/* The same, and then it leaves no copy of what was deleted in its files. */
+/* The same, but it also fails unless its files now have no copy of what was deleted. */
 bool hg_cache_erase(struct hg_cache *cache);
