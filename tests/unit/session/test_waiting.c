@@ -1,7 +1,10 @@
 /* A server's stream that waits while a large frame is decoded elsewhere. */
+#include <unistd.h>
+
 #include "base/alloc.h"
 #include "decoders/decoding.h"
 #include "filters/tracker.h"
+#include "gateway/offload.h"
 #include "store/tables.h"
 #include "tests/fake/world.h"
 #include "tests/support/test.h"
@@ -288,6 +291,64 @@ TEST(a_player_may_leave_while_a_stream_waits)
 	stop();
 }
 
+/* These run on the worker, which owns the fake world while an offload is started. */
+
+static void send_with_offload(void *offload)
+{
+	hg_offload_start(offload, world.sessions.inspector);
+	fake_send_raw(server, CHUNKS, hg_buf_span(&sent));
+}
+
+static void count_arrived(void *bytes)
+{
+	*(size_t *)bytes = player->streams[CHUNKS].written.len;
+}
+
+static void stop_offload(void *offload)
+{
+	hg_offload_stop(offload);
+}
+
+static void send_and_stop_offload(void *offload)
+{
+	send_with_offload(offload);
+	hg_offload_stop(offload);
+}
+
+TEST(an_offload_takes_up_what_waits_each_time_and_nothing_once_it_is_stopped)
+{
+	struct hg_offload offload;
+	struct hg_error err;
+	struct hg_thread *worker = hg_thread_new("worker", &err);
+	struct hg_buf *written;
+
+	play();
+	written = &player->streams[CHUNKS].written;
+	assert_true(worker && hg_offload_init(&offload, worker, &err));
+	for (int round = 0; round < 2; round++) {
+		size_t arrived = 0;
+
+		add_large(2 * round);
+		add_pings(5000);
+		add_large(2 * round + 1);
+		hg_thread_call(worker, send_with_offload, &offload);
+		for (int i = 0; arrived < sent.len; i++) {
+			assert_true(i < 3000);
+			usleep(10000);
+			hg_thread_call(worker, count_arrived, &arrived);
+		}
+		hg_thread_call(worker, stop_offload, &offload);
+		assert_all_arrived(CHUNKS);
+		written->len = sent.len = 0;
+	}
+	add_large(4);
+	hg_thread_call(worker, send_and_stop_offload, &offload);
+	hg_offload_fini(&offload);
+	hg_thread_free(worker);
+	assert_int_equal(written->len, 0);
+	stop();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -302,6 +363,7 @@ int main(void)
 		cmocka_unit_test(a_filter_judges_a_frame_that_has_waited),
 		cmocka_unit_test(the_store_gets_the_table_that_was_delivered),
 		cmocka_unit_test(a_player_may_leave_while_a_stream_waits),
+		cmocka_unit_test(an_offload_takes_up_what_waits_each_time_and_nothing_once_it_is_stopped),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
