@@ -4,9 +4,9 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <uv.h>
 
 #include "base/text.h"
+#include "gateway/config/self_dial.h"
 
 enum { REMEMBER_MS = 1000 };
 
@@ -109,30 +109,11 @@ bool hg_exposure_is_on_lan(const union hg_address *address)
 	       (ip[0] == 169 && ip[1] == 254);
 }
 
-static bool is_of_this_machine(const union hg_address *address)
-{
-	char wanted[INET6_ADDRSTRLEN], ip[INET6_ADDRSTRLEN];
-	uv_interface_address_t *all;
-	bool is_found = false;
-	int count;
-
-	if (uv_interface_addresses(&all, &count))
-		return false;
-	hg_address_ip(address, wanted);
-	for (int i = 0; i < count; i++) {
-		union hg_address own = { .v6 = all[i].address.address6 };
-
-		is_found |= !strcmp(hg_address_ip(&own, ip), wanted);
-	}
-	uv_free_interface_addresses(all, count);
-	return is_found;
-}
-
 bool hg_exposure_is_remote(const union hg_address *server)
 {
 	const uint8_t *ip = v4_bytes(server);
 	bool is_shared = ip && ip[0] == 100 && (ip[1] & 0xc0) == 64; /* RFC 6598's range, which VPNs use */
 
 	return !is_shared && !hg_address_is_loopback(server) && !hg_address_is_wildcard(server) &&
-	       !hg_exposure_is_on_lan(server) && !is_of_this_machine(server);
+	       !hg_exposure_is_on_lan(server) && !hg_is_interface_address(server);
 }

@@ -19,8 +19,10 @@ static union hg_address address_of(const struct sockaddr *any)
 	return address;
 }
 
-static bool is_of_an_interface(const char *ip)
+bool hg_is_interface_address(const union hg_address *wanted)
 {
+	char text[INET6_ADDRSTRLEN];
+	const char *ip = hg_address_ip(wanted, text);
 	struct ifaddrs *all;
 	bool found = false;
 
@@ -47,7 +49,7 @@ static bool reaches(const union hg_address *dialled, const union hg_address *bou
 
 	/* A listener on [::] takes IPv4 too. */
 	if (has_ip(bound, "::") || (has_ip(bound, "0.0.0.0") && !is_ipv6))
-		return is_wildcard || hg_address_is_loopback(dialled) || is_of_an_interface(ip);
+		return is_wildcard || hg_address_is_loopback(dialled) || hg_is_interface_address(dialled);
 	/* The kernel takes a dialled wildcard for the loopback address. */
 	if (is_wildcard)
 		ip = is_ipv6 ? "::1" : "127.0.0.1";

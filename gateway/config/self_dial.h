@@ -7,3 +7,5 @@
  * whose name does not resolve does not. May wait for DNS. */
 bool hg_backend_is_listener(const struct hg_url *backend, enum hg_scheme scheme,
 			    const union hg_address *bound);
+/* Whether one of this machine's network interfaces has this IP address. */
+bool hg_is_interface_address(const union hg_address *wanted);

@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/runtime/settled_clock.h"
+#include "gateway/state/database/changes.h"
 #include "gateway/state/database/erasure.h"
 #include "gateway/state/history/columns.h"
 #include "gateway/state/history/history.h"
@@ -22,8 +23,7 @@ static void count_deleted(void *user, const struct hg_sql_value *columns)
 
 static bool release_space(struct hg_sql *sql, const struct deleted *deleted)
 {
-	return HG_SQL_RUN(sql, "UPDATE counters SET value = value - $1 WHERE name = 'history_bytes'",
-			  hg_sql_int(deleted->bytes)) &&
+	return hg_change_count_history(sql, -deleted->bytes) &&
 	       (!sql->driver->shrink || hg_sql_run(sql, sql->driver->shrink));
 }
 

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "gateway/state/database/changes.h"
 #include "gateway/state/history/columns.h"
 #include "gateway/state/history/history.h"
 
@@ -145,18 +146,22 @@ static bool write_row(void *user, struct hg_sql *sql)
 	const char *const *text = row->columns;
 	size_t bytes =
 		OVERHEAD_BYTES + strlen(text[ENTRY]) + (text[FOLDED_TEXT] ? strlen(text[FOLDED_TEXT]) : 0);
-	struct hg_sql_value counted = hg_sql_int(row->stays ? 0 : (int64_t)bytes);
+	const struct hg_sql_value columns[HG_HISTORY_COLUMNS] = {
+		hg_sql_int(row->stays),
+		hg_sql_int(row->time_us),
+		hg_sql_int(row->id),
+		hg_sql_int(row->stays ? 0 : (int64_t)bytes),
+		hg_sql_text(text[EVENT]),
+		hg_sql_text(text[UUID]),
+		hg_sql_text(text[NAME]),
+		hg_sql_text(text[IP]),
+		hg_sql_text(text[FOLDED_TEXT]),
+		hg_sql_text(text[ENTRY]),
+	};
+	int64_t added_bytes = 0;
 
-	if (!HG_SQL_RUN(sql,
-			"INSERT INTO history VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) "
-			"ON CONFLICT DO NOTHING",
-			hg_sql_int(row->stays), hg_sql_int(row->time_us), hg_sql_int(row->id), counted,
-			hg_sql_text(text[EVENT]), hg_sql_text(text[UUID]), hg_sql_text(text[NAME]),
-			hg_sql_text(text[IP]), hg_sql_text(text[FOLDED_TEXT]), hg_sql_text(text[ENTRY])))
-		return false;
-	return !sql->changes ||
-	       HG_SQL_RUN(sql, "UPDATE counters SET value = value + $1 WHERE name = 'history_bytes'",
-			  counted);
+	return hg_change_copy_history(sql, columns, &added_bytes) &&
+	       (!added_bytes || hg_change_count_history(sql, added_bytes));
 }
 
 /* NULL for an entry that is not to be kept. */
