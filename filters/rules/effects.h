@@ -1,4 +1,7 @@
-/* The syntax of consequences: what follows `then`, and the `after` steps. */
+/* The syntax of consequences: what follows `then`, and the `after` steps.
+ *
+ * A mute or a ban lasts ten years at most. A step looks back 30 days at most and cannot add strikes, and of
+ * several equal steps the first acts. */
 #pragma once
 
 #include "filters/moderation/moderation.h"

@@ -1,4 +1,7 @@
-/* The `limit` action: whose packets count together. */
+/* The `limit` action: whose packets count together.
+ *
+ * The counts are shared by all workers. `by text` ignores case, accents, look-alikes, spaces and
+ * punctuation. */
 #pragma once
 
 #include "filters/rules/rule.h"

@@ -1,4 +1,7 @@
-/* The lists of a rules file. `in` looks a value up in one; `has` and `censor` take it as a word list. */
+/* The lists of a rules file. `in` looks a value up in one; `has` and `censor` take it as a word list.
+ *
+ * Included files share their lists. A later --rules file can use the lists of an earlier one, or define its
+ * own under the same names. A path may start with ~/. In a file for `in`, spaces separate entries too. */
 #pragma once
 
 #include "filters/rules/scalar.h"

@@ -1,4 +1,7 @@
-/* The literal text that every match of a pattern has in it, as trigrams. */
+/* The literal text that every match of a pattern has in it, as trigrams.
+ *
+ * ASCII letters may be repeated or spaced out, as in g+\W*e+\W*m. A pattern with (?x), \Q or a named group
+ * has no literals, and so runs on every packet. */
 #pragma once
 
 #define PCRE2_CODE_UNIT_WIDTH 8

@@ -1,4 +1,8 @@
-/* A rule, as the files that parse, bind and enforce it share it. */
+/* A rule, as the files that parse, bind and enforce it share it.
+ *
+ * However many targets cover a packet, the condition is tested once, before any edit, and the rule counts one
+ * hit. A reply waits until the client is in a world. A `set` does nothing if the struct that holds its field
+ * is absent. For an opaque packet, packet.size is that of the body as it came. */
 #pragma once
 
 #include "base/table.h"

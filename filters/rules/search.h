@@ -1,4 +1,6 @@
-/* How `has` and `censor` read a packet: which of its texts a word list is tried on, and in what pieces. */
+/* How `has` and `censor` read a packet: which of its texts a word list is tried on, and in what pieces.
+ *
+ * In a message tree, `messageId`, `color` and `image` are left out, because nobody reads them. */
 #pragma once
 
 #include "filters/rules/condition.h"

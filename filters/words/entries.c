@@ -1,4 +1,7 @@
-/* List files as people write them. docs/moderate/chat.md has the forms. */
+/* List files as people write them. docs/moderate/chat.md has the usual forms.
+ *
+ * A comment starts with # or //. A count is left out after a comma, or beside the word if most lines have
+ * one, and so is a header such as `word,count`. A line such as `go away, toad` is one phrase. */
 #include <ctype.h>
 
 #include "base/alloc.h"

@@ -1,5 +1,9 @@
 /* Text as a reader sees it: one glyph for each letter, digit or sign, without its case, style and accents.
- * Entries and messages are both read this way. */
+ * Entries and messages are both read this way.
+ *
+ * ß is ss, ı is i and ς is σ. Arabic presentation forms, vowel marks and tatweel do not matter, nor do the
+ * width of kana and an emoji's skin tone. A stray byte of invalid UTF-8 is a separator. The look-alikes are
+ * Unicode's confusables and a short table of players' habits. */
 #pragma once
 
 #include "base/span.h"

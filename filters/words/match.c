@@ -1,6 +1,12 @@
 /* One pass over the text, with a set of walkers in the trie: one for each way to read the last few glyphs as
  * the start of an entry. Walkers that agree in all but their start are one, and none is ever dropped for
- * room, so the trie bounds their number. Few are alive at once, because a walker can skip no letter. */
+ * room, so the trie bounds their number. Few are alive at once, because a walker can skip no letter.
+ *
+ * Han, kana, Thai, Lao, Khmer, Myanmar and Tibetan have no spaces, so their words match anywhere and their
+ * letters end a word of another script. There, a letter and its spelling marks repeat only as a whole.
+ * Punctuation inside an entry counts as a space, while digits, symbols that can stand for a letter and a sign
+ * at either end match as written. A mask has one star for each code point from the first letter to the
+ * last. */
 #include "base/alloc.h"
 #include "filters/words/bidi.h"
 #include "filters/words/context.h"

@@ -1,5 +1,8 @@
 /* The forms that the detectors know. Each function looks for its form at one position where a word or a sign
- * starts, and reads a bounded number of cells. */
+ * starts, and reads a bounded number of cells.
+ *
+ * Top-level domains come from the system's public suffix list. Those in scripts without spaces count only in
+ * their xn-- form. Version numbers and countdowns are not IP addresses. */
 #pragma once
 
 #include "filters/words/detect/folded.h"

@@ -1,5 +1,9 @@
 /* Posts alerts to a Discord webhook, several in a message and one message at a time. It belongs to its loop's
- * thread, and never logs the URL. */
+ * thread, and never logs the URL.
+ *
+ * After a 429 it waits as long as Discord asks. After a 5xx or no answer it tries again in a second, and then
+ * at growing intervals of up to a minute. After 401, 403 or 404 it stops until the next reload, and after any
+ * other error it goes on with the next alerts. Only a loopback address may use http://. */
 #pragma once
 
 #include <jansson.h>
