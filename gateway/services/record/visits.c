@@ -159,8 +159,8 @@ static struct hg_player_visit *latest(struct hg_visits *visits, hg_visitor_match
 
 	for (size_t i = 0; i < HG_COUNT(lists); i++)
 		TAILQ_FOREACH_REVERSE(visit, lists[i], hg_visit_list, link)
-	if (matches(&visit->visitor, user))
-		return visit;
+			if (matches(&visit->visitor, user))
+				return visit;
 	return NULL;
 }
 
