@@ -110,7 +110,7 @@ void hg_verb_move(struct hg_order *order)
 	else if (moving.refused)
 		hg_problem(&order->problems, "%zu of %zu cannot be moved: %s", moving.refused,
 			   moving.refused + moving.moved, moving.why.text);
-	if (status.is_down || (order->problems.count && !moving.moved))
+	if (status.is_down || (!is_all && order->problems.count))
 		return;
 
 	json_t *entry = is_all ? json_object() : hg_online_json(&player);

@@ -69,12 +69,27 @@ static void resume_backend(struct hg_order *order, const char *name)
 		      hg_roster_is_draining(order->gateway->roster) ? " The gateway is still draining." : "");
 }
 
+/* A restart concerns the whole network, but a drain is each gateway's own. */
+static void resume_restarts(struct hg_order *order)
+{
+	size_t restarts = hg_health_resume(order->gateway->health, NULL);
+
+	hg_order_done(order, json_pack("{sb sI}", "drain", false, "restarts", (json_int_t)restarts),
+		      "Restarts called off: %zu.%s", restarts,
+		      hg_roster_is_draining(order->gateway->roster) ? " That gateway is still draining."
+								    : "");
+}
+
 void hg_verb_resume(struct hg_order *order)
 {
 	bool was_draining = hg_roster_is_draining(order->gateway->roster);
 
 	if (order->request.args[0]) {
 		resume_backend(order, order->request.args[0]);
+		return;
+	}
+	if (order->is_foreign) {
+		resume_restarts(order);
 		return;
 	}
 	if (!hg_control_resume(order->gateway)) {

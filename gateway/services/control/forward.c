@@ -1,7 +1,7 @@
 /* Orders that concern other processes' players. They go as letters through the database, so the same code
- * serves an old process after an upgrade and another gateway. A request has `from`, `number`, `request`,
- * `by`, `role`, `owner`, `chat` and `echo`. Its answer has `number`, `from` and `answer`. Other letters
- * have `bulletins`. */
+ * serves an old process after an upgrade and another gateway. A request has `from`, `lineage`, `number`,
+ * `request`, `by`, `role`, `owner`, `chat` and `echo`. Its answer has `number`, `from` and `answer`. Other
+ * letters have `bulletins`. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -41,6 +41,7 @@ static void serve(struct hg_gateway *gateway, json_t *letter)
 		.conn_id = json_is_true(json_object_get(letter, "chat")) ? UINT64_MAX : 0,
 		.is_forwarded = true,
 		.is_echo = json_is_true(json_object_get(letter, "echo")),
+		.is_foreign = strcmp(text_at(letter, "lineage"), hg_peers_self(gateway->peers)->lineage) != 0,
 	};
 	char key[HG_LETTER_KEY_BYTES];
 
@@ -87,17 +88,17 @@ static bool ask(const struct hg_order *order, json_t *request, bool is_echo, str
 		struct hg_error *err)
 {
 	struct hg_gateway *gateway = order->gateway;
+	const struct hg_peer *self = hg_peers_self(gateway->peers);
 	int64_t start_us = hg_steady_us();
 	bool ok = true;
 
 	round->number = start_us;
 	for (struct call *call = round->calls; call < round->calls + round->count; call++)
 		hg_mailbox_send(gateway->mailbox, call->peer.id,
-				json_pack("{ss sI sO ss si sb sb sb}", "from",
-					  hg_peers_self(gateway->peers)->id, "number", round->number,
-					  "request", request, "by", order->by, "role", (int)order->role,
-					  "owner", order->is_owner, "chat", order->conn_id != 0, "echo",
-					  is_echo),
+				json_pack("{ss ss sI sO ss si sb sb sb}", "from", self->id, "lineage",
+					  self->lineage, "number", round->number, "request", request, "by",
+					  order->by, "role", (int)order->role, "owner", order->is_owner,
+					  "chat", order->conn_id != 0, "echo", is_echo),
 				call->key);
 	while (round->answered < round->count && hg_steady_us() - start_us < ANSWER_MS * INT64_C(1000) &&
 	       (ok = hg_database_save(gateway->database, err))) {
@@ -206,6 +207,8 @@ static bool ask_holder(struct hg_order *order, json_t *request)
 	if (!hg_peers_locate(order->gateway->peers, order->request.args[0], &call.peer) ||
 	    hg_online_count(order, order->request.args[0], &here))
 		return false;
+	if (order->request.verb->may_forward && !order->request.verb->may_forward(order))
+		return true;
 	ask(order, request, false, &round, &err);
 	if (!call.answer) {
 		hg_error_set(&order->warning, "The player was on %s (pid %d), which has not answered.",
@@ -299,7 +302,8 @@ static void run_in_reach(struct hg_order *order, json_t *request)
 	if (!is_for_all && ask_holder(order, request))
 		return;
 	verb->run(order);
-	if (is_for_all && !order->problems.count)
+	/* An order with rows has been carried out here, even if a part of it was refused. */
+	if (is_for_all && (!order->problems.count || json_array_size(order->rows)))
 		ask_everyone(order, request);
 }
 

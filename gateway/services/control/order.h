@@ -17,6 +17,7 @@ struct hg_order {
 
 	bool is_forwarded; /* by another process */
 	bool is_echo;      /* that process has carried it out too, and has written it to the history */
+	bool is_foreign;   /* that process is another gateway's */
 
 	json_t *json; /* what `request` borrows from, or NULL if the caller owns that */
 	/* A verb that takes long does a part and notes its place here. It is run again until this is 0. */
@@ -131,6 +132,7 @@ void hg_verb_slow(struct hg_order *order);
 
 /* report.c */
 void hg_verb_report(struct hg_order *order);
+bool hg_may_forward_report(struct hg_order *order);
 
 /* moderate.c */
 void hg_verb_tell(struct hg_order *order);

@@ -35,6 +35,9 @@ struct hg_verb {
 		HG_REACH_NEWEST, /* in the process of this gateway that takes new players */
 	} reach;
 	bool is_per_gateway; /* "everywhere" then means this gateway's processes */
+	/* Optional. It makes the checks that only the giver's process can make, before the order goes to the
+	 * process that has its player. It returns false after a problem. */
+	bool (*may_forward)(struct hg_order *order);
 	/* Optional. It completes the answer once every process has had its turn. */
 	void (*finish)(struct hg_order *order);
 

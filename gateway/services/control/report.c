@@ -14,16 +14,27 @@ static void take_quota(struct hg_session *session, void *is_taken)
 						     PERIOD_MINUTES * INT64_C(60000000));
 }
 
+static bool text_fits(struct hg_order *order)
+{
+	return hg_order_fits(order, "a report", order->request.args[1], HG_ALERT_TEXT_BYTES);
+}
+
+/* The quota is in the reporter's process, which takes from it before it forwards a report. */
 static bool is_within_limit(struct hg_order *order)
 {
-	bool is_taken = !order->conn_id;
+	bool is_taken = !order->conn_id || order->is_forwarded;
 
-	if (order->conn_id)
+	if (!is_taken)
 		hg_visit_connection(order->gateway, order->conn_id, take_quota, &is_taken);
 	if (!is_taken)
 		hg_problem(&order->problems, "you may make %d reports in %d minutes", REPORTS,
 			   PERIOD_MINUTES);
 	return is_taken;
+}
+
+bool hg_may_forward_report(struct hg_order *order)
+{
+	return text_fits(order) && is_within_limit(order);
 }
 
 /* It is saved as an incident, because those are bounded in rate and number however many players report. */
@@ -38,8 +49,7 @@ void hg_verb_report(struct hg_order *order)
 	const char *text = order->request.args[1];
 	struct hg_online accused;
 
-	if (!hg_order_fits(order, "a report", text, HG_ALERT_TEXT_BYTES) ||
-	    !hg_online_find_account(order, order->request.args[0], &accused))
+	if (!text_fits(order) || !hg_online_find_account(order, order->request.args[0], &accused))
 		return;
 	if (!accused.name[0]) {
 		hg_problem(&order->problems, "no player \"%s\" is known", order->request.args[0]);

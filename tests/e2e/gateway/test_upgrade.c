@@ -214,6 +214,54 @@ static void staff_on_an_old_process_hear_of_and_act_on_the_whole_gateway(void **
 	rig_stop(rig);
 }
 
+static void a_report_reaches_a_player_on_another_process_within_the_limit(void **state)
+{
+	struct rig *rig = RIG(.auth = true, .args = ARGS("--state-dir", scratch_path("state")));
+
+	(void)state;
+	rig_join(rig, 258, "Ann");
+	assert_int_equal(CTL("staff", "add", "Ann", "helper").status, 0);
+	newest = pid_in(CTL("upgrade", "--json"));
+
+	struct rig_player *eve = rig_join(rig, 258, "Eve");
+
+	for (int i = 0; i < 3; i++) {
+		say(eve, "/hg report Ann burnt my house");
+		await_told(eve, "has gone to the staff");
+	}
+	say(eve, "/hg report Ann again");
+	await_told(eve, "3 reports in 5 minutes");
+	rig_stop(rig);
+}
+
+static void move_all_reaches_other_processes_though_one_player_is_refused(void **state)
+{
+	struct rig *rig = RIG(.auth = true, .args = ARGS("--state-dir", scratch_path("state"), "-c",
+							 scratch_write("net.conf", "")));
+	char url[HG_URL_TEXT_BYTES];
+	struct hg_error config;
+
+	(void)state;
+	hg_error_set(&config,
+		     "[gateway]\npublic_address = 127.0.0.1:%u\nroute = main\n[backend.arena]\nurl = %s\n",
+		     rig->url.port, hg_url_format(hg_sim_server_url(rig->server), url));
+	scratch_write("net.conf", config.text);
+	assert_int_equal(CTL("reload").status, 0);
+
+	struct rig_player *bob = rig_join(rig, 258, "Bob");
+
+	newest = pid_in(CTL("upgrade", "--json"));
+
+	struct rig_player *mo = rig_join(rig, 258, "Mo");
+
+	rig_join(rig, 258, "Ada");
+	assert_int_equal(CTL("staff", "add", "Mo", "moderator").status, 0);
+	assert_int_equal(CTL("staff", "add", "Ada", "admin").status, 0);
+	say(mo, "/hg move all arena");
+	rig_await(&bob->client, "ClientReferral");
+	rig_stop(rig);
+}
+
 static void figures_include_old_processes_or_say_that_they_do_not(void **state)
 {
 	struct rig *rig = RIG(.rules = "all: drop ChatMessage",
@@ -334,6 +382,10 @@ int main(void)
 		cmocka_unit_test_teardown(old_processes_outlast_a_crash_of_the_newest_and_replace_it,
 					  stop_newest),
 		cmocka_unit_test_teardown(staff_on_an_old_process_hear_of_and_act_on_the_whole_gateway,
+					  stop_newest),
+		cmocka_unit_test_teardown(a_report_reaches_a_player_on_another_process_within_the_limit,
+					  stop_newest),
+		cmocka_unit_test_teardown(move_all_reaches_other_processes_though_one_player_is_refused,
 					  stop_newest),
 		cmocka_unit_test_teardown(figures_include_old_processes_or_say_that_they_do_not, stop_newest),
 		cmocka_unit_test_teardown(events_go_on_after_an_upgrade_and_include_the_old_process,
