@@ -6,9 +6,10 @@
 #include "base/table.h"
 
 enum {
+	/* Past these QUIC ignores a newcomer, and TCP and TLS hang up. A bucket is one address. */
 	MAX_HANDSHAKES = 1024,
 	MAX_BUCKET_HANDSHAKES = 128,
-	/* Forged senders can fill only this part of either cap. */
+	/* Forged senders can fill only this part of either cap. Past it a QUIC client must answer a Retry. */
 	UNPROVEN_HANDSHAKES = 256,
 	UNPROVEN_BUCKET_HANDSHAKES = 32,
 };

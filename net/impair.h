@@ -1,4 +1,5 @@
-/* A link that is made worse on purpose, as if its datagrams crossed a bad network. */
+/* A link that is made worse on purpose, as if its datagrams crossed a bad network. The datagrams keep their
+ * order, and an impairment replaces the one before. */
 #pragma once
 
 #include "net/link.h"

@@ -5,6 +5,8 @@
 #include "base/rate.h"
 #include "net/carrier.h"
 
+/* A close waits LINGER_MS for stream 0 to be acknowledged, and leaves a longer reason out. Handshakes that
+ * TLS refuses past a worker's burst are logged only at the debug level. */
 enum { LINGER_MS = 2000, MAX_REASON_BYTES = 1000, REFUSAL_LOG_BURST = 5, REFUSAL_LOG_INTERVAL_MS = 10000 };
 /* As many as the game uses. */
 enum { WARM_STREAMS = 4 };

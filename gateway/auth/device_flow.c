@@ -4,6 +4,7 @@
 #include <strings.h>
 
 enum {
+	/* Polls are this far apart, or as the service asks. A failure doubles the interval. */
 	REMOTE_INTERVAL_MS = 15000,
 	LOOPBACK_INTERVAL_MS = 50,
 	SLOW_DOWN_MS = 5000,

@@ -1,5 +1,7 @@
 /* Probes. A handshake does not show that a server is ready, so a probe sends a valid Connect, and hangs up at
- * the first answer, before any player exists. */
+ * the first answer, before any player exists. A backend is probed while it is down or awaits a restart,
+ * before players are moved to an empty one, and after a kick. While every backend is down a newcomer's login
+ * is still tried, because the server may have come back as another game build. */
 #pragma once
 
 #include "gateway/backends/health.h"

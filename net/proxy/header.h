@@ -1,4 +1,6 @@
-/* The PROXY protocol's header, versions 1 and 2, in which a balancer names the player behind it. */
+/* The PROXY protocol's header, versions 1 and 2, in which a balancer names the player behind it. Over TCP it
+ * comes first, before any TLS handshake. Over UDP it may stand before the first datagram's payload, before
+ * each payload, or in a datagram of its own. */
 #pragma once
 
 #include "net/address.h"

@@ -3,6 +3,8 @@
 #include "net/quic/quic.h"
 
 enum {
+	/* A path falls back to small datagrams when a large one goes unacknowledged this long, or 2.5 probe
+	   timeouts if that is longer. Large ones are tried again after a pause that doubles. */
 	MIN_STALL_MS = 500,
 	FIRST_NARROW_MS = 60000,
 	MAX_NARROW_MS = 32 * FIRST_NARROW_MS,

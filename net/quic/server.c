@@ -12,6 +12,7 @@ enum {
 	/* The sizes are those of RFC 9000, 10.3. */
 	MIN_RESET_BYTES = NGTCP2_MIN_STATELESS_RESET_RANDLEN + NGTCP2_STATELESS_RESET_TOKENLEN,
 	MAX_RESET_BYTES = 43,
+	/* This is for each worker and listener. Further packets get no answer. */
 	RESETS_A_SECOND = 1000,
 	FORWARDED_A_TURN = 64,
 	HEADER_SHARE = 0, /* the kernel steers every PROXY header there */

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "net/proxy/header.h"
 
+/* So many connections may await their header, for each worker and listener. */
 enum { MAX_WAITING = 1024 };
 
 struct hg_proxied {

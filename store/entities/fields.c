@@ -2,7 +2,7 @@
 #include "base/alloc.h"
 #include "store/entities/internal.h"
 
-/* Models take most of this memory, and players share them. */
+/* One worker keeps this much of entities' components. Models take most of it, and players share them. */
 enum { VERBATIM_BYTES = 128 << 20 };
 
 static void release_verbatim(void *shared, void *value)

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 
+/* One worker caches CACHE_BYTES of inflated sections. */
 enum { CACHE_BYTES = 16 << 20, MAX_PAYLOAD_BYTES = 1 << 20 };
 
 struct section_data {

@@ -11,6 +11,7 @@
 #include "gateway/services/bulletins.h"
 #include "gateway/services/control/protocol.h"
 
+/* Alerts past this many are left out and counted. */
 enum { MAX_WAITING = 4096 };
 
 struct hg_alerts {

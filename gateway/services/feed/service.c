@@ -10,6 +10,8 @@
 #include "base/alloc.h"
 #include "gateway/services/feed/part.h"
 
+/* A viewer that sends a longer line is disconnected. One that has not read for FROZEN_MS makes room for a
+ * newcomer. */
 enum { LINE_BYTES = 256, FROZEN_MS = 10000, SAMPLE_MS = 500 };
 
 struct viewer {

@@ -92,6 +92,7 @@ static void answer_hyquery(struct hg_buf *out, bool is_full, const struct hg_ser
 {
 	add_number(out, is_full, 1);
 	add_totals(out, listing);
+	/* The HyQuery plugin gives the port in four bytes here, though the OneQuery plugin uses two. */
 	add_number(out, listing->port, 4);
 	add_text(out, listing->version);
 	/* The lists of players, plugins and other servers are empty. */

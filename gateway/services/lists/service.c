@@ -8,6 +8,7 @@
 #include "gateway/services/lists/lists.h"
 #include "gateway/services/lists/query.h"
 
+/* OneQuery requests with a valid token get as many answers again. */
 enum { ANSWERS_A_SECOND = 1000, ANSWERS_A_SECOND_PER_ADDRESS = 20, SLOT_BITS = 12 };
 
 /* Addresses that hash to one slot share its rate, so that forged ones cost no memory. */

@@ -7,6 +7,7 @@
 #include "store/part.h"
 #include "store/terrain/terrain.h"
 
+/* The loop's delay is how late the beat fires. A scrape sees figures that are up to PUBLISH_MS old. */
 enum { BEAT_MS = 50, PUBLISH_MS = 250, NS_PER_MS = 1000000 };
 
 struct dialect {

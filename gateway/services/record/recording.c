@@ -14,6 +14,7 @@
 #include "captures/record.h"
 #include "records/writer.h"
 
+/* When the disk falls behind, a recording pauses for a time that doubles. */
 enum { FIRST_PAUSE_S = 1, LAST_PAUSE_S = 32, CALM_S = 60 };
 
 static const uint64_t second_ns = 1000000000;
