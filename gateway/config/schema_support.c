@@ -58,7 +58,7 @@ static void find_in_relay(struct hg_support *support)
 	hg_support_need(support, hg_role_name(HG_ROLE_CHAT_MESSAGE), "message:text");
 	hg_support_conclude(support, "moderation, so its players are refused like those of an unknown build");
 	hg_support_need(support, "CreateUserMarker", "? shared:bool");
-	hg_support_conclude(support, "mutes of map markers");
+	hg_support_conclude(support, "private map markers of muted players");
 	need_words(support, HG_ROLE_SERVER_MESSAGE, "message");
 	need_arrival(support, HG_ROLE_SET_CLIENT_ID);
 	hg_support_conclude(support, "chat replies");

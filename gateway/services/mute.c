@@ -6,14 +6,27 @@
 /* Voice comes in many packets a second, so it has a slower reminder. */
 enum { REMINDER_US = 1000000, VOICE_REMINDER_US = 30000000 };
 
+/* A player's only voice packet is VoiceData, which a later build may rename. */
 static bool is_voice(const struct hg_packet_type *type)
 {
-	return !strcmp(type->name, "VoiceData");
+	return strstr(type->name, "Voice");
 }
 
+/* A later build may rename CreateUserMarker or add another packet like it, so any packet about markers counts
+ * unless it is known to show nothing to others. */
 static bool is_marker(const struct hg_packet_type *type)
 {
-	return !strcmp(type->name, "CreateUserMarker");
+	if (!strcmp(type->name, "RemoveMapMarker") || !strcmp(type->name, "TeleportToWorldMapMarker"))
+		return false;
+	return strstr(type->name, "Marker") || hg_type_field(type->type, "shared");
+}
+
+/* A marker counts as shared unless it says that it is not. */
+static bool is_private(struct hg_view marker)
+{
+	struct hg_view shared = hg_view_get(marker, "shared");
+
+	return hg_view_is(shared, HG_BOOL) && !hg_view_bool(shared);
 }
 
 static bool reaches_others(const struct hg_packet *packet)
@@ -23,7 +36,7 @@ static bool reaches_others(const struct hg_packet *packet)
 		       hg_chat_speech(&hg_inspector_options(packet->conn->inspector)->commands,
 				      hg_view_bytes(hg_view_get(packet->view, "message")))
 			       .len;
-	return is_voice(packet->type) || hg_view_bool(hg_view_get(packet->view, "shared"));
+	return is_voice(packet->type) || !is_private(packet->view);
 }
 
 static bool is_muted(const struct hg_gateway *gateway, const struct hg_conn *conn, struct hg_error *told)

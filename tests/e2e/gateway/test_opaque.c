@@ -222,6 +222,45 @@ TEST(a_build_that_renames_chat_is_refused_or_else_keeps_its_passwords)
 	rig_stop(rig);
 }
 
+static void assert_mute_holds(json_t *layout, const char *folder, size_t private_markers)
+{
+	struct rig *rig = RIG(.args = ARGS("--schema-dir", variant_save(layout, folder)));
+	struct rig_player *ann = rig_join(rig, 258, "Ann");
+	const char *state = scratch_path("state");
+
+	assert_int_equal(run_hygate(ARGS("ctl", "--state-dir", state, "mute", "Ann"), NULL).status, 0);
+	rig_send(&ann->client, "CreateUserMarker", "{'name':'rude','shared':true}");
+	rig_send(&ann->client, "CreateUserMarker", "{'name':'home','shared':false}");
+	rig_send(&ann->client, "RemoveMapMarker", "{'markerId':'home'}");
+	rig_await(&ann->server, "RemoveMapMarker");
+	assert_int_equal(rig_count(&ann->server, "CreateUserMarker"), private_markers);
+	assert_int_equal(run_hygate(ARGS("ctl", "--state-dir", state, "unmute", "Ann"), NULL).status, 0);
+	rig_forget(&ann->server);
+	rig_send(&ann->client, "CreateUserMarker", "{'name':'kind','shared':true}");
+	rig_await(&ann->server, "CreateUserMarker");
+	rig_stop(rig);
+}
+
+TEST(a_mute_holds_for_markers_that_are_renamed_reshaped_or_opaque)
+{
+	json_t *layout = variant_of(258);
+
+	variant_rename(variant_field(layout, "CreateUserMarker", "shared"), "visible");
+	assert_mute_holds(layout, "marker-field", 0);
+
+	layout = variant_of(258);
+	json_object_set_new(variant_field(layout, "CreateUserMarker", "shared"), "type", json_string("i8"));
+	assert_mute_holds(layout, "marker-type", 0);
+
+	layout = variant_of(258);
+	variant_rename(variant_type(layout, "CreateUserMarker"), "PlacePin");
+	assert_mute_holds(layout, "marker-name", 1);
+
+	layout = variant_of(258);
+	variant_make_opaque(layout, "CreateUserMarker", "too odd");
+	assert_mute_holds(layout, "marker-opaque", 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -234,6 +273,7 @@ int main(void)
 		cmocka_unit_test(a_secret_in_a_renamed_or_reshaped_field_is_neither_logged_nor_recorded),
 		cmocka_unit_test(a_players_opaque_packet_does_not_get_past_a_rule_that_needs_its_fields),
 		cmocka_unit_test(a_build_that_renames_chat_is_refused_or_else_keeps_its_passwords),
+		cmocka_unit_test(a_mute_holds_for_markers_that_are_renamed_reshaped_or_opaque),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
