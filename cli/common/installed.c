@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
+#include "cli/common/environment_file.h"
 #include "gateway/services/control/socket.h"
 
 static bool names_a_gateway(const struct hg_args *args)
@@ -78,12 +80,31 @@ const char *hg_service_config_path(void)
 	return given ? given : "/etc/hygate/hygate.conf";
 }
 
+static bool is_service_config(const char *path)
+{
+	struct stat given, service;
+
+	return !stat(path, &given) && !stat(hg_service_config_path(), &service) &&
+	       given.st_dev == service.st_dev && given.st_ino == service.st_ino;
+}
+
+/* Only root may read the file, so this comes before act_as_owner(). */
+static void take_service_environment(void)
+{
+	char *path = hg_path_beside(hg_service_config_path(), "environment");
+
+	hg_environment_file_apply(path);
+	free(path);
+}
+
 static bool read_service_config(enum hg_need need, struct hg_config *config, struct hg_problems *problems)
 {
 	const char *path = hg_service_config_path();
 
 	if (!access(path, R_OK)) {
 		hg_config_read(config, path, problems);
+		if (need == HG_NEED_STATE)
+			take_service_environment();
 		return need != HG_NEED_STATE || act_as_owner(config->state_dir, problems);
 	}
 	/* Anyone may start a gateway of their own, but this user has none to talk to. */
@@ -101,6 +122,8 @@ bool hg_read_chosen_config(const struct hg_args *args, enum hg_need need, struct
 {
 	const char *path = hg_args_get(args, "config");
 
+	if (path && need == HG_NEED_STATE && is_service_config(path))
+		take_service_environment();
 	if (path)
 		hg_config_read(config, path, problems);
 	else if (need != HG_NEED_NOTHING && !names_a_gateway(args) && !has_own_gateway(config, need))
