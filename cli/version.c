@@ -6,6 +6,7 @@
 #include <gnutls/gnutls.h>
 #include <jansson.h>
 #include <lua.h>
+#include <lzma.h>
 #include <microhttpd.h>
 #include <ngtcp2/ngtcp2.h>
 #include <openssl/crypto.h>
@@ -44,6 +45,7 @@ static void print_libraries(void)
 	print_library("libuv", uv_version_string());
 	print_library("zstd", ZSTD_versionString());
 	print_library("zlib", zlibVersion());
+	print_library("liblzma", lzma_version_string());
 	print_library("libarchive", archive_version_string() + strlen("libarchive "));
 	print_library("xxHash", xxhash);
 	print_library("libcurl", curl_version_info(CURLVERSION_NOW)->version);

@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <lzma.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -11,7 +12,9 @@
 #include "base/buf.h"
 #include "captures/file/formats.h"
 
-enum { CHUNK_BYTES = 128 << 10 };
+/* `xz -9` needs 65 MiB. The limit is the one that libarchive sets for lzip. It and libzstd allow lzma and
+ * zstd 128 MiB, and the other formats have small blocks. */
+enum { CHUNK_BYTES = 128 << 10, MAX_XZ_MIB = 512 };
 
 struct hg_capture_input {
 	int fd;
@@ -24,8 +27,9 @@ struct hg_capture_input {
 	size_t skipped; /* of the window */
 
 	z_stream *gzip;          /* NULL unless the capture is gzip */
-	struct archive *archive; /* NULL for a plain capture, and for gzip */
-	struct hg_buf packed;    /* read, and not yet given to either */
+	lzma_stream *xz;         /* NULL unless it is xz */
+	struct archive *archive; /* NULL unless it is compressed in another way */
+	struct hg_buf packed;    /* read, and not yet given to one of these */
 	enum hg_capture_input_state packed_state;
 };
 
@@ -107,6 +111,32 @@ static void inflate_chunk(struct hg_capture_input *input)
 		end_unpacking(input, z->total_in || z->avail_in, z->msg);
 }
 
+/* xz is left to liblzma, because libarchive lets a file ask for a dictionary of any size. */
+static void unxz_chunk(struct hg_capture_input *input)
+{
+	lzma_stream *z = input->xz;
+
+	if (!z->avail_in) {
+		z->avail_in = take_packed(input);
+		z->next_in = input->packed.p;
+	}
+	z->next_out = hg_buf_reserve(&input->window, CHUNK_BYTES);
+	z->avail_out = CHUNK_BYTES;
+
+	lzma_ret result = lzma_code(z, input->packed_state ? LZMA_FINISH : LZMA_RUN);
+
+	input->window.len += CHUNK_BYTES - z->avail_out;
+	if (result == LZMA_MEMLIMIT_ERROR) {
+		input->state = HG_INPUT_FAILED;
+		hg_error_set(&input->failure,
+			     "unpacking it takes over %d MiB of memory; pipe it in with `xzcat FILE | hygate "
+			     "read -`",
+			     MAX_XZ_MIB);
+	} else if (result != LZMA_OK) {
+		end_unpacking(input, result != LZMA_STREAM_END, "xz cannot decode it");
+	}
+}
+
 static void unpack_chunk(struct hg_capture_input *input)
 {
 	const void *bytes;
@@ -128,6 +158,8 @@ struct hg_span hg_capture_input_peek(struct hg_capture_input *input, size_t n)
 		input->skipped = 0;
 		if (input->gzip)
 			inflate_chunk(input);
+		else if (input->xz)
+			unxz_chunk(input);
 		else if (input->archive)
 			unpack_chunk(input);
 		else
@@ -146,10 +178,9 @@ void hg_capture_input_skip(struct hg_capture_input *input, size_t n)
 static void enable_filters(struct archive *archive)
 {
 	static int (*const filters[])(struct archive *) = {
-		archive_read_support_filter_bzip2,    archive_read_support_filter_xz,
-		archive_read_support_filter_lzma,     archive_read_support_filter_lzip,
-		archive_read_support_filter_lz4,      archive_read_support_filter_zstd,
-		archive_read_support_filter_compress,
+		archive_read_support_filter_bzip2, archive_read_support_filter_lzma,
+		archive_read_support_filter_lzip,  archive_read_support_filter_lz4,
+		archive_read_support_filter_zstd,  archive_read_support_filter_compress,
 	};
 	struct archive *spare = archive_read_new();
 
@@ -171,6 +202,15 @@ static void start_unpacking(struct hg_capture_input *input)
 			abort();
 		return;
 	}
+	if (!memcmp(input->packed.p,
+		    "\xfd"
+		    "7zXZ\0",
+		    6)) {
+		input->xz = HG_NEW(lzma_stream);
+		if (lzma_stream_decoder(input->xz, (uint64_t)MAX_XZ_MIB << 20, LZMA_CONCATENATED) != LZMA_OK)
+			abort();
+		return;
+	}
 
 	struct archive *archive = input->archive = archive_read_new();
 	struct archive_entry *entry;
@@ -181,6 +221,12 @@ static void start_unpacking(struct hg_capture_input *input)
 
 	int result = archive_read_open(archive, input, NULL, give_packed, NULL);
 
+	/* Each layer would have a decoder with memory of its own. The count includes the source. */
+	if (result == ARCHIVE_OK && archive_filter_count(archive) > 2) {
+		input->state = HG_INPUT_FAILED;
+		hg_error_set(&input->failure, "it is compressed more than once; unpack it first");
+		return;
+	}
 	if (result == ARCHIVE_OK)
 		result = archive_read_next_header(archive, &entry);
 	if (result != ARCHIVE_OK)
@@ -236,6 +282,9 @@ void hg_capture_input_free(struct hg_capture_input *input)
 	if (input->gzip)
 		inflateEnd(input->gzip);
 	free(input->gzip);
+	if (input->xz)
+		lzma_end(input->xz);
+	free(input->xz);
 	archive_read_free(input->archive);
 	hg_buf_fini(&input->window);
 	hg_buf_fini(&input->packed);

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <lzma.h>
 #include <pcap/dlt.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -11,7 +12,7 @@
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 
-enum packing { PLAIN, GZIP, ZSTD, PACKINGS };
+enum packing { PLAIN, GZIP, XZ, ZSTD, PACKINGS };
 
 static struct hg_buf secrets;
 
@@ -21,7 +22,7 @@ static void keep_secrets(void *user, struct hg_span lines)
 	hg_buf_add(&secrets, lines);
 }
 
-/* Appends one gzip member or zstd frame. */
+/* Appends one gzip member, xz stream or zstd frame. */
 static void pack(struct hg_buf *out, enum packing packing, const uint8_t *bytes, size_t len)
 {
 	size_t room = ZSTD_compressBound(len) + 100;
@@ -34,6 +35,13 @@ static void pack(struct hg_buf *out, enum packing packing, const uint8_t *bytes,
 		assert_int_equal(deflate(&z, Z_FINISH), Z_STREAM_END);
 		out->len += z.total_out;
 		deflateEnd(&z);
+	} else if (packing == XZ) {
+		size_t written = 0;
+
+		assert_int_equal(
+			lzma_easy_buffer_encode(0, LZMA_CHECK_CRC32, NULL, from, len, to, &written, room),
+			LZMA_OK);
+		out->len += written;
 	} else if (packing == ZSTD) {
 		out->len += ZSTD_compress(to, room, from, len, 1);
 	} else {
@@ -315,6 +323,33 @@ TEST(gzip_is_read_up_to_a_cut_and_its_checksum_counts)
 	assert_captured_whole();
 }
 
+TEST(a_file_cannot_ask_for_any_amount_of_memory)
+{
+	enum { BLOCK_AT = 12, XZ_4_GIB = 40 };
+	static const uint8_t zstd_1_gib[16] = { 0x28, 0xb5, 0x2f, 0xfd, 0, 20 << 3, 7 << 3 | 1 };
+
+	make_classic_pcap();
+	pack_file(XZ);
+
+	uint8_t *header = captured.file.p + BLOCK_AT;
+	size_t len = (size_t)header[0] * 4;
+	uint8_t *filter = memmem(header + 2, len - 2, "\x21\x01", 2);
+
+	assert_non_null(filter);
+	filter[2] = XZ_4_GIB;
+	memcpy(header + len, &(uint32_t){ htole32(lzma_crc32(header, len, 0)) }, 4);
+	assert_contains(captured_read(NULL), "over 512 MiB of memory");
+
+	captured.file.len = 0;
+	hg_buf_add(&captured.file, hg_span(zstd_1_gib, sizeof zstd_1_gib));
+	assert_contains(captured_read(NULL), "too much memory");
+
+	make_classic_pcap();
+	pack_file(ZSTD);
+	pack_file(ZSTD);
+	assert_contains(captured_read(NULL), "more than once");
+}
+
 TEST(damage_anywhere_leaves_every_opened_flow_closed)
 {
 	struct hg_rng rng = { 5 };
@@ -364,6 +399,7 @@ int main(void)
 		cmocka_unit_test(what_is_no_capture_is_explained),
 		cmocka_unit_test(a_cut_file_gives_what_came_before_and_says_so),
 		cmocka_unit_test(gzip_is_read_up_to_a_cut_and_its_checksum_counts),
+		cmocka_unit_test(a_file_cannot_ask_for_any_amount_of_memory),
 		cmocka_unit_test(damage_anywhere_leaves_every_opened_flow_closed),
 	};
 
