@@ -195,6 +195,12 @@ static void explain_records(const struct hg_capture *capture, struct hg_problems
 			   capture->snap_bytes, capture->snapped_count);
 }
 
+void hg_capture_stop_early(struct hg_capture *capture)
+{
+	hg_quic_tracker_stop_early(capture->quic, capture->record.time_us);
+	hg_tcp_tracker_stop_early(capture->tcp);
+}
+
 void hg_capture_finish(struct hg_capture *capture, struct hg_problems *notes)
 {
 	struct hg_problems consequences = { 0 };

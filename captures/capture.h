@@ -36,6 +36,8 @@ bool hg_capture_step(struct hg_capture *capture);
 void hg_capture_read_ahead(struct hg_capture *capture);
 /* After the last step of such a reading: ends that thread, and raises the events of what it has read. */
 void hg_capture_catch_up(struct hg_capture *capture);
+/* Before finishing a reading that stops short of the end: bytes that may still be on their way are no gap. */
+void hg_capture_stop_early(struct hg_capture *capture);
 /* Closes the flows that are still open. Then adds one line for each kind of trouble that was met: a cut file,
  * a short snap length, no keys, wrong keys, a missed handshake or Connect, a gap. Each says what to do. */
 void hg_capture_finish(struct hg_capture *capture, struct hg_problems *notes);

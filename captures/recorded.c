@@ -11,6 +11,7 @@ enum { MAX_FLOWS = 65536, JSON_BYTES = 64 << 10 };
 struct recorded_flow {
 	uint64_t conn;
 	struct hg_flow flow;
+	uint64_t player;    /* a hash of the uuid, or 0 until that is known */
 	uint64_t rotations; /* as of its opening, or its latest packet outside a snapshot */
 };
 
@@ -38,9 +39,9 @@ static struct recorded_flow *open_flow(struct hg_recorded *recorded, const struc
 	struct hg_netmask address;
 
 	*one = (struct recorded_flow){
-		record->conn,
-		{ .is_recorded = true, .log_conn = record->conn, .first_us = record->time_us },
-		recorded->rotations
+		.conn = record->conn,
+		.flow = { .is_recorded = true, .log_conn = record->conn, .first_us = record->time_us },
+		.rotations = recorded->rotations
 	};
 	if (ip && hg_netmask_parse(hg_span_of(ip), &address))
 		memcpy(one->flow.client.ip, address.bytes, sizeof address.bytes);
@@ -80,7 +81,14 @@ static void take(struct hg_recorded *recorded, const struct hg_record *record, c
 	struct recorded_flow *one =
 		hg_table_get(&recorded->flows, hg_span(&record->conn, sizeof record->conn));
 	bool is_general = record->kind == HG_RECORD_SCHEMA || record->kind == HG_RECORD_GAP;
+	const char *uuid = json_string_value(json_object_get(facts, "uuid"));
+	uint64_t player = uuid ? hg_hash(hg_span_of(uuid)) : 0;
 
+	/* Each run of a gateway numbers its connections from 1, and a recording may end before they close. */
+	if (one && record->kind == HG_RECORD_OPEN && facts && one->player && one->player != player) {
+		close_flow(recorded, one);
+		one = NULL;
+	}
 	if (repeats_earlier_file(recorded, one, record, facts))
 		return;
 	if (record->kind == HG_RECORD_GAP)
@@ -88,6 +96,8 @@ static void take(struct hg_recorded *recorded, const struct hg_record *record, c
 			HG_MIN(HG_MAX(json_integer_value(json_object_get(facts, "lost")), 1), UINT32_MAX);
 	if (!one && record->kind == HG_RECORD_OPEN && facts && recorded->flows.count < MAX_FLOWS)
 		one = open_flow(recorded, record, facts);
+	if (one && player)
+		one->player = player;
 	if (one && record->kind == HG_RECORD_CLOSE) {
 		close_flow(recorded, one);
 	} else if (one || is_general) {

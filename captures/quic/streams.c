@@ -5,11 +5,13 @@
 
 /* A sender cannot run further ahead of a hole than its flow control window. */
 enum { MAX_STREAMS = 512, MAX_HELD_BYTES = 16 << 20, MAX_HELD_BYTES_IN_ALL = 64 << 20 };
+enum { RETRANSMIT_US = 1000000 };
 
 struct hg_quic_stream {
 	uint64_t id, final_size;
 	enum hg_dir dir;
 	bool has_final_size, is_reset, is_over;
+	int64_t moved_us; /* when it last had no hole, or got on */
 	struct hg_reassembly order;
 };
 
@@ -44,9 +46,10 @@ static bool has_hole(const struct hg_quic_stream *stream)
 static void stop(struct hg_quic_streams *streams, struct hg_quic_stream *stream)
 {
 	struct hg_quic_sink *sink = streams->sink;
+	bool may_fill = sink->stops_early && sink->stop_us - stream->moved_us < RETRANSMIT_US;
 
 	/* After a reset, the sender itself leaves holes. */
-	streams->has_gap |= has_hole(stream) && !stream->is_reset;
+	streams->has_gap |= has_hole(stream) && !stream->is_reset && !may_fill;
 	sink->held_bytes -= stream->order.held_bytes;
 	while (stream->order.held_bytes)
 		hg_reassembly_skip(&stream->order, count, streams->flow);
@@ -103,6 +106,8 @@ void hg_quic_streams_add(struct hg_quic_streams *streams, enum hg_dir dir, const
 		}
 		return;
 	}
+	if (!has_hole(stream) || (frame->offset <= order->next && end > order->next))
+		stream->moved_us = time_us;
 	stream->is_reset |= frame->kind == HG_QUIC_FRAME_RESET;
 	if (frame->is_last || frame->kind == HG_QUIC_FRAME_RESET) {
 		stream->has_final_size = true;

@@ -10,6 +10,8 @@ struct hg_quic_sink {
 	struct hg_flow_events events;
 	void *user;
 	size_t held_bytes; /* behind holes */
+	bool stops_early;  /* at stop_us, so a recent hole may yet be filled */
+	int64_t stop_us;
 };
 
 /* Set sink and flow, and zero the rest. */

@@ -415,6 +415,12 @@ static void drop_all(struct hg_quic_tracker *tracker)
 	free(all);
 }
 
+void hg_quic_tracker_stop_early(struct hg_quic_tracker *tracker, int64_t now_us)
+{
+	tracker->commons.sink.stops_early = true;
+	tracker->commons.sink.stop_us = now_us;
+}
+
 void hg_quic_tracker_finish(struct hg_quic_tracker *tracker, struct hg_problems *notes)
 {
 	drop_all(tracker);

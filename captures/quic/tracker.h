@@ -19,5 +19,7 @@ bool hg_quic_tracker_lacks_keys(const struct hg_quic_tracker *tracker);
 /* Any whole UDP payload, which may be several datagrams that segmentation offload has merged. */
 void hg_quic_tracker_feed(struct hg_quic_tracker *tracker, const struct hg_flow_end *from,
 			  const struct hg_flow_end *to, struct hg_span payload, int64_t time_us);
+/* As hg_capture_stop_early(). */
+void hg_quic_tracker_stop_early(struct hg_quic_tracker *tracker, int64_t now_us);
 /* As hg_capture_finish(), for what only QUIC knows. */
 void hg_quic_tracker_finish(struct hg_quic_tracker *tracker, struct hg_problems *notes);

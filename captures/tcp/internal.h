@@ -1,4 +1,4 @@
-/* What the table of connections (tcp.c) and the reading of one connection (tcp_conn.c) share. */
+/* What the table of connections (tcp.c) and the reading of one connection (connection.c) share. */
 #pragma once
 
 #include <sys/queue.h>
@@ -58,6 +58,7 @@ struct hg_tcp_tracker {
 	size_t held_bytes;
 	int64_t now_us, swept_us;
 	struct hg_tcp_trouble gaps, missed, evicted;
+	bool stops_early;
 };
 
 /* Whether the segment is of a later connection between the same ports. */

@@ -105,10 +105,19 @@ void hg_tcp_tracker_tick(struct hg_tcp_tracker *tracker, int64_t time_us)
 	}
 }
 
+void hg_tcp_tracker_stop_early(struct hg_tcp_tracker *tracker)
+{
+	tracker->stops_early = true;
+}
+
 void hg_tcp_tracker_finish(struct hg_tcp_tracker *tracker, struct hg_problems *notes)
 {
+	size_t gaps_given_up = tracker->gaps.count;
+
 	remove_all(&tracker->games, evict);
 	remove_all(&tracker->others, evict);
+	if (tracker->stops_early)
+		tracker->gaps.count = gaps_given_up;
 	if (tracker->missed.count)
 		hg_problem(
 			notes,

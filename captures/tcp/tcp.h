@@ -19,5 +19,7 @@ void hg_tcp_tracker_free(struct hg_tcp_tracker *tracker);
 /* Sets the clock, and ends the waits that have run out. Call it before each segment, and while none come. */
 void hg_tcp_tracker_tick(struct hg_tcp_tracker *tracker, int64_t time_us);
 void hg_tcp_tracker_feed(struct hg_tcp_tracker *tracker, const struct hg_segment *segment);
+/* As hg_capture_stop_early(). */
+void hg_tcp_tracker_stop_early(struct hg_tcp_tracker *tracker);
 /* Closes what is open, and tells of gaps and missed Connects, unless the snap length caused them. */
 void hg_tcp_tracker_finish(struct hg_tcp_tracker *tracker, struct hg_problems *notes);

@@ -33,6 +33,22 @@ const struct hg_flag *hg_reading_flags(void)
 	return flags;
 }
 
+const char *hg_reading_foreign_flag(const struct hg_args *args, const char *const *own)
+{
+	for (size_t i = 0; i < args->flag_count; i++) {
+		const char *name = args->flags[i].flag->name;
+		bool fits = false;
+
+		for (const char *const *one = own; *one; one++)
+			fits |= !strcmp(name, *one);
+		for (const struct hg_flag *flag = hg_reading_flags(); flag->name; flag++)
+			fits |= !strcmp(name, flag->name);
+		if (!fits)
+			return name;
+	}
+	return NULL;
+}
+
 static const char visit_key;
 
 static const struct hg_visit *visit_of(const struct hg_conn *conn)
@@ -259,15 +275,19 @@ static void read_quietly(struct hg_reading *reading)
 
 static int conclude(struct hg_reading *reading)
 {
-	struct hg_problems unfinished = { 0 };
-
-	/* What is unfinished at a moment of the user's choosing is no trouble. */
-	hg_capture_finish(reading->capture, reading->is_past ? &unfinished : &reading->notes);
-	hg_problems_fini(&unfinished);
+	if (!reading->is_whole)
+		hg_capture_stop_early(reading->capture);
+	hg_capture_finish(reading->capture, &reading->notes);
 	if (!hg_output_flush()) {
 		hg_problems_fini(&reading->notes);
 		return HG_EXIT_OK; /* main reports it, unless the reader has just had enough */
 	}
+
+	/* Ctrl-C is the usual end of a live capture, but it leaves a file's answers incomplete. */
+	bool is_abandoned = interrupted && !reading->is_whole && hg_capture_progress(reading->capture) >= 0;
+
+	if (is_abandoned)
+		hg_problem(&reading->notes, "interrupted, so the rest of the capture was not read");
 	if (!reading->game_flows)
 		hg_capture_explain_tunnels(reading->capture, &reading->notes);
 	if (!reading->game_flows && !reading->notes.count)
@@ -279,7 +299,7 @@ static int conclude(struct hg_reading *reading)
 		reading->notes.count = 0;
 	}
 	hg_problems_log(&reading->notes);
-	return reading->game_flows && !reading->misses_moment ? HG_EXIT_OK : HG_EXIT_FAILURE;
+	return reading->game_flows && !reading->misses_moment && !is_abandoned ? HG_EXIT_OK : HG_EXIT_FAILURE;
 }
 
 static int read_with(const struct hg_args *args, struct hg_reading *reading)

@@ -7,6 +7,9 @@
 
 /* The flags that hg_read_capture() reads. */
 const struct hg_flag *hg_reading_flags(void);
+/* The first flag given that is neither one of those nor in `own`, which ends with NULL. NULL if there is
+ * none. */
+const char *hg_reading_foreign_flag(const struct hg_args *args, const char *const *own);
 
 struct hg_reading_hooks {
 	/* Registers the command's watchers. */

@@ -114,20 +114,11 @@ static int print(struct job *job, bool as_json)
 int hg_read_compare(const struct hg_args *args, const struct hg_catalog *catalog,
 		    const struct hg_schema *assumed)
 {
-	static const char *const taken[] = { "compare", "json", "plugin" };
+	const char *foreign = hg_reading_foreign_flag(args, (const char *const[]){ "compare", "json", NULL });
 	const char *both = hg_args_get(args, "compare"), *comma = strchr(both, ',');
 
-	for (size_t i = 0; i < args->flag_count; i++) {
-		const char *name = args->flags[i].flag->name;
-		bool fits = false;
-
-		for (const struct hg_flag *flag = hg_reading_flags(); flag->name; flag++)
-			fits |= !strcmp(flag->name, name);
-		for (size_t k = 0; k < HG_COUNT(taken); k++)
-			fits |= !strcmp(taken[k], name);
-		if (!fits)
-			return hg_bad_usage(args, "give only one of --compare and --%s", name);
-	}
+	if (foreign)
+		return hg_bad_usage(args, "give only one of --compare and --%s", foreign);
 	if (!comma || strchr(comma + 1, ','))
 		return hg_bad_usage(args, "--compare takes two players, such as Ann,Bob, not \"%s\"", both);
 

@@ -30,6 +30,7 @@ struct job {
 	struct hg_cut *cut;
 	struct hg_aliases *aliases; /* NULL without --anonymize */
 	struct hg_table chosen;     /* by number; one for each connection of the capture at most */
+	bool *has_matched;          /* for each flag given */
 	uint64_t packets, connections;
 };
 
@@ -129,13 +130,21 @@ static void exhausted(void *user)
 	job->cut = NULL;
 }
 
-static bool is_chosen(const struct hg_args *args, const struct hg_conn *conn)
+static bool is_player_flag(const struct hg_given *given)
 {
+	return !strcmp(given->flag->name, "player");
+}
+
+/* Also notes which of the --player flags name the connection. */
+static bool choose(struct job *job, const struct hg_conn *conn)
+{
+	const struct hg_args *args = job->args;
+	bool is_named = false;
+
 	for (size_t i = 0; i < args->flag_count; i++)
-		if (!strcmp(args->flags[i].flag->name, "player") &&
-		    !strcasecmp(args->flags[i].value, conn->name))
-			return true;
-	return !hg_args_get(args, "player");
+		if (is_player_flag(&args->flags[i]) && !strcasecmp(args->flags[i].value, conn->name))
+			is_named = job->has_matched[i] = true;
+	return is_named || !hg_args_get(args, "player");
 }
 
 static void ended(void *user, uint64_t number, const struct hg_flow *flow, struct hg_conn *conn)
@@ -144,7 +153,7 @@ static void ended(void *user, uint64_t number, const struct hg_flow *flow, struc
 
 	if (conn && job->aliases)
 		hg_aliases_learn(job->aliases, HG_ALIAS_NAME, hg_span_of(conn->name));
-	if (!conn || !is_chosen(job->args, conn))
+	if (!conn || !choose(job, conn))
 		return;
 
 	struct chosen *chosen = HG_NEW(struct chosen);
@@ -206,7 +215,7 @@ static bool fill_file(struct job *job, uint64_t end, int fd, struct hg_error *er
 
 static bool write_file(struct job *job, struct hg_error *err)
 {
-	const char *player = hg_args_get(job->args, "player");
+	const struct hg_args *args = job->args;
 	struct hg_index_view view;
 
 	hg_record_index_publish(job->index, 1);
@@ -215,8 +224,10 @@ static bool write_file(struct job *job, struct hg_error *err)
 		return hg_fail(err, "interrupted, so %s was not written", job->path);
 	if (view.warning.text[0])
 		return hg_fail(err, "%s was not written: %s", job->path, view.warning.text);
-	if (player && !job->chosen.count)
-		return hg_fail(err, "no connection is of a player named \"%s\"; --stats lists them", player);
+	for (size_t i = 0; i < args->flag_count; i++)
+		if (is_player_flag(&args->flags[i]) && !job->has_matched[i])
+			return hg_fail(err, "no connection is of a player named \"%s\"; --stats lists them",
+				       args->flags[i].value);
 
 	int fd = open(job->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
@@ -243,29 +254,11 @@ static int finished(void *user, int status)
 	return HG_EXIT_OK;
 }
 
-/* The first flag that asks for a listing or an answer, which -w does not give. */
-static const char *foreign_flag(const struct hg_args *args)
-{
-	static const char *const own[] = { "write", "from", "player", "anonymize" };
-
-	for (size_t i = 0; i < args->flag_count; i++) {
-		const char *name = args->flags[i].flag->name;
-		bool fits = false;
-
-		for (size_t k = 0; k < HG_COUNT(own); k++)
-			fits |= !strcmp(name, own[k]);
-		for (const struct hg_flag *flag = hg_reading_flags(); flag->name; flag++)
-			fits |= !strcmp(name, flag->name);
-		if (!fits)
-			return name;
-	}
-	return NULL;
-}
-
 int hg_export(const struct hg_args *args, const struct hg_catalog *catalog, const struct hg_schema *assumed)
 {
+	static const char *const own[] = { "write", "from", "player", "anonymize", NULL };
 	struct job job = { .args = args, .path = hg_args_get(args, "write") };
-	const char *from = hg_args_get(args, "from"), *foreign = foreign_flag(args);
+	const char *from = hg_args_get(args, "from"), *foreign = hg_reading_foreign_flag(args, own);
 	struct hg_error err;
 	struct stat existing;
 
@@ -290,6 +283,7 @@ int hg_export(const struct hg_args *args, const struct hg_catalog *catalog, cons
 	job.index = hg_record_index_new(HG_INDEX_BYTES, &err);
 	if (!job.index)
 		return hg_failure(&err);
+	job.has_matched = hg_alloc(args->flag_count, sizeof *job.has_matched);
 	if (hg_args_get(args, "anonymize")) {
 		job.aliases = hg_aliases_new();
 		learn_ahead(&job, catalog, assumed);
@@ -309,6 +303,7 @@ int hg_export(const struct hg_args *args, const struct hg_catalog *catalog, cons
 	for (void *one; (one = hg_table_next(&job.chosen, &cursor));)
 		free(one);
 	hg_table_fini(&job.chosen);
+	free(job.has_matched);
 	if (job.aliases)
 		hg_aliases_free(job.aliases);
 	hg_record_index_free(job.index);

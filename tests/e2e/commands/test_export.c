@@ -42,6 +42,10 @@ TEST(a_refusal_leaves_no_file)
 			run_hygate(ARGS("read", QUIC, "-w", path, wrong[i][0], wrong[i][1]), NULL).status);
 		assert_int_equal(access(path, F_OK), -1);
 	}
+	assert_contains(
+		run_hygate(ARGS("read", QUIC, "-w", path, "--player", "Nobody", "--player", "Ada"), NULL).log,
+		"named \"Nobody\"");
+	assert_int_equal(access(path, F_OK), -1);
 	assert_int_equal(run_hygate(ARGS("read", QUIC, "--anonymize"), NULL).status, 2);
 }
 

@@ -256,6 +256,50 @@ TEST(a_moment_includes_records_that_were_written_after_later_ones)
 			"Bob, 3 blocks away");
 }
 
+TEST(a_loss_before_the_moment_is_told)
+{
+	begin();
+	add_open(maker.schema->crc, "");
+	add((struct hg_record){ .kind = HG_RECORD_GAP, .body = hg_span_of("{\"lost\":7}") });
+	hg_record_append(&file, &(struct hg_record){ .kind = HG_RECORD_CLOSE,
+						     .conn = 40,
+						     .time_us = INT64_C(1800000003000000) });
+	assert_contains(run_hygate(ARGS("read", save(), "--at", "+1s", "--state"), NULL).log,
+			"left out 7 record(s)");
+}
+
+TEST(two_runs_may_give_one_number_to_different_players)
+{
+	begin();
+	add_open(maker.schema->crc, ",\"uuid\":\"00000000-0000-4000-8000-000000000001\"");
+	add_packet((struct hg_record){ 0 }, "ChatMessage", "{'message':'one'}");
+	hg_record_stream_begin(&file);
+	add_open(maker.schema->crc, ",\"uuid\":\"00000000-0000-4000-8000-000000000002\"");
+	add_packet((struct hg_record){ 0 }, "ChatMessage", "{'message':'two'}");
+	assert_contains(run_hygate(ARGS("read", save(), "--stats"), NULL).out, "Total of 2 connections");
+}
+
+TEST(a_file_that_is_interrupted_is_no_success)
+{
+	struct child reader;
+
+	begin();
+	add_open(maker.schema->crc, "");
+	for (int i = 0; i < 20000; i++)
+		add_packet((struct hg_record){ 0 }, "ChatMessage", "{'message':'hi'}");
+
+	/* The listing is larger than a pipe, so the reading cannot end before the signal has come. */
+	char *script = hg_format("mkfifo \"$0\"; { read -r line; kill -INT $$; cat; } <\"$0\" & "
+				 "exec \"$HYGATE\" read '%s' >\"$0\"",
+				 save());
+
+	child_start_program(&reader, "sh", ARGS("-c", script, scratch_path("listing")), NULL);
+	assert_int_equal(child_wait(&reader), 1);
+	assert_contains(child_log(&reader), "interrupted");
+	child_fini(&reader);
+	free(script);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -269,6 +313,9 @@ int main(void)
 		cmocka_unit_test(a_moment_can_be_pasted_from_the_log_or_from_ctl),
 		cmocka_unit_test(why_cites_a_neighbour_whichever_connection_ends_first),
 		cmocka_unit_test(a_moment_includes_records_that_were_written_after_later_ones),
+		cmocka_unit_test(a_loss_before_the_moment_is_told),
+		cmocka_unit_test(two_runs_may_give_one_number_to_different_players),
+		cmocka_unit_test(a_file_that_is_interrupted_is_no_success),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

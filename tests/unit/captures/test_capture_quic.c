@@ -283,6 +283,23 @@ TEST(a_hole_breaks_its_stream_alone_and_bytes_count_once)
 	assert_int_equal(stage.stream_bytes, 5);
 }
 
+TEST(at_an_early_stop_only_an_old_hole_is_a_gap)
+{
+	for (int is_old = 0; is_old < 2; is_old++) {
+		stage_init(&stage);
+		struct visit v = visit_begin(&stage, 1);
+
+		visit_say(&v, IN, "a");
+		stage.now_us += 5000000;
+		v.offsets[IN]++;
+		visit_say(&v, IN, "c");
+		stage.now_us += is_old ? 2000000 : 1000;
+		visit_say(&v, IN, "d");
+		hg_quic_tracker_stop_early(stage.tracker, stage.now_us);
+		expect_end(NULL, is_old ? "a gap" : NULL);
+	}
+}
+
 TEST(what_waits_behind_a_hole_is_bounded)
 {
 	stage_init(&stage);
@@ -439,6 +456,7 @@ int main(void)
 		cmocka_unit_test(a_new_port_is_followed_whatever_the_length_of_the_ids),
 		cmocka_unit_test(a_port_is_used_again_while_late_packets_still_count),
 		cmocka_unit_test(merged_datagrams_are_cut_apart),
+		cmocka_unit_test(at_an_early_stop_only_an_old_hole_is_a_gap),
 		cmocka_unit_test(a_hole_breaks_its_stream_alone_and_bytes_count_once),
 		cmocka_unit_test(what_waits_behind_a_hole_is_bounded),
 		cmocka_unit_test(a_key_log_may_be_untidy),

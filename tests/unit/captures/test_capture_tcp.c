@@ -115,6 +115,22 @@ TEST(a_gap_is_given_up_in_time_and_reading_goes_on_at_a_frame)
 	assert_contains(captured_drain(capture), "1 gap");
 }
 
+TEST(at_an_early_stop_a_hole_that_may_be_filled_is_no_gap)
+{
+	captured_begin_raw();
+	captured_handshake();
+	captured_send(HG_INBOUND, 0, 0, UP_BYTES);
+	captured_send(HG_OUTBOUND, 0, PING_BYTES, DOWN_BYTES);
+	assert_contains(captured_read(NULL), "1 gap");
+
+	const char *path = scratch_write_bytes("hole", hg_buf_span(&captured.file));
+	struct hg_capture *capture =
+		captured_open((struct hg_capture_options){ .paths = &path, .path_count = 1 });
+
+	hg_capture_stop_early(capture);
+	assert_string_equal(captured_drain(capture), "");
+}
+
 TEST(a_snap_length_is_named_rather_than_its_gaps)
 {
 	captured_begin_raw();
@@ -184,6 +200,7 @@ int main(void)
 		cmocka_unit_test(data_may_follow_a_reset),
 		cmocka_unit_test(ports_that_are_used_again_make_a_new_connection),
 		cmocka_unit_test(a_missed_connect_is_explained_or_read_with_the_given_build),
+		cmocka_unit_test(at_an_early_stop_a_hole_that_may_be_filled_is_no_gap),
 		cmocka_unit_test(a_gap_is_given_up_in_time_and_reading_goes_on_at_a_frame),
 		cmocka_unit_test(a_snap_length_is_named_rather_than_its_gaps),
 		cmocka_unit_test(a_flood_of_other_connections_neither_counts_nor_crowds_out_the_game),
