@@ -112,7 +112,7 @@ void hg_tickets_free(struct hg_tickets *tickets)
 	free(tickets);
 }
 
-static void delete_expired(struct hg_tickets *tickets, int64_t now_s)
+void hg_tickets_expire(struct hg_tickets *tickets, int64_t now_s)
 {
 	for (;;) {
 		pthread_mutex_lock(&tickets->lock);
@@ -125,7 +125,13 @@ static void delete_expired(struct hg_tickets *tickets, int64_t now_s)
 		pthread_mutex_unlock(&tickets->lock);
 		if (!has_expired)
 			return;
-		hg_records_put(tickets->records, KIND, oldest->key, NULL);
+
+		/* Every gateway hears of the record, and another may have deleted it already. */
+		json_t *record = hg_records_get(tickets->records, KIND, oldest->key);
+
+		if (record)
+			hg_records_put(tickets->records, KIND, oldest->key, NULL);
+		json_decref(record);
 		free(oldest);
 	}
 }
@@ -160,7 +166,6 @@ void hg_ticket_issue(struct hg_tickets *tickets, const struct hg_ticket *ticket,
 	uint8_t mac[MAC_BYTES];
 	char key[RECORD_KEY_BYTES];
 
-	delete_expired(tickets, now_s);
 	memcpy(head.magic, MAGIC, sizeof head.magic);
 	memcpy(head.expires_s, &(uint64_t){ htobe64(expires_s) }, sizeof head.expires_s);
 	memcpy(head.uuid, ticket->uuid, HG_UUID_BYTES);

@@ -23,6 +23,8 @@ struct hg_ticket {
 struct hg_tickets *hg_tickets_new(struct hg_records *records);
 /* Takes NULL. */
 void hg_tickets_free(struct hg_tickets *tickets);
+/* Deletes the records of expired tickets, whichever gateway issued them. It is to be called regularly. */
+void hg_tickets_expire(struct hg_tickets *tickets, int64_t now_s);
 
 /* Appends at most HG_REFERRAL_BYTES. */
 void hg_ticket_issue(struct hg_tickets *tickets, const struct hg_ticket *ticket, int64_t now_s,

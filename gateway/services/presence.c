@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/table.h"
+#include "gateway/backends/ticket.h"
 
 /* A worker's players are published in several parts, so that one join rewrites few of them. */
 enum { PERIOD_MS = 100, PARTS = 8 };
@@ -126,7 +127,10 @@ static void *attach(void *state, struct hg_worker *worker)
 
 static void on_tick(uv_timer_t *timer)
 {
-	hg_peers_tick(timer->data);
+	struct hg_gateway *gateway = timer->data;
+
+	hg_peers_tick(gateway->peers);
+	hg_tickets_expire(gateway->tickets, time(NULL));
 }
 
 static void start_ticking(void *state)
@@ -134,7 +138,7 @@ static void start_ticking(void *state)
 	struct presence *presence = state;
 
 	uv_timer_init(hg_thread_loop(presence->gateway->admin), &presence->timer);
-	presence->timer.data = presence->gateway->peers;
+	presence->timer.data = presence->gateway;
 	uv_timer_start(&presence->timer, on_tick, PERIOD_MS, PERIOD_MS);
 	presence->is_started = true;
 }
