@@ -135,6 +135,11 @@ static const struct hg_backend *choose(struct hg_session *session, enum obstacle
 static void enter(struct hg_session *session, const struct hg_backend *backend)
 {
 	hg_session_connect(session, backend);
+	/* A kick may have ended the session already, so that nothing would give the seat up later. */
+	if (session->conn->over) {
+		hg_health_leave(session->home->health, backend->name, false);
+		return;
+	}
 	snprintf(session->conn->backend, sizeof session->conn->backend, "%s", backend->name);
 	session->route.seat = HG_SEAT_TAKEN;
 }

@@ -1,5 +1,6 @@
 /* Routing, tickets, moves and holds. */
 #include "game/message.h"
+#include "gateway/session/session_internal.h"
 #include "tests/fake/world.h"
 #include "tests/support/test.h"
 
@@ -99,6 +100,37 @@ TEST(a_login_passes_over_a_backend_that_is_booting)
 	assert_int_equal(hg_health_of(world.sessions.health, "main").state, HG_BACKEND_DOWN);
 	assert_int_equal(hg_health_of(world.sessions.health, "arena").players, 1);
 	fake_stop();
+}
+
+TEST(a_fail_over_inside_a_frame_leaves_no_seat_taken)
+{
+	fake_start(258, network);
+	player = fake_verify();
+	server = fake_server();
+	fake_session()->relays[HG_OUTBOUND].is_inside_frame = true;
+	fake_hang_up(server, &refused);
+	assert_true(player->was_closed);
+	assert_int_equal(hg_health_of(world.sessions.health, "main").seats, 0);
+	assert_int_equal(hg_health_of(world.sessions.health, "arena").seats, 0);
+	fake_stop();
+}
+
+TEST(a_gateway_that_issues_no_ticket_still_deletes_the_expired_ones)
+{
+	struct hg_records *records = hg_records_new();
+	struct hg_tickets *tickets = hg_tickets_new(records);
+
+	hg_records_put(records, "ticket", "used:00", json_pack("{si}", "expires", 1000));
+	hg_tickets_expire(tickets, 1000);
+
+	json_t *kept = hg_records_get(records, "ticket", "used:00");
+
+	assert_non_null(kept);
+	json_decref(kept);
+	hg_tickets_expire(tickets, 2000);
+	assert_null(hg_records_get(records, "ticket", "used:00"));
+	hg_records_free(records);
+	hg_tickets_free(tickets);
 }
 
 static void stop_both_backends(void)
@@ -319,6 +351,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_backends_referral_is_a_move_whose_ticket_works_once_and_carries_its_data),
 		cmocka_unit_test(a_login_passes_over_a_backend_that_is_booting),
+		cmocka_unit_test(a_fail_over_inside_a_frame_leaves_no_seat_taken),
+		cmocka_unit_test(a_gateway_that_issues_no_ticket_still_deletes_the_expired_ones),
 		cmocka_unit_test(a_held_player_returns_when_the_backend_does),
 		cmocka_unit_test(a_hold_ends_after_its_time),
 		cmocka_unit_test(a_draining_gateway_moves_nobody_out_of_the_door),
