@@ -80,16 +80,22 @@ static bool load(struct hg_cache *cache)
 	       note_failure(cache);
 }
 
-struct hg_cache *hg_cache_open(const char *folder, const char *database_name, struct hg_records *records)
+char *hg_cache_path_in(const char *folder, const char *database_name)
 {
-	struct hg_cache *cache = HG_NEW(struct hg_cache);
 	uint8_t digest[SHA256_DIGEST_LENGTH];
 	uint64_t id = 0;
 
 	SHA256((const uint8_t *)database_name, strlen(database_name), digest);
 	for (size_t i = 0; i < sizeof id; i++)
 		id = id << 8 | digest[i];
-	cache->path = hg_format("%s/cache-%016" PRIx64 ".db", folder, id);
+	return hg_format("%s/cache-%016" PRIx64 ".db", folder, id);
+}
+
+struct hg_cache *hg_cache_open(const char *folder, const char *database_name, struct hg_records *records)
+{
+	struct hg_cache *cache = HG_NEW(struct hg_cache);
+
+	cache->path = hg_cache_path_in(folder, database_name);
 	cache->records = records;
 	cache->was_loaded = !access(cache->path, F_OK) && load(cache);
 	hg_records_track_uncached(records);

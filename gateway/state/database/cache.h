@@ -6,6 +6,8 @@
 
 struct hg_cache;
 
+/* The caller frees it. */
+char *hg_cache_path_in(const char *folder, const char *database_name);
 /* Loads the file, if there is one, into the records. */
 struct hg_cache *hg_cache_open(const char *folder, const char *database_name, struct hg_records *records);
 /* Takes NULL. */

@@ -5,6 +5,8 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "gateway/state/database/backlog.h"
+#include "gateway/state/database/cache.h"
 #include "gateway/state/database/changes.h"
 #include "gateway/state/database/migrations.h"
 #include "gateway/state/database/postgres.h"
@@ -86,8 +88,9 @@ static bool copy_history_page(struct transfer *transfer)
 			    hg_sql_int(transfer->id), hg_sql_int(PAGE_ROWS));
 }
 
-/* These counters say how far each audit file has been read into the history. */
-static void copy_import(void *user, const struct hg_sql_value *columns)
+/* These counters say how far each audit file has been read into the history, and which erasures (erasure.h)
+ * are still to be finished. */
+static void copy_counter(void *user, const struct hg_sql_value *columns)
 {
 	struct transfer *transfer = user;
 
@@ -97,17 +100,18 @@ static void copy_import(void *user, const struct hg_sql_value *columns)
 			    columns[0], columns[1]);
 }
 
-static bool copy_imports(struct transfer *transfer)
+static bool copy_counters(struct transfer *transfer)
 {
-	return HG_SQL_QUERY(transfer->from, copy_import, transfer,
-			    "SELECT name, value FROM counters WHERE name LIKE $1", hg_sql_text("import %"));
+	return HG_SQL_QUERY(transfer->from, copy_counter, transfer,
+			    "SELECT name, value FROM counters WHERE name LIKE $1 OR name LIKE $2",
+			    hg_sql_text("import %"), hg_sql_text("erasure%"));
 }
 
 /* The connection that has failed, or NULL. */
 static struct hg_sql *copy_all(struct transfer *transfer)
 {
 	static bool (*const tables[])(struct transfer *) = { copy_record_page, copy_history_page,
-							     copy_imports };
+							     copy_counters };
 	struct hg_sql *to = transfer->to;
 
 	if (!hg_sql_run(to, to->driver->begin) || !hg_change_begin(to, &transfer->change))
@@ -161,11 +165,37 @@ static void close_end(struct end *end)
 	free(end->name);
 }
 
+/* Gives the source the rows that wait for it, as its gateway would at the next start. The backlog of a
+ * PostgreSQL database is in a state folder, and the only one known here is the target's. */
+static bool empty_backlog(const struct end *source, const char *from, const char *to, struct hg_error *err)
+{
+	if (is_url(from) && is_url(to))
+		return true;
+
+	char *folder = is_url(from) ? hg_path_beside(to, ".") : NULL;
+	char *path = folder ? hg_cache_path_in(folder, source->name) : hg_strdup(from);
+	struct hg_backlog *backlog = hg_backlog_new(path);
+	enum hg_backlog_result result;
+
+	do
+		result = hg_backlog_move(backlog, source->sql, PAGE_ROWS);
+	while (result == HG_BACKLOG_MOVED);
+	hg_backlog_free(backlog);
+	free(path);
+	free(folder);
+	return result == HG_BACKLOG_EMPTY ||
+	       hg_fail(err,
+		       "%s: nothing was copied, because the history in its backlog would be left behind: %s",
+		       source->name,
+		       result == HG_BACKLOG_STUCK ? "that file cannot be used" : source->sql->err.text);
+}
+
 bool hg_transfer(const char *from, const char *to, struct hg_transfer_counts *counts, struct hg_error *err)
 {
 	struct end source = { 0 }, target = { 0 };
 	bool ok = (strcmp(from, to) != 0 || hg_fail(err, "FROM and TO are the same")) &&
-		  open_end(&source, from, true, err) && open_end(&target, to, false, err);
+		  open_end(&source, from, true, err) && empty_backlog(&source, from, to, err) &&
+		  open_end(&target, to, false, err);
 	struct transfer transfer = { .from = source.sql, .to = target.sql, .counts = counts, .stays = -1 };
 
 	*counts = (struct hg_transfer_counts){ 0 };

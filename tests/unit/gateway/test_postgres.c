@@ -229,6 +229,42 @@ static void add_chat(struct process process, const char *player, int count)
 	json_decref(entry);
 }
 
+static bool begin_erasure(void *user, struct hg_sql *sql)
+{
+	(void)user;
+	return hg_erasure_begin(sql, "someone", hg_unix_us());
+}
+
+TEST(a_copy_takes_the_backlog_and_the_unfinished_erasures_along)
+{
+	const char *url = postgres_create(&server, "behind"), *file = scratch_path("south/state.db");
+	struct hg_transfer_counts counts;
+
+	scratch_write("south/empty", "");
+
+	struct process south = start(url, "south");
+
+	put(south, "any");
+	await_saved(south);
+	assert_true(hg_database_write(south.database, begin_erasure, NULL, &err));
+	postgres_stop(&server);
+	add_chat(south, "Ann", 600);
+	stop(south);
+	postgres_start(&server);
+	assert_true(hg_transfer(url, file, &counts, &err));
+	assert_int_equal(counts.history_rows, 600);
+
+	url = postgres_create(&server, "ahead");
+	scratch_write("south/state.db.backlog", "This is not a database.");
+	assert_false(hg_transfer(file, url, &counts, &err));
+	assert_contains(err.text, "backlog");
+	assert_int_equal(unlink(scratch_path("south/state.db.backlog")), 0);
+	assert_true(hg_transfer(file, url, &counts, &err));
+	assert_int_equal(postgres_number(&server, "ahead",
+					 "SELECT count(*) FROM counters WHERE name = 'erasure someone'"),
+			 1);
+}
+
 TEST(history_outlasts_a_stop_during_an_outage_and_can_still_be_forgotten)
 {
 	const char *url = postgres_create(&server, "backlog");
@@ -335,6 +371,7 @@ int main(void)
 		cmocka_unit_test(a_statement_to_a_frozen_server_ends),
 		cmocka_unit_test(a_history_is_copied_both_ways_and_then_searched_and_pruned),
 		cmocka_unit_test(a_url_that_would_show_its_password_is_refused),
+		cmocka_unit_test(a_copy_takes_the_backlog_and_the_unfinished_erasures_along),
 		cmocka_unit_test(history_outlasts_a_stop_during_an_outage_and_can_still_be_forgotten),
 		cmocka_unit_test(records_that_take_longer_than_a_statement_may_are_loaded),
 		cmocka_unit_test(a_host_that_cannot_be_written_is_passed_over),
