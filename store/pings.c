@@ -7,6 +7,10 @@
 
 enum { OPEN_PINGS = 64, RING_STEP = HG_PING_SAMPLES / 10 };
 
+const struct hg_ping_window hg_ping_windows[] = { { "1s", 1000000 },
+						  { "1m", 60000000 },
+						  { "5m", 300000000 } };
+
 struct sample {
 	uint32_t at_ms; /* wraps; only differences are used */
 	uint32_t us;

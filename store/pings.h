@@ -21,6 +21,14 @@ enum hg_ping_kind {
 /* The game pings once a second, and the latest 320 of each kind are kept. */
 enum { HG_PING_SAMPLES = 320 };
 
+enum { HG_PING_WINDOWS = 3 };
+
+/* The windows that reports and screens show, from the shortest to the longest. */
+extern const struct hg_ping_window {
+	const char *name;
+	int64_t us;
+} hg_ping_windows[HG_PING_WINDOWS];
+
 struct hg_ping_figures {
 	size_t count; /* the rest are 0 without samples */
 	int64_t min_us, max_us, average_us, p99_us;

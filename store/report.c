@@ -217,20 +217,16 @@ static json_t *events_of(const struct hg_shadow *shadow)
 
 json_t *hg_report_pings(const struct hg_shadow *shadow)
 {
-	static const struct {
-		const char *name;
-		int64_t us;
-	} windows[] = { { "1s", 1000000 }, { "1m", 60000000 }, { "5m", 300000000 } };
 	json_t *kinds = json_object();
 
 	for (enum hg_ping_kind kind = 0; kind < HG_PING_KINDS; kind++) {
 		json_t *by_window = json_object();
 
-		for (size_t w = 0; w < HG_COUNT(windows); w++) {
-			struct hg_ping_figures f = hg_pings_over(shadow, kind, windows[w].us);
+		for (size_t w = 0; w < HG_PING_WINDOWS; w++) {
+			struct hg_ping_figures f = hg_pings_over(shadow, kind, hg_ping_windows[w].us);
 
 			json_object_set_new(
-				by_window, windows[w].name,
+				by_window, hg_ping_windows[w].name,
 				f.count ? json_pack("{s:I, s:f, s:f, s:f, s:f}", "count", (json_int_t)f.count,
 						    "min", (double)f.min_us / 1000, "average",
 						    (double)f.average_us / 1000, "p99",

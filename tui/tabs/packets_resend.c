@@ -40,10 +40,9 @@ static void start_draft(struct hg_packet_draft *draft, uint64_t number, struct h
 /* The file is in a private folder, since an editor may save it anew with the umask's mode. */
 static bool edit(const char *name, struct hg_buf *text, struct hg_error *err)
 {
-	const char *temporary = getenv("TMPDIR");
 	struct hg_buf folder = { 0 }, path = { 0 };
 
-	hg_buf_printf(&folder, "%s/hygate-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+	hg_buf_printf(&folder, "%s/hygate-XXXXXX", hg_temporary_folder());
 
 	bool ok = mkdtemp((char *)folder.p) ||
 		  hg_fail(err, "cannot make %s: %s", hg_buf_text(&folder), strerror(errno));

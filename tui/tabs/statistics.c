@@ -16,11 +16,6 @@ enum {
 };
 enum { NAME, WAY, PACKETS, BYTES, AVERAGE, SHARE, BAR };
 
-static const struct {
-	const char *name;
-	int64_t us;
-} windows[] = { { "1s", 1000000 }, { "1m", 60000000 }, { "5m", 300000000 } };
-
 struct cost {
 	const struct hg_packet_type *type;
 	enum hg_dir dir;
@@ -139,7 +134,8 @@ static int draw_ms(struct hg_area area, int y, int x, bool is_known, int64_t us)
 static struct hg_ping_figures figures_of(const struct hg_shadow *shadow, enum hg_ping_kind kind,
 					 size_t window)
 {
-	return shadow ? hg_pings_over(shadow, kind, windows[window].us) : (struct hg_ping_figures){ 0 };
+	return shadow ? hg_pings_over(shadow, kind, hg_ping_windows[window].us)
+		      : (struct hg_ping_figures){ 0 };
 }
 
 /* A row for each kind: each window's average, and the spread of the longest. */
@@ -152,7 +148,7 @@ static void draw_pings_briefly(const struct hg_shadow *shadow, struct hg_area ar
 		int y = 1 + (int)kind, x = KIND_CELLS;
 
 		hg_drawf(area, y, 0, HG_PLAIN, "%s", hg_ping_kind_name(kind));
-		for (size_t window = 0; window < HG_COUNT(windows); window++) {
+		for (size_t window = 0; window < HG_PING_WINDOWS; window++) {
 			figures = figures_of(shadow, kind, window);
 			x = draw_ms(area, y, x, figures.count, figures.average_us);
 		}
@@ -178,9 +174,9 @@ static void draw_pings_fully(const struct hg_shadow *shadow, struct hg_area area
 	for (enum hg_ping_kind kind = 0; kind < HG_PING_KINDS; kind++) {
 		hg_drawf(area, y, 0, HG_BOLD, "%s", hg_ping_kind_name(kind));
 		hg_drawf(area, y + 1, 1, HG_DIM, "%s", meanings[kind]);
-		for (size_t window = 0; window < HG_COUNT(windows); window++, y++) {
+		for (size_t window = 0; window < HG_PING_WINDOWS; window++, y++) {
 			struct hg_ping_figures figures = figures_of(shadow, kind, window);
-			int x = hg_drawf(area, y, WINDOW_X, HG_DIM, "%4s%8zu", windows[window].name,
+			int x = hg_drawf(area, y, WINDOW_X, HG_DIM, "%4s%8zu", hg_ping_windows[window].name,
 					 figures.count);
 
 			x = draw_ms(area, y, x, figures.count, figures.min_us);
@@ -249,7 +245,7 @@ static void draw(void *state, struct hg_ui_state *ui, struct hg_area area)
 		struct hg_area side = hg_draw_divider(hg_area_right(&area, SIDE_COLUMNS));
 
 		draw_traffic(player, hg_area_top(&side, 6));
-		draw_pings_fully(shadow, hg_area_top(&side, 3 + HG_PING_KINDS * HG_COUNT(windows)));
+		draw_pings_fully(shadow, hg_area_top(&side, 3 + HG_PING_KINDS * HG_PING_WINDOWS));
 		draw_store(shadow, side);
 	} else {
 		struct hg_area below = hg_area_bottom(&area, HG_MIN(2 + HG_PING_KINDS, area.rows / 2));
