@@ -23,6 +23,7 @@ enum {
 	LINE_BYTES = 2048,
 	BACKLOG_BYTES = 1 << 20,
 	HELD_BYTES = 64 << 10,
+	HELD_FILE_BYTES = 16 << 20,
 	LEVELS = HG_DEBUG + 1,
 	PATIENCE_S = 2,
 	/* A little less than the writer's retry interval, so that the next retry finds the report due. */
@@ -40,8 +41,9 @@ static struct {
 	bool is_held, is_stopping;
 	struct hg_buf held; /* the latest lines of a hold, for the terminal */
 	bool is_held_cut;
-	char *held_path;         /* the file that takes all lines of a hold, or NULL */
+	char *held_path;         /* the file that takes the lines of a hold, or NULL */
 	atomic_int held_failure; /* the errno of a failure to make or write that file */
+	atomic_bool is_held_file_full;
 	struct allowance {
 		double spent; /* a leaky bucket of lines */
 		int64_t at_us;
@@ -215,6 +217,10 @@ static size_t write_lines(void *unused, struct hg_span lines)
 	ssize_t written;
 
 	(void)unused;
+	if (fd != STDERR_FILENO && lseek(fd, 0, SEEK_CUR) >= HELD_FILE_BYTES) {
+		logger.is_held_file_full = true;
+		return lines.len;
+	}
 	while ((written = write(fd, lines.p, HG_MIN(lines.len, PIPE_BUF))) < 0 &&
 	       (errno == EAGAIN || errno == EINTR))
 		poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
@@ -245,6 +251,9 @@ static void end_hold(void)
 	if (logger.held_failure)
 		snprintf(text, sizeof text, "earlier lines are lost: cannot write %s: %s", logger.held_path,
 			 strerror(logger.held_failure));
+	else if (logger.is_held_file_full)
+		snprintf(text, sizeof text, "these are the last lines; the log's first %d MiB are in %s",
+			 HELD_FILE_BYTES >> 20, logger.held_path);
 	else
 		snprintf(text, sizeof text, "these are the last lines; the whole log is in %s",
 			 logger.held_path);
@@ -259,7 +268,7 @@ static void end_hold(void)
 	hg_buf_fini(&logger.held);
 	free(logger.held_path);
 	logger.held_path = NULL;
-	logger.is_held = logger.is_held_cut = false;
+	logger.is_held = logger.is_held_cut = logger.is_held_file_full = false;
 	pthread_mutex_unlock(&logger.lock);
 }
 

@@ -100,10 +100,10 @@ TEST(a_standard_error_that_nobody_reads_does_not_hang_the_exit)
 	close(ends[0]);
 }
 
-TEST(a_hold_on_a_terminal_keeps_the_whole_log_in_a_file)
+/* Gives what the terminal showed, and the file that this names after `lead`. */
+static void hold(void (*speak)(void), const char *lead, struct hg_buf *shown, struct hg_buf *kept)
 {
 	int terminal = posix_openpt(O_RDWR | O_NOCTTY), status;
-	struct hg_buf shown = { 0 }, kept = { 0 };
 	struct hg_error err;
 	char piece[4096];
 
@@ -118,31 +118,63 @@ TEST(a_hold_on_a_terminal_keeps_the_whole_log_in_a_file)
 		setenv("TMPDIR", scratch_path(""), 1);
 		hg_log_hold();
 		hg_log_start();
-		for (int i = 0; i < 1000; i++)
-			hg_log(HG_INFO, "line %d, %0100d", i, 0);
+		speak();
 		hg_log_stop();
 		_exit(0);
 	}
 	close(screen);
 	for (ssize_t got; (got = read(terminal, piece, sizeof piece)) > 0;)
-		hg_buf_add(&shown, hg_span(piece, (size_t)got));
+		hg_buf_add(shown, hg_span(piece, (size_t)got));
 	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_contains(hg_buf_text(shown), lead);
+	assert_int_equal(sscanf(strstr(hg_buf_text(shown), lead) + strlen(lead), "%4095[^\r\n]", piece), 1);
+	assert_true(hg_file_read(piece, 64 << 20, kept, &err));
+	close(terminal);
+}
+
+static void number_lines(void)
+{
+	for (int i = 0; i < 1000; i++)
+		hg_log(HG_INFO, "line %d, %0100d", i, 0);
+}
+
+TEST(a_hold_on_a_terminal_keeps_the_whole_log_in_a_file)
+{
+	struct hg_buf shown = { 0 }, kept = { 0 };
+
+	hold(number_lines, "the whole log is in ", &shown, &kept);
 	assert_contains(hg_buf_text(&shown), "line 999,");
-	assert_contains(hg_buf_text(&shown), "the whole log is in ");
-	assert_int_equal(sscanf(strstr(hg_buf_text(&shown), "log is in "), "log is in %4095[^\r\n]", piece),
-			 1);
-	assert_true(hg_file_read(piece, 1 << 20, &kept, &err));
 	assert_contains(hg_buf_text(&kept), "line 0,");
 	assert_contains(hg_buf_text(&kept), "line 999,");
 	hg_buf_fini(&shown);
 	hg_buf_fini(&kept);
-	close(terminal);
+}
+
+/* The pauses let the writer keep up, since what it has no room for never reaches the file. */
+static void write_30_megabytes(void)
+{
+	for (int i = 0; i < 3 * HG_LOG_BURST_LINES; i++) {
+		hg_log(i % 3, "%02000d", i);
+		if (i % 50 == 0)
+			usleep(5000);
+	}
+}
+
+TEST(the_file_of_a_hold_is_bounded)
+{
+	struct hg_buf shown = { 0 }, kept = { 0 };
+
+	hold(write_30_megabytes, "first 16 MiB are in ", &shown, &kept);
+	assert_in_range(kept.len, 16 << 20, 17 << 20);
+	hg_buf_fini(&shown);
+	hg_buf_fini(&kept);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_hold_on_a_terminal_keeps_the_whole_log_in_a_file),
+		cmocka_unit_test(the_file_of_a_hold_is_bounded),
 		cmocka_unit_test(json_lines_have_time_level_and_an_escaped_message),
 		cmocka_unit_test(a_flood_is_cut_and_counted_and_spares_the_other_levels),
 		cmocka_unit_test(a_standard_error_that_nobody_reads_does_not_hang_the_exit),
