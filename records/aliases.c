@@ -11,6 +11,8 @@
 #include "base/table.h"
 
 enum { SHORT_TERM_CHARS = 3, UUID_DIGITS = 2 * HG_UUID_BYTES, INITIALS = 256, ALIAS_BYTES = 24 };
+/* A creature's level or serial number stays, and a telephone number does not. */
+enum { NAMEPLATE_DIGITS = 4 };
 
 struct term {
 	enum hg_alias_kind kind;
@@ -28,8 +30,9 @@ struct hg_aliases {
 	struct hg_arena arena;
 	struct hg_table terms; /* by their folded characters */
 	struct hg_table uuids;
-	struct hg_table texts; /* by their hash */
-	uint32_t numbers[2];   /* the latest alias of each kind */
+	struct hg_table texts;       /* by their hash */
+	struct hg_table model_words; /* by their folded characters; HG_ALIAS_COUNT at most */
+	uint32_t numbers[2];         /* the latest alias of each kind */
 	/* These two save most lookups. The first is indexed by the low byte of a term's first character. */
 	size_t longest[INITIALS];
 	bool has_length[HG_ALIAS_TERM_CHARS + 1];
@@ -46,6 +49,7 @@ void hg_aliases_free(struct hg_aliases *aliases)
 	hg_table_fini(&aliases->terms);
 	hg_table_fini(&aliases->uuids);
 	hg_table_fini(&aliases->texts);
+	hg_table_fini(&aliases->model_words);
 	hg_arena_fini(&aliases->arena);
 	free(aliases);
 }
@@ -99,6 +103,35 @@ void hg_aliases_learn(struct hg_aliases *aliases, enum hg_alias_kind kind, struc
 	hg_table_put(&aliases->terms, hg_span(hg_arena_dup(&aliases->arena, key), key.len), term);
 	*longest = HG_MAX(*longest, folded.count);
 	aliases->has_length[folded.count] = true;
+}
+
+/* Takes the next word, which ends at a space or an underscore. */
+static bool take_word(struct hg_span *rest, struct hg_span *word)
+{
+	size_t len = 0;
+
+	if (!rest->len)
+		return false;
+	while (len < rest->len && rest->p[len] != ' ' && rest->p[len] != '_')
+		len++;
+	*word = hg_span(rest->p, len);
+	*rest = hg_span_skip(*rest, HG_MIN(len + 1, rest->len));
+	return true;
+}
+
+void hg_aliases_learn_model(struct hg_aliases *aliases, struct hg_span id)
+{
+	struct folded folded;
+
+	for (struct hg_span word; aliases->model_words.count < HG_ALIAS_COUNT && take_word(&id, &word);) {
+		fold(word, HG_ALIAS_TERM_CHARS, &folded);
+
+		struct hg_span key = key_of(&folded, folded.count);
+
+		if (key.len && !hg_table_get(&aliases->model_words, key))
+			hg_table_put(&aliases->model_words,
+				     hg_span(hg_arena_dup(&aliases->arena, key), key.len), aliases);
+	}
 }
 
 /* An alias that is some player's real name, or a real address, is passed over. */
@@ -264,4 +297,40 @@ void hg_aliases_replace_text(struct hg_aliases *aliases, struct hg_span text, st
 			hg_buf_add(out, hg_span(text.p + at, taken));
 		}
 	}
+}
+
+/* Whether all of the text is a key of the table. */
+static bool is_in(struct hg_table *table, struct hg_span text)
+{
+	struct folded folded;
+
+	fold(text, HG_ALIAS_TERM_CHARS, &folded);
+	return folded.count && folded.ends[folded.count - 1] == text.len &&
+	       hg_table_get(table, key_of(&folded, folded.count));
+}
+
+static bool names_model(struct hg_aliases *aliases, struct hg_span text)
+{
+	struct hg_span word = { 0 };
+	size_t words = 0;
+
+	for (; take_word(&text, &word) && is_in(&aliases->model_words, word); words++)
+		if (!text.len)
+			return true;
+	if (!words || text.len || word.len > NAMEPLATE_DIGITS)
+		return false;
+	for (size_t i = 0; i < word.len; i++)
+		if (!isdigit(word.p[i]))
+			return false;
+	return true;
+}
+
+void hg_aliases_replace_nameplate(struct hg_aliases *aliases, struct hg_span text, struct hg_buf *out)
+{
+	struct hg_span trimmed = hg_text_trim(text);
+
+	if (!trimmed.len || is_in(&aliases->terms, trimmed) || names_model(aliases, trimmed))
+		hg_aliases_replace_text(aliases, text, out);
+	else
+		hg_aliases_replace_whole(aliases, text, out);
 }

@@ -13,6 +13,8 @@ void hg_aliases_free(struct hg_aliases *aliases);
 
 /* From now on this text is replaced. Of a longer one, the first HG_ALIAS_TERM_CHARS characters are. */
 void hg_aliases_learn(struct hg_aliases *aliases, enum hg_alias_kind kind, struct hg_span text);
+/* From now on a nameplate may keep the words of this model's id. */
+void hg_aliases_learn_model(struct hg_aliases *aliases, struct hg_span id);
 /* Replaces a uuid in place, and from now on finds it in text. The nil uuid stays. */
 void hg_aliases_replace_uuid(struct hg_aliases *aliases, uint8_t uuid[HG_UUID_BYTES]);
 /* Appends the text with aliases for what was learnt, in any letter case, and for whatever has the form of a
@@ -21,5 +23,8 @@ void hg_aliases_replace_text(struct hg_aliases *aliases, struct hg_span text, st
 /* Appends "[text N]", which is the same for equal texts, so that ids still match. Past HG_ALIAS_COUNT texts,
  * N is 0. */
 void hg_aliases_replace_whole(struct hg_aliases *aliases, struct hg_span text, struct hg_buf *out);
+/* A learnt name gets its alias. Words of models' ids stay, with a short number after them, as in "Bear 7".
+ * Any other nameplate is replaced whole. */
+void hg_aliases_replace_nameplate(struct hg_aliases *aliases, struct hg_span text, struct hg_buf *out);
 /* Whether more than HG_ALIAS_COUNT were needed, so that a name may have been missed. */
 bool hg_aliases_overflowed(const struct hg_aliases *aliases);

@@ -56,6 +56,13 @@ static struct hg_span replace_text(struct hg_anonymizer *anonymizer, struct hg_s
 	return hg_buf_span(into);
 }
 
+static struct hg_span replace_nameplate(struct hg_anonymizer *anonymizer, struct hg_span text)
+{
+	hg_buf_clear(&anonymizer->text, KEEP_BYTES);
+	hg_aliases_replace_nameplate(anonymizer->aliases, text, &anonymizer->text);
+	return hg_buf_span(&anonymizer->text);
+}
+
 /* Asset ids must stay even if a player is named like one. */
 static bool holds_asset_id(const struct hg_packet_type *packet, const struct hg_field *field)
 {
@@ -82,7 +89,7 @@ static bool holds_chat(const struct hg_packet_type *packet, const struct hg_fiel
 	       packet->privacy == HG_PRIVACY_ARGUMENT || !strcmp(packet->name, "OpenChatWithCommand");
 }
 
-/* These keep their text, with aliases in it: the store has the names and nameplates, and a replay needs the
+/* These keep their text, with aliases in it: the store has the names, and a replay needs the
  * game's own keywords. Any other text may be something that a person wrote. */
 static bool holds_name(const struct hg_field *field, struct hg_span text)
 {
@@ -91,14 +98,14 @@ static bool holds_name(const struct hg_field *field, struct hg_span text)
 		" interactionHint sourceNodeName targetNodeName ";
 
 	return is_listed(" username playerNames host ", field->name) ||
-	       is_listed(" Nameplate NameplateUpdate ", field->owner->name) ||
 	       (is_listed(keywords, field->name) && !hg_span_contains(text, hg_span_of(" ")));
 }
 
-/* A server that gets a form or an item's metadata in a replay expects a JSON object there. */
-static struct hg_span replace_whole(struct hg_anonymizer *anonymizer, struct hg_span text)
+/* A server that gets a form or an item's metadata in a replay expects a JSON object there. A map's keys must
+ * stay distinct. */
+static struct hg_span replace_whole(struct hg_anonymizer *anonymizer, struct hg_span text, bool is_key)
 {
-	if (text.p[0] == '{')
+	if (!is_key && text.p[0] == '{')
 		return hg_span_of("{}");
 	hg_buf_clear(&anonymizer->text, KEEP_BYTES);
 	hg_aliases_replace_whole(anonymizer->aliases, text, &anonymizer->text);
@@ -121,10 +128,12 @@ static void rewrite_text(struct hg_anonymizer *anonymizer, const struct hg_field
 		return;
 	if (!is_key && holds_chat(anonymizer->packet, field, text))
 		text = hg_span_of("[removed]");
-	else if (is_key || holds_name(field, text) || hg_span_is(text, "***"))
+	else if (is_listed(" Nameplate NameplateUpdate ", field->owner->name))
+		text = replace_nameplate(anonymizer, text);
+	else if (holds_name(field, text) || hg_span_is(text, "***"))
 		text = replace_text(anonymizer, text, &anonymizer->text);
 	else
-		text = replace_whole(anonymizer, text);
+		text = replace_whole(anonymizer, text, is_key);
 	if (!hg_value_set_bytes(value, text))
 		hg_value_set_default(value);
 }
@@ -243,13 +252,43 @@ static void rewrite_json(struct hg_anonymizer *anonymizer, json_t *json)
 			rewrite_json(anonymizer, part);
 }
 
+/* A history has a row for each entity that is gone or was withheld, whose first text is its nameplate. */
+static void rewrite_fates(struct hg_anonymizer *anonymizer, json_t *fates)
+{
+	size_t index, column;
+	json_t *row, *cell;
+
+	json_array_foreach(fates, index, row) {
+		bool is_nameplate = true;
+
+		json_array_foreach(row, column, cell) {
+			if (!is_nameplate || !json_is_string(cell)) {
+				rewrite_json(anonymizer, cell);
+				continue;
+			}
+			is_nameplate = false;
+			replace_nameplate(anonymizer,
+					  hg_span(json_string_value(cell), json_string_length(cell)));
+			if (json_string_set(cell, hg_buf_text(&anonymizer->text)))
+				json_string_set(cell, "");
+		}
+	}
+}
+
 static bool rewrite_body(struct hg_anonymizer *anonymizer, struct hg_record *record)
 {
 	json_t *json = json_loadb((const char *)record->body.p, record->body.len, 0, NULL);
 
 	if (!json)
 		return false;
+
+	json_t *fates = json_incref(json_object_get(json, "fates"));
+
+	json_object_del(json, "fates");
 	rewrite_json(anonymizer, json);
+	rewrite_fates(anonymizer, fates);
+	if (fates)
+		json_object_set_new(json, "fates", fates);
 
 	char *text = json_dumps(json, JSON_COMPACT);
 

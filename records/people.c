@@ -37,6 +37,7 @@ static void learn_component(struct hg_aliases *aliases, struct hg_table *entitie
 {
 	if (!hg_view_present(update))
 		return;
+	hg_aliases_learn_model(aliases, hg_view_bytes(hg_view_get(update, "model.assetId")));
 
 	bool is_skin = !strcmp(update.type->name, "PlayerSkinUpdate") ||
 		       hg_view_present(hg_view_get(update, "skin"));

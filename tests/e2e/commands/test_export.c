@@ -105,7 +105,9 @@ TEST(a_name_that_only_a_snapshots_history_holds_is_anonymised)
 	rig_send(&ann->server, "EntityUpdates",
 		 "{'updates':[{'networkId':900,'updates':[{'$type':'PlayerSkinUpdate'}," NAMED(
 			 "Zebulon") "]}]}");
-	rig_send(&ann->server, "EntityUpdates", "{'removed':[900]}");
+	rig_send(&ann->server, "EntityUpdates",
+		 "{'updates':[{'networkId':901,'updates':[" NAMED("Fluffy") "]}]}");
+	rig_send(&ann->server, "EntityUpdates", "{'removed':[900,901]}");
 	rig_sync(ann);
 
 	time_t later = time(NULL) + 1;
@@ -116,9 +118,9 @@ TEST(a_name_that_only_a_snapshots_history_holds_is_anonymised)
 	rig_stop(rig);
 	output_of(ARGS("read", whole, "-w", cut, "--from", from));
 	assert_null(strstr(output_of(ARGS("read", cut, "--json")), "Zebulon"));
-	assert_true(file_holds(cut, "Zebulon"));
+	assert_true(file_holds(cut, "Zebulon") && file_holds(cut, "Fluffy"));
 	output_of(ARGS("read", cut, "-w", shared, "--anonymize"));
-	assert_false(file_holds(shared, "Zebulon"));
+	assert_false(file_holds(shared, "Zebulon") || file_holds(shared, "Fluffy"));
 }
 
 TEST(free_text_is_replaced_and_equal_texts_stay_equal)
@@ -129,6 +131,15 @@ TEST(free_text_is_replaced_and_equal_texts_stay_equal)
 
 	rig_send(&ann->server, "ServerInfo", "{'serverName':'Quince Lane','motd':'Quince Lane'}");
 	rig_send(&ann->server, "CustomPage", "{'commands':[{'type':'Set','text':'Quince lives here'}]}");
+	rig_send(&ann->server, "ServerTags", "{'tags':[['Quince',1]]}");
+	rig_send(
+		&ann->server, "EntityUpdates",
+		"{'updates':[{'networkId':900,'updates':[{'$type':'ModelUpdate','model':{'assetId':'Bear_"
+		"Grizzly'}}," NAMED("Bear 7") "]},"
+					      "{'networkId':901,'updates':[" NAMED(
+						      "Quince the Bear") "]},"
+									 "{'networkId':902,'updates':[" NAMED(
+										 "Bear 5550123") "]}]}");
 	rig_send(&ann->client, "CustomPageEvent", "{'type':'Data','data':'{\\\"sign\\\":\\\"Quince\\\"}'}");
 	rig_sync(ann);
 	rig_stop(rig);
@@ -136,6 +147,8 @@ TEST(free_text_is_replaced_and_equal_texts_stay_equal)
 	assert_contains(output_of(ARGS("read", whole, "--json", "-Y", "CustomPageEvent")), "Quince");
 	assert_null(strstr(output_of(ARGS("read", shared, "--json")), "Quince"));
 	assert_contains(output_of(ARGS("read", shared, "--json", "-Y", "CustomPageEvent")), "\"{}\"");
+	assert_contains(output_of(ARGS("read", shared, "--state")), "Bear 7");
+	assert_null(strstr(output_of(ARGS("read", shared, "--state")), "Bear 555"));
 
 	const char *name = output_of(ARGS("read", shared, "-Y", "ServerInfo", "-e", "serverName"));
 
