@@ -168,7 +168,7 @@ static struct hg_peer *list_reached(const struct hg_order *order, size_t *count)
 						    : hg_peers_list)(order->gateway->peers, count);
 }
 
-static void ask_everyone(struct hg_order *order, json_t *request)
+void hg_forward_to_all(struct hg_order *order, json_t *request)
 {
 	struct round round = { 0 };
 	struct hg_peer *peers = list_reached(order, &round.count);
@@ -304,7 +304,7 @@ static void run_in_reach(struct hg_order *order, json_t *request)
 	verb->run(order);
 	/* An order with rows has been carried out here, even if a part of it was refused. */
 	if (is_for_all && (!order->problems.count || json_array_size(order->rows)))
-		ask_everyone(order, request);
+		hg_forward_to_all(order, request);
 }
 
 void hg_forward_run(struct hg_order *order, json_t *request)

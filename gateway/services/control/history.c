@@ -224,6 +224,12 @@ struct forgotten {
 	int64_t rows, entries, dumps;
 };
 
+static json_t *counts_of(struct forgotten count)
+{
+	return json_pack("{sI sI sI}", "rows", (json_int_t)count.rows, "audit_entries",
+			 (json_int_t)count.entries, "dumps", (json_int_t)count.dumps);
+}
+
 /* The audit entry and the log's line have only the counts, or they would remember the player. */
 static void report_forgotten(struct hg_order *order, const struct lookup *lookup, struct forgotten count)
 {
@@ -235,10 +241,7 @@ static void report_forgotten(struct hg_order *order, const struct lookup *lookup
 	hg_error_set(&counts, "%" PRId64 " row%s of history, %" PRId64 " audit entr%s and %" PRId64 " dump%s",
 		     count.rows, count.rows == 1 ? "" : "s", count.entries, count.entries == 1 ? "y" : "ies",
 		     count.dumps, count.dumps == 1 ? "" : "s");
-	hg_order_done(order,
-		      json_pack("{sI sI sI}", "rows", (json_int_t)count.rows, "audit_entries",
-				(json_int_t)count.entries, "dumps", (json_int_t)count.dumps),
-		      "Forgot a player, with %s.", counts.text);
+	hg_order_done(order, counts_of(count), "Forgot a player, with %s.", counts.text);
 	json_object_update_new(json_array_get(order->rows, json_array_size(order->rows) - 1),
 			       json_pack("{so so}", "player",
 					 hg_order_text(lookup->is_known ? lookup->account.names[0] : word),
@@ -247,16 +250,35 @@ static void report_forgotten(struct hg_order *order, const struct lookup *lookup
 		&order->note,
 		"Forgot %s: %s. What remains: a ban or mute in force, recordings, dumps saved with --file, "
 		"the gateway's log, what scripts have stored, and mentions in other players' entries and "
-		"dumps.%s%s%s%s",
+		"dumps.%s%s",
 		word, counts.text,
-		is_shared ? " Each other gateway has its own audit log and dumps; there, run `forget " : "",
-		!is_shared        ? ""
-		: lookup->uuid[0] ? lookup->uuid
-				  : word,
-		is_shared ? "`." : "",
+		is_shared ? " A gateway that is stopped keeps its audit log and dumps." : "",
 		lookup->is_known && hg_online_count(order, lookup->uuid, &player)
 			? " The player is online, and what they do from now on is kept."
 			: "");
+}
+
+/* Each gateway has its own audit log and dumps. The others find the player's names in the account, so they
+ * are asked before it goes. */
+static void forget_elsewhere(struct hg_order *order, const struct lookup *lookup, struct forgotten *count)
+{
+	const char *word =
+		lookup->uuid[0] ? lookup->uuid : json_string_value(json_array_get(lookup->names, 0));
+	json_t *request = json_pack("{si ss s[s?]}", "version", HG_CONTROL_VERSION, "verb", "forget", "args",
+				    word),
+	       *row;
+	size_t i;
+
+	hg_forward_to_all(order, request);
+	json_array_foreach(order->rows, i, row) {
+		count->rows += json_integer_value(json_object_get(row, "rows"));
+		count->entries += json_integer_value(json_object_get(row, "audit_entries"));
+		count->dumps += json_integer_value(json_object_get(row, "dumps"));
+	}
+	json_array_clear(order->rows);
+	if (order->problems.count)
+		hg_problem(&order->problems, "to finish, run `forget %s` on that gateway", word ? word : "");
+	json_decref(request);
 }
 
 /* The account goes last, so that after a failure its name still finds what is left. */
@@ -275,6 +297,13 @@ static void forget(struct hg_order *order, const struct lookup *lookup)
 		hg_problem(&order->problems, "%s; run `forget` again once that is fixed", err.text);
 		return;
 	}
+	if (order->is_echo) {
+		hg_effects_forget(gateway, lookup->uuid);
+		json_array_append_new(order->rows, counts_of(count));
+		return;
+	}
+	if (gateway->startup->database)
+		forget_elsewhere(order, lookup, &count);
 	if (!count.rows && !count.entries && !count.dumps && !lookup->is_known) {
 		hg_problem(&order->problems, "the database has nothing about \"%s\"", order->request.args[0]);
 		return;
@@ -292,6 +321,9 @@ void hg_verb_forget(struct hg_order *order)
 {
 	struct lookup lookup;
 
+	/* A gateway's processes share their files, so one of them is enough. */
+	if (order->is_echo && (!order->is_foreign || hg_peers_self(order->gateway->peers)->is_retired))
+		return;
 	if (!look_up(order, &lookup))
 		return;
 	if (lookup.subject.ip)

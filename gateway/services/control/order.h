@@ -106,6 +106,8 @@ bool hg_control_resume(struct hg_gateway *gateway);
 
 /* forward.c. Runs the order's verb here, in the process that has its player, or everywhere. */
 void hg_forward_run(struct hg_order *order, json_t *request);
+/* For a verb that words its own request: has the other processes carry it out, and adds their answers. */
+void hg_forward_to_all(struct hg_order *order, json_t *request);
 /* Makes one of the rows that agree in both keys. Their other integers are added up, and nulls filled in. */
 void hg_forward_sum_rows(struct hg_order *order, const char *key, const char *other_key);
 /* Carries out what other processes have asked for. */
