@@ -268,7 +268,8 @@ static void end_hold(void)
 	hg_buf_fini(&logger.held);
 	free(logger.held_path);
 	logger.held_path = NULL;
-	logger.is_held = logger.is_held_cut = logger.is_held_file_full = false;
+	logger.is_held = logger.is_held_cut = false;
+	logger.is_held_file_full = false;
 	pthread_mutex_unlock(&logger.lock);
 }
 
