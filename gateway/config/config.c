@@ -44,7 +44,7 @@ const struct hg_config_key hg_config_keys[] = {
 	{ "gateway.control", "control", "PATH", "the control socket (control.sock in the state folder)",
 	  RESTART(PATH, control) },
 	{ "gateway.control_group", NULL, "GROUP", NULL, RESTART(TEXT, control_group) },
-	{ "gateway.metrics", "metrics", "HOST:PORT", "serve /metrics and /healthz there",
+	{ "gateway.metrics", "metrics", "HOST:PORT", "serve /metrics, /healthz and /readyz there",
 	  RESTART(TEXT, metrics) },
 	{ "gateway.workers", "workers", "N", "threads (one for each core)", RESTART(NUMBER, workers), NULL, 1,
 	  MAX_WORKERS },
