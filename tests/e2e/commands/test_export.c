@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/file.h"
 #include "tests/support/rig.h"
 #include "tests/support/test.h"
@@ -151,11 +150,9 @@ TEST(free_text_is_replaced_and_equal_texts_stay_equal)
 	assert_contains(output_of(ARGS("read", shared, "--state")), "Bear 7");
 	assert_null(strstr(output_of(ARGS("read", shared, "--state")), "Bear 555"));
 
-	char *name = hg_strdup(output_of(ARGS("read", shared, "-Y", "ServerInfo", "-e", "serverName")));
-
-	assert_contains(name, "[text ");
-	assert_string_equal(name, output_of(ARGS("read", shared, "-Y", "ServerInfo", "-e", "motd")));
-	free(name);
+	/* The first ServerInfo is the join's, whose two texts differ. */
+	assert_contains(output_of(ARGS("read", shared, "-Y", "ServerInfo", "-e", "serverName", "-e", "motd")),
+			"[text 1]\t[text 2]\n[text 4]\t[text 4]\n");
 }
 
 TEST(a_pipe_is_not_anonymised_from_the_names_of_its_start_alone)
