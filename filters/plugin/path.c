@@ -1,5 +1,6 @@
 #include "filters/plugin/path.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -127,6 +128,8 @@ static bool position_of(const struct hg_type *type, struct hg_view view, const s
 	}
 	*position = 0;
 	for (struct hg_iter it = hg_view_iter(view); hg_iter_next(&it); ++*position) {
+		assert(it.key.type); /* every entry of a map has a key */
+
 		struct hg_span key = hg_path_text(it.key, scratch);
 
 		if (type->key->kind == HG_UUID ? hg_span_is_like(step->name, scratch)
