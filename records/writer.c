@@ -85,7 +85,7 @@ static bool mask(const struct hg_record_writer *writer, const struct hg_packet *
 			*came = *left;
 	}
 	/* The views of a disconnect are masked already, so its frames may hold more than they do. */
-	return is_private || hid_came || hid_left || hg_role_is_disconnect(type->role);
+	return is_private || hid_came || hid_left || hg_role_is_disconnect(hg_packet_role(packet));
 }
 
 /* A connection's clock only moves when bytes arrive, so it may be stale for a packet that the gateway makes.
