@@ -242,8 +242,11 @@ static void read_records(struct hg_reading *reading, bool is_live)
 	time_t began = time(NULL);
 	int shown = -1;
 
-	/* The first Ctrl-C ends the reading in good order; a second ends the program. */
-	sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt, .sa_flags = SA_RESETHAND }, NULL);
+	/* The first Ctrl-C ends the reading in good order; a second ends the program. It must break off the
+	 * wait for a live capture, but need not fail a write that waits for a slow reader. */
+	int flags = SA_RESETHAND | (is_live ? 0 : SA_RESTART);
+
+	sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt, .sa_flags = flags }, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	/* With --at, the flows have to end as they were at that moment. */
 	if (reading->moment.kind == HG_TIME_END)

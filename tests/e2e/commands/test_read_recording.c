@@ -288,10 +288,11 @@ TEST(a_file_that_is_interrupted_is_no_success)
 	for (int i = 0; i < 20000; i++)
 		add_packet((struct hg_record){ 0 }, "ChatMessage", "{'message':'hi'}");
 
-	/* The listing is larger than a pipe, so the reading cannot end before the signal has come. */
-	char *script = hg_format("mkfifo \"$0\"; { read -r line; kill -INT $$; cat; } <\"$0\" & "
-				 "exec \"$HYGATE\" read '%s' >\"$0\"",
-				 save());
+	/* The listing is larger than a pipe, so the signal comes while a write waits. */
+	char *script = hg_format(
+		"mkfifo \"$0\"; { read -r line; sleep 0.3; kill -INT $$; sleep 0.1; cat; } <\"$0\" & "
+		"exec \"$HYGATE\" read '%s' >\"$0\"",
+		save());
 
 	child_start_program(&reader, "sh", ARGS("-c", script, scratch_path("listing")), NULL);
 	assert_int_equal(child_wait(&reader), 1);
