@@ -135,11 +135,9 @@ TEST(a_secret_command_shows_neither_as_text_nor_as_bytes)
 	finish(w);
 }
 
-TEST(an_edited_packet_is_sent_again_and_a_mistake_can_be_mended)
+/* Ann says "first", and the dashboard opens that packet in $EDITOR. */
+static struct watched edit_a_chat_line(void)
 {
-	/* The first edit breaks the JSON, and the second mends it. */
-	setenv("EDITOR", "sed -i -e 's/\"\"broken/\"second/' -e 's/first/\"broken/'", 1);
-
 	struct watched w = watch();
 
 	tmux_keys(w.tmux, ARGS("4"));
@@ -148,6 +146,16 @@ TEST(an_edited_packet_is_sent_again_and_a_mistake_can_be_mended)
 	tmux_await(w.tmux, "ChatMessage.*first");
 	rig_forget(&w.ann->server);
 	tmux_keys(w.tmux, ARGS("e"));
+	return w;
+}
+
+TEST(an_edited_packet_is_sent_again_and_a_mistake_can_be_mended)
+{
+	/* The first edit breaks the JSON, and the second mends it. */
+	setenv("EDITOR", "sed -i -e 's/\"\"broken/\"second/' -e 's/first/\"broken/'", 1);
+
+	struct watched w = edit_a_chat_line();
+
 	tmux_await(w.tmux, "Not sent: .*line 2");
 	tmux_keys(w.tmux, ARGS("e"));
 	assert_string_equal(rig_await_text(&w.ann->server, "ChatMessage", "message"), "second");
@@ -159,14 +167,8 @@ TEST(a_packet_that_is_left_unchanged_is_not_sent)
 {
 	setenv("EDITOR", "touch", 1);
 
-	struct watched w = watch();
+	struct watched w = edit_a_chat_line();
 
-	tmux_keys(w.tmux, ARGS("4"));
-	filter(w.tmux, "ChatMessage");
-	say(w, "first");
-	tmux_await(w.tmux, "ChatMessage.*first");
-	rig_forget(&w.ann->server);
-	tmux_keys(w.tmux, ARGS("e"));
 	tmux_await(w.tmux, "Not sent: nothing was changed");
 	hg_bot_say(w.ann->bot, "second");
 	assert_string_equal(rig_await_text(&w.ann->server, "ChatMessage", "message"), "second");
